@@ -1,0 +1,1 @@
+"""Every Cypher statement that LatticeDB runs or offers, as package data."""

@@ -1,0 +1,1 @@
+"""Concept lattices in a graph database, and classifiers that navigate them."""

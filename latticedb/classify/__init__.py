@@ -1,0 +1,1 @@
+"""Classifying feature vectors by navigating a lattice."""

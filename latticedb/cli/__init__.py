@@ -1,0 +1,1 @@
+"""The command line: each command calls one method and prints."""

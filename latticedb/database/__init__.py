@@ -1,0 +1,1 @@
+"""Named lattices and classifiers in a store."""

@@ -1,0 +1,1 @@
+"""From concepts and edges to a picture."""

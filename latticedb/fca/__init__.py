@@ -1,0 +1,1 @@
+"""Formal Concept Analysis in memory, with no input or output."""

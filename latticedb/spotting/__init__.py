@@ -1,0 +1,1 @@
+"""Finding symbols on whole drawings."""

@@ -1,0 +1,1 @@
+"""Where lattices are kept: one protocol, two back ends."""

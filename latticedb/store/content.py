@@ -1,0 +1,70 @@
+"""The user's data in a lattice: examples, recipe and context. Concepts are derived from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+
+from latticedb.arrays import Bools, Floats
+from latticedb.fca.context import Context
+from latticedb.scaling.attribute import Attribute
+
+
+@dataclass(frozen=True)
+class Example:
+    """An object. A synthetic copy names its `source`; `raw` is the row as JSON, or a PNG."""
+
+    name: str
+    label: str | None = None
+    source: str | None = None
+    raw: bytes = b""
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    """Row i of `incidence` and of `features` describes example i."""
+
+    examples: tuple[Example, ...]
+    attributes: tuple[Attribute, ...]
+    incidence: Bools
+    features: Floats
+    recipe: dict[str, Any] = field(default_factory=dict)
+    min_support: int = 0
+
+    @classmethod
+    def of(cls, context: Context, labels: Sequence[str | None] | None = None) -> Self:
+        """A bare context, with no features and no recipe."""
+        classes = [None] * len(context.objects) if labels is None else labels
+        return cls(
+            tuple(map(Example, context.objects, classes)),
+            tuple(map(Attribute, context.attributes)),
+            context.matrix,
+            np.empty((len(context.objects), 0)),
+        )
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(
+            self.incidence,
+            [example.name for example in self.examples],
+            [attribute.name for attribute in self.attributes],
+        )
+
+    @cached_property
+    def real(self) -> Bools:
+        """Which examples the user gave, as opposed to their synthetic copies."""
+        return np.array([example.source is None for example in self.examples], dtype=bool)
+
+    def without(self, names: Sequence[str]) -> Self:
+        """The content less these examples and their copies."""
+        gone = set(names)
+        kept = np.array([gone.isdisjoint((e.name, e.source)) for e in self.examples], dtype=bool)
+        return replace(
+            self,
+            examples=tuple(compress(self.examples, kept)),
+            incidence=self.incidence[kept],
+            features=self.features[kept],
+        )

@@ -1,0 +1,1 @@
+"""From images of symbols to the features that a classifier cuts."""

@@ -1,0 +1,1 @@
+"""Cleaning and describing images, with no lattices."""

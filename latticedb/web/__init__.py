@@ -1,0 +1,1 @@
+"""The explorer: a thin HTTP layer over the Python API."""
