@@ -19,6 +19,9 @@ class Rows:
     names: tuple[str, ...]
     labels: tuple[str | None, ...]
     frame: pd.DataFrame
+    id_column: str | None = None
+    """The column that `names` came from; None where the rows are numbered from 1."""
+    label_column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
