@@ -1,0 +1,81 @@
+"""Sets of objects or attributes as rows of 64-bit words."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import boolean, int64, uint64
+from numba.extending import intrinsic
+
+from latticedb.arrays import Bitsets, Bools, Ints
+
+WORD = np.dtype("<u8")
+# In a kernel, mixing an unsigned word with a plain integer would give a float.
+ZERO, ONE = np.uint64(0), np.uint64(1)
+
+
+def word_count(width: int) -> int:
+    """Words in a set over `width` members. Even the set over none has one."""
+    return max(1, -(-width // 64))
+
+
+def pack(members: Bools) -> Bitsets:
+    count, width = members.shape
+    packed = np.zeros((count, 8 * word_count(width)), np.uint8)
+    packed[:, : -(-width // 8)] = np.packbits(members, axis=1, bitorder="little")
+    return packed.view(WORD)
+
+
+def unpack(sets: Bitsets, width: int) -> Bools:
+    octets = np.ascontiguousarray(sets).view(np.uint8)
+    return np.unpackbits(octets, axis=1, count=width, bitorder="little").view(np.bool_)
+
+
+def sizes(sets: Bitsets) -> Ints:
+    counts: Ints = np.bitwise_count(sets).sum(axis=1, dtype=np.int64)
+    return counts
+
+
+def distinct(sets: Bitsets) -> tuple[Bitsets, Ints]:
+    """The different sets, in an order that depends on them alone, and each row's place in it."""
+    _, first, inverse = np.unique(_as_strings(sets), return_index=True, return_inverse=True)
+    return sets[first], inverse
+
+
+def to_bytes(sets: Bitsets) -> list[bytes]:
+    """Each set without its trailing zeros, so that it is the same when attributes are added."""
+    return _as_strings(sets).tolist()  # type: ignore[no-any-return]
+
+
+def from_bytes(sets: Sequence[bytes], width: int) -> Bitsets:
+    words = word_count(width)
+    return np.array(sets, dtype=f"S{8 * words}").view(WORD).reshape(len(sets), words)
+
+
+def _as_strings(sets: Bitsets) -> np.ndarray[Any, np.dtype[np.bytes_]]:
+    return np.ascontiguousarray(sets).view(f"S{8 * sets.shape[1]}")[:, 0]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def popcount(typing_context: Any, word: Any) -> Any:
+    """In a kernel: the number of members in a word."""
+    return int64(uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest(typing_context: Any, word: Any) -> Any:
+    """In a kernel: the first member of a word that has one."""
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(boolean, True))
+
+    return int64(uint64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def highest(typing_context: Any, word: Any) -> Any:
+    """In a kernel: the last member of a word that has one."""
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        zeros = builder.ctlz(args[0], context.get_constant(boolean, True))
+        return builder.sub(context.get_constant(int64, 63), zeros)
+
+    return int64(uint64), emit

@@ -1,0 +1,54 @@
+"""A formal concept, known by its intent."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from itertools import compress
+
+from latticedb.arrays import Bitsets
+from latticedb.fca.bitsets import from_bytes, to_bytes, unpack
+from latticedb.fca.context import Context
+
+
+def concept_id(bits: bytes) -> str:
+    """A 128-bit digest of an intent: every client gives the same concept the same id."""
+    return blake2b(bits, digest_size=16).hexdigest()
+
+
+@dataclass(frozen=True, repr=False)
+class Concept:
+    """`bits` is the intent over attribute positions; all else is derived from it on request."""
+
+    context: Context = field(compare=False)
+    bits: bytes
+
+    def __repr__(self) -> str:
+        return f"Concept(intent={self.intent}, support={self.support})"
+
+    @property
+    def id(self) -> str:
+        return concept_id(self.bits)
+
+    @property
+    def words(self) -> Bitsets:
+        return from_bytes([self.bits], len(self.context.attributes))
+
+    @cached_property
+    def intent(self) -> tuple[str, ...]:
+        return _named(self.context.attributes, self.words)
+
+    @cached_property
+    def extent(self) -> tuple[str, ...]:
+        return _named(self.context.objects, self.context.extents(self.words))
+
+    @cached_property
+    def support(self) -> int:
+        return int(self.context.supports(self.words)[0])
+
+
+def concepts_of(context: Context, intents: Bitsets) -> list[Concept]:
+    return [Concept(context, bits) for bits in to_bytes(intents)]
+
+
+def _named(names: tuple[str, ...], members: Bitsets) -> tuple[str, ...]:
+    return tuple(compress(names, unpack(members, len(names))[0].tolist()))

@@ -1,0 +1,141 @@
+"""A formal context, and its two derivation operators."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latticedb.arrays import Bitsets, Bools, Ints
+from latticedb.compiled import kernel
+from latticedb.errors import InputError, NotFoundError
+from latticedb.fca.bitsets import ONE, lowest, pack, popcount
+from latticedb.fca.frames import Incidence, arrange
+
+
+class Context:
+    """Which objects (rows) have which attributes (columns). Unnamed ones are numbered from 1."""
+
+    def __init__(
+        self,
+        matrix: ArrayLike,
+        objects: Iterable[object] | None = None,
+        attributes: Iterable[object] | None = None,
+    ) -> None:
+        self.matrix = _crosses(matrix)
+        if hasattr(matrix, "columns") and hasattr(matrix, "index"):
+            objects = matrix.index if objects is None else objects
+            attributes = matrix.columns if attributes is None else attributes
+        self.objects = _names("object", objects, self.matrix.shape[0])
+        self.attributes = _names("attribute", attributes, self.matrix.shape[1])
+
+    def __repr__(self) -> str:
+        return f"<Context: {len(self.objects)} objects × {len(self.attributes)} attributes>"
+
+    @cached_property
+    def rows(self) -> Bitsets:
+        return pack(self.matrix)
+
+    @cached_property
+    def columns(self) -> Bitsets:
+        return pack(self.matrix.T)
+
+    @cached_property
+    def all_objects(self) -> Bitsets:
+        return pack(np.ones((1, len(self.objects)), bool))
+
+    @cached_property
+    def all_attributes(self) -> Bitsets:
+        return pack(np.ones((1, len(self.attributes)), bool))
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        """The context as Bordat's kernels read it."""
+        return arrange(self.matrix)
+
+    def attribute_set(self, names: Iterable[str]) -> Bitsets:
+        return _subset("attribute", self.attributes, names)
+
+    def object_set(self, names: Iterable[str]) -> Bitsets:
+        return _subset("object", self.objects, names)
+
+    def extents(self, intents: Bitsets) -> Bitsets:
+        """For each set of attributes, the objects that have them all."""
+        return _derive(np.ascontiguousarray(intents), self.columns, self.all_objects[0])
+
+    def intents(self, extents: Bitsets) -> Bitsets:
+        """For each set of objects, the attributes that they all have."""
+        return _derive(np.ascontiguousarray(extents), self.rows, self.all_attributes[0])
+
+    def supports(self, intents: Bitsets) -> Ints:
+        """The sizes of the extents, without holding them all at once."""
+        return _supports(np.ascontiguousarray(intents), self.columns, self.all_objects[0])
+
+
+def _crosses(matrix: ArrayLike) -> Bools:
+    try:
+        cells = np.asarray(matrix)
+    except ValueError as error:
+        raise InputError("The rows of a context must all have the same length.") from error
+    if cells.ndim != 2:
+        raise InputError(f"A context is a table of objects × attributes, not {cells.ndim}-D.")
+    if cells.dtype != bool and len(odd := np.argwhere((cells != 0) & (cells != 1))):
+        row, column = odd[0]
+        raise InputError(
+            f"Row {row + 1}, column {column + 1} holds {cells.item(row, column)!r}: "
+            "a context holds only true and false, or 1 and 0."
+        )
+    crosses = np.array(cells, dtype=bool, order="C")
+    crosses.flags.writeable = False  # the bitsets are made from it once
+    return crosses
+
+
+def _names(kind: str, given: Iterable[object] | None, count: int) -> tuple[str, ...]:
+    names = tuple(map(str, range(1, count + 1) if given is None else given))
+    if len(names) != count:
+        raise InputError(f"The context has {count} {kind}s but {len(names)} {kind} names.")
+    if len(set(names)) != count:
+        [(name, times)] = Counter(names).most_common(1)
+        raise InputError(f"{times} {kind}s are named {name!r}: give each its own name.")
+    return names
+
+
+def _subset(kind: str, names: Sequence[str], chosen: Iterable[str]) -> Bitsets:
+    wanted = {chosen} if isinstance(chosen, str) else set(chosen)
+    if missing := wanted.difference(names):
+        raise NotFoundError(f"There is no {kind} named {min(missing)!r}.")
+    return pack(np.array([[name in wanted for name in names]], dtype=bool))
+
+
+@kernel
+def intersect(members: Bitsets, sets: Bitsets, everything: Bitsets, common: Bitsets) -> None:
+    """Write to `common` the intersection of the `sets` that one row of `members` picks."""
+    for word in range(len(common)):
+        common[word] = everything[word]
+    for at in range(len(members)):
+        rest = members[at]
+        while rest:
+            member = 64 * at + lowest(rest)
+            rest &= rest - ONE
+            for word in range(len(common)):
+                common[word] &= sets[member, word]
+
+
+@kernel
+def _derive(members: Bitsets, sets: Bitsets, everything: Bitsets) -> Bitsets:
+    derived = np.empty((len(members), len(everything)), np.uint64)
+    for row in range(len(members)):
+        intersect(members[row], sets, everything, derived[row])
+    return derived
+
+
+@kernel
+def _supports(intents: Bitsets, columns: Bitsets, everything: Bitsets) -> Ints:
+    supports = np.zeros(len(intents), np.int64)
+    extent = np.empty_like(everything)
+    for row in range(len(intents)):
+        intersect(intents[row], columns, everything, extent)
+        for word in range(len(extent)):
+            supports[row] += popcount(extent[word])
+    return supports

@@ -1,0 +1,155 @@
+"""The whole Hasse diagram, or its iceberg, built on all cores."""
+
+import os
+from collections import deque
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Ints
+from latticedb.compiled import kernel
+from latticedb.errors import LimitError
+from latticedb.fca.bitsets import ONE, ZERO
+from latticedb.fca.context import Context
+from latticedb.fca.descent import Branches, Visited, descend
+from latticedb.progress import Progress, silent
+
+MAX_CONCEPTS = 2_000_000
+# Concepts per turn of a thread: long enough to hide the hand-over, short enough for Ctrl-C.
+# The first turn is brief, so that the other threads soon have work.
+_FIRST_TURN, _TURN = 64, 1 << 14
+
+
+class Diagram(NamedTuple):
+    """Concepts by falling support. Row i's successors are children[offsets[i] : offsets[i + 1]]."""
+
+    intents: Bitsets
+    supports: Ints
+    offsets: Ints
+    children: Ints
+
+
+def build_diagram(
+    context: Context,
+    min_support: int = 0,
+    max_concepts: int = MAX_CONCEPTS,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Diagram:
+    """The top, and every concept with at least `min_support` objects. `jobs` changes only speed."""
+    with ThreadPoolExecutor(jobs or os.cpu_count()) as threads:
+        try:
+            parts = _visit(context, min_support, max_concepts, threads, progress)
+            bottom = context.all_attributes
+            empty_bottom = not min_support and not context.supports(bottom)[0] and context.objects
+            diagram = _link(parts, bottom if empty_bottom else bottom[:0], threads)
+        finally:
+            threads.shutdown(cancel_futures=True)
+    check_limit(len(diagram.supports), max_concepts)
+    return diagram
+
+
+def check_limit(concepts: int, max_concepts: int) -> None:
+    if concepts > max_concepts:
+        raise LimitError(
+            f"The lattice has more than {max_concepts:,} concepts. Build an iceberg with "
+            "--min-support, compute only what is visited with --on-demand, or raise --max-concepts."
+        )
+
+
+def _visit(
+    context: Context, min_support: int, max_concepts: int, threads: Executor, progress: Progress
+) -> list[Visited]:
+    keys = np.random.default_rng(0).integers(0, 2**64, len(context.attributes), np.uint64)
+    start = partial(threads.submit, descend, context.incidence, keys)
+    top = context.intents(context.all_objects)
+    turns = deque([start(Branches(top, np.zeros_like(top)), min_support, _FIRST_TURN)])
+    parts, count = [], 0
+    while turns:
+        visited, rest = turns.popleft().result()
+        parts.append(visited)
+        count += len(visited.supports)
+        check_limit(count, max_concepts)
+        progress("Finding concepts", count, None)
+        for half in range(min(2, len(rest.intents))):
+            branches = Branches(rest.intents[half::2], rest.barred[half::2])
+            turns.append(start(branches, min_support, _TURN))
+    return parts
+
+
+def _link(parts: list[Visited], empty_bottom: Bitsets, threads: Executor) -> Diagram:
+    """Sort the concepts, and turn each edge's description of its child into the child's row."""
+    extra = np.zeros(len(empty_bottom), np.int64)
+    supports = np.concatenate([*(part.supports for part in parts), extra])
+    degrees = np.concatenate([*(np.maximum(part.degrees, len(extra)) for part in parts), extra])
+    rows, offsets = _rank(supports, degrees)
+    intents = np.empty((len(rows), empty_bottom.shape[1]), np.uint64)
+    intents[len(rows) - len(extra) :] = empty_bottom
+    diagram = Diagram(intents, np.zeros_like(supports), offsets, np.empty(offsets[-1], np.int64))
+    table = np.zeros(2 << len(rows).bit_length(), np.uint64)
+    rows_by_part = np.split(rows, np.cumsum([len(part.supports) for part in parts]))
+    for part, its_rows in zip(parts, rows_by_part, strict=False):
+        _place(part, its_rows, diagram, table)
+    list(threads.map(partial(_resolve, diagram=diagram, table=table), parts, rows_by_part))
+    return diagram
+
+
+@kernel
+def _rank(supports: Ints, degrees: Ints) -> tuple[Ints, Ints]:
+    """Each concept's row in a counting sort by falling support, and the rows' edge offsets."""
+    most = supports[0]
+    starts = np.zeros(most + 2, np.int64)
+    for support in supports:
+        starts[most - support + 1] += 1
+    for bucket in range(most):
+        starts[bucket + 1] += starts[bucket]
+    rows, offsets = np.empty_like(supports), np.zeros(len(supports) + 1, np.int64)
+    for concept, support in enumerate(supports):
+        rows[concept] = starts[most - support]
+        offsets[rows[concept] + 1] = degrees[concept]
+        starts[most - support] += 1
+    for row in range(len(supports)):
+        offsets[row + 1] += offsets[row]
+    return rows, offsets
+
+
+# An entry of the hash table holds a hash's upper half, and its concept's row plus one.
+_ROW = np.uint64(0xFFFF_FFFF)
+
+
+@kernel
+def _place(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
+    mask = np.uint64(len(table) - 1)
+    for concept, row in enumerate(rows):
+        diagram.supports[row] = part.supports[concept]
+        for word in range(part.intents.shape[1]):
+            diagram.intents[row, word] = part.intents[concept, word]
+        at = part.hashes[concept] & mask
+        while table[at]:
+            at = (at + ONE) & mask
+        table[at] = part.hashes[concept] & ~_ROW | np.uint64(row + 1)
+
+
+@kernel
+def _resolve(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
+    mask, edge = np.uint64(len(table) - 1), 0
+    for concept, row in enumerate(rows):
+        if diagram.offsets[row + 1] > diagram.offsets[row]:
+            diagram.children[diagram.offsets[row]] = len(diagram.supports) - 1  # if only the bottom
+        for nth in range(part.degrees[concept]):
+            wanted, gain = part.edge_hashes[edge], part.edge_facts[edge, 1]
+            at = wanted & mask
+            while True:
+                if (table[at] ^ wanted) <= _ROW:
+                    # Holding the parent and the gain, with the same support, proves the match.
+                    child = np.int64(table[at] & _ROW) - 1
+                    lacking = ~diagram.intents[child, gain >> 6] & ONE << np.uint64(gain & 63)
+                    for word in range(part.intents.shape[1]):
+                        lacking |= part.intents[concept, word] & ~diagram.intents[child, word]
+                    if lacking == ZERO and diagram.supports[child] == part.edge_facts[edge, 0]:
+                        break
+                at = (at + ONE) & mask
+            diagram.children[diagram.offsets[row] + nth] = child
+            edge += 1
