@@ -1,0 +1,75 @@
+"""A lattice in memory."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
+
+from latticedb.arrays import Bitsets
+from latticedb.fca import bordat
+from latticedb.fca.bordat import Successors
+from latticedb.fca.concept import Concept, concepts_of
+from latticedb.fca.context import Context
+from latticedb.fca.diagram import MAX_CONCEPTS, Diagram, build_diagram
+from latticedb.fca.levels import Level, join_levels
+from latticedb.progress import Progress, silent
+
+
+class Lattice:
+    """The concepts of a context that have at least `min_support` objects, found when asked for.
+
+    Iterating, `diagram` and the counts cover what has been computed: everything, after `build`.
+    """
+
+    saving = False
+    """Whether expansions go to a store."""
+
+    def __init__(self, context: Context, min_support: int = 0) -> None:
+        self.context = context
+        self.min_support = min_support
+        self._levels: list[Level] = []
+        self._built: Diagram | None = None
+
+    @cached_property
+    def top(self) -> Concept:
+        """The concept that holds every object."""
+        return concepts_of(self.context, self.context.intents(self.context.all_objects))[0]
+
+    def successors(self, concept: Concept) -> list[Concept]:
+        """The lower covers, in order of their first new attribute."""
+        return concepts_of(self.context, self.expand(concept.words).intents)
+
+    def expand(self, intents: Bitsets) -> Successors:
+        """The successors of a whole level of distinct concepts."""
+        found = bordat.successors(self.context, intents, self.min_support)
+        if self._built is None:
+            self._levels.append(Level(intents.copy(), found))
+        return found
+
+    def build(
+        self,
+        min_support: int | None = None,
+        *,
+        max_concepts: int = MAX_CONCEPTS,
+        jobs: int | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Compute every concept, or with `min_support` the iceberg."""
+        least = self.min_support if min_support is None else min_support
+        self._built = build_diagram(self.context, least, max_concepts, jobs, progress)
+        self.min_support, self._levels = least, []
+        return self
+
+    @property
+    def diagram(self) -> Diagram:
+        return self._built or join_levels(self.context, self.top.words, self._levels)
+
+    @property
+    def concept_count(self) -> int:
+        return len(self.diagram.supports)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.diagram.children)
+
+    def __iter__(self) -> Iterator[Concept]:
+        return iter(concepts_of(self.context, self.diagram.intents))
