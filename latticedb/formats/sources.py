@@ -1,16 +1,17 @@
 """What the user points at, as rows or pictures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from latticedb.errors import InputError
+from latticedb.formats.disk import naming
+from latticedb.formats.folders import SHEET_SUFFIXES, image_files, labelled_pictures
 from latticedb.formats.images import IMAGE_SUFFIXES
-from latticedb.formats.samples import Pictures, Rows, Samples
-from latticedb.formats.tables import read_table
-
-
-def _images(path: Path) -> list[Path]:
-    found = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [file for file in found if file.suffix.lower() in IMAGE_SUFFIXES]
+from latticedb.formats.names import clean_text
+from latticedb.formats.notices import Notify, to_stderr
+from latticedb.formats.rows import labelled_rows, query_rows
+from latticedb.formats.samples import Pictures, Samples
+from latticedb.formats.tables import open_table
 
 
 def read_labelled(
@@ -20,25 +21,43 @@ def read_labelled(
     id: str | None = None,
     ignore: Sequence[str] = (),
     class_name: str | None = None,
-    notify: Callable[[str], object] = lambda message: None,
+    features: Collection[str] = (),
+    notify: Notify = to_stderr,
 ) -> Samples:
+    """Examples from a table, an image or a folder. `class_name` gives them all one class.
+
+    For a classifier that exists, pass its columns as `features`: none of them is then taken for an
+    id or the class, and a table without the `id` column has its rows numbered.
+    """
     path = Path(path)
-    if files := _images(path):
-        root = path if path.is_dir() else path.parent
-        names = [file.relative_to(root) for file in files]
-        labels = [class_name or (n.parts[0] if len(n.parts) > 1 else n.stem) for n in names]
-        return Pictures(tuple(n.as_posix() for n in names), tuple(labels), tuple(files))
-    frame = read_table(path)
-    label = label or ("class" if "class" in frame else frame.columns[-1])
-    id = id or ("id" if "id" in frame else None)
-    rows = frame.pop(id) if id else map(str, range(1, len(frame) + 1))
-    return Rows(tuple(rows), tuple(frame.pop(label)), frame.drop(columns=list(ignore)), id, label)
+    if class_name is not None and not (class_name := clean_text(class_name)):
+        raise InputError("The class has no name. Give it one.")
+    if _holds_pictures(path):
+        if label or id or ignore:
+            raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
+        return labelled_pictures(path, class_name, notify)
+    with naming(path):
+        return labelled_rows(
+            open_table(path, notify),
+            label=label,
+            id=id,
+            ignore=ignore,
+            class_name=class_name,
+            features=features,
+            notify=notify,
+        )
 
 
-def read_queries(path: Path | str, *, id: str | None = None) -> Samples:
-    if files := _images(Path(path)):
-        return Pictures(tuple(map(str, files)), (None,) * len(files), tuple(files))
-    frame = read_table(path)
-    id = id if id in frame else None
-    rows = frame.pop(id) if id else map(str, range(1, len(frame) + 1))
-    return Rows(tuple(rows), (None,) * len(frame), frame, id)
+def read_queries(path: Path | str, *, id: str | None = None, notify: Notify = to_stderr) -> Samples:
+    """Images named by their paths, or rows named by the column `id` where the table has it."""
+    path = Path(path)
+    if _holds_pictures(path):
+        files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
+        return Pictures(tuple(map(str, files)), (None,) * len(files), files)
+    with naming(path):
+        return query_rows(open_table(path, notify), id, notify)
+
+
+def _holds_pictures(path: Path) -> bool:
+    with naming(path):
+        return path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES

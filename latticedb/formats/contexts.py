@@ -1,0 +1,68 @@
+"""Formal contexts in and out. The file's extension names the format."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from latticedb.errors import InputError
+from latticedb.fca.context import Context
+from latticedb.formats.burmeister import read_burmeister, write_burmeister
+from latticedb.formats.conexp import read_conexp, write_conexp
+from latticedb.formats.crosses import cross_table
+from latticedb.formats.crosstable import read_object_table, write_cross_table
+from latticedb.formats.disk import naming, replacing
+from latticedb.formats.fimi import read_fimi, write_fimi
+from latticedb.formats.notices import Notify, to_stderr
+
+_READERS = {
+    ".cxt": read_burmeister,
+    ".ctx": read_burmeister,
+    ".cex": read_conexp,
+    ".dat": read_fimi,
+}
+_WRITERS: dict[str, Callable[[Context, BinaryIO], None]] = {
+    ".cxt": write_burmeister,
+    ".ctx": write_burmeister,
+    ".cex": write_conexp,
+    ".dat": write_fimi,
+    ".csv": write_cross_table,
+    ".tsv": partial(write_cross_table, delimiter="\t"),
+}
+CONTEXT_SUFFIXES = tuple(_WRITERS)
+
+
+def read_context(
+    path: Path | str, *, id: str | None = None, notify: Notify = to_stderr
+) -> Context | pd.DataFrame:
+    """The context, or, for a many-valued table, what `read_objects` gives."""
+    if reader := _READERS.get(Path(path).suffix.lower()):
+        with naming(path):
+            return reader(Path(path), notify)
+    frame = read_objects(path, id=id, notify=notify)
+    return cross_table(frame) or frame
+
+
+def read_objects(
+    path: Path | str,
+    *,
+    id: str | None = None,
+    features: Collection[str] = (),
+    notify: Notify = to_stderr,
+) -> pd.DataFrame:
+    """A table of text cells indexed by object name, whether or not they are all crosses.
+
+    The index is named for the column it came from, and has no name where rows were numbered.
+    None of `features`, the columns of a lattice that exists, is taken for the names.
+    """
+    with naming(path):
+        return read_object_table(Path(path), id, features, notify)
+
+
+def write_context(context: Context, path: Path | str) -> None:
+    if (writer := _WRITERS.get(Path(path).suffix.lower())) is None:
+        raise InputError(f"{path}: End a context's file name in {', '.join(CONTEXT_SUFFIXES)}.")
+    with replacing(path) as file:
+        writer(context, file)

@@ -1,0 +1,46 @@
+"""How large an input may be. Each limit is checked before the memory is asked for."""
+
+from latticedb.errors import LimitError
+
+MAX_FILE_BYTES = 500_000_000
+"""Of a table or a context. Of a workbook, once unpacked."""
+MAX_XML_BYTES = 100_000_000
+MAX_XML_DEPTH = 200
+MAX_CELLS = 50_000_000
+"""Rows × columns of a table."""
+MAX_ATTRIBUTES = 100_000
+"""Attributes of a context, or columns of a table."""
+MAX_OBJECTS = 10_000_000
+MAX_INCIDENCES = 500_000_000
+"""Objects × attributes of a context."""
+MAX_PIXELS = 175_000_000
+"""Of an image or a page. An A0 sheet at 300 dpi has 140 million."""
+
+
+def check_bytes(count: int, limit: int = MAX_FILE_BYTES) -> None:
+    _check(count, limit, "bytes", "Split it, or save only what is needed.")
+
+
+def check_table(rows: int, columns: int) -> None:
+    _check(columns, MAX_ATTRIBUTES, "columns", "Keep fewer.")
+    _check(rows, MAX_OBJECTS, "rows", "Split the table.")
+    check_cells(rows * columns)
+
+
+def check_cells(count: int) -> None:
+    _check(count, MAX_CELLS, "cells", "Split the table, or keep fewer columns.")
+
+
+def check_context(objects: int, attributes: int) -> None:
+    _check(attributes, MAX_ATTRIBUTES, "attributes", "Keep fewer.")
+    _check(objects, MAX_OBJECTS, "objects", "Keep fewer.")
+    _check(objects * attributes, MAX_INCIDENCES, "objects × attributes", "Keep fewer of either.")
+
+
+def check_pixels(width: float, height: float) -> None:
+    _check(width * height, MAX_PIXELS, "pixels", "Scale it down or cut it into parts.")
+
+
+def _check(count: float, limit: int, unit: str, remedy: str) -> None:
+    if count > limit:
+        raise LimitError(f"It has {count:,.0f} {unit}, past the limit of {limit:,}. {remedy}")

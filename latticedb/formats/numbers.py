@@ -1,0 +1,55 @@
+"""Numbers as people write them: 1.234,5 and 1,234.5, −3, (3), 12 % and €5."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import NamedTuple
+
+_PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_UNITS = "[$€£¥%]|[kcmμ]?m|[km]?g|m?[lLs]|°[CF]?"
+_DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[+-]?)(?P<currency>[$€£¥]?) ?(?P<digits>-?[\d.,][\d.,' ]*?)"
+    rf"(?P<exponent>[eE][+-]?\d{{1,3}})?(?P<minus>-)?(?: ?(?P<unit>{_UNITS}))?(?(open)\))",
+    re.ASCII,
+)
+_DIGITS = {
+    mark: re.compile(rf"-?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|(?=.\d))(?:[{mark}]\d*)?")
+    for mark, group in (".,", ",.")
+}
+_LONGEST = 60
+
+
+class Number(NamedTuple):
+    readings: dict[str, str]
+    """The number in plain digits, for each decimal mark under which it is one."""
+    unit: str
+
+
+def is_plain(cell: str) -> bool:
+    return _PLAIN.fullmatch(cell) is not None
+
+
+def is_number(cell: str) -> bool:
+    return is_plain(cell) or parse_number(cell) is not None
+
+
+def parse_number(cell: str) -> Number | None:
+    if len(cell) > _LONGEST:
+        return None
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'")
+    if not (parts := _DRESSED.fullmatch(text)):
+        return None
+    sign = "-" if parts["open"] or parts["minus"] else parts["sign"]
+    readings = {
+        mark: sign + re.sub(rf"[^\d{mark}-]", "", parts["digits"]).replace(",", ".")
+        for mark, pattern in _DIGITS.items()
+        if pattern.fullmatch(parts["digits"])
+    }
+    whole = {mark: digits + (parts["exponent"] or "") for mark, digits in readings.items()}
+    if not whole or not all(map(is_plain, whole.values())):
+        return None
+    return Number(whole, parts["currency"] + (parts["unit"] or ""))
+
+
+def as_share(percentage: str) -> str:
+    return format(Decimal(percentage).scaleb(-2).normalize(), "f")

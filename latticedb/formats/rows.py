@@ -1,0 +1,111 @@
+"""A table's rows as examples to learn from, or as queries."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from latticedb.errors import InputError
+from latticedb.formats.columns import find_column, id_columns, named_id, named_label, require_column
+from latticedb.formats.names import column_key, unique_names
+from latticedb.formats.notices import Notify, quoted, some
+from latticedb.formats.numbers import is_plain
+from latticedb.formats.samples import Rows
+from latticedb.formats.tables import Table
+from latticedb.formats.values import gaps_among
+
+# A column with fewer different numbers may be categories, such as 2, 3, 4 and "5more".
+_MEASUREMENT_VALUES = 8
+
+
+def labelled_rows(
+    table: Table,
+    *,
+    label: str | None,
+    id: str | None,
+    ignore: Sequence[str],
+    class_name: str | None,
+    features: Collection[str],
+    notify: Notify,
+) -> Rows:
+    cells = table.cells.drop(columns=[require_column(table.cells.columns, n) for n in ignore])
+    known = {name for feature in features if (name := find_column(cells.columns, feature))}
+    if id is not None:
+        id = (find_column if features else require_column)(cells.columns, id)
+    free = [name for name in cells if name != id and name not in known]
+    if class_name is None:
+        label = _label_column(cells[free], label, notify)
+        labels = _labels(cells[label], notify)
+    else:
+        label = find_column(free, label) if label else named_label(free)
+        labels = pd.Series(class_name, cells.index)
+    # Rows are numbered before any is left out, so that a number finds its row in the file.
+    numbers = pd.Series(range(1, len(cells) + 1), cells.index).astype("str")[labels.index]
+    cells = cells.loc[labels.index]
+    ids = id_columns(cells[[name for name in free if name != label]])
+    if ids:
+        notify(f"Not learning from what only tells rows apart: column {some(ids)}.")
+    id = id or next(iter(ids), None)
+    names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
+    if not (columns := [name for name in cells if name not in {label, id, *ids}]):
+        raise InputError("It has no column to learn from, besides the class and the id. Add some.")
+    frame = _checked(Table(cells, table.decimal).values(columns, notify), notify)
+    return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label)
+
+
+def query_rows(table: Table, id: str | None, notify: Notify) -> Rows:
+    cells = table.cells
+    id = (find_column(cells.columns, id) if id else None) or named_id(cells.columns)
+    given = cells[id].tolist() if id else [""] * len(cells)
+    names = tuple(name or str(number) for number, name in enumerate(given, 1))
+    frame = table.values([name for name in cells if name != id], notify)
+    return Rows(names, (None,) * len(names), frame.reset_index(drop=True), id)
+
+
+def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> str:
+    if wanted is not None:
+        return require_column(cells.columns, wanted)
+    label = named_label(cells.columns)
+    if label is None:
+        others = [name for name in cells if name != named_id(cells.columns)]
+        if not others:
+            raise InputError("It has no column for the class. Add one, or give --class.")
+        label = others[-1]
+    notify(f"The class is in column {quoted(label)}. Choose another with --label.")
+    return label
+
+
+def _labels(column: pd.Series, notify: Notify) -> pd.Series:
+    """The class of each row that has one."""
+    missing = column.isin(gaps_among(column.unique().tolist()))
+    if missing.all():
+        raise InputError(f"Column {quoted(column.name)} names no class. Choose one with --label.")
+    if missing.any():
+        notify(f"Left out for want of a class: line {some(column.index[missing].tolist())}.")
+    _mention_twins(column[~missing], notify)
+    return column[~missing]
+
+
+def _checked(frame: pd.DataFrame, notify: Notify) -> pd.DataFrame:
+    """The frame without stray words in measurements, which would turn those into categories."""
+    for name, column in frame.items():
+        values = column.dropna().unique().tolist()
+        if not (words := [value for value in values if not is_plain(value)]):
+            continue
+        stray = column.isin(words)
+        if len(values) - len(words) < _MEASUREMENT_VALUES or stray.sum() > 1 + len(column) / 20:
+            _mention_twins(column, notify)
+            continue
+        lines = some(column.index[stray].tolist())
+        notify(f"Column {quoted(name)} holds numbers: read {some(words)} (line {lines}) as a gap.")
+        frame[name] = column.mask(stray)
+    return frame.reset_index(drop=True)
+
+
+def _mention_twins(column: pd.Series, notify: Notify) -> None:
+    """`Oak` beside `oak` is probably a slip, but only the user knows. `A` beside `a` is not."""
+    spellings = defaultdict(list)
+    for value in column.dropna().unique().tolist():
+        spellings[column_key(value).rstrip(".")].append(value)
+    if twins := [v for key, alike in spellings.items() if len(key) > 1 < len(alike) for v in alike]:
+        notify(f"In column {quoted(column.name)}, these count as different: {some(twins, 6)}.")

@@ -1,0 +1,75 @@
+"""SVG drawings, rendered from the file's own content alone."""
+
+import os
+import re
+from math import ceil
+from xml.etree.ElementTree import Element, tostring
+
+from latticedb.errors import InputError
+from latticedb.formats.limits import check_pixels
+from latticedb.formats.markup import parse_xml
+from latticedb.formats.notices import quoted
+from latticedb.formats.pdf import DPI
+
+_NAMESPACE = "http://www.w3.org/2000/svg"
+_PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72, "pc": 6}
+_LENGTH = re.compile(r"\+?(\d{0,20}\.?\d{1,20}(?:e[+-]?\d\d?)?)(in|cm|mm|pt|pc|px|)")
+_OWN_CONTENT = {"image": "data:[^,]*,", "feImage": "data:[^,]*,|#", "use": "#"}
+# An icon is drawn large enough to show its shape. A view box alone states no size at all.
+_LEAST_SIDE, _MOST_UNSTATED_SIDE = 512, 8192
+
+
+def svg_as_png(data: bytes) -> bytes:
+    import resvg_py
+
+    root = parse_xml(data)
+    if _tag(root) != "svg":
+        raise InputError("It is XML, but not an SVG drawing. Save it as SVG or PNG.")
+    for element in root.iter():
+        _check_links(element)
+        if "}" not in element.tag:  # copied out of a web page, where no namespace is needed
+            element.tag = f"{{{_NAMESPACE}}}{element.tag}"
+    width, height = _frame(root)
+    try:
+        return bytes(
+            resvg_py.svg_to_bytes(
+                svg_string=tostring(root, "unicode"),
+                width=width,
+                height=height,
+                dpi=96,
+                resources_dir=os.devnull,
+                skip_system_fonts=not any(_tag(element) == "text" for element in root.iter()),
+            )
+        )
+    except ValueError as error:
+        raise InputError(f"The drawing cannot be rendered ({error}). Save it as PNG.") from error
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _check_links(element: Element) -> None:
+    if pattern := _OWN_CONTENT.get(_tag(element)):
+        for name, target in element.items():
+            if name.rpartition("}")[2] == "href" and not re.match(pattern, target):
+                raise InputError(f"It links to {quoted(target)}, which is not read. Embed that.")
+
+
+def _frame(root: Element) -> tuple[int, int]:
+    """The width and height that the drawing is fitted into."""
+    width, height = _pixels(root.get("width", "")), _pixels(root.get("height", ""))
+    if not (width and height):
+        box = [_pixels(number) for number in re.split(r"[\s,]+", root.get("viewBox", "").strip())]
+        width = height = min(max(width, height) or max([1, *box[2:]]), _MOST_UNSTATED_SIDE)
+    zoom = max(1, _LEAST_SIDE / max(width, height))
+    size = ceil(width * zoom), ceil(height * zoom)
+    check_pixels(*size)
+    return size
+
+
+def _pixels(length: str) -> float:
+    """A length on paper counts as in a PDF file. One that is relative or absent is 0."""
+    if not (match := _LENGTH.fullmatch(length.strip().lower())):
+        return 0
+    return float(match[1]) * DPI / _PER_INCH.get(match[2], DPI)
