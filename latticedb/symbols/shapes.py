@@ -1,0 +1,56 @@
+"""A symbol's signatures, gathered into what turns with it and what does not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from latticedb.arrays import Floats, Ints
+from latticedb.vision.cleaning import Ink
+from latticedb.vision.gradients import DIRECTIONS, SECTORS
+from latticedb.vision.signatures import SIGNATURES
+
+
+@dataclass(frozen=True)
+class Symmetry:
+    """Whether a turned symbol, and a mirrored one, is the same symbol."""
+
+    turn: bool
+    mirror: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """`rings` is symbols × rings × directions × sectors; `invariants` is symbols × values."""
+
+    rings: Floats
+    invariants: Floats
+
+    @classmethod
+    def of(cls, symbol: Ink, signatures: Sequence[str]) -> Self:
+        """The shape of one cropped symbol."""
+        parts = [SIGNATURES[name](symbol) for name in signatures]
+        rings = [np.empty((0, DIRECTIONS, SECTORS)), *(p for p in parts if p.ndim > 1)]
+        invariants = [np.empty(0), *(p for p in parts if p.ndim == 1)]
+        return cls(np.concatenate(rings)[None], np.concatenate(invariants)[None])
+
+    @classmethod
+    def joined(cls, shapes: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([shape.rings for shape in shapes]),
+            np.concatenate([shape.invariants for shape in shapes]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rings)
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        return type(self)(self.rings[rows], self.invariants[rows])
+
+    def vectors(self, symmetry: Symmetry) -> Floats:
+        """One row a symbol, the same for all poses of it that `symmetry` allows."""
+        poses = [self.rings, self.rings[..., ::-1, ::-1]][: 1 + symmetry.mirror]
+        if symmetry.turn:
+            poses = [np.abs(np.fft.rfft(pose, norm="ortho")) for pose in poses]
+        return np.hstack([self.invariants, np.mean(poses, axis=0).reshape(len(self), -1)])
