@@ -8,7 +8,8 @@ from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import kernel
 from latticedb.fca.bitsets import ONE
 from latticedb.fca.context import Context, intersect
-from latticedb.fca.frames import Incidence, Space, find_covers, make_space, narrow, whole_frame
+from latticedb.fca.covers import find_covers
+from latticedb.fca.frames import Incidence, Space, make_space, narrow, whole_frame
 
 
 class Successors(NamedTuple):
@@ -40,7 +41,7 @@ def _successors(
     whole, words = whole_frame(incidence, space), len(bottom)
     offsets = np.zeros(len(parents) + 1, np.int64)
     intents, supports = np.empty((0, words), np.uint64), np.empty(0, np.int64)
-    filled = 0
+    firsts, filled = np.empty_like(space.covers), 0
     for parent in range(len(parents)):
         intersect(
             parents[parent], incidence.columns, incidence.all_objects, space.words[: whole.width]
@@ -50,10 +51,13 @@ def _successors(
         if filled + found >= len(supports):
             intents, supports = _enlarged(intents, supports, 2 * (filled + found + len(parents)))
         for cover in range(found):
-            # Each cover's gains start with its lowest attribute.
-            row, first = filled, space.gains[space.bounds[cover]]
+            firsts[cover] = 64 * words
+            for gain in range(space.bounds[cover], space.bounds[cover + 1]):
+                firsts[cover] = min(firsts[cover], space.gains[gain])
+        for cover in range(found):
+            row = filled
             for other in range(found):
-                row += space.gains[space.bounds[other]] < first
+                row += firsts[other] < firsts[cover]
             for word in range(words):
                 intents[row, word] = parents[parent, word]
             for gain in range(space.bounds[cover], space.bounds[cover + 1]):

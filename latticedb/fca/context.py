@@ -52,7 +52,7 @@ class Context:
     @cached_property
     def incidence(self) -> Incidence:
         """The context as Bordat's kernels read it."""
-        return arrange(self.matrix)
+        return arrange(self.rows, len(self.attributes))
 
     def attribute_set(self, names: Iterable[str]) -> Bitsets:
         return _subset("attribute", self.attributes, names)

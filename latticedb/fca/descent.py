@@ -11,21 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.compiled import inlined, kernel
-from latticedb.fca.bitsets import ONE, lowest
+from latticedb.compiled import flat, inlined, kernel
+from latticedb.fca.bitsets import ONE, ZERO
 from latticedb.fca.context import intersect
+from latticedb.fca.covers import find_covers
 from latticedb.fca.frames import (
     Frame,
     Incidence,
     Space,
-    find_covers,
     has_room,
     make_space,
     narrow,
     whole_frame,
 )
 
-_SPARE_POOL = 1 << 20
+_SPARE_POOL = 1 << 18
 _SPARE_STACK = 1 << 12
 _EDGES_PER_CONCEPT = 16
 
@@ -35,6 +35,7 @@ class Branches(NamedTuple):
 
     intents: Bitsets
     barred: Bitsets
+    hashes: Bitsets
 
 
 class Visited(NamedTuple):
@@ -51,7 +52,7 @@ class Visited(NamedTuple):
 def descend(
     incidence: Incidence, keys: Bitsets, branches: Branches, min_support: int, budget: int
 ) -> tuple[Visited, Branches]:
-    """Visit up to `budget` concepts, and hand back the rest. A hash sums its attributes' keys."""
+    """Visit up to `budget` concepts, and hand back the rest. Hashes sum the keys of all gains."""
     attributes, (waiting, words) = len(keys), branches.intents.shape
     edges = budget * _EDGES_PER_CONCEPT + attributes
     visited = Visited(
@@ -62,18 +63,23 @@ def descend(
         np.empty(edges, np.uint64),
         np.empty((edges, 2), np.int32),
     )
-    stack = Branches(*np.empty((2, waiting + attributes + _SPARE_STACK, words), np.uint64))
-    stack.intents[:waiting], stack.barred[:waiting] = branches
+    height = waiting + attributes + _SPARE_STACK
+    stack = Branches(*(np.empty((height, *column.shape[1:]), np.uint64) for column in branches))
+    stack.intents[:waiting], stack.barred[:waiting], stack.hashes[:waiting] = branches
     space = make_space(incidence, _SPARE_POOL)
     concepts, edges, waiting = _descend(
         incidence, space, keys, stack, waiting, visited, min_support
     )
     return (
         Visited(
-            *(column[:concepts].copy() for column in visited[:4]),
-            *(column[:edges].copy() for column in visited[4:]),
+            visited.intents[:concepts],
+            visited.hashes[:concepts],
+            visited.supports[:concepts],
+            visited.degrees[:concepts],
+            visited.edge_hashes[:edges],
+            visited.edge_facts[:edges],
         ),
-        Branches(stack.intents[:waiting].copy(), stack.barred[:waiting].copy()),
+        Branches(*(column[:waiting].copy() for column in stack)),
     )
 
 
@@ -90,57 +96,73 @@ def _descend(
     whole = whole_frame(incidence, space)
     # For each waiting concept, its parent's frame and its own column there. Column 0 stands for
     # a branch handed in, whose extent is still to be derived.
-    parents, extents = [whole] * len(stack.intents), np.zeros(len(stack.intents), np.int64)
-    barred = np.empty(stack.barred.shape[1], np.uint64)
-    concepts = edges = 0
+    parents, extents = [whole] * len(stack.hashes), np.zeros(len(stack.hashes), np.int64)
+    words = stack.barred.shape[1]
+    barred, open_covers = np.empty(words, np.uint64), np.empty_like(space.covers)
+    concept = edges = 0
     while (
         waiting
-        and concepts < len(visited.supports)
+        and concept < len(visited.supports)
         and edges + len(keys) <= len(visited.edge_hashes)
         and waiting + len(keys) <= len(extents)
         and has_room(incidence, space, parents[waiting - 1])
     ):
         waiting -= 1
-        total = np.uint64(0)
-        for word in range(len(barred)):
-            barred[word] = stack.barred[waiting, word]
-            visited.intents[concepts, word] = rest = stack.intents[waiting, word]
-            while rest:
-                total += keys[64 * word + lowest(rest)]
-                rest &= rest - ONE
+        for word in range(words):
+            barred[word] = flat(stack.barred)[waiting * words + word]
+        for word in range(words):
+            visited.intents[concept, word] = flat(stack.intents)[waiting * words + word]
         if not extents[waiting]:
             extent = space.words[: whole.width]
             intersect(stack.intents[waiting], incidence.columns, incidence.all_objects, extent)
         frame, support = narrow(incidence, space, parents[waiting], extents[waiting], min_support)
         found = find_covers(incidence, space, frame)
-        visited.hashes[concepts], visited.supports[concepts] = total, support
-        visited.degrees[concepts] = found
-        for cover in range(found):
-            _note_edge(space, frame, keys, cover, total, visited, edges + cover)
-            if _push(space, cover, visited.intents, concepts, barred, stack, waiting):
-                parents[waiting] = frame
-                extents[waiting] = frame.columns + space.covers[cover] * frame.width
-                waiting += 1
-        concepts += 1
+        visited.hashes[concept], visited.supports[concept] = stack.hashes[waiting], support
+        visited.degrees[concept] = found
+        opened = _note_edges(space, frame, keys, visited, concept, edges, barred, open_covers)
+        for cover in open_covers[:opened]:
+            _push(space, cover, visited.intents, concept, barred, stack, waiting)
+            stack.hashes[waiting], parents[waiting] = visited.edge_hashes[edges + cover], frame
+            extents[waiting] = frame.columns + space.covers[cover] * frame.width
+            waiting += 1
+        concept += 1
         edges += found
-    return concepts, edges, waiting
+    return concept, edges, waiting
 
 
 @inlined
-def _note_edge(
+def _note_edges(
     space: Space,
     frame: Frame,
     keys: Bitsets,
-    cover: int,
-    total: np.uint64,
     visited: Visited,
-    edge: int,
-) -> None:
-    for gain in range(space.bounds[cover], space.bounds[cover + 1]):
-        total += keys[space.gains[gain]]
-    visited.edge_hashes[edge] = total
-    visited.edge_facts[edge, 0] = space.numbers[frame.attributes + 2 * space.covers[cover] + 1]
-    visited.edge_facts[edge, 1] = space.gains[space.bounds[cover]]
+    concept: int,
+    edges: int,
+    barred: Bitsets,
+    open_covers: Ints,
+) -> int:
+    """Also list the covers that are not barred, and return their number.
+
+    The smallest come first: they then inherit most of the lattice, and their frames are cheapest.
+    """
+    bounds, gains, facts = flat(space.bounds), flat(space.gains), flat(visited.edge_facts)
+    order, opened = flat(open_covers), 0
+    for cover in range(visited.degrees[concept]):
+        total, bar = flat(visited.hashes)[concept], ZERO
+        for gain in range(bounds[cover], bounds[cover + 1]):
+            total += flat(keys)[gains[gain]]
+            bar |= flat(barred)[gains[gain] >> 6] >> np.uint64(gains[gain] & 63)
+        size = flat(space.numbers)[frame.attributes + 2 * flat(space.covers)[cover] + 1]
+        flat(visited.edge_hashes)[edges + cover] = total
+        facts[2 * (edges + cover)], facts[2 * (edges + cover) + 1] = size, gains[bounds[cover]]
+        if not bar & ONE:
+            at = opened
+            while at and facts[2 * (edges + order[at - 1])] > size:
+                order[at] = order[at - 1]
+                at -= 1
+            order[at] = cover
+            opened += 1
+    return opened
 
 
 @inlined
@@ -152,15 +174,13 @@ def _push(
     barred: Bitsets,
     stack: Branches,
     top: int,
-) -> bool:
-    """Put the cover on the stack unless it is barred; if it goes, bar its gains for the rest."""
-    for gain in range(space.bounds[cover], space.bounds[cover + 1]):
-        if barred[space.gains[gain] >> 6] >> np.uint64(space.gains[gain] & 63) & ONE:
-            return False
-    for word in range(len(barred)):
-        stack.intents[top, word], stack.barred[top, word] = intents[parent, word], barred[word]
-    for gain in range(space.bounds[cover], space.bounds[cover + 1]):
-        word, bit = space.gains[gain] >> 6, ONE << np.uint64(space.gains[gain] & 63)
-        stack.intents[top, word] |= bit
-        barred[word] |= bit
-    return True
+) -> None:
+    """Put the cover on the stack, and bar its gains for its later siblings."""
+    bounds, gains, words = flat(space.bounds), flat(space.gains), len(barred)
+    for word in range(words):
+        flat(stack.intents)[top * words + word] = flat(intents)[parent * words + word]
+        flat(stack.barred)[top * words + word] = barred[word]
+    for gain in range(bounds[cover], bounds[cover + 1]):
+        word, bit = gains[gain] >> 6, ONE << np.uint64(gains[gain] & 63)
+        flat(stack.intents)[top * words + word] |= bit
+        flat(barred)[word] |= bit

@@ -65,7 +65,8 @@ def _visit(
     keys = np.random.default_rng(0).integers(0, 2**64, len(context.attributes), np.uint64)
     start = partial(threads.submit, descend, context.incidence, keys)
     top = context.intents(context.all_objects)
-    turns = deque([start(Branches(top, np.zeros_like(top)), min_support, _FIRST_TURN)])
+    root = Branches(top, np.zeros_like(top), np.zeros(1, np.uint64))
+    turns = deque([start(root, min_support, _FIRST_TURN)])
     parts, count = [], 0
     while turns:
         visited, rest = turns.popleft().result()
@@ -74,7 +75,7 @@ def _visit(
         check_limit(count, max_concepts)
         progress("Finding concepts", count, None)
         for half in range(min(2, len(rest.intents))):
-            branches = Branches(rest.intents[half::2], rest.barred[half::2])
+            branches = Branches(*(column[half::2] for column in rest))
             turns.append(start(branches, min_support, _TURN))
     return parts
 
