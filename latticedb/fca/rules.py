@@ -1,0 +1,72 @@
+"""Rules between attributes, and the Luxenburger basis of those that hold only in part."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Floats, Ints
+from latticedb.errors import InputError
+from latticedb.fca.bitsets import distinct, unpack
+from latticedb.fca.context import Context
+from latticedb.fca.diagram import Diagram
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """`support` objects have both sides. If none has, `lift` is undefined and None."""
+
+    premise: tuple[str, ...]
+    conclusion: tuple[str, ...]
+    support: int
+    confidence: float
+    lift: float | None
+
+    def __str__(self) -> str:
+        return f"{{{', '.join(self.premise)}}} → {{{', '.join(self.conclusion)}}}"
+
+
+def luxenburger_basis(
+    context: Context,
+    diagram: Diagram,
+    min_confidence: float = 0.0,
+    min_support: int = 0,
+    limit: int | None = None,
+) -> list[Rule]:
+    """A rule for each edge to a concept that has objects: the `limit` most confident ones."""
+    if not 0 <= min_confidence <= 1:
+        raise InputError(f"Confidence is a share from 0 to 1, not {min_confidence:g}.")
+    parents = np.repeat(np.arange(len(diagram.supports)), np.diff(diagram.offsets))
+    supports = diagram.supports[diagram.children]
+    confidences = supports / diagram.supports[parents]
+    edges = np.flatnonzero((supports >= max(1, min_support)) & (confidences >= min_confidence))
+    edges = edges[np.lexsort((-supports[edges], -confidences[edges]))][:limit]
+    premises, closures = diagram.intents[parents[edges]], diagram.intents[diagram.children[edges]]
+    return name_rules(context, premises, closures & ~premises, supports[edges], confidences[edges])
+
+
+def name_rules(
+    context: Context, premises: Bitsets, conclusions: Bitsets, supports: Ints, confidences: Floats
+) -> list[Rule]:
+    different, places = distinct(conclusions)
+    concluded = np.maximum(1, context.supports(different))[places]
+    lifts = confidences * len(context.objects) / concluded
+    return [
+        Rule(premise, conclusion, support, confidence, lift if support else None)
+        for premise, conclusion, support, confidence, lift in zip(
+            _names(context, premises),
+            _names(context, conclusions),
+            supports.tolist(),
+            confidences.tolist(),
+            lifts.tolist(),
+            strict=True,
+        )
+    ]
+
+
+def _names(context: Context, sets: Bitsets) -> list[tuple[str, ...]]:
+    """Equal sets share one tuple, since a basis repeats its sides many times."""
+    different, places = distinct(sets)
+    members = unpack(different, len(context.attributes))
+    names = [tuple(compress(context.attributes, row.tolist())) for row in members]
+    return [names[place] for place in places.tolist()]
