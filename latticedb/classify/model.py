@@ -1,0 +1,92 @@
+"""What every classification method is given, keeps and gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Bools, Floats, Ints
+from latticedb.fca.bitsets import unpack
+from latticedb.fca.context import Context
+from latticedb.fca.tally import class_counts
+from latticedb.lattice import Lattice
+from latticedb.options import TrainOptions
+from latticedb.scaling.columns import standard_deviations, varying
+from latticedb.scaling.scale import Scale
+
+_UNSEEN_OBJECTS = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """The labelled objects, in the context's order. A category is its code; a gap is NaN."""
+
+    features: Floats
+    classes: Ints
+    class_count: int
+    categorical: Bools
+    blocks: tuple[tuple[str, int, int], ...] = ()
+    """For images: each signature, and where its features start and end."""
+
+    @cached_property
+    def by_feature(self) -> Floats:
+        """Features × objects, for kernels that read one feature at a time."""
+        return np.ascontiguousarray(self.features.T)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What turns a difference into standard deviations. A constant feature has no weight."""
+        return varying(self.features) / standard_deviations(self.features)
+
+    def counts(self, context: Context, intents: Bitsets) -> Ints:
+        """Intents × classes: how many objects of each class each extent holds."""
+        return class_counts(context, intents, self.classes, self.class_count)
+
+
+class Trace(NamedTuple):
+    """Why one query got its class: its stored path, the objects that spoke, and a sentence."""
+
+    path: Bitsets
+    objects: Ints
+    reason: str
+
+    @classmethod
+    def along(cls, context: Context, path: Bitsets, reason: str) -> Self:
+        """The trace of a path whose last concept decided."""
+        extent = unpack(context.extents(path[-1:]), len(context.objects))[0]
+        return cls(path, np.flatnonzero(extent), reason)
+
+
+class Verdicts(NamedTuple):
+    """Each row of `shares` sums to 1; its first maximum is the class, and the confidence in it."""
+
+    shares: Floats
+    decided_by: list[str]
+    trace: Callable[[int], Trace]
+
+
+def smoothed(counts: Ints | Floats) -> Floats:
+    """Class counts as shares, leaving a little room for a class that has not been met."""
+    weights = counts + _UNSEEN_OBJECTS / counts.shape[1]
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+class Model(Protocol):
+    """A fitted method: a frozen dataclass of plain data that holds no example.
+
+    Examples come and go between `fit` and `decide`, and a verdict never depends on its batch.
+    """
+
+    @property
+    def scale(self) -> Scale:
+        """How features become the attributes of the context."""
+
+    @classmethod
+    def fit(cls, known: Known, options: TrainOptions) -> Self: ...
+
+    def choices(self) -> list[str]:
+        """What fitting chose, one line each."""
+
+    def decide(self, known: Known, lattice: Lattice, queries: Floats) -> Verdicts: ...

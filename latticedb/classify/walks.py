@@ -1,0 +1,203 @@
+"""Random walks to pure extents: extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
+
+A walk meets its extent with one side of a cut, again and again, so each node is a concept of the
+context that has every threshold as an attribute. Only the nodes that a query enters are made.
+A node's draws follow from the seed and the turns that led to it, never from the batch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.classify.model import Known
+from latticedb.compiled import inlined, kernel
+
+
+class Walk(NamedTuple):
+    """Query i ends among the objects `objects[starts[i] : ends[i]]`, which have `shares[i]`."""
+
+    objects: Ints
+    starts: Ints
+    ends: Ints
+    shares: Floats
+
+
+class _Cut(NamedTuple):
+    """The left side is low < value ≤ high, and has the gaps if `gaps_left`."""
+
+    feature: int
+    low: float
+    high: float
+    gaps_left: bool
+
+
+class _Space(NamedTuple):
+    values: Floats  # of one feature, over the extent
+    kinds: Ints  # the classes, over the extent
+    totals: Ints  # the extent's class counts
+    left: Ints  # those of the left side
+    features: Ints  # shuffled as they are drawn
+    state: NDArray[np.uint64]  # of the random numbers
+
+
+def walk(known: Known, queries: Floats, seed: int, number: int, tries: int) -> Walk:
+    """Walk `number` for all queries (features × queries), trying `tries` cuts at each step."""
+    objects, count = len(known.classes), queries.shape[1]
+    starts, ends = np.empty((2, count), np.int64)
+    found = Walk(np.arange(objects), starts, ends, np.zeros((count, known.class_count)))
+    space = _Space(
+        np.empty(objects),
+        np.empty(objects, np.int64),
+        np.empty(known.class_count, np.int64),
+        np.empty(known.class_count, np.int64),
+        np.empty(len(queries), np.int64),
+        np.random.SeedSequence([abs(seed), number]).generate_state(2).view(np.uint64),
+    )
+    _descend(known.by_feature, known.classes, known.categorical, queries, tries, space, found)
+    return found
+
+
+@kernel
+def _descend(
+    features: Floats,
+    classes: Ints,
+    categorical: Bools,
+    queries: Floats,
+    tries: int,
+    space: _Space,
+    found: Walk,
+) -> None:
+    walkers = np.arange(queries.shape[1])
+    stack = [(0, len(classes), 0, len(walkers), space.state[0])]
+    while stack:
+        start, end, first, last, space.state[0] = stack.pop()
+        extent = found.objects[start:end]
+        cut = _Cut(-1, 0.0, 0.0, False)
+        if _count_classes(classes, extent, space) > 1:
+            cut = _best_cut(features, categorical, extent, tries, space)
+        if cut.feature < 0:
+            for walker in walkers[first:last]:
+                found.starts[walker], found.ends[walker] = start, end
+                for kind in range(len(space.totals)):
+                    found.shares[walker, kind] = space.totals[kind] / len(extent)
+            continue
+        middle = start + _partition(features[cut.feature], extent, cut)
+        parting = first + _partition(queries[cut.feature], walkers[first:last], cut)
+        left_seed, right_seed = _next(space), _next(space)
+        if parting < last:
+            stack.append((middle, end, parting, last, right_seed))
+        if first < parting:
+            stack.append((start, middle, first, parting, left_seed))
+
+
+@inlined
+def _count_classes(classes: Ints, extent: Ints, space: _Space) -> int:
+    for kind in range(len(space.totals)):
+        space.totals[kind] = 0
+    present = 0
+    for at in range(len(extent)):
+        space.kinds[at] = kind = classes[np.uint64(extent[at])]
+        present += space.totals[np.uint64(kind)] == 0
+        space.totals[np.uint64(kind)] += 1
+    return present
+
+
+@inlined
+def _best_cut(
+    features: Floats, categorical: Bools, extent: Ints, tries: int, space: _Space
+) -> _Cut:
+    """The best by Gini of one random cut on each of `tries` features that vary in the extent."""
+    best, most = _Cut(-1, 0.0, 0.0, False), -1.0
+    for feature in range(len(features)):
+        space.features[feature] = feature
+    for left in range(len(features), 0, -1):
+        place = int(_uniform(space) * left)
+        feature, space.features[place] = space.features[place], space.features[left - 1]
+        cut = _draw_cut(features[feature], feature, categorical[feature], extent, space)
+        if cut.feature < 0:
+            continue
+        purity = _purity(cut, len(extent), space)
+        if purity > most:
+            best, most = cut, purity
+        tries -= 1
+        if not tries:
+            break
+    return best
+
+
+@inlined
+def _draw_cut(column: Floats, feature: int, is_category: bool, extent: Ints, space: _Space) -> _Cut:
+    """A threshold anywhere in the extent's range, or one of its categories. Fills `values`."""
+    low, high, gaps = np.inf, -np.inf, 0
+    for at in range(len(extent)):
+        space.values[at] = value = column[np.uint64(extent[at])]
+        low = value if value < low else low
+        high = value if value > high else high
+        gaps += value != value
+    if not low < high:
+        return _Cut(feature if 0 < gaps < len(extent) else -1, -np.inf, np.inf, False)
+    # Gaps follow a random object, so over many walks they take each side as often as values do.
+    guide = _any_value(len(extent), space)
+    if is_category:
+        code = _any_value(len(extent), space)
+        return _Cut(feature, code - 0.5, code + 0.5, guide == code)
+    share = _uniform(space)
+    threshold = low * (1 - share) + high * share
+    threshold = threshold if low <= threshold < high else low
+    return _Cut(feature, -np.inf, threshold, guide <= threshold)
+
+
+@inlined
+def _any_value(size: int, space: _Space) -> float:
+    while True:
+        value = float(space.values[int(_uniform(space) * size)])
+        if value == value:
+            return value
+
+
+@inlined
+def _purity(cut: _Cut, size: int, space: _Space) -> float:
+    """Σ count² / size over both sides, which grows as the Gini impurity falls."""
+    for kind in range(len(space.left)):
+        space.left[kind] = 0
+    for at in range(size):
+        space.left[np.uint64(space.kinds[at])] += _goes_left(space.values[at], cut)
+    left_size = left_squares = right_squares = 0
+    for kind in range(len(space.left)):
+        left_size += space.left[kind]
+        left_squares += space.left[kind] ** 2
+        right_squares += (space.totals[kind] - space.left[kind]) ** 2
+    return left_squares / left_size + right_squares / (size - left_size)
+
+
+@inlined
+def _goes_left(value: float, cut: _Cut) -> bool:
+    return ((cut.low < value) & (value <= cut.high)) | ((value != value) & cut.gaps_left)
+
+
+@inlined
+def _partition(column: Floats, members: Ints, cut: _Cut) -> int:
+    """Move the left side's members to the front, without a branch, and count them."""
+    count = np.uint64(0)
+    for at in range(len(members)):
+        member = members[at]
+        members[at], members[count] = members[count], member
+        count += np.uint64(_goes_left(column[np.uint64(member)], cut))
+    return int(np.int64(count))
+
+
+@inlined
+def _next(space: _Space) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood, 2014): a generator that costs nothing to seed."""
+    space.state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits: np.uint64 = space.state[0]
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def _uniform(space: _Space) -> float:
+    return float(_next(space) >> np.uint64(11)) / 2.0**53

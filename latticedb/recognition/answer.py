@@ -1,0 +1,103 @@
+"""What a classifier says about one query."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+_EXAMPLES_SHOWN = 5
+_CONDITIONS_SHOWN = 4
+
+
+class Status(StrEnum):
+    ACCEPTED = "accepted"
+    AMBIGUOUS = "ambiguous"
+    """More than one class fits."""
+    UNKNOWN = "unknown"
+    """Unlike every example, or unreadable."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A concept on a path. Of the attributes that it adds, the query `met` and `missed` these."""
+
+    concept: str
+    intent: tuple[str, ...]
+    support: int
+    met: tuple[str, ...]
+    missed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Of the `support` examples that meet all the conditions, `agreeing` have the label."""
+
+    conditions: tuple[str, ...]
+    label: str
+    support: int
+    agreeing: int
+    violated: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
+    """The conditions on columns in which the row has a gap."""
+
+    def lines(self) -> list[str]:
+        premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
+        lines = [f"Rule: {premise} {self.label} ({self.agreeing} of {self.support} examples)"]
+        if self.violated:
+            lines.append(f"The row violates: {', '.join(self.violated)}")
+        if self.untested:
+            lines.append(f"The row has no value for: {', '.join(self.untested)}")
+        return lines
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`examples` are the user's own examples that decided, nearest first. Tables have a `rule`."""
+
+    decided_by: str
+    path: tuple[Step, ...]
+    examples: tuple[str, ...]
+    reason: str
+    rule: Rule | None = None
+    doubt: str | None = None
+    """Why the answer is not accepted."""
+
+    def lines(self) -> list[str]:
+        """The explanation for a terminal."""
+        lines = [self.reason, *([self.doubt] if self.doubt else [])]
+        lines += self.rule.lines() if self.rule else []
+        lines.append(f"Examples reached: {_some(self.examples, _EXAMPLES_SHOWN)}")
+        lines.append("Path (examples left, attributes added):")
+        width = len(str(self.path[0].support))
+        for depth, step in enumerate(self.path):
+            parts = [_some(step.met, _CONDITIONS_SHOWN)] if depth else ["top"]
+            parts += [f"missed {_some(step.missed, _CONDITIONS_SHOWN)}"] if step.missed else []
+            lines.append(
+                f"  {step.support:>{width}}  {'; '.join(filter(None, parts)) or 'no value'}"
+            )
+        return lines
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An example near the query."""
+
+    name: str
+    label: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`label` is the best guess whatever the status; it is None only beside an `error`."""
+
+    input: str
+    label: str | None
+    confidence: float
+    status: Status
+    error: str | None = None
+    explanation: Explanation | None = None
+    nearest: tuple[Neighbour, ...] = ()
+
+
+def _some(names: tuple[str, ...], most: int) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

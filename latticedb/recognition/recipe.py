@@ -1,0 +1,79 @@
+"""All that a classifier keeps besides its examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from latticedb.arrays import Floats
+from latticedb.classify.model import Known, Model
+from latticedb.errors import InputError
+from latticedb.options import Method, TrainOptions
+from latticedb.plain import from_plain, to_plain
+from latticedb.recognition.images import ImageReader
+from latticedb.recognition.methods import METHODS
+from latticedb.recognition.readers import Reader
+from latticedb.recognition.rows import RowReader
+from latticedb.scaling.columns import categorical_mask
+from latticedb.store.content import Content, Example
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`id`, `label` and `columns` name a table's columns, for reading more of its kind."""
+
+    kind: Literal["table", "symbols"]
+    method: Method
+    options: TrainOptions
+    id: str | None = None
+    label: str | None = None
+    columns: tuple[str, ...] = ()
+    borrowed: bool = False
+    """Whether the reader and the model were fitted to another lattice's examples."""
+    additions: tuple[tuple[str, ...], ...] = ()
+    """The names of the examples that each `add` brought, oldest first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    settings: Settings
+    reader: Reader
+    model: Model
+
+    @classmethod
+    def of(cls, content: Content) -> Self:
+        data = content.recipe
+        if "model" not in data:
+            raise InputError("This lattice is not a classifier. Make one with `latticedb train`.")
+        settings = from_plain(Settings, data)
+        plugin = METHODS[settings.method]
+        images: Any = ImageReader.__class_getitem__(plugin.describer)  # type: ignore[attr-defined]
+        reader = from_plain(RowReader if settings.kind == "table" else images, data.get("reader"))
+        return cls(settings, reader, from_plain(plugin.model, data["model"]))
+
+    def changed(self, **settings: Any) -> Self:
+        return replace(self, settings=replace(self.settings, **settings))
+
+    def content(self, examples: Sequence[Example], features: Floats) -> Content:
+        """These examples, scaled by this recipe."""
+        parts = {"reader": to_plain(self.reader), "model": to_plain(self.model)}
+        return Content(
+            tuple(examples),
+            self.model.scale.attributes(self.reader.columns),
+            self.model.scale.met(features),
+            features,
+            to_plain(self.settings) | parts,
+            getattr(self.model, "min_support", None) or self.settings.options.min_support or 0,
+        )
+
+
+def labelled(
+    reader: Reader, examples: Sequence[Example], features: Floats
+) -> tuple[Known, list[str]]:
+    """The examples as a method sees them, and the name of each class."""
+    labels = sorted({str(example.label) for example in examples})
+    numbers = {label: number for number, label in enumerate(labels)}
+    classes = np.array([numbers[str(example.label)] for example in examples], np.int64)
+    categorical = categorical_mask(reader.columns)
+    return Known(features, classes, len(labels), categorical, reader.blocks), labels

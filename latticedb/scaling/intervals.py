@@ -1,0 +1,213 @@
+"""Navigala's discretisation into disjoint fuzzy intervals (Visani, Bertet and Ogier, 2011, 3.1)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.options import Criterion
+from latticedb.scaling.groups import mixed_groups
+from latticedb.scaling.scale import Condition, Scale, cut_between
+
+THETA = 1.0
+"""How far a fuzzy interval reaches past its kernel."""
+
+# Hotelling's coefficient divides by zero where each class has one value.
+_LEAST_VARIANCE = 0.01
+
+
+class Shape(NamedTuple):
+    """A trapezoid with support [a, d] and kernel [b, c], and its feature's standard deviation."""
+
+    a: float
+    b: float
+    c: float
+    d: float
+    spread: float
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """`scale` puts each example in one interval of each feature; `shapes` has a Shape for each."""
+
+    scale: Scale
+    shapes: Floats
+
+    @classmethod
+    def fit(cls, matrix: Floats, classes: Ints, categorical: Bools, criterion: Criterion) -> Self:
+        """Cut until the classes are separated. Features that are never cut are dropped."""
+        features = [
+            (_Categories if is_category else _Numbers)(values, classes, _GAINS[criterion])
+            for values, is_category in zip(matrix.T, categorical, strict=True)
+        ]
+        rows, groups = mixed_groups(np.arange(len(classes)), np.zeros_like(classes), classes)
+        while len(rows) and features:
+            starts = np.flatnonzero(np.diff(groups, prepend=-1))
+            offers = [feature.best_cut(rows, starts) for feature in features]
+            best = int(np.argmax([gain for gain, _ in offers]))
+            if offers[best][0] == -np.inf:
+                break
+            cells = features[best].cut(offers[best][1])[rows] + 1
+            rows, groups = mixed_groups(rows, groups * (cells.max() + 1) + cells, classes)
+        found = [pair for at, feature in enumerate(features) for pair in feature.intervals(at)]
+        shapes = np.array([shape for _, shape in found], float).reshape(-1, len(Shape._fields))
+        return cls(Scale.of(condition for condition, _ in found), shapes)
+
+    def distances(self, matrix: Floats) -> Floats:
+        """Rows × intervals: one less the membership. NaN for a gap."""
+        values, (a, b, c, d, _) = matrix[:, self.scale.features], self.shapes.T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            outside = np.where(values < b, (b - values) / (b - a), (values - c) / (d - c))
+        return np.where((b <= values) & (values <= c), 0.0, np.minimum(outside, 1.0))
+
+    def centre_distances(self, matrix: Floats) -> Floats:
+        """Rows × intervals, in standard deviations; another category is at 1. NaN for a gap."""
+        values, (_, b, c, _, spread) = matrix[:, self.scale.features], self.shapes.T
+        away = np.abs(values - (b / 2 + c / 2))
+        return np.asarray(
+            np.where(spread > 0, away / np.where(spread > 0, spread, 1), np.sign(away))
+        )
+
+
+Gains = Callable[[Floats, Floats], Floats]
+"""From an interval's different z-scores and their class counts, the gain of each cut in it."""
+
+
+def maximal_distance(scores: Floats, counts: Floats) -> Floats:
+    return np.diff(scores)
+
+
+def entropy(scores: Floats, counts: Floats) -> Floats:
+    def disorder(sums: Floats) -> Floats:
+        shares = sums[0] / sums[0].sum(axis=1, keepdims=True)
+        return np.asarray(-np.sum(shares * np.log2(np.where(shares > 0, shares, 1)), axis=1))
+
+    return _fall(disorder, counts[None])
+
+
+def hotelling(scores: Floats, counts: Floats) -> Floats:
+    def coefficient(sums: Floats) -> Floats:
+        sizes, totals, squares = sums
+        size, explained = sizes.sum(axis=1), totals**2 / np.maximum(sizes, 1)
+        between = (explained.sum(axis=1) - totals.sum(axis=1) ** 2 / size) / size
+        within = np.sum(sizes * (squares - explained), axis=1) / size
+        return np.asarray(between / (within + _LEAST_VARIANCE))
+
+    return _fall(coefficient, np.stack([counts * scores[:, None] ** power for power in range(3)]))
+
+
+def _fall(measure: Callable[[Floats], Floats], moments: Floats) -> Floats:
+    """Equations 4 and 5. `moments` is powers × values × classes, starting with the counts."""
+    running = np.cumsum(moments, axis=1)
+    left, whole = running[:, :-1], running[:, -1:]
+    share = left[0].sum(axis=1) / whole[0].sum()
+    return np.asarray(measure(whole) - share * measure(left) - (1 - share) * measure(whole - left))
+
+
+_GAINS: dict[Criterion, Gains] = {
+    Criterion.DISTANCE: maximal_distance,
+    Criterion.ENTROPY: entropy,
+    Criterion.HOTELLING: hotelling,
+}
+
+
+class _Feature:
+    """One feature while it is being cut. A row's rank is its place in `values`; -1 is a gap."""
+
+    def __init__(self, column: Floats, classes: Ints, gains: Gains) -> None:
+        present = ~np.isnan(column)
+        self.values, ranks, self.sizes = np.unique(
+            column[present], return_inverse=True, return_counts=True
+        )
+        self.ranks = np.full(len(column), -1)
+        self.ranks[present] = ranks
+        self.classes, self.gains = classes, gains
+
+    def counts(self, start: int, end: int) -> Floats:
+        """Values × classes, for the values from `start` up to `end`."""
+        inside = (start <= self.ranks) & (self.ranks < end)
+        counts = np.zeros((end - start, self.classes.max() + 1))
+        np.add.at(counts, (self.ranks[inside] - start, self.classes[inside]), 1)
+        return counts
+
+    def spans(self, rows: Ints, starts: Ints) -> tuple[Ints, Ints]:
+        """The lowest and highest rank in each group that this feature can split."""
+        ranks = self.ranks[rows]
+        lowest = np.minimum.reduceat(np.where(ranks < 0, len(self.values), ranks), starts)
+        highest = np.maximum.reduceat(ranks, starts)
+        return lowest[lowest < highest], highest[lowest < highest]
+
+
+class _Numbers(_Feature):
+    def __init__(self, column: Floats, classes: Ints, gains: Gains) -> None:
+        super().__init__(column, classes, gains)
+        self.bounds = [0, len(self.values)]
+        self.cut_gains = np.full(len(self.values), -np.inf)
+        if len(self.values) > 1:
+            self.spread = float(np.nanstd(column))
+            self.scores = (self.values - np.nanmean(column)) / self.spread
+            self._score(0, len(self.values))
+
+    def _score(self, start: int, end: int) -> None:
+        gains = self.gains(self.scores[start:end], self.counts(start, end))
+        self.cut_gains[start : end - 1] = gains
+
+    def best_cut(self, rows: Ints, starts: Ints) -> tuple[float, int]:
+        """The best gain among the cuts that split a mixed group, and the rank just below it."""
+        lowest, highest = self.spans(rows, starts)
+        if not len(lowest):
+            return -np.inf, 0
+        size = len(self.values)
+        crossing = np.cumsum(np.bincount(lowest, None, size) - np.bincount(highest, None, size))
+        rank = int(np.argmax(np.where(crossing > 0, self.cut_gains, -np.inf)))
+        return float(self.cut_gains[rank]), rank
+
+    def cut(self, rank: int) -> Ints:
+        """Cut above this rank, and give each row's side."""
+        place = int(np.searchsorted(self.bounds, rank + 1))
+        self._score(self.bounds[place - 1], rank + 1)
+        self._score(rank + 1, self.bounds[place])
+        self.bounds.insert(place, rank + 1)
+        return np.where(self.ranks < 0, -1, self.ranks > rank)
+
+    def intervals(self, feature: int) -> Iterator[tuple[Condition, Shape]]:
+        sides = [(self.values[bound - 1], self.values[bound]) for bound in self.bounds[1:-1]]
+        if not sides:
+            return
+        cuts = [-np.inf, *(cut_between(*side) for side in sides), np.inf]
+        gaps = [above - below for below, above in sides]
+        gaps = [gaps[0], *gaps, gaps[-1]]  # an outer interval mirrors its one neighbour's distance
+        for at, (start, end) in enumerate(pairwise(self.bounds)):
+            b, c = self.values[start], self.values[end - 1]
+            gravity = np.clip(np.average(self.values[start:end], None, self.sizes[start:end]), b, c)
+            a = b - THETA * min(gaps[at], c - gravity)
+            d = c + THETA * min(gaps[at + 1], gravity - b)
+            yield Condition(feature, cuts[at], cuts[at + 1]), Shape(a, b, c, d, self.spread)
+
+
+class _Categories(_Feature):
+    """Scored by its best category against the rest; once cut, each category is an attribute."""
+
+    def __init__(self, column: Floats, classes: Ints, gains: Gains) -> None:
+        super().__init__(column, classes, gains)
+        self.is_cut, self.gain = False, -np.inf
+        counts = self.counts(0, len(self.values))
+        whole = counts.sum(axis=0)
+        for own in counts if len(counts) > 1 else ():
+            share = own.sum() / whole.sum()
+            scores = np.array([-share, 1 - share]) / np.sqrt(share * (1 - share))
+            self.gain = max(self.gain, gains(scores, np.stack([whole - own, own]))[0])
+
+    def best_cut(self, rows: Ints, starts: Ints) -> tuple[float, int]:
+        return (self.gain if len(self.spans(rows, starts)[0]) else -np.inf), 0
+
+    def cut(self, rank: int) -> Ints:
+        self.is_cut = True
+        return self.ranks
+
+    def intervals(self, feature: int) -> Iterator[tuple[Condition, Shape]]:
+        for code in self.values if self.is_cut else ():
+            yield Condition.category(feature, code), Shape(code, code, code, code, 0.0)

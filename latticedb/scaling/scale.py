@@ -1,0 +1,83 @@
+"""Attributes as conditions on the columns of a matrix of features."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.scaling.attribute import Attribute
+from latticedb.scaling.columns import Column
+from latticedb.scaling.numbers import format_number
+
+
+class Condition(NamedTuple):
+    """low < value ≤ high, or with `negated` its opposite. A gap meets neither."""
+
+    feature: int
+    low: float = -math.inf
+    high: float = math.inf
+    negated: bool = False
+
+    @classmethod
+    def category(cls, feature: int, code: float, negated: bool = False) -> Self:
+        return cls(feature, code - 0.5, code + 0.5, negated)
+
+    def attribute(self, column: Column) -> Attribute:
+        """The condition in the column's own name and units."""
+        if column.categories is not None:
+            sign, category = "≠" if self.negated else "=", column.categories[int(self.high)]
+            return Attribute(f"{column.name} {sign} {category}", column.name)
+        low, high = format_number(self.low), format_number(self.high)
+        if self.low == -math.inf:
+            return Attribute(f"{column.name} ≤ {high}", column.name, None, self.high)
+        if self.high == math.inf:
+            return Attribute(f"{column.name} > {low}", column.name, self.low, None)
+        return Attribute(f"{low} < {column.name} ≤ {high}", column.name, self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """One condition for each attribute, held as arrays."""
+
+    features: Ints
+    lows: Floats
+    highs: Floats
+    negated: Bools
+
+    @classmethod
+    def of(cls, conditions: Iterable[Condition]) -> Self:
+        features, lows, highs, negated = np.array(list(conditions), float).reshape(-1, 4).T.copy()
+        return cls(features.astype(np.int64), lows, highs, negated.astype(bool))
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def conditions(self) -> list[Condition]:
+        fields = (self.features, self.lows, self.highs, self.negated)
+        return list(map(Condition, *(field.tolist() for field in fields)))
+
+    def attributes(self, columns: Sequence[Column]) -> tuple[Attribute, ...]:
+        return tuple(each.attribute(columns[each.feature]) for each in self.conditions())
+
+    def met(self, matrix: Floats) -> Bools:
+        """Rows × attributes: the incidence of these rows."""
+        values = matrix[:, self.features]
+        inside = (self.lows < values) & (values <= self.highs)
+        return np.ascontiguousarray((inside != self.negated) & ~np.isnan(values))
+
+    def missed(self, matrix: Floats) -> Bools:
+        """Rows × attributes: what each row contradicts, as opposed to having a gap there."""
+        return ~(self.met(matrix) | np.isnan(matrix)[:, self.features])
+
+
+def cut_between(below: float, above: float) -> float:
+    """The number with the fewest digits near the middle, so that a rule reads well and is exact."""
+    middle, slack = below / 2 + above / 2, above / 10 - below / 10
+    for digits in range(1, 18):
+        cut = float(f"{middle:.{digits}g}")
+        if abs(cut - middle) <= slack and below <= cut < above:
+            return cut
+    return float(below)

@@ -1,0 +1,112 @@
+"""Threshold scales: each cut gives an attribute and its opposite, chosen to separate classes."""
+
+import numpy as np
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.compiled import inlined, kernel
+from latticedb.scaling.columns import standard_deviations
+from latticedb.scaling.groups import mixed_groups
+from latticedb.scaling.scale import Condition, Scale, cut_between
+
+# Purities this close are equal, and then the wider gap makes the safer cut.
+_TIE = 1e-9
+
+
+def fit_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: int) -> Scale:
+    """Take the cut that most lowers the Gini impurity of the groups so far, until all are pure.
+
+    `by_feature` is features × objects. There are at most `most` cuts.
+    """
+    order = np.argsort(by_feature, axis=1, kind="stable")
+    values = np.take_along_axis(by_feature, order, axis=1)
+    spreads = standard_deviations(by_feature.T)
+    cuts: list[tuple[Condition, Condition]] = []
+    rows, groups = mixed_groups(np.arange(len(classes)), np.zeros_like(classes), classes)
+    while len(rows) and len(cuts) < most:
+        group_of = np.full(len(classes), -1)
+        group_of[rows] = groups
+        feature, place = _best_cut(values, order, categorical, spreads, group_of, classes)
+        if feature < 0:
+            break
+        cuts.append(_sides(feature, values[feature], place, categorical[feature]))
+        met = Scale.of(cuts[-1]).met(by_feature.T)[rows]
+        rows, groups = mixed_groups(rows, 3 * groups + met[:, 0] + 2 * met[:, 1], classes)
+    return Scale.of(side for cut in sorted(cuts) for side in cut)
+
+
+def _sides(
+    feature: int, values: Floats, place: int, is_category: bool
+) -> tuple[Condition, Condition]:
+    if not is_category:
+        cut = cut_between(values[place], values[place + 1])
+        return Condition(feature, high=cut), Condition(feature, low=cut)
+    codes = np.unique(values[~np.isnan(values)])
+    if len(codes) == 2:
+        return Condition.category(feature, codes[0]), Condition.category(feature, codes[1])
+    return Condition.category(feature, values[place]), Condition.category(
+        feature, values[place], True
+    )
+
+
+@kernel
+def _best_cut(
+    values: Floats,
+    order: Ints,
+    categorical: Bools,
+    spreads: Floats,
+    groups: Ints,
+    classes: Ints,
+) -> tuple[int, int]:
+    """The feature, and the last place in its sorted values, of the best cut that splits a group.
+
+    Objects cross from the right side to the left in sorted order. Purity, the sum over groups and
+    sides of Σ count² / size, is kept up to date as each one crosses.
+    """
+    counts = np.zeros((groups.max() + 1, 2, classes.max() + 3))
+    best, widest, found = -1.0, -1.0, (-1, -1)
+    for feature in range(len(values)):
+        counts[:] = 0
+        present = len(groups)
+        while present and np.isnan(values[feature, present - 1]):
+            present -= 1
+        for row in order[feature, :present]:
+            if groups[row] >= 0:
+                _change(counts, groups[row], 1, classes[row], 1)
+        gain, split, start = 0.0, 0, 0
+        for place in range(present):
+            row = order[feature, place]
+            if groups[row] >= 0:
+                gain, split = _cross(counts, groups[row], 0, classes[row], gain, split)
+            gap = values[feature, place + 1] - values[feature, place] if place + 1 < present else -1
+            if gap == 0:
+                continue
+            width = 1.0 if categorical[feature] else gap / spreads[feature]
+            better = gain > best + _TIE or (gain > best - _TIE and width > widest)
+            if better and split:
+                best, widest, found = gain, width, (feature, place)
+            if categorical[feature]:
+                for row in order[feature, start : place + 1]:
+                    if groups[row] >= 0:
+                        gain, split = _cross(counts, groups[row], 1, classes[row], gain, split)
+                start = place + 1
+    return found
+
+
+@inlined
+def _cross(
+    counts: Floats, group: int, side: int, kind: int, gain: float, split: int
+) -> tuple[float, int]:
+    """Move one object to `side`. Gives the gain, and how many groups now lie on both sides."""
+    split += int(counts[group, side, -1] == 0) - int(counts[group, 1 - side, -1] == 1)
+    gain += _change(counts, group, side, kind, 1) + _change(counts, group, 1 - side, kind, -1)
+    return gain, split
+
+
+@inlined
+def _change(counts: Floats, group: int, side: int, kind: int, step: int) -> float:
+    """Count one object in or out. After the classes' counts come Σ count² and the size."""
+    squares, size = counts[group, side, -2], counts[group, side, -1]
+    new_squares = squares + 2 * step * counts[group, side, kind] + 1
+    counts[group, side, kind] += step
+    counts[group, side, -2], counts[group, side, -1] = new_squares, size + step
+    return float(new_squares / max(size + step, 1) - squares / max(size, 1))
