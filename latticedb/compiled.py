@@ -5,7 +5,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,16 +20,19 @@ def inlined(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
-@intrinsic
-def _pointer(typing_context: Any, array: Any) -> Any:
+def instruction(definition: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
+    """A function of one argument that exists only in kernels, defined by the code it emits."""
+    return cast(Callable[[Any], Any], intrinsic(definition))
+
+
+@instruction
+def flat(typing_context: Any, array: Any) -> Any:
+    """In a kernel: a contiguous array under one index, without the test for a negative one.
+
+    The array must outlive the result, as a kernel's arguments do.
+    """
+
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
 
     return (numba.types.CPointer(array.dtype)(array), emit) if array.layout == "C" else None
-
-
-flat: Callable[[NDArray[Any]], NDArray[Any]] = _pointer
-"""In a kernel: a contiguous array under one index, without the test for a negative one.
-
-That test costs a third of an inner loop. The array must outlive the result, as arguments do.
-"""

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from numba import boolean, int64, uint64
-from numba.extending import intrinsic
 
 from latticedb.arrays import Bitsets, Bools, Ints
+from latticedb.compiled import instruction
 
 WORD = np.dtype("<u8")
 # In a kernel, mixing an unsigned word with a plain integer would give a float.
@@ -56,24 +56,26 @@ def _as_strings(sets: Bitsets) -> np.ndarray[Any, np.dtype[np.bytes_]]:
     return np.ascontiguousarray(sets).view(f"S{8 * sets.shape[1]}")[:, 0]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def popcount(typing_context: Any, word: Any) -> Any:
     """In a kernel: the number of members in a word."""
     return int64(uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def lowest(typing_context: Any, word: Any) -> Any:
     """In a kernel: the first member of a word that has one."""
+
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(boolean, True))
 
     return int64(uint64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@instruction
 def highest(typing_context: Any, word: Any) -> Any:
     """In a kernel: the last member of a word that has one."""
+
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         zeros = builder.ctlz(args[0], context.get_constant(boolean, True))
         return builder.sub(context.get_constant(int64, 63), zeros)

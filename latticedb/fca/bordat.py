@@ -10,6 +10,7 @@ from latticedb.fca.bitsets import ONE
 from latticedb.fca.context import Context, intersect
 from latticedb.fca.covers import find_covers
 from latticedb.fca.frames import Incidence, Space, make_space, narrow, whole_frame
+from latticedb.fca.ragged import select
 
 
 class Successors(NamedTuple):
@@ -18,6 +19,10 @@ class Successors(NamedTuple):
     offsets: Ints
     intents: Bitsets
     supports: Ints
+
+    def take(self, parents: Ints) -> "Successors":
+        offsets, items = select(self.offsets, parents)
+        return Successors(offsets, self.intents[items], self.supports[items])
 
 
 def successors(context: Context, intents: Bitsets, min_support: int = 0) -> Successors:

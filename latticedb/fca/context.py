@@ -13,6 +13,8 @@ from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.bitsets import ONE, lowest, pack, popcount
 from latticedb.fca.frames import Incidence, arrange
 
+_WORDS_AT_ONCE = 1 << 22
+
 
 class Context:
     """Which objects (rows) have which attributes (columns). Unnamed ones are numbered from 1."""
@@ -67,6 +69,11 @@ class Context:
     def intents(self, extents: Bitsets) -> Bitsets:
         """For each set of objects, the attributes that they all have."""
         return _derive(np.ascontiguousarray(extents), self.rows, self.all_attributes[0])
+
+    def closures(self, sets: Bitsets) -> Bitsets:
+        """For each set of attributes, the least intent that holds it."""
+        parts = np.array_split(sets, 1 + len(sets) * self.columns.shape[1] // _WORDS_AT_ONCE)
+        return np.concatenate([self.intents(self.extents(part)) for part in parts])
 
     def supports(self, intents: Bitsets) -> Ints:
         """The sizes of the extents, without holding them all at once."""

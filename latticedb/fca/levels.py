@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Ints
+from latticedb.arrays import Bitsets
 from latticedb.fca.bitsets import distinct
 from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
+from latticedb.fca.ragged import offsets_of
 
 
 class Level(NamedTuple):
@@ -17,25 +18,37 @@ class Level(NamedTuple):
     successors: Successors
 
 
-def offsets_of(degrees: Sequence[int] | Ints) -> Ints:
-    return np.concatenate([[0], np.cumsum(degrees, dtype=np.int64)])
+def stack_levels(levels: Sequence[Level]) -> Level:
+    found = [level.successors for level in levels]
+    return Level(
+        np.concatenate([level.parents for level in levels]),
+        Successors(
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in found])),
+            np.concatenate([part.intents for part in found]),
+            np.concatenate([part.supports for part in found]),
+        ),
+    )
 
 
-def select(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """The offsets of the chosen rows alone, and where their items lie among all items."""
-    degrees = offsets[rows + 1] - offsets[rows]
-    chosen = offsets_of(degrees)
-    return chosen, np.arange(chosen[-1]) + np.repeat(offsets[rows] - chosen[:-1], degrees)
+def in_order(level: Level) -> Successors:
+    """Each parent's successors in the order in which Bordat's kernel gives them."""
+    offsets, intents, supports = level.successors
+    owners = np.repeat(np.arange(len(level.parents)), np.diff(offsets))
+    gains = intents & ~level.parents[owners]
+    words = (gains != 0).argmax(axis=1)
+    first = gains[np.arange(len(gains)), words]
+    order = np.lexsort([first & -first, words, owners])
+    return Successors(offsets, intents[order], supports[order])
 
 
-def join_levels(context: Context, top: Bitsets, levels: Sequence[Level]) -> Diagram:
-    """Each concept and edge once, however often it was met."""
+def join_levels(context: Context, concepts: Bitsets, levels: Sequence[Level]) -> Diagram:
+    """The `concepts` and all in the levels: each concept and edge once, however often met."""
     parents = [np.repeat(own, np.diff(found.offsets), axis=0) for own, found in levels]
     children = [found.intents for _, found in levels]
-    intents, places = distinct(np.concatenate([*parents, *children, top]))
+    intents, places = distinct(np.concatenate([*parents, *children, concepts]))
     supports = context.supports(intents)
     order = np.argsort(-supports, kind="stable")
-    ends = np.argsort(order)[places[:-1]].reshape(2, -1)
+    ends = np.argsort(order)[places[: -len(concepts)]].reshape(2, -1)
     sources, targets = np.divmod(np.unique(ends[0] * len(order) + ends[1]), len(order))
     offsets = offsets_of(np.bincount(sources, minlength=len(order)))
     return Diagram(intents[order], supports[order], offsets, targets)

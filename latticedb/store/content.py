@@ -58,10 +58,14 @@ class Content:
         """Which examples the user gave, as opposed to their synthetic copies."""
         return np.array([example.source is None for example in self.examples], dtype=bool)
 
+    def belonging_to(self, names: Sequence[str]) -> Bools:
+        """Which examples have one of these names, or are copies of one that has."""
+        wanted = set(names)
+        return np.array([e.name in wanted or e.source in wanted for e in self.examples], dtype=bool)
+
     def without(self, names: Sequence[str]) -> Self:
         """The content less these examples and their copies."""
-        gone = set(names)
-        kept = np.array([gone.isdisjoint((e.name, e.source)) for e in self.examples], dtype=bool)
+        kept = ~self.belonging_to(names)
         return replace(
             self,
             examples=tuple(compress(self.examples, kept)),

@@ -1,0 +1,6 @@
+// Concepts whose extents have changed.
+UNWIND range(0, size($nodes) - 1) AS i
+MATCH (c) WHERE elementId(c) = $nodes[i]
+SET c.support = $supports[i], c.examples = $examples[i],
+  c.majority = $majorities[i], c.purity = $purities[i],
+  c.seal = $seals[i], c.expanded = $seals[i] <> $unexpanded

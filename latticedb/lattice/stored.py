@@ -1,0 +1,96 @@
+"""A lattice that reads successors from a store, and writes those that it had to compute."""
+
+from itertools import chain
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Ints
+from latticedb.errors import ReadOnlyError, StaleError
+from latticedb.fca import bordat
+from latticedb.fca.bitsets import from_bytes
+from latticedb.fca.bordat import Successors
+from latticedb.fca.diagram import Diagram
+from latticedb.fca.levels import Level, in_order, join_levels, stack_levels
+from latticedb.fca.ragged import offsets_of
+from latticedb.lattice.describe import fingerprints, ids_of, seals_of
+from latticedb.lattice.expansions import Expansions, Presence
+from latticedb.lattice.memory import Lattice
+from latticedb.store.content import Content
+from latticedb.store.protocol import Head, Store, Transaction
+
+KEEP = 50_000
+
+
+class StoredLattice(Lattice):
+    """One revision of a stored lattice. Once the store has a newer one, it goes on in memory.
+
+    It grows the store to at most `keep` concepts. `read` and `computed` count the expansions
+    that it found there and those that it did not.
+    """
+
+    def __init__(self, store: Store, head: Head, content: Content, keep: int = KEEP) -> None:
+        super().__init__(content.context, content.min_support)
+        self.head = head
+        self.content = content
+        self.saving = head.concepts < keep
+        self.read = self.computed = 0
+        self._store = store
+        self._keep = keep
+        self._current = True
+
+    def expand(self, intents: Bitsets) -> Successors:
+        """One read, and at most one write."""
+        places, stored = self._read(intents)
+        others = np.setdiff1d(np.arange(len(intents)), places)
+        fresh = bordat.successors(self.context, intents[others], self.min_support)
+        self.read += len(places)
+        self.computed += len(others)
+        if self.saving and len(others):
+            self._write(Level(intents[others], fresh))
+        both = stack_levels([Level(intents[places], stored), Level(intents[others], fresh)])
+        return both.successors.take(np.argsort(np.concatenate([places, others])))
+
+    @property
+    def diagram(self) -> Diagram:
+        """The stored concepts, and the edges of the expanded ones."""
+        if self._built:
+            return self._built
+        bits = self._store.read(self.head, lambda tx: tx.intents())
+        intents = from_bytes(bits, len(self.context.attributes))
+        places, stored = self._read(intents)
+        return join_levels(self.context, intents, [Level(intents[places], stored)])
+
+    def _read(self, intents: Bitsets) -> tuple[Ints, Successors]:
+        """The places of the concepts whose stored successors pass the seal, and those."""
+        rows = []
+        if self._current:
+            try:
+                rows = self._store.successors(self.head, ids_of(intents))
+            except StaleError:
+                self._current = self.saving = False
+        places = np.array([row[0] for row in rows], np.int64)
+        offsets = offsets_of([len(row[2]) for row in rows])
+        bits = list(chain.from_iterable(row[2] for row in rows))
+        children = from_bytes(bits, len(self.context.attributes))
+        children &= self.context.all_attributes  # half of a later commit may show more
+        expected = seals_of(self.context.supports(intents[places]), offsets, fingerprints(children))
+        sound = np.flatnonzero(expected == [row[1] for row in rows])
+        found = Successors(offsets, children, self.context.supports(children))
+        return places[sound], in_order(Level(intents[places], found)).take(sound)
+
+    def _write(self, level: Level) -> None:
+        expansions = Expansions.of_level(self.content, level)
+
+        def write(tx: Transaction) -> tuple[Head, int]:
+            presence = Presence.find(tx, expansions.concepts.ids.tolist())
+            count = expansions.fitting(presence, self._keep - tx.head.concepts)
+            part, rows = expansions.part(np.arange(count))
+            part.write(tx, Presence(presence.nodes[rows], presence.seals[rows]))
+            return tx.head, count
+
+        try:
+            self.head, count = self._store.write(self.head, write)
+        except (ReadOnlyError, StaleError):
+            count = 0
+        # Stopping at the first expansion that does not fit keeps the upper levels first.
+        self.saving = count == len(level.parents)

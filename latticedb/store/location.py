@@ -1,0 +1,51 @@
+"""From a path or a URI to a store."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from latticedb.errors import InputError
+from latticedb.store.login import Login
+from latticedb.store.protocol import Store
+
+_SCHEMES = [f"{base}{secure}" for base in ("bolt", "neo4j") for secure in ("", "+s", "+ssc")]
+
+
+@dataclass(frozen=True)
+class Location:
+    """All that a process needs to open a store."""
+
+    address: str
+    login: Login = field(default_factory=Login.from_environment)
+
+    @classmethod
+    def of(cls, store: str | os.PathLike[str] | None, login: Login | None = None) -> "Location":
+        """With no `store`: LATTICEDB_STORE, else a file in the user's data folder."""
+        given = store or os.environ.get("LATTICEDB_STORE")
+        address = os.fspath(given or user_data_path("latticedb", appauthor=False) / "store.db")
+        scheme, is_uri, rest = address.partition("://")
+        # These messages do not repeat the address, since it may hold a password.
+        if is_uri and scheme not in _SCHEMES:
+            raise InputError(f"A store is a path, or a URI in one of: {', '.join(_SCHEMES)}.")
+        if is_uri and ("@" in rest or "password" in rest.partition("?")[2].lower()):
+            raise InputError("Give the login in NEO4J_USERNAME and NEO4J_PASSWORD, not in the URI.")
+        if not is_uri:
+            address = str(Path(address).expanduser().absolute())
+        return cls(address, login or Login.from_environment())
+
+    @property
+    def embedded(self) -> bool:
+        return "://" not in self.address
+
+    def open(self) -> Store:
+        """Each back end is imported only by those who use it."""
+        if self.embedded:
+            from latticedb.store.sqlite_store import SqliteStore
+
+            return SqliteStore(Path(self.address))
+        from latticedb.store.bolt import Bolt
+        from latticedb.store.neo4j_store import Neo4jStore
+
+        return Neo4jStore(Bolt(self.address, self.login))

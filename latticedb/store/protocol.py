@@ -1,0 +1,192 @@
+"""What a store does. It keeps rows and locks; what the rows mean is decided a floor above."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Bitsets, Ints
+from latticedb.errors import NameTakenError, NotFoundError, StaleError, StoreError
+from latticedb.store.content import Content
+
+FORMAT = 1
+UNEXPANDED = 0
+"""The seal of a concept whose successors are not stored."""
+
+T = TypeVar("T")
+Nodes: TypeAlias = NDArray[np.object_]
+"""The store's own handles on concepts. They hold until someone else writes to the lattice."""
+
+
+@dataclass(frozen=True)
+class Head:
+    """A lattice's identity and sizes. `revision` counts changes to its content, `writes` all."""
+
+    name: str
+    key: str
+    revision: int
+    writes: int
+    method: str | None
+    min_support: int
+    objects: int
+    copies: int
+    attributes: int
+    concepts: int
+    expanded: int
+    edges: int
+
+    @classmethod
+    def first(cls, name: str, content: Content, revision: int) -> Self:
+        """The head of a lattice under a new key, with its top alone."""
+        return cls(
+            name=name,
+            key=uuid4().hex,
+            revision=revision,
+            writes=0,
+            method=content.recipe.get("method"),
+            min_support=content.min_support,
+            objects=len(content.examples),
+            copies=int((~content.real).sum()),
+            attributes=len(content.attributes),
+            concepts=1,
+            expanded=0,
+            edges=0,
+        )
+
+    @property
+    def complete(self) -> bool:
+        return self.expanded == self.concepts
+
+    def is_revision_of(self, other: "Head") -> bool:
+        """Whether both describe the same content under the same name."""
+        return (self.name, self.key, self.revision) == (other.name, other.key, other.revision)
+
+
+class Concepts(NamedTuple):
+    """Concepts to be written, a column for each property."""
+
+    ids: NDArray[np.object_]
+    intents: Bitsets
+    supports: Ints
+    examples: Ints  # the support less synthetic copies
+    majorities: NDArray[np.object_]
+    purities: NDArray[np.object_]
+    seals: Ints
+
+    def take(self, rows: NDArray[Any]) -> "Concepts":
+        return Concepts(*(column[rows] for column in self))
+
+
+class StoredConcept(NamedTuple):
+    id: str
+    bits: bytes
+    support: int
+    examples: int
+    majority: str | None
+    purity: float | None
+    seal: int
+    successors: list[str]
+
+
+class Transaction(Protocol):
+    """Work on one lattice, which no one else changes meanwhile. All of it lands, or none."""
+
+    head: Head
+
+    def intents(self) -> list[bytes]: ...
+
+    def concepts(self) -> list[StoredConcept]: ...
+
+    def faults(self, content: Content) -> list[str]:
+        """Damage that only this kind of store can have."""
+
+    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
+        """The place in `ids`, the node and the seal of each concept that is there."""
+
+    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes: ...
+
+    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
+        """Rewrite all that depends on the extent: the counts, the majority and the seal."""
+
+    def seal(self, nodes: Nodes, seals: Ints) -> None: ...
+
+    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
+        """Add edges from parents[i] to children[offsets[i] : offsets[i + 1]], places in `nodes`."""
+
+    def unlink(self, nodes: Nodes) -> int:
+        """Delete the edges that leave these nodes, and count them."""
+
+    def delete(self, nodes: Nodes) -> None: ...
+
+    def add_attributes(self, content: Content, places: range) -> None: ...
+
+    def add_examples(self, content: Content, places: range, revision: int) -> None: ...
+
+    def remove_examples(self, names: Sequence[str]) -> None: ...
+
+    def set_recipe(self, recipe: dict[str, Any]) -> None: ...
+
+    def save(self, head: Head) -> None: ...
+
+
+class Store(Protocol):
+    """Safe to share between threads. Methods that take a Head raise StaleError once it is past."""
+
+    chunk: int
+    """How many edges a long build should write in one transaction."""
+
+    def heads(self) -> list[Head]: ...
+
+    def head(self, name: str) -> Head: ...
+
+    def load(self, name: str) -> tuple[Head, Content]:
+        """One revision, whole."""
+
+    def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
+        """In one read: the place in `ids`, seal and successors' intents of each expanded one."""
+
+    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
+        """Store a lattice at once. `replace` may be the one revision that it may displace."""
+
+    def read(self, head: Head, work: Callable[[Transaction], T]) -> T: ...
+
+    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        """`work` may be run again after a passing failure, so it changes nothing else."""
+
+    def drop(self, name: str) -> None: ...
+
+    def sweep(self) -> None:
+        """Clear what writers that died have left behind."""
+
+    def close(self) -> None: ...
+
+
+def not_found(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no lattice named {name!r}: `latticedb list` shows the names.")
+
+
+def name_taken(name: str) -> NameTakenError:
+    return NameTakenError(f"A lattice named {name!r} exists: pass --replace, or another name.")
+
+
+def require_current(head: Head, found: Head | None) -> Head:
+    if found is None or not found.is_revision_of(head):
+        raise StaleError(f"Another client changed {head.name!r} meanwhile: run the command again.")
+    return found
+
+
+def require_replaceable(found: Head | None, replace: bool | Head) -> None:
+    if isinstance(replace, Head):
+        require_current(replace, found)
+    elif found and not replace:
+        raise name_taken(found.name)
+
+
+def require_format(found: int, what: str) -> None:
+    if found > FORMAT:
+        raise StoreError(
+            f"{what} has format {found}, and this LatticeDB reads up to {FORMAT}: upgrade it."
+        )

@@ -1,0 +1,63 @@
+import os
+from uuid import uuid4
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from latticedb.store.location import Location
+from tests.servers import any_neo4j
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    """What a developer's machine may lack, CI must have."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True)
+def no_default_store(tmp_path, monkeypatch):
+    """No test reaches the user's own store."""
+    monkeypatch.setenv("LATTICEDB_STORE", str(tmp_path / "default.db"))
+
+
+@pytest.fixture(scope="session")
+def neo4j_uri(tmp_path_factory):
+    with any_neo4j(tmp_path_factory.mktemp("neo4j")) as uri:
+        if not uri:
+            unavailable("Neo4j needs LATTICEDB_TEST_NEO4J, a Docker engine, or Java and Maven")
+        yield uri
+
+
+@pytest.fixture
+def name():
+    """A lattice name of this test's own. Lattices that start with it are dropped afterwards."""
+    return f"test-{uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def neo4j_address(neo4j_uri, name):
+    store = Location.of(neo4j_uri).open()
+    yield neo4j_uri
+    for head in store.heads():
+        if head.name.startswith(name):
+            store.drop(head.name)
+    store.close()
+
+
+@pytest.fixture(params=["embedded", "neo4j"])
+def address(request, tmp_path):
+    """What --store takes, for each kind of store."""
+    if request.param == "neo4j":
+        return request.getfixturevalue("neo4j_address")
+    return str(tmp_path / "store.db")
+
+
+@pytest.fixture
+def store(address):
+    opened = Location.of(address).open()
+    yield opened
+    opened.close()

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from latticedb.errors import InputError, LimitError, NotFoundError
+from latticedb.fca import descent, diagram
+from latticedb.fca.bitsets import pack
+from latticedb.fca.bordat import successors
+from latticedb.fca.context import Context
+from latticedb.fca.diagram import build_diagram
+from latticedb.fca.tally import class_counts
+from tests.oracles import NAVIGALA_TABLE_1, as_sets, brute_force, diagram_as_sets, random_matrix
+
+SIZES = [0, 1, 5, 63, 64, 65, 128, 129, 300]
+
+
+def assert_right(matrix, min_support):
+    context, width = Context(matrix), matrix.shape[1]
+    supports, edges = brute_force(matrix, min_support)
+    built = build_diagram(context, min_support)
+    assert diagram_as_sets(built, width) == (supports, edges)
+    assert (np.diff(built.supports) <= 0).all()
+    found = successors(context, built.intents, min_support)
+    children = as_sets(found.intents, width)
+    assert found.supports.tolist() == [supports[child] for child in children]
+    for row, parent in enumerate(as_sets(built.intents, width)):
+        expected = sorted((c for p, c in edges if p == parent), key=lambda c: min(c - parent))
+        assert children[found.offsets[row] : found.offsets[row + 1]] == expected
+
+
+def test_the_papers_table_has_15_concepts_and_25_edges():
+    built = build_diagram(NAVIGALA_TABLE_1)
+    assert (len(built.intents), len(built.children)) == (15, 25)
+
+
+@pytest.mark.parametrize("objects", SIZES)
+@pytest.mark.parametrize("attributes", SIZES)
+def test_kernels_match_brute_force_across_word_boundaries(objects, attributes):
+    rng = np.random.default_rng([objects, attributes])
+    for min_support in (0, 0, 1, objects // 4, objects + 1):
+        assert_right(random_matrix(rng, objects, attributes), min_support)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_wide_contexts_match_brute_force(seed):
+    assert_right(np.random.default_rng(seed).random((90, 200)) < 0.025, seed)
+
+
+def test_work_handed_back_for_lack_of_room_is_not_lost(monkeypatch):
+    monkeypatch.setattr(descent, "_SPARE_POOL", 0)
+    monkeypatch.setattr(descent, "_SPARE_STACK", 0)
+    monkeypatch.setattr(diagram, "_TURN", 7)
+    assert_right(np.random.default_rng(0).random((150, 9)) < 0.5, 0)
+
+
+def test_a_long_chain_needs_no_recursion():
+    built = build_diagram(Context(np.tri(1500, dtype=bool)))
+    assert (len(built.intents), len(built.children)) == (1500, 1499)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "counts"),
+    [
+        (np.random.default_rng(0).random((200, 40)) < 0.3, (29_474, 137_382)),
+        (np.random.default_rng(0).random((1000, 50)) < 0.2, (94_976, 463_106)),
+        (~np.eye(16, dtype=bool), (65_536, 524_288)),
+    ],
+)
+def test_known_counts_on_any_number_of_threads(matrix, counts):
+    one, three = (build_diagram(Context(matrix), jobs=jobs) for jobs in (1, 3))
+    assert (len(one.intents), len(one.children)) == counts
+    assert all(map(np.array_equal, one, three))
+
+
+def test_the_limit_counts_every_concept():
+    assert len(build_diagram(NAVIGALA_TABLE_1, max_concepts=15).intents) == 15
+    with pytest.raises(LimitError, match=r"--min-support.*--on-demand"):
+        build_diagram(NAVIGALA_TABLE_1, max_concepts=14)
+
+
+def test_derivation_and_class_counts_match_the_matrix():
+    rng = np.random.default_rng(0)
+    matrix, sets = rng.random((130, 70)) < 0.7, rng.random((40, 70)) < 0.04
+    classes = rng.integers(-1, 3, 130)
+    context = Context(matrix)
+    extents = np.array([matrix[:, wanted].all(axis=1) for wanted in sets])
+    assert (context.extents(pack(sets)) == pack(extents)).all()
+    assert (context.supports(pack(sets)) == extents.sum(axis=1)).all()
+    closures = np.array([matrix[extent].all(axis=0) for extent in extents])
+    assert (context.closures(pack(sets)) == pack(closures)).all()
+    expected = extents.astype(int) @ (classes[:, None] == np.arange(3))
+    assert (class_counts(context, pack(sets), classes, 3) == expected).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([[0, 2]],), "Row 1, column 2 holds 2"),
+        (([["x", ""]],), "holds 'x'"),
+        (([[1.0, np.nan]],), "holds nan"),
+        (([[1], [0, 1]],), "same length"),
+        (([1, 0],), "1-D"),
+        (([[1], [0]], ["p"]), "2 objects but 1"),
+        (([[1, 0]], None, ["a", "a"]), "named 'a'"),
+    ],
+)
+def test_a_context_refuses_what_is_not_one(arguments, message):
+    with pytest.raises(InputError, match=message):
+        Context(*arguments)
+
+
+def test_an_unknown_attribute_is_named():
+    with pytest.raises(NotFoundError, match="'z'"):
+        NAVIGALA_TABLE_1.attribute_set(["a1", "z"])

@@ -1,0 +1,65 @@
+"""Concept lattices by their definition, on Python sets: what the kernels must compute."""
+
+import numpy as np
+
+from latticedb.fca.bitsets import unpack
+from latticedb.fca.context import Context
+
+NAVIGALA_TABLE_1 = Context(
+    [
+        [name in row.split() for name in ("a1", "a2", "b1", "b2", "c1", "c2")]
+        for row in 2 * ["a1 b1 c2"] + 3 * ["a1 b2 c2"] + 3 * ["a2 b2 c2"] + ["a2 b1 c1", "a2 b2 c1"]
+    ],
+    attributes=("a1", "a2", "b1", "b2", "c1", "c2"),
+)
+
+
+def as_sets(bitsets, width):
+    return [frozenset(np.flatnonzero(row).tolist()) for row in unpack(bitsets, width)]
+
+
+def brute_force(matrix, min_support=0):
+    """Intents (the intersections of rows) with their supports, and the covering pairs."""
+    rows = [frozenset(np.flatnonzero(row).tolist()) for row in matrix]
+    intents = {frozenset(range(matrix.shape[1]))}
+    for row in set(rows):
+        intents |= {intent & row for intent in intents}
+    supports = {intent: sum(intent <= row for row in rows) for intent in intents}
+    supports = {i: n for i, n in supports.items() if n >= min(min_support, len(rows))}
+    edges = set()
+    for parent in supports:
+        below = [intent for intent in supports if parent < intent]
+        edges |= {(parent, child) for child in below if not any(b < child for b in below)}
+    return supports, edges
+
+
+def diagram_as_sets(diagram, width):
+    intents = as_sets(diagram.intents, width)
+    parents = np.repeat(np.arange(len(intents)), np.diff(diagram.offsets))
+    edges = [(intents[p], intents[c]) for p, c in zip(parents, diagram.children, strict=True)]
+    assert len(set(intents)) == len(intents)
+    assert len(set(edges)) == len(edges)
+    return dict(zip(intents, diagram.supports.tolist(), strict=True)), set(edges)
+
+
+def stored_as_sets(store, name):
+    """The same for what a store holds, read without the code that navigation uses."""
+    stored = store.read(store.head(name), lambda tx: tx.concepts())
+    intents = {
+        c.id: frozenset(b for b in range(8 * len(c.bits)) if c.bits[b // 8] >> b % 8 & 1)
+        for c in stored
+    }
+    edges = [(intents[c.id], intents[child]) for c in stored for child in c.successors]
+    assert len(intents) == len(stored)
+    assert len(set(edges)) == len(edges)
+    return {intents[c.id]: c.support for c in stored}, set(edges)
+
+
+def random_matrix(rng, objects, attributes):
+    """Any shape, with a lattice small enough for brute force: a small core's rows and columns."""
+    core = rng.random((rng.integers(1, 12), rng.integers(1, 12))) < rng.uniform(0.1, 0.8)
+    matrix = core[rng.integers(len(core), size=objects)]
+    matrix = matrix[:, rng.integers(core.shape[1], size=attributes)]
+    if matrix.size:
+        matrix.flat[rng.integers(matrix.size, size=3)] ^= True
+    return matrix
