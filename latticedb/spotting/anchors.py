@@ -1,0 +1,138 @@
+"""Anchors: parts of a drawing that fix a position, a size and a direction.
+
+Laying one of an example's anchors on a like anchor of the sheet proposes a pose for the whole
+example, at any scale and rotation, without a search over either.
+"""
+
+import cmath
+import math
+from collections.abc import Collection, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Floats
+from latticedb.spotting.edges import Edges
+from latticedb.spotting.ink import Mask
+
+_SHORTEST_SIDE = 7
+_LEAST_SPAN = 3
+_NOTCH = (0.0, math.radians(120))
+
+
+class Kind(IntEnum):
+    REGION = 0
+    """Paper that strokes enclose."""
+    COMPONENT = 1
+    """Connected ink."""
+    FILL = 2
+    """Ink much wider than a stroke."""
+    SIDE = 3
+    """A straight edge, from corner to corner."""
+    BAY = 4
+    """An edge of any shape, from one notch to the next."""
+
+
+class Anchor(NamedTuple):
+    """`frame` (2 × 3) takes the unit disc, or for a side the unit x axis, to the part."""
+
+    kind: Kind
+    roundness: float
+    size: float
+    frame: Floats
+
+    @property
+    def key(self) -> float:
+        """Close for anchors that may be the same part; never close across kinds."""
+        return 2 * self.kind + self.roundness
+
+
+def find_anchors(
+    edges: Edges, largest: float, kinds: Collection[Kind] = tuple(Kind), slack: float = 1.5
+) -> list[Anchor]:
+    """The anchors up to `largest` pixels across. A side bends by at most `slack` pixels."""
+    anchors: list[Anchor] = []
+    for outline, is_hole in _outlines(edges.mask):
+        kind = Kind.REGION if is_hole else Kind.COMPONENT
+        if kind in kinds and _LEAST_SPAN <= max(cv2.boundingRect(outline)[2:]) <= largest:
+            anchors.extend(_blob(kind, edges.centres(outline)))
+        corners = cv2.approxPolyDP(outline, slack, closed=True).reshape(-1, 2).tolist()
+        if Kind.SIDE in kinds:
+            anchors.extend(_sides(corners, edges.reach, largest))
+        if Kind.BAY in kinds:
+            anchors.extend(_bays(corners, edges.reach, largest))
+    if Kind.FILL in kinds:
+        for outline, is_hole in _outlines(_fills(edges)):
+            if not is_hole and max(cv2.boundingRect(outline)[2:]) <= largest:
+                anchors.extend(_blob(Kind.FILL, outline.astype(np.float64)))
+    return anchors
+
+
+def _outlines(mask: Mask) -> Iterator[tuple[NDArray[np.int32], bool]]:
+    """Chains of edge pixels, and whether each bounds a hole. Hairline breaks are bridged."""
+    grown = cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    outlines, _ = cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    for outline in outlines:
+        yield outline.reshape(-1, 2), cv2.contourArea(outline, oriented=True) > 0
+
+
+def _fills(edges: Edges) -> Mask:
+    across = 2 * round(edges.width) + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across + 2, across + 2))
+    return np.asarray(cv2.morphologyEx(edges.mask, cv2.MORPH_OPEN, disc))
+
+
+def _blob(kind: Kind, points: Floats) -> Iterator[Anchor]:
+    """The ellipse of inertia of the convex hull, which ignores dents made by text and stubs."""
+    moments = cv2.moments(cv2.convexHull(points.astype(np.float32)))
+    area = moments["m00"]
+    if area < _LEAST_SPAN**2:
+        return
+    xx, xy, yy = (moments[name] / area for name in ("mu20", "mu11", "mu02"))
+    root = np.sqrt(xx * yy - xy * xy)
+    norm = np.sqrt(xx + yy + 2 * root) / 2
+    frame = [
+        [(xx + root) / norm, xy / norm, moments["m10"] / area],
+        [xy / norm, (yy + root) / norm, moments["m01"] / area],
+    ]
+    yield Anchor(kind, area / (4 * np.pi * root), np.sqrt(area), np.array(frame))
+
+
+def _sides(corners: list[list[int]], reach: float, largest: float) -> Iterator[Anchor]:
+    for index, (x0, y0) in enumerate(corners):
+        (xa, ya), (x1, y1), (xb, yb) = (corners[(index + k) % len(corners)] for k in (-1, 1, 2))
+        dx, dy = x1 - x0, y1 - y0
+        length = (dx * dx + dy * dy) ** 0.5
+        if not _SHORTEST_SIDE <= length <= largest:
+            continue
+        ux, uy = dx / length, dy / length
+        # The centre line stops short of an outer corner, and runs on past an inner one.
+        start = reach * _corner(x0 - xa, y0 - ya, ux, uy)
+        span = length - start - reach * _corner(dx, dy, xb - x1, yb - y1)
+        x, y = x0 + start * ux + reach * uy, y0 + start * uy - reach * ux
+        if span >= _SHORTEST_SIDE:
+            frame = [[span * ux, -span * uy, x], [span * uy, span * ux, y]]
+            yield Anchor(Kind.SIDE, 0.0, span, np.array(frame))
+
+
+def _bays(corners: list[list[int]], reach: float, largest: float) -> Iterator[Anchor]:
+    points = [complex(x, y) for x, y in corners]
+    notches = []
+    for index, point in enumerate(points):
+        before, after = points[index - 1] - point, points[(index + 1) % len(points)] - point
+        if before and after and _NOTCH[0] < cmath.phase(before / after) < _NOTCH[1]:
+            opening = before / abs(before) + after / abs(after)
+            notches.append((index, point - 1.5 * reach * opening / abs(opening)))
+    for (first, start), (second, end) in zip(notches, notches[1:] + notches[:1], strict=True):
+        step = end - start
+        if (second - first) % len(points) > 1 and _SHORTEST_SIDE <= abs(step) <= largest:
+            frame = [[step.real, -step.imag, start.real], [step.imag, step.real, start.imag]]
+            yield Anchor(Kind.BAY, 0.0, abs(step), np.array(frame))
+
+
+def _corner(ax: float, ay: float, bx: float, by: float) -> float:
+    """How many reaches a corner adds to a side: the tangent of half the turn, within bounds."""
+    return min(0.7, max(-1.5, math.tan(math.atan2(ay * bx - ax * by, ax * bx + ay * by) / 2)))

@@ -1,0 +1,111 @@
+"""Boxes that a user gives in a table, and the examples cut from sheets along them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from latticedb.arrays import Grey
+from latticedb.errors import InputError
+from latticedb.formats.columns import find_column, named_label, require_column
+from latticedb.formats.disk import naming
+from latticedb.formats.notices import Notify, quoted, some, to_stderr
+from latticedb.formats.samples import Pictures
+from latticedb.formats.spreadsheet import plain_cell
+from latticedb.formats.tables import read_table
+from latticedb.scaling.numbers import parse_numbers
+from latticedb.spotting.boxes import Box, Hit
+from latticedb.spotting.sheets import Sheet, list_sheets
+
+NEGATIVE = "(not a symbol)"
+"""The class of negative examples. Whatever the classifier puts in it is not counted."""
+
+
+def read_boxes(
+    path: Path | str, class_name: str | None = None, notify: Notify = to_stderr
+) -> dict[str, list[Hit]]:
+    """Each sheet's boxes, from the columns sheet, class (or label), x0, y0, x1 and y1.
+
+    `class_name` takes the place of the class column. Without a sheet column, the name is empty.
+    """
+    table = read_table(path, notify)
+    with naming(path):
+        sides = [parse_numbers(table[require_column(table.columns, side)]) for side in Box._fields]
+        sheets = _texts(table, find_column(table.columns, "sheet"))
+        column = named_label(table.columns) or require_column(
+            ["class"] if class_name else table.columns, "class"
+        )
+        labels = [class_name] * len(table) if class_name else _texts(table, column)
+        boxes: dict[str, list[Hit]] = {}
+        for row, (sheet, label, *box) in enumerate(zip(sheets, labels, *sides, strict=True), 1):
+            if not label:
+                raise InputError(f"Box {row} has no class. Fill it in, or delete the row.")
+            if not (np.isfinite(box).all() and box[0] + 1 <= box[2] and box[1] + 1 <= box[3]):
+                raise InputError(
+                    f"Box {row} is no rectangle. Give pixels with x0 < x1 and y0 < y1."
+                )
+            boxes.setdefault(sheet, []).append(Hit(label, *(round(side) for side in box)))
+    return boxes
+
+
+def boxes_by_sheet(
+    boxes: Mapping[str, Sequence[Hit]], sheets: Sequence[Sheet]
+) -> dict[Sheet, list[Hit]]:
+    """The boxes of each sheet that has some. A table may name a sheet by the end of its path."""
+    paired: dict[Sheet, list[Hit]] = {}
+    for name, hits in boxes.items():
+        named = [sheet for sheet in sheets if sheet.answers_to(name)]
+        if len(named) > 1:
+            raise InputError(
+                f"The boxes on {quoted(name) if name else 'no named sheet'} could be on "
+                f"{some([sheet.name for sheet in named])}. Name one in the column `sheet`."
+            )
+        if named:
+            paired.setdefault(named[0], []).extend(hits)
+    if not paired:
+        raise InputError(
+            f"The boxes are on {some([*boxes])}, and the sheets are "
+            f"{some([sheet.name for sheet in sheets])}. Give the sheets that the table names."
+        )
+    return paired
+
+
+def cut_examples(
+    source: Path | str,
+    boxes: Path | str,
+    *,
+    class_name: str | None = None,
+    notify: Notify = to_stderr,
+) -> Pictures:
+    """The examples that a table of boxes marks on a sheet, or on a folder of sheets."""
+    listed = read_boxes(boxes, class_name, notify)
+    paired = boxes_by_sheet(listed, list_sheets([source]))
+    if others := sum(map(len, listed.values())) - sum(map(len, paired.values())):
+        notify(f"Passed over {others} of the boxes, which are on other sheets than {source}.")
+    root = Path(source) if Path(source).is_dir() else Path(source).parent
+    cuts = {
+        f"{sheet.name_in(root)}@{','.join(map(str, hit.box))}": (hit.label, image)
+        for sheet, hits in paired.items()
+        for hit, image in zip(hits, _cut(sheet, hits), strict=True)
+    }
+    labels, images = zip(*cuts.values(), strict=True)
+    return Pictures(tuple(cuts), labels, images)
+
+
+def _cut(sheet: Sheet, hits: Sequence[Hit]) -> Iterator[Grey]:
+    pixels = sheet.read()
+    paper = np.median(pixels[::7, ::7])
+    for hit in hits:
+        x0, y0, x1, y1 = (max(0, side) for side in hit.box)
+        if not pixels[y0:y1, x0:x1].size:
+            raise InputError(
+                f"The box {tuple(hit.box)} lies outside {sheet.name}, which is "
+                f"{pixels.shape[1]} × {pixels.shape[0]}. Give pixels from the top left corner."
+            )
+        # A margin of paper keeps a filled symbol from being read as light on dark.
+        yield np.pad(pixels[y0:y1, x0:x1], 2 + max(x1 - x0, y1 - y0) // 16, constant_values=paper)
+
+
+def _texts(table: pd.DataFrame, column: str | None) -> list[str]:
+    return [*map(plain_cell, table[column].fillna(""))] if column else [""] * len(table)

@@ -1,0 +1,85 @@
+"""From a grey sheet to a mask of its ink. Whole sheets are held in bytes, never in floats."""
+
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Grey
+
+Mask: TypeAlias = NDArray[np.uint8]
+"""1 on ink and 0 on paper."""
+
+_SAMPLED_LINES = 400
+_LEAST_CONTRAST = 40
+_SPECKLED = 2e-4
+_LIGHT_BLOCKS = 48
+
+
+def dark_on_light(sheet: Grey) -> Grey:
+    """The sheet with white paper, however it was lit and whichever way round it was saved."""
+    low, middle, high = np.percentile(_sampled_rows(sheet), [0.02, 50, 99.98])
+    if middle - low < high - middle:
+        sheet = 255 - sheet
+    return np.asarray(cv2.divide(sheet, _paper(sheet), scale=255))
+
+
+def ink_mask(page: Grey) -> Mask:
+    """The ink of a page that is dark on light. Only a speckled page is smoothed."""
+    mask = _threshold(page)
+    if _speck_share(mask) < _SPECKLED:
+        return mask
+    spread = float(np.clip(0.3 * stroke_width(cv2.medianBlur(mask, 3)), 0.7, 2.0))
+    return _threshold(cv2.GaussianBlur(page, (0, 0), spread))
+
+
+def stroke_width(mask: Mask) -> float:
+    """The usual width of a stroke, from runs of ink along rows and columns."""
+    runs = np.concatenate([_runs(_sampled_rows(mask)), _runs(_sampled_rows(mask.T))])
+    if not len(runs):
+        return 1.0
+    # Slanted strokes and fills give long runs, so the shorter ones tell the width.
+    return float(runs[runs <= np.percentile(runs, 60)].mean())
+
+
+def shrink(mask: Mask, factor: float) -> Mask:
+    """The mask at 1 / `factor` of its size. Thin strokes stay whole."""
+    if factor <= 1:
+        return mask
+    size = [max(1, round(side / factor)) for side in mask.shape[::-1]]
+    cover = cv2.resize(mask * np.uint8(255), size, interpolation=cv2.INTER_AREA)
+    return (cover > 255 * min(0.45, 0.9 / factor)).view(np.uint8)
+
+
+def _paper(sheet: Grey) -> Grey:
+    """The paper's brightness at each pixel: the usual grey of the brightest block nearby."""
+    block = max(32, max(sheet.shape) // _LIGHT_BLOCKS)
+    step = block // 8
+    coarse = cv2.medianBlur(np.ascontiguousarray(sheet[::step, ::step]), 9)
+    lit = cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, np.ones((41, 41), np.uint8))
+    # A fill wider than the window is ink, not shade.
+    lit = np.maximum(lit, max(1, int(np.median(coarse)) // 2))
+    return np.asarray(cv2.resize(lit, sheet.shape[::-1], interpolation=cv2.INTER_LINEAR))
+
+
+def _threshold(page: Grey) -> Mask:
+    level, _ = cv2.threshold(_sampled_rows(page), 0, 1, cv2.THRESH_OTSU)
+    # Two-tone pages give any level between the tones.
+    return (page <= np.clip(level, 128, 255 - _LEAST_CONTRAST)).view(np.uint8)
+
+
+def _speck_share(mask: Mask) -> float:
+    """The share of pixels that differ from all, or all but one, of their eight neighbours."""
+    around = cv2.boxFilter(mask, -1, (3, 3), normalize=False)
+    rows, sums = _sampled_rows(mask), _sampled_rows(np.asarray(around))
+    return float(np.mean(np.where(rows, sums == 1, sums == 8)))
+
+
+def _sampled_rows(image: Grey) -> Grey:
+    return np.ascontiguousarray(image[:: max(1, len(image) // _SAMPLED_LINES)])
+
+
+def _runs(rows: Mask) -> NDArray[np.intp]:
+    changes = np.flatnonzero(np.diff(np.pad(rows, ((0, 0), (1, 1))).ravel()))
+    return changes[1::2] - changes[::2]

@@ -1,0 +1,201 @@
+"""A stored example as something to look for: its edges, its anchors and its footprint.
+
+A template's coordinates have their origin at its centre, and its diameter as their unit.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.spotting.anchors import Anchor, Kind, find_anchors
+from latticedb.spotting.edges import SECTORS, TURN, Edges
+from latticedb.spotting.ink import Mask, shrink, stroke_width
+from latticedb.spotting.text import inscription
+
+PROBES = 192
+X, Y, NX, NY, GAP, OUTER, WRITTEN = range(7)
+"""A probe's columns: a point on a centre line, the normal of its edge, the distance along that
+normal to the next centre line, 1 if the edge faces out, where a wall or pipe may hide it, and 1 if
+it is on an inscription, for which any writing will do."""
+
+GRID = 96
+SPAN = 1.2
+"""`Template.distances` samples a square of this side with GRID × GRID cells."""
+
+_WORKING_SIZE = 160
+_MARGIN = 6
+_WRITTEN_PROBES = 40
+_BEYOND_PROBES = 48
+_RUN = 0.2
+_SWEEP = 48
+_ANCHORS = {Kind.REGION: 3, Kind.COMPONENT: 1, Kind.FILL: 1, Kind.SIDE: 6, Kind.BAY: 4}
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    label: str
+    diameter: float
+    """In the example's own pixels."""
+    probes: Floats
+    """Any first few of them are spread over the whole shape."""
+    beyond: Floats
+    """Probes past the ends of straight edges, which find nothing if the lines end with the symbol."""
+    hull: Floats
+    distances: NDArray[np.float32]
+    """[sector, y, x]: how far the nearest edge facing that way is; negative outside the hull."""
+    keys: Floats
+    frames: Floats
+    """For each of `keys`, the map from the template to an anchor's unit frame."""
+
+
+@dataclass(frozen=True, eq=False)
+class Legend:
+    """Templates, with their arrays stacked for the kernels."""
+
+    templates: Sequence[Template]
+
+    @cached_property
+    def probes(self) -> Floats:
+        return np.stack([template.probes for template in self.templates])
+
+    @cached_property
+    def beyond(self) -> Floats:
+        return np.stack([template.beyond for template in self.templates])
+
+    @cached_property
+    def distances(self) -> NDArray[np.float32]:
+        return np.stack([template.distances for template in self.templates])
+
+    @cached_property
+    def anchors(self) -> tuple[Floats, Floats, Ints]:
+        """Every anchor's key, frame and template, in order of key."""
+        keys = np.concatenate([template.keys for template in self.templates])
+        frames = np.concatenate([template.frames for template in self.templates])
+        owners = np.repeat(np.arange(len(self.templates)), [len(t.keys) for t in self.templates])
+        order = np.argsort(keys, kind="stable")
+        return keys[order], frames[order], owners[order]
+
+
+def make_template(label: str, mask: Mask) -> Template | None:
+    """The template of an example's ink; None if it has too little to look for."""
+    x, y, width, height = cv2.boundingRect(mask)
+    if max(width, height) < 5:
+        return None
+    factor = max(1.0, max(width, height) / _WORKING_SIZE)
+    small = np.pad(shrink(mask[y : y + height, x : x + width], factor), _MARGIN)
+    side = max(width, height) / factor
+    # A filled shape has no stroke to measure.
+    edges = Edges(small, min(stroke_width(small), max(3.0, 0.06 * side)))
+    pixels = np.argwhere(edges.codes < TURN)[:, ::-1]
+    writing = inscription(small, edges.width)
+    written = writing[pixels[:, 1], pixels[:, 0]] > 0
+    drawn = Edges(small & ~writing, edges.width)
+    anchors = _largest(find_anchors(drawn, np.inf, slack=max(1.5, 0.02 * side)))
+    if not anchors:
+        return None
+    centres, normals = edges.centres(pixels), edges.normals(pixels)
+    middle, radius = cv2.minEnclosingCircle(centres.astype(np.float32))
+    unit = 2 * radius
+    points = (centres - middle) / unit
+    hull = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2).astype(np.float64)
+    chosen = _choose_probes(np.hstack([points, 0.04 * normals]), written)
+    gaps = _gaps(edges, pixels[chosen]) / unit
+    probes = np.column_stack(
+        [points[chosen], normals[chosen], gaps, np.isinf(gaps), written[chosen]]
+    )
+    to_pixels = np.array([[unit, 0, middle[0]], [0, unit, middle[1]], [0, 0, 1]])
+    keys, frames = zip(*_laid_every_way(anchors, to_pixels), strict=True)
+    distances = _distances(points, normals, hull, (np.argwhere(writing)[:, ::-1] - middle) / unit)
+    beyond = _beyond(points[~written], normals[~written], hull)
+    return Template(
+        label, unit * factor, probes, beyond, hull, distances, np.array(keys), np.array(frames)
+    )
+
+
+def _largest(anchors: list[Anchor]) -> list[Anchor]:
+    """Large anchors fix a pose most exactly."""
+    anchors = sorted(anchors, key=lambda anchor: -anchor.size)
+    return [a for kind, n in _ANCHORS.items() for a in [a for a in anchors if a.kind == kind][:n]]
+
+
+def _laid_every_way(anchors: list[Anchor], to_pixels: Floats) -> Iterator[tuple[float, Floats]]:
+    """An ellipse leaves the angle open, and any anchor may be met in a mirror."""
+    angles = np.arange(_SWEEP) * 2 * np.pi / _SWEEP
+    turns = [
+        np.array([[cos, -sin * flip, 0], [sin, cos * flip, 0]])
+        for cos, sin in zip(np.cos(angles), np.sin(angles), strict=True)
+        for flip in (1, -1)
+    ]
+    ends = [np.array([[1, 0, 0], [0, 1, 0]]), np.array([[-1, 0, 1], [0, 1, 0]])]
+    for anchor in anchors:
+        to_unit = np.linalg.solve(np.vstack([anchor.frame, [0, 0, 1]]), to_pixels)
+        for way in ends if anchor.kind in (Kind.SIDE, Kind.BAY) else turns:
+            yield anchor.key, way @ to_unit
+
+
+def _choose_probes(points: Floats, written: Bools) -> Ints:
+    """Probes on writing come last, and are few."""
+    on_writing = _WRITTEN_PROBES if written.any() else 0
+    parts = (np.flatnonzero(~written), PROBES - on_writing), (np.flatnonzero(written), on_writing)
+    return np.concatenate([part[_spread_out(points[part], n)] for part, n in parts if n])
+
+
+def _spread_out(points: Floats, count: int) -> list[int]:
+    """Farthest-point sampling."""
+    chosen = [int(np.argmax((points**2).sum(axis=1)))]
+    nearest = np.full(len(points), np.inf)
+    while len(chosen) < count:
+        nearest = np.minimum(nearest, ((points - points[chosen[-1]]) ** 2).sum(axis=1))
+        chosen.append(int(nearest.argmax()) if nearest.any() else chosen[len(chosen) - len(points)])
+    return chosen
+
+
+def _beyond(points: Floats, normals: Floats, hull: Floats) -> Floats:
+    """NaN fills the rows that a rounded symbol has no use for."""
+    edges = KDTree(np.hstack([points, 0.1 * normals]))
+    points, normals = np.tile(points, (2, 1)), np.tile(normals, (2, 1))
+    along = normals[:, ::-1] * [-1, 1] * np.repeat([1, -1], len(points) // 2)[:, None]
+    straight = edges.query(np.hstack([points - _RUN * along, 0.1 * normals]))[0] < 0.025
+    # A line through the middle is a lead, and is meant to go on.
+    straight &= np.abs((points * normals).sum(axis=1)) > 0.05
+    past = np.hstack([points + _RUN * along, normals])[straight]
+    outline = hull.astype(np.float32)
+    past = past[[cv2.pointPolygonTest(outline, p, True) < -_RUN / 2 for p in past[:, :2].tolist()]]
+    beyond = np.full((_BEYOND_PROBES, 4), np.nan)
+    if count := min(len(past), _BEYOND_PROBES):
+        beyond[:count] = past[_spread_out(past, count)]
+    return beyond
+
+
+def _gaps(edges: Edges, pixels: Ints) -> Floats:
+    steps = np.arange(1, max(edges.mask.shape), 0.7)
+    rays = pixels[:, None] + steps[:, None] * edges.normals(pixels)[:, None]
+    rays = np.clip(np.rint(rays), 0, np.array(edges.mask.shape[::-1]) - 1).astype(np.intp)
+    inked = edges.mask[rays[..., 1], rays[..., 0]]
+    return np.where(inked.any(axis=1), steps[inked.argmax(axis=1)] + edges.width, np.inf)
+
+
+def _distances(
+    points: Floats, normals: Floats, hull: Floats, writing: Floats
+) -> NDArray[np.float32]:
+    cells, corners, written = (
+        ((part / SPAN + 0.5) * GRID).astype(np.int32).clip(0, GRID - 1)
+        for part in (points, hull, writing)
+    )
+    inside = np.zeros((GRID, GRID), np.uint8)
+    cv2.fillConvexPoly(inside, corners, 1)
+    distances = np.empty((SECTORS, GRID, GRID), np.float32)
+    for sector in range(SECTORS):
+        angle = (sector + 0.5) * 2 * np.pi / SECTORS
+        facing = cells[normals @ [np.cos(angle), np.sin(angle)] > np.cos(np.radians(35))]
+        empty = np.ones((GRID, GRID), np.uint8)
+        empty[facing[:, 1], facing[:, 0]] = empty[written[:, 1], written[:, 0]] = 0
+        far = np.minimum(cv2.distanceTransform(empty, cv2.DIST_L2, 5), GRID) * SPAN / GRID
+        distances[sector] = np.where(inside, far, -far)
+    return distances
