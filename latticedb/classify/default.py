@@ -66,7 +66,7 @@ class NavigateOrVote:
                 return Trace.along(lattice.context, paths.of(query), reason)
             voter, doubt = int(np.searchsorted(voters, query)), list(Doubt)[doubts[query].argmax()]
             reason = f"Decided by {vote.summary(voter)}. The path is in doubt: {doubt.value}."
-            return Trace(paths.of(query), vote.widest_extent(voter), reason)
+            return Trace(paths.of(query), vote.widest_extent(voter), reason, on_path=False)
 
         return Verdicts(shares, np.where(doubts.any(axis=1), "vote", "path").tolist(), trace)
 

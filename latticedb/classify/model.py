@@ -51,6 +51,8 @@ class Trace(NamedTuple):
     path: Bitsets
     objects: Ints
     reason: str
+    on_path: bool = True
+    """Whether the objects are the extent of the path's last concept."""
 
     @classmethod
     def along(cls, context: Context, path: Bitsets, reason: str) -> Self:

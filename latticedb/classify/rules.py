@@ -1,15 +1,81 @@
 """Short rules that pick out a given set of objects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress, groupby
 
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.classify.model import Known
+from latticedb.classify.model import Known, Trace
+from latticedb.fca.bitsets import unpack
+from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition, Scale, cut_between
 
 
-def enclosing(known: Known, objects: Ints, query: Floats) -> Scale:
+@dataclass(frozen=True)
+class Rule:
+    """Of the `support` examples that meet all the conditions, `agreeing` have the label."""
+
+    conditions: tuple[str, ...]
+    label: str
+    support: int
+    agreeing: int
+    violated: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
+    """The conditions on columns in which the row has a gap."""
+
+    def lines(self) -> list[str]:
+        premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
+        lines = [f"Rule: {premise} {self.label} ({self.agreeing} of {self.support} examples)"]
+        if self.violated:
+            lines.append(f"The row violates: {', '.join(self.violated)}")
+        if self.untested:
+            lines.append(f"The row has no value for: {', '.join(self.untested)}")
+        return lines
+
+
+@dataclass(frozen=True, eq=False)
+class RuleWriter:
+    """`scale` is the lattice's, and `labels` names the classes."""
+
+    known: Known
+    scale: Scale
+    columns: Sequence[Column]
+    labels: Sequence[object]
+
+    def write(self, query: Floats, trace: Trace, kind: int) -> Rule:
+        """Few conditions that pick out the objects that decided, and all that are violated."""
+        if trace.on_path:
+            intent = unpack(trace.path, len(self.scale))[-1]
+            scale = Scale.of(compress(self.scale.conditions(), intent))
+        else:
+            scale = _enclosing(self.known, trace.objects, query)
+        holds = scale.met(self.known.features)
+        met, missed = scale.met(query[None])[0], scale.missed(query[None])[0]
+        chosen = _fewest(holds, preferred=met) | missed
+        covered = self.known.classes[holds[:, chosen].all(axis=1)]
+        return Rule(
+            self._named(scale, chosen),
+            str(self.labels[kind]),
+            len(covered),
+            int(np.sum(covered == kind)),
+            self._named(scale, missed),
+            self._named(scale, chosen & ~met & ~missed),
+        )
+
+    def _named(self, scale: Scale, chosen: Bools) -> tuple[str, ...]:
+        """The thresholds on one number are joined into a range."""
+        names = []
+        for feature, group in groupby(compress(scale.conditions(), chosen), lambda c: c.feature):
+            own = list(group)
+            if not self.known.categorical[feature]:
+                own = [Condition(feature, max(c.low for c in own), min(c.high for c in own))]
+            names += [condition.attribute(self.columns[feature]).name for condition in own]
+        return tuple(names)
+
+
+def _enclosing(known: Known, objects: Ints, query: Floats) -> Scale:
     """The tightest conditions that the objects and the query share: the intent of a walk's end."""
     conditions: list[Condition] = []
     for feature, column in enumerate(known.by_feature):
@@ -20,7 +86,7 @@ def enclosing(known: Known, objects: Ints, query: Floats) -> Scale:
     return Scale.of(conditions)
 
 
-def fewest(holds: Bools, preferred: Bools) -> Bools:
+def _fewest(holds: Bools, preferred: Bools) -> Bools:
     """Few conditions that exclude the same objects as all do. `holds` is objects × conditions."""
     excludes = ~holds[~holds.all(axis=1)]
     chosen: list[int] = []

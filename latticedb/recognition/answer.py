@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from latticedb.classify.rules import Rule
+
 _EXAMPLES_SHOWN = 5
 _CONDITIONS_SHOWN = 4
 
@@ -24,28 +26,6 @@ class Step:
     support: int
     met: tuple[str, ...]
     missed: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Rule:
-    """Of the `support` examples that meet all the conditions, `agreeing` have the label."""
-
-    conditions: tuple[str, ...]
-    label: str
-    support: int
-    agreeing: int
-    violated: tuple[str, ...] = ()
-    untested: tuple[str, ...] = ()
-    """The conditions on columns in which the row has a gap."""
-
-    def lines(self) -> list[str]:
-        premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
-        lines = [f"Rule: {premise} {self.label} ({self.agreeing} of {self.support} examples)"]
-        if self.violated:
-            lines.append(f"The row violates: {', '.join(self.violated)}")
-        if self.untested:
-            lines.append(f"The row has no value for: {', '.join(self.untested)}")
-        return lines
 
 
 @dataclass(frozen=True)
@@ -96,6 +76,8 @@ class Answer:
     error: str | None = None
     explanation: Explanation | None = None
     nearest: tuple[Neighbour, ...] = ()
+    decided_by: str | None = None
+    """One "path", a "vote", or a "correction": an added example that is identical to the query."""
 
 
 def _some(names: tuple[str, ...], most: int) -> str:

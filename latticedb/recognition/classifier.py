@@ -53,10 +53,12 @@ class Classifier:
             unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
             for row, at in enumerate(readable):
                 answer = self._judge(samples.names[at], verdicts.shares[row], unfamiliarity[row])
+                answer = replace(answer, decided_by=verdicts.decided_by[row])
                 twin = self._overruling(answer, queries.fingerprints[at])
                 if twin is not None:
+                    label = self.content.examples[twin].label
                     answer = Answer(
-                        answer.input, self.content.examples[twin].label, 1.0, Status.ACCEPTED
+                        answer.input, label, 1.0, Status.ACCEPTED, decided_by="correction"
                     )
                 if explain:
                     why = self._explainer.explain(answer, features[row], verdicts, row, twin)
@@ -111,4 +113,4 @@ class Classifier:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.content, self.recipe, self.known)
+        return Explainer(self.content, self.recipe, self.known, self.labels)

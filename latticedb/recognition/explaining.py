@@ -1,19 +1,17 @@
 """What decided an answer, in the user's own examples, columns and units."""
 
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify.model import Known, Trace, Verdicts
-from latticedb.classify.rules import enclosing, fewest
+from latticedb.classify.model import Known, Verdicts
+from latticedb.classify.rules import RuleWriter
 from latticedb.fca.bitsets import to_bytes, unpack
 from latticedb.fca.concept import concept_id
-from latticedb.recognition.answer import Answer, Explanation, Neighbour, Rule, Status, Step
+from latticedb.recognition.answer import Answer, Explanation, Neighbour, Status, Step
 from latticedb.recognition.methods import METHODS
 from latticedb.recognition.recipe import Recipe
-from latticedb.scaling.scale import Scale
 from latticedb.store.content import Content
 
 MOST_EXAMPLES = 10
@@ -27,12 +25,13 @@ _DOUBTS = {
 class Explainer:
     """A synthetic copy is shown, and counted, as the example that it was made from."""
 
-    def __init__(self, content: Content, recipe: Recipe, known: Known) -> None:
+    def __init__(self, content: Content, recipe: Recipe, known: Known, labels: list[str]) -> None:
         self._content, self._recipe, self._known = content, recipe, known
         places = {example.name: at for at, example in enumerate(content.examples)}
         self._sources = np.array([places[e.source or e.name] for e in content.examples])
         self._labels = np.array([example.label for example in content.examples], object)
         self._distances = METHODS[recipe.settings.method].distances
+        self._rules = RuleWriter(known, recipe.model.scale, recipe.reader.columns, labels)
 
     def explain(
         self, answer: Answer, query: Floats, verdicts: Verdicts, row: int, twin: int | None
@@ -46,12 +45,11 @@ class Explainer:
             return Explanation("correction", path, (name,), reason)
         agreeing = trace.objects[self._labels[trace.objects] == answer.label]
         examples = tuple(each.name for each in self.nearest(query, MOST_EXAMPLES, agreeing))
-        found = Explanation(verdicts.decided_by[row], path, examples, trace.reason)
+        rule = None
         if self._recipe.settings.kind == "table":
-            found = replace(
-                found, rule=self._rule(str(answer.label), query, trace, found.decided_by)
-            )
-        return replace(found, doubt=_DOUBTS.get(answer.status))
+            rule = self._rules.write(query, trace, int(verdicts.shares[row].argmax()))
+        doubt = _DOUBTS.get(answer.status)
+        return Explanation(verdicts.decided_by[row], path, examples, trace.reason, rule, doubt)
 
     def nearest(
         self, query: Floats, count: int, among: Ints | None = None
@@ -90,25 +88,4 @@ class Explainer:
             for bits, intent, gained, extent in zip(
                 to_bytes(path), intents, gains, extents, strict=True
             )
-        )
-
-    def _rule(self, label: str, query: Floats, trace: Trace, decided_by: str) -> Rule:
-        """Few conditions that pick out the objects that decided, and all that are violated."""
-        if decided_by == "vote":
-            scale = enclosing(self._known, trace.objects, query)
-        else:
-            whole = self._recipe.model.scale
-            scale = Scale.of(compress(whole.conditions(), unpack(trace.path, len(whole))[-1]))
-        holds = scale.met(self._known.features)
-        met, missed = scale.met(query[None])[0], scale.missed(query[None])[0]
-        chosen = fewest(holds, preferred=met) | missed
-        covered = holds[:, chosen].all(axis=1)
-        names = [attribute.name for attribute in scale.attributes(self._recipe.reader.columns)]
-        return Rule(
-            tuple(compress(names, chosen)),
-            label,
-            int(covered.sum()),
-            int(np.sum(self._labels[covered] == label)),
-            tuple(compress(names, missed)),
-            tuple(compress(names, chosen & ~met & ~missed)),
         )

@@ -10,7 +10,7 @@ import numpy as np
 from latticedb.arrays import Grey
 from latticedb.errors import InputError
 from latticedb.formats.images import png_bytes, read_image
-from latticedb.formats.samples import Pictures, Samples
+from latticedb.formats.samples import ImageSource, Pictures, Samples
 from latticedb.options import TrainOptions
 from latticedb.progress import Progress, silent
 from latticedb.recognition.readers import Learnt, Queries
@@ -83,10 +83,10 @@ class ImageReader(Generic[D]):
         def images() -> Iterator[Grey]:
             for number, source in enumerate(_pictures(samples).images):
                 try:
-                    image = bounded(read_image(source))
+                    image = working_image(source)
                 except InputError as error:
                     faults[number], image = str(error), _BLANK
-                prints.append(_fingerprint(image))
+                prints.append(fingerprint(image))
                 yield image
                 progress("Reading images", number + 1, len(samples.names))
 
@@ -106,7 +106,7 @@ class ImageReader(Generic[D]):
         return Pictures(names, labels, tuple(example.raw for example in examples))
 
     def fingerprints(self, examples: Sequence[Example]) -> list[bytes]:
-        return [_fingerprint(read_image(example.raw)) for example in examples]
+        return [fingerprint(read_image(example.raw)) for example in examples]
 
 
 def _pictures(samples: Samples) -> Pictures:
@@ -118,7 +118,7 @@ def _pictures(samples: Samples) -> Pictures:
 def _examples(pictures: Pictures, progress: Progress) -> list[Grey]:
     images = []
     for name, source in zip(pictures.names, pictures.images, strict=True):
-        images.append(bounded(read_image(source)))
+        images.append(working_image(source))
         if cropped(images[-1]) is None:
             raise InputError(f"The example {name!r} is a blank image. Remove it and try again.")
         progress("Reading images", len(images), len(pictures.names))
@@ -136,5 +136,10 @@ def _learnt(samples: Samples, images: Sequence[Grey], described: Described) -> L
     return Learnt(tuple(examples), described.features)
 
 
-def _fingerprint(image: Grey) -> bytes:
+def fingerprint(image: Grey) -> bytes:
     return blake2b(f"{image.shape}".encode() + image.tobytes(), digest_size=16).digest()
+
+
+def working_image(source: ImageSource) -> Grey:
+    """The pixels that are described, and that an example keeps."""
+    return bounded(read_image(source))

@@ -36,7 +36,7 @@ def train(
     scales_from: Content | None = None,
 ) -> Content:
     """With `scales_from` the samples are a gallery, described and cut as that lattice's are."""
-    _check_labels(samples)
+    check_labels(samples)
     settings = Settings("symbols", options.method, options)
     if scales_from is not None:
         generic = Recipe.of(scales_from)
@@ -51,7 +51,7 @@ def train(
 
 def extend(content: Content, samples: Samples, progress: Progress = silent) -> Extension:
     """Add examples under the present scales if those still separate the classes, else refit."""
-    _check_labels(samples)
+    check_labels(samples)
     recipe = Recipe.of(content)
     reader, learnt = recipe.reader.learn(samples)
     additions = (*_still_there(recipe.settings.additions, content), samples.names)
@@ -90,7 +90,7 @@ def _fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
     return Recipe(settings, reader, model).content(*learnt)
 
 
-def _check_labels(samples: Samples) -> None:
+def check_labels(samples: Samples) -> None:
     if not samples.names:
         raise InputError("There are no examples to learn from.")
     if None in samples.labels:

@@ -29,7 +29,11 @@ class _Cells(NamedTuple):
 
     @classmethod
     def of(cls, cells: pd.Series) -> Self:
-        rows, values = pd.factorize(cells)
+        try:
+            rows, values = pd.factorize(cells)
+        except TypeError as error:
+            message = f"Each cell of the argument must be a string or a number: {error}."
+            raise TypeError(message) from error
         trimmed = pd.Series([cell_text(value) or None for value in values.tolist()], dtype="str")
         merged, texts = pd.factorize(trimmed)
         return cls(texts.tolist(), parse_numbers(pd.Series(texts)), np.append(merged, -1)[rows])
