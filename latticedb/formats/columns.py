@@ -18,9 +18,12 @@ _LIKELY_ID = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|name)|id[\s_.-].*|no\.?|nr\.?|#|index|row|key|title|objects?)"
     r"|.*[a-z](Id|ID|Name)"
 )
-_NUMBERING = re.compile(r"(.*[\s_.-])?(number|no|nr|code)\.?", re.IGNORECASE)
-# With fewer rows, a column of categories or counts may well differ in every one.
-_MANY_ROWS, _LONG_COUNT = 20, 8
+_NUMBERING = re.compile(r"(.*[\s_.-])?(number|num|no|nr|code)\.?", re.IGNORECASE)
+_COUNTED = re.compile(
+    r"column 1|case|sample|record|obs|observation|instance|item|subject|patient", re.IGNORECASE
+)
+# With fewer rows, a column of categories may well differ in every one, and a feature run 1, 2, 3.
+_MANY_ROWS, _SHORT_COUNT, _LONG_COUNT = 20, 8, 100
 _DISTINCT_SHARE = 0.9
 
 
@@ -68,7 +71,8 @@ def _first_of(names: Collection[str], keys: list[str]) -> str | None:
 def _is_id(name: str, column: pd.Series) -> bool:
     if column_key(name) in _ID_HEADERS:
         return True
-    if not _differs(column):
+    suspect = _LIKELY_ID.fullmatch(name) or _NUMBERING.fullmatch(name)
+    if (not suspect and is_numeric(column.iloc[:200].tolist())) or not _differs(column):
         return False
     if _LIKELY_ID.fullmatch(name) and not column.str.fullmatch(r"-?\d*[.,]\d+").any():
         return True
@@ -84,6 +88,8 @@ def _differs(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:
 
 def _counts_rows(column: pd.Series) -> bool:
     cells = column.tolist()
-    return len(cells) >= _LONG_COUNT and any(
+    name = str(column.name)
+    least = _SHORT_COUNT if _COUNTED.fullmatch(name) or _NUMBERING.fullmatch(name) else _LONG_COUNT
+    return len(cells) >= least and any(
         all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1)
     )

@@ -5,9 +5,10 @@ import pandas as pd
 
 from latticedb.arrays import Bools
 from latticedb.fca.context import Context
+from latticedb.formats.numbers import is_plain
 
-_YES = {"1", "1.0", "true", "yes", "x", "×", "✓", "✔"}
-_NO = {"0", "0.0", "false", "no"}
+_YES = {"1", "true", "yes", "x", "×", "✓", "✔"}
+_NO = {"0", "false", "no"}
 # Such marks are also codes for other things, so they count only beside their own opposite.
 _PAIRS = [
     ("y", "n"),
@@ -19,13 +20,16 @@ _PAIRS = [
     ("oui", "non"),
     ("vrai", "faux"),
 ]
+_MOST_SPELLINGS = 100
 _VOCABULARIES = [(_YES, _NO), *(({yes}, {no}) for yes, no in _PAIRS)]
 
 
 def cross_column(cells: pd.Series) -> Bools | None:
     """Where the column has a cross, or None if any cell is neither a yes, a no nor empty."""
     codes, values = pd.factorize(cells)
-    marks = [str(value).strip().casefold() for value in values]
+    if len(values) > _MOST_SPELLINGS:
+        return None
+    marks = list(map(_mark, values.tolist()))
     for yes, no in _VOCABULARIES:
         if all(not mark or mark in yes or mark in no for mark in marks):
             # The code of a gap is -1, which picks the last entry.
@@ -42,3 +46,8 @@ def cross_table(frame: pd.DataFrame) -> Context | None:
             return None
         matrix[:, at] = crosses
     return Context(matrix, frame.index, frame.columns)
+
+
+def _mark(value: object) -> str:
+    text = str(value).strip().casefold()
+    return repr(float(text)).removesuffix(".0") if is_plain(text) else text

@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -41,7 +40,9 @@ def _delimiter(sample: str, spaces: bool) -> str:
     """The one that cuts most lines alike. `csv.Sniffer` is misled by titles and decimal commas."""
     scores = {delimiter: _evenness(sample, delimiter) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    if spaces and _evenness(_single_spaced(sample), " ")[0] > 2 * scores[best][0]:
+    # Columns lined up for the eye may have a tab here and there among the spaces.
+    rival = scores[best][0] - 1 if best == "\t" and "  " in sample else 2 * scores[best][0]
+    if spaces and _evenness(_single_spaced(sample), " ")[0] > rival:
         return " "
     return best if scores[best][0] else ","
 
@@ -59,8 +60,8 @@ def _single_spaced(text: str) -> str:
 
 
 def _records(text: str, delimiter: str) -> list[Record]:
-    # The cache also lets equal cells share one string.
-    clean = lru_cache(1 << 16)(lambda cell: plain_cell(clean_text(cell)))
+    # Most files need no more than their padding removed, which is ten times as fast.
+    clean = str.strip if text.isascii() and "'" not in text else _clean
     records: list[Record] = []
     for line, cells in _rows(f"{text}\n{_END}", delimiter):
         check_table(len(records), len(cells))
@@ -69,6 +70,10 @@ def _records(text: str, delimiter: str) -> list[Record]:
     if (last := records.pop()).cells != [_END]:
         raise InputError(f"A quote opens in line {last.line} and never closes. Close or remove it.")
     return records
+
+
+def _clean(cell: str) -> str:
+    return plain_cell(clean_text(cell))
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Record]:

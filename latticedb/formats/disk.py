@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name the file."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -14,18 +15,9 @@ from latticedb.errors import InputError
 from latticedb.formats.limits import MAX_FILE_BYTES, check_bytes
 from latticedb.formats.notices import Notify
 
-# Given every code page, the detector reads a few French accents as Baltic ones.
-_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-]
+# The likeliest first. Given every code page, the library reads French accents as Baltic ones.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_BINARY = re.compile(r"[\x01-\x06]")
 
 
 @contextmanager
@@ -43,27 +35,33 @@ def naming(path: Path | str) -> Iterator[None]:
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """The file's content. Call it inside `naming`."""
     check_bytes(path.stat().st_size, limit)
+    content = bytearray()
     with path.open("rb") as file:
-        # A pipe has no size, so it is read in pieces up to the limit.
-        pieces = []
-        while piece := file.read(1 << 20):
-            pieces.append(piece)
-            check_bytes((len(pieces) - 1 << 20) + len(piece), limit)
-    if not pieces:
+        while piece := file.read(1 << 20):  # a pipe has no size to check beforehand
+            content += piece
+            check_bytes(len(content), limit)
+    if not content:
         raise InputError("The file is empty. Save or export it again.")
-    return b"".join(pieces)
+    return bytes(content)
 
 
 def read_text(path: Path, notify: Notify) -> str:
     """The file's text, with every line ending in a line feed. Call it inside `naming`."""
-    match = from_bytes(
+    matches = from_bytes(
         read_bytes(path), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0\0" in str(match)[:1000].partition("\n")[0]:
+    )
+    # The library's own ranking looks for prose, and takes a table's UTF-8 "é" for Korean.
+    match = min(
+        matches,
+        key=lambda m: (m.encoding != "utf_8", m.chaos, _ENCODINGS.index(m.encoding)),
+        default=None,
+    )
+    if match is None or _BINARY.search(str(match), endpos=1000):
         raise InputError("It is not text in a known encoding. Save it as UTF-8.")
     if not match.encoding.startswith("utf"):
         notify(f"Read {path.name} as {match.encoding}. If letters look wrong, save it as UTF-8.")
-    return str(match).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
+    return re.sub("\r\r?\n|\r", "\n", str(match).replace("\0", "").removesuffix("\x1a"))
 
 
 @contextmanager

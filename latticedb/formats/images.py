@@ -15,8 +15,8 @@ from latticedb.arrays import Grey
 from latticedb.errors import InputError
 from latticedb.formats.disk import naming
 from latticedb.formats.limits import MAX_XML_BYTES, check_pixels
-from latticedb.formats.pdf import count_pdf_pages, pdf_pages
-from latticedb.formats.raster import count_raster_pages, grey_pixels, raster_pages
+from latticedb.formats.pdf import count_pdf_pages, pdf_page
+from latticedb.formats.raster import count_raster_pages, grey_pixels, raster_page
 from latticedb.formats.samples import ImageSource
 from latticedb.formats.svg import svg_as_png
 
@@ -36,13 +36,21 @@ def read_image(source: ImageSource | str) -> Grey:
     with _opened(source) as file:
         if (pages := _count_pages(file)) > 1:
             raise InputError(f"It has {pages} pages, not one symbol. Split it, or use `spot`.")
-        return next(_pages(file))
+        return _page(file, 0)
 
 
 def read_pages(source: Path | bytes | str) -> Iterator[Grey]:
     """Each page of a TIFF or PDF file in turn, or the one page of any other image."""
+    for index in range(page_count(source)):
+        yield read_page(source, index)
+
+
+def read_page(source: Path | bytes | str, index: int) -> Grey:
+    """One of the `page_count` pages, counted from 0."""
     with _opened(source) as file:
-        yield from _pages(file)
+        if not 0 <= index < (pages := _count_pages(file)):
+            raise InputError(f"It has no page {index + 1}. Choose from 1 to {pages}.")
+        return _page(file, index)
 
 
 def page_count(source: Path | bytes | str) -> int:
@@ -79,12 +87,12 @@ def _count_pages(file: BinaryIO) -> int:
     return 1 if _starts_with(file, _XML) else count_raster_pages(file)
 
 
-def _pages(file: BinaryIO) -> Iterator[Grey]:
+def _page(file: BinaryIO, index: int) -> Grey:
     if _starts_with(file, _PDF):
-        return pdf_pages(file)
+        return pdf_page(file, index)
     if _starts_with(file, _XML):
         file = io.BytesIO(svg_as_png(file.read(MAX_XML_BYTES + 1)))
-    return raster_pages(file)
+    return raster_page(file, index)
 
 
 def _from_array(pixels: NDArray[np.generic]) -> Grey:

@@ -3,24 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from math import isclose
 
 import pandas as pd
 
 from latticedb.errors import InputError
 from latticedb.formats.grid import Grid, Record
+from latticedb.formats.header import heads_numbers, is_header
 from latticedb.formats.limits import check_table
-from latticedb.formats.names import column_key
 from latticedb.formats.notices import Notify, quoted, some
-from latticedb.formats.numbers import is_number, is_plain, parse_number
+from latticedb.formats.numbers import is_number, parse_number
 from latticedb.formats.values import gaps_among, is_numeric
 
 ROW_NAMES = "row name"
 """What a first column without a header is called."""
 
 _LOOK_AHEAD = 200
-_HEADER_WORDS = {"id", "name", "class", "label", "target"}
+_COMMENTS = ("#", "%", "|", "```")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -31,7 +31,7 @@ def find_table(grid: Grid, expect_header: bool, notify: Notify) -> pd.DataFrame:
         header, rows = _header_and_rows([r for r in rows if any(r.cells)], expect_header, notify)
     if not rows:
         raise InputError("The table has no rows. Put some below its header.")
-    check_table(len(rows), len(header))
+    check_table(len(rows), max(len(header), *(len(row.cells) for row in rows)))
     found = zip_longest(*(row.cells for row in rows), fillvalue="")
     columns = [(n, c) for n, c in zip_longest(header, found) if n or any(c or ())]
     names = [
@@ -51,14 +51,19 @@ def _header_and_rows(
     kept = _without_margin(_without_comments(records))
     top = _first_full_row(kept[:_LOOK_AHEAD]) if expect_header else 0
     first, *rows = kept[top:]
-    others = [row for row in rows if row.cells != first.cells]
-    if _is_header(first.cells, _columns(others), expect_header):
+    # Joined files repeat their header. A row of numbers may be data even if it equals the header.
+    numeric = all(map(is_number, first.cells))
+    others = [row for row in rows if numeric or row.cells != first.cells]
+    if is_header(first.cells, _columns(others), expect_header):
         header, rows = first.cells, _without_totals(_without_units(others))
         if rows and all(len(row.cells) == len(header) + 1 for row in rows):
             # R leaves out the header of its row names; other programs end rows with a separator.
             header = ["", *header] if any(row.cells[-1] for row in rows) else header
     else:
-        header, rows = [f"column {at + 1}" for at in range(_span(kept[top:]))], kept[top:]
+        rows = kept[top:]
+        width = _usual_width(rows)
+        width -= not any(any(row.cells[width - 1 :]) for row in rows)  # a separator ends each row
+        header = [f"column {at + 1}" for at in range(width)]
         notify(f"Line {first.line} is not a header: the columns are 'column 1', 'column 2', …")
     used = {first.line, *(row.line for row in rows)}
     if passed := [record.line for record in records if record.line not in used]:
@@ -69,13 +74,9 @@ def _header_and_rows(
 
 def _without_comments(records: list[Record]) -> list[Record]:
     """A header or a name may start with # too, but then its row is as wide as the others."""
-    [(width, _)] = Counter(len(r.cells) for r in records[-_LOOK_AHEAD:]).most_common(1)
-    return [
-        record
-        for record in records
-        if not record.cells[0].startswith("```")
-        and not (record.cells[0].startswith(("#", "%", "|")) and len(record.cells) < width)
-    ] or records
+    width = max(_usual_width(records), 2)
+    kept = [r for r in records if len(r.cells) >= width or not r.cells[0].startswith(_COMMENTS)]
+    return kept or records
 
 
 def _without_margin(records: list[Record]) -> list[Record]:
@@ -87,47 +88,14 @@ def _first_full_row(records: list[Record]) -> int:
     """How many titles, notes and group headings come before the header."""
     # The corner above the row names counts, filled or not.
     filled = [1 + sum(map(bool, record.cells[1:])) for record in records]
-    top = next(at for at, count in enumerate(filled) if 2 * count > max(filled))
+    full = min(max(filled), _usual_width(records))
+    top = next(at for at, count in enumerate(filled) if 2 * count > full)
     for at in range(top + 1, min(top + 10, len(records))):
-        if filled[at] > filled[top] and _heads_numbers(records[at], _columns(records[at + 1 :])):
+        if filled[at] > filled[top] and heads_numbers(
+            records[at].cells, _columns(records[at + 1 :])
+        ):
             return at
     return top
-
-
-def _heads_numbers(record: Record, columns: list[Sequence[str]]) -> bool:
-    """Whether the row is all words, with numbers under some of them."""
-    words = set(record.cells) - {""}
-    if gaps_among(words) or any(map(is_number, words)) or len(words) < sum(map(bool, record.cells)):
-        return False
-    return any(c and is_numeric(below) for c, below in zip(record.cells, columns, strict=False))
-
-
-def _is_header(cells: list[str], columns: list[Sequence[str]], expected: bool) -> bool:
-    """A header's cells differ from those below them; a row of data looks like the other rows."""
-    if _HEADER_WORDS.intersection(map(column_key, cells)):
-        return True
-    unlike = alike = 0
-    for cell, below in zip(cells, columns, strict=False):
-        if is_number(cell) or cell in gaps_among({cell, *below}):
-            continue
-        if cell in below:
-            alike += 1
-        elif is_numeric(below) or 2 * len(set(below)) <= len(below):
-            unlike += 1
-    if expected and not cells[0] and columns and all(columns[0]):
-        return unlike >= alike or len(set(cells)) == len(cells)
-    if unlike or alike:
-        return unlike > alike or (expected and unlike == alike)
-    numbers = [cell for cell in cells if is_number(cell)]
-    return expected and (not numbers or _is_series(numbers))
-
-
-def _is_series(numbers: list[str]) -> bool:
-    """Whether numbers could head columns, as 0, 1, 2 or years or wavelengths do."""
-    if not all(map(is_plain, numbers)):
-        return False
-    steps = [after - before for before, after in pairwise(map(float, numbers))]
-    return set(steps) == {1} or (len(steps) > 4 and min(steps) > 0)
 
 
 def _without_units(rows: list[Record]) -> list[Record]:
@@ -182,12 +150,11 @@ def _check_widths(rows: list[Record], width: int) -> None:
 
 
 def _columns(rows: list[Record]) -> list[Sequence[str]]:
+    """The top of each column."""
     return list(zip_longest(*(row.cells for row in rows[:_LOOK_AHEAD]), fillvalue=""))
 
 
-def _span(rows: list[Record]) -> int:
-    """The commonest number of cells in a row, without the empty ones that end every row."""
-    [(width, _)] = Counter(len(row.cells) for row in rows).most_common(1)
-    while width > 1 and not any(any(row.cells[width - 1 : width]) for row in rows):
-        width -= 1
-    return width
+def _usual_width(rows: list[Record]) -> int:
+    """The length of row that accounts for the most cells."""
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: width * widths[width])

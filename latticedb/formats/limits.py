@@ -3,11 +3,13 @@
 from latticedb.errors import LimitError
 
 MAX_FILE_BYTES = 500_000_000
-"""Of a table or a context. Of a workbook, once unpacked."""
+"""Of a table or a context. Of a workbook or a Parquet file, once unpacked."""
 MAX_XML_BYTES = 100_000_000
 MAX_XML_DEPTH = 200
 MAX_CELLS = 50_000_000
 """Rows × columns of a table."""
+MAX_SHEET_CELLS = 20_000_000
+"""From the first cell of a worksheet to its last."""
 MAX_ATTRIBUTES = 100_000
 """Attributes of a context, or columns of a table."""
 MAX_OBJECTS = 10_000_000
@@ -29,6 +31,10 @@ def check_table(rows: int, columns: int) -> None:
 
 def check_cells(count: int) -> None:
     _check(count, MAX_CELLS, "cells", "Split the table, or keep fewer columns.")
+
+
+def check_sheet(rows: int, columns: int) -> None:
+    _check(rows * columns, MAX_SHEET_CELLS, "cells", "Clear stray cells, or save it as CSV.")
 
 
 def check_context(objects: int, attributes: int) -> None:

@@ -17,7 +17,7 @@ def column_key(name: object) -> str:
 
 def clean_text(text: str) -> str:
     """The text without padding, and with one spelling for letters and spaces that look alike."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\0", "").strip()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def unique_names(names: Sequence[str], notify: Notify) -> tuple[str, ...]:

@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
+from itertools import filterfalse
 from typing import NamedTuple
 
-_PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+# With three decimals, the mark could also part thousands.
+_DECIMAL = re.compile(r"-?\d+([.,])(?:\d\d?|\d{4,})", re.ASCII)
 _UNITS = "[$€£¥%]|[kcmμ]?m|[km]?g|m?[lLs]|°[CF]?"
 _DRESSED = re.compile(
     r"(?P<open>\()?(?P<sign>[+-]?)(?P<currency>[$€£¥]?) ?(?P<digits>-?[\d.,][\d.,' ]*?)"
@@ -29,16 +33,25 @@ def is_plain(cell: str) -> bool:
     return _PLAIN.fullmatch(cell) is not None
 
 
+def not_plain(cells: Iterable[str]) -> set[str]:
+    """A column's different values but for plain numbers, which are most of a table."""
+    return set(filterfalse(_PLAIN.fullmatch, set(cells)))
+
+
 def is_number(cell: str) -> bool:
     return is_plain(cell) or parse_number(cell) is not None
 
 
 def parse_number(cell: str) -> Number | None:
+    if usual := _DECIMAL.fullmatch(cell):
+        return Number({usual[1]: cell.replace(",", ".")}, "")
     if len(cell) > _LONGEST:
         return None
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'")
     if not (parts := _DRESSED.fullmatch(text)):
         return None
+    if parts["minus"] and parts["digits"].isdigit():
+        return None  # a grade such as 2-, not an accountant's 2.50-
     sign = "-" if parts["open"] or parts["minus"] else parts["sign"]
     readings = {
         mark: sign + re.sub(rf"[^\d{mark}-]", "", parts["digits"]).replace(",", ".")

@@ -5,7 +5,7 @@ from pathlib import Path
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
 from latticedb.formats.grid import Grid, Record, cell_text
-from latticedb.formats.limits import check_table
+from latticedb.formats.limits import check_bytes, check_table
 from latticedb.formats.notices import Notify
 
 _PANDAS_INDEX = "__index_level_0__"
@@ -19,6 +19,8 @@ def read_parquet(path: Path, notify: Notify) -> Grid:
     try:
         file = ParquetFile(pa.BufferReader(data))
         check_table(file.metadata.num_rows, file.metadata.num_columns)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_bytes(sum(group.total_byte_size for group in groups))
         table = file.read()
         columns = [
             # Arrow writes a float32 in its own shortest digits: 5.1, not 5.099999904632568.

@@ -12,14 +12,10 @@ from latticedb.errors import InputError
 from latticedb.formats.limits import check_pixels
 
 DPI = 300
-_SCALE = DPI / 72
+# Sizes are rounded up to whole pixels: a hair less keeps a scanned page at its own size.
+_SCALE = DPI / 72 * (1 - 1e-6)
 # PDFium must not be entered by two threads at once, even for different documents.
 _PDFIUM = threading.Lock()
-
-
-def pdf_pages(file: BinaryIO) -> Iterator[Grey]:
-    for number in range(count_pdf_pages(file)):
-        yield _page(file, number)
 
 
 def count_pdf_pages(file: BinaryIO) -> int:
@@ -27,8 +23,8 @@ def count_pdf_pages(file: BinaryIO) -> int:
         return len(document)
 
 
-def _page(file: BinaryIO, number: int) -> Grey:
-    with _opened(file) as document, closing(document[number]) as page:
+def pdf_page(file: BinaryIO, index: int) -> Grey:
+    with _opened(file) as document, closing(document[index]) as page:
         width, height = page.get_size()
         check_pixels(width * _SCALE, height * _SCALE)
         with closing(page.render(scale=_SCALE, grayscale=True)) as bitmap:

@@ -1,14 +1,15 @@
 """Raster images of any depth, palette, transparency and orientation, as grey pixels."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
-from latticedb.arrays import Grey
+from latticedb.arrays import Floats, Grey
 from latticedb.errors import InputError, LimitError
 from latticedb.formats.limits import MAX_PIXELS, check_pixels
 
@@ -18,32 +19,36 @@ _FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "PPM", "GIF", "WEBP", "AVIF", "JPEG200
 # that no pixel exceeds.
 _WHITES = [1, 255, 1023, 4095, 16383, 65535]
 _BAND = 512
+_FAINT = 32
+"""Below this opacity a pixel is a shadow or a fringe, and says nothing of the ink."""
 
 # Pillow warns from half the size of an A0 sheet. Our own limit is checked instead.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def raster_pages(file: BinaryIO) -> Iterator[Grey]:
-    for page in _page_numbers(file):
-        yield _page(file, page)
+def raster_page(file: BinaryIO, index: int) -> Grey:
+    # Opened for each page, so that Pillow's copy of the pixels is gone while the caller works.
+    with _opened(file) as image:
+        image.seek(_frames(image)[index])
+        check_pixels(*image.size)
+        ImageOps.exif_transpose(image, in_place=True)
+        return grey_pixels(_with_square_pixels(image))
 
 
 def count_raster_pages(file: BinaryIO) -> int:
-    return len(_page_numbers(file))
+    with _opened(file) as image:
+        return len(_frames(image))
 
 
 def grey_pixels(image: Image.Image) -> Grey:
     """The drawing in grey, on a background against which it shows."""
     if image.mode.startswith(("I", "F")):
         return _eight_bits(image)
-    if not image.has_transparency_data:
-        return np.array(image.getchannel("L") if image.mode == "LAB" else image.convert("L"))
-    if image.mode not in {"RGBA", "LA"}:
-        image = image.convert("RGBA")
-    grey, alpha = image.convert("L"), image.getchannel("A")
-    page = Image.new("L", image.size, 255)
-    page.paste(ImageOps.invert(grey) if _is_light_ink(grey, alpha) else grey, mask=alpha)
-    return np.array(page)
+    if image.mode == "LAB":
+        return _in_bands(image, lambda band: band.getchannel("L"))
+    if image.has_transparency_data:
+        return _in_bands(image, partial(_on_white, invert=_is_light_ink(image)))
+    return _in_bands(image, lambda band: band.convert("L"))
 
 
 @contextmanager
@@ -63,49 +68,74 @@ def _opened(file: BinaryIO) -> Iterator[Image.Image]:
         raise InputError(f"The image is damaged ({error}). Save or copy it again.") from error
 
 
-def _page_numbers(file: BinaryIO) -> list[int]:
-    """Only TIFF has pages. The further frames of other formats are animations or previews."""
-    with _opened(file) as image:
-        if not isinstance(image, TiffImagePlugin.TiffImageFile):
-            return [0]
-        thumbnails = [
-            image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1
-            for _ in ImageSequence.Iterator(image)
-        ]
-        return [number for number, thumbnail in enumerate(thumbnails) if not thumbnail] or [0]
+def _frames(image: Image.Image) -> list[int]:
+    """The frames that are pages. Outside TIFF, further frames are animations or previews."""
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return [0]
+    thumbnails = [
+        image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1 for _ in ImageSequence.Iterator(image)
+    ]
+    return [frame for frame, thumbnail in enumerate(thumbnails) if not thumbnail] or [0]
 
 
-def _page(file: BinaryIO, number: int) -> Grey:
-    # Opened for each page, so that Pillow's copy of the pixels is gone while the caller works.
-    with _opened(file) as image:
-        image.seek(number)
-        check_pixels(*image.size)
-        ImageOps.exif_transpose(image, in_place=True)
-        return grey_pixels(image)
+def _with_square_pixels(image: Image.Image) -> Image.Image:
+    """A fax has half as many rows to the inch as columns."""
+    across, down = map(float, image.info.get("dpi", (1, 1)))
+    if image.format != "TIFF" or not 1.5 * down < across < 2.5 * down:
+        return image
+    size = image.width, round(image.height * across / down)
+    check_pixels(*size)
+    return image.resize(size, Image.Resampling.NEAREST)
 
 
-def _is_light_ink(grey: Image.Image, alpha: Image.Image) -> bool:
+def _bands(image: Image.Image) -> Iterator[Image.Image]:
+    """Converted whole, a sheet would be in memory three or four times."""
+    for top in range(0, image.height, _BAND):
+        yield image.crop((0, top, image.width, min(top + _BAND, image.height)))
+
+
+def _in_bands(image: Image.Image, convert: Callable[[Image.Image], Floats | Image.Image]) -> Grey:
+    grey = np.empty((image.height, image.width), np.uint8)
+    for at, band in enumerate(_bands(image)):
+        grey[at * _BAND : (at + 1) * _BAND] = np.asarray(convert(band))
+    return grey
+
+
+def _grey_and_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image]:
+    colour = image.convert("RGBA")
+    return colour.convert("L"), colour.getchannel("A")
+
+
+def _on_white(image: Image.Image, invert: bool) -> Image.Image:
+    grey, alpha = _grey_and_alpha(image)
+    page = Image.new("L", image.size, 255)
+    page.paste(ImageOps.invert(grey) if invert else grey, mask=alpha)
+    return page
+
+
+def _is_light_ink(image: Image.Image) -> bool:
     """Whether the drawing was made for a dark background, and would vanish on a white one."""
-    opacities = np.array(alpha.histogram())
-    solid = np.flatnonzero(opacities)[-1] / 2
-    tones = np.cumsum(grey.histogram(alpha.point(lambda opacity: 255 * (opacity > solid))))
-    darkest = np.searchsorted(tones, tones[-1] / 1000, side="right")
-    covered = tones[-1] / opacities.sum()
+    tones = np.zeros(256, np.int64)
+    for grey, alpha in map(_grey_and_alpha, _bands(image)):
+        tones += grey.histogram(alpha.point([0] * _FAINT + [255] * (256 - _FAINT)))
+    darkest = np.searchsorted(tones.cumsum(), tones.sum() / 1000, side="right")
+    covered = tones.sum() / (image.width * image.height)
     # Faint pencil on paper with clear corners is light too, but covers most of the image.
     return bool((darkest >= 160 and covered < 0.5) or (darkest >= 240 and covered < 1))
 
 
 def _eight_bits(image: Image.Image) -> Grey:
-    pixels = np.asarray(image)
-    if image.mode == "F":
-        pixels = np.nan_to_num(pixels, posinf=0, neginf=0)
-    black = min(0.0, float(pixels.min()))
-    span = float(pixels.max()) - black
+    def levels(band: Image.Image) -> Floats:
+        return np.nan_to_num(np.asarray(band, np.float64), posinf=0, neginf=0)
+
+    extremes = np.array([(band.min(), band.max()) for band in map(levels, _bands(image))])
+    black = min(0, extremes.min())
+    span = extremes.max() - black
     white = next((white for white in _WHITES if span <= white), span)
-    grey = np.empty(pixels.shape, np.uint8)
-    for top in range(0, len(grey), _BAND):  # in bands, or a sheet would take gigabytes as floats
-        band = pixels[top : top + _BAND].astype(np.float64)
-        grey[top : top + _BAND] = np.rint((band - black) * (255 / white))
-    if "transparency" in image.info:
-        grey[pixels == image.info["transparency"]] = 255
-    return grey
+
+    def scaled(band: Image.Image) -> Floats:
+        pixels = levels(band)
+        clear = pixels == image.info.get("transparency", np.nan)
+        return np.where(clear, 255, np.rint((pixels - black) * (255 / white)))
+
+    return _in_bands(image, scaled)

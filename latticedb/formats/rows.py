@@ -9,13 +9,12 @@ from latticedb.errors import InputError
 from latticedb.formats.columns import find_column, id_columns, named_id, named_label, require_column
 from latticedb.formats.names import column_key, unique_names
 from latticedb.formats.notices import Notify, quoted, some
-from latticedb.formats.numbers import is_plain
+from latticedb.formats.numbers import not_plain
 from latticedb.formats.samples import Rows
 from latticedb.formats.tables import Table
 from latticedb.formats.values import gaps_among
 
-# A column with fewer different numbers may be categories, such as 2, 3, 4 and "5more".
-_MEASUREMENT_VALUES = 8
+_TYPESET = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def labelled_rows(
@@ -49,7 +48,9 @@ def labelled_rows(
     names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
     if not (columns := [name for name in cells if name not in {label, id, *ids}]):
         raise InputError("It has no column to learn from, besides the class and the id. Add some.")
-    frame = _checked(Table(cells, table.decimal).values(columns, notify), notify)
+    frame = Table(cells, table.decimal).values(columns, notify).reset_index(drop=True)
+    for _, column in frame.items():
+        _mention_twins(column, notify)
     return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label)
 
 
@@ -86,26 +87,10 @@ def _labels(column: pd.Series, notify: Notify) -> pd.Series:
     return column[~missing]
 
 
-def _checked(frame: pd.DataFrame, notify: Notify) -> pd.DataFrame:
-    """The frame without stray words in measurements, which would turn those into categories."""
-    for name, column in frame.items():
-        values = column.dropna().unique().tolist()
-        if not (words := [value for value in values if not is_plain(value)]):
-            continue
-        stray = column.isin(words)
-        if len(values) - len(words) < _MEASUREMENT_VALUES or stray.sum() > 1 + len(column) / 20:
-            _mention_twins(column, notify)
-            continue
-        lines = some(column.index[stray].tolist())
-        notify(f"Column {quoted(name)} holds numbers: read {some(words)} (line {lines}) as a gap.")
-        frame[name] = column.mask(stray)
-    return frame.reset_index(drop=True)
-
-
 def _mention_twins(column: pd.Series, notify: Notify) -> None:
     """`Oak` beside `oak` is probably a slip, but only the user knows. `A` beside `a` is not."""
     spellings = defaultdict(list)
-    for value in column.dropna().unique().tolist():
-        spellings[column_key(value).rstrip(".")].append(value)
+    for value in sorted(not_plain(column.dropna().unique().tolist())):
+        spellings[column_key(value.translate(_TYPESET)).rstrip(".")].append(value)
     if twins := [v for key, alike in spellings.items() if len(key) > 1 < len(alike) for v in alike]:
         notify(f"In column {quoted(column.name)}, these count as different: {some(twins, 6)}.")

@@ -2,7 +2,6 @@
 
 import os
 import re
-from math import ceil
 from xml.etree.ElementTree import Element, tostring
 
 from latticedb.errors import InputError
@@ -29,7 +28,7 @@ def svg_as_png(data: bytes) -> bytes:
         _check_links(element)
         if "}" not in element.tag:  # copied out of a web page, where no namespace is needed
             element.tag = f"{{{_NAMESPACE}}}{element.tag}"
-    width, height = _frame(root)
+    width, height = _fit(root)
     try:
         return bytes(
             resvg_py.svg_to_bytes(
@@ -56,16 +55,21 @@ def _check_links(element: Element) -> None:
                 raise InputError(f"It links to {quoted(target)}, which is not read. Embed that.")
 
 
-def _frame(root: Element) -> tuple[int, int]:
-    """The width and height that the drawing is fitted into."""
+def _fit(root: Element) -> tuple[int, int]:
+    """Size the drawing in pixels, and give the width and height that it will not exceed."""
     width, height = _pixels(root.get("width", "")), _pixels(root.get("height", ""))
+    box = [_pixels(number) for number in re.split(r"[\s,]+", root.get("viewBox", "").strip())][2:]
+    boxed = len(box) == 2 and all(box)
     if not (width and height):
-        box = [_pixels(number) for number in re.split(r"[\s,]+", root.get("viewBox", "").strip())]
-        width = height = min(max(width, height) or max([1, *box[2:]]), _MOST_UNSTATED_SIDE)
+        shape = box if boxed else [1.0, 1.0]
+        side = min(max(width, height) or max(shape), _MOST_UNSTATED_SIDE)
+        width, height = (side * length / max(shape) for length in shape)
     zoom = max(1, _LEAST_SIDE / max(width, height))
-    size = ceil(width * zoom), ceil(height * zoom)
-    check_pixels(*size)
-    return size
+    width, height = max(1, round(width * zoom)), max(1, round(height * zoom))
+    check_pixels(width, height)
+    if boxed:  # resvg rounds a size before it zooms, which would squash a small drawing
+        root.attrib.update(width=str(width), height=str(height))
+    return width, height
 
 
 def _pixels(length: str) -> float:

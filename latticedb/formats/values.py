@@ -7,11 +7,12 @@ import pandas as pd
 
 from latticedb.errors import InputError
 from latticedb.formats.notices import Notify, quoted
-from latticedb.formats.numbers import Number, as_share, is_number, is_plain, parse_number
+from latticedb.formats.numbers import Number, as_share, is_number, not_plain, parse_number
 
 _GAP = re.compile(r"\??|NA|[nN]/[aA]|NaN|nan|NULL|null|<NA>|#(?:N/A|[A-Z/0]{3,6}[!?])")
 # Among words these are values: a wind of "none", a blood group's "-".
 _GAPS_AMONG_NUMBERS = {"-", "--", "–", "—", ".", "na", "n.a.", "nan", "none", "null", "missing"}
+_SAMPLE = 1000
 _CODE = re.compile("[A-Z]{2,5}")
 _PERCENT_HEADER = re.compile("%|pct|percent", re.IGNORECASE)
 
@@ -38,27 +39,39 @@ def plain_values(cells: pd.DataFrame, decimal: str | None, notify: Notify) -> pd
     A number such as 1,234 takes its decimal mark from the unambiguous numbers of its column, else
     from those of the table, else from `decimal`.
     """
-    distinct = {name: set(column.unique().tolist()) for name, column in cells.items()}
-    gaps = {name: gaps_among(values) for name, values in distinct.items()}
-    filled = {name: values - gaps[name] for name, values in distinct.items()}
-    dressed = any(
-        not all(map(is_plain, values)) and _mostly_numbers(values) for values in filled.values()
-    )
-    numbers = {name: _numbers(values) if dressed else {} for name, values in filled.items()}
-    table_mark = _evident_mark(n for found in numbers.values() for n in found.values())
+    table_mark = _table_mark(cells)
     columns = {}
     for name, column in cells.items():
-        mark = _evident_mark(numbers[name].values()) or table_mark
-        mark = mark or _assumed_mark(name, numbers[name], decimal, notify)
-        changes: dict[str, str | None] = dict.fromkeys(gaps[name])
-        changes |= {v: v.lower() for v in filled[name] if v.lower() in {"true", "false"}}
-        changes |= _plain_digits(name, numbers[name], mark)
-        columns[name] = (
-            pd.array([changes.get(cell, cell) for cell in column.tolist()], dtype="str")
-            if changes
-            else column.array
-        )
+        values = column.tolist()
+        changes = _changes(name, set(values), table_mark, decimal, notify)
+        plain = map(changes.get, values, values)
+        columns[name] = pd.array(list(plain), dtype="str") if changes else column.array
     return pd.DataFrame(columns, index=cells.index, columns=cells.columns)
+
+
+def _table_mark(cells: pd.DataFrame) -> str | None:
+    """The decimal mark of the first rows, where it is evident and any number has a comma."""
+    columns = [set(column) for column in cells.iloc[:_SAMPLE].to_numpy().T.tolist()]
+    if not any("," in value and is_number(value) for values in columns for value in values):
+        return None
+    found = (_numbers(values - gaps_among(values)) for values in columns)
+    return _evident_mark(number for numbers in found for number in numbers.values())
+
+
+def _changes(
+    name: str, values: set[str], table_mark: str | None, decimal: str | None, notify: Notify
+) -> dict[str, str | None]:
+    """What each value of a column becomes, unless it stays."""
+    others = not_plain(values)
+    gaps = gaps_among(values) if others else set()
+    changes: dict[str, str | None] = dict.fromkeys(gaps)
+    changes |= {value: value.lower() for value in others if value.lower() in {"true", "false"}}
+    if others - gaps or table_mark == ",":
+        numbers = _numbers(values - gaps)
+        mark = _evident_mark(numbers.values())
+        mark = mark or _assumed_mark(name, numbers, table_mark, decimal, notify)
+        changes |= _plain_digits(name, numbers, mark)
+    return changes
 
 
 def _mostly_numbers(values: Collection[str]) -> bool:
@@ -66,9 +79,9 @@ def _mostly_numbers(values: Collection[str]) -> bool:
 
 
 def _numbers(values: Collection[str]) -> dict[str, Number]:
-    """The numbers of a numeric column. Amounts in several units stay text."""
+    """The numbers of a numeric column. Amounts in several units stay text, and so do 4 and 4s."""
     numbers = {value: number for value in values if (number := parse_number(value))}
-    units = {number.unit for number in numbers.values()} - {""}
+    units = {number.unit for value, number in numbers.items() if value != "0"}
     return numbers if 2 * len(numbers) > len(values) and len(units) <= 1 else {}
 
 
@@ -78,20 +91,26 @@ def _evident_mark(numbers: Iterable[Number]) -> str | None:
 
 
 def _assumed_mark(
-    name: str, numbers: dict[str, Number], decimal: str | None, notify: Notify
+    name: str,
+    numbers: dict[str, Number],
+    table_mark: str | None,
+    decimal: str | None,
+    notify: Notify,
 ) -> str:
-    doubtful = [cell for cell, n in numbers.items() if "," in cell and len(n.readings) > 1]
+    # 1.234 is doubtful only in a table that has decimal commas.
+    signs = {",", "."} if table_mark == "," else {","}
+    doubtful = [c for c, n in numbers.items() if len(n.readings) > 1 and signs.intersection(c)]
     if not doubtful:
         return "."
     cell = min(doubtful)
     readings = numbers[cell].readings
-    if decimal is None:
+    if (mark := table_mark or decimal) is None:
         raise InputError(
             f"In column {quoted(name)}, {quoted(cell)} could be {readings[',']} or "
             f"{readings['.']}. Save numbers with decimal points and no thousands separators."
         )
-    notify(f"In column {quoted(name)}, read {quoted(cell)} as {readings[decimal]}.")
-    return decimal
+    notify(f"In column {quoted(name)}, read {quoted(cell)} as {readings[mark]}.")
+    return mark
 
 
 def _plain_digits(name: str, numbers: dict[str, Number], mark: str) -> dict[str, str]:

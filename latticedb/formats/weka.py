@@ -30,4 +30,5 @@ def read_arff(path: Path, notify: Notify) -> Grid:
         raise
     except (arff.ArffException, ValueError, LookupError) as error:
         raise InputError(f"It is not valid ARFF: {quoted(str(error))}. Save it again.") from error
-    return Grid([Record(line, row) for line, row in enumerate(rows, 1)], header, ".")
+    lines = [n for n, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in "%"]
+    return Grid(list(map(Record, lines[len(lines) - len(rows) :], rows)), header, ".")

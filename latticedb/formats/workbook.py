@@ -1,14 +1,22 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
+from functools import partial, reduce
 from pathlib import Path
+from typing import IO
 
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
 from latticedb.formats.grid import Grid, Record, cell_text
-from latticedb.formats.limits import check_bytes, check_table
+from latticedb.formats.limits import check_bytes, check_sheet
 from latticedb.formats.notices import Notify, quoted, some
+
+_SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
+_FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]{0,150}>')
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, IndexError)
 
 
 def read_workbook(path: Path, notify: Notify) -> Grid:
@@ -17,15 +25,16 @@ def read_workbook(path: Path, notify: Notify) -> Grid:
 
     file = io.BytesIO(read_bytes(path))
     try:
-        _check_unpacked_size(file)
+        _check_size(file)
         book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = map(book.get_sheet_by_name, names)
+        sheet_named = partial(book.get_sheet_by_name, load_merged_cells=False)
+        sheets = map(sheet_named, names)
         tables = (sheet for sheet in sheets if min(sheet.height, sheet.width) > 1)
-        sheet = next(tables, None) or book.get_sheet_by_index(0)
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        sheet = next(tables, None) or sheet_named((names or book.sheet_names)[0])
+    except (CalamineError, *_DAMAGE) as error:
         raise InputError(f"The workbook cannot be read ({error}). Save it as CSV.") from error
-    check_table(sheet.height, sheet.width)
+    check_sheet(sheet.height, sheet.width)
     if others := [name for name in names if name != sheet.name]:
         notify(f"Read the sheet {quoted(sheet.name)} of {path.name}, not {some(others)}.")
     top, _ = sheet.start or (0, 0)
@@ -33,8 +42,28 @@ def read_workbook(path: Path, notify: Notify) -> Grid:
     return Grid([Record(line, list(map(cell_text, row))) for line, row in rows])
 
 
-def _check_unpacked_size(file: io.BytesIO) -> None:
+def _check_size(file: io.BytesIO) -> None:
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             check_bytes(sum(member.file_size for member in archive.infolist()))
+            for name in filter(_SHEET_FILE.fullmatch, archive.namelist()):
+                with archive.open(name) as sheet:
+                    check_sheet(*_reach(sheet))
     file.seek(0)
+
+
+def _reach(sheet: IO[bytes]) -> tuple[int, int]:
+    """The last row and column in use. Calamine allocates up to there, and aborts if it cannot."""
+    rows = columns = 0
+    text = b""
+    while piece := sheet.read(1 << 20):
+        text = text[-200:] + piece
+        if places := _FILLED_CELL.findall(text):
+            letters, numbers = map(set, zip(*places, strict=True))
+            rows = max(rows, *map(int, numbers))
+            columns = max(columns, *map(_column_number, letters))
+    return rows, columns
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)

@@ -1,0 +1,187 @@
+import base64
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from latticedb.errors import InputError
+from latticedb.formats.images import page_count, png_bytes, read_image, read_page, read_pages
+
+# An L, which no turn or flip maps onto itself.
+DRAWING = np.full((48, 64), 255, np.uint8)
+DRAWING[8:40, 8:16] = DRAWING[32:40, 8:32] = 0
+PICTURE = Image.fromarray(DRAWING)
+SHAPE = '<path d="M8 8h8v24h16v8h-24z" fill="{}"/>'
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" {}>{}</svg>'
+
+
+def encoded(image, format="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def assert_drawing(pixels, zoom=1):
+    assert pixels.dtype == np.uint8
+    assert pixels.shape == (48 * zoom, 64 * zoom)
+    assert np.abs(pixels[::zoom, ::zoom].astype(int) - DRAWING).max() < 40
+
+
+@pytest.mark.parametrize(
+    ("format", "mode"),
+    [
+        *(("PNG", mode) for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]),
+        *(("TIFF", mode) for mode in ["1", "L", "P", "RGB", "CMYK", "LAB", "F", "I"]),
+        *(("JPEG", mode) for mode in ["L", "RGB", "CMYK"]),
+        *((format, mode) for format in ["BMP", "PPM", "GIF"] for mode in ["1", "L", "RGB"]),
+        ("WEBP", "RGB"),
+    ],
+)
+def test_formats_and_modes(format, mode):
+    assert_drawing(read_image(encoded(PICTURE.convert("RGB").convert(mode), format)))
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "PPM"])
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_images_keep_their_greys(format, white):
+    ramp = np.rint(np.arange(256)[None] / 255 * white).astype(np.uint16)
+    assert read_image(encoded(Image.fromarray(ramp), format)).tolist() == [list(range(256))]
+
+
+def test_a_fax():
+    squashed = Image.fromarray(DRAWING[::2] > 0)
+    assert_drawing(read_image(encoded(squashed, "TIFF", compression="group4", dpi=(200, 100))))
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+@pytest.mark.parametrize("hidden", [0, 255])
+def test_ink_on_nothing_shows_dark_on_white(ink, hidden):
+    grey = np.where(DRAWING, hidden, ink).astype(np.uint8)
+    assert_drawing(read_image(png_bytes(np.dstack([grey, grey, grey, 255 - DRAWING]))))
+
+
+@pytest.mark.parametrize("format", ["PNG", "GIF"])
+def test_a_transparent_palette_entry(format):
+    image = Image.fromarray(DRAWING // 255)
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    assert_drawing(read_image(encoded(image, format, transparency=1)))
+
+
+@pytest.mark.parametrize("ink", [0, 180])
+def test_paper_with_a_clear_margin_stays_white(ink):
+    grey, alpha = np.maximum(DRAWING, ink), np.pad(np.full((44, 60), 255, np.uint8), 2)
+    assert np.array_equal(read_image(png_bytes(np.dstack([grey, alpha]))), grey)
+
+
+@pytest.mark.parametrize("alpha", [0, 255])
+def test_a_blank_image_is_white(alpha):
+    assert read_image(encoded(Image.new("LA", (4, 4), (255, alpha)))).min() == 255
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize(
+    ("orientation", "stored"),
+    [(2, DRAWING[:, ::-1]), (3, DRAWING[::-1, ::-1]), (6, np.rot90(DRAWING)), (5, DRAWING.T)],
+    ids="2365",
+)
+def test_a_photo_is_turned_upright(save, format, orientation, stored):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    assert_drawing(read_image(save(encoded(Image.fromarray(stored), format, exif=exif), "a.png")))
+
+
+def test_arrays():
+    for pixels in (
+        DRAWING,
+        DRAWING > 0,
+        DRAWING / 255,
+        DRAWING.astype(int),
+        np.dstack([DRAWING] * 3),
+    ):
+        assert_drawing(read_image(pixels))
+    with pytest.raises(InputError, match="not an image"):
+        read_image(DRAWING[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SVG.format('width="64" height="48"', SHAPE.format("black")),
+        SVG.format('viewBox="0 0 64 48"', SHAPE.format("white")),
+        SVG.format('viewBox="0,0,64,48" width="100%"', SHAPE.format("currentColor")),
+        SVG.format('viewBox="0 0 64 48" width="4mm" height="3mm"', SHAPE.format("black")),
+        f'\n<svg viewBox="0 0 64 48">{SHAPE.format("black")}</svg>',
+        '<!DOCTYPE svg [<!ENTITY ink "black">]>'
+        + SVG.format('viewBox="0 0 64 48"', SHAPE.format("&ink;")),
+        SVG.format(
+            'viewBox="0 0 64 48" xmlns:xlink="http://www.w3.org/1999/xlink"',
+            f'<style>g {{fill: black}}</style><defs><g id="a" fill="none">{SHAPE.format("inherit")}'
+            '</g></defs><use xlink:href="#a"/>',
+        ),
+    ],
+)
+def test_a_small_svg_is_drawn_at_512_pixels(text):
+    assert_drawing(read_image(text.encode()), zoom=8)
+
+
+def test_an_svg_on_paper_is_drawn_at_300_dpi():
+    assert read_image(SVG.format('width="4in" height="144pt"', "").encode()).shape == (600, 1200)
+
+
+def test_an_svg_shows_embedded_images_and_reads_no_other_file(save):
+    def showing(target):
+        image = f'<image width="64" height="48" href="{target}"/>'
+        return SVG.format('width="64" height="48"', image).encode()
+
+    def embedded(kind, content):
+        return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+    assert read_image(showing(embedded("png", png_bytes(DRAWING)))).min() == 0
+    linking = showing(save(png_bytes(DRAWING), "private.png"))
+    with pytest.raises(InputError, match="links to"):
+        read_image(linking)
+    assert read_image(showing(embedded("svg+xml", linking))).min() == 255
+
+
+@pytest.mark.parametrize(("format", "options"), [("TIFF", {}), ("PDF", {"resolution": 300})])
+def test_pages_come_one_by_one(save, format, options):
+    first, second = PICTURE.convert("1"), Image.new("1", (100, 75), 0)
+    path = save(encoded(first, format, save_all=True, append_images=[second], **options), "a")
+    drawing, black = read_pages(path)
+    assert_drawing(drawing)
+    assert (black.shape, black.max(), page_count(path)) == ((75, 100), 0, 2)
+    with pytest.raises(InputError, match="no page 3"):
+        read_page(path, 2)
+    with pytest.raises(InputError, match="2 pages"):
+        read_image(path)
+
+
+def test_a_thumbnail_is_no_page():
+    thumbnail = PICTURE.resize((8, 6))
+    thumbnail.encoderinfo = {"tiffinfo": {ExifTags.Base.NewSubfileType: 1}}
+    assert_drawing(read_image(encoded(PICTURE, "TIFF", save_all=True, append_images=[thumbnail])))
+
+
+def test_pdf_files_can_be_read_from_many_threads():
+    content = encoded(PICTURE.convert("1"), "PDF", resolution=300)
+    with ThreadPoolExecutor(4) as threads:
+        for pixels in threads.map(read_image, [content] * 20):
+            assert_drawing(pixels)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not an image"),
+        (encoded(PICTURE, "EPS"), "not an image"),
+        (png_bytes(DRAWING)[:70], "damaged"),
+        (b"%PDF-1.4 and no more", "Save the PDF again"),
+        (b"<html></html>", "not an SVG"),
+    ],
+    ids=range(5),
+)
+def test_an_unreadable_image_is_named(save, content, message):
+    with pytest.raises(InputError, match=rf"bad\.png: .*{message}"):
+        read_image(save(content, "bad.png"))
