@@ -1,0 +1,23 @@
+// For each class, the attributes that best tell it from the others.
+// They are ranked by the share of the class that has them, less the share of the others that does.
+// :param per_class => 3
+MATCH (o:Object {lattice: $lattice, synthetic: false})
+WHERE o.class IS NOT NULL
+WITH o.class AS class, count(*) AS members
+WITH collect({class: class, members: members}) AS classes, sum(members) AS total
+MATCH (a:Attribute {lattice: $lattice})<-[:HAS]-(o:Object {synthetic: false})
+WHERE o.class IS NOT NULL
+WITH classes, total, a.name AS attribute, collect(o.class) AS holders
+UNWIND classes AS one
+WITH one, total, attribute, size(holders) AS held,
+     size([class IN holders WHERE class = one.class]) AS within
+WHERE one.members < total
+WITH one.class AS class, attribute, toFloat(within) / one.members AS inside,
+     toFloat(held - within) / (total - one.members) AS outside
+WHERE inside > outside
+WITH class, attribute, inside, outside
+ORDER BY inside - outside DESC, attribute
+WITH class, collect({attribute: attribute, inside: inside, outside: outside}) AS ranked
+UNWIND ranked[..$per_class] AS best
+RETURN class, best.attribute AS attribute, best.inside AS inside, best.outside AS outside
+ORDER BY class, inside - outside DESC, attribute

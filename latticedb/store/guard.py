@@ -1,0 +1,85 @@
+"""Lets through only Cypher that reads the graph, and nothing beyond it.
+
+Both engines refuse writes again on their own. Neither stops LOAD CSV or procedures.
+"""
+
+import re
+
+from latticedb.errors import QueryError
+from latticedb.store.query_tokens import Tokens
+
+MAX_QUERY_LENGTH = 100_000
+_MAX_DEPTH = 50
+_OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN", "CALL")
+_WRITES = {"CREATE", "INSERT", "MERGE", "SET", "REMOVE", "DELETE", "DETACH", "FOREACH", "DROP"}
+_ADMINISTRATION = {"USE", "SHOW", "TERMINATE"}
+# Functions of plug-ins, such as APOC's, can run Cypher of their own and read files.
+_BUILT_IN = {
+    "DATE",
+    "DATETIME",
+    "DURATION",
+    "LOCALDATETIME",
+    "LOCALTIME",
+    "POINT",
+    "TIME",
+    "VECTOR",
+}
+_AFTER_A_NAME = {":", ",", ".", ")", "]", "}", "=", "<", ">"}
+# Neo4j resolves these before it reads anything else, so one could stand for a quote.
+_ESCAPED_ASCII = re.compile(r"(?<!\\)(?:\\\\)*\\(u+00|U000000)[0-7]")
+
+
+def read_only(text: str) -> Tokens:
+    """The statement, if it is safe to run. Engines get these tokens, never the original text."""
+    if len(text) > MAX_QUERY_LENGTH:
+        raise QueryError(
+            f"A query has at most {MAX_QUERY_LENGTH:,} characters: pass long values as parameters."
+        )
+    tokens, depth = Tokens(text), 0
+    for at, token in enumerate(tokens.items):
+        depth += (token.key in ("(", "[", "{")) - (token.key in (")", "]", "}"))
+        if depth > _MAX_DEPTH:
+            raise QueryError(f"A query nests at most {_MAX_DEPTH} brackets: split it with WITH.")
+        if token.key == "\\" or _ESCAPED_ASCII.search(token.text):
+            raise QueryError("Write that character itself, not its \\u escape, or use a parameter.")
+        if token.key == ";":
+            raise QueryError("Run one statement at a time: remove what follows the semicolon.")
+        if token.key == "(":
+            _check_function(tokens, at)
+        if token.kind == "word" and not _is_name(tokens, at):
+            _check_keyword(tokens, at)
+    if tokens[0].key not in _OPENINGS:
+        raise QueryError(f"A read-only query starts with one of {', '.join(_OPENINGS)}.")
+    return tokens
+
+
+def _is_name(tokens: Tokens, at: int) -> bool:
+    """Whether the word stands where no clause can start, as in `n.set` or `{create: 1}`."""
+    following = tokens[at + 1]
+    return tokens.is_property(at) or following.key in _AFTER_A_NAME or not following.text
+
+
+def _check_keyword(tokens: Tokens, at: int) -> None:
+    word, following = tokens[at].key, tokens[at + 1].key
+    if word in _WRITES | _ADMINISTRATION:
+        raise QueryError(
+            f"Queries only read the lattice, so {word} is refused. "
+            f"If it is meant as a name, write `{tokens[at].text}`."
+        )
+    if (word, following) == ("LOAD", "CSV"):
+        raise QueryError("LOAD CSV is refused, since it reads files: pass values as parameters.")
+    if word == "CALL":
+        body = tokens.closers[at + 1] + 1 if following == "(" else at + 1
+        if tokens[body].key != "{":
+            raise QueryError("Procedures are refused: CALL may only start a { subquery }.")
+
+
+def _check_function(tokens: Tokens, bracket: int) -> None:
+    first = bracket - 1
+    if tokens[first].kind not in ("word", "quoted"):
+        return
+    while tokens[first - 1].key == ".":
+        first -= 2
+    name = ".".join(tokens[at].name for at in range(first, bracket, 2))
+    if "." in name and name.partition(".")[0].upper() not in _BUILT_IN:
+        raise QueryError(f"The function {name} is refused: only Cypher's own may be used.")

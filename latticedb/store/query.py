@@ -1,0 +1,155 @@
+"""A user's read-only Cypher, or a shipped analysis, on either store."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from latticedb.errors import InputError, NotFoundError
+from latticedb.store.guard import read_only
+from latticedb.store.protocol import Head, Store, require_current
+from latticedb.store.query_tokens import Tokens
+from latticedb.store.query_values import Table
+from latticedb.store.shipped import ShippedQuery, shipped_queries
+from latticedb.store.sqlite_store import SqliteStore
+
+TIMEOUT = 60.0
+_MAX_TIMEOUT = 86_400
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    """Every row of the answer. `complete` says whether the lattice had all of its concepts.
+
+    `notes` are what a reader must know in order to trust the rows.
+    """
+
+    columns: tuple[str, ...]
+    rows: list[dict[str, Any]]
+    complete: bool
+    notes: tuple[str, ...] = ()
+
+
+def run_query(
+    store: Store,
+    name: str,
+    query: str,
+    parameters: Mapping[str, Any] | None = None,
+    timeout: float = TIMEOUT,
+) -> QueryResult:
+    """Run Cypher, or the shipped query of that name, with `$lattice` bound to the lattice's key."""
+    if not 0 < timeout <= _MAX_TIMEOUT:
+        raise InputError(f"The time limit is above 0 and at most {_MAX_TIMEOUT:,} seconds.")
+    given = {key: _plain(key, value) for key, value in (parameters or {}).items()}
+    if shipped := _shipped(query):
+        query, given = shipped.text, _with_defaults(shipped, given)
+    tokens = read_only(query)
+    _check_parameters(tokens, given)
+    head, (columns, rows) = _run(store, store.head(name), tokens, given, timeout)
+    notes = []
+    if shipped and len(rows) == given.get("limit"):
+        notes.append(f"These are the first {len(rows):,} rows: for more, pass --param limit=N.")
+    if not head.complete:
+        notes.append(
+            f"The lattice {name!r} is partly built, and Cypher sees only the {head.concepts:,} "
+            "concepts stored so far: `latticedb build` completes it."
+        )
+    if "lattice" not in tokens.parameters and not isinstance(store, SqliteStore):
+        notes.append(
+            "This query saw the whole Neo4j database: match {lattice: $lattice} to keep to one."
+        )
+    named = [dict(zip(columns, row, strict=True)) for row in rows]
+    return QueryResult(tuple(columns), named, head.complete, tuple(notes))
+
+
+def read_parameter(query: str, key: str, text: str) -> Any:
+    """A value typed as text: JSON if it is that, unless the shipped query asks for text."""
+    shipped = _shipped(query)
+    example = shipped.parameters.get(key) if shipped else None
+    if isinstance(example, str):
+        return text
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        value = text
+    return [text] if isinstance(example, list) and not isinstance(value, list) else value
+
+
+def _run(
+    store: Store, head: Head, tokens: Tokens, given: dict[str, Any], timeout: float
+) -> tuple[Head, Table]:
+    """Each engine is imported only by those who use it."""
+    parameters = given | {"lattice": head.key}
+    if isinstance(store, SqliteStore):
+        from latticedb.store.snapshot import snapshot
+
+        copy = snapshot(store.path, head)
+        return copy.head, copy.run(tokens, parameters, timeout)
+
+    from latticedb.store.neo4j_store import Neo4jStore
+    from latticedb.store.query_neo4j import run_on_neo4j
+
+    assert isinstance(store, Neo4jStore)
+    table = run_on_neo4j(store.bolt, tokens, parameters, timeout)
+    # Neo4j shows a running query what others commit: the rows may mix two revisions.
+    require_current(head, store.head(head.name))
+    return head, table
+
+
+def _plain(key: str, value: Any) -> Any:
+    """Both engines then get the same value, and one that they can hold."""
+    match value:
+        case np.generic() | np.ndarray():
+            return _plain(key, value.tolist())
+        case list() | tuple():
+            return [_plain(key, item) for item in value]
+        case dict():
+            return {str(name): _plain(key, item) for name, item in value.items()}
+        case None | str() | float():
+            return value
+        case int() if -(2**63) <= value < 2**63:
+            return value
+    raise InputError(f"The parameter {key} may hold text, 64-bit numbers, lists and maps alone.")
+
+
+def _shipped(query: str) -> ShippedQuery | None:
+    if not re.fullmatch(r"[\w-]+", query):
+        return None
+    if query not in shipped_queries():
+        raise NotFoundError(
+            f"There is no shipped query {query!r}: choose from {', '.join(shipped_queries())}."
+        )
+    return shipped_queries()[query]
+
+
+def _with_defaults(shipped: ShippedQuery, given: dict[str, Any]) -> dict[str, Any]:
+    for key, example in shipped.parameters.items():
+        if not _is_like(given.get(key, None if key in shipped.required else example), example):
+            raise InputError(
+                f"{shipped.name} needs a value for {key}, as in --param '{key}="
+                f"{example if isinstance(example, str) else json.dumps(example)}'."
+            )
+    return shipped.parameters | given
+
+
+def _is_like(value: Any, example: Any) -> bool:
+    if isinstance(example, list):
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return isinstance(value, int | float if isinstance(example, float) else type(example))
+
+
+def _check_parameters(tokens: Tokens, given: dict[str, Any]) -> None:
+    wanted = tokens.parameters - {"lattice"}
+    if "lattice" in given:
+        raise InputError("$lattice is the key of the named lattice, and cannot be set.")
+    if missing := wanted - given.keys():
+        raise InputError(f"The query uses ${min(missing)}: pass --param {min(missing)}=VALUE.")
+    if unused := given.keys() - wanted:
+        raise InputError(
+            f"The query has no parameter {min(unused)!r}: "
+            f"it takes {', '.join(sorted(wanted)) or 'none'}."
+        )

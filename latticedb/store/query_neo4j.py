@@ -1,0 +1,55 @@
+"""A user's query on Neo4j."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+import neo4j
+from neo4j.exceptions import Neo4jError
+from neo4j.graph import Node, Path, Relationship
+from neo4j.time import Date, DateTime, Duration, Time
+
+from latticedb.store import query_values as values
+from latticedb.store.bolt import Bolt
+from latticedb.store.query_tokens import Tokens
+from latticedb.store.query_values import Table
+
+_ROWS_PER_FETCH = 10_000
+
+
+def run_on_neo4j(
+    bolt: Bolt, tokens: Tokens, parameters: Mapping[str, Any], timeout: float
+) -> Table:
+    """In a transaction that may not write, and that is rolled back in any case."""
+    with bolt.explaining(), bolt.session(neo4j.READ_ACCESS, _ROWS_PER_FETCH) as session:
+        transaction = session.begin_transaction(timeout=timeout)
+        try:
+            result = transaction.run(str(tokens), dict(parameters))
+            records = list(islice(result, values.MAX_ROWS + 1))
+            transaction.rollback()
+        except Neo4jError as error:
+            if "TimedOut" in (error.code or ""):
+                raise values.timed_out(timeout) from error
+            raise values.failed(error.message or str(error)) from error
+    if len(records) > values.MAX_ROWS:
+        raise values.too_many_rows()
+    return Table(list(result.keys()), [_plain(list(record)) for record in records])
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Node():
+            return _plain(values.node_value(value.labels, dict(value)))
+        case Relationship():
+            return _plain({**value, "type": value.type})
+        case Path():
+            return _plain(values.path_value(list(value.nodes), list(value.relationships)))
+        case Duration():
+            return {"months": value.months, "days": value.days, "seconds": value.seconds}
+        case Date() | DateTime() | Time():
+            return values.scalar_value(value.to_native())
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+    return values.scalar_value(value)

@@ -1,0 +1,62 @@
+"""What a query returns, as plain values that are the same from either engine."""
+
+import math
+from collections.abc import Iterable, Mapping
+from datetime import date, time
+from typing import Any, NamedTuple
+
+from latticedb.errors import LimitError, QueryError
+
+MAX_ROWS = 1_000_000
+
+PROPERTIES = {
+    "Lattice": (
+        *("name", "key", "format", "revision", "complete", "method", "min_support"),
+        *("objects", "copies", "attributes", "concepts", "expanded", "edges"),
+    ),
+    "Attribute": ("lattice", "name", "feature", "low", "high"),
+    "Object": ("lattice", "name", "class", "synthetic", "source"),
+    "Concept": ("lattice", "id", "intent", "support", "examples", "majority", "purity", "expanded"),
+}
+"""The graph that users may rely on. Neo4j's nodes also carry the store's own bookkeeping."""
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[list[Any]]
+
+
+def node_value(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
+    ours = "lattice" in properties or "key" in properties
+    keys = next((PROPERTIES[label] for label in labels if ours and label in PROPERTIES), properties)
+    return {key: properties[key] for key in keys if properties.get(key) is not None}
+
+
+def path_value(nodes: list[Any], relationships: list[Any]) -> list[Any]:
+    """Nodes and relationships in turn."""
+    steps = [None] * (len(nodes) + len(relationships))
+    steps[::2], steps[1::2] = nodes, relationships
+    return steps
+
+
+def scalar_value(value: Any) -> Any:
+    """JSON has no infinity, NaN, bytes or dates."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, bytes | bytearray):
+        return value.hex()
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def too_many_rows() -> LimitError:
+    return LimitError(f"The result has more than {MAX_ROWS:,} rows: aggregate it, or add LIMIT.")
+
+
+def timed_out(seconds: float) -> QueryError:
+    return QueryError(f"The query ran past {seconds:g} seconds: narrow it, or raise --timeout.")
+
+
+def failed(message: str) -> QueryError:
+    return QueryError(f"The query failed: {' '.join(message.splitlines()[0].split())}")

@@ -1,0 +1,208 @@
+"""Each shipped analysis against plain Python, and the two engines against each other."""
+
+import json
+import random
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations, compress
+from uuid import uuid4
+
+import numpy as np
+import pytest
+
+from latticedb.fca.context import Context
+from latticedb.fca.diagram import build_diagram
+from latticedb.lattice.building import create, store_diagram
+from latticedb.store.content import Content
+from latticedb.store.location import Location
+from latticedb.store.query import run_query
+from latticedb.store.shipped import shipped_queries
+from tests.store.queries import generated_query
+
+NAMES = ["wings", "it's `odd`", "[1, 2]", "legs", "$fur", "Eggs"]
+MATRIX = np.random.default_rng(4).random((14, 6)) < 0.5
+MATRIX[1], MATRIX[2] = MATRIX[0], False
+LABELS = [*"xyxyzzxyzxy", None, "x", "y"]
+CONTENT = Content.of(Context(MATRIX, [f"o{at}" for at in range(14)], NAMES), LABELS)
+CONTENT = replace(
+    CONTENT, examples=(*CONTENT.examples[:-1], replace(CONTENT.examples[-1], source="o1"))
+)
+
+ROWS = {f"o{at}": frozenset(compress(NAMES, row)) for at, row in enumerate(MATRIX)}
+CLASS = dict(zip(ROWS, LABELS, strict=True))
+REAL = sorted(set(ROWS) - {"o13"})
+MEMBERS = {label: [name for name in REAL if CLASS[name] == label] for label in "xyz"}
+INTENTS = {frozenset(NAMES)}
+for row in ROWS.values():
+    INTENTS |= {row & intent for intent in INTENTS}
+EDGES = [(a, b) for a in INTENTS for b in INTENTS if a < b and not any(a < c < b for c in INTENTS)]
+
+
+def listed(attributes):
+    return [name for name in NAMES if name in attributes]
+
+
+def extent(attributes, among=ROWS):
+    return [name for name in among if set(attributes) <= ROWS[name]]
+
+
+def support(attributes):
+    return len(extent(attributes))
+
+
+def majority(intent):
+    counts = Counter(sorted(filter(None, map(CLASS.get, extent(intent))))).most_common()
+    return [counts[0][0], counts[0][1] / sum(n for _, n in counts)] if counts else [None, None]
+
+
+def by_support(intents, sign):
+    return sorted(([listed(i), support(i)] for i in intents), key=lambda r: (sign * r[1], r[0]))
+
+
+def closed(attributes):
+    return frozenset(NAMES).intersection(*map(ROWS.get, extent(attributes)))
+
+
+def share(attribute, objects):
+    return len(extent([attribute], objects)) / len(objects)
+
+
+def largest_concepts(limit):
+    return [row + majority(row[0]) for row in by_support(INTENTS, -1)][:limit]
+
+
+def purest_concepts(min_examples, limit):
+    rows = [[listed(i), len(extent(i, REAL)), *majority(i)] for i in INTENTS]
+    rows = [row for row in rows if row[3] and row[1] >= min_examples]
+    return sorted(rows, key=lambda row: (-row[3], -row[1], row[0]))[:limit]
+
+
+def concept_objects(attributes):
+    return [[name, CLASS[name]] for name in extent(attributes, REAL)]
+
+
+def object_concepts(object):
+    return by_support([intent for intent in INTENTS if intent <= ROWS[object]], 1)
+
+
+def ancestors(attributes):
+    return by_support([intent for intent in INTENTS if intent < closed(attributes)], 1)
+
+
+def descendants(attributes):
+    return by_support([intent for intent in INTENTS if intent > closed(attributes)], -1)
+
+
+def telling_attributes(per_class):
+    rows = []
+    for label, members in MEMBERS.items():
+        others = [name for name in REAL if CLASS[name] not in (label, None)]
+        own = [[label, name, share(name, members), share(name, others)] for name in NAMES]
+        own = [row for row in own if row[2] > row[3]]
+        rows += sorted(own, key=lambda row: (row[3] - row[2], row[1]))[:per_class]
+    return rows
+
+
+def confused_classes(limit):
+    rows = []
+    for pair in combinations(MEMBERS, 2):
+        shares = np.array([[share(name, MEMBERS[label]) for name in NAMES] for label in pair])
+        rows.append([*pair, round(shares.min(axis=0).sum() / shares.max(axis=0).sum(), 6)])
+    return sorted(rows, key=lambda row: -row[2])[:limit]
+
+
+def contradictions():
+    groups = {row: [n for n in REAL if ROWS[n] == row and CLASS[n]] for row in ROWS.values()}
+    rows = [[names, [CLASS[n] for n in names], sorted(row)] for row, names in groups.items()]
+    return sorted(row for row in rows if len(set(row[1])) > 1)
+
+
+def similar_objects(object, limit):
+    rows = [[name, CLASS[name], len(ROWS[name] & ROWS[object])] for name in REAL if name != object]
+    return sorted((row for row in rows if row[2]), key=lambda row: -row[2])[:limit]
+
+
+def edge_rules(min_confidence, min_support, limit):
+    rows = [[listed(a), listed(b - a), support(b), support(b) / support(a)] for a, b in EDGES]
+    rows = [row for row in rows if row[2] >= min_support and row[3] >= min_confidence]
+    return sorted(rows, key=lambda row: (-row[3], -row[2], row[:2]))[:limit]
+
+
+def meet_irreducibles():
+    only = [(a, b) for a, b in EDGES if sum(child == b for _, child in EDGES) == 1]
+    rows = [[listed(b - a), listed(b), support(b)] for a, b in only]
+    return sorted(rows, key=lambda row: (-row[2], row[1]))
+
+
+def join_irreducibles():
+    only = [a for a, _ in EDGES if sum(parent == a for parent, _ in EDGES) == 1]
+    return [[*row, list(ROWS.values()).count(set(row[0]))] for row in by_support(only, -1)]
+
+
+def attribute_supports():
+    return sorted(([n, len(extent([n], REAL))] for n in NAMES), key=lambda row: (-row[1], row[0]))
+
+
+def shape():
+    rows = []
+    for size in sorted(set(map(len, INTENTS))):
+        supports = [support(intent) for intent in INTENTS if len(intent) == size]
+        edges = sum(len(parent) == size for parent, _ in EDGES)
+        rows.append([size, len(supports), min(supports), max(supports), edges])
+    return rows
+
+
+def frontier(limit):
+    """Of the lattice that holds its top alone."""
+    return largest_concepts(1)
+
+
+@pytest.fixture(scope="module")
+def stored(request, tmp_path_factory):
+    """Opens each kind of store on first use, with two lattices that must not mix."""
+    name, stores = f"test-{uuid4().hex[:12]}", {}
+
+    def ask(kind, query, parameters=None):
+        if kind not in stores:
+            embedded = tmp_path_factory.mktemp("analyses") / "store.db"
+            address = embedded if kind == "embedded" else request.getfixturevalue("neo4j_uri")
+            store = stores[kind] = Location.of(address).open()
+            create(store, f"{name}-top", CONTENT, 1, replace=False)
+            head = create(store, name, CONTENT, 1, replace=False)
+            store_diagram(store, head, CONTENT, build_diagram(CONTENT.context))
+        result = run_query(stores[kind], name + "-top" * (query == "frontier"), query, parameters)
+        return [list(row.values()) for row in result.rows]
+
+    yield ask
+    for store in stores.values():
+        store.drop(name)
+        store.drop(f"{name}-top")
+        store.close()
+
+
+@pytest.mark.parametrize("kind", ["embedded", "neo4j"])
+@pytest.mark.parametrize("query", shipped_queries().values(), ids=lambda query: query.name)
+def test_an_analysis_gives_what_python_does(stored, kind, query):
+    examples = {"attributes": NAMES[1:3], "object": "o4"}
+    others = {"attributes": ["legs"], "object": "o0", "limit": 2, "per_class": 1}
+    others |= {"min_examples": 3, "min_support": 2, "min_confidence": 0.25}
+    for given in (
+        {key: examples[key] for key in query.required},
+        {key: others[key] for key in query.parameters},
+    ):
+        expected = globals()[query.name.replace("-", "_")](**query.parameters | given)
+        assert expected
+        assert stored(kind, query.name, given) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_engines_agree_on_generated_queries(stored, seed):
+    chance, answered = random.Random(seed), 0
+    for _ in range(25):
+        query = generated_query(chance)
+        embedded, neo4j = (stored(kind, query) for kind in ("embedded", "neo4j"))
+        if "LIMIT" not in query:
+            embedded, neo4j = sorted(embedded, key=json.dumps), sorted(neo4j, key=json.dumps)
+        assert json.dumps(embedded) == json.dumps(neo4j), query
+        answered += bool(neo4j)
+    assert answered > 12

@@ -1,0 +1,223 @@
+"""Users' Cypher: what is refused, and that both stores say the same."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from latticedb.errors import InputError, LimitError, NotFoundError, QueryError
+from latticedb.fca.context import Context
+from latticedb.fca.diagram import build_diagram
+from latticedb.lattice.building import create, store_diagram
+from latticedb.store import query_values
+from latticedb.store.content import Content
+from latticedb.store.guard import read_only
+from latticedb.store.query import _run, read_parameter, run_query
+from latticedb.store.query_tokens import Tokens
+from latticedb.store.sqlite_store import SqliteStore
+
+ODD = 'it\'s `a` $name \\ // "x"'
+CHAIN = Content.of(Context(np.tri(15), attributes=[ODD, *"bcdefghijklmno"]), ["x"] * 15)
+CONCEPTS = "MATCH (c:Concept {lattice: $lattice})"
+TOP = "MATCH (top:Concept {lattice: $lattice, support: 15})"
+
+
+@pytest.fixture
+def ask(store, name):
+    """Asks a chain of 15 concepts, and gives the rows as lists."""
+    head = create(store, name, CHAIN, 1, replace=False)
+    store_diagram(store, head, CHAIN, build_diagram(CHAIN.context))
+
+    def rows(query, timeout=30, **parameters):
+        result = run_query(store, name, query, parameters, timeout)
+        return [list(row.values()) for row in result.rows]
+
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("CREATE (:Concept)", "CREATE is refused"),
+        ("MATCH (n) detach delete n", "DETACH is refused"),
+        ("MATCH (n)/**/SET/**/n.a = 1", "SET is refused"),
+        ("MATCH (n) // note\rREMOVE n.a", "REMOVE is refused"),
+        ("WITH '\\\\' AS a MERGE (n) //'", "MERGE is refused"),
+        ("CALL { INSERT (:A) }", "INSERT is refused"),
+        ("WITH 1 AS a FOREACH (x IN [1] | CREATE ())", "FOREACH is refused"),
+        ("LOAD CSV FROM 'file:///a.csv' AS row RETURN row", "LOAD CSV"),
+        ("WITH 1 AS a load /* */ csv FROM 'a.csv' AS row RETURN row", "LOAD CSV"),
+        ("CALL db.labels()", "Procedures"),
+        ("CALL `db`.labels", "Procedures"),
+        ("WITH 1 AS as CALL pagerank() YIELD node RETURN node", "Procedures"),
+        ("WITH 1. CALL pagerank() YIELD node RETURN node", "Procedures"),
+        ("CALL () { CALL db.labels() YIELD label RETURN label } RETURN label", "Procedures"),
+        ("RETURN `apoc`.cypher . runFirstColumnSingle('RETURN 1', {})", "apoc.cypher.run"),
+        ("RETURN `apoc.version`()", "apoc.version"),
+        ("SHOW USERS", "SHOW is refused"),
+        ("CALL { USE system RETURN 1 AS a } RETURN a", "USE is refused"),
+        ("DROP INDEX latticedb_concepts", "DROP is refused"),
+        ("ALTER USER neo4j", "starts with one of"),
+        ("STOP DATABASE neo4j", "starts with one of"),
+        ("  // nothing", "starts with one of"),
+        ("RETURN 1; RETURN 2", "one statement"),
+        ("RETURN '\\u0027' AS a", "escape"),
+        ("\\u0043REATE (n)", "escape"),
+        ("RETURN 'a", "' on line 1"),
+        ("RETURN (1", "never closed"),
+        ("RETURN [1)", "no matching bracket"),
+        (f"RETURN {'(' * 60}1{')' * 60}", "nests at most"),
+        ("RETURN 1" + " " * 100_000, "at most 100,000 characters"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_the_guard_refuses(query, message):
+    with pytest.raises(QueryError, match=message):
+        read_only(query)
+
+
+def test_keywords_in_strings_comments_and_names_are_harmless(ask):
+    assert ask(
+        """/* CREATE (n)
+        */ WITH {set: 'DELETE n', call: "LOAD CSV \\u00e9"} AS `merge` // CALL db.labels() \\u000a SET
+        CALL (`merge`) { RETURN `merge`.set AS a }
+        RETURN a, `merge`.call AS b, $create AS c;""",
+        create=ODD,
+    ) == [["DELETE n", "LOAD CSV é", ODD]]
+
+
+def test_the_engines_refuse_a_write_that_got_past_the_guard(store, name, ask):
+    with pytest.raises(QueryError, match=r"(?i)read"):
+        _run(store, store.head(name), Tokens(f"{CONCEPTS} SET c.support = 0"), {}, 30)
+    assert ask(f"{CONCEPTS} RETURN max(c.support)") == [[15]]
+
+
+def test_open_ranges_reach_past_ten_hops(ask):
+    for hops, count in ("*", 14), ("*2..", 13), ("* ..", 14), ("*0..", 15), ("*..3", 3), ("*12", 1):
+        assert ask(f"{TOP}-[:SUCCESSOR{hops}]->(c) RETURN count(DISTINCT c)") == [[count]]
+    assert ask(f"{TOP} RETURN COUNT {{ (top)-[*]-() }}, COUNT {{ (top)<-[*]-() }}") == [[14, 0]]
+    assert ask("RETURN [x IN [2] | x * 3], (7)-[2 * 3][0]") == [[[6], 1]]
+
+
+def test_queries_that_kglites_optimiser_gets_wrong(ask):
+    assert ask(f"{CONCEPTS}--(b)--(a) RETURN count(*)") == [[26]]
+    assert ask(f"{CONCEPTS} WITH c.support AS c WHERE c > 14 RETURN c") == [[15]]
+
+
+def test_absent_properties_are_null(ask):
+    keys = ["title", "type", "label", "node_type", "start", "`end`", "start_id", "connection_type"]
+    absent = ", ".join(f"{one}.{key}, {one}['{key}']" for one in "cor" for key in keys)
+    query = f"{TOP} WITH top AS c MATCH (o:Object {{lattice: $lattice, name: '1'}})-[r]->()"
+    [row] = ask(f"{query} RETURN c.name, o.id, r.id, {absent}")
+    assert set(row) == {None}
+    assert ask(f"{query} RETURN 'id' IN keys(c), 'id' IN keys(o), c{{.type}}, id(c) >= 0") == [
+        [True, False, {"type": None}, True]
+    ]
+    assert ask("RETURN $m.id, $m['type'], {id: 3}, $m", m={"id": 1, "type": 2}) == [
+        [1, 2, {"id": 3}, {"id": 1, "type": 2}]
+    ]
+
+
+def test_nodes_relationships_and_paths_are_plain(store, name, ask):
+    key = store.head(name).key
+    one = {"lattice": key, "name": "1", "class": "x", "synthetic": False}
+    attribute, has = {"lattice": key, "name": ODD}, {"type": "HAS"}
+    query = "MATCH p = (o:Object {lattice: $lattice, name: '1'})-[r]->(a) RETURN o, {all: [r]}, p"
+    assert ask(query) == [[one, {"all": [has]}, [one, has, attribute]]]
+    [[top]] = ask(f"{TOP} RETURN top")
+    assert list(top) == list(query_values.PROPERTIES["Concept"])
+    assert (top["intent"], top["purity"], top["expanded"]) == ([ODD], 1.0, True)
+    [[lattice]] = ask("MATCH (l:Lattice {key: $lattice}) RETURN l")
+    assert (lattice["name"], lattice["complete"], lattice["concepts"]) == (name, True, 15)
+    assert json.dumps(ask("RETURN 1.0 / 0, date('2020-01-02')")) == '[[null, "2020-01-02"]]'
+
+
+def test_columns_are_named_by_their_text(store, name, ask):
+    result = run_query(
+        store,
+        name,
+        f"{CONCEPTS} RETURN c.support % 2, count( * ), max(c.id) > '', 1 AS `a b`"
+        " ORDER BY count( * ) DESC",
+    )
+    assert result.columns == ("c.support % 2", "count( * )", "max(c.id) > ''", "a b")
+    assert [row["count( * )"] for row in result.rows] == [8, 7]
+    assert run_query(store, name, f"{CONCEPTS} RETURN c.id LIMIT 0").columns == ("c.id",)
+
+
+def test_a_condition_on_a_shortest_path_is_never_answered_wrongly(store, ask):
+    path = f"{TOP} {CONCEPTS} WHERE c.support = 1 MATCH p = shortestPath((top)-[*]->(c))"
+    assert ask(f"{path} WHERE c.expanded RETURN length(p)") == [[14]]
+    if isinstance(store, SqliteStore):
+        with pytest.raises(QueryError, match="shortest path"):
+            ask(f"{path} WHERE length(p) > 3 RETURN length(p)")
+
+
+def test_a_partial_lattice_is_said_to_be_and_later_writes_show(store, name):
+    head = create(store, name, CHAIN, 1, replace=False)
+    count = f"{CONCEPTS} RETURN count(*) AS n"
+    before = run_query(store, name, count)
+    assert (before.rows, before.complete) == ([{"n": 1}], False)
+    assert "partly built" in before.notes[0]
+    store_diagram(store, head, CHAIN, build_diagram(CHAIN.context))
+    after = run_query(store, name, count)
+    assert (after.rows, after.complete, after.notes) == ([{"n": 15}], True, ())
+    create(store, name, replace(CHAIN, min_support=2), 2, replace=True)
+    assert run_query(store, name, count).rows == [{"n": 1}]
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 2), (2, 0)])
+def test_an_empty_context_can_be_queried(store, name, shape):
+    create(store, name, Content.of(Context(np.zeros(shape))), 1, replace=False)
+    assert len(run_query(store, name, "largest-concepts").rows) == 1
+    assert len(run_query(store, name, "attribute-supports").rows) == shape[1]
+
+
+def test_results_are_whole_or_refused(store, name, ask, monkeypatch):
+    assert len(ask("UNWIND range(1, 25000) AS n RETURN n")) == 25_000
+    assert "first 2 rows" in run_query(store, name, "largest-concepts", {"limit": 2}).notes[0]
+    monkeypatch.setattr(query_values, "MAX_ROWS", 10)
+    assert len(ask("UNWIND range(1, 10) AS n RETURN n")) == 10
+    with pytest.raises(LimitError, match="more than 10 rows"):
+        ask("UNWIND range(1, 11) AS n RETURN n")
+
+
+def test_a_slow_query_is_stopped(ask):
+    with pytest.raises(QueryError, match=r"past 0\.2 seconds"):
+        ask("MATCH (:Object {lattice: $lattice})-[*]-(n) RETURN count(*)", timeout=0.2)
+    assert ask("RETURN 1") == [[1]]
+
+
+def test_mistakes_get_one_line(ask):
+    for query, parameters, error, message in [
+        ("MATCH (n) RETURN m", {}, QueryError, "(?i)variable"),
+        ("MATCH (n RETURN n)", {}, QueryError, "The query failed"),
+        ("RETURN 1 / $n", {"n": 0}, QueryError, "by zero"),
+        ("RETURN $n", {}, InputError, "--param n=VALUE"),
+        ("RETURN $n", {"n": 2**70}, InputError, "64-bit"),
+        ("RETURN $n", {"n": 1, "m": 2}, InputError, "no parameter 'm'"),
+        ("RETURN $lattice", {"lattice": "x"}, InputError, "cannot be set"),
+        ("RETURN 1", {"timeout": 0}, InputError, "time limit"),
+        ("biggest", {}, NotFoundError, "largest-concepts"),
+        ("ancestors", {}, InputError, "needs a value for attributes"),
+        ("frontier", {"limit": "all"}, InputError, "limit=20"),
+    ]:
+        with pytest.raises(error, match=message) as raised:
+            ask(query, **parameters)
+        assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("query", "key", "text", "value"),
+    [
+        ("RETURN $a", "a", "12", 12),
+        ("RETURN $a", "a", '"12"', "12"),
+        ("RETURN $a", "a", "007", "007"),
+        ("RETURN $a", "a", '["b", 0.5]', ["b", 0.5]),
+        ("object-concepts", "object", "12", "12"),
+        ("ancestors", "attributes", "12", ["12"]),
+        ("ancestors", "attributes", '["a,b", "c"]', ["a,b", "c"]),
+    ],
+)
+def test_typed_parameters(query, key, text, value):
+    assert read_parameter(query, key, text) == value
