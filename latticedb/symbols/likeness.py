@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Floats
 from latticedb.symbols.shapes import Shapes, Symmetry
-from latticedb.vision.gradients import SECTORS
+from latticedb.vision.gradients import SECTORS, mirrored
 
 _SHARPNESS = 3.0
 _TURNS = 32
@@ -57,7 +57,7 @@ class Likeness:
 
     def _poses(self, shapes: Shapes) -> _Harmonics:
         """Harmonics × sides × shapes × channels, scaled so that a shape's own product is 1."""
-        sides = np.array([shapes.rings, shapes.rings[..., ::-1, ::-1]][: 1 + self._symmetry.mirror])
+        sides = np.array([shapes.rings, mirrored(shapes.rings)][: 1 + self._symmetry.mirror])
         channels = sides.reshape(len(sides), len(shapes), -1, SECTORS)
         harmonics = np.fft.rfft(channels)[..., :_HARMONICS]
         harmonics[..., 0] /= np.sqrt(2)

@@ -16,10 +16,6 @@ class Ridge:
         self._inverse = linalg.inv(likeness + _PENALTY * np.eye(len(classes)), assume_a="pos")
         self.weights: Floats = self._inverse @ self._targets
 
-    def scores(self) -> Floats:
-        """Each row's scores."""
-        return self._targets - _PENALTY * self.weights
-
     def scores_without(self, groups: Ints) -> Floats:
         """Each row's scores, had its whole group been left out of the fit."""
         scores = self._targets.copy()

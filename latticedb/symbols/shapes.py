@@ -8,7 +8,7 @@ import numpy as np
 
 from latticedb.arrays import Floats, Ints
 from latticedb.vision.cleaning import Ink
-from latticedb.vision.gradients import DIRECTIONS, SECTORS
+from latticedb.vision.gradients import CHANNELS, SECTORS, mirrored
 from latticedb.vision.signatures import SIGNATURES
 
 
@@ -22,7 +22,7 @@ class Symmetry:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """`rings` is symbols × rings × directions × sectors; `invariants` is symbols × values."""
+    """`rings` is symbols × rings × channels × sectors; `invariants` is symbols × values."""
 
     rings: Floats
     invariants: Floats
@@ -31,7 +31,7 @@ class Shapes:
     def of(cls, symbol: Ink, signatures: Sequence[str]) -> Self:
         """The shape of one cropped symbol."""
         parts = [SIGNATURES[name](symbol) for name in signatures]
-        rings = [np.empty((0, DIRECTIONS, SECTORS)), *(p for p in parts if p.ndim > 1)]
+        rings = [np.empty((0, CHANNELS, SECTORS)), *(p for p in parts if p.ndim > 1)]
         invariants = [np.empty(0), *(p for p in parts if p.ndim == 1)]
         return cls(np.concatenate(rings)[None], np.concatenate(invariants)[None])
 
@@ -50,7 +50,7 @@ class Shapes:
 
     def vectors(self, symmetry: Symmetry) -> Floats:
         """One row a symbol, the same for all poses of it that `symmetry` allows."""
-        poses = [self.rings, self.rings[..., ::-1, ::-1]][: 1 + symmetry.mirror]
+        poses = [self.rings, mirrored(self.rings)][: 1 + symmetry.mirror]
         if symmetry.turn:
             poses = [np.abs(np.fft.rfft(pose, norm="ortho")) for pose in poses]
         return np.hstack([self.invariants, np.mean(poses, axis=0).reshape(len(self), -1)])

@@ -4,10 +4,12 @@ import numpy as np
 
 from latticedb.arrays import Ints
 from latticedb.options import Rotation, TrainOptions
+from latticedb.symbols.examples import fair_share
 from latticedb.symbols.likeness import Likeness
 from latticedb.symbols.ridge import Ridge
 from latticedb.symbols.shapes import Shapes, Symmetry
 
+_MOST_EXAMPLES = 1200
 _TWINS = 0.97
 _DISTINCT = 0.85
 
@@ -19,6 +21,8 @@ def choose_symmetry(shapes: Shapes, classes: Ints, options: TrainOptions) -> Sym
     allowed = [Symmetry(turn, mirror) for turn in turns[options.rotation] for mirror in mirrors]
     if len(allowed) == 1 or not shapes.rings.size:
         return allowed[0]
+    tried = fair_share(classes, _MOST_EXAMPLES)
+    shapes, classes = shapes[tried], classes[tried]
     *lenient, strictest = allowed
     strict = _Trial(shapes, classes, strictest)
     harmless = (s for s in lenient if not _Trial(shapes, classes, s).is_worse_than(strict))

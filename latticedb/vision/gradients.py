@@ -11,27 +11,58 @@ from latticedb.vision.cleaning import Ink
 from latticedb.vision.normalisation import moments, resampled
 
 SECTORS = 16
-DIRECTIONS = 12
+_DIRECTIONS = 10
+_TEXTURES = 3
+CHANNELS = _DIRECTIONS + _TEXTURES
 
 _SIZE = 64
-_RADII = (0.1, 0.27, 0.45, 0.65, 0.85)
+_RADII = (0.13, 0.35, 0.58, 0.83)
 _FINE_DIRECTIONS = 32
-_GYRATIONS = 1.8
+_GYRATIONS = 1.9
+_TEXTURE_WEIGHT = 1.0
 
 
 def gradient_rings(symbol: Ink) -> Floats:
-    """Edge strength by ring, direction and sector, as square roots with unit norm.
+    """Edge strength by ring, channel and sector, as square roots with unit norm.
 
-    Directions are measured from each sector's own radius. So turning the symbol rolls the last
-    axis, and mirroring it reverses the last two.
+    The first channels are directions, measured from each sector's own radius; the rest are
+    textures. So turning the symbol rolls the last axis and changes nothing else.
     """
     strength, angle = cv2.cartToPolar(*_gradient(_rounded(symbol)))
     direction = (angle * (_FINE_DIRECTIONS / 2 / np.pi)).astype(np.intp) % _FINE_DIRECTIONS
     bins = (_cells() + direction).ravel()
-    fine = np.bincount(bins, strength.ravel(), _SIZE**2 // 4 * _FINE_DIRECTIONS)
-    pooled = _pools() @ fine.astype(np.float32).reshape(-1, _FINE_DIRECTIONS)
-    relative = pooled.reshape(SECTORS, len(_RADII), -1) @ _relative_directions()
-    return np.sqrt(relative.transpose(1, 2, 0) / max(relative.sum(), 1e-9), dtype=float)
+    counts = np.bincount(bins, strength.ravel(), _SIZE**2 // 4 * _FINE_DIRECTIONS)
+    fine = counts.astype(np.float32).reshape(-1, _FINE_DIRECTIONS)
+    directions = (_pools() @ fine).reshape(SECTORS, len(_RADII), -1) @ _relative_directions()
+    textures = (_pools() @ _textures(fine)).reshape(SECTORS, len(_RADII), -1)
+    shares = np.concatenate(
+        [
+            directions / (directions.sum() + 1e-9),
+            _TEXTURE_WEIGHT * textures / (textures.sum() + 1e-9),
+        ],
+        axis=2,
+    )
+    return np.asarray(np.sqrt(shares.transpose(1, 2, 0) / (1 + _TEXTURE_WEIGHT)), float)
+
+
+def mirrored(rings: Floats) -> Floats:
+    """The rings of the mirrored symbol: sectors and directions run the other way."""
+    channels = [*reversed(range(_DIRECTIONS)), *range(_DIRECTIONS, CHANNELS)]
+    return rings[..., channels, ::-1]
+
+
+def _textures(fine: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each cell, how much of the edge around it is a corner, one-sided, or two-sided.
+
+    Directions cancel between the two sides of a thin line, and doubled ones at a corner. This
+    tells lines from the outlines of solids, and counts ends and crossings.
+    """
+    sums = (fine @ _direction_harmonics()).reshape(_SIZE // 2, _SIZE // 2, -1)
+    near = cv2.GaussianBlur(sums, (5, 5), 0.7).reshape(len(fine), -1)
+    total = near[:, 0]
+    one_sided, straight = np.sqrt(near[:, 1:3] ** 2 + near[:, 3:] ** 2).T
+    parts = np.column_stack([total - straight, one_sided, total - one_sided])
+    return np.asarray(np.maximum(parts, 0), np.float32)
 
 
 def _gradient(image: Ink) -> tuple[Ink, Ink]:
@@ -71,16 +102,23 @@ def _pools() -> NDArray[np.float32]:
     cells = (steps[None, :] + 1j * steps[:, None]).ravel()
     radii = np.array(_RADII)[None, :, None]
     centres = radii * np.exp(1j * _bin_centres(SECTORS))[:, None, None]
-    widths = 0.07 + 0.08 * radii
+    widths = 0.08 + 0.08 * radii
     return _bell(np.abs(cells - centres) / widths, 1 / widths).reshape(-1, len(cells))
 
 
 @cache
 def _relative_directions() -> NDArray[np.float32]:
     """For each sector, the share of each fine direction in each direction from its radius."""
-    wanted = _bin_centres(SECTORS)[:, None, None] + _bin_centres(DIRECTIONS)
+    wanted = _bin_centres(SECTORS)[:, None, None] + _bin_centres(_DIRECTIONS)
     apart = np.angle(np.exp(1j * (_bin_centres(_FINE_DIRECTIONS)[:, None] - wanted)))
-    return _bell(apart * DIRECTIONS / np.pi, 1.0)
+    return _bell(apart * _DIRECTIONS / np.pi, 1.0)
+
+
+@cache
+def _direction_harmonics() -> NDArray[np.float32]:
+    """For each fine direction a: 1, cos a, cos 2a, sin a and sin 2a."""
+    angles = np.outer(_bin_centres(_FINE_DIRECTIONS), range(3))
+    return np.asarray(np.hstack([np.cos(angles), np.sin(angles[:, 1:])]), np.float32)
 
 
 def _bell(deviations: Floats, height: Floats | float) -> NDArray[np.float32]:

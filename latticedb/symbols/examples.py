@@ -1,0 +1,60 @@
+"""The examples that a reader learns from: cleaned, copied, and shared out among the classes."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from latticedb.arrays import Grey, Ints
+from latticedb.errors import InputError
+from latticedb.progress import Progress
+from latticedb.symbols.shapes import Symmetry
+from latticedb.vision.cleaning import Ink
+from latticedb.vision.copies import synthetic_copy
+from latticedb.vision.normalisation import cropped
+
+MOST_ROWS = 4000
+"""The most examples and copies that a projection is fitted to: its cost grows as their cube."""
+
+_FULL_CLASS = 40
+_LEAST_CLASS = 6
+
+
+def cropped_examples(images: Sequence[Grey], progress: Progress) -> list[Ink]:
+    symbols = []
+    for number, symbol in enumerate(map(cropped, images), 1):
+        if symbol is None:
+            raise InputError(f"Example {number} is a blank image. Remove it and try again.")
+        symbols.append(symbol)
+        progress("Cleaning images", number, len(images))
+    return symbols
+
+
+def copy_counts(classes: Ints, per_class: int | None) -> Ints:
+    """How many copies each example gets. By default, small classes are topped up."""
+    sizes = np.bincount(classes)
+    full = np.clip(MOST_ROWS // len(sizes), _LEAST_CLASS, _FULL_CLASS)
+    wanted = np.maximum(full - sizes, 0) if per_class is None else np.full_like(sizes, per_class)
+    each, rest = np.divmod(wanted, sizes)
+    return np.asarray(each[classes] + (ranks(classes) < rest[classes]), np.int64)
+
+
+def copies_of(symbol: Ink, count: int, seed: int, symmetry: Symmetry) -> Iterator[Ink]:
+    """Seeded by the pixels too, so that an example's copies do not depend on its place."""
+    rng = np.random.default_rng([abs(seed), zlib.crc32(symbol.tobytes())])
+    for _ in range(count):
+        copy = cropped(synthetic_copy(symbol, rng, turn=symmetry.turn, mirror=symmetry.mirror))
+        yield symbol if copy is None else copy
+
+
+def fair_share(classes: Ints, most: int) -> Ints:
+    """At most `most` rows, but some of every class: the first of each, then the second, and on."""
+    return np.sort(np.argsort(ranks(classes), kind="stable")[: max(most, classes.max() + 1)])
+
+
+def ranks(groups: Ints) -> Ints:
+    """Each row's place within its group."""
+    order = np.argsort(groups, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return places
