@@ -1,7 +1,7 @@
 """The edges of strokes, each with the direction in which it faces.
 
 Shapes are compared by their edges because an edge survives what drawings do to a symbol: a stroke
-that merges with a wall keeps its inner edge, and a thicker pen only moves edges along their normals.
+that merges with a wall keeps its inner edge, and a thicker pen only moves edges outwards.
 """
 
 from dataclasses import dataclass

@@ -172,7 +172,7 @@ def share_overrun(beyond: Floats, pose: Floats, codes: NDArray[np.uint8], reach:
             x, y, nx, ny = place(probe, pose, reach)
             met += math.isfinite(edge_offset(codes, x, y, nx, ny, limit))
             tried += 1
-    return met / max(tried, 12)
+    return met / max(tried, 24)
 
 
 @kernel

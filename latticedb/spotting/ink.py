@@ -27,11 +27,11 @@ def dark_on_light(sheet: Grey) -> Grey:
 
 def ink_mask(page: Grey) -> Mask:
     """The ink of a page that is dark on light. Only a speckled page is smoothed."""
-    mask = _threshold(page)
+    mask = _threshold(_sharpened(page, 1.5))
     if _speck_share(mask) < _SPECKLED:
         return mask
     spread = float(np.clip(0.3 * stroke_width(cv2.medianBlur(mask, 3)), 0.7, 2.0))
-    return _threshold(cv2.GaussianBlur(page, (0, 0), spread))
+    return _threshold(_sharpened(cv2.GaussianBlur(page, (0, 0), spread), 2 * spread))
 
 
 def stroke_width(mask: Mask) -> float:
@@ -61,6 +61,12 @@ def _paper(sheet: Grey) -> Grey:
     # A fill wider than the window is ink, not shade.
     lit = np.maximum(lit, max(1, int(np.median(coarse)) // 2))
     return np.asarray(cv2.resize(lit, sheet.shape[::-1], interpolation=cv2.INTER_LINEAR))
+
+
+def _sharpened(page: Grey, spread: float) -> Grey:
+    """An unsharp mask, which keeps faint hairlines and the narrow gaps between strokes."""
+    around = cv2.GaussianBlur(page, (0, 0), spread)
+    return np.asarray(cv2.addWeighted(page, 1.7, around, -0.7, 0, dst=around))
 
 
 def _threshold(page: Grey) -> Mask:

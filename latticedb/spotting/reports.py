@@ -22,12 +22,13 @@ MARKED_SIDE = 8000
 
 @dataclass(frozen=True)
 class Spotted:
-    """The symbols found on one sheet."""
+    """The symbols found on one sheet, or the reason why it could not be read."""
 
     sheet: str
     width: int
     height: int
     hits: tuple[Hit, ...]
+    error: str | None = None
 
 
 def count_hits(hits: Iterable[Hit]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Spotting from end to end: match the examples, let the lattice name each match, settle overlaps."""
+"""Spotting: match the examples to the sheet, let the lattice name each match, settle overlaps."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -18,6 +18,7 @@ from latticedb.spotting.ink import dark_on_light, ink_mask
 from latticedb.spotting.legend import legend_of
 from latticedb.spotting.naming import BENEFIT, best_first, crop, name
 from latticedb.spotting.overlaps import one_per_place, settle
+from latticedb.spotting.pyramid import levels_of
 from latticedb.spotting.search import find_matches
 from latticedb.store.content import Content
 
@@ -51,7 +52,7 @@ class Spotter:
         """
         excluded = [Box.of(box) for box in exclude]
         page = dark_on_light(read_image(sheet))
-        matches = find_matches(self._legend, ink_mask(page), progress=progress)
+        matches = find_matches(self._legend, levels_of(ink_mask(page)), progress=progress)
         matches = [m for m in matches if not any(box.holds_centre(m.box) for box in excluded)]
         bar = Bar.of(matches)
         matches = one_per_place([match for match in matches if bar.margin(match) > -BENEFIT])

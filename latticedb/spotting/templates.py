@@ -45,7 +45,7 @@ class Template:
     probes: Floats
     """Any first few of them are spread over the whole shape."""
     beyond: Floats
-    """Probes past the ends of straight edges, which find nothing if the lines end with the symbol."""
+    """Probes past the ends of straight edges, which find nothing if its lines end with it."""
     hull: Floats
     distances: NDArray[np.float32]
     """[sector, y, x]: how far the nearest edge facing that way is; negative outside the hull."""
@@ -161,7 +161,8 @@ def _beyond(points: Floats, normals: Floats, hull: Floats) -> Floats:
     edges = KDTree(np.hstack([points, 0.1 * normals]))
     points, normals = np.tile(points, (2, 1)), np.tile(normals, (2, 1))
     along = normals[:, ::-1] * [-1, 1] * np.repeat([1, -1], len(points) // 2)[:, None]
-    straight = edges.query(np.hstack([points - _RUN * along, 0.1 * normals]))[0] < 0.025
+    behind = [np.hstack([points - _RUN * part * along, 0.1 * normals]) for part in (0.3, 0.6, 1)]
+    straight = (edges.query(behind)[0] < 0.025).all(axis=0)
     # A line through the middle is a lead, and is meant to go on.
     straight &= np.abs((points * normals).sum(axis=1)) > 0.05
     past = np.hstack([points + _RUN * along, normals])[straight]

@@ -1,0 +1,55 @@
+"""The sheet at halved sizes and in tiles, so that work and memory go with the symbols' size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+
+from latticedb.arrays import Floats
+from latticedb.spotting.ink import Mask, shrink, stroke_width
+from latticedb.spotting.text import without_text
+
+Window: TypeAlias = tuple[slice, slice]
+
+WORKING_STROKE = 3.5
+"""A sheet with strokes much thicker than this is reduced before anything else."""
+
+SMALLEST = 10.0
+LARGEST = 240.0
+_SMALLEST_WHEN_HALVED = 40.0
+_TILE = 2048
+_OVERLAP = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The sheet at one size, at which diameters from `smallest` to LARGEST are sought."""
+
+    ink: Mask
+    drawing: Mask
+    """The ink that is not text."""
+    zoom: Floats
+    """The sheet's pixels in one of these, across and down."""
+    smallest: float
+
+
+def levels_of(mask: Mask) -> list[Level]:
+    """The finest first. Their ranges of size overlap, so each symbol has more than one chance."""
+    ink = shrink(mask, max(1, int(stroke_width(mask) / WORKING_STROKE + 0.3)))
+    drawing, stroke = ink.copy(), stroke_width(ink)
+    for window in windows(ink):
+        drawing[window] &= without_text(np.ascontiguousarray(ink[window]), stroke)
+    levels: list[Level] = []
+    while not levels or max(ink.shape) >= LARGEST / 4:
+        smallest = _SMALLEST_WHEN_HALVED if levels else SMALLEST
+        levels.append(Level(ink, drawing, np.divide(mask.shape, ink.shape)[::-1], smallest))
+        ink, drawing = shrink(ink, 2), shrink(drawing, 2)
+    return levels
+
+
+def windows(mask: Mask) -> Iterator[Window]:
+    """Tiles that overlap by more than the largest symbol sought."""
+    for top, left in product(*(range(0, max(1, side - _OVERLAP), _TILE) for side in mask.shape)):
+        yield slice(top, top + _TILE + _OVERLAP), slice(left, left + _TILE + _OVERLAP)
