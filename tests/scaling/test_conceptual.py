@@ -3,11 +3,11 @@ from math import comb
 import numpy as np
 import pandas as pd
 import pytest
-from latticedb.formats.crosses import cross_column
 
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
+from latticedb.formats.crosses import cross_column
 from latticedb.plain import from_plain, to_plain
 from latticedb.scaling.attribute import Attribute
 from latticedb.scaling.conceptual import fit_scales
