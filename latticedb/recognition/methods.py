@@ -6,11 +6,16 @@ from typing import NamedTuple
 from latticedb.arrays import Floats
 from latticedb.classify import neighbours
 from latticedb.classify.default import NavigateOrVote
+from latticedb.classify.frequent import Frequent
+from latticedb.classify.frequent_words import bag_distances
+from latticedb.classify.iterative import Iterative
 from latticedb.classify.model import Known, Model
 from latticedb.classify.navigala import Navigala
 from latticedb.options import Method
 from latticedb.recognition.images import Describer
+from latticedb.symbols.bags import BagReader
 from latticedb.symbols.reader import SymbolReader
+from latticedb.symbols.stages import StageReader
 
 
 class Plugin(NamedTuple):
@@ -24,4 +29,6 @@ class Plugin(NamedTuple):
 METHODS: dict[Method, Plugin] = {
     Method.LATTICE: Plugin(NavigateOrVote, SymbolReader),
     Method.NAVIGALA: Plugin(Navigala, SymbolReader),
+    Method.ITERATIVE: Plugin(Iterative, StageReader, takes_tables=False),
+    Method.FREQUENT: Plugin(Frequent, BagReader, distances=bag_distances),
 }

@@ -10,20 +10,13 @@ from latticedb.arrays import Floats, Grey, Ints
 from latticedb.errors import InputError, LimitError
 from latticedb.options import Rotation, TrainOptions
 from latticedb.progress import Progress, silent
-from latticedb.symbols.reader import Described, Reading, SymbolReader
-from latticedb.symbols.reader import _copy_counts as copy_counts
-from latticedb.symbols.reader import _fair_share as fair_share
-from latticedb.symbols.reader import _symbols as cropped_examples
+from latticedb.symbols.examples import copies_of, copy_counts, cropped_examples, fair_share
+from latticedb.symbols.reader import Described, Reading
 from latticedb.symbols.shapes import Symmetry
 from latticedb.vision.cleaning import Ink
 from latticedb.vision.descriptors import LocalDescriptor
 from latticedb.vision.normalisation import cropped
 from latticedb.vision.words import Vocabulary
-
-
-def copies_of(symbol, count, seed, symmetry):
-    return SymbolReader((), (), symmetry, 0, seed)._copies_of(symbol, count)
-
 
 MAX_WORDS = 5000
 

@@ -1,0 +1,74 @@
+"""Several signatures of an image, kept apart so that a method can turn from one to the next."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+from latticedb.arrays import Grey
+from latticedb.options import TrainOptions
+from latticedb.progress import Progress, silent
+from latticedb.symbols.reader import PAPER_SIGNATURES, Described, Reading, SymbolReader
+
+
+@dataclass(frozen=True, eq=False)
+class StageReader:
+    """One reader for each signature. Their features stand side by side."""
+
+    readers: tuple[SymbolReader, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        images: Sequence[Grey],
+        labels: Sequence[str],
+        options: TrainOptions,
+        progress: Progress = silent,
+    ) -> tuple[Self, Described]:
+        fitted = [
+            SymbolReader.fit(images, labels, replace(options, signatures=(name,)), progress)
+            for name in _signatures(options)
+        ]
+        return cls(tuple(reader for reader, _ in fitted)), _joined([each for _, each in fitted])
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name} by {reader.signatures[0]}" if reader.projection else name
+            for reader in self.readers
+            for name in reader.feature_names
+        )
+
+    @property
+    def blocks(self) -> tuple[tuple[str, int, int], ...]:
+        ends = list(accumulate(len(reader.feature_names) for reader in self.readers))
+        names = [reader.signatures[0] for reader in self.readers]
+        return tuple(zip(names, [0, *ends], ends, strict=False))
+
+    def choices(self) -> list[str]:
+        return self.readers[0].choices()[1:]
+
+    def describe(self, images: Iterable[Grey]) -> Reading:
+        features, unfamiliarity = [], []
+        for image in images:
+            readings = [reader.describe([image]) for reader in self.readers]
+            features.append(np.hstack([each.features[0] for each in readings]))
+            unfamiliarity.append(np.mean([each.unfamiliarity[0] for each in readings]))
+        return Reading(np.reshape(features, (-1, self.blocks[-1][2])), np.array(unfamiliarity))
+
+    def describe_examples(self, images: Sequence[Grey]) -> Described:
+        return _joined([reader.describe_examples(images) for reader in self.readers])
+
+    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
+        return all(reader.recognises(images, labels) for reader in self.readers)
+
+
+def _signatures(options: TrainOptions) -> list[str]:
+    return list(dict.fromkeys(options.signatures or (*PAPER_SIGNATURES, "structural")))
+
+
+def _joined(parts: Sequence[Described]) -> Described:
+    """Every reader makes as many copies of each example, so that their rows line up."""
+    return Described(np.hstack([part.features for part in parts]), parts[0].sources)
