@@ -56,7 +56,7 @@ def id_columns(cells: pd.DataFrame) -> list[str]:
     first = cells.columns[:1].tolist()
     if first and first[0] not in found and cells.shape[1] > 1 and _counts_rows(cells[first[0]]):
         found = first + found
-    return sorted(found, key=lambda name: column_key(name) not in _ID_HEADERS)
+    return sorted(found, key=lambda name: name != named_id(found))
 
 
 def holds_names(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:

@@ -12,10 +12,11 @@ from latticedb.fca.context import Context
 from latticedb.formats.burmeister import read_burmeister, write_burmeister
 from latticedb.formats.conexp import read_conexp, write_conexp
 from latticedb.formats.crosses import cross_table
-from latticedb.formats.crosstable import read_object_table, write_cross_table
+from latticedb.formats.crosstable import object_rows, write_cross_table
 from latticedb.formats.disk import naming, replacing
 from latticedb.formats.fimi import read_fimi, write_fimi
 from latticedb.formats.notices import Notify, to_stderr
+from latticedb.formats.tables import TableSource, open_table
 
 _READERS = {
     ".cxt": read_burmeister,
@@ -35,18 +36,18 @@ CONTEXT_SUFFIXES = tuple(_WRITERS)
 
 
 def read_context(
-    path: Path | str, *, id: str | None = None, notify: Notify = to_stderr
+    source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
 ) -> Context | pd.DataFrame:
     """The context, or, for a many-valued table, what `read_objects` gives."""
-    if reader := _READERS.get(Path(path).suffix.lower()):
-        with naming(path):
-            return reader(Path(path), notify)
-    frame = read_objects(path, id=id, notify=notify)
+    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in _READERS:
+        with naming(source):
+            return _READERS[Path(source).suffix.lower()](Path(source), notify)
+    frame = read_objects(source, id=id, notify=notify)
     return cross_table(frame) or frame
 
 
 def read_objects(
-    path: Path | str,
+    source: TableSource,
     *,
     id: str | None = None,
     features: Collection[str] = (),
@@ -57,8 +58,8 @@ def read_objects(
     The index is named for the column it came from, and has no name where rows were numbered.
     None of `features`, the columns of a lattice that exists, is taken for the names.
     """
-    with naming(path):
-        return read_object_table(Path(path), id, features, notify)
+    with open_table(source, notify) as table:
+        return object_rows(table, id, features, notify)
 
 
 def write_context(context: Context, path: Path | str) -> None:

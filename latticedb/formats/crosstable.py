@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Collection
-from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
@@ -16,14 +15,13 @@ from latticedb.formats.layout import ROW_NAMES
 from latticedb.formats.names import column_key, unique_names
 from latticedb.formats.notices import Notify, quoted
 from latticedb.formats.spreadsheet import safe_cell
-from latticedb.formats.tables import open_table
+from latticedb.formats.tables import Table
 from latticedb.formats.values import is_numeric
 
 
-def read_object_table(
-    path: Path, id: str | None, features: Collection[str], notify: Notify
+def object_rows(
+    table: Table, id: str | None, features: Collection[str], notify: Notify
 ) -> pd.DataFrame:
-    table = open_table(path, notify)
     cells = table.cells
     id = require_column(cells.columns, id) if id else _name_column(cells, features)
     if id not in {None, ROW_NAMES}:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from latticedb.errors import InputError
 from latticedb.formats.disk import naming
 from latticedb.formats.folders import SHEET_SUFFIXES, image_files, labelled_pictures
@@ -11,11 +13,11 @@ from latticedb.formats.names import clean_text
 from latticedb.formats.notices import Notify, to_stderr
 from latticedb.formats.rows import labelled_rows, query_rows
 from latticedb.formats.samples import Pictures, Samples
-from latticedb.formats.tables import open_table
+from latticedb.formats.tables import TableSource, open_table
 
 
 def read_labelled(
-    path: Path | str,
+    source: TableSource,
     *,
     label: str | None = None,
     id: str | None = None,
@@ -29,16 +31,15 @@ def read_labelled(
     For a classifier that exists, pass its columns as `features`: none of them is then taken for an
     id or the class, and a table without the `id` column has its rows numbered.
     """
-    path = Path(path)
     if class_name is not None and not (class_name := clean_text(class_name)):
         raise InputError("The class has no name. Give it one.")
-    if _holds_pictures(path):
+    if path := _pictures_at(source):
         if label or id or ignore:
             raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
         return labelled_pictures(path, class_name, notify)
-    with naming(path):
+    with open_table(source, notify) as table:
         return labelled_rows(
-            open_table(path, notify),
+            table,
             label=label,
             id=id,
             ignore=ignore,
@@ -48,16 +49,20 @@ def read_labelled(
         )
 
 
-def read_queries(path: Path | str, *, id: str | None = None, notify: Notify = to_stderr) -> Samples:
+def read_queries(
+    source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
+) -> Samples:
     """Images named by their paths, or rows named by the column `id` where the table has it."""
-    path = Path(path)
-    if _holds_pictures(path):
+    if path := _pictures_at(source):
         files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
         return Pictures(tuple(map(str, files)), (None,) * len(files), files)
-    with naming(path):
-        return query_rows(open_table(path, notify), id, notify)
+    with open_table(source, notify) as table:
+        return query_rows(table, id, notify)
 
 
-def _holds_pictures(path: Path) -> bool:
+def _pictures_at(source: TableSource) -> Path | None:
+    if isinstance(source, pd.DataFrame):
+        return None
+    path = Path(source)
     with naming(path):
-        return path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES
+        return path if path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES else None

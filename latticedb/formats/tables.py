@@ -1,20 +1,25 @@
 """Tables of text cells, from every format that holds one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from latticedb.errors import InputError
 from latticedb.formats.delimited import read_delimited
 from latticedb.formats.disk import naming
+from latticedb.formats.frames import frame_grid, read_parquet
+from latticedb.formats.grid import Grid
 from latticedb.formats.layout import find_table
-from latticedb.formats.names import column_key as column_key
 from latticedb.formats.notices import Notify, to_stderr
-from latticedb.formats.parquet import read_parquet
 from latticedb.formats.values import plain_values
 from latticedb.formats.weka import read_arff
 from latticedb.formats.workbook import read_workbook
+
+TableSource: TypeAlias = Path | str | pd.DataFrame
 
 _READERS = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
@@ -37,19 +42,28 @@ class Table:
         return plain_values(self.cells[columns], self.decimal, notify)
 
 
-def read_table(path: Path | str, notify: Notify = to_stderr) -> pd.DataFrame:
+def read_table(source: TableSource, notify: Notify = to_stderr) -> pd.DataFrame:
     """The table as text cells. Gaps are NA, decimal commas become points, and `01` stays `01`."""
-    with naming(path):
-        table = open_table(Path(path), notify)
+    with open_table(source, notify) as table:
         return table.values(list(table.cells), notify).reset_index(drop=True)
 
 
-def open_table(path: Path, notify: Notify) -> Table:
-    """Call it inside `naming`."""
-    suffix = path.suffix.lower()
-    if suffix in _NOT_TABLES:
-        raise InputError(
-            f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
-        )
-    grid = _READERS.get(suffix, read_delimited)(path, notify)
-    return Table(find_table(grid, suffix not in _HEADERLESS, notify), grid.decimal)
+@contextmanager
+def open_table(source: TableSource, notify: Notify) -> Iterator[Table]:
+    """Whatever goes wrong with the table, here or in the block, is told under its name."""
+    if isinstance(source, pd.DataFrame):
+        with naming("DataFrame"):
+            yield _table(frame_grid(source), True, notify)
+        return
+    with naming(source):
+        suffix = Path(source).suffix.lower()
+        if suffix in _NOT_TABLES:
+            raise InputError(
+                f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
+            )
+        read = _READERS.get(suffix, read_delimited)
+        yield _table(read(Path(source), notify), suffix not in _HEADERLESS, notify)
+
+
+def _table(grid: Grid, expect_header: bool, notify: Notify) -> Table:
+    return Table(find_table(grid, expect_header, notify), grid.decimal)

@@ -1,8 +1,10 @@
 import os
 
+import pandas as pd
 import pytest
 
 from latticedb.errors import InputError
+from latticedb.formats.contexts import read_context
 from latticedb.formats.folders import image_files
 from latticedb.formats.sources import read_labelled, read_queries
 
@@ -153,3 +155,40 @@ def test_query_images_are_named_by_path_and_sheets_include_pdf(save):
     root = folder(save, "a/1.png", "2.jpg", "3.pdf")
     assert read_queries(root).names == (str(root / "2.jpg"), str(root / "a/1.png"))
     assert image_files(root) == [root / "2.jpg", root / "3.pdf", root / "a/1.png"]
+
+
+FRAME = pd.DataFrame(
+    {
+        "x": pd.array([5.1, None, 3.0, 1e-7], "float32"),
+        "count": pd.array([2**60 + 1, 2, None, 4], "Int64"),
+        "day": pd.to_datetime(["2020-01-31", None, "2020-01-31", "2020-02-01"]),
+        "wet": [True, False, True, True],
+        "class": pd.Categorical(["oak", "elm", None, " oak"]),
+    }
+)
+
+
+@pytest.mark.parametrize("read", [read_labelled, read_queries])
+@pytest.mark.parametrize(
+    "index", [None, pd.Index([7, 3, 9, 0]), pd.Index([*"pqrs"], name="id")], ids=str
+)
+def test_a_frame_reads_like_its_csv(save, read, index):
+    frame = FRAME if index is None else FRAME.set_axis(index)
+    given = read(frame)
+    saved = read(save(frame.to_csv(index=index is not None).replace("3.0,", "3,")))
+    assert (given.names, given.labels) == (saved.names, saved.labels)
+    pd.testing.assert_frame_equal(given.frame, saved.frame)
+
+
+def test_a_shuffled_frame_is_named_by_its_id_column():
+    frame = FRAME.assign(id=[*"pqrs"]).iloc[[3, 0, 1]]
+    assert read_labelled(frame).names == read_queries(frame).names == ("s", "p", "q")
+    assert read_labelled(frame.set_index("id", drop=False)).names == ("s", "p", "q")
+
+
+def test_a_frame_of_crosses_is_a_context():
+    context = read_context(pd.DataFrame({"a": [True, False], 2: [1, 1]}, index=["p", "q"]))
+    assert (context.objects, context.attributes) == (("p", "q"), ("a", "2"))
+    assert context.matrix.tolist() == [[True, True], [False, True]]
+    with pytest.raises(InputError, match="DataFrame: The table has no rows"):
+        read_context(FRAME.iloc[:0])

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from latticedb.errors import InputError
-from latticedb.formats.tables import column_key, read_table
+from latticedb.formats.names import column_key
+from latticedb.formats.tables import read_table
 
 CLEAN = """length,weight,colour,class
 1.5,1200.25,red,oak
