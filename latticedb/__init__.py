@@ -1,1 +1,44 @@
 """Concept lattices in a graph database, and classifiers that navigate them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from latticedb.errors import LatticeDBError
+
+if TYPE_CHECKING:
+    from latticedb.classify.estimators import LatticeClassifier, NavigalaClassifier
+    from latticedb.classify.frequent_estimator import FrequentLatticeClassifier
+    from latticedb.database import Database, connect
+    from latticedb.fca.context import Context
+    from latticedb.lattice import Lattice
+    from latticedb.store.login import Login
+
+__all__ = [
+    "Context",
+    "Database",
+    "FrequentLatticeClassifier",
+    "Lattice",
+    "LatticeClassifier",
+    "LatticeDBError",
+    "Login",
+    "NavigalaClassifier",
+    "connect",
+]
+
+# Imported on first use, so that `latticedb --help` loads nothing heavy.
+_HOMES = {
+    "Context": "fca.context",
+    "Database": "database",
+    "FrequentLatticeClassifier": "classify.frequent_estimator",
+    "Lattice": "lattice",
+    "LatticeClassifier": "classify.estimators",
+    "Login": "store.login",
+    "NavigalaClassifier": "classify.estimators",
+    "connect": "database",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'latticedb' has no attribute {name!r}")
+    return getattr(import_module(f"latticedb.{_HOMES[name]}"), name)

@@ -1,7 +1,20 @@
-"""What a user can choose when training. Light enough for `--help` to import."""
+"""What a user can choose. Light enough for `--help` to import."""
 
 from dataclasses import dataclass
 from enum import StrEnum
+
+MAX_CONCEPTS = 2_000_000
+"""A whole build stops past this many concepts."""
+KEEP = 50_000
+"""Classifying grows a stored lattice to at most this many concepts."""
+QUERY_SECONDS = 60.0
+
+
+class Ranking(StrEnum):
+    """The order in which concepts are listed."""
+
+    SUPPORT = "support"
+    STABILITY = "stability"
 
 
 class Method(StrEnum):

@@ -1,1 +1,56 @@
-"""The command line: each command calls one method and prints."""
+"""The `latticedb` command. Each command calls one method of Database, and prints."""
+
+import io
+import logging
+import sys
+
+import typer
+
+from latticedb.cli import classifiers, demo, evaluate, lattices, shared, spot, stores
+from latticedb.cli.parameters import FormatOption, StoreOption
+from latticedb.errors import LatticeDBError
+
+_COMMANDS = (
+    *(demo.demo, classifiers.train, classifiers.classify, evaluate.evaluate, spot.spot),
+    *(lattices.build, lattices.add, lattices.remove, lattices.objects, lattices.concepts),
+    *(lattices.implications, lattices.rules, lattices.draw, stores.query),
+    *(stores.list_, stores.info, stores.check, stores.prune, stores.drop),
+    *(stores.export, stores.import_, stores.copy),
+)
+
+# Plain help needs no rich, and a pretty traceback could show a password among the locals.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for function in _COMMANDS:
+    app.command(function.__name__.rstrip("_"))(shared.with_shared_options(function))
+
+
+@app.callback()
+def _common(context: typer.Context, store: StoreOption = None, format: FormatOption = None) -> None:
+    """Concept lattices in a graph database, and classifiers that navigate them."""
+    given = {key: value for key, value in {"store": store, "format": format}.items() if value}
+    context.default_map = {str(context.invoked_subcommand): given}
+
+
+def main() -> None:
+    # Results are UTF-8 whatever the locale, and no name is beyond printing.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())  # it logs what it then raises
+    try:
+        app(prog_name="latticedb")
+    except LatticeDBError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("Out of memory. Use less data, --min-support or --on-demand.")
+
+
+def _fail(message: str) -> None:
+    from latticedb.cli.output import printable
+
+    sys.exit(f"Error: {printable(message)}")

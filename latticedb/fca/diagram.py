@@ -14,9 +14,9 @@ from latticedb.errors import LimitError
 from latticedb.fca.bitsets import ONE, ZERO
 from latticedb.fca.context import Context
 from latticedb.fca.descent import Branches, Visited, descend
+from latticedb.options import MAX_CONCEPTS
 from latticedb.progress import Progress, silent
 
-MAX_CONCEPTS = 2_000_000
 # Concepts per turn of a thread: long enough to hide the hand-over, short enough for Ctrl-C.
 # The first turn is brief, so that the other threads soon have work.
 _FIRST_TURN, _TURN = 64, 1 << 14

@@ -13,8 +13,8 @@ from latticedb.compiled import kernel
 from latticedb.errors import LimitError
 from latticedb.fca.bitsets import ONE, ZERO, lowest, pack, sizes, unpack, word_count
 from latticedb.fca.context import Context
-from latticedb.fca.diagram import MAX_CONCEPTS
 from latticedb.fca.rules import Rule, name_rules
+from latticedb.options import MAX_CONCEPTS
 from latticedb.progress import Progress, silent
 
 MAX_IMPLICATIONS = 100_000

@@ -1,16 +1,17 @@
 """A lattice in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Self
 
 from latticedb.arrays import Bitsets
-from latticedb.fca import bordat
+from latticedb.fca import bordat, order
 from latticedb.fca.bordat import Successors
 from latticedb.fca.concept import Concept, concepts_of
 from latticedb.fca.context import Context
-from latticedb.fca.diagram import MAX_CONCEPTS, Diagram, build_diagram
+from latticedb.fca.diagram import Diagram, build_diagram
 from latticedb.fca.levels import Level, join_levels
+from latticedb.options import MAX_CONCEPTS
 from latticedb.progress import Progress, silent
 
 
@@ -37,6 +38,17 @@ class Lattice:
     def successors(self, concept: Concept) -> list[Concept]:
         """The lower covers, in order of their first new attribute."""
         return concepts_of(self.context, self.expand(concept.words).intents)
+
+    def predecessors(self, concept: Concept) -> list[Concept]:
+        """The upper covers."""
+        return order.predecessors(concept)
+
+    def closure(self, attributes: Iterable[str]) -> Concept:
+        """The concept of the objects that have all these attributes."""
+        return order.closure(self.context, attributes)
+
+    meet = staticmethod(order.meet)
+    join = staticmethod(order.join)
 
     def expand(self, intents: Bitsets) -> Successors:
         """The successors of a whole level of distinct concepts."""
@@ -73,3 +85,10 @@ class Lattice:
 
     def __iter__(self) -> Iterator[Concept]:
         return iter(concepts_of(self.context, self.diagram.intents))
+
+    def _repr_svg_(self) -> str:
+        """For notebooks: as much of the diagram, from the top, as is legible."""
+        from latticedb.draw.picture import to_svg
+        from latticedb.draw.sketch import sketch_overview
+
+        return to_svg(sketch_overview(self.context, self.min_support))

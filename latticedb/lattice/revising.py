@@ -11,11 +11,11 @@ from latticedb.errors import LimitError
 from latticedb.fca import bordat
 from latticedb.fca.bitsets import distinct, from_bytes, to_bytes
 from latticedb.fca.context import Context
-from latticedb.fca.diagram import MAX_CONCEPTS
 from latticedb.fca.levels import Level, stack_levels
 from latticedb.lattice.describe import describe, fingerprints, ids_of, seals_of
 from latticedb.lattice.expansions import MISSING, Expansions, Presence, counted
 from latticedb.lattice.memory import Lattice
+from latticedb.options import MAX_CONCEPTS
 from latticedb.store.content import Content
 from latticedb.store.protocol import UNEXPANDED, Head, Transaction
 

@@ -1,24 +1,26 @@
 """A lattice that reads successors from a store, and writes those that it had to compute."""
 
 from itertools import chain
+from typing import Self
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.errors import ReadOnlyError, StaleError
+from latticedb.errors import InputError, ReadOnlyError, StaleError
 from latticedb.fca import bordat
 from latticedb.fca.bitsets import from_bytes
 from latticedb.fca.bordat import Successors
 from latticedb.fca.diagram import Diagram
 from latticedb.fca.levels import Level, in_order, join_levels, stack_levels
 from latticedb.fca.ragged import offsets_of
+from latticedb.lattice.building import store_diagram
 from latticedb.lattice.describe import fingerprints, ids_of, seals_of
 from latticedb.lattice.expansions import Expansions, Presence
 from latticedb.lattice.memory import Lattice
+from latticedb.options import KEEP, MAX_CONCEPTS
+from latticedb.progress import Progress, silent
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head, Store, Transaction
-
-KEEP = 50_000
 
 
 class StoredLattice(Lattice):
@@ -50,15 +52,39 @@ class StoredLattice(Lattice):
         both = stack_levels([Level(intents[places], stored), Level(intents[others], fresh)])
         return both.successors.take(np.argsort(np.concatenate([places, others])))
 
+    def build(
+        self,
+        min_support: int | None = None,
+        *,
+        max_concepts: int = MAX_CONCEPTS,
+        jobs: int | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Compute every concept, and store those that are not there yet."""
+        if min_support not in (None, self.min_support):
+            raise InputError("A stored lattice's minimum support is changed by Database.build.")
+        super().build(max_concepts=max_concepts, jobs=jobs, progress=progress)
+        self.head = store_diagram(self._store, self.head, self.content, self.diagram, progress)
+        return self
+
     @property
     def diagram(self) -> Diagram:
         """The stored concepts, and the edges of the expanded ones."""
+        if self.head.complete and not self._built:  # computing is quicker than reading
+            super().build(max_concepts=self.head.concepts)
         if self._built:
             return self._built
+        intents = self.stored_intents()
+        return join_levels(self.context, intents, [self.stored_level(intents)])
+
+    def stored_intents(self) -> Bitsets:
         bits = self._store.read(self.head, lambda tx: tx.intents())
-        intents = from_bytes(bits, len(self.context.attributes))
+        return from_bytes(bits, len(self.context.attributes))
+
+    def stored_level(self, intents: Bitsets) -> Level:
+        """Those of these concepts that are expanded in the store, with their successors."""
         places, stored = self._read(intents)
-        return join_levels(self.context, intents, [Level(intents[places], stored)])
+        return Level(intents[places], stored)
 
     def _read(self, intents: Bitsets) -> tuple[Ints, Successors]:
         """The places of the concepts whose stored successors pass the seal, and those."""

@@ -65,7 +65,12 @@ class Content:
 
     def without(self, names: Sequence[str]) -> Self:
         """The content less these examples and their copies."""
-        kept = ~self.belonging_to(names)
+        return self._keeping(~self.belonging_to(names))
+
+    def without_copies(self) -> Self:
+        return self if self.real.all() else self._keeping(self.real)
+
+    def _keeping(self, kept: Bools) -> Self:
         return replace(
             self,
             examples=tuple(compress(self.examples, kept)),

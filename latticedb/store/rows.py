@@ -12,7 +12,7 @@ from latticedb.scaling.attribute import Attribute
 from latticedb.store.content import Content, Example
 from latticedb.store.protocol import Head
 
-_FEATURE = np.dtype("<f8")
+FEATURE = np.dtype("<f8")
 REVISION_STEP = 1 << 32
 """An example's position is its revision times this, plus its place: later ones sort last."""
 
@@ -38,7 +38,7 @@ class AttributeRow(NamedTuple):
 def example_rows(content: Content, places: range, revision: int) -> list[ExampleRow]:
     part = slice(places.start, places.stop)
     bits = to_bytes(pack(content.incidence[part]))
-    features = content.features[part].astype(_FEATURE)
+    features = content.features[part].astype(FEATURE)
     return [
         ExampleRow(revision * REVISION_STEP + at, e.name, e.label, e.source, b, f.tobytes(), e.raw)
         for at, e, b, f in zip(places, content.examples[part], bits, features, strict=True)
@@ -62,7 +62,7 @@ def content_of(
     try:
         if (len(examples), width) != (head.objects, head.attributes):
             raise ValueError("objects or attributes are missing")
-        features = np.frombuffer(bytearray().join(row[5] for row in examples), _FEATURE)
+        features = np.frombuffer(bytearray().join(row[5] for row in examples), FEATURE)
         return Content(
             tuple(Example(row[1], row[2], row[3], row[6]) for row in examples),
             tuple(Attribute(*row[1:]) for row in attributes),

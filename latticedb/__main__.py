@@ -1,0 +1,3 @@
+from latticedb.cli import main
+
+main()

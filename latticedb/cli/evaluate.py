@@ -1,0 +1,92 @@
+"""evaluate."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from latticedb.cli.output import Format, table_text
+from latticedb.cli.session import Session
+from latticedb.cli.shared import Training
+from latticedb.errors import InputError
+
+if TYPE_CHECKING:
+    from latticedb.evaluation.report import Report
+    from latticedb.evaluation.spotting import SpottingReport
+
+_CONFUSIONS_SHOWN = 10
+
+
+def evaluate(
+    session: Session,
+    training: Training,
+    source: Annotated[str, Argument(metavar="SOURCE", help="Examples, as for `train`.")],
+    test: Annotated[
+        str | None, Option(metavar="SOURCE", help="Test on these, instead of cross-validating.")
+    ] = None,
+    folds: Annotated[
+        int | None, Option(metavar="K", help="Default: 10 for a table, 5 for images.")
+    ] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", help="Average over N shuffles. Default: 5 if it is quick.")
+    ] = None,
+    baselines: Annotated[
+        bool, Option("--baselines", help="Compare with CART, naive Bayes, kNN, SVM and a forest.")
+    ] = False,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Plot confusions, and accuracy against coverage.")
+    ] = None,
+    boxes: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Score spotting against these true boxes, on the sheets in --test or beside "
+            "FILE. SOURCE may then name a stored classifier.",
+        ),
+    ] = None,
+) -> None:
+    """Measure accuracy by cross-validation or on a test set."""
+    if boxes is not None:
+        if folds or repeats or baselines or plot:
+            raise InputError(
+                "--boxes goes with none of --folds, --repeats, --baselines and --plot."
+            )
+        _print_spotting(session, session.db.evaluate_spotting(source, boxes, test, **training))
+        return
+    report = session.db.evaluate(
+        source, test=test, folds=folds, repeats=repeats, baselines=baselines, plot=plot, **training
+    )
+    if session.format is Format.JSON:
+        session.record(asdict(report))
+    elif session.format is Format.CSV:
+        session.rows(["label", "tested", "recall", "precision"], map(asdict, report.classes))
+    else:
+        session.print("\n\n".join(_sections(report)))
+
+
+def _sections(report: Report) -> list[str]:
+    shuffles = len(report.shuffles)
+    how = f"{report.folds}-fold cross-validation" if report.folds else "the test set"
+    how += f", mean of {shuffles} shuffles" * (shuffles > 1)
+    parts = {**report.statuses, **{f"decided by {k}": v for k, v in report.decided_by.items()}}
+    tables = [
+        [{"method": name, "accuracy": score} for name, score in report.baselines.items()],
+        [{"answers": name, **asdict(share)} for name, share in parts.items()],
+        [{"class": row.pop("label"), **row} for row in map(asdict, report.classes)],
+        [asdict(confusion) for confusion in report.confusions[:_CONFUSIONS_SHOWN]],
+        [asdict(point) for point in report.coverage],
+    ]
+    headline = f"Accuracy {report.accuracy:.1%} on {report.tested // shuffles:,} examples ({how})"
+    return [headline, *(table_text([*rows[0]], rows) for rows in tables if rows)]
+
+
+def _print_spotting(session: Session, report: SpottingReport) -> None:
+    total = report.total
+    if session.format is Format.JSON:
+        session.record(asdict(total) | asdict(report))
+        return
+    rows = [{"class": name, **asdict(score)} for name, score in report.classes.items()]
+    session.rows(["class", *asdict(total)], rows)
+    session.tell(f"F1 {total.f1:.3f}: precision {total.precision:.3f}, recall {total.recall:.3f}")

@@ -1,0 +1,98 @@
+"""Rows as an aligned table, CSV or JSON, a piece at a time."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from itertools import chain, islice
+from typing import Any
+
+from latticedb.formats.spreadsheet import safe_cell
+
+Row = Mapping[str, Any]
+_ROWS_AT_ONCE = 1000
+_WIDEST = 60
+"""A longer cell pushes its own row along, rather than every row."""
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def chunks(format: Format, columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    """Nothing comes before the first rows are there, so that an early failure prints nothing."""
+    rest = iter(rows)
+    first = list(islice(rest, _ROWS_AT_ONCE))
+    parts = chain([first], iter(lambda: list(islice(rest, _ROWS_AT_ONCE)), []))
+    if format is Format.JSON:
+        for number, part in enumerate(parts):
+            yield ("," if number else "[") + ",".join(f"\n{json_text(row)}" for row in part)
+        yield "\n]\n"
+    elif format is Format.CSV:
+        yield _csv([columns])
+        yield from (_csv([row.get(name) for name in columns] for row in part) for part in parts)
+    else:
+        layout = [_column_format(name, first) for name in columns]
+        yield _line(layout, columns)
+        for part in parts:
+            yield "".join(_line(layout, [row.get(name) for name in columns]) for row in part)
+
+
+def table_text(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    return "".join(chunks(Format.TABLE, columns, rows)).rstrip("\n")
+
+
+def record_text(values: Row) -> str:
+    width = max(map(len, values))
+    return "\n".join(f"{key:{width}}  {_shown(value)}".rstrip() for key, value in values.items())
+
+
+def json_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def printable(text: str) -> str:
+    """A user's text must not move the cursor or start a line."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    cells = ([safe_cell(json_text(v) if _is_nested(v) else v) for v in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, list | tuple | dict | bool)
+
+
+def _column_format(name: str, rows: Sequence[Row]) -> str:
+    values = [row[name] for row in rows if row.get(name) is not None]
+    width = min(_WIDEST, max(len(_shown(value)) for value in [name, *values]))
+    numeric = values and all(type(value) in (int, float) for value in values)
+    return f"{'>' if numeric else '<'}{max(width, 1)}"
+
+
+def _line(layout: Sequence[str], values: Sequence[Any]) -> str:
+    return "  ".join(map(format, map(_shown, values), layout)).rstrip() + "\n"
+
+
+def _shown(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.3f}" if not value or abs(value) >= 0.001 else f"{value:.2e}"
+        case list() | tuple() if not any(isinstance(item, list | tuple) for item in value):
+            return ", ".join(map(_shown, value))
+        case list() | tuple() | dict():
+            return printable(json_text(value))
+    return printable(str(value))

@@ -1,0 +1,41 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from latticedb.cli.output import Format
+
+StoreOption = Annotated[
+    str | None,
+    Option(
+        metavar="PATH|URI",
+        help="A file, or a Neo4j URI with the login in NEO4J_USERNAME and NEO4J_PASSWORD. "
+        "Default: LATTICEDB_STORE, else a file in your data folder.",
+    ),
+]
+FormatOption = Annotated[Format | None, Option(help="How results are printed. Default: table.")]
+
+Name = Annotated[str, Argument(metavar="NAME", help="The lattice's name in the store.")]
+Replace = Annotated[bool, Option("--replace", help="Overwrite a lattice of that name.")]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the class.")]
+Id = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows.")]
+Boxes = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Cut the examples from the sheets in SOURCE along these boxes."),
+]
+Having = Annotated[
+    list[str] | None,
+    Option(metavar="ATTRIBUTE…", help="Only those that have all these attributes."),
+]
+# An option takes one value, so the attributes after its first arrive as arguments.
+MoreAttributes = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
+Limit = Annotated[int | None, Option(min=0, metavar="N", help="Show only the first N.")]
+MinSupport = Annotated[
+    str | None, Option(metavar="N|P%", help="Only what at least this many objects have.")
+]
+MaxConcepts = Annotated[int, Option(min=1, metavar="N", help="Stop past this many concepts.")]
+Keep = Annotated[int, Option(min=0, metavar="N", help="Grow the store to at most N concepts.")]
+Save = Annotated[bool, Option(help="Store the concepts that are computed on the way.")]
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Use this many processes.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]

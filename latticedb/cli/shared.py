@@ -1,0 +1,94 @@
+"""Groups of options, declared once. A command asks for a group by a parameter of its name."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import closing
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+from latticedb.cli.output import Format
+from latticedb.cli.parameters import FormatOption, Id, Jobs, Label, Scheduler, StoreOption
+from latticedb.cli.session import Session
+from latticedb.options import Choice, Criterion, Descriptor, Method, Rotation, TrainOptions
+
+Training = dict[str, Any]
+_DEFAULT = TrainOptions()
+
+
+def _session(store: StoreOption = None, format: FormatOption = None) -> Session:
+    return Session(store, format or Format.TABLE)
+
+
+def _training(
+    method: Annotated[Method, Option(help="How to classify.")] = _DEFAULT.method,
+    label: Label = None,
+    id: Id = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeatable.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Its numbers are categories. Repeatable."),
+    ] = None,
+    criterion: Annotated[Criterion | None, Option(help="Where navigala cuts a feature.")] = None,
+    choice: Annotated[Choice, Option(help="How navigala picks a successor.")] = _DEFAULT.choice,
+    signatures: Annotated[
+        list[str] | None,
+        Option(
+            "--signature",
+            metavar="NAME",
+            help="radon, zernike, fourier-mellin, gradients or structural. Repeatable.",
+        ),
+    ] = None,
+    copies: Annotated[
+        int | None, Option(min=0, metavar="N", help="Synthetic copies for each class of symbols.")
+    ] = None,
+    projection: Annotated[bool, Option(help="Project signatures before cutting them.")] = True,
+    rotation: Annotated[
+        Rotation, Option(help="Whether a turned symbol is the same symbol.")
+    ] = _DEFAULT.rotation,
+    mirror: Annotated[
+        bool | None, Option(help="Whether a mirrored symbol is the same symbol.")
+    ] = None,
+    descriptor: Annotated[
+        Descriptor, Option(help="What `frequent` clusters into words.")
+    ] = _DEFAULT.descriptor,
+    words: Annotated[
+        int, Option(min=1, metavar="N", help="The size of its vocabulary.")
+    ] = _DEFAULT.words,
+    word_filter: Annotated[bool, Option(help="Keep only its frequent words.")] = True,
+    min_support: Annotated[
+        int | None, Option(min=0, metavar="N", help="The fewest examples in a concept.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds all that is random.")] = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> Training:
+    """The keywords that `Database.train` and `Database.evaluate` share."""
+    return {key: value for key, value in locals().items() if value is not None}
+
+
+_GROUPS: dict[str, Callable[..., Any]] = {"training": _training, "session": _session}
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as typer sees it: with each group's options in place of its parameter."""
+    own = inspect.signature(command, eval_str=True).parameters
+    groups = {
+        name: inspect.signature(group).parameters for name, group in _GROUPS.items() if name in own
+    }
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        for name, options in groups.items():
+            given[name] = _GROUPS[name](**{key: given.pop(key) for key in options})
+        with closing(given["session"]):
+            command(**given)
+
+    parameters = [one for name, one in own.items() if name not in groups]
+    parameters += [one for options in groups.values() for one in options.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run

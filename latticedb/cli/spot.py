@@ -1,0 +1,60 @@
+"""spot."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from latticedb.cli.output import Format
+from latticedb.cli.parameters import Keep, Name, Save
+from latticedb.cli.session import Session
+from latticedb.options import KEEP
+
+
+def spot(
+    session: Session,
+    name: Name,
+    sheets: Annotated[
+        list[str], Argument(metavar="SHEET…", help="Images, TIFF or PDF files, or folders.")
+    ],
+    counts: Annotated[
+        bool, Option("--counts", help="Print only the counts for each sheet and class.")
+    ] = False,
+    marked: Annotated[
+        str | None, Option(metavar="FOLDER", help="Write a marked-up copy of each sheet here.")
+    ] = None,
+    coco: Annotated[
+        str | None, Option(metavar="FILE", help="Write the boxes as COCO JSON.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="X0,Y0,X1,Y1", help="Leave out a legend or title block. Repeatable."),
+    ] = None,
+    keep: Keep = KEEP,
+    save: Save = True,
+) -> None:
+    """Find and count symbols on whole drawings."""
+    found = session.db.spot(
+        name, sheets, exclude=exclude or (), marked=marked, coco=coco, keep=keep, save=save
+    )
+    if not counts:
+        session.rows(
+            ["sheet", "label", "x0", "y0", "x1", "y1", "confidence"],
+            ({"sheet": one.sheet, **asdict(hit)} for one in found for hit in one.hits),
+        )
+    if not counts and session.format is Format.TABLE:
+        session.print()
+    if counts or session.format is Format.TABLE:
+        session.rows(
+            ["sheet", "label", "count"],
+            (
+                {"sheet": one.sheet, "label": label, "count": count}
+                for one in found
+                for label, count in sorted(Counter(hit.label for hit in one.hits).items())
+            ),
+        )
+    if errors := [one.error for one in found if one.error]:
+        for error in errors:
+            session.tell(f"Error: {error}")
+        raise Exit(1)

@@ -1,0 +1,132 @@
+"""Commands that look after a store, query it, and move lattices in and out."""
+
+from dataclasses import asdict, fields
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from latticedb.cli.output import Format
+from latticedb.cli.parameters import Name, Replace
+from latticedb.cli.session import Session
+from latticedb.errors import InputError
+from latticedb.options import QUERY_SECONDS
+
+_FAULTS_SHOWN = 20
+
+
+def list_(session: Session) -> None:
+    """List the lattices in the store."""
+    from latticedb.database.results import Info
+
+    found = session.db.list()
+    session.rows([field.name for field in fields(Info)], map(asdict, found))
+    if not found:
+        session.tell(f"{session.db.address} has no lattice yet: try `latticedb demo`.")
+
+
+def info(session: Session, name: Name) -> None:
+    """Show a lattice's sizes and state."""
+    session.record(asdict(session.db.info(name)))
+
+
+def check(session: Session, name: Name) -> None:
+    """Recompute what is stored, and fail on a difference."""
+    checked = session.db.check(name)
+    concepts, edges, faults = checked.info.concepts, checked.info.edges, checked.faults
+    if session.format is not Format.TABLE:
+        session.record({"ok": not faults, "concepts": concepts, "edges": edges, "faults": faults})
+    elif not faults:
+        session.print(f"{name} is sound: {concepts:,} concepts and {edges:,} edges recomputed.")
+    else:
+        session.rows(["fault"], ({"fault": fault} for fault in faults[:_FAULTS_SHOWN]))
+    if faults:
+        session.tell(
+            f"Error: {name!r} differs from what it should be in {len(faults):,} ways. "
+            "`latticedb prune` renews its concepts; for other damage, restore a backup."
+        )
+        raise Exit(1)
+
+
+def prune(session: Session, name: Name) -> None:
+    """Forget the computed concepts, and keep the objects."""
+    session.changed(session.db.prune(name))
+
+
+def drop(session: Session, name: Name) -> None:
+    """Delete a lattice with all its objects."""
+    session.db.drop(name)
+    session.tell(f"Dropped {name!r}.")
+
+
+def query(
+    session: Session,
+    name: Name,
+    query: Annotated[
+        str | None,
+        Argument(metavar="[CYPHER|SHIPPED-QUERY]", help="Without it, list the shipped queries."),
+    ] = None,
+    param: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="Text or JSON for $KEY. Repeatable.")
+    ] = None,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit.")] = QUERY_SECONDS,
+) -> None:
+    """Ask a question in read-only Cypher."""
+    from latticedb.store.query import read_parameter
+    from latticedb.store.shipped import shipped_queries
+
+    if query is None:
+        shipped = shipped_queries().values()
+        session.rows(
+            ["query", "parameters", "description"],
+            (
+                {"query": one.name, "parameters": [*one.parameters], "description": one.description}
+                for one in shipped
+            ),
+        )
+        return
+    parameters = {}
+    for pair in param or ():
+        key, has_value, text = pair.partition("=")
+        if not has_value:
+            raise InputError(f"--param takes KEY=VALUE, not {pair!r}.")
+        parameters[key] = read_parameter(query, key, text)
+    result = session.db.query(name, query, parameters, timeout=timeout)
+    session.rows(result.columns, result.rows)
+
+
+def export(
+    session: Session,
+    name: Name,
+    file: Annotated[
+        str,
+        Argument(metavar="FILE", help=".json (everything), .cxt, .cex, .csv, .dat or .graphml."),
+    ],
+) -> None:
+    """Write a lattice to a file."""
+    session.db.export(name, file)
+    session.tell(f"Wrote {file}.")
+
+
+def import_(
+    session: Session,
+    name: Name,
+    file: Annotated[str, Argument(metavar="FILE", help="A .json export, or a context file.")],
+    replace: Replace = False,
+) -> None:
+    """Read a lattice from a file."""
+    session.changed(session.db.import_(name, file, replace=replace))
+
+
+def copy(
+    session: Session,
+    name: Name,
+    to: Annotated[
+        str | None, Option(metavar="PATH|URI", help="The other store. Default: this one.")
+    ] = None,
+    new_name: Annotated[str | None, Option("--as", metavar="NAME", help="The copy's name.")] = None,
+    replace: Replace = False,
+) -> None:
+    """Copy a lattice to another store, or to another name."""
+    if to is None and new_name is None:
+        raise InputError("Say where the copy goes: --to STORE, --as NAME, or both.")
+    session.changed(session.db.copy(name, to, new_name=new_name, replace=replace))

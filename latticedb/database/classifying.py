@@ -1,0 +1,171 @@
+"""Classifying inputs of any size, a batch at a time, all on one revision of the lattice."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+
+from latticedb.arrays import Grey
+from latticedb.database.client import Client
+from latticedb.database.workers import Workers
+from latticedb.errors import InputError
+from latticedb.formats.disk import read_bytes
+from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples
+from latticedb.formats.sources import read_queries
+from latticedb.lattice.stored import StoredLattice
+from latticedb.recognition.answer import Answer
+from latticedb.recognition.classifier import Classifier
+from latticedb.store.content import Content
+from latticedb.store.location import Location
+from latticedb.store.login import Login
+from latticedb.store.protocol import Head
+
+Query = Samples | pd.DataFrame | Grey | bytes | Path | str
+_BATCH = 4000
+_IMAGES_A_TASK = 250
+
+
+@dataclass(frozen=True)
+class Request:
+    keep: int
+    explain: bool
+    top: int
+
+
+def classify(
+    client: Client,
+    lattice: StoredLattice,
+    inputs: Sequence[Query],
+    request: Request,
+    workers: Workers,
+) -> Iterator[tuple[Samples, list[Answer]]]:
+    """Each batch with its answers, in the order of the inputs."""
+    classifier = Classifier(lattice.content)
+    sources = _read(client, inputs, classifier.recipe.settings.id)
+    total, done = sum(len(samples.names) for samples in sources), 0
+
+    def progress(stage: str, within: int, _: int | None) -> None:
+        client.progress("Classifying", done + within, total)
+
+    with workers.running():
+        if workers.scheduler or effective_n_jobs(None) > 1:
+            batches = _batches(sources, _task_size(sources, total))
+            answers = _elsewhere(client.location, lattice, batches, request, workers)
+        else:
+            batches = _batches(sources, _BATCH)
+            answers = (
+                classifier.classify(
+                    batch, lattice, explain=request.explain, top=request.top, progress=progress
+                )
+                for batch in batches
+            )
+        for found, batch in zip(answers, batches, strict=True):
+            done += len(found)
+            client.progress("Classifying", done, total)
+            yield batch, found
+
+
+def first_answer(client: Client, lattice: StoredLattice, query: Query) -> Answer:
+    """For the first row or image alone, with its explanation."""
+    classifier = Classifier(lattice.content)
+    [samples] = _read(client, [query], classifier.recipe.settings.id)
+    if not samples.names:
+        raise InputError("There is nothing to classify. Give a row or an image.")
+    return classifier.classify(_part(samples, slice(1)), lattice, explain=True)[0]
+
+
+def _read(client: Client, inputs: Sequence[Query], id: str | None) -> list[Samples]:
+    """Pictures that follow one another are joined, so that they share their trips to the store."""
+    sources: list[Samples] = []
+    for number, query in enumerate(inputs, 1):
+        if isinstance(query, np.ndarray | bytes):
+            query = Pictures((str(number),), (None,), (query,))
+        elif not isinstance(query, Rows | Pictures):
+            query = read_queries(query, id=id, notify=client.notify)
+        sources.append(query)
+    joined: list[Samples] = []
+    for _, run in groupby(sources, type):
+        alike = list(run)
+        if pictures := [one for one in alike if isinstance(one, Pictures)]:
+            names = tuple(name for one in pictures for name in one.names)
+            images = tuple(image for one in pictures for image in one.images)
+            alike = [Pictures(names, (None,) * len(names), images)]
+        joined += alike
+    return joined
+
+
+def _task_size(sources: Sequence[Samples], total: int) -> int:
+    most = _BATCH if all(isinstance(one, Rows) for one in sources) else _IMAGES_A_TASK
+    return int(min(most, 1 + total // effective_n_jobs(None)))
+
+
+def _batches(sources: Sequence[Samples], size: int) -> list[Samples]:
+    return [
+        _part(samples, slice(start, start + size))
+        for samples in sources
+        for start in range(0, len(samples.names), size)
+    ]
+
+
+def _part(samples: Samples, part: slice) -> Samples:
+    names, labels = samples.names[part], samples.labels[part]
+    if isinstance(samples, Rows):
+        return replace(samples, names=names, labels=labels, frame=samples.frame.iloc[part])
+    return Pictures(names, labels, samples.images[part])
+
+
+def _elsewhere(
+    location: Location,
+    lattice: StoredLattice,
+    batches: Sequence[Samples],
+    request: Request,
+    workers: Workers,
+) -> Iterator[list[Answer]]:
+    """A cluster shares neither our files nor our password: its workers have their own login."""
+    remote = workers.scheduler is not None
+    task = _Task(
+        None if remote and location.embedded else location.address,
+        None if remote else location.login,
+        lattice.head,
+        lattice.content,
+        request,
+    )
+    calls = (delayed(_work)(task, _portable(batch) if remote else batch) for batch in batches)
+    yield from Parallel(return_as="generator", batch_size=1)(calls)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Task:
+    address: str | None
+    login: Login | None
+    head: Head
+    content: Content
+    request: Request
+
+
+def _work(task: _Task, batch: Samples) -> list[Answer]:
+    classifier, request = Classifier(task.content), task.request
+    if task.address is None:
+        return classifier.classify(batch, explain=request.explain, top=request.top)
+    with closing(Location.of(task.address, task.login).open()) as store:
+        lattice = StoredLattice(store, task.head, task.content, request.keep)
+        return classifier.classify(batch, lattice, explain=request.explain, top=request.top)
+
+
+def _portable(batch: Samples) -> Samples:
+    if isinstance(batch, Rows):
+        return batch
+    return replace(batch, images=tuple(map(_as_bytes, batch.images)))
+
+
+def _as_bytes(image: ImageSource) -> ImageSource:
+    if not isinstance(image, Path):
+        return image
+    with suppress(OSError, InputError):
+        return read_bytes(image)
+    return b""  # reported with the other unreadable images

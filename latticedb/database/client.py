@@ -1,0 +1,66 @@
+"""An open store, as every command uses it."""
+
+import random
+import time
+import unicodedata
+from collections.abc import Callable
+
+from latticedb.errors import InputError, StaleError
+from latticedb.formats.notices import Notify
+from latticedb.lattice.stored import StoredLattice
+from latticedb.options import KEEP
+from latticedb.progress import Progress
+from latticedb.store.content import Content
+from latticedb.store.location import Location
+from latticedb.store.protocol import Head, T, name_taken
+
+MAX_NAME = 200
+_ATTEMPTS = 200
+
+
+class Client:
+    def __init__(self, location: Location, progress: Progress, notify: Notify) -> None:
+        self.location, self.progress, self.notify = location, progress, notify
+        self.store = location.open()
+        self._last: tuple[Head, Content] | None = None
+
+    def load(self, name: str) -> tuple[Head, Content]:
+        """The newest revision. The last one loaded is not read again while it stands."""
+        last = self._last
+        if last and last[0].name == name:
+            head = self.store.head(name)
+            if head.is_revision_of(last[0]):
+                return head, last[1]
+        self._last = loaded = self.store.load(checked_name(name))
+        return loaded
+
+    def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
+        return StoredLattice(self.store, *self.load(name), keep)
+
+    def first_revision(self, name: str, replace: bool) -> int:
+        """For a new lattice of this name. Asking first spares the work if the name is taken."""
+        checked_name(name)
+        old = next((head for head in self.store.heads() if head.name == name), None)
+        if old and not replace:
+            raise name_taken(name)
+        return old.revision + 1 if old else 1
+
+    def on_newest(self, name: str, work: Callable[[StoredLattice], T]) -> T:
+        return until_current(lambda: work(self.lattice(name)))
+
+
+def until_current(work: Callable[[], T]) -> T:
+    """Do the work again whenever another client changes the lattice under it."""
+    for attempt in range(1, _ATTEMPTS):
+        try:
+            return work()
+        except StaleError:
+            time.sleep(random.uniform(0, min(0.02 * attempt, 1)))
+    return work()
+
+
+def checked_name(name: str) -> str:
+    unprintable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if unprintable or not name.strip() or len(name) > MAX_NAME:
+        raise InputError(f"A lattice's name is 1 to {MAX_NAME} printable characters.")
+    return name

@@ -1,0 +1,185 @@
+"""The content of a lattice that is no classifier, from a context file or a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from latticedb.database import changing
+from latticedb.database.client import Client
+from latticedb.errors import InputError
+from latticedb.fca.context import Context
+from latticedb.formats.columns import find_column, require_column
+from latticedb.formats.contexts import read_context, read_objects
+from latticedb.formats.crosses import cross_column, cross_table
+from latticedb.formats.notices import Notify, some
+from latticedb.plain import from_plain, to_plain
+from latticedb.scaling.attribute import Attribute
+from latticedb.scaling.conceptual import fit_scales
+from latticedb.scaling.conceptual_scales import Column, Scaled, Scales
+from latticedb.scaling.conceptual_specs import Kind
+from latticedb.store.content import Content
+from latticedb.store.protocol import Head
+
+ContextSource = Context | pd.DataFrame | Path | str
+_CONTEXT_FILES = (".cxt", ".ctx", ".cex", ".dat")
+
+
+@dataclass(frozen=True)
+class ContextRecipe:
+    """How to read more objects. Without `scales`, every column is an attribute."""
+
+    id: str | None = None
+    label: str | None = None
+    scales: Scales | None = None
+
+
+class Objects(NamedTuple):
+    """Objects as read. If `numbered`, their names are only their places in the source."""
+
+    cells: Context | pd.DataFrame
+    labels: list[str | None]
+    numbered: bool
+
+
+def first_content(
+    source: ContextSource, id: str | None, label: str | None, scale: Sequence[str], notify: Notify
+) -> Content:
+    if not _is_table(source):
+        if id or label or scale:
+            raise InputError("A context has no columns. Drop --id, --label and --scale.")
+        return Content.of(_context(source, notify))
+    frame = read_objects(source, id=id, features=[label] if label else [], notify=notify)
+    label = label and require_column(frame.columns, label)
+    cells, labels, _ = _objects(frame, label)
+    recipe = ContextRecipe(frame.index.name, label)
+    if not scale and (context := cross_table(cells)):
+        return replace(Content.of(context, labels), recipe=to_plain(recipe))
+    scaled = fit_scales(cells, scale, cross_column)
+    for note in scaled.notes:
+        notify(note)
+    return _scaled_content(frame.index, labels, scaled, recipe)
+
+
+def add(
+    client: Client,
+    name: str,
+    source: ContextSource,
+    id: str | None,
+    label: str | None,
+    class_name: str | None,
+    overwrite: bool,
+) -> Head:
+    objects = _read_more(client.load(name)[1], source, id, label, client.notify)
+    cells = objects.cells
+    if class_name is not None:
+        objects = objects._replace(labels=[class_name] * len(objects.labels))
+
+    def grow(content: Content, names: tuple[str, ...]) -> tuple[Content, bool]:
+        return _grown(content, objects, names, client.notify), False
+
+    given = cells.objects if isinstance(cells, Context) else cells.index.tolist()
+    return changing.add(client, name, given, objects.numbered, grow, overwrite)
+
+
+def _read_more(
+    content: Content, source: ContextSource, id: str | None, label: str | None, notify: Notify
+) -> Objects:
+    recipe = from_plain(ContextRecipe, content.recipe)
+    if not _is_table(source):
+        if recipe.scales:
+            raise InputError("This lattice was scaled from a table. Add a table with its columns.")
+        context = _context(source, notify)
+        numbers = tuple(map(str, range(1, len(context.objects) + 1)))
+        unnamed = isinstance(source, Context) or Path(source).suffix.lower() == ".dat"
+        return Objects(context, [None] * len(numbers), unnamed and context.objects == numbers)
+    known = [c.name for c in recipe.scales.columns] if recipe.scales else content.context.attributes
+    wanted = label or recipe.label
+    frame = read_objects(source, id=id, features=[*known, wanted or ""], notify=notify)
+    if not id and recipe.id and (column := find_column(frame.columns, recipe.id)):
+        frame = frame.set_index(column)
+    label = require_column(frame.columns, label) if label else find_column(frame, wanted or "")
+    spelt = {find_column(frame.columns, name): name for name in known if name not in frame}
+    respelt = {given: name for given, name in spelt.items() if given not in (None, *known)}
+    return _objects(frame.rename(columns=respelt), label)
+
+
+def _grown(content: Content, objects: Objects, names: Sequence[str], notify: Notify) -> Content:
+    """The content, then these objects under these names, and any attributes that they bring."""
+    recipe = from_plain(ContextRecipe, content.recipe)
+    if recipe.scales:
+        frame = pd.DataFrame(objects.cells).set_axis(list(names))
+        if extra := sorted(set(frame) - {column.name for column in recipe.scales.columns}):
+            notify(f"Passed over columns that the lattice was not built with: {some(extra)}.")
+        more = _scaled_content(
+            names, objects.labels, recipe.scales.apply(frame, cross_column), recipe
+        )
+    else:
+        context = _crosses(objects.cells)
+        more = Content.of(Context(context.matrix, names, context.attributes), objects.labels)
+    known = set(content.context.attributes)
+    new = tuple(attribute for attribute in more.attributes if attribute.name not in known)
+    if new:
+        notify(f"New attributes: {some([attribute.name for attribute in new])}.")
+    return _joined(content, more, content.attributes + new)
+
+
+def agrees_with_recipe(content: Content) -> bool:
+    scales = from_plain(ContextRecipe, content.recipe).scales
+    return scales is None or scales.attributes == content.attributes
+
+
+def _joined(old: Content, more: Content, attributes: tuple[Attribute, ...]) -> Content:
+    places = {attribute.name: place for place, attribute in enumerate(attributes)}
+    incidence = np.pad(
+        old.incidence, [(0, len(more.examples)), (0, len(attributes) - len(old.attributes))]
+    )
+    incidence[len(old.examples) :, [places[a.name] for a in more.attributes]] = more.incidence
+    return Content(
+        old.examples + more.examples,
+        attributes,
+        incidence,
+        np.empty((len(incidence), 0)),
+        more.recipe or old.recipe,
+        old.min_support,
+    )
+
+
+def _is_table(source: ContextSource) -> bool:
+    if isinstance(source, Path | str):
+        return Path(source).suffix.lower() not in _CONTEXT_FILES
+    return isinstance(source, pd.DataFrame)
+
+
+def _context(source: ContextSource, notify: Notify) -> Context:
+    return source if isinstance(source, Context) else read_context(source, notify=notify)
+
+
+def _objects(frame: pd.DataFrame, label: str | None) -> Objects:
+    if label is None:
+        return Objects(frame, [None] * len(frame), frame.index.name is None)
+    labels = [None if pd.isna(value) else value for value in frame[label]]
+    return Objects(frame.drop(columns=label), labels, frame.index.name is None)
+
+
+def _crosses(cells: Context | pd.DataFrame) -> Context:
+    """A table's crosses. Its scales say which cell is neither a yes nor a no."""
+    if isinstance(cells, Context):
+        return cells
+    Scales(tuple(Column(name, Kind.YES_NO) for name in cells), ()).apply(cells, cross_column)
+    return cross_table(cells)  # type: ignore[return-value]
+
+
+def _scaled_content(
+    names: Sequence[str], labels: list[str | None], scaled: Scaled, recipe: ContextRecipe
+) -> Content:
+    attributes = scaled.scales.attributes
+    context = Context(scaled.incidence, names, [attribute.name for attribute in attributes])
+    return replace(
+        Content.of(context, labels),
+        attributes=attributes,
+        recipe=to_plain(replace(recipe, scales=scaled.scales)),
+    )

@@ -1,0 +1,134 @@
+"""Training a classifier from what the user points at, and changing its examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from latticedb.database import changing
+from latticedb.database.client import Client
+from latticedb.errors import InputError
+from latticedb.fca.context import Context
+from latticedb.formats.samples import Pictures, Rows, Samples
+from latticedb.formats.sources import read_labelled
+from latticedb.lattice.building import create
+from latticedb.options import TrainOptions
+from latticedb.recognition import training
+from latticedb.recognition.recipe import Recipe
+from latticedb.store.content import Content
+from latticedb.store.protocol import Head
+
+ExampleSource = Samples | pd.DataFrame | Path | str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read examples. With `boxes`, the source is sheets to cut them from."""
+
+    label: str | None = None
+    id: str | None = None
+    ignore: Sequence[str] = ()
+    class_name: str | None = None
+    boxes: Path | str | None = None
+    features: Sequence[str] = ()
+
+    def like(self, content: Content) -> "Reading":
+        """For more examples of a classifier's kind."""
+        own = Recipe.of(content).settings
+        return replace(
+            self, label=self.label or own.label, id=self.id or own.id, features=own.columns
+        )
+
+    def samples(self, client: Client, source: ExampleSource) -> Samples:
+        if isinstance(source, Rows | Pictures):
+            return source
+        if self.boxes is not None:
+            from latticedb.spotting.examples import cut_examples
+
+            return cut_examples(
+                source, self.boxes, class_name=self.class_name, notify=client.notify
+            )
+        return read_labelled(
+            source,
+            label=self.label,
+            id=self.id,
+            ignore=self.ignore,
+            class_name=self.class_name,
+            features=self.features,
+            notify=client.notify,
+        )
+
+
+def train_options(given: Mapping[str, Any]) -> TrainOptions:
+    names = [field.name for field in fields(TrainOptions)]
+    if unknown := given.keys() - names:
+        raise InputError(f"There is no option {min(unknown)!r}. Choose from {', '.join(names)}.")
+    try:
+        return msgspec.convert(given, TrainOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"A training option is wrong: {error}.") from error
+
+
+def train(
+    client: Client,
+    name: str,
+    source: ExampleSource,
+    reading: Reading,
+    options: TrainOptions,
+    scales_from: str | None,
+    replace: bool,
+) -> Head:
+    revision = client.first_revision(name, replace)
+    generic = None if scales_from is None else client.load(scales_from)[1]
+    samples = (reading.like(generic) if generic else reading).samples(client, source)
+    content = training.train(samples, options, client.progress, generic)
+    for line in training.choices(content):
+        client.notify(line)
+    return create(client.store, name, content, revision, replace)
+
+
+def add(
+    client: Client,
+    name: str,
+    source: ExampleSource | Context,
+    reading: Reading,
+    negative: bool,
+    overwrite: bool,
+) -> Head:
+    if isinstance(source, Context):
+        raise InputError("A classifier learns from rows or images, not from a context.")
+    if negative:
+        from latticedb.spotting.examples import NEGATIVE
+
+        if reading.class_name:
+            raise InputError("A negative example has no class. Drop --class or --negative.")
+        reading = replace(reading, class_name=NEGATIVE)
+    samples = reading.like(client.load(name)[1]).samples(client, source)
+    if negative and isinstance(samples, Rows):
+        raise InputError("--negative is for images of false hits. Give a row its --class.")
+
+    def grow(content: Content, names: tuple[str, ...]) -> training.Extension:
+        return training.extend(content, replace(samples, names=names), client.progress)
+
+    numbered = isinstance(samples, Rows) and samples.id_column is None
+    return changing.add(client, name, samples.names, numbered, grow, overwrite)
+
+
+def shrink(content: Content, names: tuple[str, ...]) -> training.Extension:
+    if content.belonging_to(names).all():
+        raise InputError("A classifier needs an example. To be rid of it, use `latticedb drop`.")
+    return training.Extension(content.without(names), False)
+
+
+def agrees_with_recipe(content: Content) -> bool:
+    """Whether the recipe gives these examples the attributes that they have."""
+    try:
+        expected = Recipe.of(content).content(content.examples, content.features)
+    except (ValueError, LookupError, TypeError):
+        return False
+    return expected.attributes == content.attributes and bool(
+        (expected.incidence == content.incidence).all()
+    )

@@ -1,0 +1,85 @@
+"""A lattice as one JSON document. Concepts are left out: they follow from the rest."""
+
+from itertools import chain
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from latticedb.errors import InputError
+from latticedb.scaling.attribute import Attribute
+from latticedb.store.content import Content, Example
+from latticedb.store.protocol import FORMAT, require_format
+from latticedb.store.rows import FEATURE
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+
+
+class _Version(msgspec.Struct):
+    """What the documents of every format have."""
+
+    application: Literal["latticedb"]
+    format: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _Object(msgspec.Struct, omit_defaults=True, rename={"label": "class"}):
+    """`attributes` are places in the document's list. Bytes are in base64."""
+
+    name: str
+    attributes: list[_Count]
+    label: str | None = None
+    source: str | None = None
+    features: bytes = b""
+    raw: bytes = b""
+
+
+class _Document(_Version):
+    complete: bool
+    min_support: _Count
+    attributes: tuple[Attribute, ...]
+    objects: list[_Object]
+    recipe: dict[str, Any]
+
+
+def to_archive(content: Content, complete: bool) -> bytes:
+    rows = zip(content.examples, content.incidence, content.features.astype(FEATURE), strict=True)
+    objects = [
+        _Object(e.name, np.flatnonzero(has).tolist(), e.label, e.source, features.tobytes(), e.raw)
+        for e, has, features in rows
+    ]
+    parts = complete, content.min_support, content.attributes, objects, content.recipe
+    return msgspec.json.encode(_Document("latticedb", FORMAT, *parts)) + b"\n"
+
+
+def from_archive(archive: bytes, max_incidences: int) -> tuple[Content, bool]:
+    """The content, and whether its lattice was complete."""
+    try:
+        require_format(msgspec.json.decode(archive, type=_Version).format, "The export")
+        document = msgspec.json.decode(archive, type=_Document)
+        if len(document.objects) * len(document.attributes) > max_incidences:
+            raise ValueError(f"it has more than {max_incidences:,} objects × attributes")
+        return _content(document), document.complete
+    except (ValueError, IndexError, RecursionError) as error:
+        raise InputError(
+            f"It is not a sound LatticeDB export ({error}). Export the lattice again."
+        ) from error
+
+
+def _content(document: _Document) -> Content:
+    objects = document.objects
+    incidence = np.zeros((len(objects), len(document.attributes)), bool)
+    owners = np.repeat(np.arange(len(objects)), [len(one.attributes) for one in objects])
+    incidence[owners, np.fromiter(chain(*(one.attributes for one in objects)), np.int64)] = True
+    features = np.array([np.frombuffer(one.features, FEATURE) for one in objects], np.float64)
+    content = Content(
+        tuple(Example(one.name, one.label, one.source, one.raw) for one in objects),
+        document.attributes,
+        incidence,
+        features if objects else np.empty((0, 0)),
+        document.recipe,
+        document.min_support,
+    )
+    real = {name for name, own in zip(content.context.objects, content.real, strict=True) if own}
+    if any(one.source not in real for one in objects if one.source is not None):
+        raise ValueError("a synthetic copy has no source")
+    return content
