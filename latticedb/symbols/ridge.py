@@ -5,7 +5,7 @@ from scipy import linalg
 
 from latticedb.arrays import Floats, Ints
 
-_PENALTY = 0.03
+PENALTY = 0.005
 
 
 class Ridge:
@@ -13,13 +13,18 @@ class Ridge:
 
     def __init__(self, likeness: Floats, classes: Ints) -> None:
         self._targets = np.eye(classes.max() + 1)[classes]
-        self._inverse = linalg.inv(likeness + _PENALTY * np.eye(len(classes)), assume_a="pos")
-        self.weights: Floats = self._inverse @ self._targets
+        # One copy of the matrix becomes the root of its inverse: inverse = root @ root.T.
+        matrix = np.array(likeness.T, float, order="F")
+        matrix[np.diag_indices_from(matrix)] += PENALTY
+        factor = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)
+        self._root, _ = linalg.lapack.dtrtri(factor, overwrite_c=True)
+        self.weights: Floats = self._root @ (self._root.T @ self._targets)
 
     def scores_without(self, groups: Ints) -> Floats:
         """Each row's scores, had its whole group been left out of the fit."""
         scores = self._targets.copy()
         for group in np.unique(groups):
             rows = np.flatnonzero(groups == group)
-            scores[rows] -= np.linalg.solve(self._inverse[np.ix_(rows, rows)], self.weights[rows])
+            root = self._root[rows]
+            scores[rows] -= np.linalg.solve(root @ root.T, self.weights[rows])
         return scores

@@ -1,13 +1,13 @@
 """From a scan or a photograph to ink: even light, known polarity, no speckle."""
 
-from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from latticedb.arrays import Floats, Grey
+from latticedb.arrays import Grey
+from latticedb.vision.lighting import evenly_lit
 
 Ink: TypeAlias = NDArray[np.float32]
 """An image, rows × columns, from 0 (paper) to 1 (ink)."""
@@ -15,12 +15,15 @@ Ink: TypeAlias = NDArray[np.float32]
 MAX_SIDE = 512
 """The longest side of an image that `bounded` returns."""
 
+_LEVELS = np.arange(256)
 _LEAST_CONTRAST = 20
-_LIGHT_GRID = 12
+# Two tones explain 64% of the variance of Gaussian noise.
+_BIMODAL = 0.7
 _SURELY_INK = -2.0
 _BIAS_TO_DARK_INK = 1.2
 _SPECKLED = 0.001
 _HEAVILY_SPECKLED = 0.02
+_DUST_SIZE, _DUST_GAP = 1 / 16, 1 / 2
 
 
 def ink(image: Grey) -> Ink:
@@ -30,10 +33,10 @@ def ink(image: Grey) -> Ink:
 
 def coverage(image: Grey) -> Grey:
     """As `ink`, but from 0 to 255, in a quarter of the memory."""
-    covered = _two_toned(_evenly_lit(image))
+    covered = _two_toned(evenly_lit(image))
     odds = _odds_of_paper(covered)
     if odds > _SURELY_INK:
-        light = _two_toned(_evenly_lit(255 - image))
+        light = _two_toned(evenly_lit(255 - image))
         if _odds_of_paper(light) < odds - _BIAS_TO_DARK_INK:
             covered = light
     return _despeckled(covered)
@@ -44,10 +47,23 @@ def bounded(image: Grey) -> Grey:
     if max(image.shape) <= MAX_SIDE:
         return image
     covered = coverage(reduced(image, 4 * MAX_SIDE))
-    x, y, width, height = cv2.boundingRect(covered)
-    margin = max(width, height) // 16 + 1
-    crop = np.pad(covered[y : y + height, x : x + width], margin)
-    return 255 - reduced(crop, MAX_SIDE)
+    crop = trimmed(covered)
+    return 255 - reduced(np.pad(crop, max(crop.shape) // 16 + 1), MAX_SIDE)
+
+
+def trimmed(covered: Grey) -> Grey:
+    """Coverage cut to the bounds of its ink, but for dust: pieces both tiny and far off."""
+    outlines, _ = cv2.findContours(covered, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return covered[:0, :0]
+    starts, sides = np.hsplit(np.array([cv2.boundingRect(outline) for outline in outlines]), 2)
+    ends, sizes = starts + sides, sides.max(axis=1)
+    body = sizes > 2 * _DUST_SIZE * sizes.max()
+    first, last = starts[body].min(axis=0), ends[body].max(axis=0)
+    gaps, size = np.maximum(first - ends, starts - last).max(axis=1), (last - first).max()
+    kept = (sizes > _DUST_SIZE * size) | (gaps < _DUST_GAP * size)
+    (left, top), (right, bottom) = starts[kept].min(axis=0), ends[kept].max(axis=0)
+    return covered[top:bottom, left:right]
 
 
 def reduced(image: Grey, side: int) -> Grey:
@@ -62,48 +78,32 @@ def reduced(image: Grey, side: int) -> Grey:
     return image
 
 
-def _evenly_lit(image: Grey) -> Grey:
-    """The image divided by a smooth surface fitted to its lighter tone."""
-    side = 4 * _LIGHT_GRID
-    sample = cv2.resize(image, (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
-    # The second lightest of each 16 samples: paper, and not a speck of salt.
-    blocks = sample.reshape(_LIGHT_GRID, 4, _LIGHT_GRID, 4).swapaxes(1, 2).reshape(-1, 16)
-    light = np.sort(blocks)[:, -2].astype(float)
-    top = light.max()
-    paper = light > 0.3 * top
-    if np.count_nonzero(light > 0.93 * top) >= 0.85 * np.count_nonzero(paper):
-        return image
-    terms = _cubic_terms()
-    for _ in range(4):
-        known = terms[paper]
-        # The small ridge keeps the surface level where it has no paper to follow.
-        normal = known.T @ known + 0.01 * np.eye(terms.shape[1])
-        surface = top + terms @ np.linalg.solve(normal, known.T @ (light[paper] - top))
-        paper = light > np.maximum(0.9 * surface, 0.15 * top)
-    grid = np.clip(surface, 0.25 * top + 1, 255).reshape(_LIGHT_GRID, -1).astype(np.uint8)
-    lighting = cv2.resize(grid, image.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    return np.asarray(cv2.divide(image, lighting, scale=top), np.uint8)
-
-
-@cache
-def _cubic_terms() -> Floats:
-    y, x = np.mgrid[-1 : 1 : _LIGHT_GRID * 1j, -1 : 1 : _LIGHT_GRID * 1j].reshape(2, -1)
-    return np.column_stack([x**i * y**j for i in range(4) for j in range(4 - i)])
-
-
 def _two_toned(image: Grey) -> Grey:
     """255 for the darker of Otsu's two tones and 0 for the lighter, with soft edges between."""
     counts = cv2.calcHist([image], [0], None, [256], [0, 256]).ravel().astype(float)
-    levels = np.arange(256)
-    below, sums = counts.cumsum(), (counts * levels).cumsum()
+    dark, light, explained = _otsu(counts)
+    if explained < _BIMODAL:
+        # Where ink is scarce the split falls within the paper's grain, so make that one level.
+        median, upper = np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.5, 0.84]))
+        grain = max(median - 3 * (upper - median), 0)
+        dark, light, _ = _otsu(np.bincount(np.minimum(_LEVELS, grain), counts, 256))
+    if light - dark < _LEAST_CONTRAST:
+        return np.zeros_like(image)
+    ramp = np.clip(((light - _LEVELS) / (light - dark) - 0.2) / 0.6, 0, 1)
+    return np.asarray(cv2.LUT(image, np.rint(255 * ramp).astype(np.uint8)), np.uint8)
+
+
+def _otsu(counts: NDArray[Any]) -> tuple[float, float, float]:
+    """The two tones that best explain a histogram, and the share of its variance that they do."""
+    below, sums = counts.cumsum(), (counts * _LEVELS).cumsum()
     above = below[-1] - below
     dark, light = sums / np.maximum(below, 1), (sums[-1] - sums) / np.maximum(above, 1)
-    split = np.argmax(below * above * (light - dark) ** 2)
-    contrast = light[split] - dark[split]
-    if contrast < _LEAST_CONTRAST or not below[split] * above[split]:
-        return np.zeros_like(image)
-    ramp = np.clip(((light[split] - levels) / contrast - 0.2) / 0.6, 0, 1)
-    return np.asarray(cv2.LUT(image, np.rint(255 * ramp).astype(np.uint8)), np.uint8)
+    between = below * above * (light - dark) ** 2
+    split = between.argmax()
+    if not between[split]:
+        return 0.0, 0.0, 1.0
+    total = below[-1] * (counts @ _LEVELS**2) - sums[-1] ** 2
+    return dark[split], light[split], between[split] / total
 
 
 def _odds_of_paper(tone: Grey) -> float:
@@ -111,7 +111,9 @@ def _odds_of_paper(tone: Grey) -> float:
 
     Neither sign is enough alone: a solid symbol can fill its crop, and a box can be its border.
     """
-    share = np.clip(cv2.mean(tone)[0] / 255, 0.001, 0.999)
+    if not (mean := cv2.mean(tone)[0]):
+        return np.inf
+    share = np.clip(mean / 255, 0.001, 0.999)
     border = np.concatenate([tone[0], tone[-1], tone[:, 0], tone[:, -1]]).mean() / 255
     return float(np.log(share / (1 - share)) + 2.4 * (border - 0.5))
 

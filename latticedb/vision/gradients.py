@@ -18,8 +18,8 @@ CHANNELS = _DIRECTIONS + _TEXTURES
 _SIZE = 64
 _RADII = (0.13, 0.35, 0.58, 0.83)
 _FINE_DIRECTIONS = 32
-_GYRATIONS = 1.9
-_TEXTURE_WEIGHT = 1.0
+_GYRATIONS = 1.8
+_WIDEST = 8 * _SIZE
 
 
 def gradient_rings(symbol: Ink) -> Floats:
@@ -30,19 +30,13 @@ def gradient_rings(symbol: Ink) -> Floats:
     """
     strength, angle = cv2.cartToPolar(*_gradient(_rounded(symbol)))
     direction = (angle * (_FINE_DIRECTIONS / 2 / np.pi)).astype(np.intp) % _FINE_DIRECTIONS
-    bins = (_cells() + direction).ravel()
+    bins = (_cells(len(angle)) + direction).ravel()
     counts = np.bincount(bins, strength.ravel(), _SIZE**2 // 4 * _FINE_DIRECTIONS)
     fine = counts.astype(np.float32).reshape(-1, _FINE_DIRECTIONS)
     directions = (_pools() @ fine).reshape(SECTORS, len(_RADII), -1) @ _relative_directions()
     textures = (_pools() @ _textures(fine)).reshape(SECTORS, len(_RADII), -1)
-    shares = np.concatenate(
-        [
-            directions / (directions.sum() + 1e-9),
-            _TEXTURE_WEIGHT * textures / (textures.sum() + 1e-9),
-        ],
-        axis=2,
-    )
-    return np.asarray(np.sqrt(shares.transpose(1, 2, 0) / (1 + _TEXTURE_WEIGHT)), float)
+    shares = np.concatenate([part / (part.sum() + 1e-9) for part in (directions, textures)], axis=2)
+    return np.asarray(np.sqrt(shares.transpose(1, 2, 0) / 2), float)
 
 
 def mirrored(rings: Floats) -> Floats:
@@ -76,12 +70,16 @@ def _rounded(symbol: Ink) -> Ink:
 
     Edges, unlike ink, weigh thick and thin strokes alike. The stretch spreads a narrow symbol
     over more sectors, and leaves enough of its proportions to tell a square from an oblong.
+    The canvas is as large as it takes to hold the whole symbol.
     """
     centre, spread = moments(np.asarray(cv2.magnitude(*_gradient(symbol)), np.float32))
     variances, axes = np.linalg.eigh(spread)
     stretch = (variances + 0.02 * variances.sum()) ** -0.25
     stretch *= _SIZE / 2 / _GYRATIONS / np.sqrt(variances @ stretch**2)
-    return resampled(symbol, centre, (axes * stretch) @ axes.T, _SIZE)
+    linear = (axes * stretch) @ axes.T
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * symbol.shape[::-1] - 0.5
+    side = 16 * int(np.abs((corners - centre) @ linear).max() / 8 + 1)
+    return resampled(symbol, centre, linear, min(side, _WIDEST))
 
 
 def _bin_centres(count: int) -> Floats:
@@ -89,10 +87,13 @@ def _bin_centres(count: int) -> Floats:
 
 
 @cache
-def _cells() -> Ints:
-    """For each pixel, the first bin of its 2 × 2 cell."""
-    half = np.arange(_SIZE) // 2
-    return (half[:, None] * (_SIZE // 2) + half) * _FINE_DIRECTIONS
+def _cells(side: int) -> Ints:
+    """For each pixel, the first bin of its 2 × 2 cell. Ink beyond the disc counts on its rim."""
+    steps = np.arange(side) - (side - 1) / 2
+    points = np.array(np.meshgrid(steps, steps))
+    points /= np.maximum(np.hypot(*points) / (_SIZE / 2 - 1), 1)
+    x, y = (points + _SIZE / 2).astype(np.int64) // 2
+    return np.asarray((y * (_SIZE // 2) + x) * _FINE_DIRECTIONS)
 
 
 @cache

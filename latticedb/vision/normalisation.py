@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from latticedb.arrays import Floats, Grey
-from latticedb.vision.cleaning import Ink, bounded, coverage, reduced
+from latticedb.vision.cleaning import Ink, bounded, coverage, reduced, trimmed
 
 CROP_SIDE = 160
 """The longest side of a cropped symbol, less its margin."""
@@ -12,11 +12,10 @@ CROP_SIDE = 160
 
 def cropped(image: Grey) -> Ink | None:
     """The cleaned ink of an image, cut to its bounds and a thin margin. None if it is blank."""
-    covered = coverage(bounded(image))
-    x, y, width, height = cv2.boundingRect(covered)
-    if not width:
+    covered = trimmed(coverage(bounded(image)))
+    if not covered.size:
         return None
-    small = reduced(covered[y : y + height, x : x + width], CROP_SIDE)
+    small = reduced(covered, CROP_SIDE)
     padded = cv2.copyMakeBorder(small, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=(0,))
     peak = padded.max()
     return np.multiply(padded, np.float32(1 / peak), dtype=np.float32) if peak else None

@@ -1,0 +1,63 @@
+"""Take gradients, vignettes and shadows out of the paper."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from latticedb.arrays import Floats, Grey
+
+_GRID = 12
+_SIDE = 256
+_WIDEST_STROKE = _SIDE // 5
+_LIT = 0.9
+
+
+def evenly_lit(image: Grey) -> Grey:
+    """The image divided by the brightness of its lighter tone. An even one is left as it is."""
+    sample = cv2.resize(image, (4 * _GRID, 4 * _GRID), interpolation=cv2.INTER_NEAREST_EXACT)
+    # The second lightest of each 16 samples: paper, and not a speck of salt.
+    blocks = sample.reshape(_GRID, 4, _GRID, 4).swapaxes(1, 2).reshape(-1, 16)
+    light = np.sort(blocks)[:, -2].astype(float)
+    top = light.max()
+    if np.count_nonzero(light > 0.93 * top) >= 0.85 * np.count_nonzero(light > 0.3 * top):
+        return image
+    lighting = _resized(_with_shadows(_surface(light), image), image.shape[1], image.shape[0])
+    return np.asarray(cv2.divide(image, lighting, scale=top), np.uint8)
+
+
+def _surface(light: Floats) -> Grey:
+    """A cubic through the blocks that are paper: those that do not lie far below it."""
+    terms, top = _cubic_terms(), light.max()
+    paper = light > 0.3 * top
+    for _ in range(4):
+        known = terms[paper]
+        # The small ridge keeps the surface level where it has no paper to follow.
+        normal = known.T @ known + 0.01 * np.eye(terms.shape[1])
+        surface = top + terms @ np.linalg.solve(normal, known.T @ (light[paper] - top))
+        paper = light > np.maximum(_LIT * surface, 0.15 * top)
+    return np.asarray(np.clip(surface, 0.25 * top + 1, 255).reshape(_GRID, -1), np.uint8)
+
+
+def _with_shadows(surface: Grey, image: Grey) -> Grey:
+    """The surface, lowered in broad dark areas that reach the border and are lighter than ink."""
+    small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    surface = _resized(surface, _SIDE, _SIDE)
+    pen = np.ones((_WIDEST_STROKE, _WIDEST_STROKE), np.uint8)
+    paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, pen)
+    shaded = paper > 1.5 * small.min() + 20
+    if (shaded & (paper < _LIT * surface)).any():
+        shaded &= ~ndimage.binary_fill_holes(paper >= _LIT * surface)
+        return np.asarray(np.where(shaded, paper, surface), np.uint8)
+    return surface
+
+
+def _resized(image: Grey, width: int, height: int) -> Grey:
+    return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR), np.uint8)
+
+
+@cache
+def _cubic_terms() -> Floats:
+    y, x = np.mgrid[-1 : 1 : _GRID * 1j, -1 : 1 : _GRID * 1j].reshape(2, -1)
+    return np.column_stack([x**i * y**j for i in range(4) for j in range(4 - i)])
