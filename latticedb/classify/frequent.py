@@ -37,7 +37,10 @@ class Frequent:
 
     @classmethod
     def fit(cls, known: Known, options: TrainOptions) -> Self:
-        min_support = MIN_SUPPORT if options.min_support is None else options.min_support
+        min_support = options.min_support
+        if min_support is None:
+            # A support above a class's size would leave it no concept of its own.
+            min_support = min(MIN_SUPPORT, int(np.unique_counts(known.classes).counts.min()))
         if min_support < 0:
             raise InputError(f"The minimum support is a number of examples, not {min_support}.")
         words, occurrences = all_words(known)
@@ -53,7 +56,7 @@ class Frequent:
         ]
 
     def decide(self, known: Known, lattice: Lattice, queries: Floats) -> Verdicts:
-        """Descend from each of the query's rarest words. The objects where the descents end vote."""
+        """Descend from each of the query's rarest words. The objects at the ends vote."""
         context = lattice.context
         met, missed = pack(self.scale.met(queries)), pack(self.scale.missed(queries))
 
@@ -111,7 +114,8 @@ class _Ballot:
             f"Decided by the objects at the ends of {len(self.walkers)} descents through the "
             "query's words, those with most words in common counting most. One descent is shown."
         )
-        return Trace(paths.of(walker), self.objects[votes >= _AUDIBLE * votes.max()], reason)
+        voters = self.objects[votes >= _AUDIBLE * votes.max()]
+        return Trace(paths.of(walker), voters, reason, on_path=False)
 
 
 def _jaccard(rows: Bitsets, met: Bitsets, missed: Bitsets) -> Floats:

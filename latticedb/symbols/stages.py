@@ -1,21 +1,24 @@
 """Several signatures of an image, kept apart so that a method can turn from one to the next."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import accumulate
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from latticedb.arrays import Grey
-from latticedb.options import TrainOptions
+from latticedb.arrays import Floats, Grey, Ints
+from latticedb.options import Rotation, TrainOptions
 from latticedb.progress import Progress, silent
 from latticedb.symbols.reader import PAPER_SIGNATURES, Described, Reading, SymbolReader
+
+_MOST_PROBES = 500
 
 
 @dataclass(frozen=True, eq=False)
 class StageReader:
-    """One reader for each signature. Their features stand side by side."""
+    """One reader for each signature, the most telling first. Their features stand side by side."""
 
     readers: tuple[SymbolReader, ...]
 
@@ -31,6 +34,8 @@ class StageReader:
             SymbolReader.fit(images, labels, replace(options, signatures=(name,)), progress)
             for name in _signatures(options)
         ]
+        classes = np.unique(labels, return_inverse=True)[1]
+        fitted.sort(key=lambda pair: -_agreement(pair[1].features, classes[pair[1].sources]))
         return cls(tuple(reader for reader, _ in fitted)), _joined([each for _, each in fitted])
 
     @property
@@ -48,7 +53,10 @@ class StageReader:
         return tuple(zip(names, [0, *ends], ends, strict=False))
 
     def choices(self) -> list[str]:
-        return self.readers[0].choices()[1:]
+        """What fitting chose, one line each. The strictest reader speaks for rotation."""
+        strictest = min(self.readers, key=lambda reader: astuple(reader.symmetry))
+        names = ", then ".join(name for name, _, _ in self.blocks)
+        return [f"Signatures: {names}.", *strictest.choices()[1:]]
 
     def describe(self, images: Iterable[Grey]) -> Reading:
         features, unfamiliarity = [], []
@@ -66,7 +74,19 @@ class StageReader:
 
 
 def _signatures(options: TrainOptions) -> list[str]:
-    return list(dict.fromkeys(options.signatures or (*PAPER_SIGNATURES, "structural")))
+    if options.signatures:
+        return sorted(set(options.signatures))
+    # The paper's signatures cannot see which way a symbol faces.
+    facing = options.rotation is Rotation.UPRIGHT or options.mirror is False
+    return [*PAPER_SIGNATURES, "structural", *["gradients"] * facing]
+
+
+def _agreement(features: Floats, classes: Ints) -> float:
+    """How often an object's nearest other object is of its class."""
+    probes = np.arange(0, len(classes), 1 + len(classes) // _MOST_PROBES)
+    distances = cdist(features[probes], features)
+    distances[np.arange(len(probes)), probes] = np.inf
+    return float(np.mean(classes[distances.argmin(axis=1)] == classes[probes]))
 
 
 def _joined(parts: Sequence[Described]) -> Described:
