@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from latticedb.arrays import Grey, Ints
-from latticedb.errors import InputError
+from latticedb.errors import InputError, LimitError
 from latticedb.progress import Progress
 from latticedb.symbols.shapes import Symmetry
 from latticedb.vision.cleaning import Ink
@@ -16,22 +16,31 @@ from latticedb.vision.normalisation import cropped
 MOST_ROWS = 4000
 """The most examples and copies that a projection is fitted to: its cost grows as their cube."""
 
+MAX_COPIES = 1000
+
 _FULL_CLASS = 40
 _LEAST_CLASS = 6
 
 
+def cropped_example(image: Grey, number: int) -> Ink:
+    symbol = cropped(image)
+    if symbol is None:
+        raise InputError(f"Example {number} is a blank image. Remove it and try again.")
+    return symbol
+
+
 def cropped_examples(images: Sequence[Grey], progress: Progress) -> list[Ink]:
     symbols = []
-    for number, symbol in enumerate(map(cropped, images), 1):
-        if symbol is None:
-            raise InputError(f"Example {number} is a blank image. Remove it and try again.")
-        symbols.append(symbol)
+    for number, image in enumerate(images, 1):
+        symbols.append(cropped_example(image, number))
         progress("Cleaning images", number, len(images))
     return symbols
 
 
 def copy_counts(classes: Ints, per_class: int | None) -> Ints:
     """How many copies each example gets. By default, small classes are topped up."""
+    if per_class is not None and not 0 <= per_class <= MAX_COPIES:
+        raise LimitError(f"--copies must be from 0 to {MAX_COPIES:,}, not {per_class:,}.")
     sizes = np.bincount(classes)
     full = np.clip(MOST_ROWS // len(sizes), _LEAST_CLASS, _FULL_CLASS)
     wanted = np.maximum(full - sizes, 0) if per_class is None else np.full_like(sizes, per_class)

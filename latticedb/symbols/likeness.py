@@ -9,7 +9,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from latticedb.arrays import Floats
 from latticedb.symbols.shapes import Shapes, Symmetry
 from latticedb.vision.gradients import SECTORS, mirrored
 
@@ -30,15 +29,16 @@ class Likeness:
         poses = self._poses(known)
         self._harmonics = np.ascontiguousarray(poses[:, 0].conj().transpose(0, 2, 1))
         self._norms = self._own_norms(poses)
-        self._invariants = known.invariants.astype(np.float32)
+        self._invariants = known.invariants
         self._squares = np.sum(self._invariants**2, axis=1)
 
-    def of(self, shapes: Shapes) -> Floats:
+    def of(self, shapes: Shapes) -> NDArray[np.float32]:
         """Shapes × known shapes."""
-        blocks = [shapes[start : start + _BLOCK] for start in range(0, len(shapes), _BLOCK)]
-        return np.concatenate(
-            [self._by_rings(b) * self._by_invariants(b) for b in blocks], dtype=float
-        )
+        likeness = np.empty((len(shapes), len(self._norms)), np.float32)
+        for start in range(0, len(shapes), _BLOCK):
+            block = shapes[start : start + _BLOCK]
+            likeness[start : start + _BLOCK] = self._by_rings(block) * self._by_invariants(block)
+        return likeness
 
     def _by_rings(self, shapes: Shapes) -> NDArray[np.float32] | float:
         if not shapes.rings.size:
@@ -51,7 +51,7 @@ class Likeness:
     def _by_invariants(self, shapes: Shapes) -> NDArray[np.float32] | float:
         if not shapes.invariants.size:
             return 1.0
-        values = shapes.invariants.astype(np.float32)
+        values = shapes.invariants
         apart = np.sum(values**2, axis=1)[:, None] + self._squares - 2 * values @ self._invariants.T
         return np.asarray(np.exp(-np.clip(apart, 0, 40)), np.float32)
 

@@ -11,18 +11,11 @@ from latticedb.arrays import Floats, Grey, Ints
 from latticedb.errors import InputError
 from latticedb.options import Method, Rotation, TrainOptions
 from latticedb.progress import Progress, silent
-from latticedb.symbols.examples import (
-    MOST_ROWS,
-    copies_of,
-    copy_counts,
-    cropped_examples,
-    fair_share,
-    ranks,
-)
+from latticedb.symbols.examples import MOST_ROWS, copy_counts, fair_share, ranks
+from latticedb.symbols.extraction import example_shapes, with_copies
 from latticedb.symbols.projection import Projection
 from latticedb.symbols.shapes import Shapes, Symmetry
 from latticedb.symbols.symmetry import choose_symmetry
-from latticedb.vision.cleaning import Ink
 from latticedb.vision.normalisation import cropped
 from latticedb.vision.signatures import SIGNATURES
 
@@ -69,12 +62,11 @@ class SymbolReader:
     ) -> tuple[Self, Described]:
         names, classes = np.unique(labels, return_inverse=True)
         signatures = _signatures(options)
-        symbols = cropped_examples(images, progress)
-        shapes = _shapes(symbols, signatures, progress)
+        counts = copy_counts(classes, options.copies)
+        shapes = example_shapes(images, signatures, progress)
         symmetry = choose_symmetry(shapes, classes, options)
-        copies = copy_counts(classes, options.copies)
-        reader = cls(signatures, tuple(names.tolist()), symmetry, int(copies.max()), options.seed)
-        shapes, sources = reader._with_copies(symbols, shapes, copies, progress)
+        reader = cls(signatures, tuple(names.tolist()), symmetry, int(counts.max()), options.seed)
+        shapes, sources = reader._with_copies(shapes, images, counts, progress)
         if not options.projection:
             return reader, Described(shapes.vectors(symmetry), sources)
         progress("Projecting", 0, None)
@@ -111,24 +103,20 @@ class SymbolReader:
 
     def describe(self, images: Iterable[Grey]) -> Reading:
         """Each image is read alone, so that no digit of its features depends on its batch."""
+        blank = np.zeros(len(self.feature_names)), np.inf
         rows = [
-            None if symbol is None else self._features(Shapes.of(symbol, self.signatures))
+            blank if symbol is None else self._read(Shapes.of(symbol, self.signatures))
             for symbol in map(cropped, images)
         ]
-        inked = np.array([row is not None for row in rows], bool)
-        features = np.zeros((len(rows), len(self.feature_names)))
-        for at in np.flatnonzero(inked).tolist():
-            features[at] = rows[at]
-        unfamiliarity = self.projection.unfamiliarity(features) if self.projection else 0.0
-        return Reading(features, np.where(inked, unfamiliarity, np.inf))
+        features = np.reshape([row for row, _ in rows], (-1, len(self.feature_names)))
+        return Reading(features, np.array([unfamiliarity for _, unfamiliarity in rows], float))
 
     def describe_examples(self, images: Sequence[Grey]) -> Described:
         """The features of examples added after fitting, and of their copies."""
-        symbols = cropped_examples(images, silent)
-        shapes = _shapes(symbols, self.signatures, silent)
-        copies = np.full(len(symbols), min(self.copies, _COPIES_OF_ADDED))
-        shapes, sources = self._with_copies(symbols, shapes, copies, silent)
-        features = [self._features(shapes[row : row + 1]) for row in range(len(shapes))]
+        shapes = example_shapes(images, self.signatures, silent)
+        counts = np.full(len(images), min(self.copies, _COPIES_OF_ADDED))
+        shapes, sources = self._with_copies(shapes, images, counts, silent)
+        features = [self._read(shapes[row : row + 1])[0] for row in range(len(shapes))]
         return Described(np.array(features), sources)
 
     def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
@@ -139,20 +127,16 @@ class SymbolReader:
         guesses = [self.classes[best] for best in features.argmax(axis=1)]
         return guesses == list(labels) and bool(np.all(unfamiliarity <= 1))
 
-    def _features(self, shape: Shapes) -> Floats:
+    def _read(self, shape: Shapes) -> tuple[Floats, float]:
         if self.projection:
-            return self.projection.scores(shape)
-        return shape.vectors(self.symmetry).ravel()
+            return self.projection.read(shape)
+        return shape.vectors(self.symmetry).ravel(), 0.0
 
     def _with_copies(
-        self, symbols: Sequence[Ink], shapes: Shapes, counts: Ints, progress: Progress
+        self, shapes: Shapes, images: Sequence[Grey], counts: Ints, progress: Progress
     ) -> tuple[Shapes, Ints]:
-        parts, examples = [shapes], np.arange(len(symbols))
-        for symbol, count in zip(symbols, counts.tolist(), strict=True):
-            for copy in copies_of(symbol, count, self.seed, self.symmetry):
-                parts.append(Shapes.of(copy, self.signatures))
-                progress("Making copies", len(parts) - 1, int(counts.sum()))
-        return Shapes.joined(parts), np.concatenate([examples, np.repeat(examples, counts)])
+        settings = self.signatures, self.seed, self.symmetry
+        return with_copies(shapes, images, counts, settings, progress)
 
     def _projected(self, shapes: Shapes, classes: Ints, sources: Ints) -> tuple[Self, Described]:
         # Where rows must be left out, examples go before copies, and corrections, which come
@@ -164,7 +148,7 @@ class SymbolReader:
             shapes[rows], classes[rows], sources[rows], self.symmetry
         )
         for row in np.setdiff1d(np.arange(len(shapes)), rows):
-            features[row] = projection.scores(shapes[row : row + 1])
+            features[row], _ = projection.read(shapes[row : row + 1])
         return replace(self, projection=projection), Described(features, sources)
 
 
@@ -173,22 +157,11 @@ def _signatures(options: TrainOptions) -> tuple[str, ...]:
     wanted = options.signatures
     if not wanted:
         wanted = ("gradients",) if options.method is Method.LATTICE else PAPER_SIGNATURES
-        # The paper's signatures cannot see which way a symbol faces.
-        if options.rotation is Rotation.UPRIGHT or options.mirror is False:
-            wanted = (*wanted, "gradients")
+    # No other signature can see which way a symbol faces.
+    if options.rotation is Rotation.UPRIGHT or options.mirror is False:
+        wanted = (*wanted, "gradients")
     for name in wanted:
         if name not in SIGNATURES:
             known = ", ".join(SIGNATURES)
             raise InputError(f"There is no signature {name!r}. Choose from: {known}.")
     return tuple(name for name in SIGNATURES if name in wanted)
-
-
-def _shapes(symbols: Sequence[Ink], signatures: Sequence[str], progress: Progress) -> Shapes:
-    shapes = []
-    for symbol in symbols:
-        shapes.append(Shapes.of(symbol, signatures))
-        progress("Taking signatures", len(shapes), len(symbols))
-    return Shapes.joined(shapes)
-
-
-_copy_counts, _fair_share, _symbols = copy_counts, fair_share, cropped_examples

@@ -1,17 +1,18 @@
 """Kernel ridge regression onto the classes, with exact scores for rows that are left out."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
 from latticedb.arrays import Floats, Ints
 
-PENALTY = 0.005
+PENALTY = 0.002
 
 
 class Ridge:
     """A shape's class scores are its likeness to each row, times `weights`."""
 
-    def __init__(self, likeness: Floats, classes: Ints) -> None:
+    def __init__(self, likeness: NDArray[np.float32], classes: Ints) -> None:
         self._targets = np.eye(classes.max() + 1)[classes]
         # One copy of the matrix becomes the root of its inverse: inverse = root @ root.T.
         matrix = np.array(likeness.T, float, order="F")

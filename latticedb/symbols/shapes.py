@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
 from latticedb.vision.cleaning import Ink
@@ -24,7 +25,7 @@ class Symmetry:
 class Shapes:
     """`rings` is symbols × rings × channels × sectors; `invariants` is symbols × values."""
 
-    rings: Floats
+    rings: NDArray[np.float32]
     invariants: Floats
 
     @classmethod
@@ -33,7 +34,7 @@ class Shapes:
         parts = [SIGNATURES[name](symbol) for name in signatures]
         rings = [np.empty((0, CHANNELS, SECTORS)), *(p for p in parts if p.ndim > 1)]
         invariants = [np.empty(0), *(p for p in parts if p.ndim == 1)]
-        return cls(np.concatenate(rings)[None], np.concatenate(invariants)[None])
+        return cls(np.concatenate(rings, dtype=np.float32)[None], np.concatenate(invariants)[None])
 
     @classmethod
     def joined(cls, shapes: Sequence[Self]) -> Self:

@@ -19,6 +19,9 @@ def choose_symmetry(shapes: Shapes, classes: Ints, options: TrainOptions) -> Sym
     turns = {Rotation.AUTO: (True, False), Rotation.ANY: (True,), Rotation.UPRIGHT: (False,)}
     mirrors = (True, False) if options.mirror is None else (options.mirror,)
     allowed = [Symmetry(turn, mirror) for turn in turns[options.rotation] for mirror in mirrors]
+    if options.mirror is None:
+        # An arrow's mirror image is the arrow turned round, so upright rules out both.
+        allowed = [symmetry for symmetry in allowed if symmetry.turn or not symmetry.mirror]
     if len(allowed) == 1 or not shapes.rings.size:
         return allowed[0]
     tried = fair_share(classes, _MOST_EXAMPLES)

@@ -1,6 +1,7 @@
 """Where a symbol's edges lie and which way they face, on rings around its centre."""
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,7 +40,7 @@ def gradient_rings(symbol: Ink) -> Floats:
     return np.asarray(np.sqrt(shares.transpose(1, 2, 0) / 2), float)
 
 
-def mirrored(rings: Floats) -> Floats:
+def mirrored(rings: NDArray[Any]) -> NDArray[Any]:
     """The rings of the mirrored symbol: sectors and directions run the other way."""
     channels = [*reversed(range(_DIRECTIONS)), *range(_DIRECTIONS, CHANNELS)]
     return rings[..., channels, ::-1]
