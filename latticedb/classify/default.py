@@ -9,7 +9,7 @@ import numpy as np
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.model import Known, Trace, Verdicts, smoothed
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
-from latticedb.classify.neighbours import nearest
+from latticedb.classify.neighbours import class_noise, nearest
 from latticedb.classify.steering import steer
 from latticedb.classify.vote import Vote
 from latticedb.fca.bitsets import distinct, pack
@@ -21,6 +21,9 @@ from latticedb.scaling.thresholds import fit_thresholds
 LEAST_SUPPORT = 5
 """The fewest objects, copies included, in a concept that decides alone."""
 
+WITNESSES = 3
+"""How many nearest examples must have a path's class. A path tests few features; they, all."""
+
 # More cuts make paths longer and less shared, and decide few more queries.
 _MOST_CUTS = 32
 
@@ -31,19 +34,20 @@ class Doubt(Enum):
     MISSED = "the query misses an attribute of its last concept"
     SMALL = f"it leaves no class with {LEAST_SUPPORT} examples"
     MIXED = "its last concept holds more than one class"
-    NEIGHBOUR = "the nearest example is of another class than its last concept"
+    NEIGHBOUR = f"one of the {WITNESSES} nearest examples is of another class"
 
 
 @dataclass(frozen=True, eq=False)
 class NavigateOrVote:
     scale: Scale
     seed: int
+    noise: float
 
     @classmethod
     def fit(cls, known: Known, options: TrainOptions) -> Self:
         most = max(_MOST_CUTS, known.class_count * 5 // 4)
         scale = fit_thresholds(known.by_feature, known.classes, known.categorical, most)
-        return cls(scale, options.seed)
+        return cls(scale, options.seed, class_noise(known))
 
     def choices(self) -> list[str]:
         features = len(np.unique(self.scale.features))
@@ -56,8 +60,8 @@ class NavigateOrVote:
         counts = known.counts(lattice.context, ends)[places]
         doubts = _doubts(known, queries, counts, np.any(paths.ends & missed, axis=1))
         voters = np.flatnonzero(doubts.any(axis=1))
-        vote = Vote(known, queries[voters], self.seed)
-        shares = smoothed(counts)
+        vote = Vote(known, queries[voters], self.seed, self.noise)
+        shares = smoothed(counts, self.noise)
         shares[voters] = vote.shares
 
         def trace(query: int) -> Trace:
@@ -66,7 +70,7 @@ class NavigateOrVote:
                 return Trace.along(lattice.context, paths.of(query), reason)
             voter, doubt = int(np.searchsorted(voters, query)), list(Doubt)[doubts[query].argmax()]
             reason = f"Decided by {vote.summary(voter)}. The path is in doubt: {doubt.value}."
-            return Trace(paths.of(query), vote.widest_extent(voter), reason, on_path=False)
+            return Trace(paths.of(query), vote.strongest_extent(voter), reason, on_path=False)
 
         return Verdicts(shares, np.where(doubts.any(axis=1), "vote", "path").tolist(), trace)
 
@@ -92,9 +96,7 @@ def _doubts(known: Known, queries: Floats, counts: Ints, astray: Bools) -> Bools
     doubts = np.column_stack(
         [astray, largest < LEAST_SUPPORT, largest < counts.sum(axis=1), np.zeros_like(astray)]
     )
-    # A path tests few features. The nearest example is a witness that has seen them all.
     sure = ~doubts.any(axis=1)
-    doubts[sure, -1] = known.classes[nearest(known, queries[sure])[0]] != counts[sure].argmax(
-        axis=1
-    )
+    witnesses = known.classes[nearest(known, queries[sure], WITNESSES)[0]]
+    doubts[sure, -1] = np.any(witnesses != counts[sure].argmax(axis=1)[:, None], axis=1)
     return doubts

@@ -100,7 +100,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         check_is_fitted(self)
         features = self.table_.matrix(self._frame(X, reset=False))
         for start in range(0, len(features), _BATCH):
-            queries = features[start : start + _BATCH]
+            queries = self.known_.comparable(features[start : start + _BATCH])
             lattice = Lattice(self.context_, getattr(self.model_, "min_support", 0))
             yield queries, self.model_.decide(self.known_, lattice, queries)
 

@@ -13,10 +13,10 @@ from latticedb.fca.context import Context
 from latticedb.fca.tally import class_counts
 from latticedb.lattice import Lattice
 from latticedb.options import TrainOptions
-from latticedb.scaling.columns import standard_deviations, varying
+from latticedb.scaling.columns import UNSEEN, standard_deviations, varying
 from latticedb.scaling.scale import Scale
 
-_UNSEEN_OBJECTS = 0.25
+_UNSEEN_OBJECTS, _UNSEEN_BY_NOISE = 0.25, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,10 @@ class Known:
     def weights(self) -> Floats:
         """What turns a difference into standard deviations. A constant feature has no weight."""
         return varying(self.features) / standard_deviations(self.features)
+
+    def comparable(self, queries: Floats) -> Floats:
+        """A category that no example has speaks for no class, so it becomes a gap."""
+        return np.where(self.categorical & (queries == UNSEEN), np.nan, queries)
 
     def counts(self, context: Context, intents: Bitsets) -> Ints:
         """Intents × classes: how many objects of each class each extent holds."""
@@ -69,9 +73,10 @@ class Verdicts(NamedTuple):
     trace: Callable[[int], Trace]
 
 
-def smoothed(counts: Ints | Floats) -> Floats:
-    """Class counts as shares, leaving a little room for a class that has not been met."""
-    weights = counts + _UNSEEN_OBJECTS / counts.shape[1]
+def smoothed(counts: Ints | Floats, noise: float) -> Floats:
+    """Class counts as shares, with room for other classes: the more, the more classes overlap."""
+    classes = counts.shape[1]
+    weights = counts + _UNSEEN_OBJECTS / classes + _UNSEEN_BY_NOISE * noise / max(classes - 1, 1)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.model import Known, Trace, Verdicts, smoothed
 from latticedb.classify.navigation import STOP, Frontier, navigate
+from latticedb.classify.neighbours import class_noise
 from latticedb.fca.bitsets import unpack
 from latticedb.fca.ragged import select
 from latticedb.lattice import Lattice
@@ -44,12 +45,13 @@ class Navigala:
     intervals: Intervals
     criterion: Criterion
     choice: Choice
+    noise: float
 
     @classmethod
     def fit(cls, known: Known, options: TrainOptions) -> Self:
         criterion = options.criterion or Criterion.HOTELLING
         intervals = Intervals.fit(known.features, known.classes, known.categorical, criterion)
-        return cls(intervals, criterion, options.choice)
+        return cls(intervals, criterion, options.choice, class_noise(known))
 
     @property
     def scale(self) -> Scale:
@@ -82,7 +84,7 @@ class Navigala:
         owned = unpack(intents, len(self.scale))
         fit = 1 - np.sum(distances * owned, axis=1) / (owned.sum(axis=1) + 1)
         even = counts.mean(axis=1, keepdims=True)
-        return smoothed(even + (counts - even) * fit[:, None])
+        return smoothed(even + (counts - even) * fit[:, None], self.noise)
 
     def rank(self, queries: Floats, frontier: Frontier) -> Ranking:
         """Order the successors by their new intervals alone. Walker i is `queries[i]`."""

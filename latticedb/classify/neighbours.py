@@ -18,10 +18,10 @@ def distances(known: Known, query: Floats) -> Floats:
     return np.sqrt(found)
 
 
-def nearest(known: Known, queries: Floats) -> tuple[Ints, Floats]:
-    """Each query's first nearest object, and its distance."""
-    rows = np.ascontiguousarray(queries)
-    return _nearest(known.by_feature, known.categorical, known.weights, rows)
+def nearest(known: Known, queries: Floats, count: int = 1) -> tuple[Ints, Floats]:
+    """Queries × count: the nearest objects, the first among equals, and their distances."""
+    rows, count = np.ascontiguousarray(queries), min(count, len(known.classes))
+    return _nearest(known.by_feature, known.categorical, known.weights, rows, count)
 
 
 def familiar_radius(known: Known) -> float:
@@ -30,10 +30,28 @@ def familiar_radius(known: Known) -> float:
     It is some way beyond where nearly every example finds another that differs from it.
     """
     gaps = []
-    for row in np.unique(np.linspace(0, len(known.classes) - 1, _PROBES).astype(int)):
+    for row in _probes(np.arange(len(known.classes))):
         away = distances(known, known.features[row])
         gaps += [away[away > 0].min()] if away.any() else []
     return _REACH * float(np.quantile(gaps, _NEARLY_ALL)) if gaps else np.inf
+
+
+def class_noise(known: Known) -> float:
+    """How far the classes overlap: the share of objects whose nearest is of another, up to ½.
+
+    An object that is alone in its class says nothing about that.
+    """
+    probes = _probes(np.flatnonzero(np.bincount(known.classes)[known.classes] > 1))
+    if not len(probes):
+        return 0.0
+    pairs, _ = nearest(known, known.features[probes], 2)
+    others = np.where(pairs[:, 0] == probes, pairs[:, 1], pairs[:, 0])
+    return min(0.5, round(float(np.mean(known.classes[others] != known.classes[probes])), 3))
+
+
+def _probes(objects: Ints) -> Ints:
+    """A fixed sample. An even stride could fall in step with the order of a file."""
+    return np.random.RandomState(0).permutation(objects)[:_PROBES]
 
 
 @kernel
@@ -57,15 +75,20 @@ def _measure(
 
 @kernel
 def _nearest(
-    features: Floats, categorical: Bools, weights: Floats, queries: Floats
+    features: Floats, categorical: Bools, weights: Floats, queries: Floats, count: int
 ) -> tuple[Ints, Floats]:
-    objects, distances = np.empty(len(queries), np.int64), np.empty(len(queries))
+    objects = np.zeros((len(queries), count), np.int64)
+    squares = np.full((len(queries), count), np.inf)
     found = np.empty(features.shape[1])
     for query in range(len(queries)):
         _measure(features, categorical, weights, queries[query], found)
-        best, least = 0, np.inf
+        best, least, bar = objects[query], squares[query], np.inf
         for at in range(len(found)):
-            if found[at] < least:
-                best, least = at, found[at]
-        objects[query], distances[query] = best, np.sqrt(least)
-    return objects, distances
+            if found[at] < bar:
+                place = count - 1
+                while place and found[at] < least[place - 1]:
+                    best[place], least[place] = best[place - 1], least[place - 1]
+                    place -= 1
+                best[place], least[place] = at, found[at]
+                bar = least[-1]
+    return objects, np.sqrt(squares)

@@ -16,12 +16,15 @@ from latticedb.compiled import inlined, kernel
 
 
 class Walk(NamedTuple):
-    """Query i ends among the objects `objects[starts[i] : ends[i]]`, which have `shares[i]`."""
+    """Query i gets the class shares `shares[i]`, and ends among `sizes[i]` objects.
 
-    objects: Ints
-    starts: Ints
-    ends: Ints
+    Each extent entered is `objects[start:end]` for a row of `spans`, parents first.
+    """
+
     shares: Floats
+    sizes: Ints
+    objects: Ints
+    spans: Ints
 
 
 class _Cut(NamedTuple):
@@ -42,11 +45,19 @@ class _Space(NamedTuple):
     state: NDArray[np.uint64]  # of the random numbers
 
 
-def walk(known: Known, queries: Floats, seed: int, number: int, tries: int) -> Walk:
-    """Walk `number` for all queries (features × queries), trying `tries` cuts at each step."""
+def walk(known: Known, queries: Floats, seed: int, number: int, tries: int, damping: float) -> Walk:
+    """Walk `number` for all queries (features × queries), trying `tries` cuts at each step.
+
+    A step from n objects changes the shares by only n / (n + damping) of what it changes in the
+    extent: hierarchical shrinkage (Agarwal et al., 2022).
+    """
     objects, count = len(known.classes), queries.shape[1]
-    starts, ends = np.empty((2, count), np.int64)
-    found = Walk(np.arange(objects), starts, ends, np.zeros((count, known.class_count)))
+    found = Walk(
+        np.empty((count, known.class_count)),
+        np.empty(count, np.int64),
+        np.arange(objects),
+        np.empty((2 * objects, 2), np.int64),
+    )
     space = _Space(
         np.empty(objects),
         np.empty(objects, np.int64),
@@ -55,8 +66,10 @@ def walk(known: Known, queries: Floats, seed: int, number: int, tries: int) -> W
         np.empty(len(queries), np.int64),
         np.random.SeedSequence([abs(seed), number]).generate_state(2).view(np.uint64),
     )
-    _descend(known.by_feature, known.classes, known.categorical, queries, tries, space, found)
-    return found
+    entered = _descend(
+        known.by_feature, known.classes, known.categorical, queries, tries, damping, space, found
+    )
+    return found._replace(spans=found.spans[:entered])
 
 
 @kernel
@@ -66,30 +79,44 @@ def _descend(
     categorical: Bools,
     queries: Floats,
     tries: int,
+    damping: float,
     space: _Space,
     found: Walk,
-) -> None:
-    walkers = np.arange(queries.shape[1])
-    stack = [(0, len(classes), 0, len(walkers), space.state[0])]
+) -> int:
+    walkers, entered = np.arange(queries.shape[1]), 0
+    # Walkers that stand together keep their shares so far in the row of their first place.
+    carried = np.zeros_like(found.shares)
+    stack = [(0, len(classes), 0, len(walkers), 1.0, space.state[0])]
     while stack:
-        start, end, first, last, space.state[0] = stack.pop()
-        extent = found.objects[start:end]
+        start, end, first, last, weight, space.state[0] = stack.pop()
+        found.spans[entered, 0], found.spans[entered, 1] = start, end
+        extent, entered = found.objects[start:end], entered + 1
         cut = _Cut(-1, 0.0, 0.0, False)
         if _count_classes(classes, extent, space) > 1:
             cut = _best_cut(features, categorical, extent, tries, space)
+        onward = 0.0 if cut.feature < 0 else len(extent) / (len(extent) + damping)
+        for kind in range(len(space.totals)):
+            carried[first, kind] += space.totals[kind] * ((weight - onward) / len(extent))
         if cut.feature < 0:
             for walker in walkers[first:last]:
-                found.starts[walker], found.ends[walker] = start, end
-                for kind in range(len(space.totals)):
-                    found.shares[walker, kind] = space.totals[kind] / len(extent)
+                found.sizes[walker] = len(extent)
+                _copy(carried[first], found.shares[walker])
             continue
         middle = start + _partition(features[cut.feature], extent, cut)
         parting = first + _partition(queries[cut.feature], walkers[first:last], cut)
         left_seed, right_seed = _next(space), _next(space)
         if parting < last:
-            stack.append((middle, end, parting, last, right_seed))
+            _copy(carried[first], carried[parting])
+            stack.append((middle, end, parting, last, onward, right_seed))
         if first < parting:
-            stack.append((start, middle, first, parting, left_seed))
+            stack.append((start, middle, first, parting, onward, left_seed))
+    return entered
+
+
+@inlined
+def _copy(source: Floats, target: Floats) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]
 
 
 @inlined

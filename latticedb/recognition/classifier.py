@@ -49,7 +49,9 @@ class Classifier:
             features = queries.features[readable]
             if lattice is None:
                 lattice = Lattice(self.content.context, self.content.min_support)
-            verdicts = self.recipe.model.decide(self.known, lattice, features)
+            verdicts = self.recipe.model.decide(
+                self.known, lattice, self.known.comparable(features)
+            )
             unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
             for row, at in enumerate(readable):
                 answer = self._judge(samples.names[at], verdicts.shares[row], unfamiliarity[row])
@@ -82,7 +84,8 @@ class Classifier:
         if settings.kind == "symbols" and not settings.borrowed:
             return readers
         # A borrowed reader knows other classes than these, so only its word on blanks counts.
-        return np.where(np.isinf(readers), np.inf, nearest(self.known, features)[1] / self._radius)
+        away = nearest(self.known, features)[1][:, 0]
+        return np.where(np.isinf(readers), np.inf, away / self._radius)
 
     def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:
         """The added example that is this very query, unless the answer is its class already."""
