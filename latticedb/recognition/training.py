@@ -1,5 +1,6 @@
 """From labelled samples to a lattice's content, and more examples into it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from latticedb.recognition.readers import Reader
 from latticedb.recognition.recipe import Recipe, Settings, labelled
 from latticedb.recognition.rows import RowReader
 from latticedb.scaling.groups import mixed_groups
-from latticedb.store.content import Content
+from latticedb.store.content import Content, Example
 
 MAX_CLASSES = 1000
 
@@ -63,9 +64,18 @@ def extend(content: Content, samples: Samples, progress: Progress = silent) -> E
         grown, labelled(reader, examples, grown.features)[0].classes, len(content.examples)
     ):
         return Extension(grown, refitted=False)
-    everything = reader.restore([example for example in examples if example.source is None])
-    settings = replace(recipe.settings, borrowed=False)
-    return Extension(_fit(everything, settings, progress), refitted=True)
+    return _refit(recipe, examples, progress)
+
+
+def shrink(content: Content, names: Sequence[str], progress: Progress = silent) -> Extension:
+    """Without these examples. Images' features were learnt from them too, so those are refitted."""
+    if content.belonging_to(names).all():
+        raise InputError("A classifier needs an example. To be rid of it, use `latticedb drop`.")
+    rest, recipe = content.without(names), Recipe.of(content)
+    recipe = recipe.changed(additions=tuple(_still_there(recipe.settings.additions, rest)))
+    if recipe.settings.kind == "table" or recipe.settings.borrowed:
+        return Extension(recipe.content(rest.examples, rest.features), refitted=False)
+    return _refit(recipe, rest.examples, progress)
 
 
 def choices(content: Content) -> list[str]:
@@ -73,6 +83,12 @@ def choices(content: Content) -> list[str]:
     recipe = Recipe.of(content)
     borrowed = ["The method, the features and the cuts are those of another lattice:"]
     return borrowed * recipe.settings.borrowed + recipe.reader.choices() + recipe.model.choices()
+
+
+def _refit(recipe: Recipe, examples: Sequence[Example], progress: Progress) -> Extension:
+    samples = recipe.reader.restore([example for example in examples if example.source is None])
+    settings = replace(recipe.settings, borrowed=False)
+    return Extension(_fit(samples, settings, progress), refitted=True)
 
 
 def _fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
