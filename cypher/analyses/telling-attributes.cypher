@@ -5,15 +5,16 @@ MATCH (o:Object {lattice: $lattice, synthetic: false})
 WHERE o.class IS NOT NULL
 WITH o.class AS class, count(*) AS members
 WITH collect({class: class, members: members}) AS classes, sum(members) AS total
-MATCH (a:Attribute {lattice: $lattice})<-[:HAS]-(o:Object {synthetic: false})
-WHERE o.class IS NOT NULL
-WITH classes, total, a.name AS attribute, collect(o.class) AS holders
 UNWIND classes AS one
-WITH one, total, attribute, size(holders) AS held,
-     size([class IN holders WHERE class = one.class]) AS within
-WHERE one.members < total
-WITH one.class AS class, attribute, toFloat(within) / one.members AS inside,
-     toFloat(held - within) / (total - one.members) AS outside
+WITH total, one.class AS class, one.members AS members
+WHERE members < total
+MATCH (o:Object {lattice: $lattice, synthetic: false, class: class})-[:HAS]->(a)
+WITH total, class, members, a.name AS attribute, count(*) AS within
+WITH total, attribute, sum(within) AS held,
+     collect({class: class, members: members, within: within}) AS counts
+UNWIND counts AS one
+WITH one.class AS class, attribute, toFloat(one.within) / one.members AS inside,
+     toFloat(held - one.within) / (total - one.members) AS outside
 WHERE inside > outside
 WITH class, attribute, inside, outside
 ORDER BY inside - outside DESC, attribute

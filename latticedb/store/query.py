@@ -9,15 +9,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from latticedb.errors import InputError, NotFoundError
+from latticedb.errors import InputError, LimitError, NotFoundError
+from latticedb.options import QUERY_SECONDS
+from latticedb.store.content import Content
 from latticedb.store.guard import read_only
 from latticedb.store.protocol import Head, Store, require_current
 from latticedb.store.query_tokens import Tokens
-from latticedb.store.query_values import Table
+from latticedb.store.query_values import Request, Table
 from latticedb.store.shipped import ShippedQuery, shipped_queries
 from latticedb.store.sqlite_store import SqliteStore
 
-TIMEOUT = 60.0
+MAX_ROWS = 1_000_000
 _MAX_TIMEOUT = 86_400
 
 
@@ -39,7 +41,7 @@ def run_query(
     name: str,
     query: str,
     parameters: Mapping[str, Any] | None = None,
-    timeout: float = TIMEOUT,
+    timeout: float = QUERY_SECONDS,
 ) -> QueryResult:
     """Run Cypher, or the shipped query of that name, with `$lattice` bound to the lattice's key."""
     if not 0 < timeout <= _MAX_TIMEOUT:
@@ -49,7 +51,13 @@ def run_query(
         query, given = shipped.text, _with_defaults(shipped, given)
     tokens = read_only(query)
     _check_parameters(tokens, given)
-    head, (columns, rows) = _run(store, store.head(name), tokens, given, timeout)
+    head = store.head(name)
+    request = Request(tokens, given | {"lattice": head.key}, timeout, MAX_ROWS + 1)
+    head, (columns, rows) = _run(store, head, request)
+    if len(rows) > MAX_ROWS:
+        raise LimitError(f"The result has more than {MAX_ROWS:,} rows: aggregate it, or add LIMIT.")
+    if shipped and not rows:
+        _check_names(store.load(name)[1], given)
     notes = []
     if shipped and len(rows) == given.get("limit"):
         notes.append(f"These are the first {len(rows):,} rows: for more, pass --param limit=N.")
@@ -79,22 +87,18 @@ def read_parameter(query: str, key: str, text: str) -> Any:
     return [text] if isinstance(example, list) and not isinstance(value, list) else value
 
 
-def _run(
-    store: Store, head: Head, tokens: Tokens, given: dict[str, Any], timeout: float
-) -> tuple[Head, Table]:
+def _run(store: Store, head: Head, request: Request) -> tuple[Head, Table]:
     """Each engine is imported only by those who use it."""
-    parameters = given | {"lattice": head.key}
     if isinstance(store, SqliteStore):
-        from latticedb.store.snapshot import snapshot
+        from latticedb.store.query_embedded import run_embedded
 
-        copy = snapshot(store.path, head)
-        return copy.head, copy.run(tokens, parameters, timeout)
+        return run_embedded(store.path, head, request)
 
     from latticedb.store.neo4j_store import Neo4jStore
     from latticedb.store.query_neo4j import run_on_neo4j
 
     assert isinstance(store, Neo4jStore)
-    table = run_on_neo4j(store.bolt, tokens, parameters, timeout)
+    table = run_on_neo4j(store.bolt, request)
     # Neo4j shows a running query what others commit: the rows may mix two revisions.
     require_current(head, store.head(head.name))
     return head, table
@@ -140,6 +144,18 @@ def _is_like(value: Any, example: Any) -> bool:
     if isinstance(example, list):
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
     return isinstance(value, int | float if isinstance(example, float) else type(example))
+
+
+def _check_names(content: Content, given: dict[str, Any]) -> None:
+    """A misspelt name must not pass for an empty answer."""
+    if unknown := set(given.get("attributes", ())) - set(content.context.attributes):
+        raise NotFoundError(
+            f"There is no attribute {min(unknown)!r}: the query attribute-supports lists them."
+        )
+    if "object" in given and given["object"] not in content.context.objects:
+        raise NotFoundError(
+            f"There is no object {given['object']!r}: `latticedb objects` lists them."
+        )
 
 
 def _check_parameters(tokens: Tokens, given: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """A user's query on Neo4j."""
 
-from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,28 +10,24 @@ from neo4j.time import Date, DateTime, Duration, Time
 
 from latticedb.store import query_values as values
 from latticedb.store.bolt import Bolt
-from latticedb.store.query_tokens import Tokens
-from latticedb.store.query_values import Table
+from latticedb.store.query_values import Request, Table
 
 _ROWS_PER_FETCH = 10_000
 
 
-def run_on_neo4j(
-    bolt: Bolt, tokens: Tokens, parameters: Mapping[str, Any], timeout: float
-) -> Table:
+def run_on_neo4j(bolt: Bolt, request: Request) -> Table:
     """In a transaction that may not write, and that is rolled back in any case."""
+    tokens, parameters, timeout, max_rows = request
     with bolt.explaining(), bolt.session(neo4j.READ_ACCESS, _ROWS_PER_FETCH) as session:
         transaction = session.begin_transaction(timeout=timeout)
         try:
             result = transaction.run(str(tokens), dict(parameters))
-            records = list(islice(result, values.MAX_ROWS + 1))
+            records = list(islice(result, max_rows))
             transaction.rollback()
         except Neo4jError as error:
             if "TimedOut" in (error.code or ""):
                 raise values.timed_out(timeout) from error
             raise values.failed(error.message or str(error)) from error
-    if len(records) > values.MAX_ROWS:
-        raise values.too_many_rows()
     return Table(list(result.keys()), [_plain(list(record)) for record in records])
 
 

@@ -4,11 +4,10 @@ from latticedb.store.query_tokens import Tokens
 
 _CLAUSES = {
     *("MATCH", "OPTIONAL", "UNWIND", "WITH", "CALL", "RETURN", "UNION"),
-    *("ORDER", "SKIP", "OFFSET", "LIMIT"),
+    *("WHERE", "ORDER", "SKIP", "OFFSET", "LIMIT"),
 }
 _BEFORE_A_VALUE = _CLAUSES | {
-    *("IN", "DISTINCT", "WHERE", "AND", "OR", "XOR", "NOT", "CASE", "WHEN", "THEN", "ELSE", "BY"),
-    "AS",
+    *("IN", "DISTINCT", "AND", "OR", "XOR", "NOT", "CASE", "WHEN", "THEN", "ELSE", "BY", "AS"),
 }
 
 
@@ -21,8 +20,9 @@ def clause(tokens: Tokens, keyword: int) -> range:
 
 
 def split(tokens: Tokens, places: range) -> list[range]:
-    """The items between an outermost clause's commas."""
-    commas = [at for at in places if tokens[at].key == "," and tokens.enclosing[at] < 0]
+    """The items between a clause's commas."""
+    level = tokens.enclosing[places.start - 1]
+    commas = [at for at in places if tokens[at].key == "," and tokens.enclosing[at] == level]
     starts, stops = [places.start, *(comma + 1 for comma in commas)], [*commas, places.stop]
     return [item for item in map(range, starts, stops) if item]
 
@@ -31,6 +31,7 @@ def starts_clause(tokens: Tokens, at: int) -> bool:
     """A keyword where a value is due is a name, as in `RETURN limit`."""
     before = tokens[at - 1].key
     follows = before == "*" or (before not in ("STARTS", "ENDS") and ends_value(tokens, at - 1))
+    follows = follows or before in ("{", "UNION")
     return tokens[at].key in _CLAUSES and follows
 
 

@@ -1,13 +1,12 @@
-"""What a query returns, as plain values that are the same from either engine."""
+"""What an engine is asked, and its answer as plain values that are the same from either."""
 
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time
 from typing import Any, NamedTuple
 
-from latticedb.errors import LimitError, QueryError
-
-MAX_ROWS = 1_000_000
+from latticedb.errors import QueryError
+from latticedb.store.query_tokens import Tokens
 
 PROPERTIES = {
     "Lattice": (
@@ -19,6 +18,15 @@ PROPERTIES = {
     "Concept": ("lattice", "id", "intent", "support", "examples", "majority", "purity", "expanded"),
 }
 """The graph that users may rely on. Neo4j's nodes also carry the store's own bookkeeping."""
+
+
+class Request(NamedTuple):
+    """An engine stops after `max_rows` rows."""
+
+    tokens: Tokens
+    parameters: Mapping[str, Any]
+    timeout: float
+    max_rows: int
 
 
 class Table(NamedTuple):
@@ -48,10 +56,6 @@ def scalar_value(value: Any) -> Any:
     if isinstance(value, bytes | bytearray):
         return value.hex()
     return value.isoformat() if isinstance(value, date | time) else str(value)
-
-
-def too_many_rows() -> LimitError:
-    return LimitError(f"The result has more than {MAX_ROWS:,} rows: aggregate it, or add LIMIT.")
 
 
 def timed_out(seconds: float) -> QueryError:

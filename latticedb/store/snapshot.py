@@ -1,6 +1,6 @@
 """A disposable copy of one embedded lattice in kglite, which gives the embedded store Cypher."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import lru_cache
 from itertools import compress
@@ -14,8 +14,7 @@ import pandas as pd
 from latticedb.fca.bitsets import from_bytes, unpack
 from latticedb.store import query_values as values
 from latticedb.store.protocol import FORMAT, UNEXPANDED, Head
-from latticedb.store.query_tokens import Tokens
-from latticedb.store.query_values import Table
+from latticedb.store.query_values import Request, Table
 from latticedb.store.snapshot_dialect import hidden, hide_keys, shown, translate
 from latticedb.store.sqlite_store import SqliteStore
 from latticedb.store.sqlite_transaction import SqliteTransaction
@@ -36,13 +35,14 @@ class Snapshot(NamedTuple):
     head: Head
     graph: kglite.KnowledgeGraph
 
-    def run(self, tokens: Tokens, parameters: Mapping[str, Any], timeout: float) -> Table:
+    def run(self, request: Request) -> Table:
+        tokens, parameters, timeout, max_rows = request
         try:
             result = self.graph.cypher(
                 translate(tokens, edges=self.graph.shape[1]),
                 params={name: hide_keys(value) for name, value in parameters.items()},
                 timeout_ms=max(1, round(1000 * timeout)),
-                row_limit=values.MAX_ROWS + 1,
+                row_limit=max_rows,
                 disabled_passes=sorted(set(kglite.cypher_pass_names()) - _PASSES),
                 hide_structural_keys=True,
             )
@@ -50,8 +50,6 @@ class Snapshot(NamedTuple):
             raise values.timed_out(timeout) from error
         except kglite.KgError as error:
             raise values.failed(shown(str(error))) from error
-        if len(result) > values.MAX_ROWS:
-            raise values.too_many_rows()
         columns = list(result.columns)
         rows = [[_plain(row[column]) for column in columns] for row in result.to_list()]
         return Table(columns, rows)

@@ -30,6 +30,7 @@ _INVENTED = {
 }
 _MARK = "__own"
 _DIRECTIONS = ("ASC", "ASCENDING", "DESC", "DESCENDING")
+_AGGREGATES = {"AVG", "COLLECT", "COUNT", "MAX", "MIN", "STDEV", "SUM"}
 # What replaces a function's name, and what follows its closing bracket.
 _FUNCTIONS = {
     "ID": ("toInteger(elementId", ")"),
@@ -69,6 +70,8 @@ def translate(tokens: Tokens, edges: int) -> str:
     for at, token in enumerate(tokens.items):
         if token.key == "RETURN" and tokens.enclosing[at] < 0 and starts_clause(tokens, at):
             _name_columns(tokens, at, texts)
+        elif token.key == "WITH" and starts_clause(tokens, at):
+            _close_scope(tokens, at, texts)
     return "".join(token.gap + text for token, text in zip(tokens.items, texts, strict=True))
 
 
@@ -100,13 +103,37 @@ def _refuse_filter(tokens: Tokens, function: int) -> None:
     inside = range(function, tokens.closers.get(function + 1, function))
     places = [function - 2, *(at for at in inside if tokens[at - 1].key == "[")]
     names = {tokens[at].name for at in places if tokens[at].kind in ("word", "quoted")}
-    rest = clause(tokens, function)
-    where = next((at for at in rest if tokens[at].key == "WHERE"), rest.stop)
-    if any(tokens[at].name in names for at in range(where, rest.stop)):
+    where = clause(tokens, function).stop
+    if tokens[where].key == "WHERE" and any(
+        tokens[at].name in names for at in clause(tokens, where)
+    ):
         raise QueryError(
             "The embedded store cannot search for a shortest path under a condition on the path: "
             "filter it in a WITH … WHERE afterwards, or use Neo4j."
         )
+
+
+def _close_scope(tokens: Tokens, keyword: int, texts: list[str]) -> None:
+    """After grouping by `n.x`, kglite keeps `n` bound, and a later `MATCH (n)` finds it alone.
+
+    Another WITH, of the same names, makes it forget, but only after that one's own WHERE.
+    """
+    projected = clause(tokens, keyword + (tokens[keyword + 1].key == "DISTINCT"))
+    items = split(tokens, projected)
+    if not any(tokens[at].key in _AGGREGATES and tokens[at + 1].key == "(" for at in projected):
+        return
+    if tokens[projected.start].key == "*":
+        return
+    names = [tokens[item[0] if _projects_map(tokens, item) else item[-1]].text for item in items]
+    end = projected.stop
+    while tokens[end].key in ("ORDER", "SKIP", "OFFSET", "LIMIT"):
+        end = clause(tokens, end).stop
+    texts[end - 1] += f" WITH {', '.join(names)} " * (2 if tokens[end].key == "WHERE" else 1)
+
+
+def _projects_map(tokens: Tokens, item: range) -> bool:
+    """As in `n{.name}`, which goes by the name `n`."""
+    return len(item) > 1 and tokens.closers.get(item[1]) == item[-1] and is_map(tokens, item[1])
 
 
 def _name_columns(tokens: Tokens, keyword: int, texts: list[str]) -> None:
@@ -116,7 +143,7 @@ def _name_columns(tokens: Tokens, keyword: int, texts: list[str]) -> None:
     for item in split(tokens, returned):
         if len(item) == 1 or (tokens[item[-2]].key == "AS" and not tokens.is_property(item[-2])):
             continue
-        if tokens.closers.get(item[1]) == item[-1] and is_map(tokens, item[1]):
+        if _projects_map(tokens, item):
             texts[item[-1]] += f" AS {tokens[item[0]].text}"
             continue
         text = "".join(tokens[at].gap * (at > item[0]) + tokens[at].text for at in item)

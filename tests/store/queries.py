@@ -65,6 +65,9 @@ def _projection(chance, labels):
             f"RETURN {first} AS x, {total} AS y {order}",
             f"WITH {first} AS a, count(*) AS n WHERE n > 1 RETURN a, n",
             f"WITH DISTINCT {last} RETURN count(*)",
+            f"WITH {first} AS x, {total} AS y {order} WHERE y IS NOT NULL RETURN x, y",
+            f"WITH {first} AS x, {total} AS y MATCH (a:Attribute {{lattice: $lattice}})<--(b)"
+            " RETURN x, y, count(b)",
         ]
     )
 

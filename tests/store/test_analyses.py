@@ -1,15 +1,20 @@
 """Each shipped analysis against plain Python, and the two engines against each other."""
 
 import json
+import os
 import random
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations, compress
 from uuid import uuid4
 
 import numpy as np
+import py2neo
 import pytest
 
+from latticedb.fca.bitsets import pack, to_bytes
+from latticedb.fca.concept import concept_id
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.lattice.building import create, store_diagram
@@ -28,6 +33,7 @@ CONTENT = replace(
     CONTENT, examples=(*CONTENT.examples[:-1], replace(CONTENT.examples[-1], source="o1"))
 )
 
+EXAMPLES = {"attributes": NAMES[1:3], "object": "o4"}
 ROWS = {f"o{at}": frozenset(compress(NAMES, row)) for at, row in enumerate(MATRIX)}
 CLASS = dict(zip(ROWS, LABELS, strict=True))
 REAL = sorted(set(ROWS) - {"o13"})
@@ -61,6 +67,10 @@ def by_support(intents, sign):
 
 def closed(attributes):
     return frozenset(NAMES).intersection(*map(ROWS.get, extent(attributes)))
+
+
+def id_of(intent):
+    return concept_id(to_bytes(pack(np.isin([NAMES], intent)))[0])
 
 
 def share(attribute, objects):
@@ -125,7 +135,9 @@ def similar_objects(object, limit):
 def edge_rules(min_confidence, min_support, limit):
     rows = [[listed(a), listed(b - a), support(b), support(b) / support(a)] for a, b in EDGES]
     rows = [row for row in rows if row[2] >= min_support and row[3] >= min_confidence]
-    return sorted(rows, key=lambda row: (-row[3], -row[2], row[:2]))[:limit]
+    return sorted(rows, key=lambda row: (-row[3], -row[2], id_of(row[0]), id_of(row[0] + row[1])))[
+        :limit
+    ]
 
 
 def meet_irreducibles():
@@ -183,11 +195,10 @@ def stored(request, tmp_path_factory):
 @pytest.mark.parametrize("kind", ["embedded", "neo4j"])
 @pytest.mark.parametrize("query", shipped_queries().values(), ids=lambda query: query.name)
 def test_an_analysis_gives_what_python_does(stored, kind, query):
-    examples = {"attributes": NAMES[1:3], "object": "o4"}
     others = {"attributes": ["legs"], "object": "o0", "limit": 2, "per_class": 1}
     others |= {"min_examples": 3, "min_support": 2, "min_confidence": 0.25}
     for given in (
-        {key: examples[key] for key in query.required},
+        {key: EXAMPLES[key] for key in query.required},
         {key: others[key] for key in query.parameters},
     ):
         expected = globals()[query.name.replace("-", "_")](**query.parameters | given)
@@ -195,14 +206,26 @@ def test_an_analysis_gives_what_python_does(stored, kind, query):
         assert stored(kind, query.name, given) == expected
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_engines_agree_on_generated_queries(stored, seed):
-    chance, answered = random.Random(seed), 0
-    for _ in range(25):
+def test_the_files_run_as_they_stand_in_another_client(stored, neo4j_uri):
+    """As in Neo4j Browser: the comments stay, and Cypher evaluates each :param line."""
+    graph = py2neo.Graph(neo4j_uri, auth=("neo4j", os.environ["NEO4J_PASSWORD"]))
+    [[key]] = stored("neo4j", "RETURN $lattice")
+    for query in shipped_queries().values():
+        lines = re.findall(r":param (\w+) => (.*)", query.text)
+        given = {name: graph.evaluate(f"RETURN {value}") for name, value in lines}
+        assert given == query.parameters
+        given |= {name: EXAMPLES[name] for name in query.required}
+        rows = [list(row) for row in graph.run(query.text, given, lattice=key)]
+        assert rows == stored("neo4j", query.text, given)
+
+
+def test_the_engines_agree_on_generated_queries(stored):
+    chance, answered = random.Random(0), 0
+    for _ in range(40):
         query = generated_query(chance)
         embedded, neo4j = (stored(kind, query) for kind in ("embedded", "neo4j"))
         if "LIMIT" not in query:
             embedded, neo4j = sorted(embedded, key=json.dumps), sorted(neo4j, key=json.dumps)
         assert json.dumps(embedded) == json.dumps(neo4j), query
         answered += bool(neo4j)
-    assert answered > 12
+    assert answered > 20

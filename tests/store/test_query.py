@@ -1,6 +1,8 @@
 """Users' Cypher: what is refused, and that both stores say the same."""
 
 import json
+import os
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +12,7 @@ from latticedb.errors import InputError, LimitError, NotFoundError, QueryError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.lattice.building import create, store_diagram
-from latticedb.store import query_values
+from latticedb.store import query_embedded, query_values
 from latticedb.store.content import Content
 from latticedb.store.guard import read_only
 from latticedb.store.query import _run, read_parameter, run_query
@@ -46,8 +48,8 @@ def ask(store, name):
         ("WITH '\\\\' AS a MERGE (n) //'", "MERGE is refused"),
         ("CALL { INSERT (:A) }", "INSERT is refused"),
         ("WITH 1 AS a FOREACH (x IN [1] | CREATE ())", "FOREACH is refused"),
-        ("LOAD CSV FROM 'file:///a.csv' AS row RETURN row", "LOAD CSV"),
-        ("WITH 1 AS a load /* */ csv FROM 'a.csv' AS row RETURN row", "LOAD CSV"),
+        ("LOAD CSV FROM $file AS row RETURN row", "LOAD CSV"),
+        ("WITH 1 AS a load /* */ csv FROM $file AS row RETURN row", "LOAD CSV"),
         ("CALL db.labels()", "Procedures"),
         ("CALL `db`.labels", "Procedures"),
         ("WITH 1 AS as CALL pagerank() YIELD node RETURN node", "Procedures"),
@@ -80,7 +82,7 @@ def test_the_guard_refuses(query, message):
 def test_keywords_in_strings_comments_and_names_are_harmless(ask):
     assert ask(
         """/* CREATE (n)
-        */ WITH {set: 'DELETE n', call: "LOAD CSV \\u00e9"} AS `merge` // CALL db.labels() \\u000a SET
+        */ WITH {set: 'DELETE n', call: "LOAD CSV \\u00e9"} AS `merge` // CALL a() \\u000a SET
         CALL (`merge`) { RETURN `merge`.set AS a }
         RETURN a, `merge`.call AS b, $create AS c;""",
         create=ODD,
@@ -88,8 +90,9 @@ def test_keywords_in_strings_comments_and_names_are_harmless(ask):
 
 
 def test_the_engines_refuse_a_write_that_got_past_the_guard(store, name, ask):
+    head, write = store.head(name), Tokens(f"{CONCEPTS} SET c.support = 0")
     with pytest.raises(QueryError, match=r"(?i)read"):
-        _run(store, store.head(name), Tokens(f"{CONCEPTS} SET c.support = 0"), {}, 30)
+        _run(store, head, query_values.Request(write, {"lattice": head.key}, 30, 10))
     assert ask(f"{CONCEPTS} RETURN max(c.support)") == [[15]]
 
 
@@ -97,12 +100,18 @@ def test_open_ranges_reach_past_ten_hops(ask):
     for hops, count in ("*", 14), ("*2..", 13), ("* ..", 14), ("*0..", 15), ("*..3", 3), ("*12", 1):
         assert ask(f"{TOP}-[:SUCCESSOR{hops}]->(c) RETURN count(DISTINCT c)") == [[count]]
     assert ask(f"{TOP} RETURN COUNT {{ (top)-[*]-() }}, COUNT {{ (top)<-[*]-() }}") == [[14, 0]]
-    assert ask("RETURN [x IN [2] | x * 3], (7)-[2 * 3][0]") == [[[6], 1]]
+    assert ask("RETURN [x IN [2] | x * 3], (7) - ([2 * 3][0])") == [[[6], 1]]
 
 
 def test_queries_that_kglites_optimiser_gets_wrong(ask):
     assert ask(f"{CONCEPTS}--(b)--(a) RETURN count(*)") == [[26]]
     assert ask(f"{CONCEPTS} WITH c.support AS c WHERE c > 14 RETURN c") == [[15]]
+
+
+@pytest.mark.parametrize("rest", ["", "WHERE COUNT { (c:Concept) } > 1", "ORDER BY n LIMIT 3"])
+def test_a_name_is_free_again_after_grouping(ask, rest):
+    query = f"{CONCEPTS} WITH c.majority AS m, count(*) AS n {rest} {CONCEPTS} RETURN count(c) AS k"
+    assert ask(query) == ask(f"CALL () {{ {query} }} RETURN k") == [[15]]
 
 
 def test_absent_properties_are_null(ask):
@@ -176,7 +185,7 @@ def test_an_empty_context_can_be_queried(store, name, shape):
 def test_results_are_whole_or_refused(store, name, ask, monkeypatch):
     assert len(ask("UNWIND range(1, 25000) AS n RETURN n")) == 25_000
     assert "first 2 rows" in run_query(store, name, "largest-concepts", {"limit": 2}).notes[0]
-    monkeypatch.setattr(query_values, "MAX_ROWS", 10)
+    monkeypatch.setattr("latticedb.store.query.MAX_ROWS", 10)
     assert len(ask("UNWIND range(1, 10) AS n RETURN n")) == 10
     with pytest.raises(LimitError, match="more than 10 rows"):
         ask("UNWIND range(1, 11) AS n RETURN n")
@@ -186,6 +195,20 @@ def test_a_slow_query_is_stopped(ask):
     with pytest.raises(QueryError, match=r"past 0\.2 seconds"):
         ask("MATCH (:Object {lattice: $lattice})-[*]-(n) RETURN count(*)", timeout=0.2)
     assert ask("RETURN 1") == [[1]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is capped on Linux alone")
+@pytest.mark.parametrize("address", ["embedded"], indirect=True)
+def test_a_query_that_runs_out_of_memory_ends_alone(ask, monkeypatch, capfd):
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with monkeypatch.context() as patch:
+        patch.setattr(query_embedded, "_MEMORY_SHARE", 1e8 / memory)
+        query_embedded._dismiss_worker()
+        assert ask("RETURN 1") == [[1]]
+        with pytest.raises(LimitError, match="out of memory"):
+            ask("UNWIND range(1, 2000) AS n WITH $text + n AS t RETURN t", text="x" * 2_000_000)
+    assert ask("RETURN 1") == [[1]]
+    assert not capfd.readouterr().err
 
 
 def test_mistakes_get_one_line(ask):
@@ -200,6 +223,8 @@ def test_mistakes_get_one_line(ask):
         ("RETURN 1", {"timeout": 0}, InputError, "time limit"),
         ("biggest", {}, NotFoundError, "largest-concepts"),
         ("ancestors", {}, InputError, "needs a value for attributes"),
+        ("ancestors", {"attributes": ["b", "z"]}, NotFoundError, "no attribute 'z'"),
+        ("object-concepts", {"object": "z"}, NotFoundError, "no object 'z'"),
         ("frontier", {"limit": "all"}, InputError, "limit=20"),
     ]:
         with pytest.raises(error, match=message) as raised:
