@@ -1,0 +1,18 @@
+# The command line. From the project's root:
+#   docker build -f docker/Dockerfile -t latticedb .
+#   docker run --rm -v latticedb:/home/latticedb -v "$PWD:/files" latticedb train plants plants.csv
+# The first volume keeps the embedded store and the compiled kernels.
+FROM python:3.11-slim-bookworm
+
+COPY pyproject.toml constraints.txt README.md /source/
+COPY cypher /source/cypher
+COPY latticedb /source/latticedb
+RUN pip install --no-cache-dir -c /source/constraints.txt /source \
+    && rm -r /source \
+    && useradd --create-home --uid 1000 latticedb \
+    && install -d -o latticedb /files
+
+USER latticedb
+WORKDIR /files
+ENTRYPOINT ["latticedb"]
+CMD ["--help"]
