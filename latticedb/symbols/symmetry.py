@@ -4,32 +4,41 @@ import numpy as np
 
 from latticedb.arrays import Ints
 from latticedb.options import Rotation, TrainOptions
-from latticedb.symbols.examples import fair_share
+from latticedb.symbols.examples import fair_share, ranks
 from latticedb.symbols.likeness import Likeness
 from latticedb.symbols.ridge import Ridge
 from latticedb.symbols.shapes import Shapes, Symmetry
 
 _MOST_EXAMPLES = 1200
-_TWINS = 0.97
+_BLOCKS = 3
+_TWINS = 0.99
 _DISTINCT = 0.85
+# In standard deviations. Wrongly giving up rotation loses many more queries than mirroring does.
+_AGAINST_MIRRORING, _AGAINST_ROTATION = 2, 3
 
 
 def choose_symmetry(shapes: Shapes, classes: Ints, options: TrainOptions) -> Symmetry:
     """The most lenient symmetry that the options allow and the examples do not speak against."""
-    turns = {Rotation.AUTO: (True, False), Rotation.ANY: (True,), Rotation.UPRIGHT: (False,)}
-    mirrors = (True, False) if options.mirror is None else (options.mirror,)
-    allowed = [Symmetry(turn, mirror) for turn in turns[options.rotation] for mirror in mirrors]
-    if options.mirror is None:
-        # An arrow's mirror image is the arrow turned round, so upright rules out both.
-        allowed = [symmetry for symmetry in allowed if symmetry.turn or not symmetry.mirror]
-    if len(allowed) == 1 or not shapes.rings.size:
-        return allowed[0]
+    *lenient, strictest = _allowed(options)
+    if not lenient or not shapes.rings.size:
+        return [*lenient, strictest][0]
     tried = fair_share(classes, _MOST_EXAMPLES)
     shapes, classes = shapes[tried], classes[tried]
-    *lenient, strictest = allowed
     strict = _Trial(shapes, classes, strictest)
-    harmless = (s for s in lenient if not _Trial(shapes, classes, s).is_worse_than(strict))
-    return next(harmless, strictest)
+    for symmetry in lenient:
+        bar = _AGAINST_ROTATION if symmetry.mirror == strictest.mirror else _AGAINST_MIRRORING
+        if not _Trial(shapes, classes, symmetry).is_worse_than(strict, bar):
+            return symmetry
+    return strictest
+
+
+def _allowed(options: TrainOptions) -> list[Symmetry]:
+    """From the most lenient to the strictest."""
+    turns = {Rotation.AUTO: (True, False), Rotation.ANY: (True,), Rotation.UPRIGHT: (False,)}
+    mirrors = (True, False) if options.mirror is None else (options.mirror,)
+    every = [Symmetry(turn, mirror) for turn in turns[options.rotation] for mirror in mirrors]
+    # An arrow's mirror image is the arrow turned round, so upright rules out both unless asked.
+    return [each for each in every if each.turn or not each.mirror or options.mirror]
 
 
 class _Trial:
@@ -37,13 +46,17 @@ class _Trial:
 
     def __init__(self, shapes: Shapes, classes: Ints, symmetry: Symmetry) -> None:
         likeness = Likeness(shapes, symmetry).of(shapes)
-        scores = Ridge(likeness, classes).scores_without(np.arange(len(classes)))
-        lone = np.bincount(classes)[classes] == 1
-        self.right = (scores.argmax(axis=1) == classes) & ~lone
-        self.rivals = np.where(classes[:, None] != classes, likeness, 0)[lone]
+        sizes = np.bincount(classes)[classes]
+        # Neighbouring files tend to come from one hand or sheet, so they are left out together.
+        blocks = classes * _BLOCKS + ranks(classes) * _BLOCKS // sizes
+        scores = Ridge(likeness, classes).scores_without(blocks)
+        self._classes = classes
+        self.right = (scores.argmax(axis=1) == classes) & (sizes > 1)
+        self.rivals = np.where(classes[:, None] != classes, likeness, 0)
 
-    def is_worse_than(self, strict: "_Trial") -> bool:
-        """It fails McNemar's test on examples left out, or makes a lone example another's twin."""
+    def is_worse_than(self, strict: "_Trial", bar: float) -> bool:
+        """It fails McNemar's test, or it makes one class the twin of another and gains nothing."""
         lost, won = np.sum(strict.right & ~self.right), np.sum(self.right & ~strict.right)
-        merged = (self.rivals > _TWINS) & (strict.rivals < _DISTINCT)
-        return bool(lost - won > 2 * np.sqrt(lost + won) or (merged.any() and lost >= won))
+        twinned = ((self.rivals > _TWINS) & (strict.rivals < _DISTINCT)).any(axis=1) & ~self.right
+        merged = 2 * np.bincount(self._classes, twinned) >= np.bincount(self._classes)
+        return bool(lost - won > bar * np.sqrt(lost + won) or (merged.any() and lost >= won))
