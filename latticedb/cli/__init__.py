@@ -6,7 +6,8 @@ import sys
 
 import typer
 
-from latticedb.cli import classifiers, demo, evaluate, lattices, shared, spot, stores
+from latticedb.cli import classifiers, demo, evaluate, lattices, serve, shared, spot, stores
+from latticedb.cli.output import printable
 from latticedb.cli.parameters import FormatOption, StoreOption
 from latticedb.errors import LatticeDBError
 
@@ -15,7 +16,7 @@ _COMMANDS = (
     *(lattices.build, lattices.add, lattices.remove, lattices.objects, lattices.concepts),
     *(lattices.implications, lattices.rules, lattices.draw, stores.query),
     *(stores.list_, stores.info, stores.check, stores.prune, stores.drop),
-    *(stores.export, stores.import_, stores.copy),
+    *(stores.export, stores.import_, stores.copy, serve.serve),
 )
 
 # Plain help needs no rich, and a pretty traceback could show a password among the locals.
@@ -51,6 +52,5 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    from latticedb.cli.output import printable
-
-    sys.exit(f"Error: {printable(message)}")
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(1)

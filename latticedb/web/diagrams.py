@@ -1,0 +1,131 @@
+"""The part of a lattice that is on screen, labelled and laid out."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from latticedb.database import neighbourhoods
+from latticedb.database.census import census_of
+from latticedb.database.neighbourhoods import Part
+from latticedb.draw.labels import text_width
+from latticedb.draw.layout import Box, place
+from latticedb.fca.concept import Concept
+from latticedb.store.content import Content
+from latticedb.web.lattices import kind_of
+from latticedb.web.parameters import Stored
+
+_RADIUS, _PICTURE_RADIUS, _LINE = 18, 27, 14  # pixels; glyph.js draws with the same line
+_LINES, _LETTERS, _SHARES = 2, 30, 40
+router = APIRouter()
+
+
+class View(BaseModel):
+    """Concepts are given by their intents."""
+
+    focus: list[str] | None = None
+    previous: list[str] | None = None
+    path: list[list[str]] = []
+    breadth: int = Field(5, ge=1, le=20)
+
+
+@dataclass(frozen=True)
+class Node:
+    """`above` and `below` are its lines of text. `step` is its place on the path."""
+
+    id: str
+    intent: tuple[str, ...]
+    support: int
+    shares: list[tuple[str, float]]
+    above: list[str]
+    below: list[str]
+    picture: str | None
+    radius: int
+    step: int | None
+    box: Box
+
+
+@router.post("/diagram")
+def diagram(lattice: Stored, view: View) -> dict[str, Any]:
+    content = lattice.content
+    path = [lattice.closure(intent) for intent in view.path]
+    focus, previous = (
+        None if intent is None else lattice.closure(intent)
+        for intent in (view.focus, view.previous)
+    )
+    part = whole = neighbourhoods.whole(content)
+    if part and all(one in part.concepts for one in [*path, focus or lattice.top]):
+        labels = _reduced_labels(part)
+    else:
+        if path:
+            part = neighbourhoods.along(content, path, focus, view.breadth)
+        else:
+            part = neighbourhoods.around(content, focus or lattice.top, view.breadth, previous)
+        labels = _reduced_labels(part) | _far_labels(part, focus, path)
+    steps = {concept: step for step, concept in enumerate(path)}
+    nodes = [_node(content, one, labels[one], steps.get(one)) for one in part.concepts]
+    return {
+        "whole": part is whole,
+        "nodes": nodes,
+        "places": _places(tuple(node.box for node in nodes), part.edges),
+        "edges": [(*edge, edge in part.covers) for edge in part.edges],
+    }
+
+
+def _reduced_labels(part: Part) -> dict[Concept, list[str]]:
+    """An attribute is written where it first appears."""
+    inherited: list[set[str]] = [set() for _ in part.concepts]
+    for upper, lower in part.edges:
+        inherited[lower].update(part.concepts[upper].intent)
+    pairs = zip(part.concepts, inherited, strict=True)
+    return {concept: _without(concept, known) for concept, known in pairs}
+
+
+def _far_labels(part: Part, focus: Concept | None, path: list[Concept]) -> dict[Concept, list[str]]:
+    """A step says what it adds. Far below the top, a predecessor is best told by what it lacks."""
+    if path:
+        return {step: _without(step, {*before.intent}) for before, step in pairwise(path)}
+    attached = {lower for _, lower in part.covers}
+    return {
+        part.concepts[upper]: [
+            f"− {name}" for name in _without(focus, {*part.concepts[upper].intent})
+        ]
+        for upper, lower in part.covers
+        if part.concepts[lower] == focus and upper and upper not in attached
+    }
+
+
+def _without(concept: Concept, known: set[str]) -> list[str]:
+    return [name for name in concept.intent if name not in known]
+
+
+def _node(content: Content, concept: Concept, attributes: list[str], step: int | None) -> Node:
+    census = census_of(content)
+    shares = census.shares(concept.words)
+    pure = len(shares) == 1
+    below = [shares[0][0]] if pure else [] if census.classes else census.owners(concept)
+    picture = census.varied(concept, 1)[0].name if pure and kind_of(content) == "symbols" else None
+    radius = _RADIUS if picture is None else _PICTURE_RADIUS
+    over, under = _lines(attributes), _lines(below)
+    side = max([radius, *(text_width(line) / 2 for line in over + under)])
+    box = Box(side, radius + _LINE * len(over), radius + _LINE * len(under))
+    support, largest = census.support(concept), shares[:_SHARES]
+    return Node(
+        concept.id, concept.intent, support, largest, over, under, picture, radius, step, box
+    )
+
+
+def _lines(names: list[str]) -> list[str]:
+    shown = names if len(names) <= _LINES else names[: _LINES - 1]
+    half = _LETTERS // 2
+    lines = [one if len(one) <= _LETTERS else f"{one[:half]}…{one[1 - half :]}" for one in shown]
+    return lines if shown is names else [*lines, f"and {len(names) - len(shown):,} more"]
+
+
+@lru_cache(maxsize=64)
+def _places(boxes: tuple[Box, ...], edges: tuple[tuple[int, int], ...]) -> list[list[float]]:
+    places: list[list[float]] = place(boxes, edges).tolist()
+    return places

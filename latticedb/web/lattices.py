@@ -1,0 +1,66 @@
+"""The lattices in the store, and what is in one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from latticedb.database.census import census_of
+from latticedb.database.searching import Match, search
+from latticedb.errors import NotFoundError
+from latticedb.recognition.recipe import Recipe
+from latticedb.store.content import Content
+from latticedb.web.guard import MAX_UPLOAD
+from latticedb.web.parameters import Db, Stored
+
+_MATCHES = 6
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column to fill in: one of the `categories`, or a number. `span` is the examples'."""
+
+    name: str
+    categories: tuple[str, ...] | None
+    span: tuple[float, float] | None
+
+
+@router.get("/lattices")
+def lattices(db: Db) -> dict[str, Any]:
+    return {"store": db.address, "lattices": db.list(), "maxUpload": MAX_UPLOAD}
+
+
+@router.get("/lattice")
+def summary(lattice: Stored) -> dict[str, Any]:
+    """`kind` is "table" or "symbols" for a classifier."""
+    content = lattice.content
+    kind = kind_of(content)
+    fields = _fields(content) if kind == "table" else []
+    return {"kind": kind, "classes": census_of(content).classes, "fields": fields}
+
+
+@router.get("/search")
+def matches(lattice: Stored, text: str) -> list[Match]:
+    return [*search(lattice.content, text, _MATCHES)]
+
+
+@router.get("/picture")
+def picture(lattice: Stored, name: str) -> Response:
+    if kind_of(lattice.content) != "symbols":
+        raise NotFoundError("This lattice's objects have no pictures.")
+    return Response(census_of(lattice.content).example(name).raw, media_type="image/png")
+
+
+def kind_of(content: Content) -> str | None:
+    return content.recipe.get("kind")
+
+
+def _fields(content: Content) -> list[Field]:
+    fields = []
+    for column, values in zip(Recipe.of(content).reader.columns, content.features.T, strict=True):
+        known = values[~np.isnan(values)].tolist()
+        span = (min(known), max(known)) if known and column.categories is None else None
+        fields.append(Field(column.name, column.categories, span))
+    return fields

@@ -1,0 +1,61 @@
+// An answer, and why: its status, the rule or the examples that decided, and each step of its path.
+
+import { byId, fill, html } from "./dom.js";
+import { counted, number, percent } from "./words.js";
+
+const SHOWN_EXAMPLES = 3;
+
+/** `go` is given the intent of a step that the user picks. */
+export function showAnswer(lattice, { answer, picture }, go) {
+  const { label, status, confidence, explanation } = answer;
+  const { reason, doubt, rule, examples, path } = explanation;
+  const reached = examples.slice(0, SHOWN_EXAMPLES);
+  fill(
+    byId("answer"),
+    html("h2", {}, status === "accepted" ? "Answer" : "Best guess"),
+    html("p", { class: "headline" }, lattice.swatch(label), html("span", { id: "label" }, label)),
+    html(
+      "p",
+      { class: "line" },
+      html("b", { id: "status", class: `status ${status}` }, status),
+      html("small", {}, `${percent(confidence)} confidence`),
+    ),
+    picture &&
+      html(
+        "div",
+        { class: "pictures compared" },
+        html("figure", {}, html("img", { src: picture, alt: answer.input }), html("figcaption", {}, "your image")),
+        html("span", { "aria-hidden": true }, "→"),
+        reached.map((name) => lattice.figure(name)),
+      ),
+    rule && ruleText(rule),
+    html("p", { class: "hint" }, reason, doubt && ` ${doubt}`),
+    !picture && reached.length > 0 && html("p", { class: "hint" }, `Nearest examples: ${reached.join(", ")}.`),
+  );
+  fill(
+    byId("steps"),
+    html("h2", {}, "Path", html("span", {}, counted(path.length - 1, "step"))),
+    html("ol", { class: "rows steps" }, path.map((step, depth) => stepRow(step, depth, go))),
+  );
+}
+
+function ruleText({ conditions, label, support, agreeing, violated, untested }) {
+  const word = (text) => html("small", {}, text);
+  const remark = (text, names) => names.length > 0 && html("p", { class: "missed" }, text + names.join(", "));
+  return html(
+    "div",
+    { class: "rule" },
+    conditions.map((condition, place) => html("p", {}, word(place ? "and" : "if"), condition)),
+    html("p", {}, word(conditions.length ? "then" : "always"), label, word(`${number(agreeing)} of ${counted(support, "example")}`)),
+    remark("The row violates: ", violated),
+    remark("The row has no value for: ", untested),
+  );
+}
+
+function stepRow({ intent, support, met, missed }, depth, go) {
+  const some = (names) => (names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names).join(", ");
+  const text = depth ? some(met) || (!missed.length && "no value") : "top";
+  const fault = missed.length > 0 && html("span", { class: "missed" }, ` missed ${some(missed)}`);
+  const button = html("button", { onclick: () => go(intent) }, html("span", {}, text, fault), html("small", {}, number(support)));
+  return html("li", {}, button);
+}

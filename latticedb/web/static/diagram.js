@@ -1,0 +1,116 @@
+// The Hasse diagram. A concept that stays from one view to the next glides to its new place.
+
+import { byId, fill, svg } from "./dom.js";
+import { description, glyph, LINE } from "./glyph.js";
+import { Viewport } from "./viewport.js";
+import { counted } from "./words.js";
+
+export class Diagram {
+  #nodes = [];
+  #elements = new Map();
+  #edges = svg("g", {});
+  #concepts = svg("g", {});
+
+  /** `choose` is given the intent of a concept that the user picks. */
+  constructor(choose) {
+    this.choose = choose;
+    this.viewport = new Viewport(byId("diagram-stage"), 1.2);
+    fill(this.viewport.layer, this.#edges, this.#concepts);
+  }
+
+  clear() {
+    this.#nodes = [];
+    this.#elements.clear();
+    fill(this.#edges);
+    fill(this.#concepts);
+  }
+
+  draw(lattice, { nodes, places, edges, whole }, selected) {
+    const hadFocus = this.#concepts.contains(document.activeElement);
+    const before = this.#nodes;
+    this.#nodes = nodes.map((node, at) => ({ ...node, x: places[at][0], y: places[at][1] }));
+    const links = edges.map(([upper, lower, covers]) => [this.#nodes[upper], this.#nodes[lower], covers]);
+    const unmoved = whole && String(before.map(({ id }) => id)) === String(nodes.map(({ id }) => id));
+
+    this.#edges.classList.toggle("moved", !unmoved);
+    fill(this.#edges, links.map((link) => edge(...link, selected)));
+    for (const [id, element] of this.#elements) {
+      if (nodes.some((node) => node.id === id)) continue;
+      element.remove();
+      this.#elements.delete(id);
+    }
+    for (const node of this.#nodes) this.#place(lattice, node, node.id === selected);
+    const entry = this.#nodes.find(({ id }) => id === selected) ?? this.#nodes[0];
+    this.#enterAt(entry);
+    if (!unmoved) this.viewport.show(bounds(this.#nodes), before.length > 0);
+    this.viewport.reveal(entry.x, entry.y);
+    if (hadFocus) this.#elements.get(entry.id).focus({ preventScroll: true });
+    this.links = links;
+  }
+
+  #place(lattice, node, selected) {
+    const element = this.#elements.get(node.id) ?? this.#create(node.id);
+    element.classList.toggle("lit", node.step !== null);
+    element.setAttribute("aria-pressed", selected);
+    element.setAttribute("aria-label", description(lattice, node));
+    element.style.transform = `translate(${node.x}px, ${node.y}px)`;
+    fill(element, glyph(lattice, node));
+  }
+
+  #create(id) {
+    const node = () => this.#nodes.find((one) => one.id === id);
+    const element = svg("g", {
+      class: "concept",
+      role: "button",
+      "data-id": id,
+      onclick: () => this.choose(node().intent),
+      onkeydown: (event) => this.#key(event, node()),
+    });
+    this.#elements.set(id, element);
+    return this.#concepts.appendChild(element);
+  }
+
+  /** The diagram is one stop for the Tab key. */
+  #enterAt(node) {
+    for (const [id, element] of this.#elements) element.tabIndex = id === node.id ? 0 : -1;
+  }
+
+  #key(event, node) {
+    if (event.shiftKey || event.altKey) return;
+    const level = this.#nodes.filter(({ y }) => y === node.y);
+    const ways = {
+      ArrowUp: this.links.filter(([, lower]) => lower === node).map(([upper]) => upper),
+      ArrowDown: this.links.filter(([upper]) => upper === node).map(([, lower]) => lower),
+      ArrowLeft: level.filter(({ x }) => x < node.x),
+      ArrowRight: level.filter(({ x }) => x > node.x),
+    }[event.key];
+    if (event.key === "Enter" || event.key === " ") this.choose(node.intent);
+    else if (!ways) return;
+    event.preventDefault();
+    const [next] = (ways ?? []).toSorted((a, b) => Math.abs(a.x - node.x) - Math.abs(b.x - node.x));
+    if (!next) return;
+    this.#enterAt(next);
+    this.#elements.get(next.id).focus({ preventScroll: true });
+    this.viewport.reveal(next.x, next.y);
+  }
+}
+
+function edge(upper, lower, covers, selected) {
+  const lit = upper.step !== null && lower.step !== null;
+  const near = upper.id === selected || lower.id === selected;
+  const kinds = Object.entries({ edge: true, lit, near, skips: !covers }).filter(([, is]) => is);
+  const line = svg("path", {
+    class: kinds.map(([kind]) => kind).join(" "),
+    d: `M${upper.x} ${upper.y}L${lower.x} ${lower.y}`,
+  });
+  const hidden = lit ? lower.step - upper.step - 1 : 0;
+  const middle = { x: (upper.x + lower.x) / 2 + 14, y: (upper.y + lower.y) / 2 - LINE / 2 };
+  return [line, hidden > 0 && svg("text", { class: "fold", ...middle }, counted(hidden, "more step"))];
+}
+
+function bounds(nodes) {
+  const x = Math.min(...nodes.map((node) => node.x - node.box[0]));
+  const y = Math.min(...nodes.map((node) => node.y - node.box[1]));
+  const width = Math.max(...nodes.map((node) => node.x + node.box[0])) - x;
+  return { x, y, width, height: Math.max(...nodes.map((node) => node.y + node.box[2])) - y };
+}
