@@ -32,7 +32,7 @@ class Doubt(Enum):
     """Why a path does not decide, in the order in which it is checked."""
 
     MISSED = "the query misses an attribute of its last concept"
-    SMALL = f"it leaves no class with {LEAST_SUPPORT} examples"
+    SMALL = f"no class has {LEAST_SUPPORT} examples in its last concept"
     MIXED = "its last concept holds more than one class"
     NEIGHBOUR = f"one of the {WITNESSES} nearest examples is of another class"
 
@@ -69,7 +69,7 @@ class NavigateOrVote:
                 reason = "Decided by one path, which ends in a concept of one class."
                 return Trace.along(lattice.context, paths.of(query), reason)
             voter, doubt = int(np.searchsorted(voters, query)), list(Doubt)[doubts[query].argmax()]
-            reason = f"Decided by {vote.summary(voter)}. The path is in doubt: {doubt.value}."
+            reason = f"Decided by {vote.summary(voter)}, not by the path: {doubt.value}."
             return Trace(paths.of(query), vote.strongest_extent(voter), reason, on_path=False)
 
         return Verdicts(shares, np.where(doubts.any(axis=1), "vote", "path").tolist(), trace)

@@ -23,15 +23,16 @@ class Rule:
     agreeing: int
     violated: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()
-    """The conditions on columns in which the row has a gap."""
+    """The conditions on columns in which the row has a gap, or a category never seen."""
 
     def lines(self) -> list[str]:
         premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
-        lines = [f"Rule: {premise} {self.label} ({self.agreeing} of {self.support} examples)"]
+        share = f"{self.agreeing:,} of {self.support:,} example{'s' * (self.support != 1)}"
+        lines = [f"Rule: {premise} {self.label} ({share})"]
         if self.violated:
             lines.append(f"The row violates: {', '.join(self.violated)}")
         if self.untested:
-            lines.append(f"The row has no value for: {', '.join(self.untested)}")
+            lines.append(f"The row has no known value for: {', '.join(self.untested)}")
         return lines
 
 

@@ -36,7 +36,7 @@ class Vote:
 
     def summary(self, query: int) -> str:
         second, first = np.sort(np.append(self._votes[query], 0))[-2:]
-        return f"a vote of {self._walks} random walks, {first:.0f} to {second:.0f}"
+        return f"a vote of {self._walks} random walks ({first:.0f} to {second:.0f})"
 
     def strongest_extent(self, query: int) -> Ints:
         """The extent that speaks most for the winner, on the walk that does."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -11,6 +12,7 @@ from latticedb.cli.output import Format, table_text
 from latticedb.cli.session import Session
 from latticedb.cli.shared import Training
 from latticedb.errors import InputError
+from latticedb.options import Method
 
 if TYPE_CHECKING:
     from latticedb.evaluation.report import Report
@@ -63,23 +65,39 @@ def evaluate(
     elif session.format is Format.CSV:
         session.rows(["label", "tested", "recall", "precision"], map(asdict, report.classes))
     else:
-        session.print("\n\n".join(_sections(report)))
+        session.print("\n\n".join(_sections(report, training.get("method", Method.LATTICE))))
 
 
-def _sections(report: Report) -> list[str]:
+def _sections(report: Report, method: str) -> list[str]:
     shuffles = len(report.shuffles)
     how = f"{report.folds}-fold cross-validation" if report.folds else "the test set"
-    how += f", mean of {shuffles} shuffles" * (shuffles > 1)
+    if shuffles > 1:
+        least, most = min(report.shuffles), max(report.shuffles)
+        how += f"; mean of {shuffles} shuffles, {least:.1%} to {most:.1%}"
+    scores = {f"{method} (LatticeDB)": report.accuracy} | report.baselines
     parts = {**report.statuses, **{f"decided by {k}": v for k, v in report.decided_by.items()}}
-    tables = [
-        [{"method": name, "accuracy": score} for name, score in report.baselines.items()],
-        [{"answers": name, **asdict(share)} for name, share in parts.items()],
-        [{"class": row.pop("label"), **row} for row in map(asdict, report.classes)],
-        [asdict(confusion) for confusion in report.confusions[:_CONFUSIONS_SHOWN]],
-        [asdict(point) for point in report.coverage],
+    mistakes = "mistakes" + f" in {shuffles} shuffles" * (shuffles > 1)
+    tables = {
+        ("method", "accuracy"): list(scores.items()) if report.baselines else [],
+        ("answers", "share", "accuracy"): [(k, v.share, v.accuracy) for k, v in parts.items()],
+        ("class", "examples", "recall", "precision"): [
+            (each.label, each.tested // shuffles, each.recall, each.precision)
+            for each in report.classes
+        ],
+        ("true class", "label given", mistakes): [
+            (each.true, each.predicted, each.count)
+            for each in report.confusions[:_CONFUSIONS_SHOWN]
+        ],
+        ("confidence at least", "coverage", "accuracy"): list(map(astuple, report.coverage)),
+    }
+    return [
+        f"Accuracy {report.accuracy:.1%} on {report.tested // shuffles:,} examples ({how})",
+        *(_table(columns, rows) for columns, rows in tables.items() if rows),
     ]
-    headline = f"Accuracy {report.accuracy:.1%} on {report.tested // shuffles:,} examples ({how})"
-    return [headline, *(table_text([*rows[0]], rows) for rows in tables if rows)]
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return table_text(columns, (dict(zip(columns, row, strict=True)) for row in rows))
 
 
 def _print_spotting(session: Session, report: SpottingReport) -> None:

@@ -6,7 +6,6 @@ from collections import Counter
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from latticedb.draw.labels import printable
 from latticedb.errors import InputError
@@ -56,7 +55,8 @@ def _draw_confusions(axes: Axes, report: Report) -> None:
     axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
     axes.set_yticks(range(len(names)), names, parse_math=False)
     part = f", among the {len(shown)} classes most confused" * (len(shown) < len(report.classes))
-    axes.set(xlabel="label given", ylabel="true class", title=f"Confusions{part}")
+    summed = f" in {len(report.shuffles)} shuffles" * (len(report.shuffles) > 1)
+    axes.set(xlabel="label given", ylabel="true class", title=f"Confusions{summed}{part}")
 
 
 def _draw_coverage(axes: Axes, report: Report) -> None:
@@ -71,10 +71,14 @@ def _draw_coverage(axes: Axes, report: Report) -> None:
         axes.plot(1, accuracy, marker, label=name)
     axes.set(xlim=(0, 1.04), xlabel="share of answers kept, surest first", ylabel="accuracy")
     axes.set(title="Accuracy against coverage", box_aspect=0.9)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_per_cent)
+    axes.yaxis.set_major_formatter(_per_cent)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left")
+
+
+def _per_cent(share: float, place: int) -> str:
+    return f"{100 * share:.4g}%"
 
 
 def _short(label: str) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 from latticedb.arrays import Bools, Floats
 from latticedb.recognition.answer import Answer, Status
 
-_COVERAGES = np.linspace(0.1, 1, 10)
+# Closer towards the end, where the mistakes are.
+_COVERAGES = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ class Report:
 
 
 def _coverage(confidences: Floats, right: Bools) -> tuple[Coverage, ...]:
-    """About every tenth. Equal confidences stay together, so each point can really be had."""
-    floors = np.unique(np.quantile(confidences, 1 - _COVERAGES, method="lower"))[::-1]
-    kept = [(floor, confidences >= floor) for floor in floors.tolist()]
+    """Equal confidences stay together, so each point can really be had."""
+    floors = np.floor(1000 * np.quantile(confidences, 1 - _COVERAGES, method="lower"))
+    kept = [
+        (floor / 1000, 1000 * confidences >= floor) for floor in np.unique(floors)[::-1].tolist()
+    ]
     return tuple(Coverage(floor, float(on.mean()), float(right[on].mean())) for floor, on in kept)

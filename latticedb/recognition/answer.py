@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import groupby
 
 from latticedb.classify.rules import Rule
 
 _EXAMPLES_SHOWN = 5
 _CONDITIONS_SHOWN = 4
+_END_STEPS_SHOWN = 5
 
 
 class Status(StrEnum):
@@ -45,14 +47,28 @@ class Explanation:
         lines = [self.reason, *([self.doubt] if self.doubt else [])]
         lines += self.rule.lines() if self.rule else []
         lines.append(f"Examples reached: {_some(self.examples, _EXAMPLES_SHOWN)}")
-        lines.append("Path (examples left, attributes added):")
-        width = len(str(self.path[0].support))
-        for depth, step in enumerate(self.path):
+        return [*lines, "Path (examples left, attributes added):", *self._path_lines()]
+
+    def _path_lines(self) -> list[str]:
+        """Of a long path, the ends and every step with a miss."""
+        width, last = len(f"{self.path[0].support:,}"), len(self.path) - 1
+
+        def shown(depth: int) -> bool:
+            return min(depth, last - depth) < _END_STEPS_SHOWN or bool(self.path[depth].missed)
+
+        def line(depth: int) -> str:
+            step = self.path[depth]
             parts = [_some(step.met, _CONDITIONS_SHOWN)] if depth else ["top"]
             parts += [f"missed {_some(step.missed, _CONDITIONS_SHOWN)}"] if step.missed else []
-            lines.append(
-                f"  {step.support:>{width}}  {'; '.join(filter(None, parts)) or 'no value'}"
-            )
+            return f"  {step.support:>{width},}  {'; '.join(filter(None, parts)) or 'no value'}"
+
+        lines: list[str] = []
+        for is_shown, run in groupby(range(last + 1), shown):
+            depths = list(run)
+            if is_shown or len(depths) < 3:
+                lines += map(line, depths)
+            else:
+                lines.append(f"  {'⋮':>{width}}  {len(depths)} more steps")
         return lines
 
 

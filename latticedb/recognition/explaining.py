@@ -1,6 +1,7 @@
 """What decided an answer, in the user's own examples, columns and units."""
 
-from itertools import compress
+from collections.abc import Iterator
+from itertools import compress, islice
 
 import numpy as np
 
@@ -12,14 +13,12 @@ from latticedb.fca.concept import concept_id
 from latticedb.recognition.answer import Answer, Explanation, Neighbour, Status, Step
 from latticedb.recognition.methods import METHODS
 from latticedb.recognition.recipe import Recipe
+from latticedb.scaling.numbers import format_number
 from latticedb.store.content import Content
 
 MOST_EXAMPLES = 10
-
-_DOUBTS = {
-    Status.AMBIGUOUS: "Ambiguous: another class fits too.",
-    Status.UNKNOWN: "Unknown: it is unlike every example, so the label is only a guess.",
-}
+_MOST_ODDITIES = 3
+_THIN = "Ambiguous: the examples reached are too few, or fit it too loosely."
 
 
 class Explainer:
@@ -30,6 +29,7 @@ class Explainer:
         places = {example.name: at for at, example in enumerate(content.examples)}
         self._sources = np.array([places[e.source or e.name] for e in content.examples])
         self._labels = np.array([example.label for example in content.examples], object)
+        self._classes = labels
         self._distances = METHODS[recipe.settings.method].distances
         self._rules = RuleWriter(known, recipe.model.scale, recipe.reader.columns, labels)
 
@@ -38,17 +38,23 @@ class Explainer:
     ) -> Explanation:
         """`twin` is the added example that overruled the verdict in `row`, if one did."""
         trace = verdicts.trace(row)
+        given, query = query, self._known.comparable(query)
         path = self._steps(trace.path, query)
         if twin is not None:
             name = self._content.examples[twin].name
             reason = f"Decided by the added example {name}, which is identical to the query."
             return Explanation("correction", path, (name,), reason)
         agreeing = trace.objects[self._labels[trace.objects] == answer.label]
-        examples = tuple(each.name for each in self.nearest(query, MOST_EXAMPLES, agreeing))
+        examples = tuple(each.name for each in self.nearest(given, MOST_EXAMPLES, agreeing))
         rule = None
         if self._recipe.settings.kind == "table":
             rule = self._rules.write(query, trace, int(verdicts.shares[row].argmax()))
-        doubt = _DOUBTS.get(answer.status)
+        doubt = None
+        if answer.status is Status.UNKNOWN:
+            doubt = self._strangeness(given)
+        elif answer.status is Status.AMBIGUOUS:
+            unanimous = trace.on_path and len(agreeing) == len(trace.objects)
+            doubt = _THIN if unanimous else self._rivalry(verdicts.shares[row])
         return Explanation(verdicts.decided_by[row], path, examples, trace.reason, rule, doubt)
 
     def nearest(
@@ -66,6 +72,30 @@ class Explainer:
             )
             for at in ranked[np.sort(firsts)[:count]]
         )
+
+    def _rivalry(self, shares: Floats) -> str:
+        rival = np.argsort(-shares, kind="stable")[1]
+        return f"Ambiguous: it may also be {self._classes[rival]} ({shares[rival]:.2f})."
+
+    def _strangeness(self, query: Floats) -> str:
+        doubt = "Unknown: it is unlike every example, so the label is only a guess."
+        if self._recipe.settings.kind != "table":
+            return doubt
+        if np.isnan(query).all():
+            return "Unknown: the row is empty, so the label is only a guess."
+        return " ".join([doubt, *islice(self._oddities(query), _MOST_ODDITIES)])
+
+    def _oddities(self, query: Floats) -> Iterator[str]:
+        """The row's values that lie outside all that the examples have, the oddest first."""
+        known, columns = self._known, self._recipe.reader.columns
+        low, high = np.fmin.reduce(known.features), np.fmax.reduce(known.features)
+        beyond = np.maximum(low - query, query - high) * known.weights
+        for at in np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]:
+            if known.categorical[at]:
+                yield f"No example has this {columns[at].name}."
+            else:
+                value, least, most = map(format_number, (query[at], low[at], high[at]))
+                yield f"Its {columns[at].name} is {value}; the examples have {least} to {most}."
 
     def _steps(self, path: Bitsets, query: Floats) -> tuple[Step, ...]:
         context, scale = self._content.context, self._recipe.model.scale
