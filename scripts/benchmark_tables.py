@@ -1,0 +1,167 @@
+"""Accuracy and speed on the UCI tables, with default settings throughout.
+
+    python scripts/benchmark_tables.py DATA [navigala] [forest] [unknown] [speed] [--seed N]
+
+DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from latticedb.classify.estimators import LatticeClassifier
+from latticedb.evaluation.baselines import FOREST
+from latticedb.evaluation.experiment import evaluate
+from latticedb.evaluation.folds import splits, subset
+from latticedb.fca.bitsets import distinct
+from latticedb.formats.samples import Rows, Samples
+from latticedb.formats.sources import read_labelled
+from latticedb.lattice import Lattice
+from latticedb.lattice.building import create
+from latticedb.lattice.describe import ids_of
+from latticedb.lattice.stored import StoredLattice
+from latticedb.options import Method, TrainOptions
+from latticedb.progress import silent
+from latticedb.recognition.classifier import Classifier
+from latticedb.recognition.training import train
+from latticedb.store.location import Location
+from latticedb.store.protocol import Store
+
+T = TypeVar("T")
+
+# Visani, Bertet and Ogier (2011): error in per cent, by 10-fold cross-validation.
+PUBLISHED = {"breast-cancer-wisconsin": 5.4, "iris": 7.4, "soybean-small": 2.5, "zoo": 4.0}
+LETTER_TRAINING_ROWS = 16_000
+
+
+def read(path: Path) -> Samples:
+    return read_labelled(path, notify=lambda _: None)
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def navigala(tables: Path, seed: int) -> None:
+    print("\n| Table | Navigala's error, % | Published |\n|---|--:|--:|")
+    options = TrainOptions(method=Method.NAVIGALA, seed=seed)
+    for name, published in PUBLISHED.items():
+        report = evaluate(read(tables / f"{name}.csv"), options)
+        print(f"| {name} | {100 * (1 - report.accuracy):.1f} | {published} |", flush=True)
+
+
+def forest(tables: Path, seed: int) -> None:
+    heads = ["Error, %", "Forest's", "By one path, %", "Accepted, %", "Error if accepted, %"]
+    print(f"\n| Table | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
+    rows = []
+    for path in sorted(tables.glob("*.csv")):
+        report = evaluate(read(path), TrainOptions(seed=seed), baselines=True)
+        accepted = report.statuses["accepted"]
+        errors = 1 - np.array([report.accuracy, report.baselines[FOREST], accepted.accuracy])
+        shares = [report.decided_by["path"].share, accepted.share]
+        rows.append(100 * np.array([*errors[:2], *shares, errors[2]]))
+        print(f"| {path.stem} | {' | '.join(f'{x:.2f}' for x in rows[-1])} |", flush=True)
+    print(f"| mean | {' | '.join(f'{x:.2f}' for x in np.mean(rows, axis=0))} |")
+
+
+def unknown(tables: Path, seed: int) -> None:
+    """Every fifth class, in name order, is left out of training."""
+    print("\n| Table | Left out | Their rows unknown, % | Not accepted, % | Others accepted, % |")
+    print("|---|---|--:|--:|--:|")
+    for name in ("iris", "letter", "segment", "soybean-small", "wine", "zoo"):
+        samples = read(tables / f"{name}.csv")
+        strangers = sorted(set(map(str, samples.labels)))[::5]
+        training, test = next(splits(samples, 2, 1, seed))
+        training = subset(training, ~np.isin(training.labels, strangers))
+        answers = Classifier(train(training, TrainOptions(seed=seed))).classify(test)
+        statuses = np.array([str(answer.status) for answer in answers])
+        strange = np.isin(test.labels, strangers)
+        shares = [
+            np.mean(statuses[strange] == "unknown"),
+            np.mean(statuses[strange] != "accepted"),
+            np.mean(statuses[~strange] == "accepted"),
+        ]
+        print(
+            f"| {name} | {', '.join(strangers)} | {' | '.join(f'{100 * x:.0f}' for x in shares)} |"
+        )
+
+
+def speed(tables: Path, seed: int) -> None:
+    letter = read(tables / "letter.csv")
+    place = np.arange(len(letter.names))
+    training = subset(letter, place < LETTER_TRAINING_ROWS)
+    test = subset(letter, place >= LETTER_TRAINING_ROWS)
+    assert isinstance(training, Rows) and isinstance(test, Rows)
+    LatticeClassifier().fit(test.frame[:300], test.labels[:300]).predict(training.frame[:300])
+    X, y, queries = (
+        training.frame.astype(float),
+        np.array(training.labels),
+        test.frame.astype(float),
+    )
+
+    def in_memory(estimator: LatticeClassifier | RandomForestClassifier) -> tuple[float, float]:
+        runs = [timed(lambda: estimator.fit(X, y).predict(queries)) for _ in range(3)]
+        return min(seconds for seconds, _ in runs), float(np.mean(runs[0][1] != test.labels))
+
+    unit, error = in_memory(RandomForestClassifier(random_state=seed))
+    print(f"\nletter: random forest {unit:.2f} s, error {error:.2%}")
+    seconds, error = in_memory(LatticeClassifier(random_state=seed))
+    print(f"in memory: {seconds:.2f} s, {seconds / unit:.2f} of the forest's, error {error:.2%}")
+
+    with tempfile.TemporaryDirectory() as folder:
+        store = Location.of(f"{folder}/benchmark.db").open()
+        through_store(store, "warm-up", subset(letter, place < 300), subset(letter, place < 300))
+        wall = time.perf_counter()
+        seconds, cold = timed(lambda: through_store(store, "whole", training, test))
+        print(
+            f"cold embedded store: {seconds:.2f} s ({time.perf_counter() - wall:.2f} s by the "
+            f"clock), {seconds / unit:.2f} of the forest's, {cold.head.concepts:,} concepts written"
+        )
+        first = np.arange(len(test.names)) % 2 == 0
+        through_store(store, "halves", training, subset(test, first))
+        share = steps_found_stored(store, "halves", subset(test, ~first))
+        print(f"steps that 2,000 rows find stored after 2,000 others: {share:.0%}")
+        store.close()
+
+
+def through_store(store: Store, name: str, training: Samples, test: Samples) -> StoredLattice:
+    create(store, name, train(training, TrainOptions()), 1, False)
+    head, content = store.load(name)
+    lattice = StoredLattice(store, head, content)
+    Classifier(content).classify(test, lattice)
+    return lattice
+
+
+def steps_found_stored(store: Store, name: str, test: Samples) -> float:
+    """Of all the steps that these rows take, the share that leave a concept already expanded."""
+    head, content = store.load(name)
+    classifier = Classifier(content)
+    queries = classifier.recipe.reader.read(test, silent).features
+    verdicts = classifier.recipe.model.decide(classifier.known, Lattice(content.context), queries)
+    left = np.concatenate([verdicts.trace(row).path[:-1] for row in range(len(queries))])
+    intents, places = distinct(left)
+    expanded = [place for place, _, _ in store.successors(head, ids_of(intents))]
+    return float(np.isin(places, expanded).mean())
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (navigala, forest, unknown, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        parts[name](arguments.data / "tables", arguments.seed)
+
+
+if __name__ == "__main__":
+    main()
