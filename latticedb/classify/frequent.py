@@ -23,6 +23,8 @@ DESCENTS = 25
 MIN_SUPPORT = 2
 
 _SHARPNESS = 3
+_FAINT = 0.5
+"""The classes share the vote of an object this alike, so that a faint likeness is never sure."""
 _AUDIBLE = 0.1
 """An explanation names the examples whose votes are at least this share of the strongest."""
 
@@ -96,12 +98,11 @@ class _Ballot:
         walkers = walkers[: max(1, moved.sum())]
         reached = np.bitwise_or.reduce(context.extents(paths.ends[walkers]), keepdims=True)
         objects = np.flatnonzero(unpack(reached, len(context.objects)))
-        alike = _jaccard(context.rows[objects], met, missed) + 1e-3
-        # As odds, so that an example with the very same words outvotes any number of others.
-        return cls(walkers, objects, (alike / (1.01 - alike)) ** _SHARPNESS)
+        return cls(walkers, objects, _votes(_jaccard(context.rows[objects], met, missed)))
 
     def shares(self, known: Known) -> Floats:
         totals = np.bincount(known.classes[self.objects], self.votes, known.class_count)
+        totals += _votes(np.array([_FAINT])) / known.class_count
         return np.asarray(totals / totals.sum())
 
     def trace(self, known: Known, context: Context, paths: Paths) -> Trace:
@@ -116,6 +117,11 @@ class _Ballot:
         )
         voters = self.objects[votes >= _AUDIBLE * votes.max()]
         return Trace(paths.of(walker), voters, reason, on_path=False)
+
+
+def _votes(alike: Floats) -> Floats:
+    """As odds, so that an example with the very same words outvotes any number of others."""
+    return np.asarray(((alike + 1e-3) / (1.01 - alike)) ** _SHARPNESS)
 
 
 def _jaccard(rows: Bitsets, met: Bitsets, missed: Bitsets) -> Floats:

@@ -1,7 +1,8 @@
 """From images to bags of visual words."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -10,11 +11,11 @@ from latticedb.arrays import Floats, Grey, Ints
 from latticedb.errors import InputError, LimitError
 from latticedb.options import Rotation, TrainOptions
 from latticedb.progress import Progress, silent
-from latticedb.symbols.examples import copies_of, copy_counts, cropped_examples, fair_share
+from latticedb.symbols.examples import copies_of, copy_counts, cropped_example, fair_share
+from latticedb.symbols.extraction import in_parallel
 from latticedb.symbols.reader import Described, Reading
 from latticedb.symbols.shapes import Symmetry
-from latticedb.vision.cleaning import Ink
-from latticedb.vision.descriptors import LocalDescriptor
+from latticedb.vision.descriptors import Descriptors, LocalDescriptor
 from latticedb.vision.normalisation import cropped
 from latticedb.vision.words import Vocabulary
 
@@ -34,7 +35,7 @@ class BagReader:
     vocabulary: Vocabulary
     classes: tuple[str, ...]
     copies: int
-    reach: float = 1.0
+    reach: float
 
     @classmethod
     def fit(
@@ -50,27 +51,18 @@ class BagReader:
         turn, mirror = options.rotation is not Rotation.UPRIGHT, bool(options.mirror)
         descriptor = LocalDescriptor(options.descriptor, turn, mirror, abs(options.seed))
         copies = copy_counts(classes, options.copies)
-        symbols, sources = _with_copies(
-            cropped_examples(images, progress), copies, descriptor, progress
-        )
-        sample = {}
-        chosen = fair_share(classes[sources], _VOCABULARY_IMAGES).tolist()
-        for row in chosen:
-            sample[row] = descriptor(symbols[row])
-            progress("Learning words", len(sample), len(chosen))
-        vocabulary = Vocabulary.fit(
-            np.vstack(list(sample.values())), options.words, descriptor.seed
-        )
+        sources = _sources(copies)
+        # Of each chosen example, itself and its first copies.
+        shares = np.bincount(sources[fair_share(classes[sources], _VOCABULARY_IMAGES)])
+        tasks = [(descriptor, images[at], at, shares[at] - 1) for at in np.flatnonzero(shares)]
+        sample = in_parallel(_descriptors, tasks, "Learning words", progress)
+        vocabulary = Vocabulary.fit(np.vstack([*chain(*sample)]), options.words, descriptor.seed)
         if not len(vocabulary):
             raise InputError("SIFT finds no keypoint in any example. Use --descriptor regions.")
-        bags, errors = np.empty((len(symbols), len(vocabulary))), np.empty(len(symbols))
-        for row, symbol in enumerate(symbols):
-            bags[row], errors[row] = vocabulary.bag(
-                sample[row] if row in sample else descriptor(symbol)
-            )
-            progress("Counting words", row + 1, len(symbols))
-        reader = cls(descriptor, vocabulary, tuple(names.tolist()), int(copies.max()))
-        return replace(reader, reach=_reach(errors)), Described(bags, sources)
+        bags, errors = _bags(descriptor, vocabulary, images, copies, progress)
+        known = tuple(names.tolist())
+        reader = cls(descriptor, vocabulary, known, int(copies.max()), _reach(errors))
+        return reader, Described(bags, sources)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -84,46 +76,65 @@ class BagReader:
         """What fitting chose, one line each."""
         mirrored = "the same symbol" if self.descriptor.mirror else "another symbol"
         return [
-            f"Vocabulary: {len(self.vocabulary)} words, from the descriptor {self.descriptor.kind}.",
+            f"Vocabulary: {len(self.vocabulary)} words. Descriptor: {self.descriptor.kind}.",
             f"Rotation: {'any' if self.descriptor.turn else 'upright'}. "
             f"A mirrored symbol is {mirrored}.",
         ]
 
     def describe(self, images: Iterable[Grey]) -> Reading:
-        return self._read(map(cropped, images))
+        blank = np.zeros(len(self.vocabulary)), np.inf
+        rows = [
+            blank if symbol is None else self.vocabulary.bag(self.descriptor(symbol))
+            for symbol in map(cropped, images)
+        ]
+        bags = np.reshape([bag for bag, _ in rows], (-1, len(self.vocabulary)))
+        return Reading(bags, np.array([error for _, error in rows]) / self.reach)
 
     def describe_examples(self, images: Sequence[Grey]) -> Described:
         """The bags of examples added after fitting, and of their copies."""
-        counts = np.full(len(images), min(self.copies, _COPIES_OF_ADDED))
-        symbols, sources = _with_copies(
-            cropped_examples(images, silent), counts, self.descriptor, silent
-        )
-        return Described(self._read(symbols).features, sources)
+        copies = np.full(len(images), min(self.copies, _COPIES_OF_ADDED))
+        bags, _ = _bags(self.descriptor, self.vocabulary, images, copies, silent)
+        return Described(bags, _sources(copies))
 
     def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
         """Whether the vocabulary will do for these examples. A new class needs its own words."""
-        return set(labels) <= set(self.classes) and max(self.describe(images).unfamiliarity) <= 1
-
-    def _read(self, symbols: Iterable[Ink | None]) -> Reading:
-        blank = np.zeros(len(self.vocabulary)), np.inf
-        rows = [
-            blank if each is None else self.vocabulary.bag(self.descriptor(each))
-            for each in symbols
-        ]
-        bags = np.array([bag for bag, _ in rows]).reshape(-1, len(self.vocabulary))
-        return Reading(bags, np.array([error for _, error in rows]) / self.reach)
+        familiar = self.describe(images).unfamiliarity <= 1
+        return set(labels) <= set(self.classes) and bool(familiar.all())
 
 
-def _with_copies(
-    symbols: Sequence[Ink], counts: Ints, descriptor: LocalDescriptor, progress: Progress
-) -> tuple[list[Ink], Ints]:
-    """The symbols and then their copies, and the example that each comes from."""
-    symmetry, copies = Symmetry(descriptor.turn, descriptor.mirror), list[Ink]()
-    for source in np.flatnonzero(counts):
-        copies += copies_of(symbols[source], counts[source], descriptor.seed, symmetry)
-        progress("Making copies", len(copies), int(counts.sum()))
-    examples = np.arange(len(symbols))
-    return [*symbols, *copies], np.concatenate([examples, np.repeat(examples, counts)])
+def _sources(copies: Ints) -> Ints:
+    """The example that each row comes from: the examples themselves, and then their copies."""
+    examples = np.arange(len(copies))
+    return np.concatenate([examples, np.repeat(examples, copies)])
+
+
+def _bags(
+    descriptor: LocalDescriptor,
+    vocabulary: Vocabulary,
+    images: Sequence[Grey],
+    copies: Ints,
+    progress: Progress,
+) -> tuple[Floats, Floats]:
+    """The bags and their distances from the vocabulary, in the order of `_sources`."""
+    tasks = [(vocabulary, descriptor, image, at, copies[at]) for at, image in enumerate(images)]
+    found = in_parallel(_counted, tasks, "Counting words", progress)
+    rows = [own[0] for own in found] + [row for own in found for row in own[1:]]
+    return np.array([bag for bag, _ in rows]), np.array([error for _, error in rows])
+
+
+def _counted(
+    vocabulary: Vocabulary, descriptor: LocalDescriptor, image: Grey, place: int, copies: int
+) -> list[tuple[Floats, float]]:
+    return [vocabulary.bag(each) for each in _descriptors(descriptor, image, place, copies)]
+
+
+def _descriptors(
+    descriptor: LocalDescriptor, image: Grey, place: int, copies: int
+) -> list[Descriptors]:
+    """Those of one example, and then those of each of its copies."""
+    symbol = cropped_example(image, place + 1)
+    symmetry = Symmetry(descriptor.turn, descriptor.mirror)
+    return [*map(descriptor, [symbol, *copies_of(symbol, copies, descriptor.seed, symmetry)])]
 
 
 def _reach(errors: Floats) -> float:

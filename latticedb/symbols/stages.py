@@ -9,9 +9,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from latticedb.arrays import Floats, Grey, Ints
-from latticedb.options import Rotation, TrainOptions
+from latticedb.options import TrainOptions
 from latticedb.progress import Progress, silent
 from latticedb.symbols.reader import PAPER_SIGNATURES, Described, Reading, SymbolReader
+
+DEFAULT_SIGNATURES = (*PAPER_SIGNATURES, "structural")
 
 _MOST_PROBES = 500
 
@@ -32,7 +34,7 @@ class StageReader:
     ) -> tuple[Self, Described]:
         fitted = [
             SymbolReader.fit(images, labels, replace(options, signatures=(name,)), progress)
-            for name in _signatures(options)
+            for name in sorted(set(options.signatures or DEFAULT_SIGNATURES))
         ]
         classes = np.unique(labels, return_inverse=True)[1]
         fitted.sort(key=lambda pair: -_agreement(pair[1].features, classes[pair[1].sources]))
@@ -41,7 +43,7 @@ class StageReader:
     @property
     def feature_names(self) -> tuple[str, ...]:
         return tuple(
-            f"{name} by {reader.signatures[0]}" if reader.projection else name
+            f"{name} by {_name(reader)}" if reader.projection else name
             for reader in self.readers
             for name in reader.feature_names
         )
@@ -49,7 +51,7 @@ class StageReader:
     @property
     def blocks(self) -> tuple[tuple[str, int, int], ...]:
         ends = list(accumulate(len(reader.feature_names) for reader in self.readers))
-        names = [reader.signatures[0] for reader in self.readers]
+        names = [_name(reader) for reader in self.readers]
         return tuple(zip(names, [0, *ends], ends, strict=False))
 
     def choices(self) -> list[str]:
@@ -59,6 +61,7 @@ class StageReader:
         return [f"Signatures: {names}.", *strictest.choices()[1:]]
 
     def describe(self, images: Iterable[Grey]) -> Reading:
+        """An image is as unfamiliar as the signatures find it on average."""
         features, unfamiliarity = [], []
         for image in images:
             readings = [reader.describe([image]) for reader in self.readers]
@@ -73,12 +76,8 @@ class StageReader:
         return all(reader.recognises(images, labels) for reader in self.readers)
 
 
-def _signatures(options: TrainOptions) -> list[str]:
-    if options.signatures:
-        return sorted(set(options.signatures))
-    # The paper's signatures cannot see which way a symbol faces.
-    facing = options.rotation is Rotation.UPRIGHT or options.mirror is False
-    return [*PAPER_SIGNATURES, "structural", *["gradients"] * facing]
+def _name(reader: SymbolReader) -> str:
+    return " + ".join(reader.signatures)
 
 
 def _agreement(features: Floats, classes: Ints) -> float:

@@ -1,0 +1,150 @@
+"""Section 4 of Visani, Bertet and Ogier (2011), with drawn symbols in place of GREC's."""
+
+import time
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from latticedb import Context, Lattice
+from latticedb.arrays import Bitsets
+from latticedb.classify.navigala import Navigala
+from latticedb.evaluation.baselines import baselines
+from latticedb.evaluation.experiment import evaluate
+from latticedb.fca.bordat import Successors
+from latticedb.fca.levels import Level, in_order
+from latticedb.formats.sources import read_labelled
+from latticedb.options import Choice, Criterion, Method, TrainOptions
+from latticedb.symbols.stages import DEFAULT_SIGNATURES
+from papers.sets import CLASSES, MILD, MIXED, STRONG, models, noisy
+from papers.trial import Trial, as_published
+
+TENS = CLASSES[:10], CLASSES[10:20]
+"""Figures on ten classes are means over these two sets."""
+
+PUBLISHED_ERRORS = {
+    "breast-cancer-wisconsin": {10: 5.4, 5: 5.5},
+    "iris": {10: 7.4, 5: 4.1},
+    "soybean-small": {10: 2.5, 5: 2.3},
+    "zoo": {10: 4.0, 5: 4.9},
+}
+SHUFFLES = 10
+
+
+def cutting(data: Path | None) -> pd.DataFrame:
+    """Figures 6 to 9. Ten classes, each with 10 training and 90 test images."""
+    rows = []
+    for classes in TENS:
+        training, test = noisy(classes, 10, MIXED, seed=1), noisy(classes, 90, MIXED, seed=2)
+        for signature in DEFAULT_SIGNATURES:
+            trial = Trial.of(training, test, as_published(signature))
+            for criterion in Criterion:
+                model = Navigala.fit(trial.known, TrainOptions(criterion=criterion))
+                sizes = len(model.scale), trial.whole_size(model)
+                rows.append((signature, criterion.value, trial.accuracy(model), *sizes))
+    columns = ["signature", "criterion", "accuracy", "intervals", "concepts"]
+    return _means(pd.DataFrame(rows, columns=columns), "signature", "criterion")
+
+
+def choice(data: Path | None) -> pd.DataFrame:
+    """Section 3.3.1. Accuracy by choice criterion: 25 classes, 10 training and 20 test images."""
+    training, test = noisy(CLASSES, 10, MIXED, seed=1), noisy(CLASSES, 20, MIXED, seed=2)
+    rows = []
+    for signature in DEFAULT_SIGNATURES:
+        trial = Trial.of(training, test, as_published(signature))
+        model = Navigala.fit(trial.known, TrainOptions())
+        scores = {each.value: trial.accuracy(replace(model, choice=each)) for each in Choice}
+        rows.append({"signature": signature} | scores)
+    return pd.DataFrame(rows)
+
+
+def classifiers(data: Path | None) -> pd.DataFrame:
+    """Figure 10. On the R-signature; each block in turn is learnt, and the rest are tested."""
+    protocols = [(classes, 91, MILD, {1: 5, 2: 10, 3: 26}) for classes in TENS]
+    rows = []
+    for classes, each, levels, tests in [*protocols, (CLASSES, 7, STRONG, {4: 5})]:
+        pool = Trial.of(models(classes), noisy(classes, each, levels, 3), as_published("radon"))
+        for test, blocks in tests.items():
+            for block in np.array_split(np.arange(len(pool.truth)), blocks):
+                learnt = replace(
+                    pool.known, features=pool.queries[block], classes=pool.truth[block]
+                )
+                rest = np.delete(pool.queries, block, axis=0), np.delete(pool.truth, block)
+                trial, rivals = Trial(learnt, *rest), baselines(learnt, seed=0)
+                rows.append(
+                    {"test": f"Test{test}", "classes": len(classes), "learnt": len(block)}
+                    | {"Navigala": trial.accuracy(Navigala.fit(learnt, TrainOptions()))}
+                    | {n: trial.rival_accuracy(rivals[n]) for n in ("naive Bayes", "SVM", "CART")}
+                )
+    return _means(pd.DataFrame(rows), "test", "classes", "learnt")
+
+
+def tree(data: Path | None) -> pd.DataFrame:
+    """Section 4.2.1. Lattice against CART on the same cuts: 10 models, 900 test images."""
+    rows = []
+    for copies, classes in product((0, 40), TENS):
+        options = replace(as_published("radon"), copies=copies)
+        trial = Trial.of(models(classes), noisy(classes, 90, MIXED, seed=2), options)
+        model = Navigala.fit(trial.known, options)
+        intervals = len(model.scale)
+        rows.append((copies, "lattice", trial.accuracy(model), intervals, trial.whole_size(model)))
+        # With one example a class many splits tie, and the seed chooses among them.
+        for seed in range(10):
+            cart = DecisionTreeClassifier(random_state=seed)
+            cart.fit(model.scale.met(trial.known.features), trial.known.classes)
+            accuracy = 100 * cart.score(model.scale.met(trial.queries), trial.truth)
+            rows.append((copies, "CART", accuracy, intervals, cart.tree_.node_count))
+    columns = ["copies", "classifier", "accuracy", "intervals", "nodes"]
+    return _means(pd.DataFrame(rows, columns=columns), "copies", "classifier")
+
+
+class Prebuilt(Lattice):
+    """Looks successors up in the whole diagram, and computes none."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        whole = self.build(jobs=1).diagram
+        self._places = {intent.tobytes(): at for at, intent in enumerate(whole.intents)}
+        covers = whole.intents[whole.children], whole.supports[whole.children]
+        self._covers = in_order(Level(whole.intents, Successors(whole.offsets, *covers)))
+
+    def expand(self, intents: Bitsets) -> Successors:
+        return self._covers.take(np.array([self._places[intent.tobytes()] for intent in intents]))
+
+
+def on_demand(data: Path | None) -> pd.DataFrame:
+    """Table 3. The whole lattice against generation on demand: 25 models, 250 test images."""
+    trial = Trial.of(models(CLASSES), noisy(CLASSES, 10, MIXED, seed=2), as_published("radon"))
+    model = Navigala.fit(trial.known, TrainOptions())
+    trial.accuracy(model, Prebuilt(trial.lattice(model).context))  # loads the compiled kernels
+    rows, paths = [], []
+    for generation in ("whole", "on demand"):
+        start, lattice = time.process_time(), trial.lattice(model)
+        if generation == "whole":
+            lattice = Prebuilt(lattice.context)
+        learnt = time.process_time()
+        verdicts = model.decide(trial.known, lattice, trial.queries)
+        times = 1000 * (learnt - start), 1000 * (time.process_time() - learnt)
+        paths.append([verdicts.trace(query).path.tobytes() for query in range(len(trial.truth))])
+        same = sum(ours == whole for ours, whole in zip(paths[-1], paths[0], strict=True))
+        rows.append((generation, *times, lattice.concept_count, same))
+    columns = ["generation", "building ms", "classifying ms", "concepts", "same paths"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def uci(data: Path | None) -> pd.DataFrame:
+    """Table 5. Error in per cent by cross-validation, averaged over ten shuffles."""
+    rows = []
+    for name, folds in product(PUBLISHED_ERRORS, (10, 5)):
+        if data and (path := data / "tables" / f"{name}.csv").exists():
+            samples, options = read_labelled(path), TrainOptions(Method.NAVIGALA)
+            report = evaluate(samples, options, folds=folds, repeats=SHUFFLES)
+            rows.append((name, folds, 100 * (1 - report.accuracy), PUBLISHED_ERRORS[name][folds]))
+    return pd.DataFrame(rows, columns=["table", "folds", "error", "published"])
+
+
+def _means(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    return table.groupby(list(keys), sort=False, as_index=False).mean()

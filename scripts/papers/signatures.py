@@ -1,0 +1,52 @@
+"""What Visani, Bertet and Ogier describe without figures: iterative and gallery recognition."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from latticedb.classify.iterative import Iterative
+from latticedb.classify.navigala import Navigala
+from latticedb.formats.samples import Samples
+from latticedb.options import Method, TrainOptions
+from latticedb.recognition.classifier import Classifier
+from latticedb.recognition.training import train
+from latticedb.store.content import Content
+from latticedb.symbols.stages import DEFAULT_SIGNATURES
+from latticedb.vision.library import SYMBOLS
+from papers.sets import MIXED, models, noisy, symbol_sets
+from papers.trial import Trial
+
+PUBLIC_SETS = ("floorplan", "pid", "grec-graphs", "circuit", "music")
+
+
+def iterative(data: Path | None) -> pd.DataFrame:
+    """Section 3.3.3. Accuracy of Navigala on each signature, and of iterating over all four."""
+    options, rows = TrainOptions(Method.ITERATIVE), {}
+    for name, (training, test) in symbol_sets(data, *PUBLIC_SETS).items():
+        trial = Trial.of(training, test, options)
+        rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.known, options))}
+        for signature, start, end in trial.known.blocks:
+            single = trial.block(start, end)
+            rows[name][signature] = single.accuracy(Navigala.fit(single.known, options))
+    table = pd.DataFrame(rows).T[[*DEFAULT_SIGNATURES, "iterative"]]
+    if len(table) > 1:
+        table.loc["mean of public sets"] = table.drop("drawn").mean()
+    return table.reset_index(names="set")
+
+
+def gallery(data: Path | None) -> pd.DataFrame:
+    """Section 2.2. Accuracy on 14 symbols, with cuts learnt on them and on 14 others."""
+    generic, own = models(SYMBOLS[::2]), models(SYMBOLS[1::2])
+    test, rows = noisy(SYMBOLS[1::2], 20, MIXED, seed=2), []
+    variants = {method.value: TrainOptions(method) for method in Method}
+    variants["navigala --no-projection"] = TrainOptions(Method.NAVIGALA, projection=False)
+    for name, options in variants.items():
+        borrowed = train(own, options, scales_from=train(generic, options))
+        rows.append((name, _accuracy(train(own, options), test), _accuracy(borrowed, test)))
+    return pd.DataFrame(rows, columns=["method", "own cuts", "borrowed cuts"])
+
+
+def _accuracy(content: Content, test: Samples) -> float:
+    labels = [answer.label for answer in Classifier(content).classify(test)]
+    return 100 * float(np.mean(np.equal(labels, test.labels)))

@@ -1,0 +1,68 @@
+"""Training and test images described once, so that many classifiers can be tried on them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from latticedb import Context, Lattice
+from latticedb.arrays import Floats, Ints
+from latticedb.classify.model import Known, Model
+from latticedb.errors import LimitError
+from latticedb.formats.samples import Samples
+from latticedb.options import Method, TrainOptions
+from latticedb.progress import silent
+from latticedb.recognition.classifier import Classifier
+from latticedb.recognition.training import train
+
+MOST_CONCEPTS = 300_000
+
+
+def as_published(*signatures: str, method: Method = Method.NAVIGALA) -> TrainOptions:
+    """No synthetic copies and no projection."""
+    return TrainOptions(method, signatures=signatures, copies=0, projection=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`truth` is each query's class, or -1 for a class that training did not have."""
+
+    known: Known
+    queries: Floats
+    truth: Ints
+
+    @classmethod
+    def of(cls, training: Samples, test: Samples, options: TrainOptions) -> Self:
+        classifier = Classifier(train(training, options))
+        numbers = {label: number for number, label in enumerate(classifier.labels)}
+        truth = np.array([numbers.get(label, -1) for label in test.labels])
+        return cls(classifier.known, classifier.recipe.reader.read(test, silent).features, truth)
+
+    def block(self, start: int, end: int) -> Self:
+        """With only these features."""
+        known, own = self.known, slice(start, end)
+        part = Known(
+            known.features[:, own], known.classes, known.class_count, known.categorical[own]
+        )
+        return replace(self, known=part, queries=self.queries[:, own])
+
+    def lattice(self, model: Model) -> Lattice:
+        context = Context(model.scale.met(self.known.features))
+        return Lattice(context, getattr(model, "min_support", 0))
+
+    def accuracy(self, model: Model, lattice: Lattice | None = None) -> float:
+        """In per cent."""
+        verdicts = model.decide(self.known, lattice or self.lattice(model), self.queries)
+        return 100 * float(np.mean(verdicts.shares.argmax(axis=1) == self.truth))
+
+    def rival_accuracy(self, rival: ClassifierMixin) -> float:
+        rival.fit(self.known.features, self.known.classes)
+        return 100 * float(rival.score(self.queries, self.truth))
+
+    def whole_size(self, model: Model) -> float:
+        """The concepts of the whole lattice; infinity past MOST_CONCEPTS."""
+        try:
+            return self.lattice(model).build(max_concepts=MOST_CONCEPTS, jobs=1).concept_count
+        except LimitError:
+            return np.inf
