@@ -11,11 +11,11 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.burmeister import read_burmeister, write_burmeister
 from latticedb.formats.conexp import read_conexp, write_conexp
-from latticedb.formats.crosses import cross_table
+from latticedb.formats.crosses import cross_column, cross_table
 from latticedb.formats.crosstable import object_rows, write_cross_table
 from latticedb.formats.disk import naming, replacing
 from latticedb.formats.fimi import read_fimi, write_fimi
-from latticedb.formats.notices import Notify, to_stderr
+from latticedb.formats.notices import Notify, quoted, to_stderr
 from latticedb.formats.tables import TableSource, open_table
 
 _READERS = {
@@ -37,13 +37,16 @@ CONTEXT_SUFFIXES = tuple(_WRITERS)
 
 def read_context(
     source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
-) -> Context | pd.DataFrame:
-    """The context, or, for a many-valued table, what `read_objects` gives."""
+) -> Context:
+    """A context file, or a table of crosses. `read_objects` takes any table."""
     if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in _READERS:
         with naming(source):
             return _READERS[Path(source).suffix.lower()](Path(source), notify)
     frame = read_objects(source, id=id, notify=notify)
-    return cross_table(frame) or frame
+    if (context := cross_table(frame)) is None:
+        column = next(name for name, cells in frame.items() if cross_column(cells) is None)
+        raise InputError(f"Column {quoted(column)} is many-valued: scale the table with `build`.")
+    return context
 
 
 def read_objects(

@@ -9,15 +9,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from latticedb.errors import InputError
 from latticedb.formats.limits import MAX_FILE_BYTES, check_bytes
 from latticedb.formats.notices import Notify
 
-# The likeliest first. Given every code page, the library reads French accents as Baltic ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
-_BINARY = re.compile(r"[\x01-\x06]")
+# Given every code page, the library reads a table's few Spanish accents as Polish ones.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+]
 
 
 @contextmanager
@@ -47,21 +49,17 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def read_text(path: Path, notify: Notify) -> str:
     """The file's text, with every line ending in a line feed. Call it inside `naming`."""
-    matches = from_bytes(
-        read_bytes(path), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-    )
-    # The library's own ranking looks for prose, and takes a table's UTF-8 "é" for Korean.
-    match = min(
-        matches,
-        key=lambda m: (m.encoding != "utf_8", m.chaos, _ENCODINGS.index(m.encoding)),
-        default=None,
-    )
-    if match is None or _BINARY.search(str(match), endpos=1000):
+    data = read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    if not (encoding := found["encoding"]):
         raise InputError("It is not text in a known encoding. Save it as UTF-8.")
-    if not match.encoding.startswith("utf"):
-        notify(f"Read {path.name} as {match.encoding}. If letters look wrong, save it as UTF-8.")
-    # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
-    return re.sub("\r\r?\n|\r", "\n", str(match).replace("\0", "").removesuffix("\x1a"))
+    if not encoding.lower().startswith(("ascii", "utf")):
+        notify(f"Read {path.name} as {encoding}. If letters look wrong, save it as UTF-8.")
+    try:
+        text = data.decode(encoding)
+    except UnicodeError as error:
+        raise InputError(f"Its text is damaged ({error}). Save it as UTF-8.") from error
+    return re.sub("\r\r?\n|\r", "\n", text.replace("\0", ""))  # some exports pad with NUL
 
 
 @contextmanager

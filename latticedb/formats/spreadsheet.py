@@ -2,14 +2,15 @@
 
 import re
 
+from latticedb.formats.numbers import is_plain
+
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
-_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 
 def safe_cell(value: object) -> str:
     """The value as text, behind an apostrophe if it could be taken for a formula."""
     text = "" if value is None else str(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not is_plain(text) else text
 
 
 def plain_cell(text: str) -> str:

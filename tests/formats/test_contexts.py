@@ -37,7 +37,10 @@ def test_every_spelling_of_a_cross_table_is_the_same_context(save, marks, corner
 @pytest.mark.parametrize("cell", ["maybe", "2", "?", "NA", "-", "n", "0.5"])
 @pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("x", "")])
 def test_any_other_cell_is_never_read_as_false(save, cell, yes, no):
-    frame = read_context(save(f",a,b\np,{yes},{no}\nq,{yes},{yes}\nr,{no},{cell}\n"))
+    path = save(f",a,b\np,{yes},{no}\nq,{yes},{yes}\nr,{no},{cell}\n")
+    with pytest.raises(InputError, match="'b' is many-valued"):
+        read_context(path)
+    frame = read_objects(path)
     assert frame.loc["r", "b"] == cell
     assert cross_column(frame["b"]) is None
     assert cross_column(frame["a"]).tolist() == [True, True, False]
@@ -77,13 +80,13 @@ def test_numbers_can_name_attributes(save):
 
 
 def test_a_many_valued_table(save):
-    frame = read_context(save("tree;height;bark\noak;1,5;?\nelm;?;rough\nyew;7;\n"))
+    frame = read_objects(save("tree;height;bark\noak;1,5;?\nelm;?;rough\nyew;7;\n"))
     assert frame.fillna("gap").to_dict("index") == {
         "oak": {"height": "1.5", "bark": "?"},
         "elm": {"height": "gap", "bark": "rough"},
         "yew": {"height": "7", "bark": "gap"},
     }
-    numbered = read_context(save("height,bark\n1.5,rough\n2.5,smooth\n"))
+    numbered = read_objects(save("height,bark\n1.5,rough\n2.5,smooth\n"))
     assert (numbered.index.tolist(), numbered.shape) == (["1", "2"], (2, 2))
 
 

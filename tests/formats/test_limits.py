@@ -14,7 +14,7 @@ from PIL import Image
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.context import Context
 from latticedb.formats import limits
-from latticedb.formats.contexts import read_context, write_context
+from latticedb.formats.contexts import read_context, read_objects, write_context
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.formats.sources import read_labelled, read_queries
 
@@ -136,7 +136,7 @@ def outcomes(read, sources):
 
 
 @pytest.mark.parametrize("name", SEEDS)
-@pytest.mark.parametrize("read", [read_labelled, read_queries, read_context])
+@pytest.mark.parametrize("read", [read_labelled, read_queries, read_objects])
 def test_a_damaged_table_is_read_or_refused(save, name, read):
     paths = (save(content, name) for content in damaged(SEEDS[name], 50))
     assert outcomes(read, paths) == {"read", "refused"}
