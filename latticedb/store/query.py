@@ -63,8 +63,8 @@ def run_query(
         notes.append(f"These are the first {len(rows):,} rows: for more, pass --param limit=N.")
     if not head.complete:
         notes.append(
-            f"The lattice {name!r} is partly built, and Cypher sees only the {head.concepts:,} "
-            "concepts stored so far: `latticedb build` completes it."
+            f"The lattice {name!r} is partly built, and Cypher sees only the concepts stored so "
+            f"far ({head.concepts:,}): `latticedb build` completes it."
         )
     if "lattice" not in tokens.parameters and not isinstance(store, SqliteStore):
         notes.append(
