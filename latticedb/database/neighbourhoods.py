@@ -18,7 +18,7 @@ from latticedb.store.content import Content
 
 WHOLE = 48
 """A lattice of at most this many concepts is shown whole."""
-_PATH_START, _PATH_END, _ALTERNATIVES = 3, 4, 3
+_PATH_START, _PATH_END, _ALTERNATIVES = 3, 4, 4
 
 
 @dataclass(frozen=True)

@@ -36,5 +36,5 @@ def query(db: Db, name: Name, question: Question, request: Request) -> dict[str,
         "columns": result.columns,
         "rows": [[row[column] for column in result.columns] for row in result.rows[:SHOWN_ROWS]],
         "count": len(result.rows),
-        "notes": result.notes,
+        "notes": [note.replace("pass --param limit=N", "raise $limit") for note in result.notes],
     }

@@ -18,8 +18,8 @@ from latticedb.store.content import Content
 from latticedb.web.lattices import kind_of
 from latticedb.web.parameters import Stored
 
-_RADIUS, _PICTURE_RADIUS, _LINE = 18, 27, 14  # pixels; glyph.js draws with the same line
-_LINES, _LETTERS, _SHARES = 2, 30, 40
+_RADIUS, _PICTURE_RADIUS, _LINE, _MARGIN = 18, 30, 16, 14  # pixels
+_LINES, _LETTERS, _SHARES, _PICTURES = 2, 30, 40, 3
 router = APIRouter()
 
 
@@ -33,18 +33,25 @@ class View(BaseModel):
 
 
 @dataclass(frozen=True)
+class Label:
+    lines: list[str]
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
 class Node:
-    """`above` and `below` are its lines of text. `step` is its place on the path."""
+    """`pictures` names an example of each class, if it has few. `step` is its place on the path."""
 
     id: str
     intent: tuple[str, ...]
     support: int
     shares: list[tuple[str, float]]
-    above: list[str]
-    below: list[str]
-    picture: str | None
-    radius: int
+    pictures: list[str]
     step: int | None
+    radius: int
+    above: Label
+    below: Label
     box: Box
 
 
@@ -105,24 +112,35 @@ def _without(concept: Concept, known: set[str]) -> list[str]:
 def _node(content: Content, concept: Concept, attributes: list[str], step: int | None) -> Node:
     census = census_of(content)
     shares = census.shares(concept.words)
-    pure = len(shares) == 1
-    below = [shares[0][0]] if pure else [] if census.classes else census.owners(concept)
-    picture = census.varied(concept, 1)[0].name if pure and kind_of(content) == "symbols" else None
-    radius = _RADIUS if picture is None else _PICTURE_RADIUS
-    over, under = _lines(attributes), _lines(below)
-    side = max([radius, *(text_width(line) / 2 for line in over + under)])
-    box = Box(side, radius + _LINE * len(over), radius + _LINE * len(under))
-    support, largest = census.support(concept), shares[:_SHARES]
+    pictured = 0 < len(shares) <= _PICTURES and kind_of(content) == "symbols"
+    radius = _PICTURE_RADIUS if pictured else _RADIUS
+    if census.classes:
+        names = [shares[0][0]] if len(shares) == 1 else []
+    else:
+        names = census.owners(concept)
+    above, below = _label(attributes), _label(names)
+    side = max(radius + _MARGIN, above.width / 2, below.width / 2)
     return Node(
-        concept.id, concept.intent, support, largest, over, under, picture, radius, step, box
+        concept.id,
+        concept.intent,
+        census.support(concept),
+        shares[:_SHARES],
+        [example.name for example in census.varied(concept, len(shares))] if pictured else [],
+        step,
+        radius,
+        above,
+        below,
+        Box(side, radius + above.height, radius + below.height),
     )
 
 
-def _lines(names: list[str]) -> list[str]:
+def _label(names: list[str]) -> Label:
     shown = names if len(names) <= _LINES else names[: _LINES - 1]
     half = _LETTERS // 2
     lines = [one if len(one) <= _LETTERS else f"{one[:half]}…{one[1 - half :]}" for one in shown]
-    return lines if shown is names else [*lines, f"and {len(names) - len(shown):,} more"]
+    if shown is not names:
+        lines.append(f"and {len(names) - len(shown):,} more")
+    return Label(lines, max(map(text_width, lines), default=0) + _MARGIN, _LINE * len(lines))
 
 
 @lru_cache(maxsize=64)

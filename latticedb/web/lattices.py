@@ -9,8 +9,10 @@ from fastapi import APIRouter, Response
 from latticedb.database.census import census_of
 from latticedb.database.searching import Match, search
 from latticedb.errors import NotFoundError
+from latticedb.formats.images import png_bytes, read_image
 from latticedb.recognition.recipe import Recipe
 from latticedb.store.content import Content
+from latticedb.vision.normalisation import cropped
 from latticedb.web.guard import MAX_UPLOAD
 from latticedb.web.parameters import Db, Stored
 
@@ -48,9 +50,13 @@ def matches(lattice: Stored, text: str) -> list[Match]:
 
 @router.get("/picture")
 def picture(lattice: Stored, name: str) -> Response:
+    """An example's ink, cleaned and cropped, so that it is legible as a thumbnail."""
     if kind_of(lattice.content) != "symbols":
         raise NotFoundError("This lattice's objects have no pictures.")
-    return Response(census_of(lattice.content).example(name).raw, media_type="image/png")
+    pixels = read_image(census_of(lattice.content).example(name).raw)
+    if (ink := cropped(pixels)) is not None:
+        pixels = (255 * (1 - ink)).astype(np.uint8)
+    return Response(png_bytes(pixels), media_type="image/png")
 
 
 def kind_of(content: Content) -> str | None:

@@ -35,7 +35,7 @@ export function showAnswer(lattice, { answer, picture }, go) {
   fill(
     byId("steps"),
     html("h2", {}, "Path", html("span", {}, counted(path.length - 1, "step"))),
-    html("ol", { class: "rows steps" }, path.map((step, depth) => stepRow(step, depth, go))),
+    html("ol", { class: "rows steps" }, path.map((step, depth) => stepRow(step, path[depth - 1], go))),
   );
 }
 
@@ -52,10 +52,12 @@ function ruleText({ conditions, label, support, agreeing, violated, untested }) 
   );
 }
 
-function stepRow({ intent, support, met, missed }, depth, go) {
+function stepRow({ intent, support, met, missed }, before, go) {
   const some = (names) => (names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names).join(", ");
-  const text = depth ? some(met) || (!missed.length && "no value") : "top";
-  const fault = missed.length > 0 && html("span", { class: "missed" }, ` missed ${some(missed)}`);
-  const button = html("button", { onclick: () => go(intent) }, html("span", {}, text, fault), html("small", {}, number(support)));
+  const told = new Set([...(before?.intent ?? intent), ...met, ...missed]);
+  const untested = intent.filter((name) => !told.has(name));
+  const remark = (words, names) => names.length > 0 && html("span", { class: "missed" }, ` ${words} ${some(names)}`);
+  const text = html("span", {}, before ? some(met) : "top", remark("missed", missed), remark("no value for", untested));
+  const button = html("button", { onclick: () => go(intent) }, text, html("small", {}, number(support)));
   return html("li", {}, button);
 }

@@ -65,6 +65,9 @@ byId("row").addEventListener("submit", (event) => {
   classify({ kind: "row", body: Object.fromEntries(cells) });
 });
 
+// A correction must be about the row that is on screen.
+byId("row").addEventListener("input", () => (correction.hidden = true));
+
 correction.addEventListener("submit", async (event) => {
   event.preventDefault();
   const [query, label] = [asked, byId("right-class").value.trim()];
@@ -74,6 +77,7 @@ correction.addEventListener("submit", async (event) => {
     const { name } = await lattice.call(`add/${query.kind}`, { label }, query.body, signal);
     await lattice.load(signal);
     await classify(query, `Added to ${label} as “${name}”.`);
+    byId("right-class").focus();
   });
   button.disabled = false;
 });

@@ -20,7 +20,7 @@ export function showConcept(lattice, concept, go) {
   fill(
     panel,
     html("section", {}, html("h2", {}, predecessors.count ? "Concept" : "Top concept"), heading, classes(lattice, concept)),
-    part("Intent", intent.length, "No attribute is shared by all of them.", html("ul", { class: "chips" }, intent.map(chip))),
+    part("Intent", intent.length, "No attribute is shared by all of them.", html("ul", { class: "chips scrolls" }, intent.map(chip))),
     part(lattice.kind ? "Examples" : "Objects", support, "None has all of these attributes.", objects(lattice, concept)),
     part(
       "Successors",

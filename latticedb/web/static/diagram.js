@@ -1,9 +1,12 @@
 // The Hasse diagram. A concept that stays from one view to the next glides to its new place.
 
 import { byId, fill, svg } from "./dom.js";
-import { description, glyph, LINE } from "./glyph.js";
+import { description, glyph } from "./glyph.js";
 import { Viewport } from "./viewport.js";
 import { counted } from "./words.js";
+
+/** A narrower diagram is stretched towards this many pixels. */
+const WIDTH = 660;
 
 export class Diagram {
   #nodes = [];
@@ -14,7 +17,7 @@ export class Diagram {
   /** `choose` is given the intent of a concept that the user picks. */
   constructor(choose) {
     this.choose = choose;
-    this.viewport = new Viewport(byId("diagram-stage"), 1.2);
+    this.viewport = new Viewport(byId("diagram-stage"), 1.15);
     fill(this.viewport.layer, this.#edges, this.#concepts);
   }
 
@@ -28,7 +31,8 @@ export class Diagram {
   draw(lattice, { nodes, places, edges, whole }, selected) {
     const hadFocus = this.#concepts.contains(document.activeElement);
     const before = this.#nodes;
-    this.#nodes = nodes.map((node, at) => ({ ...node, x: places[at][0], y: places[at][1] }));
+    const stretch = Math.max(1, Math.min(1.4, WIDTH / Math.max(...places.map(([x]) => x))));
+    this.#nodes = nodes.map((node, at) => ({ ...node, x: stretch * places[at][0], y: places[at][1] }));
     const links = edges.map(([upper, lower, covers]) => [this.#nodes[upper], this.#nodes[lower], covers]);
     const unmoved = whole && String(before.map(({ id }) => id)) === String(nodes.map(({ id }) => id));
 
@@ -103,9 +107,15 @@ function edge(upper, lower, covers, selected) {
     class: kinds.map(([kind]) => kind).join(" "),
     d: `M${upper.x} ${upper.y}L${lower.x} ${lower.y}`,
   });
-  const hidden = lit ? lower.step - upper.step - 1 : 0;
-  const middle = { x: (upper.x + lower.x) / 2 + 14, y: (upper.y + lower.y) / 2 - LINE / 2 };
-  return [line, hidden > 0 && svg("text", { class: "fold", ...middle }, counted(hidden, "more step"))];
+  return [line, lit && lower.step > upper.step + 1 && fold(upper, lower)];
+}
+
+/** Written under the edge's slant, where no label is. */
+function fold(upper, lower) {
+  const left = lower.x > upper.x;
+  const place = { x: (upper.x + lower.x) / 2 + (left ? -22 : 22), y: (upper.y + lower.y) / 2 - 4 };
+  const steps = counted(lower.step - upper.step - 1, "more step");
+  return svg("text", { class: left ? "fold left" : "fold", ...place }, steps);
 }
 
 function bounds(nodes) {

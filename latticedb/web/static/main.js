@@ -14,6 +14,7 @@ import { cancelTasks, dismiss, task } from "./tasks.js";
 import { counted } from "./words.js";
 
 let openName = null;
+let revisions = new Map();
 
 async function list(signal) {
   const listing = await call("lattices", {}, null, signal);
@@ -24,6 +25,7 @@ async function list(signal) {
   byId("store").textContent = listing.store.split(/[/\\]/).at(-1);
   byId("store").title = listing.store;
   byId("no-lattices").hidden = links.length > 0;
+  revisions = new Map(listing.lattices.map(({ name, revision }) => [name, revision]));
   markOpen();
   return listing;
 }
@@ -69,6 +71,10 @@ function open() {
 
 addEventListener("hashchange", open);
 // The user may have changed the store from a terminal in the meantime.
-addEventListener("focus", () => (byId("bar").hidden ? open() : refresh()));
+addEventListener("focus", async () => {
+  const seen = revisions.get(openName);
+  await refresh();
+  if (!openName || revisions.get(openName) !== seen) open();
+});
 addEventListener("keydown", ({ key }) => key === "Escape" && dismiss());
 open();

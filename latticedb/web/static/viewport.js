@@ -48,7 +48,7 @@ export class Viewport {
   reveal(x, y) {
     const { width, height } = this.canvas.getBoundingClientRect();
     const [left, top] = [this.x + this.scale * x, this.y + this.scale * y];
-    if (left > 0 && left < width && top > 0 && top < height - FOOTER) return;
+    if (this.fitted || (left > 0 && left < width && top > 0 && top < height - FOOTER)) return;
     this.#move(this.x + width / 2 - left, this.y + height / 2 - top, this.scale, true);
   }
 
