@@ -1,9 +1,14 @@
+import json
 import os
+import sys
+from typing import NamedTuple
 from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from latticedb import connect
+from latticedb.cli import main
 from latticedb.store.location import Location
 from tests.servers import any_neo4j
 
@@ -61,3 +66,56 @@ def store(address):
     opened = Location.of(address).open()
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def notices():
+    return []
+
+
+@pytest.fixture
+def db(address, notices):
+    with connect(address, notify=notices.append) as opened:
+        yield opened
+
+
+@pytest.fixture
+def embedded(tmp_path, notices):
+    """For behaviour that does not depend on the kind of store."""
+    with connect(tmp_path / "store.db", notify=notices.append) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """The folder of the demo's files. Tests only read it."""
+    from latticedb.database.sample_files import write_sample_files
+
+    folder = tmp_path_factory.mktemp("samples")
+    write_sample_files(folder)
+    return folder
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process."""
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["latticedb", *map(str, words)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return run

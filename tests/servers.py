@@ -10,6 +10,8 @@ from pathlib import Path
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "local-neo4j"
 IMAGE = "neo4j:5.26.30-community"
+# A test ends before the optimising compiler would repay its time.
+_SHORT_LIVED = "-XX:TieredStopAtLevel=1"
 
 
 def free_port():
@@ -36,7 +38,7 @@ class LocalNeo4j:
     def start(self):
         self.process = subprocess.Popen(
             [SCRIPT, self.folder, str(self.port)],
-            env=os.environ | {"NEO4J_PASSWORD": self.password},
+            env=os.environ | {"NEO4J_PASSWORD": self.password, "JDK_JAVA_OPTIONS": _SHORT_LIVED},
             stdout=subprocess.PIPE,
             text=True,
         )

@@ -11,13 +11,13 @@ from latticedb.cli.output import printable
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_FIRST_LINE, _BETWEEN_LINES = 0.5, 5.0  # seconds
+_FIRST_LINE, _BETWEEN_LINES = 0.25, 5.0  # seconds
 
 
 class Reporter:
     def __init__(self) -> None:
         self._bars: Progress | None = None
-        self._due = time.monotonic() + _FIRST_LINE
+        self._due: float | None = None
 
     def tell(self, message: str) -> None:
         self.clear()
@@ -27,6 +27,8 @@ class Reporter:
         count = (f"{done:,}" if done else "") if total is None else f"{done:,} of {total:,}"
         if sys.stderr.isatty():
             self._show(stage, done, total, count)
+        elif self._due is None:
+            self._due = time.monotonic() + _FIRST_LINE
         elif time.monotonic() >= self._due and done != total:
             self._due = time.monotonic() + _BETWEEN_LINES
             self.tell(f"{stage}… {count}".rstrip())

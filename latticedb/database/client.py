@@ -5,7 +5,7 @@ import time
 import unicodedata
 from collections.abc import Callable
 
-from latticedb.errors import InputError, StaleError
+from latticedb.errors import InputError, NotFoundError, StaleError
 from latticedb.formats.notices import Notify
 from latticedb.lattice.stored import StoredLattice
 from latticedb.options import KEEP
@@ -39,11 +39,13 @@ class Client:
 
     def first_revision(self, name: str, replace: bool) -> int:
         """For a new lattice of this name. Asking first spares the work if the name is taken."""
-        checked_name(name)
-        old = next((head for head in self.store.heads() if head.name == name), None)
-        if old and not replace:
+        try:
+            old = self.store.head(checked_name(name))
+        except NotFoundError:
+            return 1
+        if not replace:
             raise name_taken(name)
-        return old.revision + 1 if old else 1
+        return old.revision + 1
 
     def on_newest(self, name: str, work: Callable[[StoredLattice], T]) -> T:
         return until_current(lambda: work(self.lattice(name)))

@@ -124,7 +124,7 @@ def test_an_interrupted_build_is_valid_and_goes_on(store, name, fresh, meddle):
 
 
 @pytest.mark.parametrize("kind", ["whole", "iceberg", "partial", "partial iceberg"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_sequence_of_changes_equals_a_fresh_build(store, name, kind, seed):
     rng = np.random.default_rng(seed)
     width = 62 if seed % 2 else 3

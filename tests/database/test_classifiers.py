@@ -1,0 +1,115 @@
+"""Training, classifying and correcting through a store."""
+
+import shutil
+
+import pytest
+
+from latticedb import connect
+from latticedb.errors import InputError, NameTakenError, ReadOnlyError
+from latticedb.formats.sources import read_queries
+from latticedb.recognition.classifier import Classifier
+from latticedb.store import sqlite_file
+
+
+@pytest.fixture
+def legend(samples, tmp_path):
+    folder = tmp_path / "legend"
+    folder.mkdir()
+    for label in ("diode", "lamp", "pump"):
+        shutil.copy(samples / "legend" / f"{label}.png", folder)
+    return folder
+
+
+@pytest.mark.parametrize("method", ["lattice", "navigala"])
+def test_answers_are_those_of_memory_and_a_second_run_writes_nothing(db, name, samples, method):
+    table = samples / "plants.csv"
+    db.train(name, table, method=method)
+    expected = Classifier(db.lattice(name).content).classify(read_queries(table), explain=True)
+    assert db.classify(name, table, explain=True, save=False) == expected
+    assert db.info(name).concepts == 1
+    assert db.classify(name, table, explain=True) == expected
+    grown = db.lattice(name).head
+    assert grown.concepts > 1
+    with connect(db.address) as other:
+        assert other.classify(name, table, explain=True) == expected
+    assert db.lattice(name).head == grown
+    assert not db.check(name).faults
+
+
+def test_train_overwrites_only_when_asked_and_only_on_success(db, name, samples, tmp_path):
+    first = db.train(name, samples / "plants.csv")
+    with pytest.raises(NameTakenError):
+        db.train(name, samples / "plants.csv", label="soil")
+    with pytest.raises(InputError):
+        db.train(name, tmp_path / "absent.csv", replace=True)
+    assert db.info(name) == first
+    assert db.train(name, samples / "plants.csv", label="soil", replace=True).revision == 2
+    assert db.objects(name)[0].label in {"loam", "sand"}
+
+
+@pytest.mark.parametrize("options", [{"method": "magic"}, {"metod": "lattice"}, {"jobs": 0}])
+def test_a_wrong_option_is_named(embedded, samples, options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        embedded.train("one", samples / "plants.csv", **options)
+
+
+def test_the_store_alone_is_enough_to_classify_add_and_remove(db, name, legend, samples):
+    assert db.train(name, legend).objects == 3
+    shutil.rmtree(legend)
+    drawings = [samples / "drawings" / label / "1.png" for label in ("lamp", "pump", "bed")]
+    assert [a.label for a in db.classify(name, drawings[:2])] == ["lamp", "pump"]
+    db.add(name, samples / "legend" / "bed.png")
+    assert db.classify(name, drawings[2])[0].label == "bed"
+    info = db.remove(name, "lamp.png")
+    assert [one.name for one in db.objects(name)] == ["diode.png", "pump.png", "bed.png"]
+    assert info.objects == db.concepts(name)[0].support == 3
+    assert db.classify(name, drawings[0])[0].label != "lamp"
+    assert not db.check(name).faults
+
+
+def test_the_store_holds_no_path_and_no_ignored_column(embedded, samples, legend, tmp_path):
+    embedded.train("images", legend)
+    embedded.train("table", samples / "plants.csv", ignore="soil")
+    stored = (tmp_path / "store.db").read_bytes()
+    assert b"height" in stored
+    assert not any(text.encode() in stored for text in (tmp_path.name, samples.name, "loam"))
+
+
+def test_a_new_class_of_rows_is_recognised_and_numbered_on(embedded, tmp_path):
+    (tmp_path / "a.csv").write_text("size,class\n1,small\n2,small\n8,large\n9,large\n")
+    (tmp_path / "b.csv").write_text("size\n100\n110\n")
+    embedded.train("one", tmp_path / "a.csv")
+    embedded.add("one", tmp_path / "b.csv", class_name="huge")
+    assert [one.name for one in embedded.objects("one")] == list("123456")
+    assert {answer.label for answer in embedded.classify("one", tmp_path / "b.csv")} == {"huge"}
+    with pytest.raises(InputError, match="drop"):
+        embedded.remove("one", list("123456"))
+
+
+def test_a_read_only_store_gives_the_same_answers(embedded, samples, monkeypatch):
+    embedded.train("one", samples / "plants.csv")
+    expected = embedded.classify("one", samples / "queries.csv", explain=True, save=False)
+    opening = sqlite_file.connect
+
+    def read_only(path, create):  # root may write to a file of any mode
+        database = opening(path, create=create)
+        database.execute("PRAGMA query_only = ON")
+        return database
+
+    monkeypatch.setattr(sqlite_file, "connect", read_only)
+    assert embedded.classify("one", samples / "queries.csv", explain=True) == expected
+    assert embedded.check("one").info.concepts == 1
+    with pytest.raises(ReadOnlyError):
+        embedded.prune("one")
+
+
+def test_pictures_explain_images_and_a_path_is_drawn(embedded, legend, samples, tmp_path):
+    embedded.train("one", legend)
+    drawings = [samples / "drawings" / label / "1.png" for label in ("lamp", "pump")]
+    embedded.classify("one", drawings, pictures=tmp_path / "why")
+    assert sorted(path.name for path in (tmp_path / "why").iterdir()) == [
+        "0001-1-explained.png",
+        "0002-1-explained.png",
+    ]
+    embedded.draw("one", tmp_path / "path.svg", path=drawings[0])
+    assert "lamp.png" in (tmp_path / "path.svg").read_text("utf-8")

@@ -1,0 +1,107 @@
+"""LatticeDB among other lattices, other people's nodes and other clients."""
+
+import os
+
+import pytest
+from py2neo import Graph
+
+from latticedb import Context, connect
+from latticedb.errors import StoreError
+from tests.oracles import NAVIGALA_TABLE_1
+
+ODD = ["it's", 'say "x"', "`); MATCH (n) DETACH DELETE n //", "$lattice", "%_", "\\", "Ünï 名"]
+
+
+@pytest.fixture
+def graph(neo4j_address):
+    """An independent client."""
+    login = os.environ.get("NEO4J_USERNAME", "neo4j"), os.environ["NEO4J_PASSWORD"]
+    opened = Graph(neo4j_address, auth=login)
+    yield opened
+    opened.service.connector.close()
+
+
+def test_odd_names_are_just_names_and_lattices_keep_apart(db, name):
+    names = [f"{name}{odd}" for odd in ODD]
+    odd = Context(NAVIGALA_TABLE_1.matrix[:7, :], ODD, ODD[:6])
+    db.build(name, odd)
+    expected = db.concepts(name, extents=True)
+    for one in names:
+        db.build(one, odd)
+    db.remove(names[0], ODD[2])
+    db.prune(names[1])
+    db.drop(names[4])
+    assert [one.name for one in db.objects(names[0])] == ODD[:2] + ODD[3:]
+    assert {info.name for info in db.list()} >= {*names} - {names[4]}
+    for one in (name, names[2], names[3], *names[5:]):
+        assert db.concepts(one, extents=True) == expected
+        assert not db.check(one).faults
+
+
+def test_py2neo_reads_the_graph(neo4j_address, graph, name):
+    with connect(neo4j_address) as db:
+        db.build(name, NAVIGALA_TABLE_1)
+    lattice = graph.nodes.match("Lattice", name=name).first()
+    assert (lattice["format"], lattice["revision"], lattice["complete"]) == (1, 1, True)
+    concepts = graph.nodes.match("Concept", lattice=lattice["key"]).all()
+    edges = [edge for concept in concepts for edge in graph.match((concept,), "SUCCESSOR")]
+    assert (len(concepts), len(edges)) == (15, 25)
+    assert all(set(e.start_node["intent"]) < set(e.end_node["intent"]) for e in edges)
+    first = graph.nodes.match("Object", lattice=lattice["key"], name="1").first()
+    assert {has.end_node["name"] for has in graph.match((first,), "HAS")} == {"a1", "b1", "c2"}
+
+
+def test_a_strangers_nodes_are_neither_read_nor_touched(neo4j_address, graph, name):
+    graph.run(
+        """CREATE (:Lattice {name: $name, key: 'k', owner: $name})-[:HAS]->
+        (:Object {name: '1', lattice: 'k', owner: $name})-[:HAS]->
+        (:Attribute {name: 'a1', lattice: $name, owner: $name}),
+        (:Concept {id: 'x', owner: $name})-[:SUCCESSOR]->(:Concept {id: 'x', owner: $name}),
+        (:Lattice {owner: $name})""",
+        name=name,
+    )
+    theirs = (
+        "MATCH (n {owner: $name}) RETURN properties(n), COUNT { (n)--() } ORDER BY elementId(n)"
+    )
+    before = graph.run(theirs, name=name).to_table()
+    with connect(neo4j_address) as db:
+        assert name not in [info.name for info in db.list()]
+        db.build(name, NAVIGALA_TABLE_1)
+        db.remove(name, "1")
+        assert db.build(name, NAVIGALA_TABLE_1, replace=True).concepts == 15
+        assert not db.check(name).faults
+        db.drop(name)
+    assert len(before) == 6
+    assert graph.run(theirs, name=name).to_table() == before
+    graph.run("MATCH (n {owner: $name}) DETACH DELETE n", name=name)
+
+
+def test_an_edit_in_cypher_is_found_by_check(neo4j_address, graph, name):
+    with connect(neo4j_address) as db:
+        db.build(name, NAVIGALA_TABLE_1)
+        graph.run(
+            """MATCH (l:Lattice {name: $name}), (c:Concept {lattice: l.key, support: 10})
+            SET c.intent = ['a1']""",
+            name=name,
+        )
+        assert len(db.check(name).faults) == 1
+
+
+def test_a_lattice_of_a_newer_format_is_refused_untouched(neo4j_address, graph, name):
+    mark = "MATCH (l:Lattice {name: $name}) SET l.format = $format RETURN l.key, l.writes"
+    with connect(neo4j_address) as db:
+        db.build(name, NAVIGALA_TABLE_1)
+        before = graph.run(mark, name=name, format=2).to_table()
+        try:
+            for command in (db.info, db.prune, db.drop, db.objects):
+                with pytest.raises(StoreError, match="upgrade"):
+                    command(name)
+            db.build(f"{name}-2", NAVIGALA_TABLE_1)
+        finally:
+            assert graph.run(mark, name=name, format=1).to_table() == before
+
+
+def test_a_routing_uri_works(neo4j_address, name):
+    with connect(neo4j_address.replace("bolt", "neo4j", 1)) as db:
+        assert db.build(name, NAVIGALA_TABLE_1).concepts == 15
+        assert len(db.query(name, "largest-concepts", {"limit": 4}).rows) == 4
