@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="?", type=Path, metavar="DATA")
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
-    parser.add_argument("--out", type=Path, default=Path("paper-results"), metavar="FOLDER")
+    parser.add_argument("--out", type=Path, default=Path("build/papers"), metavar="FOLDER")
     arguments = parser.parse_args()
     if arguments.data and not any((arguments.data / p).is_dir() for p in ("tables", "symbols")):
         parser.error(f"{arguments.data} has no tables or symbols folder. See docs/data.md.")

@@ -101,8 +101,8 @@ class _Ballot:
         return cls(walkers, objects, _votes(_jaccard(context.rows[objects], met, missed)))
 
     def shares(self, known: Known) -> Floats:
-        totals = np.bincount(known.classes[self.objects], self.votes, known.class_count)
-        totals += _votes(np.array([_FAINT])) / known.class_count
+        cast = np.bincount(known.classes[self.objects], self.votes, known.class_count)
+        totals = cast + _votes(np.array([_FAINT])) / known.class_count
         return np.asarray(totals / totals.sum())
 
     def trace(self, known: Known, context: Context, paths: Paths) -> Trace:

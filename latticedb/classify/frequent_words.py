@@ -63,7 +63,8 @@ def _ranges(feature: int, values: Floats) -> Iterator[Condition]:
     if len(levels) < 2:
         return
     places = np.searchsorted(levels, ordered[np.arange(1, _BINS) * len(ordered) // _BINS])
-    cuts = [cut_between(levels[at - 1], levels[at]) for at in np.unique(np.maximum(places, 1))]
+    above = np.unique(np.maximum(places, 1))
+    cuts = list(map(cut_between, levels[above - 1], levels[above]))
     run = min(_BINS_PER_WORD, len(cuts))
     for low, high in zip([-np.inf] * run + cuts, cuts + [np.inf] * run, strict=True):
         yield Condition(feature, low, high)

@@ -54,7 +54,9 @@ class BagReader:
         sources = _sources(copies)
         # Of each chosen example, itself and its first copies.
         shares = np.bincount(sources[fair_share(classes[sources], _VOCABULARY_IMAGES)])
-        tasks = [(descriptor, images[at], at, shares[at] - 1) for at in np.flatnonzero(shares)]
+        tasks = [
+            (descriptor, images[at], at, share - 1) for at, share in enumerate(shares) if share
+        ]
         sample = in_parallel(_descriptors, tasks, "Learning words", progress)
         vocabulary = Vocabulary.fit(np.vstack([*chain(*sample)]), options.words, descriptor.seed)
         if not len(vocabulary):

@@ -56,7 +56,7 @@ class LocalDescriptor:
         axes = _WINDOW_RADIUS * np.eye(2) + _ELLIPSE_SHARE * bounding_axes(
             points, stable_regions(image)
         )
-        angles = self._angles(np.linalg.solve(axes, outward[..., None])[..., 0])
+        angles = self._angles(np.einsum("pij,pj->pi", np.linalg.inv(axes), outward))
         return sift(image, points, axes @ _rotations(angles))
 
     def _angles(self, directions: Floats) -> Floats:
