@@ -56,8 +56,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         check_consistent_length(frame, y)
         self.classes_, classes = np.unique(y, return_inverse=True)
         wanted = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        names = [name if isinstance(name, str) else str(frame.columns[name]) for name in wanted]
-        self.table_ = Table.fit(frame, names)
+        self.table_ = Table.fit(frame, [_column_name(frame, column) for column in wanted])
         features, columns = self.table_.matrix(frame), self.table_.columns
         self.known_ = Known(features, classes, len(self.classes_), categorical_mask(columns))
         self.model_ = self._fit_model(self.known_)
@@ -163,6 +162,14 @@ def seed_from(random_state: Seed) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31))
+
+
+def _column_name(frame: pd.DataFrame, column: str | int) -> str:
+    if isinstance(column, str):
+        return column
+    if not 0 <= column < frame.shape[1]:
+        raise InputError(f"The table has no column {column}. Use 0 to {frame.shape[1] - 1}.")
+    return str(frame.columns[column])
 
 
 def _option(kind: type[Option], value: str) -> Option:

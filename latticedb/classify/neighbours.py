@@ -8,7 +8,7 @@ from latticedb.compiled import kernel
 
 # Another category is as far off as two random values of a standardised number: √2.
 _MISMATCH = 2.0
-_PROBES, _NEARLY_ALL, _REACH = 300, 0.98, 1.5
+_PROBES, _NEARLY_ALL, _REACH = 300, 0.97, 1.2
 
 
 def distances(known: Known, query: Floats) -> Floats:

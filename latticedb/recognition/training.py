@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Ints
+from latticedb.classify.model import Known
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.bitsets import distinct
 from latticedb.formats.samples import Rows, Samples
@@ -17,7 +17,6 @@ from latticedb.recognition.methods import METHODS
 from latticedb.recognition.readers import Reader
 from latticedb.recognition.recipe import Recipe, Settings, labelled
 from latticedb.recognition.rows import RowReader
-from latticedb.scaling.groups import mixed_groups
 from latticedb.store.content import Content, Example
 
 MAX_CLASSES = 1000
@@ -60,9 +59,8 @@ def extend(content: Content, samples: Samples, progress: Progress = silent) -> E
     examples = content.examples + learnt.examples
     grown = recipe.content(examples, np.vstack([content.features, learnt.features]))
     fits = recipe.settings.borrowed or reader.admits(learnt.examples[: len(samples.names)])
-    if fits and _still_separates(
-        grown, labelled(reader, examples, grown.features)[0].classes, len(content.examples)
-    ):
+    known, _ = labelled(reader, examples, grown.features)
+    if fits and _still_separates(grown, known, len(content.examples)):
         return Extension(grown, refitted=False)
     return _refit(recipe, examples, progress)
 
@@ -125,10 +123,10 @@ def _still_there(additions: tuple[tuple[str, ...], ...], content: Content) -> li
     return [names for names in kept if names]
 
 
-def _still_separates(grown: Content, classes: Ints, old: int) -> bool:
-    """Whether no new example shares all its attributes with a class that it did not before."""
-    _, groups = distinct(grown.context.rows)
-    mixed, _ = mixed_groups(np.arange(len(groups)), groups, classes)
-    added = mixed[(mixed >= old) & grown.real[mixed]]
-    pairs = groups * (classes.max() + 1) + classes
-    return bool(np.isin(pairs[added], pairs[:old]).all())
+def _still_separates(grown: Content, known: Known, old: int) -> bool:
+    """Whether each new example's own concept is pure, unless an old one of its class has it too."""
+    rows, groups = distinct(grown.context.rows)
+    pairs = groups * known.class_count + known.classes
+    novel = old + np.flatnonzero(~np.isin(pairs[old:], pairs[:old]) & grown.real[old:])
+    counts = known.counts(grown.context, rows[np.unique(groups[novel])])
+    return bool(np.all(np.count_nonzero(counts, axis=1) == 1))

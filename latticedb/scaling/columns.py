@@ -109,8 +109,11 @@ def standard_deviations(matrix: Floats) -> Floats:
     """Of each column's values; 1 where they do not differ, so that it is safe to divide by."""
     present = ~np.isnan(matrix)
     counts = np.maximum(present.sum(axis=0), 1)
-    squares = (matrix - np.sum(matrix, axis=0, where=present) / counts) ** 2
-    spreads = np.sqrt(np.sum(squares, axis=0, where=present) / counts)
+    # Squares of very large or very small values would not fit in a float.
+    units = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(matrix), initial=0))[1])
+    scaled = matrix / units
+    squares = (scaled - np.sum(scaled, axis=0, where=present) / counts) ** 2
+    spreads = np.sqrt(np.sum(squares, axis=0, where=present) / counts) * units
     return np.where(varying(matrix) & (spreads > 0), spreads, 1.0)
 
 

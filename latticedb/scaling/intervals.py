@@ -9,6 +9,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.options import Criterion
+from latticedb.scaling.columns import standard_deviations
 from latticedb.scaling.groups import mixed_groups
 from latticedb.scaling.scale import Condition, Scale, cut_between
 
@@ -147,7 +148,7 @@ class _Numbers(_Feature):
         self.bounds = [0, len(self.values)]
         self.cut_gains = np.full(len(self.values), -np.inf)
         if len(self.values) > 1:
-            self.spread = float(np.nanstd(column))
+            self.spread = float(standard_deviations(column[:, None])[0])
             self.scores = (self.values - np.nanmean(column)) / self.spread
             self._score(0, len(self.values))
 
