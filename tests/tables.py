@@ -1,0 +1,46 @@
+"""Seeded tables for the classifiers' tests, and a reader of rules that shares no code with them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from latticedb.formats.samples import Rows
+
+
+def parcels(count, seed=0, gaps=0.05, slips=0.03):
+    """Numbers, categories, a constant and gaps; three classes, some of them mislabelled."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "weight kg": rng.gamma(3, 4, count).round(1),
+            "length": rng.normal(60, 20, count).round(),
+            "wrap": rng.choice(["box", "bag", "tube"], count),
+            "fragile": rng.choice(["yes", "no"], count),
+            "depot": 7,
+        }
+    )
+    bulky = (frame["length"] > 70) | (frame["wrap"] == "tube")
+    labels = np.where(frame["weight kg"] > 16, "freight", np.where(bulky, "van", "bike"))
+    labels = np.where(rng.random(count) < slips, rng.permutation(labels), labels)
+    return frame.mask(rng.random(frame.shape) < gaps), labels
+
+
+def rows(frame, labels=None, prefix="r"):
+    names = tuple(f"{prefix}{number}" for number in range(len(frame)))
+    return Rows(names, (None,) * len(frame) if labels is None else tuple(map(str, labels)), frame)
+
+
+def holds(condition, frame):
+    """Which rows meet a condition, read as a person would. A gap meets none."""
+    low, name, sign, value = re.fullmatch(r"(?:(\S+) < )?(.+) ([≤>=≠]) (.+)", condition).groups()
+    cells = frame[name]
+    if sign in "=≠":
+        return cells.notna() & ((cells == value) == (sign == "="))
+    if sign == ">":
+        return cells > float(value)
+    return (cells <= float(value)) & (cells > float(low or "-inf"))
+
+
+def meeting(conditions, frame):
+    return np.all([np.ones(len(frame), bool), *(holds(c, frame) for c in conditions)], axis=0)
