@@ -33,9 +33,11 @@ def ink(image: Grey) -> Ink:
 
 def coverage(image: Grey) -> Grey:
     """As `ink`, but from 0 to 255, in a quarter of the memory."""
-    covered = _two_toned(evenly_lit(image))
+    lit = evenly_lit(image)
+    covered = _two_toned(lit)
     odds = _odds_of_paper(covered)
-    if odds > _SURELY_INK:
+    # Evening out the wrong tone can make it look like paper, so that takes better odds.
+    if odds > (0 if lit is image else _SURELY_INK):
         light = _two_toned(evenly_lit(255 - image))
         if _odds_of_paper(light) < odds - _BIAS_TO_DARK_INK:
             covered = light

@@ -10,7 +10,6 @@ from latticedb.arrays import Floats, Grey
 
 _GRID = 12
 _SIDE = 256
-_WIDEST_STROKE = _SIDE // 5
 _LIT = 0.9
 
 
@@ -20,11 +19,20 @@ def evenly_lit(image: Grey) -> Grey:
     # The second lightest of each 16 samples: paper, and not a speck of salt.
     blocks = sample.reshape(_GRID, 4, _GRID, 4).swapaxes(1, 2).reshape(-1, 16)
     light = np.sort(blocks)[:, -2].astype(float)
-    top = light.max()
-    if np.count_nonzero(light > 0.93 * top) >= 0.85 * np.count_nonzero(light > 0.3 * top):
+    if _is_even(light.reshape(_GRID, _GRID)):
         return image
     lighting = _resized(_with_shadows(_surface(light), image), image.shape[1], image.shape[0])
-    return np.asarray(cv2.divide(image, lighting, scale=top), np.uint8)
+    return np.asarray(cv2.divide(image, lighting, scale=light.max()), np.uint8)
+
+
+def _is_even(light: Floats) -> bool:
+    """A stroke darkens a block and its halo lightens one, so neighbours must agree."""
+    ink, around = 0.3 * light.max(), np.ones((3, 3), np.uint8)
+    paper = np.sort(light[light >= ink])
+    usual = paper[len(paper) // 2]
+    lightest, darkest = cv2.dilate(light, around), cv2.erode(light, around)
+    off = ((lightest < 0.96 * usual) & (lightest >= ink)) | (darkest > 1.04 * usual)
+    return bool(np.count_nonzero(off) <= 0.03 * len(paper))
 
 
 def _surface(light: Floats) -> Grey:
@@ -42,10 +50,11 @@ def _surface(light: Floats) -> Grey:
 
 def _with_shadows(surface: Grey, image: Grey) -> Grey:
     """The surface, lowered in broad dark areas that reach the border and are lighter than ink."""
-    small = cv2.resize(image, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    surface = _resized(surface, _SIDE, _SIDE)
-    pen = np.ones((_WIDEST_STROKE, _WIDEST_STROKE), np.uint8)
-    paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, pen)
+    side = min(max(image.shape), _SIDE)
+    small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+    surface = _resized(surface, side, side)
+    widest_stroke = np.ones((side // 5 | 1, side // 5 | 1), np.uint8)
+    paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, widest_stroke)
     shaded = paper > 1.5 * small.min() + 20
     if (shaded & (paper < _LIT * surface)).any():
         shaded &= ~ndimage.binary_fill_holes(paper >= _LIT * surface)
