@@ -6,7 +6,7 @@ example, at any scale and rotation, without a search over either.
 
 import cmath
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -50,24 +50,19 @@ class Anchor(NamedTuple):
         return 2 * self.kind + self.roundness
 
 
-def find_anchors(
-    edges: Edges, largest: float, kinds: Collection[Kind] = tuple(Kind), slack: float = 1.5
-) -> list[Anchor]:
+def find_anchors(edges: Edges, largest: float, slack: float = 1.5) -> list[Anchor]:
     """The anchors up to `largest` pixels across. A side bends by at most `slack` pixels."""
     anchors: list[Anchor] = []
     for outline, is_hole in _outlines(edges.mask):
         kind = Kind.REGION if is_hole else Kind.COMPONENT
-        if kind in kinds and _LEAST_SPAN <= max(cv2.boundingRect(outline)[2:]) <= largest:
+        if _LEAST_SPAN <= max(cv2.boundingRect(outline)[2:]) <= largest:
             anchors.extend(_blob(kind, edges.centres(outline)))
         corners = cv2.approxPolyDP(outline, slack, closed=True).reshape(-1, 2).tolist()
-        if Kind.SIDE in kinds:
-            anchors.extend(_sides(corners, edges.reach, largest))
-        if Kind.BAY in kinds:
-            anchors.extend(_bays(corners, edges.reach, largest))
-    if Kind.FILL in kinds:
-        for outline, is_hole in _outlines(_fills(edges)):
-            if not is_hole and max(cv2.boundingRect(outline)[2:]) <= largest:
-                anchors.extend(_blob(Kind.FILL, outline.astype(np.float64)))
+        anchors.extend(_sides(corners, edges.reach, largest))
+        anchors.extend(_bays(corners, edges.reach, largest))
+    for outline, is_hole in _outlines(_fills(edges)):
+        if not is_hole and max(cv2.boundingRect(outline)[2:]) <= largest:
+            anchors.extend(_blob(Kind.FILL, outline.astype(np.float64)))
     return anchors
 
 

@@ -30,6 +30,12 @@ class Box(NamedTuple):
             )
         return cls(x0, y0, x1, y1)
 
+    @classmethod
+    def around(cls, points: Floats, pen: float) -> Self:
+        """The box of what a pen this wide draws through these points."""
+        low, high = points.min(axis=0) - pen / 2, points.max(axis=0) + pen / 2
+        return cls(*(round(side + 0.5) for side in (*low.tolist(), *high.tolist())))
+
     def holds_centre(self, other: "Box") -> bool:
         x, y = (other.x0 + other.x1) / 2, (other.y0 + other.y1) / 2
         return self.x0 <= x < self.x1 and self.y0 <= y < self.y1
@@ -55,11 +61,25 @@ class Hit:
         return Box(self.x0, self.y0, self.x1, self.y1)
 
 
+def sides(boxes: Sequence[Box] | Floats) -> Floats:
+    """One box a row."""
+    return np.asarray(boxes, dtype=np.float64).reshape(-1, 4)
+
+
 def overlaps(these: Sequence[Box] | Floats, those: Sequence[Box] | Floats) -> Floats:
     """Intersection over union, for each of `these` (rows) with each of `those` (columns)."""
-    a = np.asarray(these, dtype=np.float64).reshape(-1, 1, 4)
-    b = np.asarray(those, dtype=np.float64).reshape(1, -1, 4)
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = sides.clip(min=0).prod(axis=2)
-    areas = (a[..., 2:] - a[..., :2]).prod(axis=2) + (b[..., 2:] - b[..., :2]).prod(axis=2)
-    return np.asarray(shared / np.maximum(areas - shared, 1))
+    shared, mine, theirs = _areas(sides(these)[:, None], sides(those))
+    return np.asarray(shared / np.maximum(mine + theirs - shared, 1))
+
+
+def covered(box: Box, others: Sequence[Box] | Floats) -> Floats:
+    """For each of the others, how much of the smaller of the two lies in the larger."""
+    shared, mine, theirs = _areas(sides([box]), sides(others))
+    return np.asarray(shared / np.maximum(np.minimum(mine, theirs), 1))
+
+
+def _areas(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
+    """Of the intersection, and of each."""
+    both = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    mine, theirs = ((box[..., 2:] - box[..., :2]).prod(axis=-1) for box in (a, b))
+    return both.clip(min=0).prod(axis=-1), mine, theirs

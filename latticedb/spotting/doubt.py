@@ -1,4 +1,4 @@
-"""How well a match has to fit. The sheet itself says at what scale its symbols are drawn."""
+"""How well a match has to fit. The sheet's clearest symbols say how the others will be drawn."""
 
 import math
 from collections.abc import Sequence
@@ -15,29 +15,47 @@ _SURE_FIT = 0.84
 _ODD_SCALE = 0.18
 _SCALE_SLACK = 0.15
 _SCALE_RAMP = 0.6
+_ODD_STRETCH = 0.16
+_STRETCH_SLACK = 0.04
+_STRETCH_RAMP = 0.2
 
 
 @dataclass(frozen=True)
 class Bar:
-    """The usual log of a symbol's size over its example's, and how far that varies."""
+    """All are logarithms: the usual size over the example's, how far that varies, and the most
+    stretch that is usual."""
 
     scale: float
     spread: float
+    stretch: float
 
     @classmethod
     def of(cls, matches: Sequence[Match]) -> Self:
         sure = [match for match in matches if match.fit > _SURE_FIT + _luck(match)]
         sure.sort(key=lambda match: -match.length * (match.fit - _LEAST_FIT))
-        scales = np.array([_log_scale(sure[index]) for index in settle(sure)] or [0.0])
+        sure = [sure[index] for index in settle(sure)]
+        scales = np.log([match.size / match.template.diameter for match in sure] or [1.0])
+        stretches = np.log([match.stretch for match in sure] or [1.0])
         usual = float(np.median(scales))
-        return cls(usual, _SCALE_SLACK + 2 * float(np.median(np.abs(scales - usual))))
+        return cls(
+            usual,
+            _SCALE_SLACK + 2 * float(np.median(np.abs(scales - usual))),
+            _STRETCH_SLACK + 3 * float(np.median(stretches)),
+        )
 
     def margin(self, match: Match) -> float:
-        """By how much the match fits better than one of its size has to."""
-        scale = _log_scale(match)
+        """By how much the match fits better than one of its size and shape has to."""
+        odd_scale = self.odd_scale(match.size / match.template.diameter)
+        odd_stretch = _ramp((math.log(match.stretch) - self.stretch) / _STRETCH_RAMP)
+        needed = _LEAST_FIT + _luck(match) + _ODD_SCALE * odd_scale + _ODD_STRETCH * odd_stretch
+        return match.fit - needed
+
+    def odd_scale(self, ratio: float) -> float:
+        """From 0 to 1: how unusual it is here to be so many times the size of an example."""
+        scale = math.log(ratio)
         # An example may have been cut from a sheet like this, whatever the scale of the others.
-        odd = min(abs(scale - self.scale) - self.spread, abs(scale) - _SCALE_SLACK) / _SCALE_RAMP
-        return match.fit - _LEAST_FIT - _luck(match) - _ODD_SCALE * min(1, max(0, odd))
+        beyond = min(abs(scale - self.scale) - self.spread, abs(scale) - _SCALE_SLACK)
+        return _ramp(beyond / _SCALE_RAMP)
 
 
 def _luck(match: Match) -> float:
@@ -45,5 +63,5 @@ def _luck(match: Match) -> float:
     return 0.8 * match.tolerance / match.size
 
 
-def _log_scale(match: Match) -> float:
-    return math.log(match.size / match.template.diameter)
+def _ramp(value: float) -> float:
+    return min(1.0, max(0.0, value))

@@ -31,14 +31,16 @@ def read_boxes(
     """
     table = read_table(path, notify)
     with naming(path):
-        sides = [parse_numbers(table[require_column(table.columns, side)]) for side in Box._fields]
+        numbers = [
+            parse_numbers(table[require_column(table.columns, side)]) for side in Box._fields
+        ]
         sheets = _texts(table, find_column(table.columns, "sheet"))
         column = named_label(table.columns) or require_column(
             ["class"] if class_name else table.columns, "class"
         )
         labels = [class_name] * len(table) if class_name else _texts(table, column)
         boxes: dict[str, list[Hit]] = {}
-        for row, (sheet, label, *box) in enumerate(zip(sheets, labels, *sides, strict=True), 1):
+        for row, (sheet, label, *box) in enumerate(zip(sheets, labels, *numbers, strict=True), 1):
             if not label:
                 raise InputError(f"Box {row} has no class. Fill it in, or delete the row.")
             if not (np.isfinite(box).all() and box[0] + 1 <= box[2] and box[1] + 1 <= box[3]):

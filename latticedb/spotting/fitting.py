@@ -12,8 +12,9 @@ from latticedb.spotting.proposals import MOST_STRETCH, sector_of, size_and_stret
 from latticedb.spotting.templates import GAP, GRID, NX, NY, OUTER, SPAN, WRITTEN, X, Y
 
 FOUND, DETAIL, EXPLAINED, OVERRUN, LENGTH, REACH = range(6)
-"""The columns of measures: the share of the template's edges that the sheet has, the share of the
-sheet's edges in its footprint that the template has, how many pixels those are, and the pen."""
+"""The columns of measures: the share of the template's edges that the sheet has; the share that a
+pen this thick can show; the share of the sheet's edges in its footprint that the template has; the
+share of its straight edges that run on; how many edge pixels it accounts for; and the pen."""
 
 _COS = np.cos((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
 _SIN = np.sin((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
@@ -164,13 +165,20 @@ def share_found(
 
 @kernel
 def share_overrun(beyond: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float) -> float:
-    """The share of the template's straight edges that run on, as a table's rules do past a cell."""
+    """The share of the template's straight edges that run on, as a table's rules do past a cell.
+
+    The face of a wall is no such line: windows and doors are drawn flush with it.
+    """
     limit = tolerance(size_and_stretch(pose)[0])
     met = tried = 0
     for probe in beyond:
         if math.isfinite(probe[X]):
             x, y, nx, ny = place(probe, pose, reach)
-            met += math.isfinite(edge_offset(codes, x, y, nx, ny, limit))
+            offset = edge_offset(codes, x, y, nx, ny, limit)
+            if math.isfinite(offset):
+                back = offset - 2 * reach
+                far_side = edge_offset(codes, x + back * nx, y + back * ny, -nx, -ny, reach + 1)
+                met += math.isfinite(far_side)
             tried += 1
     return met / max(tried, 24)
 

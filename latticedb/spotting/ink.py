@@ -12,7 +12,8 @@ Mask: TypeAlias = NDArray[np.uint8]
 """1 on ink and 0 on paper."""
 
 _SAMPLED_LINES = 400
-_LEAST_CONTRAST = 40
+_LEAST_CONTRAST = 50
+_LARGEST_SPECK = 5
 _SPECKLED = 2e-4
 _LIGHT_BLOCKS = 48
 
@@ -30,8 +31,11 @@ def ink_mask(page: Grey) -> Mask:
     mask = _threshold(_sharpened(page, 1.5))
     if _speck_share(mask) < _SPECKLED:
         return mask
-    spread = float(np.clip(0.3 * stroke_width(cv2.medianBlur(mask, 3)), 0.7, 2.0))
-    return _threshold(_sharpened(cv2.GaussianBlur(page, (0, 0), spread), 2 * spread))
+    spread = float(np.clip(0.3 * stroke_width(cv2.medianBlur(mask, 3)), 0.85, 2.0))
+    del mask
+    mask = _threshold(_sharpened(cv2.GaussianBlur(page, (0, 0), spread), 2 * spread))
+    mask &= cv2.boxFilter(mask, -1, (9, 9), normalize=False) > _LARGEST_SPECK
+    return mask
 
 
 def stroke_width(mask: Mask) -> float:
@@ -70,9 +74,14 @@ def _sharpened(page: Grey, spread: float) -> Grey:
 
 
 def _threshold(page: Grey) -> Mask:
-    level, _ = cv2.threshold(_sampled_rows(page), 0, 1, cv2.THRESH_OTSU)
-    # Two-tone pages give any level between the tones.
-    return (page <= np.clip(level, 128, 255 - _LEAST_CONTRAST)).view(np.uint8)
+    """Dark areas, and thin lines however faint, each cut at half its own depth. Tints are paper."""
+    solid = min((255 + np.percentile(_sampled_rows(page), 0.02)) / 2, 255 - _LEAST_CONTRAST)
+    depth = cv2.morphologyEx(page, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
+    least = cv2.dilate(depth, np.ones((5, 5), np.uint8))
+    least //= 2
+    ink = depth > np.maximum(least, _LEAST_CONTRAST, out=least)
+    ink |= page <= int(solid)
+    return np.asarray(ink).view(np.uint8)
 
 
 def _speck_share(mask: Mask) -> float:

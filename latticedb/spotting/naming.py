@@ -1,21 +1,27 @@
-"""The lattice classifier names or rejects each match."""
+"""The lattice classifier names or rejects each match and each piece."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from latticedb.arrays import Grey
+from latticedb.arrays import Floats, Grey
 from latticedb.recognition.answer import Answer, Status
+from latticedb.spotting.boxes import Hit
+from latticedb.spotting.doubt import Bar
 from latticedb.spotting.examples import NEGATIVE
+from latticedb.spotting.pieces import Piece
 from latticedb.spotting.search import Match
 
-BENEFIT = 0.03
-"""What the classifier's word adds to a match's margin when it names the template's own class."""
+AGREED = 0.05
+"""What the classifier adds to a match's margin when it names the template's own class."""
 
-_OBJECTION = 0.1
+_UNKNOWN = -0.05
+_OTHER_CLASS = -0.07
+_TELLING_LENGTH = 500
 _SURE_MARGIN = 0.2
+_ODDEST_PIECE = 1 / 3
 
 
 class Named(NamedTuple):
@@ -27,36 +33,52 @@ class Named(NamedTuple):
     confidence: float
 
 
-def crop(page: Grey, match: Match) -> Grey:
-    """The match alone: walls, pipes and text outside its hull are painted out."""
-    grow = (match.pen + match.tolerance) / 2
-    x0, y0 = np.floor(match.hull.min(axis=0) - grow).astype(int).clip(min=0)
-    x1, y1 = np.ceil(match.hull.max(axis=0) + grow + 1).astype(int).clip(min=1)
+def crop(page: Grey, hull: Floats, grow: float) -> Grey:
+    """What lies within `grow` pixels of a hull: walls, pipes and text outside are painted out."""
+    x0, y0 = np.floor(hull.min(axis=0) - grow).astype(int).clip(min=0)
+    x1, y1 = np.ceil(hull.max(axis=0) + grow + 1).astype(int).clip(min=1)
     pixels = page[y0:y1, x0:x1]
     outside = np.full(pixels.shape, 255, np.uint8)
-    hull = np.rint(match.hull - (x0, y0)).astype(np.int32)
-    cv2.fillConvexPoly(outside, hull, (0,))
-    cv2.polylines(outside, [hull], True, (0,), max(1, round(2 * grow)))
-    return np.pad(pixels | outside, 2 + round(match.size / 16), constant_values=255)
+    corners = np.rint(hull - (x0, y0)).astype(np.int32)
+    cv2.fillConvexPoly(outside, corners, (0,))
+    cv2.polylines(outside, [corners], True, (0,), max(1, round(2 * grow)))
+    return np.pad(pixels | outside, 2 + max(pixels.shape) // 16, constant_values=255)
 
 
-def name(match: Match, margin: float, answer: Answer, strict: bool) -> Named:
-    """The class is the classifier's. Each objection of its own takes a closer fit to outweigh.
+def name_match(match: Match, margin: float, answer: Answer, strict: bool) -> Named:
+    """The class is the classifier's, and each objection of its takes a closer fit to outweigh.
 
-    It objects by naming another class than the template's, or by finding the crop unknown, as
-    noise can make it do. If `strict`, unknown is final: a fit cannot tell that a symbol is turned.
+    It objects by naming another class than the template's, and by finding the crop unknown, as
+    noise can make it do; then the template's class stands. If `strict`, unknown is final: a fit
+    cannot tell that a symbol is turned.
     """
-    if match.template.label == NEGATIVE:
-        return Named(match, NEGATIVE, margin + BENEFIT - _OBJECTION * (answer.label != NEGATIVE), 1)
-    other, unknown = answer.label != match.template.label, answer.status is Status.UNKNOWN
-    if answer.label is None or (unknown and (other or strict)):
+    own, unknown = match.template.label, answer.status is Status.UNKNOWN
+    other = answer.label != own
+    if answer.label is None or (unknown and strict):
         return Named(match, NEGATIVE, -1.0, 0.0)
-    margin += BENEFIT - _OBJECTION * (other or unknown)
+    margin += _UNKNOWN * unknown + _OTHER_CLASS * other
+    if not (unknown or other):
+        # Any few strokes that fit a simple template look like it once the rest is painted out.
+        margin += AGREED * min(1.0, match.length / match.zoom / _TELLING_LENGTH)
+    label = own if unknown and answer.label != NEGATIVE else answer.label
     confidence = (answer.confidence + min(1.0, margin / _SURE_MARGIN)) / 2
-    return Named(match, answer.label, margin, confidence)
+    return Named(match, NEGATIVE if own == NEGATIVE else label, margin, confidence)
 
 
 def best_first(named: Sequence[Named]) -> list[Named]:
     """Those that count, by the ink that they account for, so that a whole beats its parts."""
     counted = [one for one in named if one.margin > 0]
-    return sorted(counted, key=lambda one: -one.match.length * (one.margin + 0.02))
+    return sorted(counted, key=lambda one: -one.match.length * (one.margin + _SURE_MARGIN))
+
+
+def name_piece(
+    piece: Piece, answer: Answer, bar: Bar, diameters: Mapping[str, Sequence[float]]
+) -> Hit | None:
+    """A piece counts if the classifier accepts it, and an example of its class has a like size."""
+    if answer.label is None or answer.status is not Status.ACCEPTED:
+        return None
+    odd = [bar.odd_scale(piece.size / size) for size in diameters.get(answer.label, ())]
+    if min(odd, default=1) > _ODDEST_PIECE:
+        return None
+    # Only one of the two witnesses that a match has.
+    return Hit(answer.label, *piece.box, answer.confidence / 2)

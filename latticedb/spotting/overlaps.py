@@ -1,13 +1,14 @@
 """Settle overlaps: each edge on the sheet belongs to one symbol, and the best claim comes first."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats
 from latticedb.compiled import kernel
-from latticedb.spotting.boxes import overlaps
+from latticedb.spotting.boxes import Box, Hit, covered, overlaps, sides
 from latticedb.spotting.fitting import place, template_distance
 from latticedb.spotting.search import Match
 
@@ -17,12 +18,16 @@ _SAME_PLACE = 0.7
 
 def one_per_place(matches: Sequence[Match]) -> list[Match]:
     """Of the matches of one class with nearly the same box, the best."""
-    kept: dict[str, list[Match]] = {}
+    classes = defaultdict(list)
     for match in sorted(matches, key=lambda match: -match.fit):
-        rivals = kept.setdefault(match.template.label, [])
-        if not (overlaps([match.box], [rival.box for rival in rivals]) > _SAME_PLACE).any():
-            rivals.append(match)
-    return [match for rivals in kept.values() for match in rivals]
+        classes[match.template.label].append(match)
+    kept = []
+    for rivals in classes.values():
+        boxes, left = sides([match.box for match in rivals]), np.arange(len(rivals))
+        while len(left):
+            kept.append(rivals[left[0]])
+            left = left[1:][overlaps(boxes[left[0]], boxes[left[1:]])[0] <= _SAME_PLACE]
+    return kept
 
 
 def settle(matches: Sequence[Match]) -> list[int]:
@@ -31,11 +36,26 @@ def settle(matches: Sequence[Match]) -> list[int]:
     Boxes may overlap, and a symbol may stand inside another: only a part of one is dropped.
     """
     kept: list[int] = []
-    boxes = np.array([match.box for match in matches], dtype=np.float64).reshape(-1, 4)
+    boxes = sides([match.box for match in matches])
     for index, match in enumerate(matches):
         near = np.flatnonzero(overlaps([match.box], boxes[kept])[0])
         if sum(claimed(match, matches[kept[other]]) for other in near) <= _MOST_SHARED:
             kept.append(index)
+    return kept
+
+
+def is_free(box: Box, taken: Sequence[Box] | Floats) -> bool:
+    return not (covered(box, taken) > _MOST_SHARED).any()
+
+
+def apart(hits: Iterable[Hit]) -> list[Hit]:
+    """Of hits that have only boxes to tell them apart, given best first, those with free room."""
+    kept: list[Hit] = []
+    boxes = sides([])
+    for hit in hits:
+        if is_free(hit.box, boxes):
+            kept.append(hit)
+            boxes = np.vstack([boxes, hit.box])
     return kept
 
 

@@ -1,6 +1,6 @@
 """The sheet at halved sizes and in tiles, so that work and memory go with the symbols' size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import TypeAlias
@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from latticedb.arrays import Floats
+from latticedb.progress import Progress
 from latticedb.spotting.ink import Mask, shrink, stroke_width
 from latticedb.spotting.text import without_text
 
@@ -39,7 +40,7 @@ def levels_of(mask: Mask) -> list[Level]:
     """The finest first. Their ranges of size overlap, so each symbol has more than one chance."""
     ink = shrink(mask, max(1, int(stroke_width(mask) / WORKING_STROKE + 0.3)))
     drawing, stroke = ink.copy(), stroke_width(ink)
-    for window in windows(ink):
+    for window in _windows(ink):
         drawing[window] &= without_text(np.ascontiguousarray(ink[window]), stroke)
     levels: list[Level] = []
     while not levels or max(ink.shape) >= LARGEST / 4:
@@ -49,7 +50,19 @@ def levels_of(mask: Mask) -> list[Level]:
     return levels
 
 
-def windows(mask: Mask) -> Iterator[Window]:
+def tiles(
+    levels: Sequence[Level], stage: str, progress: Progress
+) -> Iterator[tuple[Level, Window]]:
+    """The tiles that hold some drawing, on every level."""
+    every = [(level, window) for level in levels for window in _windows(level.ink)]
+    for done, (level, window) in enumerate(every):
+        progress(stage, done, len(every))
+        if level.drawing[window].any():
+            yield level, window
+    progress(stage, len(every), len(every))
+
+
+def _windows(mask: Mask) -> Iterator[Window]:
     """Tiles that overlap by more than the largest symbol sought."""
     for top, left in product(*(range(0, max(1, side - _OVERLAP), _TILE) for side in mask.shape)):
         yield slice(top, top + _TILE + _OVERLAP), slice(left, left + _TILE + _OVERLAP)

@@ -1,6 +1,6 @@
 """Look for every template all over a sheet: tile by tile, and at halved sizes for large symbols."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +8,13 @@ import numpy as np
 
 from latticedb.arrays import Floats, Ints
 from latticedb.progress import Progress, silent
-from latticedb.spotting.anchors import Kind, find_anchors
+from latticedb.spotting.anchors import find_anchors
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.edges import Edges
 from latticedb.spotting.fitting import EXPLAINED, FOUND, fit_poses, tolerance
 from latticedb.spotting.ink import stroke_width
 from latticedb.spotting.proposals import propose, size_and_stretch
-from latticedb.spotting.pyramid import LARGEST, WORKING_STROKE, Level, Window, windows
+from latticedb.spotting.pyramid import LARGEST, WORKING_STROKE, Level, Window, tiles
 from latticedb.spotting.templates import Legend, Template
 
 _BORDER = 6
@@ -28,6 +28,7 @@ class Match:
     template: Template
     pose: Floats
     found: float
+    """This and the next four are the measures of `fit_poses`."""
     detail: float
     explained: float
     overrun: float
@@ -40,6 +41,10 @@ class Match:
     def size(self) -> float:
         return size_and_stretch(self.pose)[0]
 
+    @cached_property
+    def stretch(self) -> float:
+        return size_and_stretch(self.pose)[1]
+
     @property
     def tolerance(self) -> float:
         return self.zoom * tolerance(self.size / self.zoom)
@@ -47,9 +52,8 @@ class Match:
     @cached_property
     def fit(self) -> float:
         """From 0 to 1. Ink that is missing counts for more than ink that is added."""
-        stretch = size_and_stretch(self.pose)[1]
-        doubt = max(0.0, 0.75 - self.detail) + 0.7 * self.overrun**2
-        return float(self.found * self.explained**0.5 * stretch**-0.15 * (1 - doubt))
+        doubt = max(0.0, 0.75 - self.detail) + 1.2 * self.overrun**2
+        return float(self.found * self.explained**0.5 * self.stretch**-0.15 * (1 - doubt))
 
     @cached_property
     def hull(self) -> Floats:
@@ -57,33 +61,24 @@ class Match:
 
     @cached_property
     def box(self) -> Box:
-        low, high = self.hull.min(axis=0) - self.pen / 2, self.hull.max(axis=0) + self.pen / 2
-        return Box(*(round(side + 0.5) for side in (*low.tolist(), *high.tolist())))
+        return Box.around(self.hull, self.pen)
 
 
 def find_matches(
-    legend: Legend,
-    levels: Sequence[Level],
-    kinds: Collection[Kind] = tuple(Kind),
-    progress: Progress = silent,
+    legend: Legend, levels: Sequence[Level], progress: Progress = silent
 ) -> list[Match]:
-    """Every place where a template fits passably, from anchors of these kinds."""
-    tiles = [(level, window) for level in levels for window in windows(level.ink)]
-    matches: list[Match] = []
-    for done, (level, window) in enumerate(tiles):
-        progress("Searching the sheet", done, len(tiles))
-        if level.drawing[window].any():
-            matches.extend(_search_tile(legend, level, window, kinds))
-    progress("Searching the sheet", len(tiles), len(tiles))
-    return matches
+    """Every place where a template fits passably."""
+    return [
+        match
+        for level, window in tiles(levels, "Searching the sheet", progress)
+        for match in _search_tile(legend, level, window)
+    ]
 
 
-def _search_tile(
-    legend: Legend, level: Level, window: Window, kinds: Collection[Kind]
-) -> Iterator[Match]:
+def _search_tile(legend: Legend, level: Level, window: Window) -> Iterator[Match]:
     ink, drawing = (np.pad(mask[window], _BORDER) for mask in (level.ink, level.drawing))
     edges = Edges(ink, min(stroke_width(drawing), 2 * WORKING_STROKE))
-    anchors = find_anchors(Edges(drawing, edges.width), LARGEST, kinds)
+    anchors = find_anchors(Edges(drawing, edges.width), LARGEST)
     templates, poses = propose(legend, edges, anchors, (level.smallest, LARGEST))
     measures = fit_poses(
         templates, poses, legend.probes, legend.beyond, legend.distances,

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path, PurePath, PureWindowsPath
 
 from latticedb.arrays import Grey
+from latticedb.errors import InputError
 from latticedb.formats.folders import image_files
-from latticedb.formats.images import page_count, read_pages
+from latticedb.formats.images import page_count, read_page
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Sheet:
         return all(a == b for a, b in zip(theirs[::-1], mine[::-1], strict=False) if a != "\\")
 
     def read(self) -> Grey:
-        return next(islice(read_pages(self.path), (self.page or 1) - 1, None))
+        return read_page(self.path, (self.page or 1) - 1)
 
     @property
     def _page_mark(self) -> str:
@@ -41,9 +41,17 @@ class Sheet:
 def list_sheets(sources: Iterable[Path | str]) -> list[Sheet]:
     """Every sheet once, in the order given. No pixel is decoded."""
     files = dict.fromkeys(file for source in sources for file in image_files(Path(source)))
-    counts = {file: page_count(file) for file in files}
+    counts = {file: _pages(file) for file in files}
     return [
         Sheet(file, page if count > 1 else None)
         for file, count in counts.items()
         for page in range(1, count + 1)
     ]
+
+
+def _pages(file: Path) -> int:
+    """A file that cannot be opened is one sheet, which says why when it is read."""
+    try:
+        return page_count(file)
+    except InputError:
+        return 1

@@ -1,9 +1,10 @@
-"""Spotting: match the examples to the sheet, let the lattice name each match, settle overlaps."""
+"""Spotting: propose regions, let the lattice classifier name each, and settle overlaps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 
-from latticedb.arrays import Grey
+from latticedb.arrays import Floats, Grey
 from latticedb.formats.images import read_image
 from latticedb.formats.samples import Pictures
 from latticedb.lattice import Lattice
@@ -11,13 +12,14 @@ from latticedb.options import Rotation
 from latticedb.progress import Progress, silent
 from latticedb.recognition.answer import Answer
 from latticedb.recognition.classifier import Classifier
-from latticedb.spotting.boxes import Box, Hit
+from latticedb.spotting.boxes import Box, Hit, sides
 from latticedb.spotting.doubt import Bar
 from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.ink import dark_on_light, ink_mask
-from latticedb.spotting.legend import legend_of
-from latticedb.spotting.naming import BENEFIT, best_first, crop, name
-from latticedb.spotting.overlaps import one_per_place, settle
+from latticedb.spotting.legend import legend_of, varied_classes
+from latticedb.spotting.naming import AGREED, best_first, crop, name_match, name_piece
+from latticedb.spotting.overlaps import apart, is_free, one_per_place, settle
+from latticedb.spotting.pieces import find_pieces
 from latticedb.spotting.pyramid import levels_of
 from latticedb.spotting.search import find_matches
 from latticedb.store.content import Content
@@ -30,6 +32,7 @@ class Spotter:
 
     def __init__(self, content: Content) -> None:
         self._legend = legend_of(content)
+        self._varied = varied_classes(content, self._legend)
         self._classifier = Classifier(content)
         options = self._classifier.recipe.settings.options
         self._strict = options.rotation is Rotation.UPRIGHT or options.mirror is False
@@ -51,30 +54,55 @@ class Spotter:
         `lattice` is the content's, perhaps a stored one.
         """
         excluded = [Box.of(box) for box in exclude]
+
+        def wanted(box: Box) -> bool:
+            return not any(zone.holds_centre(box) for zone in excluded)
+
+        progress("Finding the ink", 0, None)
         page = dark_on_light(read_image(sheet))
-        matches = find_matches(self._legend, levels_of(ink_mask(page)), progress=progress)
-        matches = [m for m in matches if not any(box.holds_centre(m.box) for box in excluded)]
+        levels = levels_of(ink_mask(page))
+        classify = partial(self._classify, page, lattice=lattice, progress=progress)
+
+        matches = [m for m in find_matches(self._legend, levels, progress) if wanted(m.box)]
         bar = Bar.of(matches)
-        matches = one_per_place([match for match in matches if bar.margin(match) > -BENEFIT])
-        answers = self._classify((crop(page, m) for m in matches), len(matches), lattice, progress)
+        matches = one_per_place([match for match in matches if bar.margin(match) > -AGREED])
+        answers = classify([(match.hull, (match.pen + match.tolerance) / 2) for match in matches])
         named = best_first(
-            [name(m, bar.margin(m), a, self._strict) for m, a in zip(matches, answers, strict=True)]
+            [
+                name_match(match, bar.margin(match), answer, self._strict)
+                for match, answer in zip(matches, answers, strict=True)
+            ]
         )
         kept = [named[index] for index in settle([one.match for one in named])]
-        hits = [
-            Hit(label, *match.box.within(page.shape), round(confidence, 3))
-            for match, label, _, confidence in kept
-            if label != NEGATIVE
+        hits = [Hit(one.label, *one.match.box, one.confidence) for one in kept]
+
+        if self._varied:
+            taken = sides([hit.box for hit in hits])
+            pieces = [piece for piece in find_pieces(levels, progress) if wanted(piece.box)]
+            pieces = [piece for piece in pieces if is_free(piece.box, taken)]
+            answers = classify([(piece.hull, 2) for piece in pieces])
+            more = (name_piece(*it, bar, self._varied) for it in zip(pieces, answers, strict=True))
+            hits += apart(filter(None, more))
+
+        return [
+            Hit(hit.label, *hit.box.within(page.shape), round(hit.confidence, 3))
+            for hit in sorted(hits, key=lambda hit: (hit.y0, hit.x0))
+            if hit.label != NEGATIVE
         ]
-        return sorted(hits, key=lambda hit: (hit.y0, hit.x0))
 
     def _classify(
-        self, crops: Iterator[Grey], count: int, lattice: Lattice | None, progress: Progress
+        self,
+        page: Grey,
+        regions: Sequence[tuple[Floats, float]],
+        lattice: Lattice | None,
+        progress: Progress,
     ) -> list[Answer]:
+        """The answer for each hull, grown by so many pixels."""
+        crops = (crop(page, *region) for region in regions)
         answers: list[Answer] = []
         while batch := tuple(islice(crops, _BATCH)):
-            progress("Naming symbols", len(answers), count)
+            progress("Naming symbols", len(answers), len(regions))
             pictures = Pictures(("crop",) * len(batch), (None,) * len(batch), batch)
             answers += self._classifier.classify(pictures, lattice)
-        progress("Naming symbols", count, count)
+        progress("Naming symbols", len(regions), len(regions))
         return answers
