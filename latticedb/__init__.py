@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from latticedb.classify.frequent_estimator import FrequentLatticeClassifier
     from latticedb.database import Database, connect
     from latticedb.fca.context import Context
+    from latticedb.formats.contexts import read_context
     from latticedb.lattice import Lattice
     from latticedb.store.login import Login
 
@@ -23,6 +24,7 @@ __all__ = [
     "Login",
     "NavigalaClassifier",
     "connect",
+    "read_context",
 ]
 
 # Imported on first use, so that `latticedb --help` loads nothing heavy.
@@ -35,6 +37,7 @@ _HOMES = {
     "Login": "store.login",
     "NavigalaClassifier": "classify.estimators",
     "connect": "database",
+    "read_context": "formats.contexts",
 }
 
 

@@ -16,8 +16,8 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A step of a kernel's inner loop. It may not allocate, and so counts no references."""
-    compiler = numba.njit(forceinline=True, _nrt=False, error_model="numpy")
-    return cast(Function, compiler(function))
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def instruction(definition: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:

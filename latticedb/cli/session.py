@@ -55,7 +55,9 @@ class Session:
         sizes = {"object": info.objects, "attribute": info.attributes}
         sizes |= {"concept": info.concepts, "edge": info.edges}
         told = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in sizes.items())
-        self.print(f"{info.name}: {told} ({'complete' if info.complete else 'grows on demand'})")
+        state = "complete" if info.complete else "grows on demand"
+        iceberg = f"an iceberg of support {info.min_support:,} or more, " * bool(info.min_support)
+        self.print(f"{info.name}: {told} ({iceberg}{state})")
 
     def _write(self, text: str) -> None:
         self._reporter.clear()

@@ -1,6 +1,7 @@
 """Adding and removing objects. Clients that do so at once each get their turn."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from latticedb.database.client import Client
 from latticedb.errors import NameTakenError, NotFoundError
@@ -11,15 +12,13 @@ from latticedb.lattice.stored import StoredLattice
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head
 
-Change = Callable[[Content, tuple[str, ...]], tuple[Content, bool]]
-"""From a content and some names to the new content, and whether its attributes were refitted."""
+Grow: TypeAlias = Callable[[Content, tuple[str, ...]], tuple[Content, bool]]
+"""Appends the new objects under these names, and says whether it refitted the attributes."""
 
 
 def add(
-    client: Client, name: str, given: Sequence[str], numbered: bool, grow: Change, replace: bool
+    client: Client, name: str, given: Sequence[str], numbered: bool, grow: Grow, replace: bool
 ) -> Head:
-    """`grow` appends the objects under the names that it is given."""
-
     def work(lattice: StoredLattice) -> Head:
         old = lattice.content
         names = _next_numbers(old, len(given)) if numbered else tuple(given)
@@ -37,7 +36,7 @@ def add(
     return client.on_newest(name, work)
 
 
-def remove(client: Client, name: str, objects: Sequence[str], shrink: Change) -> Head:
+def remove(client: Client, name: str, objects: Sequence[str]) -> Head:
     names = tuple(dict.fromkeys(objects))
 
     def work(lattice: StoredLattice) -> Head:
@@ -46,7 +45,7 @@ def remove(client: Client, name: str, objects: Sequence[str], shrink: Change) ->
             raise NotFoundError(
                 f"{name!r} has no object {some(missing)}: `latticedb objects` shows the names."
             )
-        head = _write(client, lattice, *shrink(lattice.content, names), names)
+        head = _write(client, lattice, *_shrunk(client, lattice, names), names)
         client.notify(f"Removed {_objects(names)}.")
         return head
 
@@ -54,8 +53,12 @@ def remove(client: Client, name: str, objects: Sequence[str], shrink: Change) ->
     return client.on_newest(name, work)
 
 
-def leave_out(content: Content, names: tuple[str, ...]) -> tuple[Content, bool]:
-    return content.without(names), False
+def _shrunk(client: Client, old: StoredLattice, names: tuple[str, ...]) -> tuple[Content, bool]:
+    if old.head.method is None:
+        return old.content.without(names), False
+    from latticedb.recognition.training import shrink
+
+    return shrink(old.content, names, client.progress)
 
 
 def _write(

@@ -5,9 +5,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
 from latticedb.arrays import Grey
@@ -17,6 +17,7 @@ from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
 from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples
 from latticedb.formats.sources import read_queries
+from latticedb.formats.tables import TableSource
 from latticedb.lattice.stored import StoredLattice
 from latticedb.recognition.answer import Answer
 from latticedb.recognition.classifier import Classifier
@@ -25,7 +26,7 @@ from latticedb.store.location import Location
 from latticedb.store.login import Login
 from latticedb.store.protocol import Head
 
-Query = Samples | pd.DataFrame | Grey | bytes | Path | str
+Query: TypeAlias = Samples | TableSource | Grey | bytes
 _BATCH = 4000
 _IMAGES_A_TASK = 250
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from latticedb.database import building, changing, checking
 from latticedb.database.browsing import list_concepts, list_objects
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from latticedb.spotting.reports import Spotted
     from latticedb.store.query import QueryResult
 
-T = TypeVar("T")
 Names = str | Sequence[str]
 File = Path | str
 
@@ -262,11 +261,7 @@ class Database:
 
     def remove(self, name: str, objects: Names) -> Info:
         """Take these objects out, and their synthetic copies with them."""
-        if self.info(name).method is None:
-            return Info.of(changing.remove(self._client, name, _each(objects), changing.leave_out))
-        from latticedb.database import learning
-
-        return Info.of(changing.remove(self._client, name, _each(objects), learning.shrink))
+        return Info.of(changing.remove(self._client, name, _each(objects)))
 
     def objects(self, name: str, *, having: Names = ()) -> list[ObjectInfo]:
         return list_objects(self._client.load(name)[1], _each(having))
@@ -378,6 +373,6 @@ class Database:
         return [Info.of(head) for head in self._client.store.heads()]
 
 
-def _each(given: T | Sequence[T]) -> Sequence[T]:
+def _each(given: object) -> Sequence[Any]:
     """One item stands for a list of one."""
-    return given if isinstance(given, list | tuple) else [given]  # type: ignore[list-item]
+    return given if isinstance(given, list | tuple) else [given]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from latticedb.formats.columns import find_column, require_column
 from latticedb.formats.contexts import read_context, read_objects
 from latticedb.formats.crosses import cross_column, cross_table
 from latticedb.formats.notices import Notify, some
+from latticedb.formats.tables import TableSource
 from latticedb.plain import from_plain, to_plain
 from latticedb.scaling.attribute import Attribute
 from latticedb.scaling.conceptual import fit_scales
@@ -24,7 +25,7 @@ from latticedb.scaling.conceptual_specs import Kind
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head
 
-ContextSource = Context | pd.DataFrame | Path | str
+ContextSource: TypeAlias = Context | TableSource
 _CONTEXT_FILES = (".cxt", ".ctx", ".cex", ".dat")
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
-import pandas as pd
 
 from latticedb.database import changing
 from latticedb.database.client import Client
@@ -14,6 +13,7 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.samples import Pictures, Rows, Samples
 from latticedb.formats.sources import read_labelled
+from latticedb.formats.tables import TableSource
 from latticedb.lattice.building import create
 from latticedb.options import TrainOptions
 from latticedb.recognition import training
@@ -21,7 +21,7 @@ from latticedb.recognition.recipe import Recipe
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head
 
-ExampleSource = Samples | pd.DataFrame | Path | str
+ExampleSource: TypeAlias = Samples | TableSource
 
 
 @dataclass(frozen=True)
@@ -115,12 +115,6 @@ def add(
 
     numbered = isinstance(samples, Rows) and samples.id_column is None
     return changing.add(client, name, samples.names, numbered, grow, overwrite)
-
-
-def shrink(content: Content, names: tuple[str, ...]) -> training.Extension:
-    if content.belonging_to(names).all():
-        raise InputError("A classifier needs an example. To be rid of it, use `latticedb drop`.")
-    return training.Extension(content.without(names), False)
 
 
 def agrees_with_recipe(content: Content) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
@@ -26,9 +27,9 @@ class Context:
         attributes: Iterable[object] | None = None,
     ) -> None:
         self.matrix = _crosses(matrix)
-        if hasattr(matrix, "columns") and hasattr(matrix, "index"):
-            objects = matrix.index if objects is None else objects
-            attributes = matrix.columns if attributes is None else attributes
+        rows, columns = getattr(matrix, "axes", (None, None))  # a DataFrame has names
+        objects = rows if objects is None else objects
+        attributes = columns if attributes is None else attributes
         self.objects = _names("object", objects, self.matrix.shape[0])
         self.attributes = _names("attribute", attributes, self.matrix.shape[1])
 
@@ -111,7 +112,10 @@ def _names(kind: str, given: Iterable[object] | None, count: int) -> tuple[str, 
 def _subset(kind: str, names: Sequence[str], chosen: Iterable[str]) -> Bitsets:
     wanted = {chosen} if isinstance(chosen, str) else set(chosen)
     if missing := wanted.difference(names):
-        raise NotFoundError(f"There is no {kind} named {min(missing)!r}.")
+        near = get_close_matches(min(missing), names, 3, 0)
+        raise NotFoundError(
+            f"There is no {kind} named {min(missing)!r}. The nearest: {', '.join(map(repr, near))}."
+        )
     return pack(np.array([[name in wanted for name in names]], dtype=bool))
 
 

@@ -63,10 +63,10 @@ def _visit(
     context: Context, min_support: int, max_concepts: int, threads: Executor, progress: Progress
 ) -> list[Visited]:
     keys = np.random.default_rng(0).integers(0, 2**64, len(context.attributes), np.uint64)
-    start = partial(threads.submit, descend, context.incidence, keys)
+    turn = partial(descend, context.incidence, keys)
     top = context.intents(context.all_objects)
     root = Branches(top, np.zeros_like(top), np.zeros(1, np.uint64))
-    turns = deque([start(root, min_support, _FIRST_TURN)])
+    turns = deque([threads.submit(turn, root, min_support, _FIRST_TURN)])
     parts, count = [], 0
     while turns:
         visited, rest = turns.popleft().result()
@@ -76,7 +76,7 @@ def _visit(
         progress("Finding concepts", count, None)
         for half in range(min(2, len(rest.intents))):
             branches = Branches(*(column[half::2] for column in rest))
-            turns.append(start(branches, min_support, _TURN))
+            turns.append(threads.submit(turn, branches, min_support, _TURN))
     return parts
 
 

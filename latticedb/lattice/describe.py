@@ -24,14 +24,9 @@ def describe(content: Content, intents: Bitsets, supports: Ints | None = None) -
     examples = supports
     if not content.real.all():
         examples = class_counts(context, intents, np.where(content.real, 0, -1), 1)[:, 0]
-    return Concepts(
-        np.array(ids_of(intents), object),
-        intents,
-        supports,
-        examples,
-        *_majorities(content, intents),
-        np.full(len(intents), UNEXPANDED),
-    )
+    ids, seals = np.array(ids_of(intents), object), np.full(len(intents), UNEXPANDED)
+    majorities, purities = _majorities(content, intents)
+    return Concepts(ids, intents, supports, examples, majorities, purities, seals)
 
 
 def _majorities(content: Content, intents: Bitsets) -> NDArray[np.object_]:
@@ -73,4 +68,4 @@ def _mixed(words: Bitsets) -> Bitsets:
     """The finaliser of SplitMix64."""
     words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)
-    return words ^ words >> 31
+    return np.asarray(words ^ words >> 31, np.uint64)

@@ -1,12 +1,15 @@
 """LatticeDB among other lattices, other people's nodes and other clients."""
 
 import os
+import ssl
 
 import pytest
+import trustme
 from py2neo import Graph
 
 from latticedb import Context, connect
 from latticedb.errors import StoreError
+from scripts.relay import Relay
 from tests.oracles import NAVIGALA_TABLE_1
 
 ODD = ["it's", 'say "x"', "`); MATCH (n) DETACH DELETE n //", "$lattice", "%_", "\\", "Ünï 名"]
@@ -99,6 +102,35 @@ def test_a_lattice_of_a_newer_format_is_refused_untouched(neo4j_address, graph, 
             db.build(f"{name}-2", NAVIGALA_TABLE_1)
         finally:
             assert graph.run(mark, name=name, format=1).to_table() == before
+
+
+@pytest.fixture
+def tls_port(neo4j_address, tmp_path, monkeypatch):
+    """The same server behind TLS, with a certificate from an authority that is trusted here."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    with Relay(neo4j_address, context) as relay:
+        yield relay.port
+
+
+@pytest.mark.parametrize("scheme", ["neo4j+s", "bolt+s"])
+def test_encrypted_uris_work_and_verify_the_certificate(tls_port, name, scheme, monkeypatch):
+    with connect(f"{scheme}://127.0.0.1:{tls_port}") as db:
+        assert db.build(name, NAVIGALA_TABLE_1).concepts == 15
+    monkeypatch.delenv("SSL_CERT_FILE")
+    with connect(f"{scheme}://127.0.0.1:{tls_port}") as db, pytest.raises(StoreError):
+        db.info(name)
+
+
+def test_a_warm_batch_takes_a_round_trip_a_level(neo4j_address, name, samples):
+    with connect(neo4j_address) as db:
+        db.train(name, samples / "plants.csv")
+        answers = db.classify(name, samples / "plants.csv", explain=True)
+    with Relay(neo4j_address) as relay, connect(f"bolt://127.0.0.1:{relay.port}") as db:
+        db.classify(name, samples / "plants.csv")
+    assert 3 < relay.round_trips <= max(len(a.explanation.path) - 1 for a in answers) + 5
 
 
 def test_a_routing_uri_works(neo4j_address, name):
