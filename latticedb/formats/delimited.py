@@ -1,7 +1,6 @@
 """CSV, TSV and their relatives."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -25,13 +24,13 @@ _END = "\uffff"
 
 def read_delimited(path: Path, notify: Notify) -> Grid:
     text = read_text(path, notify)
+    check_table(text.count("\n"), 0)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]
     else:
         delimiter = _delimiter(text[:100_000], spaces=path.suffix.lower() not in {".csv", ".tsv"})
     if delimiter == " ":
         text = _single_spaced(text)
-    check_table(text.count("\n"), 0)
     check_cells(text.count(delimiter) + text.count("\n"))
     return Grid(_records(text, delimiter), decimal=_DECIMAL_MARKS.get(delimiter))
 
@@ -77,9 +76,10 @@ def _clean(cell: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Record]:
-    line = 1
+    # StringIO would copy the text, at four bytes a letter.
+    line, lines = 1, (match[0] for match in re.finditer(".*\n|.+", text))
     try:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         for cells in reader:
             yield Record(line, cells)
             line = reader.line_num + 1

@@ -9,7 +9,7 @@ import numpy as np
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.disk import read_text
-from latticedb.formats.limits import check_context
+from latticedb.formats.limits import MAX_ATTRIBUTES, check_context
 from latticedb.formats.notices import Notify, quoted
 
 _ITEM = re.compile("0|[1-9][0-9]{0,17}")
@@ -49,7 +49,8 @@ def write_fimi(context: Context, file: BinaryIO) -> None:
 
 
 def _items(number: int, line: str) -> list[str]:
-    items = line.replace(",", " ").split()
+    items = line.replace(",", " ").split(maxsplit=MAX_ATTRIBUTES)
+    check_context(1, len(items))
     if len(items) > 2 and set(items) <= {"0", "1"}:
         raise InputError(
             f"Line {number} is a row of 0 and 1, not item numbers. Name the file .data."

@@ -5,6 +5,7 @@ from latticedb.errors import LimitError
 MAX_FILE_BYTES = 500_000_000
 """Of a table or a context. Of a workbook or a Parquet file, once unpacked."""
 MAX_XML_BYTES = 100_000_000
+MAX_XML_TAGS = 4_000_000
 MAX_XML_DEPTH = 200
 MAX_CELLS = 50_000_000
 """Rows × columns of a table."""
@@ -21,6 +22,11 @@ MAX_PIXELS = 175_000_000
 
 def check_bytes(count: int, limit: int = MAX_FILE_BYTES) -> None:
     _check(count, limit, "bytes", "Split it, or save only what is needed.")
+
+
+def check_xml(data: bytes) -> None:
+    check_bytes(len(data), MAX_XML_BYTES)
+    _check(data.count(b"<"), MAX_XML_TAGS, "tags", "Save a context as .cxt, or a drawing as PNG.")
 
 
 def check_table(rows: int, columns: int) -> None:

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from defusedxml.ElementTree import iterparse
 
 from latticedb.errors import InputError, LimitError
-from latticedb.formats.limits import MAX_XML_BYTES, MAX_XML_DEPTH, check_bytes
+from latticedb.formats.limits import MAX_XML_DEPTH, check_xml
 from latticedb.formats.notices import quoted
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -16,7 +16,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def parse_xml(data: bytes) -> Element:
     """The root element. Nothing outside the document is read."""
-    check_bytes(len(data), MAX_XML_BYTES)
+    check_xml(data)
     # Illustrator declares entities in its SVG files. Expat itself bounds their expansion.
     events = iterparse(io.BytesIO(data.lstrip()), ("start", "end"), forbid_entities=False)
     depth = 0

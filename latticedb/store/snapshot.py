@@ -50,6 +50,7 @@ class Snapshot(NamedTuple):
             raise values.timed_out(timeout) from error
         except kglite.KgError as error:
             raise values.failed(shown(str(error))) from error
+        assert isinstance(result, kglite.ResultView)
         columns = list(result.columns)
         rows = [[_plain(row[column]) for column in columns] for row in result.to_list()]
         return Table(columns, rows)

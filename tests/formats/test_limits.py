@@ -46,6 +46,8 @@ HUGE_CONTEXTS = {
     "incidences.cxt": "B\n\n90000\n90000\n",
     "incidences.dat": "".join(f"{n}\n" for n in range(30_000)),
     "nesting.cex": "<a>" * 100_000,
+    "tags.cex": "<a>" + "<b/>" * 4_000_000,
+    "items.dat": " ".join(map(str, range(200_000))),
     "columns.csv": "a," * 100_001,
     "ragged.csv": ",".join(f"a{n}" for n in range(10_000)) + "\np,x" * 10_000,
     "sparse.arff": "@relation r\n"
