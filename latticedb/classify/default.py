@@ -24,6 +24,8 @@ LEAST_SUPPORT = 5
 WITNESSES = 3
 """How many nearest examples must have a path's class. A path tests few features; they, all."""
 
+# A pure concept of n objects errs less than this often in n. Worse witnesses are not heard.
+_WORST_PATH_ERRORS = 10
 # More cuts make paths longer and less shared, and decide few more queries.
 _MOST_CUTS = 32
 
@@ -58,7 +60,7 @@ class NavigateOrVote:
         paths = _follow(known, lattice, pack(self.scale.met(queries)), missed)
         ends, places = distinct(paths.ends)
         counts = known.counts(lattice.context, ends)[places]
-        doubts = _doubts(known, queries, counts, np.any(paths.ends & missed, axis=1))
+        doubts = _doubts(known, queries, counts, np.any(paths.ends & missed, axis=1), self.noise)
         voters = np.flatnonzero(doubts.any(axis=1))
         vote = Vote(known, queries[voters], self.seed, self.noise)
         shares = smoothed(counts, self.noise)
@@ -90,13 +92,13 @@ def _follow(known: Known, lattice: Lattice, met: Bitsets, missed: Bitsets) -> Pa
     return navigate(lattice, len(met), choose, terminal)
 
 
-def _doubts(known: Known, queries: Floats, counts: Ints, astray: Bools) -> Bools:
+def _doubts(known: Known, queries: Floats, counts: Ints, astray: Bools, noise: float) -> Bools:
     """Queries × the kinds of Doubt."""
     largest = counts.max(axis=1)
     doubts = np.column_stack(
         [astray, largest < LEAST_SUPPORT, largest < counts.sum(axis=1), np.zeros_like(astray)]
     )
-    sure = ~doubts.any(axis=1)
-    witnesses = known.classes[nearest(known, queries[sure], WITNESSES)[0]]
-    doubts[sure, -1] = np.any(witnesses != counts[sure].argmax(axis=1)[:, None], axis=1)
+    heard = ~doubts.any(axis=1) & (largest * noise < _WORST_PATH_ERRORS)
+    witnesses = known.classes[nearest(known, queries[heard], WITNESSES)[0]]
+    doubts[heard, -1] = np.any(witnesses != counts[heard].argmax(axis=1)[:, None], axis=1)
     return doubts

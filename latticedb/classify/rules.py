@@ -12,6 +12,9 @@ from latticedb.fca.bitsets import unpack
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition, Scale, cut_between
 
+# Of a column's categories, the commonest. A rule that lists postcodes explains nothing.
+_MOST_EXCLUDED = 12
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -115,5 +118,6 @@ def _categories(feature: int, everywhere: Floats, inside: Floats) -> Iterator[Co
     if inside.min() == inside.max():
         yield Condition.category(feature, inside[0])
     else:
-        for code in np.setdiff1d(everywhere, inside):
+        codes, sizes = np.unique(everywhere[~np.isin(everywhere, inside)], return_counts=True)
+        for code in np.sort(codes[np.argsort(-sizes, kind="stable")[:_MOST_EXCLUDED]]):
             yield Condition.category(feature, code, negated=True)

@@ -14,6 +14,9 @@ from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import Known
 from latticedb.compiled import inlined, kernel
 
+# This share of thresholds lies between two random values: a long tail would get all the others.
+_AMONG_VALUES = 1 / 3
+
 
 class Walk(NamedTuple):
     """Query i gets the class shares `shares[i]`, and ends among `sizes[i]` objects.
@@ -156,7 +159,7 @@ def _best_cut(
 
 @inlined
 def _draw_cut(column: Floats, feature: int, is_category: bool, extent: Ints, space: _Space) -> _Cut:
-    """A threshold anywhere in the extent's range, or one of its categories. Fills `values`."""
+    """A threshold in the extent's range, or one of its categories. Fills `values`."""
     low, high, gaps = np.inf, -np.inf, 0
     for at in range(len(extent)):
         space.values[at] = value = column[np.uint64(extent[at])]
@@ -170,8 +173,10 @@ def _draw_cut(column: Floats, feature: int, is_category: bool, extent: Ints, spa
     if is_category:
         code = _any_value(len(extent), space)
         return _Cut(feature, code - 0.5, code + 0.5, guide == code)
-    share = _uniform(space)
-    threshold = low * (1 - share) + high * share
+    share, one, other = _uniform(space), low, high
+    if _uniform(space) < _AMONG_VALUES:
+        one, other = _any_value(len(extent), space), _any_value(len(extent), space)
+    threshold = one * (1 - share) + other * share
     threshold = threshold if low <= threshold < high else low
     return _Cut(feature, -np.inf, threshold, guide <= threshold)
 

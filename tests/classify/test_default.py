@@ -103,6 +103,12 @@ def test_it_is_as_accurate_as_a_forest_on_digits():
     assert ours >= forest - 0.01
 
 
+def test_a_crisp_rule_among_idle_columns_is_not_overruled_by_the_neighbours():
+    X = np.random.default_rng(0).lognormal(0, 2.5, (1000, 12))
+    y = (X[:, 0] > 1) ^ (X[:, 1] > 3) | (X[:, 2] < 0.1)
+    assert LatticeClassifier().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.97
+
+
 @pytest.mark.parametrize("flipped", [0.0, 0.2, 0.5])
 def test_the_mean_confidence_is_near_the_accuracy_however_noisy_the_labels(flipped):
     X, y = make_classification(1200, 8, n_informative=4, flip_y=flipped, random_state=0)
