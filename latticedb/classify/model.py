@@ -61,8 +61,7 @@ class Trace(NamedTuple):
     @classmethod
     def along(cls, context: Context, path: Bitsets, reason: str) -> Self:
         """The trace of a path whose last concept decided."""
-        extent = unpack(context.extents(path[-1:]), len(context.objects))[0]
-        return cls(path, np.flatnonzero(extent), reason)
+        return cls(path, extent_of(context, path[-1]), reason)
 
 
 class Verdicts(NamedTuple):
@@ -71,6 +70,10 @@ class Verdicts(NamedTuple):
     shares: Floats
     decided_by: list[str]
     trace: Callable[[int], Trace]
+
+
+def extent_of(context: Context, intent: Bitsets) -> Ints:
+    return np.flatnonzero(unpack(context.extents(intent[None]), len(context.objects))[0])
 
 
 def smoothed(counts: Ints | Floats, noise: float) -> Floats:

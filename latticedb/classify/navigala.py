@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify.model import Known, Trace, Verdicts, smoothed
+from latticedb.classify import neighbours
+from latticedb.classify.model import Known, Trace, Verdicts, extent_of, smoothed
 from latticedb.classify.navigation import STOP, Frontier, navigate
-from latticedb.classify.neighbours import class_noise
 from latticedb.fca.bitsets import unpack
 from latticedb.fca.ragged import select
 from latticedb.lattice import Lattice
@@ -22,6 +22,9 @@ NEAR = 0.5
 
 NEAREST = 3
 """Criterion 2's k."""
+
+_BY_MAJORITY = "Decided by the majority of the concept at the end of the path."
+_BY_NEAREST = "Decided by the nearest example in the path's last concept, which has no majority."
 
 
 class Ranking(NamedTuple):
@@ -51,7 +54,7 @@ class Navigala:
     def fit(cls, known: Known, options: TrainOptions) -> Self:
         criterion = options.criterion or Criterion.HOTELLING
         intervals = Intervals.fit(known.features, known.classes, known.categorical, criterion)
-        return cls(intervals, criterion, options.choice, class_noise(known))
+        return cls(intervals, criterion, options.choice, neighbours.class_noise(known))
 
     @property
     def scale(self) -> Scale:
@@ -65,20 +68,28 @@ class Navigala:
         ]
 
     def decide(self, known: Known, lattice: Lattice, queries: Floats) -> Verdicts:
-        """The majority class of the terminal concept."""
+        """The majority class of the terminal concept. The paper is silent on where it has none."""
 
         def pure(intents: Bitsets) -> Bools:
             return np.asarray(np.count_nonzero(known.counts(lattice.context, intents), axis=1) <= 1)
 
         paths = navigate(lattice, len(queries), lambda at: self.rank(queries, at).best(), pure)
-        reason = "Decided by the majority of the concept at the end of the path."
+        counts = known.counts(lattice.context, paths.ends).astype(float)
+        tied = 2 * counts.max(axis=1) <= counts.sum(axis=1)
+        for query in np.flatnonzero(tied):
+            objects = extent_of(lattice.context, paths.ends[query])
+            counts[query, _nearest_class(known, objects, queries[query])] = (
+                counts[query].max() + 0.5
+            )
         return Verdicts(
-            self.shares(known.counts(lattice.context, paths.ends), paths.ends, queries),
+            self.shares(counts, paths.ends, queries),
             ["path"] * len(queries),
-            lambda query: Trace.along(lattice.context, paths.of(query), reason),
+            lambda query: Trace.along(
+                lattice.context, paths.of(query), _BY_NEAREST if tied[query] else _BY_MAJORITY
+            ),
         )
 
-    def shares(self, counts: Ints, intents: Bitsets, queries: Floats) -> Floats:
+    def shares(self, counts: Floats, intents: Bitsets, queries: Floats) -> Floats:
         """The extent's class shares, drawn towards equal as far as the query misses its intent."""
         distances = np.nan_to_num(self.intervals.distances(queries), nan=0.5)
         owned = unpack(intents, len(self.scale))
@@ -118,6 +129,11 @@ class Navigala:
         offered[candidates] = distances[candidates]
         places = np.argsort(np.lexsort([centres, offered]), axis=1)
         return [_reward((places < NEAREST) & ~np.isnan(offered))]
+
+
+def _nearest_class(known: Known, objects: Ints, query: Floats) -> int:
+    away = neighbours.distances(known, query)[objects]
+    return int(np.bincount(known.classes[objects[away == away.min()]]).argmax())
 
 
 def _reward(counted: Bools) -> Floats:

@@ -93,7 +93,8 @@ class Answer:
     explanation: Explanation | None = None
     nearest: tuple[Neighbour, ...] = ()
     decided_by: str | None = None
-    """One "path", a "vote", or a "correction": an added example that is identical to the query."""
+    """One "path", a "vote", "iteration" (iterative), "descents" (frequent), or a "correction":
+    an added example that is identical to the query."""
 
 
 def _some(names: tuple[str, ...], most: int) -> str:

@@ -3,14 +3,17 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from latticedb.classify.estimators import NavigalaClassifier
 from latticedb.lattice import Lattice
-from latticedb.options import Choice
-from tests.tables import parcels
+from latticedb.options import Choice, Method, TrainOptions
+from latticedb.recognition.classifier import Classifier
+from latticedb.recognition.training import train
+from tests.tables import parcels, rows
 
 
 def plain_path(fitted, labels, query, choice):
@@ -56,6 +59,16 @@ def test_iris_is_within_two_points_of_the_published_error():
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
     scores = cross_val_score(NavigalaClassifier(), *load_iris(return_X_y=True), cv=folds)
     assert 1 - scores.mean() <= 0.074 + 0.02
+
+
+def test_a_terminal_concept_with_no_majority_goes_by_its_nearest_example():
+    generic = train(rows(pd.DataFrame({"x": [0, 10]}), "ab"), TrainOptions(method=Method.NAVIGALA))
+    gallery = train(
+        rows(pd.DataFrame({"x": [1, 2, 3]}), "pqr"), TrainOptions(), scales_from=generic
+    )
+    answers = Classifier(gallery).classify(rows(pd.DataFrame({"x": [2.9, 1.2, 2.1]})), explain=True)
+    assert [(a.label, a.status) for a in answers] == [(label, "ambiguous") for label in "rpq"]
+    assert "nearest example" in answers[0].explanation.reason
 
 
 def test_a_value_between_the_intervals_is_less_sure_than_one_inside():
