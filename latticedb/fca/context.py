@@ -12,7 +12,7 @@ from latticedb.arrays import Bitsets, Bools, Ints
 from latticedb.compiled import kernel
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.bitsets import ONE, lowest, pack, popcount
-from latticedb.fca.frames import Incidence, arrange
+from latticedb.fca.frames import Incidence, arrange, transpose
 
 _WORDS_AT_ONCE = 1 << 22
 
@@ -42,7 +42,7 @@ class Context:
 
     @cached_property
     def columns(self) -> Bitsets:
-        return pack(self.matrix.T)
+        return transpose(self.rows, len(self.attributes))[0]
 
     @cached_property
     def all_objects(self) -> Bitsets:
@@ -100,7 +100,9 @@ def _crosses(matrix: ArrayLike) -> Bools:
 
 
 def _names(kind: str, given: Iterable[object] | None, count: int) -> tuple[str, ...]:
-    names = tuple(map(str, range(1, count + 1) if given is None else given))
+    if given is None:
+        return tuple([f"{number}" for number in range(1, count + 1)])
+    names = tuple(map(str, given))
     if len(names) != count:
         raise InputError(f"The context has {count} {kind}s but {len(names)} {kind} names.")
     if len(set(names)) != count:

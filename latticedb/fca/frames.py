@@ -26,11 +26,12 @@ class Incidence(NamedTuple):
 def arrange(rows: Bitsets, width: int) -> Incidence:
     rows = rows[np.lexsort(rows.T[:2])]  # further words hardly change the order
     row_cost = rows.shape[1] + sizes(rows).sum() / max(1, len(rows))
-    return Incidence(rows, *_transpose(rows, width), float(row_cost))
+    return Incidence(rows, *transpose(rows, width), float(row_cost))
 
 
 @kernel
-def _transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
+def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
+    """The columns, and the set of all rows."""
     words = max(1, (len(rows) + 63) >> 6)
     columns, all_objects = np.zeros((width, words), np.uint64), np.zeros(words, np.uint64)
     for row in range(len(rows)):
