@@ -1,13 +1,12 @@
 """The examples that a reader learns from: cleaned, copied, and shared out among the classes."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from latticedb.arrays import Grey, Ints
 from latticedb.errors import InputError, LimitError
-from latticedb.progress import Progress
 from latticedb.symbols.shapes import Symmetry
 from latticedb.vision.cleaning import Ink
 from latticedb.vision.copies import synthetic_copy
@@ -27,14 +26,6 @@ def cropped_example(image: Grey, number: int) -> Ink:
     if symbol is None:
         raise InputError(f"Example {number} is a blank image. Remove it and try again.")
     return symbol
-
-
-def cropped_examples(images: Sequence[Grey], progress: Progress) -> list[Ink]:
-    symbols = []
-    for number, image in enumerate(images, 1):
-        symbols.append(cropped_example(image, number))
-        progress("Cleaning images", number, len(images))
-    return symbols
 
 
 def copy_counts(classes: Ints, per_class: int | None) -> Ints:

@@ -16,7 +16,7 @@ _KNOWN_WITHIN = 0.9
 _STRANGERS_WITHIN = 0.15
 _RADIUS_RANGE = (0.4, 0.8)
 _ENOUGH_EXAMPLES = 20
-_ROWS_WITHIN, _SLACK, _LEAST_REACH = 0.95, 1.5, 0.1
+_ROWS_WITHIN, _SLACK, _LEAST_REACH = 0.95, 1.5, 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Projection:
         known = Shapes(rings.astype(np.float32), invariants.astype(float))
         likeness = Likeness(known, symmetry).of(known)
         ridge = Ridge(likeness, classes)
-        weights = ridge.weights.astype(np.float32)
+        weights = ridge.weights.astype(np.float32, order="C")
         limits = _radius(ridge, classes, sources), _reach(likeness, classes)
         scores = ridge.scores_without(np.arange(len(classes)))
         return cls(rings, invariants, scales, weights, symmetry, *limits), scores
@@ -104,5 +104,5 @@ def _reach(likeness: NDArray[np.float32], classes: Ints) -> float:
     if classmates.any():
         nearest = nearest[classmates.any(axis=1)]
     # The more classes there are, the more the scores can be trusted to tell a stranger alone.
-    least = _LEAST_REACH * (classes.max() + 1) ** 0.2
+    least = _LEAST_REACH * np.cbrt(classes.max() + 1)
     return float(max(_SLACK * np.quantile(nearest, _ROWS_WITHIN), least))

@@ -24,15 +24,11 @@ _BIAS_TO_DARK_INK = 1.2
 _SPECKLED = 0.001
 _HEAVILY_SPECKLED = 0.02
 _DUST_SIZE, _DUST_GAP = 1 / 16, 1 / 2
-
-
-def ink(image: Grey) -> Ink:
-    """The ink of an image of any size and either polarity. A blank image gives zeros."""
-    return np.multiply(coverage(image), np.float32(1 / 255), dtype=np.float32)
+_FAINT = 100
 
 
 def coverage(image: Grey) -> Grey:
-    """As `ink`, but from 0 to 255, in a quarter of the memory."""
+    """From 0 for paper to 255 for ink, of an image of any size and either polarity."""
     lit = evenly_lit(image)
     covered = _two_toned(lit)
     odds = _odds_of_paper(covered)
@@ -54,7 +50,7 @@ def bounded(image: Grey) -> Grey:
 
 
 def trimmed(covered: Grey) -> Grey:
-    """Coverage cut to the bounds of its ink, but for dust: pieces both tiny and far off."""
+    """Coverage cut to the bounds of its ink, but for dust: tiny pieces, faint or far off."""
     outlines, _ = cv2.findContours(covered, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return covered[:0, :0]
@@ -64,6 +60,9 @@ def trimmed(covered: Grey) -> Grey:
     first, last = starts[body].min(axis=0), ends[body].max(axis=0)
     gaps, size = np.maximum(first - ends, starts - last).max(axis=1), (last - first).max()
     kept = (sizes > _DUST_SIZE * size) | (gaps < _DUST_GAP * size)
+    for piece in np.flatnonzero(kept & ~body):
+        (left, top), (right, bottom) = starts[piece], ends[piece]
+        kept[piece] = covered[top:bottom, left:right].max() > _FAINT
     (left, top), (right, bottom) = starts[kept].min(axis=0), ends[kept].max(axis=0)
     return covered[top:bottom, left:right]
 

@@ -11,6 +11,7 @@ from latticedb.arrays import Floats, Grey
 _GRID = 12
 _SIDE = 256
 _LIT = 0.9
+_CONTRAST = 20
 
 
 def evenly_lit(image: Grey) -> Grey:
@@ -21,7 +22,9 @@ def evenly_lit(image: Grey) -> Grey:
     light = np.sort(blocks)[:, -2].astype(float)
     if _is_even(light.reshape(_GRID, _GRID)):
         return image
-    lighting = _resized(_with_shadows(_surface(light), image), image.shape[1], image.shape[0])
+    lighting = _resized(
+        _with_shadows(_surface(light, int(sample.min())), image), *image.shape[::-1]
+    )
     return np.asarray(cv2.divide(image, lighting, scale=light.max()), np.uint8)
 
 
@@ -35,10 +38,11 @@ def _is_even(light: Floats) -> bool:
     return bool(np.count_nonzero(off) <= 0.03 * len(paper))
 
 
-def _surface(light: Floats) -> Grey:
+def _surface(light: Floats, darkest: int) -> Grey:
     """A cubic through the blocks that are paper: those that do not lie far below it."""
     terms, top = _cubic_terms(), light.max()
-    paper = light > 0.3 * top
+    # Without the second bound, a solid symbol in a light colour would pass for paper.
+    paper = light > max(0.3 * top, min(darkest + _CONTRAST, _LIT * top))
     for _ in range(4):
         known = terms[paper]
         # The small ridge keeps the surface level where it has no paper to follow.
@@ -53,9 +57,12 @@ def _with_shadows(surface: Grey, image: Grey) -> Grey:
     side = min(max(image.shape), _SIDE)
     small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     surface = _resized(surface, side, side)
-    widest_stroke = np.ones((side // 5 | 1, side // 5 | 1), np.uint8)
-    paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, widest_stroke)
-    shaded = paper > 1.5 * small.min() + 20
+    # Carried on past the border, the tip of a shadow is as broad as the rest of it.
+    widest = side // 5 | 1
+    framed = cv2.copyMakeBorder(small, widest, widest, widest, widest, cv2.BORDER_REPLICATE)
+    closed = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((widest, widest), np.uint8))
+    paper = closed[widest:-widest, widest:-widest]
+    shaded = paper > 1.5 * small.min() + _CONTRAST
     if (shaded & (paper < _LIT * surface)).any():
         shaded &= ~ndimage.binary_fill_holes(paper >= _LIT * surface)
         return np.asarray(np.where(shaded, paper, surface), np.uint8)
