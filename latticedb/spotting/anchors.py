@@ -66,6 +66,12 @@ def find_anchors(edges: Edges, largest: float, slack: float = 1.5) -> list[Ancho
     return anchors
 
 
+def components(edges: Edges) -> list[Anchor]:
+    """Only the anchors of connected ink."""
+    outlines = (outline for outline, is_hole in _outlines(edges.mask) if not is_hole)
+    return [anchor for line in outlines for anchor in _blob(Kind.COMPONENT, edges.centres(line))]
+
+
 def _outlines(mask: Mask) -> Iterator[tuple[NDArray[np.int32], bool]]:
     """Chains of edge pixels, and whether each bounds a hole. Hairline breaks are bridged."""
     grown = cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))

@@ -10,8 +10,8 @@ import numpy as np
 from latticedb.spotting.overlaps import settle
 from latticedb.spotting.search import Match
 
-_LEAST_FIT = 0.70
-_SURE_FIT = 0.84
+_LEAST_FIT = 0.72
+_SURE_FIT = 0.85
 _ODD_SCALE = 0.18
 _SCALE_SLACK = 0.15
 _SCALE_RAMP = 0.6

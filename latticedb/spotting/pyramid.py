@@ -1,6 +1,6 @@
 """The sheet at halved sizes and in tiles, so that work and memory go with the symbols' size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import TypeAlias
@@ -10,7 +10,6 @@ import numpy as np
 from latticedb.arrays import Floats
 from latticedb.progress import Progress
 from latticedb.spotting.ink import Mask, shrink, stroke_width
-from latticedb.spotting.text import without_text
 
 Window: TypeAlias = tuple[slice, slice]
 
@@ -36,8 +35,11 @@ class Level:
     smallest: float
 
 
-def levels_of(mask: Mask) -> list[Level]:
-    """The finest first. Their ranges of size overlap, so each symbol has more than one chance."""
+def levels_of(mask: Mask, without_text: Callable[[Mask, float], Mask]) -> list[Level]:
+    """The finest first. Their ranges of size overlap, so each symbol has more than one chance.
+
+    `without_text` is given each tile of the finest, and the width of its strokes.
+    """
     ink = shrink(mask, max(1, int(stroke_width(mask) / WORKING_STROKE + 0.3)))
     drawing, stroke = ink.copy(), stroke_width(ink)
     for window in _windows(ink):

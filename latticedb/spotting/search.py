@@ -52,12 +52,12 @@ class Match:
     @cached_property
     def fit(self) -> float:
         """From 0 to 1. Ink that is missing counts for more than ink that is added."""
-        doubt = max(0.0, 0.75 - self.detail) + 1.2 * self.overrun**2
+        doubt = max(0.0, 0.75 - self.detail) + self.overrun**2
         return float(self.found * self.explained**0.5 * self.stretch**-0.15 * (1 - doubt))
 
     @cached_property
     def hull(self) -> Floats:
-        return self.template.hull @ self.pose[:, :2].T + self.pose[:, 2]
+        return self.template.hull_at(self.pose)
 
     @cached_property
     def box(self) -> Box:

@@ -12,6 +12,7 @@ from latticedb.options import Rotation
 from latticedb.progress import Progress, silent
 from latticedb.recognition.answer import Answer
 from latticedb.recognition.classifier import Classifier
+from latticedb.spotting.background import without_text
 from latticedb.spotting.boxes import Box, Hit, sides
 from latticedb.spotting.doubt import Bar
 from latticedb.spotting.examples import NEGATIVE
@@ -60,7 +61,7 @@ class Spotter:
 
         progress("Finding the ink", 0, None)
         page = dark_on_light(read_image(sheet))
-        levels = levels_of(ink_mask(page))
+        levels = levels_of(ink_mask(page), partial(without_text, self._legend))
         classify = partial(self._classify, page, lattice=lattice, progress=progress)
 
         matches = [m for m in find_matches(self._legend, levels, progress) if wanted(m.box)]

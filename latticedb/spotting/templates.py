@@ -20,8 +20,8 @@ from latticedb.spotting.text import inscription
 
 PROBES = 192
 X, Y, NX, NY, GAP, OUTER, WRITTEN = range(7)
-"""A probe's columns: a point on a centre line, the normal of its edge, the distance along that
-normal to the next centre line, 1 if the edge faces out, where a wall or pipe may hide it, and 1 if
+"""A probe's columns: a point on a centre line, the normal of its edge, the room between it
+and other centre lines, 1 if the edge faces out, where a wall or pipe may hide it, and 1 if
 it is on an inscription, for which any writing will do."""
 
 GRID = 96
@@ -52,6 +52,9 @@ class Template:
     keys: Floats
     frames: Floats
     """For each of `keys`, the map from the template to an anchor's unit frame."""
+
+    def hull_at(self, pose: Floats) -> Floats:
+        return self.hull @ pose[:, :2].T + pose[:, 2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +108,9 @@ def make_template(label: str, mask: Mask) -> Template | None:
     points = (centres - middle) / unit
     hull = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2).astype(np.float64)
     chosen = _choose_probes(np.hstack([points, 0.04 * normals]), written)
-    gaps = _gaps(edges, pixels[chosen]) / unit
-    probes = np.column_stack(
-        [points[chosen], normals[chosen], gaps, np.isinf(gaps), written[chosen]]
-    )
+    gaps = _gaps(centres[chosen], normals[chosen], centres, edges.width) / unit
+    outer = _face_out(edges, pixels[chosen])
+    probes = np.column_stack([points[chosen], normals[chosen], gaps, outer, written[chosen]])
     to_pixels = np.array([[unit, 0, middle[0]], [0, unit, middle[1]], [0, 0, 1]])
     keys, frames = zip(*_laid_every_way(anchors, to_pixels), strict=True)
     distances = _distances(points, normals, hull, (np.argwhere(writing)[:, ::-1] - middle) / unit)
@@ -174,12 +176,22 @@ def _beyond(points: Floats, normals: Floats, hull: Floats) -> Floats:
     return beyond
 
 
-def _gaps(edges: Edges, pixels: Ints) -> Floats:
+def _gaps(points: Floats, normals: Floats, centres: Floats, width: float) -> Floats:
+    """The diameter of the largest disc that touches each point and holds no other stroke."""
+    steps = centres - points[:, None]
+    ahead = (steps * normals[:, None]).sum(axis=2)
+    return np.asarray(
+        np.where(ahead > width, (steps**2).sum(axis=2) / np.maximum(ahead, width), np.inf).min(
+            axis=1
+        )
+    )
+
+
+def _face_out(edges: Edges, pixels: Ints) -> Bools:
     steps = np.arange(1, max(edges.mask.shape), 0.7)
     rays = pixels[:, None] + steps[:, None] * edges.normals(pixels)[:, None]
     rays = np.clip(np.rint(rays), 0, np.array(edges.mask.shape[::-1]) - 1).astype(np.intp)
-    inked = edges.mask[rays[..., 1], rays[..., 0]]
-    return np.where(inked.any(axis=1), steps[inked.argmax(axis=1)] + edges.width, np.inf)
+    return np.asarray(~edges.mask[rays[..., 1], rays[..., 0]].any(axis=1))
 
 
 def _distances(

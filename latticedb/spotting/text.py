@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
@@ -14,11 +15,12 @@ _TALLEST = 30
 _SPARSEST = 0.11
 _LETTER_GAP = 0.45
 _WORD_GAP = 1.1
+_WIDEST_GAP = 2.5
 _NEIGHBOURS = 12
 
 
-def without_text(mask: Mask, stroke: float) -> Mask:
-    """The ink less the words that run across or up the sheet."""
+def written_lines(mask: Mask, stroke: float) -> NDArray[np.int32]:
+    """For each pixel, the number of its line of text, across or up the sheet; else 0."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
     boxes, areas = stats[:, :4].astype(np.float64), stats[:, 4]
     short, long = np.sort(boxes[:, 2:], axis=1).T
@@ -27,13 +29,14 @@ def without_text(mask: Mask, stroke: float) -> Mask:
     # Letters that have run together are dense; a piece of pipe is not.
     dense = density > _SPARSEST * np.where(long > 2.5 * short, 2.5, 1)
     marks = marks[(marks > 0) & (long[marks] >= 4) & dense[marks]]
-    keep = np.arange(len(boxes)) > 0
+    lines = np.zeros(len(boxes), np.int32)
     if len(marks) >= 3:
         # Dashes, hatching and dots stand in rows too, but are no evidence of writing.
         shaped = (density < 0.8) & (short > 1.5 * stroke) & (long < 4 * short)
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
-            keep[marks[_in_lines(boxes[marks][:, axes], shaped[marks])]] = False
-    return np.asarray(keep[labels].view(np.uint8))
+            found = _lines(boxes[marks][:, axes], shaped[marks])
+            lines[marks[found > 0]] = lines.max() + found[found > 0]
+    return np.asarray(lines[labels])
 
 
 def inscription(symbol: Mask, stroke: float) -> Mask:
@@ -56,21 +59,31 @@ def inscription(symbol: Mask, stroke: float) -> Mask:
     return writing
 
 
-def _in_lines(boxes: Floats, shaped: Bools) -> Bools:
-    """Which boxes (x, y, width, height) lie in a row that holds a word."""
-    pairs, gaps = _side_by_side(boxes)
-    words = _groups(pairs[gaps <= _LETTER_GAP], len(boxes))
-    is_word = (np.bincount(words) >= 3) & (np.bincount(words, shaped) >= 2) & _varied(words, boxes)
-    written = is_word[words]
-    # A short word joins its line, unless it is taller than the letters: that may be a symbol.
-    lines = _groups(pairs[gaps <= _WORD_GAP], len(boxes))
-    tallest = np.zeros(lines.max() + 1)
-    np.maximum.at(tallest, lines[written], boxes[written, 3])
-    return np.asarray(boxes[:, 3] <= 1.1 * tallest[lines])
+def _lines(boxes: Floats, shaped: Bools) -> Ints:
+    """For each box (x, y, width, height), the number of its row if that holds a word; else 0."""
+    pairs, gaps, alike = _side_by_side(boxes)
+    words = _groups(pairs[alike & (gaps <= _LETTER_GAP)], len(boxes))
+    letters, x, height = np.bincount(words)[words], boxes[:, 0], boxes[:, 3]
+    written = (letters >= 3) & (np.bincount(words, shaped)[words] >= 2) & _varied(words, boxes)
+    near, lines = (_groups(pairs[gaps <= gap], len(boxes)) for gap in (_WORD_GAP, _WIDEST_GAP))
+    # Short words and lone letters join a line, unless they are taller: that may be a symbol.
+    modest = height <= 1.4 * _greatest(lines, height, written)
+    written |= modest & (letters >= 2)
+    beside = height <= 1.1 * _greatest(near, height, written)
+    between = (x < _greatest(lines, x, written)) & (-x < _greatest(lines, -x, written))
+    return np.where(beside | (between & modest), lines + 1, 0)
 
 
-def _side_by_side(boxes: Floats) -> tuple[Ints, Floats]:
-    """Pairs that could be neighbours in a line, and the gap between them in letter heights."""
+def _greatest(groups: Ints, values: Floats, counted: Bools) -> Floats:
+    """For each member, the greatest value among the counted members of its group."""
+    most = np.full(groups.max() + 1, -np.inf)
+    np.maximum.at(most, groups[counted], values[counted])
+    return most[groups]
+
+
+def _side_by_side(boxes: Floats) -> tuple[Ints, Floats, Bools]:
+    """Pairs that could be neighbours in a line, their gap in letter heights, and whether they are
+    alike in height, as two letters are and a letter and a dash are not."""
     x, y, width, height = boxes.T
     middle = y + height / 2
     starts = KDTree(np.column_stack([x, middle]))
@@ -79,8 +92,10 @@ def _side_by_side(boxes: Floats) -> tuple[Ints, Floats]:
     low, high = np.sort([height[left], height[right]], axis=0)
     shared = np.minimum((y + height)[left], (y + height)[right]) - np.maximum(y[left], y[right])
     gaps = (x[right] - x[left] - width[left]) / high
-    fit = (left != right) & (high < 2 * low) & (shared > 0.6 * low) & (gaps > -0.25)
-    return np.column_stack([left, right])[fit], gaps[fit]
+    alike = high < 2 * low
+    punctuation = (np.maximum(width[left], width[right]) < 1.6 * high) & (gaps < _WORD_GAP)
+    fit = (left != right) & (alike | punctuation) & (shared > 0.6 * low) & (gaps > -0.25)
+    return np.column_stack([left, right])[fit], gaps[fit], alike[fit]
 
 
 def _groups(pairs: Ints, count: int) -> Ints:
@@ -89,9 +104,10 @@ def _groups(pairs: Ints, count: int) -> Ints:
 
 
 def _varied(groups: Ints, boxes: Floats) -> Bools:
-    """Whether a group's members differ in size, as a row of one symbol does not."""
-    least = np.full((groups.max() + 1, 2), np.inf)
-    most = np.zeros_like(least)
-    np.minimum.at(least, groups, boxes[:, 2:])
-    np.maximum.at(most, groups, boxes[:, 2:])
-    return np.asarray((most - least > 0.06 * most).any(axis=1))
+    """For each member, whether its group's members differ in size, as a row of one symbol does not."""
+    everyone = np.ones(len(groups), dtype=bool)
+    most, least = (
+        sign * np.array([_greatest(groups, sign * side, everyone) for side in boxes[:, 2:].T])
+        for sign in (1, -1)
+    )
+    return np.asarray((most - least > 0.06 * most).any(axis=0))

@@ -1,0 +1,62 @@
+"""Small sheets drawn for the tests, and spotters trained on one image a class."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from matplotlib import font_manager
+from PIL import Image, ImageDraw, ImageFont
+
+from latticedb.evaluation.spotting import score_hits
+from latticedb.formats.samples import Pictures
+from latticedb.options import TrainOptions
+from latticedb.recognition.training import train
+from latticedb.spotting.boxes import Hit
+from latticedb.spotting.spotter import Spotter
+from latticedb.vision.library import draw_symbol
+
+NAMES = ("diode", "door", "gate-valve", "lamp", "pump", "transformer")
+
+
+def learn(examples, **options):
+    names = tuple(examples)
+    return train(Pictures(names, names, tuple(examples.values())), TrainOptions(**options))
+
+
+@cache
+def library_content():
+    return learn({name: draw_symbol(name) for name in NAMES})
+
+
+@cache
+def library_spotter():
+    return Spotter(library_content())
+
+
+def blank(height, width):
+    return np.full((height, width), 255, np.uint8)
+
+
+def put(sheet, image, label, x, y):
+    """Draw the image with its top left corner here, and give its true box."""
+    window = sheet[y : y + image.shape[0], x : x + image.shape[1]]
+    np.minimum(window, image, out=window)
+    left, top, width, height = cv2.boundingRect((image < 128).view(np.uint8))
+    return Hit(label, x + left, y + top, x + left + width, y + top + height)
+
+
+def written(sheet, text, x, y, size, family="DejaVu Sans"):
+    image = Image.fromarray(sheet)
+    font = ImageFont.truetype(font_manager.findfont(family), size)
+    ImageDraw.Draw(image).multiline_text((x, y), text, 0, font, spacing=size // 2)
+    return np.array(image)
+
+
+def tally(hits, truth):
+    """How many are right, found and true."""
+    total = score_hits({"": hits}, {"": truth}).total
+    return total.right, total.found, total.true
+
+
+def all_right(hits, truth):
+    assert tally(hits, truth) == (len(truth),) * 3, hits

@@ -1,0 +1,111 @@
+"""Symbols that hold one another, that shrink under the same pen, and that look like letters."""
+
+import cv2
+import numpy as np
+import pytest
+
+from latticedb.spotting.spotter import Spotter
+from latticedb.vision.library import draw_symbol
+from tests.spotting.drawing import all_right, blank, learn, library_spotter, put, written
+
+NOTES = """GENERAL NOTES: 1. DO NOT SCALE FROM THIS DRAWING. 2. ALL DOORS TO BE 800 O/A.
+Loop 08 is fed from board DB-6 or DB-9; go to sheet 10 of 40 for a 6 x 4 box.
+A 100 A fuse is OK on No. 0 or No. 8, as is a 60 V coil (o.d. 90 mm) at 0 or 1 bar.
+Quod erat demonstrandum: oxo, XOX, ODD, pop, bob, dodo, Q & A, 0.00, 8080, 1000 000.
+O = open, X = closed, D = drain, V = vent, A = air, 0 = off."""
+
+
+def shape(parts, size, pen=2, angle=0):
+    """Closed outlines, given in the square from -1 to 1."""
+    side, turn = round(size * 1.5) + 4 * pen, np.exp(1j * np.radians(angle))
+    image = blank(4 * side, 4 * side)
+    for corners in parts:
+        points = (np.array(corners) * turn * size + side * (1 + 1j)) * 2
+        outline = np.column_stack([points.real, points.imag]).round().astype(np.int32)
+        cv2.polylines(image, [outline], True, 0, 4 * pen)
+    return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+
+
+TRIANGLE = np.array([-1j, 1 + 0.8j, -1 + 0.8j])
+BOX = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+RING = np.exp(2j * np.pi * np.arange(48) / 48)
+CROSS = [np.array([-1 - 1j, 1 + 1j]) * 0.7, np.array([1 - 1j, -1 + 1j]) * 0.7]
+
+
+@pytest.mark.parametrize("inner", [0.6, 1], ids=["clear of the box", "touching the box"])
+def test_a_triangle_in_a_box_is_neither_a_triangle_nor_a_box(inner):
+    shapes = {"triangle": [inner * TRIANGLE], "box": [BOX], "both": [BOX, inner * TRIANGLE]}
+    spotter = Spotter(learn({name: shape(parts, 80) for name, parts in shapes.items()}))
+    sheet = blank(480, 640)
+    truth = [
+        put(sheet, shape(parts, size, angle=angle), name, 10 + 155 * column, 10 + 155 * row)
+        for row, (name, parts) in enumerate(shapes.items())
+        for column, (size, angle) in enumerate([(80, 0), (60, 90), (90, 30), (70, 200)])
+    ]
+    all_right(spotter.spot(sheet), truth)
+
+
+@pytest.mark.parametrize("pen", [1, 2, 3])
+def test_instances_a_twelfth_of_their_example_and_with_strokes_as_thick_are_found(pen):
+    shapes = {"triangle": [TRIANGLE], "lamp": [RING, *CROSS], "valve": [BOX[[0, 2, 1, 3]]]}
+    spotter = Spotter(learn({name: shape(parts, 240, pen) for name, parts in shapes.items()}))
+    sheet = blank(220, 300)
+    truth = [
+        put(sheet, shape(parts, 20, pen, angle), name, 20 + 65 * column, 20 + 65 * row)
+        for row, (name, parts) in enumerate(shapes.items())
+        for column, angle in enumerate([0, 90, 30, 200])
+    ]
+    all_right(spotter.spot(sheet), truth)
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    shapes = {"ring": [RING], "triangle": [TRIANGLE], "box": [BOX], "lamp": [RING, *CROSS]}
+    images = {name: shape(parts, 11, pen=1) for name, parts in shapes.items()}
+    return images, Spotter(learn(images))
+
+
+@pytest.mark.parametrize("family", ["DejaVu Sans", "DejaVu Serif", "DejaVu Sans Mono"])
+@pytest.mark.parametrize("size", [12, 16, 22])
+def test_letters_are_not_counted_as_symbols_12_pixels_wide(tiny, family, size):
+    images, spotter = tiny
+    sheet = written(blank(260, 1200), NOTES, 10, 70, size, family)
+    truth = [put(sheet, images[name], name, 40 + 90 * at, 15) for at, name in enumerate(images)]
+    all_right(spotter.spot(sheet), truth)
+
+
+def test_text_that_runs_up_the_sheet_is_text_too(tiny):
+    assert tiny[1].spot(np.rot90(written(blank(200, 900), NOTES, 10, 10, 16))) == []
+
+
+def test_a_row_of_one_symbol_is_no_word(tiny):
+    images, spotter = tiny
+    sheet = blank(60, 200)
+    truth = [put(sheet, images["lamp"], "lamp", 20 + 16 * at, 20) for at in range(6)]
+    all_right(spotter.spot(sheet), truth)
+
+
+def test_a_row_of_unlike_symbols_is_no_word():
+    sheet = blank(140, 520)
+    truth = [
+        put(sheet, draw_symbol(name, 100, stroke=3), name, 10 + 80 * at, 20)
+        for at, name in enumerate(["lamp", "pump", "diode", "lamp", "door", "pump"])
+    ]
+    all_right(library_spotter().spot(sheet), truth)
+
+
+def test_a_symbol_that_stands_inside_another_is_counted_too():
+    sheet = blank(420, 620)
+    truth = [put(sheet, draw_symbol("door", 400, stroke=3), "door", 0, 0)]
+    truth.append(put(sheet, draw_symbol("lamp", 120, stroke=3), "lamp", 130, 160))
+    all_right(library_spotter().spot(sheet), truth)
+
+
+def test_the_cells_of_a_table_are_not_boxes():
+    spotter = Spotter(learn({"box": shape([BOX], 50), "ring": shape([RING], 50)}))
+    sheet = blank(300, 460)
+    for at in range(5):
+        cv2.line(sheet, (200 + 50 * at, 40), (200 + 50 * at, 240), 0, 2)
+        cv2.line(sheet, (200, 40 + 50 * at), (400, 40 + 50 * at), 0, 2)
+    truth = [put(sheet, shape([BOX], 50), "box", 40, 100)]
+    all_right(spotter.spot(sheet), truth)
