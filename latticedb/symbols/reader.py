@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,12 +17,14 @@ from latticedb.symbols.extraction import example_shapes, with_copies
 from latticedb.symbols.projection import Projection
 from latticedb.symbols.shapes import Shapes, Symmetry
 from latticedb.symbols.symmetry import choose_symmetry
+from latticedb.vision.cleaning import bounded
 from latticedb.vision.normalisation import cropped
 from latticedb.vision.signatures import SIGNATURES
 
 PAPER_SIGNATURES = ("radon", "zernike", "fourier-mellin")
 
 _COPIES_OF_ADDED = 5
+_BLOCK = 32
 
 
 class Described(NamedTuple):
@@ -104,10 +107,12 @@ class SymbolReader:
     def describe(self, images: Iterable[Grey]) -> Reading:
         """Each image is read alone, so that no digit of its features depends on its batch."""
         blank = np.zeros(len(self.feature_names)), np.inf
-        rows = [
-            blank if symbol is None else self._read(Shapes.of(symbol, self.signatures))
-            for symbol in map(cropped, images)
-        ]
+        rows, stream = list[tuple[Floats, float]](), map(bounded, images)
+        # One stage at a time keeps that stage's code and tables in the processor's cache.
+        while block := [*islice(stream, _BLOCK)]:
+            symbols = [*map(cropped, block)]
+            shapes = [None if s is None else Shapes.of(s, self.signatures) for s in symbols]
+            rows += [blank if shape is None else self._read(shape) for shape in shapes]
         features = np.reshape([row for row, _ in rows], (-1, len(self.feature_names)))
         return Reading(features, np.array([unfamiliarity for _, unfamiliarity in rows], float))
 
