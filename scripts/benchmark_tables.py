@@ -80,10 +80,10 @@ def unknown(tables: Path, seed: int) -> None:
         samples = read(tables / f"{name}.csv")
         strangers = sorted(set(map(str, samples.labels)))[::5]
         training, test = next(splits(samples, 2, 1, seed))
-        training = subset(training, ~np.isin(training.labels, strangers))
+        training = subset(training, ~np.isin(np.array(training.labels), strangers))
         answers = Classifier(train(training, TrainOptions(seed=seed))).classify(test)
         statuses = np.array([str(answer.status) for answer in answers])
-        strange = np.isin(test.labels, strangers)
+        strange = np.isin(np.array(test.labels), strangers)
         shares = [
             np.mean(statuses[strange] == "unknown"),
             np.mean(statuses[strange] != "accepted"),
@@ -100,7 +100,9 @@ def speed(tables: Path, seed: int) -> None:
     training = subset(letter, place < LETTER_TRAINING_ROWS)
     test = subset(letter, place >= LETTER_TRAINING_ROWS)
     assert isinstance(training, Rows) and isinstance(test, Rows)
-    LatticeClassifier().fit(test.frame[:300], test.labels[:300]).predict(training.frame[:300])
+    LatticeClassifier().fit(test.frame[:300], np.array(test.labels[:300])).predict(
+        training.frame[:300]
+    )
     X, y, queries = (
         training.frame.astype(float),
         np.array(training.labels),

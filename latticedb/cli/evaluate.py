@@ -77,7 +77,7 @@ def _sections(report: Report, method: str) -> list[str]:
     scores = {f"{method} (LatticeDB)": report.accuracy} | report.baselines
     parts = {**report.statuses, **{f"decided by {k}": v for k, v in report.decided_by.items()}}
     mistakes = "mistakes" + f" in {shuffles} shuffles" * (shuffles > 1)
-    tables = {
+    tables: dict[tuple[str, ...], Sequence[Sequence[object]]] = {
         ("method", "accuracy"): list(scores.items()) if report.baselines else [],
         ("answers", "share", "accuracy"): [(k, v.share, v.accuracy) for k, v in parts.items()],
         ("class", "examples", "recall", "precision"): [

@@ -77,7 +77,7 @@ def _draw_coverage(axes: Axes, report: Report) -> None:
     axes.legend(loc="lower left")
 
 
-def _per_cent(share: float, place: int) -> str:
+def _per_cent(share: float, place: float) -> str:
     return f"{100 * share:.4g}%"
 
 
