@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from latticedb import Context, Lattice
-from latticedb.database.contexts import first_content
 from latticedb.formats.contexts import read_context
+from scripts.lattice_cases import nominal, quiet, random_context
 from tests.oracles import NAVIGALA_TABLE_1
 
 Case = tuple[str, Lattice, int, int]
@@ -37,18 +37,6 @@ def cases(data: Path) -> Iterator[Case]:
     yield "random 200 × 40", Lattice(random_context(200, 40, 0.3)), 29_474, 137_382
     yield "random 1000 × 50", Lattice(random_context(1000, 50, 0.2)), 94_976, 463_106
     yield "complement of identity 16", Lattice(Context(~np.eye(16, dtype=bool))), 65_536, 524_288
-
-
-def quiet(message: str) -> None:
-    pass
-
-
-def nominal(table: Path) -> Context:
-    return first_content(table, None, None, ["nominal"], quiet).context
-
-
-def random_context(objects: int, attributes: int, density: float) -> Context:
-    return Context(np.random.default_rng(0).random((objects, attributes)) < density)
 
 
 def main() -> None:

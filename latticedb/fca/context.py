@@ -30,11 +30,17 @@ class Context:
         rows, columns = getattr(matrix, "axes", (None, None))  # a DataFrame has names
         objects = rows if objects is None else objects
         attributes = columns if attributes is None else attributes
-        self.objects = _names("object", objects, self.matrix.shape[0])
+        if objects is not None:
+            self.objects = _names("object", objects, self.matrix.shape[0])
         self.attributes = _names("attribute", attributes, self.matrix.shape[1])
 
     def __repr__(self) -> str:
         return f"<Context: {len(self.objects)} objects × {len(self.attributes)} attributes>"
+
+    @cached_property
+    def objects(self) -> tuple[str, ...]:
+        """Numbering them waits until someone asks: it can take as long as a small build."""
+        return _names("object", None, len(self.matrix))
 
     @cached_property
     def rows(self) -> Bitsets:
@@ -46,7 +52,7 @@ class Context:
 
     @cached_property
     def all_objects(self) -> Bitsets:
-        return pack(np.ones((1, len(self.objects)), bool))
+        return pack(np.ones((1, len(self.matrix)), bool))
 
     @cached_property
     def all_attributes(self) -> Bitsets:
@@ -55,7 +61,7 @@ class Context:
     @cached_property
     def incidence(self) -> Incidence:
         """The context as Bordat's kernels read it."""
-        return arrange(self.rows, len(self.attributes))
+        return arrange(self.rows, self.columns)
 
     def attribute_set(self, names: Iterable[str]) -> Bitsets:
         return _subset("attribute", self.attributes, names)
@@ -100,9 +106,7 @@ def _crosses(matrix: ArrayLike) -> Bools:
 
 
 def _names(kind: str, given: Iterable[object] | None, count: int) -> tuple[str, ...]:
-    if given is None:
-        return tuple([f"{number}" for number in range(1, count + 1)])
-    names = tuple(map(str, given))
+    names = tuple(map(str, range(1, count + 1) if given is None else given))
     if len(names) != count:
         raise InputError(f"The context has {count} {kind}s but {len(names)} {kind} names.")
     if len(set(names)) != count:

@@ -8,6 +8,7 @@ from latticedb.fca.frames import Frame, Incidence, Space
 
 # Up to this many one-word columns, comparing them with one another beats looking up rivals.
 _FEW = 64
+_BLOCK = 64
 
 
 @inlined
@@ -52,17 +53,14 @@ def _by_elimination(space: Space, frame: Frame) -> int:
 @inlined
 def _by_rivals(incidence: Incidence, space: Space, frame: Frame) -> int:
     numbers, slots, live = flat(space.numbers), flat(space.slots), flat(space.live)
-    covers, bounds, found = flat(space.covers), flat(space.bounds), 0
-    words, shared = flat(space.words), flat(space.shared)
-    for word in range(frame.width):
-        shared[word] = ZERO
+    covers, bounds, found, singles = flat(space.covers), flat(space.bounds), 0, False
     for slot in range(frame.size):
         attribute = numbers[frame.attributes + 2 * slot]
         slots[attribute] = slot
         live[attribute >> 6] |= ONE << np.uint64(attribute & 63)
-        several = ZERO - np.uint64(numbers[frame.attributes + 2 * slot + 1] > 1)
-        for word in range(frame.width):
-            shared[word] |= words[frame.columns + slot * frame.width + word] & several
+        singles |= numbers[frame.attributes + 2 * slot + 1] == 1
+    if singles:
+        _find_shared(space, frame)
     for slot in range(frame.size):
         end = _equals_if_maximal(incidence, space, frame, slot, bounds[found])
         if end:
@@ -73,6 +71,17 @@ def _by_rivals(incidence: Incidence, space: Space, frame: Frame) -> int:
         attribute = numbers[frame.attributes + 2 * slot]
         slots[attribute], live[attribute >> 6] = -1, ZERO
     return found
+
+
+@inlined
+def _find_shared(space: Space, frame: Frame) -> None:
+    words, numbers, shared = flat(space.words), flat(space.numbers), flat(space.shared)
+    for word in range(frame.width):
+        shared[word] = ZERO
+    for slot in range(frame.size):
+        several = ZERO - np.uint64(numbers[frame.attributes + 2 * slot + 1] > 1)
+        for word in range(frame.width):
+            shared[word] |= words[frame.columns + slot * frame.width + word] & several
 
 
 @inlined
@@ -104,12 +113,21 @@ def _equals_if_maximal(
             size = numbers[frame.attributes + 2 * slots[rival] + 1]
             if size < count:
                 continue
-            other, word = frame.columns + slots[rival] * frame.width, low
-            while rival != own and word <= high and not words[column + word] & ~words[other + word]:
-                word += 1
-            if rival == own or word > high:
+            other = frame.columns + slots[rival] * frame.width
+            if rival == own or _within(space, column + low, other + low, high + 1 - low):
                 if rival < own or size > count:
                     return 0
                 flat(space.gains)[end] = rival
                 end += 1
     return end
+
+
+@inlined
+def _within(space: Space, part: int, whole: int, width: int) -> bool:
+    """It stops only between blocks, so that each block compiles to vector instructions."""
+    words, outside, start = flat(space.words), ZERO, 0
+    while start < width and not outside:
+        for word in range(start, min(start + _BLOCK, width)):
+            outside |= words[part + word] & ~words[whole + word]
+        start += _BLOCK
+    return not outside

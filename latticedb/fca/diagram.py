@@ -43,7 +43,9 @@ def build_diagram(
         try:
             parts = _visit(context, min_support, max_concepts, threads, progress)
             bottom = context.all_attributes
-            empty_bottom = not min_support and not context.supports(bottom)[0] and context.objects
+            empty_bottom = (
+                not min_support and not context.supports(bottom)[0] and len(context.matrix)
+            )
             diagram = _link(parts, bottom if empty_bottom else bottom[:0], threads)
         finally:
             threads.shutdown(cancel_futures=True)

@@ -8,10 +8,14 @@ stack up in two flat pools, because allocating arrays would cost more than the w
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import flat, inlined, kernel
 from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes
+from latticedb.fca.ragged import offsets_of
+
+_SORTED_BY = 32  # further attributes hardly change the order of the rows
 
 
 class Incidence(NamedTuple):
@@ -20,13 +24,32 @@ class Incidence(NamedTuple):
     rows: Bitsets
     columns: Bitsets
     all_objects: Bitsets
+    starts: Ints  # row i has the attributes crosses[starts[i] : starts[i + 1]]
+    crosses: NDArray[np.int32]
     row_cost: float  # the steps that reading a row takes, on average
 
 
-def arrange(rows: Bitsets, width: int) -> Incidence:
-    rows = rows[np.lexsort(rows.T[:2])]  # further words hardly change the order
-    row_cost = rows.shape[1] + sizes(rows).sum() / max(1, len(rows))
-    return Incidence(rows, *transpose(rows, width), float(row_cost))
+def arrange(rows: Bitsets, columns: Bitsets) -> Incidence:
+    commonest = np.argsort(-sizes(columns), kind="stable")[:_SORTED_BY]
+    keys, _ = transpose(columns[commonest[::-1]], len(rows))
+    rows = rows.take(np.argsort(keys[:, 0]), axis=0)
+    starts = offsets_of(sizes(rows))
+    crosses = _list_crosses(rows, starts[-1])
+    row_cost = 1 + len(crosses) / max(1, len(rows))
+    return Incidence(rows, *transpose(rows, len(columns)), starts, crosses, row_cost)
+
+
+@kernel
+def _list_crosses(rows: Bitsets, count: int) -> NDArray[np.int32]:
+    crosses, filled = np.empty(count, np.int32), 0
+    for row in range(len(rows)):
+        for at in range(rows.shape[1]):
+            rest = rows[row, at]
+            while rest:
+                flat(crosses)[filled] = 64 * at + lowest(rest)
+                rest &= rest - ONE
+                filled += 1
+    return crosses
 
 
 @kernel
@@ -40,7 +63,7 @@ def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
         for at in range(rows.shape[1]):
             rest = rows[row, at]
             while rest:
-                columns[64 * at + lowest(rest), row >> 6] |= bit
+                flat(columns)[(64 * at + lowest(rest)) * words + (row >> 6)] |= bit
                 rest &= rest - ONE
     return columns, all_objects
 
@@ -63,7 +86,8 @@ class Space(NamedTuple):
     slots: Ints  # attribute → its slot in the frame at hand, else -1
     live: Bitsets  # the attributes of the frame at hand
     shared: Bitsets  # the objects of the frame at hand that are in a column with others
-    occupied: Ints  # the words of an extent that are not zero
+    occupied: Ints  # the places of an extent's words that are not zero
+    mask: Bitsets  # those words
     covers: Ints  # the slots of the maximal columns
     bounds: Ints  # cover i adds the attributes gains[bounds[i] : bounds[i + 1]]
     gains: Ints
@@ -79,6 +103,7 @@ def make_space(incidence: Incidence, spare: int = 0) -> Space:
         np.zeros(intent_words, np.uint64),
         np.empty(words, np.uint64),
         np.empty(words, np.int64),
+        np.empty(words, np.uint64),
         np.empty(attributes + 1, np.int64),
         np.zeros(attributes + 1, np.int64),
         np.empty(attributes + 1, np.int64),
@@ -140,20 +165,20 @@ def _from_columns(
 ) -> Frame:
     """Mask the parent's columns, and drop the words in which the extent has no object."""
     words, numbers, occupied = flat(space.words), flat(space.numbers), flat(space.occupied)
-    columns = parent.columns + parent.size * parent.width
+    columns, mask = parent.columns + parent.size * parent.width, flat(space.mask)
     bases = parent.attributes + 2 * parent.size
     attributes, kept = bases + width, 0
     for word in range(width):
         numbers[bases + word] = numbers[parent.bases + occupied[word]]
+        mask[word] = words[extent + occupied[word]]
     for slot in range(parent.size):
         source, target, count = parent.columns + slot * parent.width, columns + kept * width, 0
         if width == 1:  # most concepts: spare them the loop
-            words[target] = bits = words[source + occupied[0]] & words[extent + occupied[0]]
+            words[target] = bits = words[source + occupied[0]] & mask[0]
             count = popcount(bits)
         else:
             for word in range(width):
-                at = occupied[word]
-                words[target + word] = bits = words[source + at] & words[extent + at]
+                words[target + word] = bits = words[source + occupied[word]] & mask[word]
                 count += popcount(bits)
         numbers[attributes + 2 * kept] = numbers[parent.attributes + 2 * slot]
         numbers[attributes + 2 * kept + 1] = count
@@ -167,7 +192,7 @@ def _from_rows(
 ) -> Frame:
     """Number the extent's objects afresh, and fill the columns from their rows."""
     words, numbers, slots = flat(space.words), flat(space.numbers), flat(space.slots)
-    rows, row_words = flat(incidence.rows), incidence.rows.shape[1]
+    starts, crosses = flat(incidence.starts), flat(incidence.crosses)
     width, columns = (support + 63) >> 6, parent.columns + parent.size * parent.width
     objects = parent.attributes + 2 * parent.size
     attributes, size = objects + support + width, 0
@@ -175,18 +200,15 @@ def _from_rows(
     for word in range(width):
         numbers[objects + support + word] = objects + 64 * word
     for rank in range(support):
-        row, bit = numbers[objects + rank] * row_words, ONE << np.uint64(rank & 63)
-        for at in range(row_words):
-            rest = rows[row + at]
-            while rest:
-                attribute = 64 * at + lowest(rest)
-                rest &= rest - ONE
-                if slots[attribute] < 0:
-                    slots[attribute], numbers[attributes + 2 * size] = size, attribute
-                    for word in range(width):
-                        words[columns + size * width + word] = ZERO
-                    size += 1
-                words[columns + slots[attribute] * width + (rank >> 6)] |= bit
+        row, bit = numbers[objects + rank], ONE << np.uint64(rank & 63)
+        for cross in range(starts[row], starts[row + 1]):
+            attribute = crosses[cross]
+            if slots[attribute] < 0:
+                slots[attribute], numbers[attributes + 2 * size] = size, attribute
+                for word in range(width):
+                    words[columns + size * width + word] = ZERO
+                size += 1
+            words[columns + slots[attribute] * width + (rank >> 6)] |= bit
     for slot in range(size):
         slots[numbers[attributes + 2 * slot]] = -1
     return Frame(size, width, columns, attributes, objects + support)
