@@ -20,13 +20,13 @@ def serve(
     ] = QUERY_SECONDS,
 ) -> None:
     """Explore the store in a browser."""
-    from latticedb.web.server import listen, server_for, url_of
+    from latticedb.web.server import Server, listen, url_of
 
     with listen(port) as listener:
         from latticedb.web.app import explorer
 
         session.db.list()  # a store that cannot be reached should fail here, not in the browser
-        server = server_for(explorer(session.db, timeout))
+        server = Server(explorer(session.db, timeout))
         session.print(f"The explorer is at {url_of(listener)} (Ctrl-C stops it)")
         with suppress(KeyboardInterrupt):
             server.run([listener])

@@ -2,13 +2,12 @@
 
 import os
 import socket
+from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from latticedb.errors import InputError
-
-_GRACE_SECONDS = 2
 
 
 def listen(port: int) -> socket.socket:
@@ -26,13 +25,14 @@ def url_of(listener: socket.socket) -> str:
     return "http://{}:{}/".format(*listener.getsockname())
 
 
-def server_for(app: ASGIApp) -> uvicorn.Server:
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        ws="none",
-        lifespan="off",
-        proxy_headers=False,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
-    return uvicorn.Server(config)
+class Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp) -> None:
+        super().__init__(
+            uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", proxy_headers=False)
+        )
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A sheet can take minutes, and its thread cannot be stopped. The store survives a kill."""
+        if self.server_state.tasks:
+            os._exit(0)
+        super().handle_exit(sig, frame)

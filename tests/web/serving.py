@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import httpx
 
 from latticedb.web.app import explorer
-from latticedb.web.server import listen, server_for, url_of
+from latticedb.web.server import Server, listen, url_of
 
 MARKUP = "<script>alert(1)</script><img src=x>"
 ODD_NAME = f"a/b?&#{MARKUP}"
@@ -16,7 +16,7 @@ SYMBOLS = ("diode", "door", "lamp", "pump")
 @contextmanager
 def serving(db, **options):
     with listen(0) as listener:
-        server = server_for(explorer(db, **options))
+        server = Server(explorer(db, **options))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -24,40 +24,71 @@ export function showAnswer(lattice, { answer, picture }, go) {
       html(
         "div",
         { class: "pictures compared" },
-        html("figure", {}, html("img", { src: picture, alt: answer.input }), html("figcaption", {}, "your image")),
+        html(
+          "figure",
+          {},
+          html("img", { src: picture, alt: answer.input }),
+          html("figcaption", {}, "your image"),
+        ),
         html("span", { "aria-hidden": true }, "→"),
         reached.map((name) => lattice.figure(name)),
       ),
     rule && ruleText(rule),
     html("p", { class: "hint" }, reason, doubt && ` ${doubt}`),
-    !picture && reached.length > 0 && html("p", { class: "hint" }, `Nearest examples: ${reached.join(", ")}.`),
+    !picture &&
+      reached.length > 0 &&
+      html("p", { class: "hint" }, `Examples reached: ${reached.join(", ")}.`),
   );
   fill(
     byId("steps"),
     html("h2", {}, "Path", html("span", {}, counted(path.length - 1, "step"))),
-    html("ol", { class: "rows steps" }, path.map((step, depth) => stepRow(step, path[depth - 1], go))),
+    html(
+      "ol",
+      { class: "rows steps" },
+      path.map((step, depth) => stepRow(step, path[depth - 1], go)),
+    ),
   );
 }
 
 function ruleText({ conditions, label, support, agreeing, violated, untested }) {
   const word = (text) => html("small", {}, text);
-  const remark = (text, names) => names.length > 0 && html("p", { class: "missed" }, text + names.join(", "));
+  const remark = (text, names) =>
+    names.length > 0 && html("p", { class: "missed" }, text + names.join(", "));
   return html(
     "div",
     { class: "rule" },
     conditions.map((condition, place) => html("p", {}, word(place ? "and" : "if"), condition)),
-    html("p", {}, word(conditions.length ? "then" : "always"), label, word(`${number(agreeing)} of ${counted(support, "example")}`)),
+    html(
+      "p",
+      {},
+      word(conditions.length ? "then" : "always"),
+      label,
+      word(`${number(agreeing)} of ${counted(support, "example")}`),
+    ),
     remark("The row violates: ", violated),
     remark("The row has no value for: ", untested),
   );
 }
 
 function stepRow({ intent, support, met, missed }, before, go) {
-  const some = (names) => (names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names).join(", ");
+  const some = (names) =>
+    (names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names).join(", ");
   const told = new Set([...(before?.intent ?? intent), ...met, ...missed]);
   const untested = intent.filter((name) => !told.has(name));
-  const remark = (words, names) => names.length > 0 && html("span", { class: "missed" }, ` ${words} ${some(names)}`);
-  const text = html("span", {}, before ? some(met) : "top", remark("missed", missed), remark("no value for", untested));
-  const button = html("button", { onclick: () => go(intent) }, text, html("small", {}, number(support)));
+  const remark = (words, names) =>
+    names.length > 0 && html("span", { class: "missed" }, ` ${words} ${some(names)}`);
+  const text = html(
+    "span",
+    {},
+    before ? some(met) : "top",
+    remark("missed", missed),
+    remark("no value for", untested),
+  );
+  const button = html(
+    "button",
+    { onclick: () => go(intent) },
+    text,
+    html("small", {}, number(support)),
+  );
   return html("li", {}, button);
 }

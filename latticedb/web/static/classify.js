@@ -44,13 +44,18 @@ function classify(query, note) {
   return task("classify", "Classifying…", async (signal) => {
     forget();
     fill(byId("added"), note);
-    const reply = await lattice.call(`classify/${query.kind}`, {}, query.body, signal).catch(async (error) => {
-      if (!signal.aborted) await light([]);
-      throw error;
-    });
+    const reply = await lattice
+      .call(`classify/${query.kind}`, {}, query.body, signal)
+      .catch(async (error) => {
+        if (!signal.aborted) await light([]);
+        throw error;
+      });
     asked = query;
     showAnswer(lattice, reply, focusOn);
-    fill(byId("classes"), lattice.classes.map((value) => html("option", { value })));
+    fill(
+      byId("classes"),
+      lattice.classes.map((value) => html("option", { value })),
+    );
     correction.hidden = false;
     byId("answer").scrollIntoView({ block: "nearest" });
     lattice.changed();

@@ -19,9 +19,25 @@ export function showConcept(lattice, concept, go) {
   const chip = (name) => html("li", {}, html("button", { onclick: () => go([name]) }, name));
   fill(
     panel,
-    html("section", {}, html("h2", {}, predecessors.count ? "Concept" : "Top concept"), heading, classes(lattice, concept)),
-    part("Intent", intent.length, "No attribute is shared by all of them.", html("ul", { class: "chips scrolls" }, intent.map(chip))),
-    part(lattice.kind ? "Examples" : "Objects", support, "None has all of these attributes.", objects(lattice, concept)),
+    html(
+      "section",
+      {},
+      html("h2", {}, predecessors.count ? "Concept" : "Top concept"),
+      heading,
+      classes(lattice, concept),
+    ),
+    part(
+      "Intent",
+      intent.length,
+      "No attribute is shared by all of them.",
+      html("ul", { class: "chips scrolls" }, intent.map(chip)),
+    ),
+    part(
+      lattice.kind ? "Examples" : "Objects",
+      support,
+      "None has all of these attributes.",
+      objects(lattice, concept),
+    ),
     part(
       "Successors",
       successors.count,
@@ -30,9 +46,12 @@ export function showConcept(lattice, concept, go) {
       html("p", { class: "hint", id: "expansion" }, EXPANSIONS[concept.expansion]),
     ),
     predecessors.count > 0 &&
-      part("Predecessors", predecessors.count, "", covers(predecessors, "−", (change) =>
-        go(intent.filter((name) => !change.includes(name))),
-      )),
+      part(
+        "Predecessors",
+        predecessors.count,
+        "",
+        covers(predecessors, "−", (change) => go(intent.filter((name) => !change.includes(name)))),
+      ),
   );
   panel.scrollTop = 0;
   if (hadFocus) heading.focus();
@@ -72,7 +91,11 @@ function objects(lattice, { objects, support }) {
     html("li", { title: label }, label !== null && lattice.swatch(label), name);
   const list =
     lattice.kind === "symbols"
-      ? html("div", { class: "pictures" }, objects.map(({ name, label }) => lattice.figure(name, label)))
+      ? html(
+          "div",
+          { class: "pictures" },
+          objects.map(({ name, label }) => lattice.figure(name, label)),
+        )
       : html("ul", { class: "chips" }, objects.map(chip));
   return [html("div", { class: "scrolls" }, list), leftOut(support - objects.length)];
 }
@@ -81,7 +104,11 @@ function covers({ count, largest }, sign, go) {
   const row = ({ change, support }) => {
     const names = change.length > 3 ? [...change.slice(0, 2), `${change.length - 2} more`] : change;
     const text = html("span", {}, `${sign} ${names.join(", ")}`);
-    return html("li", {}, html("button", { onclick: () => go(change) }, text, html("small", {}, number(support))));
+    return html(
+      "li",
+      {},
+      html("button", { onclick: () => go(change) }, text, html("small", {}, number(support))),
+    );
   };
   return [html("ul", { class: "rows scrolls" }, largest.map(row)), leftOut(count - largest.length)];
 }

@@ -17,7 +17,11 @@ export async function openCypher(opened, signal) {
   fill(byId("result"), html("p", { class: "hint" }, "Run a query, and its rows appear here."));
   if (shipped) return;
   shipped = await call("queries", {}, null, signal);
-  fill(menu, html("option", { value: "" }, "Your own"), shipped.map(({ name }) => html("option", {}, name)));
+  fill(
+    menu,
+    html("option", { value: "" }, "Your own"),
+    shipped.map(({ name }) => html("option", {}, name)),
+  );
   menu.value = FIRST;
   load();
 }
@@ -29,8 +33,12 @@ const asText = (value) => (typeof value === "string" ? value : JSON.stringify(va
 
 function load() {
   const query = chosen();
-  editor.value = query?.text ?? "MATCH (c:Concept {lattice: $lattice})\nRETURN count(c) AS concepts";
-  const given = Object.entries(query?.parameters ?? {}).map(([name, value]) => [name, asText(value)]);
+  editor.value =
+    query?.text ?? "MATCH (c:Concept {lattice: $lattice})\nRETURN count(c) AS concepts";
+  const given = Object.entries(query?.parameters ?? {}).map(([name, value]) => [
+    name,
+    asText(value),
+  ]);
   showParameters(Object.fromEntries(given));
   // The value of a required parameter is only an example.
   for (const input of inputs().filter(({ name }) => query.required.includes(name))) {
@@ -44,18 +52,36 @@ function showParameters(values) {
   names.delete("lattice");
   const field = (name) => {
     const value = Object.hasOwn(values, name) ? values[name] : "";
-    return html("label", {}, `$${name}`, html("input", { name, value, required: "", autocomplete: "off" }));
+    return html(
+      "label",
+      {},
+      `$${name}`,
+      html("input", { name, value, required: "", autocomplete: "off" }),
+    );
   };
   fill(byId("parameters"), [...names].map(field));
 }
 
 function showRows({ columns, rows, count, notes }) {
-  const cut = count > rows.length && `: the first ${number(rows.length)} are shown, and \`latticedb query\` gives all`;
+  const cut =
+    count > rows.length &&
+    `: the first ${number(rows.length)} are shown, and \`latticedb query\` gives all`;
   const heads = columns.map((name, at) =>
     html("th", { scope: "col", class: typeof rows[0]?.[at] === "number" && "number" }, name),
   );
-  const body = rows.map((row) => html("tr", {}, row.map((value, at) => cell(columns[at], value))));
-  const table = html("table", {}, html("thead", {}, html("tr", {}, heads)), html("tbody", {}, body));
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      {},
+      row.map((value, at) => cell(columns[at], value)),
+    ),
+  );
+  const table = html(
+    "table",
+    {},
+    html("thead", {}, html("tr", {}, heads)),
+    html("tbody", {}, body),
+  );
   fill(
     byId("result"),
     html("p", { role: "status" }, count ? counted(count, "row") : "No rows match", cut, "."),

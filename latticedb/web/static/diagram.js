@@ -10,6 +10,7 @@ const WIDTH = 660;
 
 export class Diagram {
   #nodes = [];
+  #links = [];
   #elements = new Map();
   #edges = svg("g", {});
   #concepts = svg("g", {});
@@ -32,12 +33,24 @@ export class Diagram {
     const hadFocus = this.#concepts.contains(document.activeElement);
     const before = this.#nodes;
     const stretch = Math.max(1, Math.min(1.4, WIDTH / Math.max(...places.map(([x]) => x))));
-    this.#nodes = nodes.map((node, at) => ({ ...node, x: stretch * places[at][0], y: places[at][1] }));
-    const links = edges.map(([upper, lower, covers]) => [this.#nodes[upper], this.#nodes[lower], covers]);
-    const unmoved = whole && String(before.map(({ id }) => id)) === String(nodes.map(({ id }) => id));
+    this.#nodes = nodes.map((node, at) => ({
+      ...node,
+      x: stretch * places[at][0],
+      y: places[at][1],
+    }));
+    this.#links = edges.map(([upper, lower, covers]) => [
+      this.#nodes[upper],
+      this.#nodes[lower],
+      covers,
+    ]);
+    const unmoved =
+      whole && String(before.map(({ id }) => id)) === String(nodes.map(({ id }) => id));
 
     this.#edges.classList.toggle("moved", !unmoved);
-    fill(this.#edges, links.map((link) => edge(...link, selected)));
+    fill(
+      this.#edges,
+      this.#links.map((link) => edge(...link, selected)),
+    );
     for (const [id, element] of this.#elements) {
       if (nodes.some((node) => node.id === id)) continue;
       element.remove();
@@ -49,7 +62,6 @@ export class Diagram {
     if (!unmoved) this.viewport.show(bounds(this.#nodes), before.length > 0);
     this.viewport.reveal(entry.x, entry.y);
     if (hadFocus) this.#elements.get(entry.id).focus({ preventScroll: true });
-    this.links = links;
   }
 
   #place(lattice, node, selected) {
@@ -83,8 +95,8 @@ export class Diagram {
     if (event.shiftKey || event.altKey) return;
     const level = this.#nodes.filter(({ y }) => y === node.y);
     const ways = {
-      ArrowUp: this.links.filter(([, lower]) => lower === node).map(([upper]) => upper),
-      ArrowDown: this.links.filter(([upper]) => upper === node).map(([, lower]) => lower),
+      ArrowUp: this.#links.filter(([, lower]) => lower === node).map(([upper]) => upper),
+      ArrowDown: this.#links.filter(([upper]) => upper === node).map(([, lower]) => lower),
       ArrowLeft: level.filter(({ x }) => x < node.x),
       ArrowRight: level.filter(({ x }) => x > node.x),
     }[event.key];

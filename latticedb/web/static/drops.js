@@ -12,7 +12,10 @@ export function openDrops(opened) {
   lattice = opened;
 }
 
-for (const [id, take] of [["image", classifyImage], ["sheet-file", spotSheet]]) {
+for (const [id, take] of [
+  ["image", classifyImage],
+  ["sheet-file", spotSheet],
+]) {
   byId(id).addEventListener("change", ({ target }) => {
     if (target.files.length) take(target.files[0]);
     target.value = ""; // so that the same file can be chosen again
@@ -33,7 +36,8 @@ addEventListener("drop", (event) => {
   event.preventDefault();
   hover(false);
   const { files } = event.dataTransfer;
-  if (lattice?.kind !== "symbols") fail("Only a classifier of symbols takes a file. Open one first.");
+  if (lattice?.kind !== "symbols")
+    fail("Only a classifier of symbols takes a file. Open one first.");
   else if (files.length > 1) fail("Drop one file at a time. The command line takes many at once.");
   else (currentTab === "spot" ? spotSheet : classifyImage)(files[0]);
 });

@@ -59,7 +59,11 @@ function annotate({ whole, nodes, edges }, { successors, predecessors }) {
   byId("clear-path").hidden = !view.path.length;
   const part = view.path.length ? "The path and some other turns." : "The largest concepts nearby.";
   const skips = edges.some(([, , covers]) => !covers) && " A dotted edge skips concepts.";
-  fill(byId("caption"), whole ? `The whole lattice: ${counted(nodes.length, "concept")}.` : part, skips);
+  fill(
+    byId("caption"),
+    whole ? `The whole lattice: ${counted(nodes.length, "concept")}.` : part,
+    skips,
+  );
 }
 
 byId("top").addEventListener("click", () => jumpTo([]));

@@ -8,8 +8,21 @@ const HALO = 4;
 /** For one, two and three pictures: their side and their centres, in radii. */
 const ARRANGEMENTS = [
   [1.2, [[0, 0]]],
-  [0.7, [[-0.39, 0], [0.39, 0]]],
-  [0.58, [[0, -0.42], [-0.36, 0.26], [0.36, 0.26]]],
+  [
+    0.7,
+    [
+      [-0.39, 0],
+      [0.39, 0],
+    ],
+  ],
+  [
+    0.58,
+    [
+      [0, -0.42],
+      [-0.36, 0.26],
+      [0.36, 0.26],
+    ],
+  ],
 ];
 
 export function glyph(lattice, node) {
@@ -19,8 +32,18 @@ export function glyph(lattice, node) {
   return [
     svg("title", {}, description(lattice, node)),
     svg("circle", { class: "halo", r: radius + HALO }),
-    svg("circle", { class: pictures.length ? "disc paper" : "disc", r: radius - RING / 2, ...tint }),
-    pictures.length ? images(lattice, node) : svg("text", { class: node.support < 1000 ? "support" : "support long" }, compact(node.support)),
+    svg("circle", {
+      class: pictures.length ? "disc paper" : "disc",
+      r: radius - RING / 2,
+      ...tint,
+    }),
+    pictures.length
+      ? images(lattice, node)
+      : svg(
+          "text",
+          { class: node.support < 1000 ? "support" : "support long" },
+          compact(node.support),
+        ),
     arcs(lattice, shares, radius - RING / 2),
     label("above", above, -radius - HALO - 3 - above.height),
     label("below", below, radius + HALO + 2),
@@ -42,7 +65,13 @@ function images(lattice, { pictures, radius }) {
   const [side, centres] = ARRANGEMENTS[pictures.length - 1];
   return pictures.map((name, at) => {
     const [x, y] = centres[at].map((centre) => radius * (centre - side / 2));
-    return svg("image", { href: lattice.picture(name), x, y, width: radius * side, height: radius * side });
+    return svg("image", {
+      href: lattice.picture(name),
+      x,
+      y,
+      width: radius * side,
+      height: radius * side,
+    });
   });
 }
 

@@ -20,7 +20,10 @@ async function list(signal) {
   const listing = await call("lattices", {}, null, signal);
   const focused = byId("lattices").querySelector(":focus")?.hash;
   const links = listing.lattices.map(entry);
-  fill(byId("lattices"), links.map((link) => html("li", {}, link)));
+  fill(
+    byId("lattices"),
+    links.map((link) => html("li", {}, link)),
+  );
   links.find(({ hash }) => hash === focused)?.focus();
   byId("store").textContent = listing.store.split(/[/\\]/).at(-1);
   byId("store").title = listing.store;
@@ -64,7 +67,8 @@ function open() {
     byId("title").textContent = openName;
     for (const tool of [openSearch, openClassifier, openSpotter, openDrops]) tool(lattice);
     await openCypher(lattice, signal);
-    showTab(currentTab);
+    const idle = { classify: !lattice.kind, spot: lattice.kind !== "symbols" }[currentTab];
+    showTab(idle ? "explore" : currentTab);
     await openDiagram(lattice);
   });
 }

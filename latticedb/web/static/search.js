@@ -21,7 +21,11 @@ function search() {
   const text = box.value.trim();
   searching = task("search", null, async (signal) => {
     matches = text ? await lattice.call("search", { text }, null, signal) : [];
-    fill(list, matches.map(option), !matches.length && html("li", { class: "hint" }, `Nothing is named like “${text}”.`));
+    fill(
+      list,
+      matches.map(option),
+      !matches.length && html("li", { class: "hint" }, `Nothing is named like “${text}”.`),
+    );
     expand(text !== "" && document.activeElement === box);
     activate(0);
   });

@@ -23,10 +23,18 @@ export function spotSheet(file) {
     const { sheets, pictures, files } = await lattice.call("spot", {}, file, signal);
     const page = html("section", {});
     const turnTo = (place) => showSheet(sheets[place], pictures[place], page);
-    const options = sheets.map(({ hits }, at) => html("option", {}, `Page ${at + 1}: ${counted(hits.length, "symbol")}`));
-    const pages = html("select", { "aria-label": "Page", onchange: () => turnTo(pages.selectedIndex) }, options);
+    const options = sheets.map(({ hits }, at) =>
+      html("option", {}, `Page ${at + 1}: ${counted(hits.length, "symbol")}`),
+    );
+    const pages = html(
+      "select",
+      { "aria-label": "Page", onchange: () => turnTo(pages.selectedIndex) },
+      options,
+    );
     const stem = file.name.replace(/\.[^.]*$/, "");
-    const links = Object.entries(files).map(([name, text]) => download(name, `${stem}-${name}`, text));
+    const links = Object.entries(files).map(([name, text]) =>
+      download(name, `${stem}-${name}`, text),
+    );
     fill(
       byId("counts"),
       html("section", {}, html("h2", {}, "Download"), html("p", { class: "line" }, links)),
@@ -46,18 +54,28 @@ function forget() {
 }
 
 const download = (title, name, text) =>
-  html("a", { class: "button", download: name, href: URL.createObjectURL(new Blob([text])) }, title);
+  html(
+    "a",
+    { class: "button", download: name, href: URL.createObjectURL(new Blob([text])) },
+    title,
+  );
 
 function showSheet({ sheet, width, height, hits }, picture, page) {
   const boxes = hits.map(box);
-  fill(viewport.layer, svg("image", { href: picture, width, height, preserveAspectRatio: "none" }), boxes);
+  fill(
+    viewport.layer,
+    svg("image", { href: picture, width, height, preserveAspectRatio: "none" }),
+    boxes,
+  );
   byId("no-sheet").hidden = true;
   viewport.show({ x: 0, y: 0, width, height }, false);
 
   let singled = null;
   const singleOut = (label) => {
     singled = label === singled ? null : label;
-    hits.forEach((hit, at) => boxes[at].classList.toggle("dim", singled !== null && hit.label !== singled));
+    hits.forEach((hit, at) =>
+      boxes[at].classList.toggle("dim", singled !== null && hit.label !== singled),
+    );
     rows.forEach((row, at) => (row.ariaPressed = classes[at][0] === singled));
   };
   const classes = [...Map.groupBy(hits, (hit) => hit.label)].sort(
@@ -76,8 +94,13 @@ function showSheet({ sheet, width, height, hits }, picture, page) {
     page,
     html("h2", { class: "name" }, sheet),
     html("p", { class: "headline", role: "status" }, counted(hits.length, "symbol")),
-    !hits.length && html("p", { class: "hint" }, "Nothing on it looks like this lattice's examples."),
-    html("ul", { class: "rows", "aria-label": "Counts" }, rows.map((row) => html("li", {}, row))),
+    !hits.length &&
+      html("p", { class: "hint" }, "Nothing on it looks like this lattice's examples."),
+    html(
+      "ul",
+      { class: "rows", "aria-label": "Counts" },
+      rows.map((row) => html("li", {}, row)),
+    ),
   );
 }
 

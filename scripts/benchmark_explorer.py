@@ -1,0 +1,56 @@
+"""What a click in the explorer costs the server, on mushroom and on its first 100 rows."""
+
+import argparse
+import random
+import statistics
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import httpx
+import pandas as pd
+
+import latticedb
+from latticedb.web.app import explorer
+from latticedb.web.server import Server, listen, url_of
+
+CLICKS = 200
+
+
+def clicks(http: httpx.Client, name: str) -> list[float]:
+    """CPU seconds for each step of random descents, after one that loads the lattice."""
+    rng, seconds = random.Random(0), []
+    focus: list[str] = []
+    for _ in range(1 + CLICKS):
+        start = time.process_time()
+        http.post(f"/api/diagram?lattice={name}", json={"focus": focus}).raise_for_status()
+        concept = http.post(f"/api/concept?lattice={name}", json={"intent": focus}).json()
+        seconds.append(time.process_time() - start)
+        below = [cover for cover in concept["successors"]["largest"] if cover["support"]]
+        focus = concept["intent"] + rng.choice(below)["change"] if below else []
+    return seconds[1:]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the benchmark data folder")
+    table = pd.read_csv(parser.parse_args().data / "tables" / "mushroom.csv", dtype=str)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        latticedb.connect(Path(folder, "store.db"), notify=lambda _: None) as db,
+    ):
+        listener = listen(0)
+        threading.Thread(target=Server(explorer(db)).run, args=([listener],), daemon=True).start()
+        http = httpx.Client(base_url=url_of(listener), timeout=None, trust_env=False)
+        for name, rows in {"part": table[:100], "whole": table}.items():
+            info = db.build(name, rows, scale="nominal")
+            seconds = clicks(http, name)
+            print(
+                f"{info.objects:,} objects, {info.concepts:,} concepts: median "
+                f"{1000 * statistics.median(seconds):.0f} ms, slowest {1000 * max(seconds):.0f} ms"
+            )
+
+
+if __name__ == "__main__":
+    main()
