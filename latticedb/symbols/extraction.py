@@ -44,7 +44,9 @@ def with_copies(
 
     `settings` are the signatures, the seed and the symmetry.
     """
-    tasks = [(images[at], at + 1, int(counts[at]), *settings) for at in np.flatnonzero(counts)]
+    tasks = [
+        (images[at], at + 1, int(counts[at]), *settings) for at in np.flatnonzero(counts).tolist()
+    ]
     copies = in_parallel(_copy_shapes, tasks, "Making copies", progress)
     examples = np.arange(len(images))
     return Shapes.joined([shapes, *copies]), np.concatenate([examples, np.repeat(examples, counts)])

@@ -16,6 +16,7 @@ _KNOWN_WITHIN = 0.9
 _STRANGERS_WITHIN = 0.15
 _RADIUS_RANGE = (0.4, 0.8)
 _ENOUGH_EXAMPLES = 20
+_UNTESTED_RADIUS = 0.5
 _ROWS_WITHIN, _SLACK, _LEAST_REACH = 0.95, 1.5, 0.07
 
 
@@ -46,7 +47,8 @@ class Projection:
         than any query's, and cuts learnt on those would fall anywhere.
         """
         scales = _scales(shapes.invariants)
-        rings = shapes.rings.astype(np.float16)
+        # In the order in which a store gives them back, since rounding depends on it.
+        rings = shapes.rings.astype(np.float16, order="C")
         invariants = (shapes.invariants * scales).astype(np.float16)
         known = Shapes(rings.astype(np.float32), invariants.astype(float))
         likeness = Likeness(known, symmetry).of(known)
@@ -94,6 +96,8 @@ def _radius(ridge: Ridge, classes: Ints, sources: Ints) -> float:
     if len(testable) >= _ENOUGH_EXAMPLES:
         needed = np.quantile(_from_corner(ridge.scores_without(sources)[testable]), _KNOWN_WITHIN)
         radius = max(needed, (needed + radius) / 2)
+    else:
+        radius = min(radius, _UNTESTED_RADIUS)
     return float(np.clip(radius, *_RADIUS_RANGE))
 
 

@@ -34,7 +34,7 @@ def coverage(image: Grey) -> Grey:
     odds = _odds_of_paper(covered)
     # Evening out the wrong tone can make it look like paper, so that takes better odds.
     if odds > (0 if lit is image else _SURELY_INK):
-        light = _two_toned(evenly_lit(255 - image))
+        light = _two_toned(evenly_lit(255 - image, shadows=False))
         if _odds_of_paper(light) < odds - _BIAS_TO_DARK_INK:
             covered = light
     return _despeckled(covered)

@@ -10,11 +10,12 @@ from latticedb.arrays import Floats, Grey
 
 _GRID = 12
 _SIDE = 256
-_LIT = 0.9
+# Shares of the brightest paper: below the first is always ink, above the second is in full light.
+_INK, _LIT = 0.3, 0.9
 _CONTRAST = 20
 
 
-def evenly_lit(image: Grey) -> Grey:
+def evenly_lit(image: Grey, *, shadows: bool = True) -> Grey:
     """The image divided by the brightness of its lighter tone. An even one is left as it is."""
     sample = cv2.resize(image, (4 * _GRID, 4 * _GRID), interpolation=cv2.INTER_NEAREST_EXACT)
     # The second lightest of each 16 samples: paper, and not a speck of salt.
@@ -22,15 +23,14 @@ def evenly_lit(image: Grey) -> Grey:
     light = np.sort(blocks)[:, -2].astype(float)
     if _is_even(light.reshape(_GRID, _GRID)):
         return image
-    lighting = _resized(
-        _with_shadows(_surface(light, int(sample.min())), image), *image.shape[::-1]
-    )
+    surface = _surface(light, int(sample.min()))
+    lighting = _resized(_with_shadows(surface, image) if shadows else surface, *image.shape[::-1])
     return np.asarray(cv2.divide(image, lighting, scale=light.max()), np.uint8)
 
 
 def _is_even(light: Floats) -> bool:
     """A stroke darkens a block and its halo lightens one, so neighbours must agree."""
-    ink, around = 0.3 * light.max(), np.ones((3, 3), np.uint8)
+    ink, around = _INK * light.max(), np.ones((3, 3), np.uint8)
     paper = np.sort(light[light >= ink])
     usual = paper[len(paper) // 2]
     lightest, darkest = cv2.dilate(light, around), cv2.erode(light, around)
@@ -42,7 +42,7 @@ def _surface(light: Floats, darkest: int) -> Grey:
     """A cubic through the blocks that are paper: those that do not lie far below it."""
     terms, top = _cubic_terms(), light.max()
     # Without the second bound, a solid symbol in a light colour would pass for paper.
-    paper = light > max(0.3 * top, min(darkest + _CONTRAST, _LIT * top))
+    paper = light > max(_INK * top, min(darkest + _CONTRAST, _LIT * top))
     for _ in range(4):
         known = terms[paper]
         # The small ridge keeps the surface level where it has no paper to follow.
@@ -62,7 +62,7 @@ def _with_shadows(surface: Grey, image: Grey) -> Grey:
     framed = cv2.copyMakeBorder(small, widest, widest, widest, widest, cv2.BORDER_REPLICATE)
     closed = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((widest, widest), np.uint8))
     paper = closed[widest:-widest, widest:-widest]
-    shaded = paper > 1.5 * small.min() + _CONTRAST
+    shaded = paper > max(1.5 * small.min() + _CONTRAST, _INK * paper.max())
     if (shaded & (paper < _LIT * surface)).any():
         shaded &= ~ndimage.binary_fill_holes(paper >= _LIT * surface)
         return np.asarray(np.where(shaded, paper, surface), np.uint8)

@@ -15,6 +15,9 @@ def cropped(image: Grey) -> Ink | None:
     covered = trimmed(coverage(bounded(image)))
     if not covered.size:
         return None
+    if max(covered.shape) > CROP_SIDE:
+        # Halving repeats an odd last row, which must not be a stroke.
+        covered = np.pad(covered, [(0, -side % 4) for side in covered.shape])
     small = reduced(covered, CROP_SIDE)
     padded = cv2.copyMakeBorder(small, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=(0,))
     peak = padded.max()

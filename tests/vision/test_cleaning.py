@@ -47,6 +47,20 @@ def test_a_solid_symbol_is_neither_paper_nor_shadow(tone, margin):
     assert np.array_equal(coverage(disc) > 127, disc < 255)
 
 
+@pytest.mark.parametrize("paper", [170, 205, 230])
+def test_the_halo_of_a_sharpened_solid_is_not_taken_for_light_ink(paper):
+    bow_tie = np.array([[1, 2], [1, 19], [36, 2], [36, 19]])
+    solid = cv2.fillPoly(np.full((22, 38), paper, np.uint8), [bow_tie], 0)
+    sharpened = cv2.addWeighted(solid, 1.5, cv2.GaussianBlur(solid, (0, 0), 1), -0.5, 0)
+    assert np.array_equal(coverage(sharpened) > 127, solid == 0)
+
+
+@pytest.mark.parametrize("side", [400, 401, 402, 403])
+def test_reducing_a_crop_favours_none_of_its_edges(side):
+    box = cropped(padded(np.pad(np.full((side - 4,) * 2, 255, np.uint8), 2), 20))
+    assert box[:, :50].sum() == pytest.approx(box[:, -50:].sum(), rel=0.06)
+
+
 def test_a_dot_beside_a_symbol_is_kept():
     note = cv2.circle(np.full((120, 160), 255, np.uint8), (60, 60), 40, 0, 3)
     dotted = cv2.circle(note.copy(), (125, 60), 1, 0, -1)
