@@ -31,7 +31,7 @@ PUBLISHED_ERRORS = {
     "soybean-small": {10: 2.5, 5: 2.3},
     "zoo": {10: 4.0, 5: 4.9},
 }
-SHUFFLES = 10
+SHUFFLES = 5
 
 
 def cutting(data: Path | None) -> pd.DataFrame:
@@ -136,11 +136,11 @@ def on_demand(data: Path | None) -> pd.DataFrame:
 
 
 def uci(data: Path | None) -> pd.DataFrame:
-    """Table 5. Error in per cent by cross-validation, averaged over ten shuffles."""
+    """Table 5. Error in per cent by cross-validation, averaged over five shuffles."""
     rows = []
     for name, folds in product(PUBLISHED_ERRORS, (10, 5)):
         if data and (path := data / "tables" / f"{name}.csv").exists():
-            samples, options = read_labelled(path), TrainOptions(Method.NAVIGALA)
+            samples, options = read_labelled(path, label="class"), TrainOptions(Method.NAVIGALA)
             report = evaluate(samples, options, folds=folds, repeats=SHUFFLES)
             rows.append((name, folds, 100 * (1 - report.accuracy), PUBLISHED_ERRORS[name][folds]))
     return pd.DataFrame(rows, columns=["table", "folds", "error", "published"])

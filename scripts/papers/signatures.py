@@ -36,8 +36,8 @@ def iterative(data: Path | None) -> pd.DataFrame:
 
 
 def gallery(data: Path | None) -> pd.DataFrame:
-    """Section 2.2. Accuracy on 14 symbols, with cuts learnt on them and on 14 others."""
-    generic, own = models(SYMBOLS[::2]), models(SYMBOLS[1::2])
+    """Section 2.2. Accuracy from 14 clean models, with their own cuts and those of 14 others."""
+    generic, own = noisy(SYMBOLS[::2], 40, MIXED, seed=1), models(SYMBOLS[1::2])
     test, rows = noisy(SYMBOLS[1::2], 20, MIXED, seed=2), []
     variants = {method.value: TrainOptions(method) for method in Method}
     variants["navigala --no-projection"] = TrainOptions(Method.NAVIGALA, projection=False)
