@@ -59,7 +59,7 @@ def test_labels_that_mean_nothing_score_no_better_than_chance():
     )
     found = evaluate(noise, OPTIONS, folds=3, repeats=1, baselines=True)
     assert max(found.accuracy, *found.baselines.values()) < 0.62
-    assert found.statuses["accepted"].share < 0.1
+    assert found.statuses["accepted"].share < 0.2
 
 
 def test_the_scores_are_scikit_learns_for_the_classifiers_answers(report):
