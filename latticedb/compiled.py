@@ -1,9 +1,11 @@
 """The one way in which a function becomes machine code."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,6 +20,25 @@ def inlined(function: Function) -> Function:
     """A step of a kernel's inner loop. It may not allocate, and so counts no references."""
     options: dict[str, Any] = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
     return cast(Function, numba.njit(**options)(function))
+
+
+def announcing(tell: Callable[[str], object]) -> AbstractContextManager[object]:
+    """Within this, say once that a kernel is being compiled: the pause would look like a hang."""
+
+    class Announcer(event.Listener):
+        told = False
+
+        def on_start(self, _: object) -> None:
+            if not self.told:
+                self.told = True
+                tell("Compiling for this machine, which is needed only the first time…")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    return cast(
+        AbstractContextManager[object], event.install_listener("numba:compile", Announcer())
+    )
 
 
 def instruction(definition: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:

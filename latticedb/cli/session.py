@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -21,17 +22,20 @@ class Session:
         self._store = store
         self._reporter = Reporter()
         self.tell = self._reporter.tell
+        self._opened = ExitStack()
 
     @cached_property
     def db(self) -> Database:
+        from latticedb.compiled import announcing
         from latticedb.database import connect
 
-        return connect(self._store, progress=self._reporter.progress, notify=self.tell)
+        self._opened.enter_context(announcing(self.tell))
+        db = connect(self._store, progress=self._reporter.progress, notify=self.tell)
+        return self._opened.enter_context(db)
 
     def close(self) -> None:
         self._reporter.clear()
-        if "db" in vars(self):
-            self.db.close()
+        self._opened.close()
 
     def print(self, text: str = "") -> None:
         self._write(f"{text}\n")

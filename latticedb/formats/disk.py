@@ -52,7 +52,10 @@ def read_text(path: Path, notify: Notify) -> str:
     data = read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
     found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
     if not (encoding := found["encoding"]):
-        raise InputError("It is not text in a known encoding. Save it as UTF-8.")
+        raise InputError(
+            "It is not text in a known encoding, or is full of control characters. "
+            "Save it as plain text in UTF-8."
+        )
     if not encoding.lower().startswith(("ascii", "utf")):
         notify(f"Read {path.name} as {encoding}. If letters look wrong, save it as UTF-8.")
     try:

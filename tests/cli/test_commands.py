@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 
+from latticedb import Context, connect
 from tests.servers import free_port
 
 
@@ -58,9 +59,8 @@ def test_several_attributes_follow_one_option(cli, samples):
     assert "--having" in cli("objects", "one", "swims").err
 
 
-def test_users_text_stays_text(cli, tmp_path):
-    (tmp_path / "odd.csv").write_text('name,a,"b, c"\n=cmd(),x,\n"\x1b[2Jbold",x,x\n')
-    cli("build", "one", tmp_path / "odd.csv")
+def test_users_text_stays_text(cli):
+    connect().build("one", Context([[1, 0], [1, 1]], ["=cmd()", "\x1b[2Jbold"], ["a", "b, c"]))
     table = list(csv.reader(io.StringIO(cli("objects", "one", "--format", "csv").out)))
     assert table[1:] == [["'=cmd()", "", '["a"]'], ["\x1b[2Jbold", "", '["a", "b, c"]']]
     assert "\x1b" not in cli("objects", "one").out
