@@ -66,7 +66,7 @@ def evaluate_spotting(
     """Spot the sheets in these files and folders that the table of boxes names, and score them."""
     sheets, listed = list_sheets(sources), read_boxes(boxes, notify=notify)
     truth = boxes_by_sheet(listed, sheets)
-    if unlisted := [sheet.name for sheet in sheets if sheet not in truth]:
+    if unlisted := [sheet.short_name for sheet in sheets if sheet not in truth]:
         notify(f"Passed over sheets that {boxes} does not name: {some(unlisted)}.")
     if absent := [name for name in listed if not any(s.answers_to(name) for s in truth)]:
         notify(f"Passed over the boxes on sheets that were not given: {some(absent)}.")

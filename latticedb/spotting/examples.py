@@ -61,14 +61,15 @@ def boxes_by_sheet(
         if len(named) > 1:
             raise InputError(
                 f"The boxes on {quoted(name) if name else 'no named sheet'} could be on "
-                f"{some([sheet.name for sheet in named])}. Name one in the column `sheet`."
+                f"{some([sheet.name_in(sheet.path.parent.parent) for sheet in named])}. "
+                "Name one in the column `sheet`."
             )
         if named:
             paired.setdefault(named[0], []).extend(hits)
     if not paired:
         raise InputError(
             f"The boxes are on {some([*boxes])}, and the sheets are "
-            f"{some([sheet.name for sheet in sheets])}. Give the sheets that the table names."
+            f"{some([sheet.short_name for sheet in sheets])}. Give the sheets that the table names."
         )
     return paired
 

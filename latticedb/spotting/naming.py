@@ -18,6 +18,7 @@ AGREED = 0.05
 """What the classifier adds to a match's margin when it names the template's own class."""
 
 _UNKNOWN = -0.05
+_UNKNOWN_AND_OTHER = -0.09
 _OTHER_CLASS = -0.07
 _TELLING_LENGTH = 500
 _SURE_MARGIN = 0.2
@@ -56,8 +57,11 @@ def name_match(match: Match, margin: float, answer: Answer, strict: bool) -> Nam
     other = answer.label != own
     if answer.label is None or (unknown and strict):
         return Named(match, NEGATIVE, -1.0, 0.0)
-    margin += _UNKNOWN * unknown + _OTHER_CLASS * other
-    if not (unknown or other):
+    if unknown:
+        margin += _UNKNOWN_AND_OTHER if other else _UNKNOWN
+    elif other:
+        margin += _OTHER_CLASS
+    else:
         # Any few strokes that fit a simple template look like it once the rest is painted out.
         margin += AGREED * min(1.0, match.length / match.zoom / _TELLING_LENGTH)
     label = own if unknown and answer.label != NEGATIVE else answer.label

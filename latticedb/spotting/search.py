@@ -52,7 +52,7 @@ class Match:
     @cached_property
     def fit(self) -> float:
         """From 0 to 1. Ink that is missing counts for more than ink that is added."""
-        doubt = max(0.0, 0.75 - self.detail) + self.overrun**2
+        doubt = max(0.0, 0.75 - self.detail) + 1.3 * self.overrun**2
         return float(self.found * self.explained**0.5 * self.stretch**-0.15 * (1 - doubt))
 
     @cached_property

@@ -21,6 +21,10 @@ class Sheet:
     def name(self) -> str:
         return f"{self.path}{self._page_mark}"
 
+    @property
+    def short_name(self) -> str:
+        return self.name_in(self.path.parent)
+
     def name_in(self, folder: Path) -> str:
         return f"{self.path.relative_to(folder).as_posix()}{self._page_mark}"
 

@@ -104,7 +104,7 @@ def _groups(pairs: Ints, count: int) -> Ints:
 
 
 def _varied(groups: Ints, boxes: Floats) -> Bools:
-    """For each member, whether its group's members differ in size, as a row of one symbol does not."""
+    """Whether each one's group has members of unlike size, as a row of one symbol has not."""
     everyone = np.ones(len(groups), dtype=bool)
     most, least = (
         sign * np.array([_greatest(groups, sign * side, everyone) for side in boxes[:, 2:].T])

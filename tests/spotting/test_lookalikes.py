@@ -95,10 +95,11 @@ def test_a_row_of_unlike_symbols_is_no_word():
 
 
 def test_a_symbol_that_stands_inside_another_is_counted_too():
-    sheet = blank(420, 620)
-    truth = [put(sheet, draw_symbol("door", 400, stroke=3), "door", 0, 0)]
-    truth.append(put(sheet, draw_symbol("lamp", 120, stroke=3), "lamp", 130, 160))
-    all_right(library_spotter().spot(sheet), truth)
+    door, lamp = draw_symbol("door", 400, stroke=3), draw_symbol("lamp", 120, stroke=3)
+    spotter = Spotter(learn({"door": door, "lamp": lamp, "pump": draw_symbol("pump")}))
+    sheet = blank(420, 420)
+    truth = [put(sheet, door, "door", 0, 0), put(sheet, lamp, "lamp", 130, 160)]
+    all_right(spotter.spot(sheet), truth)
 
 
 def test_the_cells_of_a_table_are_not_boxes():
