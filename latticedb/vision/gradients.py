@@ -73,7 +73,9 @@ def _rounded(symbol: Ink) -> Ink:
     over more sectors, and leaves enough of its proportions to tell a square from an oblong.
     The canvas is as large as it takes to hold the whole symbol.
     """
-    centre, spread = moments(np.asarray(cv2.magnitude(*_gradient(symbol)), np.float32))
+    along_x, along_y = _gradient(symbol)
+    # Not cv2.magnitude, whose last digit depends on where its arrays lie in memory.
+    centre, spread = moments(np.sqrt(along_x**2 + along_y**2))
     variances, axes = np.linalg.eigh(spread)
     stretch = (variances + 0.02 * variances.sum()) ** -0.25
     stretch *= _SIZE / 2 / _GYRATIONS / np.sqrt(variances @ stretch**2)

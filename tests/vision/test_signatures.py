@@ -136,3 +136,12 @@ def test_a_line_or_a_dot_has_a_signature_like_any_other(signature, ink):
     values = signature(cropped(image))
     assert np.isfinite(values).all()
     assert values.shape == signature(cropped(draw_symbol("lamp"))).shape
+
+
+@pytest.mark.parametrize("signature", ALL)
+def test_no_digit_depends_on_where_memory_lies(signature):
+    drawing, ballast, results = draw_symbol("bed", angle=30), [], set()
+    for size in range(40):
+        ballast += [cropped(drawing), np.empty(131 * size)]
+        results.add(signature(ballast[-2]).tobytes())
+    assert len(results) == 1
