@@ -1,6 +1,6 @@
 """Spotting on whole sheets, with the same default settings for every set.
 
-    python scripts/benchmark_spotting.py DATA [proposals] [accuracy] [baseline] [a0]
+    python -m scripts.benchmark_spotting DATA [proposals] [accuracy] [baseline] [a0]
         [--sets NAME...] [--development]
 
 DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
@@ -20,7 +20,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from template_matching import THRESHOLDS, TemplateMatcher, above
 from threadpoolctl import threadpool_limits
 
 from latticedb import connect
@@ -42,6 +41,7 @@ from latticedb.spotting.search import find_matches
 from latticedb.spotting.spotter import Spotter
 from latticedb.store.content import Content
 from latticedb.vision.noise import kanungo
+from scripts.template_matching import THRESHOLDS, TemplateMatcher, above
 
 DEVELOPMENT = {"floorplan": 4, "pid": 1}
 """How many sheets, in order of name, may be studied. The rest are held out."""
@@ -154,7 +154,7 @@ def proposals(sheets: SheetSet) -> None:
             ("pieces", [piece.box for piece in find_pieces(levels)]),
         ):
             shared = overlaps([true.box for true in truth], boxes)
-            recalled[way] += (shared >= LEAST_OVERLAP).any(axis=1).tolist()
+            recalled[way].extend(shared.max(axis=1, initial=0) >= LEAST_OVERLAP)
             counts[way] += len(boxes)
     for way, count in counts.items():
         each = count / len(sheets.truth)

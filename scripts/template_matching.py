@@ -10,7 +10,7 @@ import numpy as np
 from latticedb.arrays import Grey
 from latticedb.formats.images import read_image
 from latticedb.formats.samples import Pictures
-from latticedb.spotting.boxes import Hit
+from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.overlaps import apart
 from latticedb.vision.cleaning import coverage
 from latticedb.vision.noise import turned
@@ -45,8 +45,8 @@ class TemplateMatcher:
             tops = (scores > THRESHOLDS[0]) & (scores == cv2.dilate(scores, np.ones((9, 9))))
             height, width = template.shape
             for y, x in np.argwhere(tops).tolist():
-                box = (round(side / self._zoom) for side in (x, y, x + width, y + height))
-                peaks.append(Hit(label, *box, confidence=float(scores[y, x])))
+                box = Box(*(round(side / self._zoom) for side in (x, y, x + width, y + height)))
+                peaks.append(Hit(label, *box, float(scores[y, x])))
         return apart(sorted(peaks, key=lambda hit: -hit.confidence))
 
     def _reduced(self, image: Grey) -> Grey:

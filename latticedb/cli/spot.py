@@ -1,6 +1,5 @@
 """spot."""
 
-from collections import Counter
 from dataclasses import asdict
 from typing import Annotated
 
@@ -35,6 +34,8 @@ def spot(
     save: Save = True,
 ) -> None:
     """Find and count symbols on whole drawings."""
+    from latticedb.spotting.reports import count_hits
+
     found = session.db.spot(
         name, sheets, exclude=exclude or (), marked=marked, coco=coco, keep=keep, save=save
     )
@@ -51,7 +52,7 @@ def spot(
             (
                 {"sheet": one.sheet, "label": label, "count": count}
                 for one in found
-                for label, count in sorted(Counter(hit.label for hit in one.hits).items())
+                for label, count in count_hits(one.hits).items()
             ),
         )
     if errors := [one.error for one in found if one.error]:

@@ -77,7 +77,10 @@ def _outlines(mask: Mask) -> Iterator[tuple[NDArray[np.int32], bool]]:
     grown = cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     outlines, _ = cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     for outline in outlines:
-        yield outline.reshape(-1, 2), cv2.contourArea(outline, oriented=True) > 0
+        yield (
+            np.asarray(outline, np.int32).reshape(-1, 2),
+            cv2.contourArea(outline, oriented=True) > 0,
+        )
 
 
 def _fills(edges: Edges) -> Mask:
@@ -102,7 +105,7 @@ def _blob(kind: Kind, points: Floats) -> Iterator[Anchor]:
     yield Anchor(kind, area / (4 * np.pi * root), np.sqrt(area), np.array(frame))
 
 
-def _sides(corners: list[list[int]], reach: float, largest: float) -> Iterator[Anchor]:
+def _sides(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
     for index, (x0, y0) in enumerate(corners):
         (xa, ya), (x1, y1), (xb, yb) = (corners[(index + k) % len(corners)] for k in (-1, 1, 2))
         dx, dy = x1 - x0, y1 - y0
@@ -119,7 +122,7 @@ def _sides(corners: list[list[int]], reach: float, largest: float) -> Iterator[A
             yield Anchor(Kind.SIDE, 0.0, span, np.array(frame))
 
 
-def _bays(corners: list[list[int]], reach: float, largest: float) -> Iterator[Anchor]:
+def _bays(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
     points = [complex(x, y) for x, y in corners]
     notches = []
     for index, point in enumerate(points):

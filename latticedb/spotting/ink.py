@@ -33,7 +33,7 @@ def ink_mask(page: Grey) -> Mask:
         return mask
     spread = float(np.clip(0.3 * stroke_width(cv2.medianBlur(mask, 3)), 0.85, 2.0))
     del mask
-    mask = _threshold(_sharpened(cv2.GaussianBlur(page, (0, 0), spread), 2 * spread))
+    mask = _threshold(_sharpened(np.asarray(cv2.GaussianBlur(page, (0, 0), spread)), 2 * spread))
     mask &= cv2.boxFilter(mask, -1, (9, 9), normalize=False) > _LARGEST_SPECK
     return mask
 
@@ -77,7 +77,7 @@ def _threshold(page: Grey) -> Mask:
     """Dark areas, and thin lines however faint, each cut at half its own depth. Tints are paper."""
     solid = min((255 + np.percentile(_sampled_rows(page), 0.02)) / 2, 255 - _LEAST_CONTRAST)
     depth = cv2.morphologyEx(page, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
-    least = cv2.dilate(depth, np.ones((5, 5), np.uint8))
+    least = np.asarray(cv2.dilate(depth, np.ones((5, 5), np.uint8)), np.uint8)
     least //= 2
     ink = depth > np.maximum(least, _LEAST_CONTRAST, out=least)
     ink |= page <= int(solid)

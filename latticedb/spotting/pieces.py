@@ -57,7 +57,7 @@ def _lines(mask: Mask, length: int, stroke: int) -> Mask:
         cv2.morphologyEx(wide, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
         for shape in ((1, length | 1), (length | 1, 1))
     )
-    return np.asarray(across | down)
+    return np.asarray(cv2.bitwise_or(across, down))
 
 
 def _clusters(mask: Mask, gap: int, stroke: int) -> Iterator[Floats]:

@@ -90,10 +90,11 @@ def _search_tile(legend: Legend, level: Level, window: Window) -> Iterator[Match
     poses[:, :, 2] -= 0.5
     zoom = float(level.zoom.mean())
     for index in chosen:
-        *shares, length, reach = measures[index].tolist()
+        found, detail, explained, overrun, length, reach = measures[index].tolist()
         pen = max(1.0, (2 * reach - 1) * zoom)
         template = legend.templates[templates[index]]
-        yield Match(template, poses[index].copy(), *shares, length * zoom, pen, zoom)
+        pose = poses[index].copy()
+        yield Match(template, pose, found, detail, explained, overrun, length * zoom, pen, zoom)
 
 
 def _distinct(templates: Ints, poses: Floats, scores: Floats) -> Ints:

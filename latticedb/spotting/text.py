@@ -36,7 +36,7 @@ def written_lines(mask: Mask, stroke: float) -> NDArray[np.int32]:
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
             found = _lines(boxes[marks][:, axes], shaped[marks])
             lines[marks[found > 0]] = lines.max() + found[found > 0]
-    return np.asarray(lines[labels])
+    return lines[np.asarray(labels, np.int32)]
 
 
 def inscription(symbol: Mask, stroke: float) -> Mask:
