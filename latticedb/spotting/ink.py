@@ -31,7 +31,7 @@ def ink_mask(page: Grey) -> Mask:
     mask = _threshold(_sharpened(page, 1.5))
     if _speck_share(mask) < _SPECKLED:
         return mask
-    spread = float(np.clip(0.3 * stroke_width(cv2.medianBlur(mask, 3)), 0.85, 2.0))
+    spread = float(np.clip(0.3 * stroke_width(np.asarray(cv2.medianBlur(mask, 3))), 0.85, 2.0))
     del mask
     mask = _threshold(_sharpened(np.asarray(cv2.GaussianBlur(page, (0, 0), spread)), 2 * spread))
     mask &= cv2.boxFilter(mask, -1, (9, 9), normalize=False) > _LARGEST_SPECK
