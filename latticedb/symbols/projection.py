@@ -97,7 +97,7 @@ def _radius(ridge: Ridge, classes: Ints, sources: Ints) -> float:
         needed = np.quantile(_from_corner(ridge.scores_without(sources)[testable]), _KNOWN_WITHIN)
         radius = max(needed, (needed + radius) / 2)
     else:
-        radius = min(radius, _UNTESTED_RADIUS)
+        radius = np.minimum(radius, _UNTESTED_RADIUS)
     return float(np.clip(radius, *_RADIUS_RANGE))
 
 
