@@ -41,7 +41,7 @@ from latticedb.spotting.search import find_matches
 from latticedb.spotting.spotter import Spotter
 from latticedb.store.content import Content
 from latticedb.vision.noise import kanungo
-from scripts.template_matching import THRESHOLDS, TemplateMatcher, above
+from scripts.template_matching import TemplateMatcher, at_best_thresholds
 
 DEVELOPMENT = {"floorplan": 4, "pid": 1}
 """How many sheets, in order of name, may be studied. The rest are held out."""
@@ -168,14 +168,11 @@ def accuracy(sheets: SheetSet) -> None:
 
 
 def baseline(sheets: SheetSet) -> None:
-    """The baseline gets the threshold that is best on the very sheets that score it."""
     hits, truth, our_seconds = sheets.run(sheets.warm_spotter().spot)
     sheets.report("LatticeDB", hits, truth, our_seconds)
     matcher = TemplateMatcher(sheets.examples, range(0, 360, ANGLE_STEPS[sheets.name]))
     peaks, truth, seconds = sheets.run(matcher.spot)
-    tried = ({name: above(on, least) for name, on in peaks.items()} for least in THRESHOLDS)
-    hits = max(tried, key=lambda hits: score_hits(hits, truth).total.f1)
-    sheets.report("template matching", hits, truth, seconds)
+    sheets.report("template matching", at_best_thresholds(peaks, truth), truth, seconds)
     print(f"{sheets.name:10} template matching takes {seconds / our_seconds:.1f} times as long")
 
 

@@ -1,13 +1,14 @@
 """The baseline for spotting: OpenCV's normalised cross-correlation over scales and rotations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
 import cv2
 import numpy as np
 
 from latticedb.arrays import Grey
+from latticedb.evaluation.spotting import score_hits
 from latticedb.formats.images import read_image
 from latticedb.formats.samples import Pictures
 from latticedb.spotting.boxes import Box, Hit
@@ -16,9 +17,14 @@ from latticedb.vision.cleaning import coverage
 from latticedb.vision.noise import turned
 
 SCALES = (0.85, 1.0, 1.2, 1.45)
-THRESHOLDS = np.arange(0.5, 0.96, 0.025)
+_THRESHOLDS = np.arange(0.5, 1, 0.02)
+_MARGIN = 2
 _WORKING_SIZE = 32
 _PER_CLASS = 2
+_WORTH = 0.3
+"""Hits raise the total F1 while their precision is over half of it."""
+
+Boxes = Mapping[str, Sequence[Hit]]
 
 
 class TemplateMatcher:
@@ -33,31 +39,51 @@ class TemplateMatcher:
         usual = np.median([max(image.shape) for _, image in images])
         self._zoom = min(1.0, _WORKING_SIZE / float(usual))
         self._templates = [
-            (label, self._reduced(_trimmed(turned(image, angle, scale))))
+            (label, self._reduced(self._framed(turned(image, angle, scale))))
             for (label, image), angle, scale in product(images, angles, SCALES)
         ]
 
     def spot(self, sheet: Grey) -> list[Hit]:
-        """The peaks above the least threshold that no higher peak overlaps."""
-        small, peaks = self._reduced(sheet), []
+        """The peaks above the least threshold that no higher peak of their class overlaps."""
+        small, peaks = self._reduced(sheet), defaultdict(list)
         for label, template in self._templates:
             scores = cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
-            tops = (scores > THRESHOLDS[0]) & (scores == cv2.dilate(scores, np.ones((9, 9))))
-            height, width = template.shape
+            tops = (scores > _THRESHOLDS[0]) & (scores == cv2.dilate(scores, np.ones((9, 9))))
+            height, width = np.subtract(template.shape, 2 * _MARGIN).tolist()
             for y, x in np.argwhere(tops).tolist():
-                box = Box(*(round(side / self._zoom) for side in (x, y, x + width, y + height)))
-                peaks.append(Hit(label, *box, float(scores[y, x])))
-        return apart(sorted(peaks, key=lambda hit: -hit.confidence))
+                sides = (x, y, x + width, y + height)
+                box = Box(*(round((side + _MARGIN) / self._zoom) for side in sides))
+                peaks[label].append(Hit(label, *box, float(scores[y, x])))
+        return [hit for own in peaks.values() for hit in _highest(own)]
+
+    def _framed(self, image: Grey) -> Grey:
+        x, y, width, height = cv2.boundingRect((image < 200).view(np.uint8))
+        margin = round(_MARGIN / self._zoom)
+        return np.pad(image[y : y + height, x : x + width], margin, constant_values=255)
 
     def _reduced(self, image: Grey) -> Grey:
         small = cv2.resize(image, None, fx=self._zoom, fy=self._zoom, interpolation=cv2.INTER_AREA)
         return np.asarray(cv2.GaussianBlur(small, (0, 0), 0.8))
 
 
-def above(hits: Sequence[Hit], threshold: float) -> list[Hit]:
-    return [hit for hit in hits if hit.confidence > threshold]
+def at_best_thresholds(peaks: Boxes, truth: Boxes) -> dict[str, list[Hit]]:
+    """The hits if each class has the threshold that is best on these very sheets."""
+    reports = {
+        least: score_hits(
+            {sheet: [hit for hit in on if hit.confidence > least] for sheet, on in peaks.items()},
+            truth,
+        ).classes
+        for least in _THRESHOLDS.tolist()
+    }
+    best: dict[str, tuple[float, float]] = defaultdict(lambda: (0.0, 1.0))
+    for least, classes in reports.items():
+        for label, score in classes.items():
+            best[label] = max(best[label], (score.right - _WORTH * score.found, least))
+    return {
+        sheet: _highest(hit for hit in on if hit.confidence > best[hit.label][1])
+        for sheet, on in peaks.items()
+    }
 
 
-def _trimmed(image: Grey) -> Grey:
-    x, y, width, height = cv2.boundingRect((image < 200).view(np.uint8))
-    return image[y : y + height, x : x + width]
+def _highest(hits: Iterable[Hit]) -> list[Hit]:
+    return apart(sorted(hits, key=lambda hit: -hit.confidence))
