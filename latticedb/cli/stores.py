@@ -71,8 +71,8 @@ def query(
     timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit.")] = QUERY_SECONDS,
 ) -> None:
     """Ask a question in read-only Cypher."""
-    from latticedb.store.query import read_parameter
-    from latticedb.store.shipped import shipped_queries
+    from latticedb.query.running import read_parameter
+    from latticedb.query.shipped import shipped_queries
 
     if query is None:
         shipped = shipped_queries().values()

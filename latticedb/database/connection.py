@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from latticedb.database.learning import ExampleSource
     from latticedb.evaluation.report import Report
     from latticedb.evaluation.spotting import SpottingReport
+    from latticedb.query.running import QueryResult
     from latticedb.recognition.answer import Answer
     from latticedb.spotting.reports import Spotted
-    from latticedb.store.query import QueryResult
 
 Names = str | Sequence[str]
 File = Path | str
@@ -331,7 +331,7 @@ class Database:
         timeout: float = QUERY_SECONDS,
     ) -> QueryResult:
         """Read-only Cypher, or a shipped query by name. `$lattice` is the lattice's key."""
-        from latticedb.store.query import run_query
+        from latticedb.query.running import run_query
 
         store, name = self._client.store, checked_name(name)
         result = until_current(lambda: run_query(store, name, query, parameters, timeout))

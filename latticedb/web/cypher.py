@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict
 
-from latticedb.store.query import read_parameter
-from latticedb.store.shipped import ShippedQuery, shipped_queries
+from latticedb.query.running import read_parameter
+from latticedb.query.shipped import ShippedQuery, shipped_queries
 from latticedb.web.parameters import Db, Name
 
 SHOWN_ROWS = 1000

@@ -6,7 +6,7 @@ Both engines refuse writes again on their own. Neither stops LOAD CSV or procedu
 import re
 
 from latticedb.errors import QueryError
-from latticedb.store.query_tokens import Tokens
+from latticedb.query.tokens import Tokens
 
 MAX_QUERY_LENGTH = 100_000
 _MAX_DEPTH = 50

@@ -11,12 +11,12 @@ import numpy as np
 
 from latticedb.errors import InputError, LimitError, NotFoundError
 from latticedb.options import QUERY_SECONDS
+from latticedb.query.guard import read_only
+from latticedb.query.shipped import ShippedQuery, shipped_queries
+from latticedb.query.tokens import Tokens
+from latticedb.query.values import Request, Table
 from latticedb.store.content import Content
-from latticedb.store.guard import read_only
 from latticedb.store.protocol import Head, Store, require_current
-from latticedb.store.query_tokens import Tokens
-from latticedb.store.query_values import Request, Table
-from latticedb.store.shipped import ShippedQuery, shipped_queries
 from latticedb.store.sqlite_store import SqliteStore
 
 MAX_ROWS = 1_000_000
@@ -90,12 +90,12 @@ def read_parameter(query: str, key: str, text: str) -> Any:
 def _run(store: Store, head: Head, request: Request) -> tuple[Head, Table]:
     """Each engine is imported only by those who use it."""
     if isinstance(store, SqliteStore):
-        from latticedb.store.query_embedded import run_embedded
+        from latticedb.query.embedded import run_embedded
 
         return run_embedded(store.path, head, request)
 
+    from latticedb.query.server import run_on_neo4j
     from latticedb.store.neo4j_store import Neo4jStore
-    from latticedb.store.query_neo4j import run_on_neo4j
 
     assert isinstance(store, Neo4jStore)
     table = run_on_neo4j(store.bolt, request)

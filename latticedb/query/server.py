@@ -8,9 +8,9 @@ from neo4j.exceptions import Neo4jError
 from neo4j.graph import Node, Path, Relationship
 from neo4j.time import Date, DateTime, Duration, Time
 
-from latticedb.store import query_values as values
+from latticedb.query import values
+from latticedb.query.values import Request, Table
 from latticedb.store.bolt import Bolt
-from latticedb.store.query_values import Request, Table
 
 _ROWS_PER_FETCH = 10_000
 

@@ -18,11 +18,11 @@ from latticedb.fca.concept import concept_id
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.lattice.building import create, store_diagram
+from latticedb.query.running import run_query
+from latticedb.query.shipped import shipped_queries
 from latticedb.store.content import Content
 from latticedb.store.location import Location
-from latticedb.store.query import run_query
-from latticedb.store.shipped import shipped_queries
-from tests.store.queries import generated_query
+from tests.query.queries import generated_query
 
 NAMES = ["wings", "it's `odd`", "[1, 2]", "legs", "$fur", "Eggs"]
 MATRIX = np.random.default_rng(4).random((14, 6)) < 0.5

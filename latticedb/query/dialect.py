@@ -6,7 +6,7 @@ Tokens are replaced in place, so that each mend is independent of the others.
 from typing import Any
 
 from latticedb.errors import QueryError
-from latticedb.store.query_syntax import (
+from latticedb.query.syntax import (
     clause,
     ends_value,
     is_map,
@@ -14,7 +14,7 @@ from latticedb.store.query_syntax import (
     split,
     starts_clause,
 )
-from latticedb.store.query_tokens import Tokens
+from latticedb.query.tokens import Tokens
 
 # kglite invents a value for these keys on whatever lacks them, so ours go by other names.
 _INVENTED = {

@@ -6,7 +6,7 @@ from datetime import date, time
 from typing import Any, NamedTuple
 
 from latticedb.errors import QueryError
-from latticedb.store.query_tokens import Tokens
+from latticedb.query.tokens import Tokens
 
 PROPERTIES = {
     "Lattice": (

@@ -1,6 +1,6 @@
 """Just enough of Cypher's grammar to tell what a token is part of. Places index the tokens."""
 
-from latticedb.store.query_tokens import Tokens
+from latticedb.query.tokens import Tokens
 
 _CLAUSES = {
     *("MATCH", "OPTIONAL", "UNWIND", "WITH", "CALL", "RETURN", "UNION"),

@@ -12,11 +12,11 @@ from latticedb.errors import InputError, LimitError, NotFoundError, QueryError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.lattice.building import create, store_diagram
-from latticedb.store import query_embedded, query_values
+from latticedb.query import embedded, values
+from latticedb.query.guard import read_only
+from latticedb.query.running import _run, read_parameter, run_query
+from latticedb.query.tokens import Tokens
 from latticedb.store.content import Content
-from latticedb.store.guard import read_only
-from latticedb.store.query import _run, read_parameter, run_query
-from latticedb.store.query_tokens import Tokens
 from latticedb.store.sqlite_store import SqliteStore
 
 ODD = 'it\'s `a` $name \\ // "x"'
@@ -92,7 +92,7 @@ def test_keywords_in_strings_comments_and_names_are_harmless(ask):
 def test_the_engines_refuse_a_write_that_got_past_the_guard(store, name, ask):
     head, write = store.head(name), Tokens(f"{CONCEPTS} SET c.support = 0")
     with pytest.raises(QueryError, match=r"(?i)read"):
-        _run(store, head, query_values.Request(write, {"lattice": head.key}, 30, 10))
+        _run(store, head, values.Request(write, {"lattice": head.key}, 30, 10))
     assert ask(f"{CONCEPTS} RETURN max(c.support)") == [[15]]
 
 
@@ -135,7 +135,7 @@ def test_nodes_relationships_and_paths_are_plain(store, name, ask):
     query = "MATCH p = (o:Object {lattice: $lattice, name: '1'})-[r]->(a) RETURN o, {all: [r]}, p"
     assert ask(query) == [[one, {"all": [has]}, [one, has, attribute]]]
     [[top]] = ask(f"{TOP} RETURN top")
-    assert list(top) == list(query_values.PROPERTIES["Concept"])
+    assert list(top) == list(values.PROPERTIES["Concept"])
     assert (top["intent"], top["purity"], top["expanded"]) == ([ODD], 1.0, True)
     [[lattice]] = ask("MATCH (l:Lattice {key: $lattice}) RETURN l")
     assert (lattice["name"], lattice["complete"], lattice["concepts"]) == (name, True, 15)
@@ -185,7 +185,7 @@ def test_an_empty_context_can_be_queried(store, name, shape):
 def test_results_are_whole_or_refused(store, name, ask, monkeypatch):
     assert len(ask("UNWIND range(1, 25000) AS n RETURN n")) == 25_000
     assert "first 2 rows" in run_query(store, name, "largest-concepts", {"limit": 2}).notes[0]
-    monkeypatch.setattr("latticedb.store.query.MAX_ROWS", 10)
+    monkeypatch.setattr("latticedb.query.running.MAX_ROWS", 10)
     assert len(ask("UNWIND range(1, 10) AS n RETURN n")) == 10
     with pytest.raises(LimitError, match="more than 10 rows"):
         ask("UNWIND range(1, 11) AS n RETURN n")
@@ -202,8 +202,8 @@ def test_a_slow_query_is_stopped(ask):
 def test_a_query_that_runs_out_of_memory_ends_alone(ask, monkeypatch, capfd):
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with monkeypatch.context() as patch:
-        patch.setattr(query_embedded, "_MEMORY_SHARE", 1e8 / memory)
-        query_embedded._dismiss_worker()
+        patch.setattr(embedded, "_MEMORY_SHARE", 1e8 / memory)
+        embedded._dismiss_worker()
         assert ask("RETURN 1") == [[1]]
         with pytest.raises(LimitError, match="out of memory"):
             ask("UNWIND range(1, 2000) AS n WITH $text + n AS t RETURN t", text="x" * 2_000_000)

@@ -15,8 +15,8 @@ from functools import cache
 from pathlib import Path
 
 from latticedb.errors import LimitError
+from latticedb.query.values import Request, Table
 from latticedb.store.protocol import Head
-from latticedb.store.query_values import Request, Table
 
 _MEMORY_SHARE = 0.5
 _TURN = threading.Lock()
@@ -93,7 +93,7 @@ def _cap_memory(share: float) -> None:
 
 def _serve() -> None:
     """Until the asking process is gone."""
-    from latticedb.store.snapshot import snapshot
+    from latticedb.query.snapshot import snapshot
 
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         path, head, request = pickle.load(sys.stdin.buffer)

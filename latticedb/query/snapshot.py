@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from latticedb.fca.bitsets import from_bytes, unpack
-from latticedb.store import query_values as values
+from latticedb.query import values
+from latticedb.query.dialect import hidden, hide_keys, shown, translate
+from latticedb.query.values import Request, Table
 from latticedb.store.protocol import FORMAT, UNEXPANDED, Head
-from latticedb.store.query_values import Request, Table
-from latticedb.store.snapshot_dialect import hidden, hide_keys, shown, translate
 from latticedb.store.sqlite_store import SqliteStore
 from latticedb.store.sqlite_transaction import SqliteTransaction
 

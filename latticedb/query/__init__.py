@@ -1,0 +1,1 @@
+"""Users' read-only Cypher, with the same answers on either store."""
