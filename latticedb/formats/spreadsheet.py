@@ -1,6 +1,9 @@
 """CSV cells that a spreadsheet shows and never runs."""
 
+import csv
 import re
+from collections.abc import Iterable
+from types import SimpleNamespace
 
 from latticedb.formats.numbers import is_plain
 
@@ -16,3 +19,10 @@ def safe_cell(value: object) -> str:
 def plain_cell(text: str) -> str:
     """The text that `safe_cell` was given."""
     return text[1:] if text.startswith("'") and safe_cell(text[1:]) == text else text
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows of safe cells, each ending in a line feed."""
+    # Told to end rows in \n, Python 3.11 would not quote a cell with \r, which also ends a row.
+    line = csv.writer(SimpleNamespace(write=str)).writerow
+    return "".join(line(map(safe_cell, row)).removesuffix("\r\n") + "\n" for row in rows)

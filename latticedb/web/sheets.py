@@ -1,17 +1,14 @@
 """Spotting on an uploaded sheet, which is never written to disk."""
 
-import csv
-import io
 import json
 import threading
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fastapi import APIRouter
 
 from latticedb.errors import LimitError
 from latticedb.formats.images import page_count, read_pages
-from latticedb.formats.spreadsheet import safe_cell
+from latticedb.formats.spreadsheet import csv_text
 from latticedb.spotting.reports import Spotted, coco, count_hits
 from latticedb.spotting.spotter import Spotter
 from latticedb.vision.cleaning import reduced
@@ -41,14 +38,8 @@ def spot(lattice: Stored, file: FileName, data: Upload) -> dict[str, Any]:
     boxes = [(one.sheet, hit.label, *hit.box, hit.confidence) for one in sheets for hit in one.hits]
     counts = [(one.sheet, *pair) for one in sheets for pair in count_hits(one.hits).items()]
     files = {
-        "boxes.csv": _csv([("sheet", "label", "x0", "y0", "x1", "y1", "confidence"), *boxes]),
-        "counts.csv": _csv([("sheet", "label", "count"), *counts]),
+        "boxes.csv": csv_text([("sheet", "label", "x0", "y0", "x1", "y1", "confidence"), *boxes]),
+        "counts.csv": csv_text([("sheet", "label", "count"), *counts]),
         "coco.json": json.dumps(coco(sheets, spotter.classes)),
     }
     return {"sheets": sheets, "pictures": pictures, "files": files}
-
-
-def _csv(rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(safe_cell, row) for row in rows)
-    return text.getvalue()

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import networkx as nx
@@ -12,7 +14,7 @@ from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, read_obje
 from latticedb.formats.crosses import cross_column
 from latticedb.formats.disk import replacing
 from latticedb.formats.graphml import write_graphml
-from latticedb.formats.spreadsheet import plain_cell, safe_cell
+from latticedb.formats.spreadsheet import csv_text, plain_cell, safe_cell
 
 SMALL = (("p", "q", "r"), ("a", "b"), [[True, False], [True, True], [False, False]])
 AWKWARD = ["a, b", 'say "hi"', "=1+1", "'=x", "+high", "<&>", "é;ü", "NA", "?", "01", "# 1", "x"]
@@ -221,3 +223,10 @@ def test_a_formula_is_written_as_text(text):
 
 def test_other_cells_are_written_as_they_are():
     assert list(map(safe_cell, [-1.5, "-2e3", "'tis", None])) == ["-1.5", "-2e3", "'tis", ""]
+
+
+def test_no_line_break_in_a_cell_starts_a_row():
+    text = csv_text([["a\r=1", "b\n=2", "c\r\n"], ["=3", None, 4]])
+    found = list(csv.reader(io.StringIO(text, newline="")))
+    assert found == [["a\r=1", "b\n=2", "c\r\n"], ["'=3", "", "4"]]
+    assert text.endswith(",4\n")
