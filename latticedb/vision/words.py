@@ -27,7 +27,7 @@ class Vocabulary:
         sample = np.unique(sample.round(4), axis=0)
         if len(sample) <= size:
             return cls(sample)
-        kmeans = KMeans(size, init="random", n_init=1, max_iter=_ROUNDS, random_state=seed)
+        kmeans = KMeans(size, init="random", n_init=1, max_iter=_ROUNDS, random_state=seed % 2**32)
         # Threads add in any order, and the same seed must give the same words.
         with threadpool_limits(1):
             return cls(kmeans.fit(sample).cluster_centers_)

@@ -104,3 +104,8 @@ def test_words_are_the_clusters_and_a_bag_counts_them():
     assert sorted(bag) == [30, 70]
     assert error < 0.03
     assert len(Vocabulary.fit(descriptors[[0, 0, 99]], 50, seed=0)) == 2
+
+
+def test_a_vocabulary_takes_a_seed_of_any_size():
+    descriptors = np.random.default_rng(0).random((50, 4), np.float32)
+    assert len(Vocabulary.fit(descriptors, 3, seed=2**40)) == 3
