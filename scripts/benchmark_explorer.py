@@ -1,4 +1,9 @@
-"""What a click in the explorer costs the server, on mushroom and on its first 100 rows."""
+"""What a click in the explorer costs the server, on mushroom and on its first 100 rows.
+
+    python -m scripts.benchmark_explorer DATA
+
+DATA is laid out as docs/data.md says.
+"""
 
 import argparse
 import random
@@ -14,6 +19,7 @@ import pandas as pd
 import latticedb
 from latticedb.web.app import explorer
 from latticedb.web.server import Server, listen, url_of
+from scripts.lattice_cases import quiet
 
 CLICKS = 200
 
@@ -38,7 +44,7 @@ def main() -> None:
     table = pd.read_csv(parser.parse_args().data / "tables" / "mushroom.csv", dtype=str)
     with (
         tempfile.TemporaryDirectory() as folder,
-        latticedb.connect(Path(folder, "store.db"), notify=lambda _: None) as db,
+        latticedb.connect(Path(folder, "store.db"), notify=quiet) as db,
     ):
         listener = listen(0)
         threading.Thread(target=Server(explorer(db)).run, args=([listener],), daemon=True).start()

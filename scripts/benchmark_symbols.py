@@ -1,19 +1,16 @@
 """Accuracy, open-set behaviour and cost on the symbol sets, with default settings throughout.
 
-    python scripts/benchmark_symbols.py DATA [accuracy] [strangers] [cost] [navigala]
+    python -m scripts.benchmark_symbols DATA [accuracy] [strangers] [cost] [navigala]
         [--sets NAME...] [--seed N] [--validate]
 
 DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
 With --validate no test folder is read: use it to choose settings.
 """
 
-import argparse
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -23,8 +20,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from latticedb.arrays import Bools, Floats
-from latticedb.evaluation.folds import subset
-from latticedb.formats.samples import Samples
+from latticedb.formats.samples import Samples, subset
 from latticedb.formats.sources import read_labelled
 from latticedb.options import Method, TrainOptions
 from latticedb.recognition.answer import Answer, Status
@@ -32,10 +28,8 @@ from latticedb.recognition.classifier import Classifier
 from latticedb.recognition.training import train
 from latticedb.symbols.examples import ranks
 from latticedb.symbols.reader import PAPER_SIGNATURES
+from scripts.measuring import SYMBOL_SETS, parser_of, print_table, timed
 
-T = TypeVar("T")
-
-SETS = ("floorplan", "pid", "grec-graphs", "circuit", "music")
 RUNS = 3
 
 
@@ -71,12 +65,6 @@ def hogs(samples: Samples) -> Floats:
     """The least that a HOG classifier does: no cleaning, centring or turning."""
     squares = (Image.open(file).convert("L").resize((64, 64)) for file in samples.images)
     return np.array([hog(np.asarray(square), cells_per_block=(2, 2)) for square in squares])
-
-
-def timed(work: Callable[[], T]) -> tuple[float, T]:
-    start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
 
 
 def accepted(answers: list[Answer]) -> Bools:
@@ -138,11 +126,8 @@ def navigala(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
 
 def main() -> None:
     parts = {part.__name__: part for part in (accuracy, strangers, cost, navigala)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = parser_of(__doc__, parts)
+    parser.add_argument("--sets", nargs="+", default=SYMBOL_SETS)
     parser.add_argument("--validate", action="store_true")
     arguments = parser.parse_args()
     options = TrainOptions(seed=arguments.seed)
@@ -152,12 +137,8 @@ def main() -> None:
     }
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    for part in arguments.parts or parts:
-        for number, (name, symbols) in enumerate(sets.items()):
-            row = dict(parts[part](symbols))
-            if not number:
-                print(f"\n| Set | {' | '.join(row)} |\n|---|{'--:|' * len(row)}")
-            print(f"| {name} | {' | '.join(row.values())} |", flush=True)
+    for part in arguments.parts:
+        print_table({"Set": name, **dict(parts[part](symbols))} for name, symbols in sets.items())
 
 
 if __name__ == "__main__":

@@ -1,16 +1,13 @@
 """Accuracy and speed on the UCI tables, with default settings throughout.
 
-    python scripts/benchmark_tables.py DATA [navigala] [forest] [unknown] [speed] [--seed N]
+    python -m scripts.benchmark_tables DATA [forest] [unknown] [speed] [--seed N]
 
 DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
 """
 
-import argparse
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -18,44 +15,28 @@ from sklearn.ensemble import RandomForestClassifier
 from latticedb.classify.estimators import LatticeClassifier
 from latticedb.evaluation.baselines import FOREST
 from latticedb.evaluation.experiment import evaluate
-from latticedb.evaluation.folds import splits, subset
+from latticedb.evaluation.folds import splits
 from latticedb.fca.bitsets import distinct
-from latticedb.formats.samples import Rows, Samples
+from latticedb.formats.samples import Rows, Samples, subset
 from latticedb.formats.sources import read_labelled
 from latticedb.lattice import Lattice
 from latticedb.lattice.building import create
 from latticedb.lattice.describe import ids_of
 from latticedb.lattice.stored import StoredLattice
-from latticedb.options import Method, TrainOptions
+from latticedb.options import TrainOptions
 from latticedb.progress import silent
 from latticedb.recognition.classifier import Classifier
 from latticedb.recognition.training import train
 from latticedb.store.location import Location
 from latticedb.store.protocol import Store
+from scripts.lattice_cases import quiet
+from scripts.measuring import parser_of, timed
 
-T = TypeVar("T")
-
-# Visani, Bertet and Ogier (2011): error in per cent, by 10-fold cross-validation.
-PUBLISHED = {"breast-cancer-wisconsin": 5.4, "iris": 7.4, "soybean-small": 2.5, "zoo": 4.0}
 LETTER_TRAINING_ROWS = 16_000
 
 
 def read(path: Path) -> Samples:
-    return read_labelled(path, notify=lambda _: None)
-
-
-def timed(work: Callable[[], T]) -> tuple[float, T]:
-    start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
-
-
-def navigala(tables: Path, seed: int) -> None:
-    print("\n| Table | Navigala's error, % | Published |\n|---|--:|--:|")
-    options = TrainOptions(method=Method.NAVIGALA, seed=seed)
-    for name, published in PUBLISHED.items():
-        report = evaluate(read(tables / f"{name}.csv"), options)
-        print(f"| {name} | {100 * (1 - report.accuracy):.1f} | {published} |", flush=True)
+    return read_labelled(path, notify=quiet)
 
 
 def forest(tables: Path, seed: int) -> None:
@@ -155,13 +136,9 @@ def steps_found_stored(store: Store, name: str, test: Samples) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (navigala, forest, unknown, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    for name in arguments.parts or parts:
+    parts = {part.__name__: part for part in (forest, unknown, speed)}
+    arguments = parser_of(__doc__, parts).parse_args()
+    for name in arguments.parts:
         parts[name](arguments.data / "tables", arguments.seed)
 
 

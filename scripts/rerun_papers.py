@@ -1,6 +1,6 @@
 """Rerun the experiments of the two papers, and write their tables and plots.
 
-    python scripts/rerun_papers.py [DATA] [--only EXPERIMENT ...] [--out FOLDER]
+    python -m scripts.rerun_papers [DATA] [--only EXPERIMENT ...] [--out FOLDER]
 
 DATA is laid out as docs/data.md says. Without it, only our drawn symbols are used.
 docs/papers.md sets the figures beside the published ones.
@@ -11,8 +11,9 @@ import time
 import warnings
 from pathlib import Path
 
-from papers import frequent, navigala, plots, signatures
 from threadpoolctl import threadpool_limits
+
+from scripts.papers import frequent, navigala, plots, signatures
 
 EXPERIMENTS = {
     "cutting": navigala.cutting,

@@ -42,6 +42,12 @@ def printable(text: str) -> str:
     )
 
 
+def shortened(name: str, letters: int) -> str:
+    """Both ends stay, since names often differ only in their last letters."""
+    half = letters // 2
+    return name if len(name) <= letters else f"{name[:half]}…{name[1 - half :]}"
+
+
 def text_width(text: str) -> float:
     return _font().getlength(text)
 
@@ -53,11 +59,5 @@ def _font() -> ImageFont.FreeTypeFont:
 
 def _lines(names: tuple[str, ...]) -> list[str]:
     shown = names if len(names) <= MAX_LINES else names[: MAX_LINES // 2]
-    lines = [_shortened(printable(name)) for name in shown]
+    lines = [shortened(printable(name), MAX_LETTERS) for name in shown]
     return lines if shown is names else [*lines, f"and {len(names) - len(shown):,} more"]
-
-
-def _shortened(name: str) -> str:
-    """Both ends stay, since names often differ only in their last letters."""
-    half = MAX_LETTERS // 2
-    return name if len(name) <= MAX_LETTERS else f"{name[:half]}…{name[1 - half :]}"

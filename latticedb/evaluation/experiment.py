@@ -1,16 +1,15 @@
 """Train and test from scratch: on a test set, or by cross-validation."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
 from latticedb.errors import InputError
 from latticedb.evaluation.baselines import baseline_guesses
-from latticedb.evaluation.folds import splits, subset
+from latticedb.evaluation.folds import splits
 from latticedb.evaluation.report import Report
 from latticedb.formats.notices import Notify, some, to_stderr
-from latticedb.formats.samples import Rows, Samples
+from latticedb.formats.samples import Rows, Samples, batches
 from latticedb.options import TrainOptions
 from latticedb.progress import Progress, silent
 from latticedb.recognition.answer import Answer
@@ -71,7 +70,7 @@ class _Tally:
     def run(self, training: Samples, test: Samples, progress: Progress) -> None:
         classifier = Classifier(train(training, self._options, progress))
         self.truth += map(str, test.labels)
-        for batch in _batches(test):
+        for batch in batches(test, _BATCH):
             for answer in classifier.classify(batch, progress=progress):
                 self.answers.append(answer)
                 if answer.error:
@@ -88,8 +87,3 @@ class _Tally:
             labels = np.full(len(test.names), None)
             labels[readable] = np.array(classifier.labels, object)[classes]
             self.guesses[name] += labels.tolist()
-
-
-def _batches(samples: Samples) -> Iterable[Samples]:
-    batch_of = np.arange(len(samples.names)) // _BATCH
-    return (subset(samples, batch_of == batch) for batch in np.unique(batch_of))

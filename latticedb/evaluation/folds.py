@@ -1,15 +1,13 @@
 """Splitting samples so that nothing of a test fold is seen in training."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from latticedb.arrays import Bools, Ints
+from latticedb.arrays import Ints
 from latticedb.errors import InputError
-from latticedb.formats.samples import Rows, Samples
+from latticedb.formats.samples import Rows, Samples, subset
 from latticedb.recognition.images import fingerprint, working_image
 
 
@@ -32,15 +30,6 @@ def splits(
         fold_of = (np.argsort(dealt) % folds)[units]
         for fold in range(folds):
             yield subset(samples, fold_of != fold), subset(samples, fold_of == fold)
-
-
-def subset(samples: Samples, kept: Bools) -> Samples:
-    names, labels = tuple(compress(samples.names, kept)), tuple(compress(samples.labels, kept))
-    if isinstance(samples, Rows):
-        return replace(samples, names=names, labels=labels, frame=samples.frame[kept])
-    return replace(
-        samples, names=names, labels=labels, images=tuple(compress(samples.images, kept))
-    )
 
 
 def _units(samples: Samples) -> Ints:

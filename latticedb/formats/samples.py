@@ -1,12 +1,16 @@
 """Rows or images as the user gave them, each with a name and perhaps a class."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
-from latticedb.arrays import Grey
+from latticedb.arrays import Bools, Grey
+
+T = TypeVar("T")
 
 ImageSource: TypeAlias = Path | bytes | Grey
 """A file, the bytes of one, or pixels. Files are decoded only when needed, to bound memory."""
@@ -32,3 +36,18 @@ class Pictures:
 
 
 Samples: TypeAlias = Rows | Pictures
+
+
+def subset(samples: Samples, kept: Bools | slice) -> Samples:
+    names, labels = _kept(samples.names, kept), _kept(samples.labels, kept)
+    if isinstance(samples, Rows):
+        return replace(samples, names=names, labels=labels, frame=samples.frame.iloc[kept])
+    return Pictures(names, labels, _kept(samples.images, kept))
+
+
+def batches(samples: Samples, size: int) -> list[Samples]:
+    return [subset(samples, slice(at, at + size)) for at in range(0, len(samples.names), size)]
+
+
+def _kept(items: Sequence[T], kept: Bools | slice) -> tuple[T, ...]:
+    return tuple(items[kept] if isinstance(kept, slice) else compress(items, kept))

@@ -5,6 +5,7 @@ from enum import StrEnum
 from itertools import groupby
 
 from latticedb.classify.rules import Rule
+from latticedb.formats.notices import some
 
 _EXAMPLES_SHOWN = 5
 _CONDITIONS_SHOWN = 4
@@ -46,7 +47,7 @@ class Explanation:
         """The explanation for a terminal."""
         lines = [self.reason, *([self.doubt] if self.doubt else [])]
         lines += self.rule.lines() if self.rule else []
-        lines.append(f"Examples reached: {_some(self.examples, _EXAMPLES_SHOWN)}")
+        lines.append(f"Examples reached: {some(self.examples, _EXAMPLES_SHOWN, str)}")
         return [*lines, "Path (examples left, attributes added):", *self._path_lines()]
 
     def _path_lines(self) -> list[str]:
@@ -58,8 +59,8 @@ class Explanation:
 
         def line(depth: int) -> str:
             step = self.path[depth]
-            parts = [_some(step.met, _CONDITIONS_SHOWN)] if depth else ["top"]
-            parts += [f"missed {_some(step.missed, _CONDITIONS_SHOWN)}"] if step.missed else []
+            parts = [some(step.met, _CONDITIONS_SHOWN, str)] if depth else ["top"]
+            parts += [f"missed {some(step.missed, _CONDITIONS_SHOWN, str)}"] if step.missed else []
             return f"  {step.support:>{width},}  {'; '.join(filter(None, parts)) or 'no value'}"
 
         lines: list[str] = []
@@ -95,8 +96,3 @@ class Answer:
     decided_by: str | None = None
     """One "path", a "vote", "iteration" (iterative), "descents" (frequent), or a "correction":
     an added example that is identical to the query."""
-
-
-def _some(names: tuple[str, ...], most: int) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

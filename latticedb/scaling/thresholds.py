@@ -43,9 +43,8 @@ def _sides(
     codes = np.unique(values[~np.isnan(values)])
     if len(codes) == 2:
         return Condition.category(feature, codes[0]), Condition.category(feature, codes[1])
-    return Condition.category(feature, values[place]), Condition.category(
-        feature, values[place], True
-    )
+    code = values[place]
+    return Condition.category(feature, code), Condition.category(feature, code, negated=True)
 
 
 @kernel

@@ -11,7 +11,14 @@ from latticedb.arrays import Floats, Grey, Ints
 from latticedb.errors import InputError, LimitError
 from latticedb.options import Rotation, TrainOptions
 from latticedb.progress import Progress, silent
-from latticedb.symbols.examples import copies_of, copy_counts, cropped_example, fair_share
+from latticedb.symbols.examples import (
+    added_copy_counts,
+    copies_of,
+    copy_counts,
+    cropped_example,
+    fair_share,
+    sources_of,
+)
 from latticedb.symbols.extraction import in_parallel
 from latticedb.symbols.reader import Described, Reading
 from latticedb.symbols.shapes import Symmetry
@@ -24,7 +31,6 @@ MAX_WORDS = 5000
 _VOCABULARY_IMAGES = 400
 """Only their descriptors are held in memory at once."""
 _FAMILIAR_SHARE, _FAMILIAR_SLACK = 0.9, 1.1
-_COPIES_OF_ADDED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +57,7 @@ class BagReader:
         turn, mirror = options.rotation is not Rotation.UPRIGHT, bool(options.mirror)
         descriptor = LocalDescriptor(options.descriptor, turn, mirror, abs(options.seed))
         copies = copy_counts(classes, options.copies)
-        sources = _sources(copies)
+        sources = sources_of(copies)
         # Of each chosen example, itself and its first copies.
         shares = np.bincount(sources[fair_share(classes[sources], _VOCABULARY_IMAGES)])
         tasks = [
@@ -94,20 +100,14 @@ class BagReader:
 
     def describe_examples(self, images: Sequence[Grey]) -> Described:
         """The bags of examples added after fitting, and of their copies."""
-        copies = np.full(len(images), min(self.copies, _COPIES_OF_ADDED))
+        copies = added_copy_counts(len(images), self.copies)
         bags, _ = _bags(self.descriptor, self.vocabulary, images, copies, silent)
-        return Described(bags, _sources(copies))
+        return Described(bags, sources_of(copies))
 
     def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
         """Whether the vocabulary will do for these examples. A new class needs its own words."""
         familiar = self.describe(images).unfamiliarity <= 1
         return set(labels) <= set(self.classes) and bool(familiar.all())
-
-
-def _sources(copies: Ints) -> Ints:
-    """The example that each row comes from: the examples themselves, and then their copies."""
-    examples = np.arange(len(copies))
-    return np.concatenate([examples, np.repeat(examples, copies)])
 
 
 def _bags(
@@ -117,7 +117,7 @@ def _bags(
     copies: Ints,
     progress: Progress,
 ) -> tuple[Floats, Floats]:
-    """The bags and their distances from the vocabulary, in the order of `_sources`."""
+    """The bags and their distances from the vocabulary, in the order of `sources_of`."""
     tasks = [(vocabulary, descriptor, image, at, copies[at]) for at, image in enumerate(images)]
     found = in_parallel(_counted, tasks, "Counting words", progress)
     rows = [own[0] for own in found] + [row for own in found for row in own[1:]]

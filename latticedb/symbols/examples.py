@@ -18,6 +18,7 @@ MOST_ROWS = 4000
 MAX_COPIES = 1000
 
 _FULL_CLASS = 40
+_COPIES_OF_ADDED = 5
 _LEAST_CLASS = 6
 
 
@@ -37,6 +38,17 @@ def copy_counts(classes: Ints, per_class: int | None) -> Ints:
     wanted = np.maximum(full - sizes, 0) if per_class is None else np.full_like(sizes, per_class)
     each, rest = np.divmod(wanted, sizes)
     return np.asarray(each[classes] + (ranks(classes) < rest[classes]), np.int64)
+
+
+def added_copy_counts(examples: int, most: int) -> Ints:
+    """For examples added after fitting. None gets more than the `most` that a fitted one got."""
+    return np.full(examples, min(most, _COPIES_OF_ADDED))
+
+
+def sources_of(counts: Ints) -> Ints:
+    """The example that each row comes from: the examples themselves, and then their copies."""
+    examples = np.arange(len(counts))
+    return np.concatenate([examples, np.repeat(examples, counts)])
 
 
 def copies_of(symbol: Ink, count: int, seed: int, symmetry: Symmetry) -> Iterator[Ink]:

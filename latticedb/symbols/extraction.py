@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 
 from latticedb.arrays import Grey, Ints
 from latticedb.progress import Progress
-from latticedb.symbols.examples import copies_of, cropped_example
+from latticedb.symbols.examples import copies_of, cropped_example, sources_of
 from latticedb.symbols.shapes import Shapes, Symmetry
 
 T = TypeVar("T")
@@ -48,8 +48,7 @@ def with_copies(
         (images[at], at + 1, int(counts[at]), *settings) for at in np.flatnonzero(counts).tolist()
     ]
     copies = in_parallel(_copy_shapes, tasks, "Making copies", progress)
-    examples = np.arange(len(images))
-    return Shapes.joined([shapes, *copies]), np.concatenate([examples, np.repeat(examples, counts)])
+    return Shapes.joined([shapes, *copies]), sources_of(counts)
 
 
 def _example_shape(image: Grey, number: int, signatures: Sequence[str]) -> Shapes:

@@ -12,7 +12,7 @@ from latticedb.arrays import Floats, Grey, Ints
 from latticedb.errors import InputError
 from latticedb.options import Method, Rotation, TrainOptions
 from latticedb.progress import Progress, silent
-from latticedb.symbols.examples import MOST_ROWS, copy_counts, fair_share, ranks
+from latticedb.symbols.examples import MOST_ROWS, added_copy_counts, copy_counts, fair_share, ranks
 from latticedb.symbols.extraction import example_shapes, with_copies
 from latticedb.symbols.projection import Projection
 from latticedb.symbols.shapes import Shapes, Symmetry
@@ -23,7 +23,6 @@ from latticedb.vision.signatures import SIGNATURES
 
 PAPER_SIGNATURES = ("radon", "zernike", "fourier-mellin")
 
-_COPIES_OF_ADDED = 5
 _BLOCK = 32
 
 
@@ -119,7 +118,7 @@ class SymbolReader:
     def describe_examples(self, images: Sequence[Grey]) -> Described:
         """The features of examples added after fitting, and of their copies."""
         shapes = example_shapes(images, self.signatures, silent)
-        counts = np.full(len(images), min(self.copies, _COPIES_OF_ADDED))
+        counts = added_copy_counts(len(images), self.copies)
         shapes, sources = self._with_copies(shapes, images, counts, silent)
         features = [self._read(shapes[row : row + 1])[0] for row in range(len(shapes))]
         return Described(np.array(features), sources)

@@ -78,9 +78,8 @@ def _corners(skeleton: Bools) -> Ints:
     """Each three consecutive corners of the polygons that follow the skeleton, as its points."""
     numbers = np.cumsum(skeleton).reshape(skeleton.shape) - 1
     triples = []
-    for contour in cv2.findContours(skeleton.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[
-        0
-    ]:
+    contours, _ = cv2.findContours(skeleton.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    for contour in contours:
         x, y = cv2.approxPolyDP(contour, _TOLERANCE, closed=True).reshape(-1, 2).astype(int).T
         ring = numbers[y, x]
         triples.append(ring[(np.arange(len(ring))[:, None] + np.arange(3)) % len(ring)])

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from latticedb.database import neighbourhoods
 from latticedb.database.census import census_of
 from latticedb.database.neighbourhoods import Part
-from latticedb.draw.labels import text_width
+from latticedb.draw.labels import shortened, text_width
 from latticedb.draw.layout import Box, place
 from latticedb.fca.concept import Concept
 from latticedb.store.content import Content
@@ -136,8 +136,7 @@ def _node(content: Content, concept: Concept, attributes: list[str], step: int |
 
 def _label(names: list[str]) -> Label:
     shown = names if len(names) <= _LINES else names[: _LINES - 1]
-    half = _LETTERS // 2
-    lines = [one if len(one) <= _LETTERS else f"{one[:half]}…{one[1 - half :]}" for one in shown]
+    lines = [shortened(one, _LETTERS) for one in shown]
     if shown is not names:
         lines.append(f"and {len(names) - len(shown):,} more")
     return Label(lines, max(map(text_width, lines), default=0) + _MARGIN, _LINE * len(lines))

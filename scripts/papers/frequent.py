@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 from latticedb.classify.frequent import Frequent
 from latticedb.classify.frequent_words import bag_distances
 from latticedb.options import Descriptor, Method, TrainOptions
-from papers.sets import symbol_sets
-from papers.trial import Trial
+from scripts.papers.sets import symbol_sets
+from scripts.papers.trial import Trial
 
 SIZES = (50, 100, 200, 500)
 RETRIEVED = (1, 5, 10, 20, 40, 80, 160)

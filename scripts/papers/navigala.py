@@ -19,8 +19,8 @@ from latticedb.fca.levels import Level, in_order
 from latticedb.formats.sources import read_labelled
 from latticedb.options import Choice, Criterion, Method, TrainOptions
 from latticedb.symbols.stages import DEFAULT_SIGNATURES
-from papers.sets import CLASSES, MILD, MIXED, STRONG, models, noisy
-from papers.trial import Trial, as_published
+from scripts.papers.sets import CLASSES, MILD, MIXED, STRONG, models, noisy
+from scripts.papers.trial import Trial, as_published
 
 TENS = CLASSES[:10], CLASSES[10:20]
 """Figures on ten classes are means over these two sets."""

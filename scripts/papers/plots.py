@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from papers.trial import MOST_CONCEPTS
+from scripts.papers.trial import MOST_CONCEPTS
 
 _ACCURACY = "accuracy (%)"
 

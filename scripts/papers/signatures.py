@@ -14,16 +14,15 @@ from latticedb.recognition.training import train
 from latticedb.store.content import Content
 from latticedb.symbols.stages import DEFAULT_SIGNATURES
 from latticedb.vision.library import SYMBOLS
-from papers.sets import MIXED, models, noisy, symbol_sets
-from papers.trial import Trial
-
-PUBLIC_SETS = ("floorplan", "pid", "grec-graphs", "circuit", "music")
+from scripts.measuring import SYMBOL_SETS
+from scripts.papers.sets import MIXED, models, noisy, symbol_sets
+from scripts.papers.trial import Trial
 
 
 def iterative(data: Path | None) -> pd.DataFrame:
     """Section 3.3.3. Accuracy of Navigala on each signature, and of iterating over all four."""
     options, rows = TrainOptions(Method.ITERATIVE), {}
-    for name, (training, test) in symbol_sets(data, *PUBLIC_SETS).items():
+    for name, (training, test) in symbol_sets(data, *SYMBOL_SETS).items():
         trial = Trial.of(training, test, options)
         rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.known, options))}
         for signature, start, end in trial.known.blocks:

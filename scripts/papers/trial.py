@@ -19,9 +19,9 @@ from latticedb.recognition.training import train
 MOST_CONCEPTS = 300_000
 
 
-def as_published(*signatures: str, method: Method = Method.NAVIGALA) -> TrainOptions:
+def as_published(*signatures: str) -> TrainOptions:
     """No synthetic copies and no projection."""
-    return TrainOptions(method, signatures=signatures, copies=0, projection=False)
+    return TrainOptions(Method.NAVIGALA, signatures=signatures, copies=0, projection=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from latticedb.evaluation.folds import subset
+from latticedb.formats.samples import subset
 from latticedb.lattice.building import create
 from latticedb.lattice.stored import StoredLattice
 from latticedb.options import Method, TrainOptions

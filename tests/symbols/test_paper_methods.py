@@ -138,10 +138,10 @@ def test_what_cannot_be_done_is_refused_with_the_reason():
 
 
 def test_the_experiments_script_finds_the_same_paths_whole_and_on_demand(tmp_path):
-    script = Path(__file__).parents[2] / "scripts" / "rerun_papers.py"
-    command = [sys.executable, script, "--only", "on-demand", "uci", "--out", tmp_path]
-    assert (
-        "needs DATA" in subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    options = ["--only", "on-demand", "uci", "--out", tmp_path]
+    command = [sys.executable, "-m", "scripts.rerun_papers", *options]
+    assert "needs DATA" in subprocess.check_output(
+        command, cwd=Path(__file__).parents[2], text=True
     )
     table = pd.read_csv(tmp_path / "on-demand.csv")
     assert table["same paths"].tolist() == [250, 250]
