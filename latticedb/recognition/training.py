@@ -9,6 +9,7 @@ import numpy as np
 from latticedb.classify.model import Known
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.bitsets import distinct
+from latticedb.formats.limits import MAX_OBJECTS
 from latticedb.formats.samples import Rows, Samples
 from latticedb.options import TrainOptions
 from latticedb.progress import Progress, silent
@@ -37,6 +38,10 @@ def train(
 ) -> Content:
     """With `scales_from` the samples are a gallery, described and cut as that lattice's are."""
     check_labels(samples)
+    if not 0 <= (options.min_support or 0) <= MAX_OBJECTS:
+        raise InputError(
+            f"The minimum support is a number of examples, not {options.min_support:,}."
+        )
     settings = Settings("symbols", options.method, options)
     if scales_from is not None:
         generic = Recipe.of(scales_from)

@@ -110,3 +110,9 @@ def test_a_recipe_is_strict_json_and_a_damaged_one_is_refused(content):
 def test_what_cannot_be_learnt_is_refused(samples, method, message):
     with pytest.raises(InputError, match=message):
         train(samples, TrainOptions(method=Method(method)))
+
+
+@pytest.mark.parametrize("support", [-3, 10**20])
+def test_a_minimum_support_that_no_store_or_export_holds_is_refused(support):
+    with pytest.raises(InputError, match="minimum support"):
+        train(rows(FRAME, LABELS), TrainOptions(min_support=support))
