@@ -4,7 +4,11 @@ WITH properties(l) AS head
 WHERE head.name = $name
 WITH head, head.key AS key
 RETURN head,
-  head(COLLECT { MATCH (r:LatticeDBRecipe {lattice: key}) RETURN r.json }),
+  head(COLLECT {
+    MATCH (r:LatticeDBRecipe {lattice: key})
+    WITH properties(r) AS recipe WHERE recipe.stamp = head.stamp
+    RETURN recipe.json
+  }),
   COLLECT {
     MATCH (a:Attribute {lattice: key})
     RETURN [a.position, a.name, a.feature, a.low, a.high] ORDER BY a.position

@@ -11,7 +11,7 @@ from latticedb.classify import neighbours
 from latticedb.classify.model import Known, Trace, Verdicts, extent_of, smoothed
 from latticedb.classify.navigation import STOP, Frontier, navigate
 from latticedb.fca.bitsets import unpack
-from latticedb.fca.ragged import select
+from latticedb.fca.ragged import owners, select
 from latticedb.lattice import Lattice
 from latticedb.options import Choice, Criterion, TrainOptions
 from latticedb.scaling.intervals import Intervals
@@ -102,7 +102,7 @@ class Navigala:
         found, width = frontier.successors, len(self.scale)
         parents = np.repeat(frontier.intents, np.diff(found.offsets), axis=0)
         offsets, rows = select(found.offsets, frontier.places)
-        walkers = np.repeat(np.arange(len(frontier.walkers)), np.diff(offsets))
+        walkers = owners(offsets)
         walkers, rows = walkers[found.supports[rows] > 0], rows[found.supports[rows] > 0]
         gained = csr_array(unpack(found.intents & ~parents, width))[rows]
         pairs, intervals = gained.tocoo().coords

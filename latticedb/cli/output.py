@@ -1,7 +1,5 @@
 """Rows as an aligned table, CSV or JSON, a piece at a time."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +7,7 @@ from enum import StrEnum
 from itertools import chain, islice
 from typing import Any
 
-from latticedb.formats.spreadsheet import safe_cell
+from latticedb.formats.spreadsheet import csv_text
 
 Row = Mapping[str, Any]
 _ROWS_AT_ONCE = 1000
@@ -62,10 +60,7 @@ def printable(text: str) -> str:
 
 
 def _csv(rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    cells = ([safe_cell(json_text(v) if _is_nested(v) else v) for v in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(cells)
-    return text.getvalue()
+    return csv_text([json_text(v) if _is_nested(v) else v for v in row] for row in rows)
 
 
 def _is_nested(value: Any) -> bool:

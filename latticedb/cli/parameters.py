@@ -29,7 +29,7 @@ Having = Annotated[
     Option(metavar="ATTRIBUTE…", help="Only those that have all these attributes."),
 ]
 # An option takes one value, so the attributes after its first arrive as arguments.
-MoreAttributes = Annotated[list[str] | None, Argument(hidden=True, metavar="")]
+MoreAttributes = Annotated[list[str] | None, Argument(hidden=True, metavar="ATTRIBUTE")]
 Limit = Annotated[int | None, Option(min=0, metavar="N", help="Show only the first N.")]
 MinSupport = Annotated[
     str | None, Option(metavar="N|P%", help="Only what at least this many objects have.")

@@ -36,7 +36,7 @@ def check(session: Session, name: Name) -> None:
     if session.format is not Format.TABLE:
         session.record({"ok": not faults, "concepts": concepts, "edges": edges, "faults": faults})
     elif not faults:
-        session.print(f"{name} is sound: {concepts:,} concepts and {edges:,} edges recomputed.")
+        session.print(f"{name} is sound. Concepts: {concepts:,}. Edges: {edges:,}.")
     else:
         session.rows(["fault"], ({"fault": fault} for fault in faults[:_FAULTS_SHOWN]))
     if faults:

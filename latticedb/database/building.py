@@ -1,20 +1,16 @@
 """Putting lattices into the store: whole, as icebergs, or with their top alone."""
 
-import re
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from math import ceil
 
 from latticedb.database.client import Client
 from latticedb.errors import InputError, StaleError
 from latticedb.fca.diagram import build_diagram
 from latticedb.lattice.building import create, store_diagram
 from latticedb.lattice.stored import StoredLattice
+from latticedb.lattice.support import support_count
 from latticedb.options import MAX_CONCEPTS
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head
-
-_SUPPORT = re.compile(r"(?P<count>[0-9]{1,15})|(?P<percent>[0-9]{0,3}\.?[0-9]{1,15}) ?%")
 
 
 @dataclass(frozen=True)
@@ -36,6 +32,8 @@ class Builder:
         try:
             return store_diagram(store, head, content, diagram, progress)
         except StaleError:
+            if store.head(name).method != head.method:  # not ours to complete
+                raise
             return self.complete(name)
 
     def complete(self, name: str, min_support: int | str | None = None) -> Head:
@@ -43,7 +41,7 @@ class Builder:
 
         def work(lattice: StoredLattice) -> Head:
             head, content = lattice.head, lattice.content
-            least = support_count(min_support, content)
+            least = least_support(min_support, content)
             if least != content.min_support:
                 if head.method:
                     raise InputError("A classifier's minimum support is set by `latticedb train`.")
@@ -66,13 +64,6 @@ def prune(client: Client, name: str) -> Head:
     )
 
 
-def support_count(given: int | str | None, content: Content) -> int:
-    """A count, or a percentage of the objects rounded up. None keeps the content's own."""
-    if given is None:
-        return content.min_support
-    match = _SUPPORT.fullmatch(str(given).strip())
-    if not match or Fraction(match["percent"] or 0) > 100:
-        raise InputError(
-            f"A minimum support is a count such as 20, or a share such as 10%: not {given!r}."
-        )
-    return int(match["count"] or ceil(Fraction(match["percent"]) * len(content.examples) / 100))
+def least_support(given: int | str | None, content: Content) -> int:
+    """None keeps the content's own."""
+    return content.min_support if given is None else support_count(given, len(content.examples))

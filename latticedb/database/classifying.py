@@ -1,5 +1,6 @@
 """Classifying inputs of any size, a batch at a time, all on one revision of the lattice."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
 from latticedb.arrays import Grey
@@ -15,12 +17,13 @@ from latticedb.database.client import Client
 from latticedb.database.workers import Workers
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
-from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples
+from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, batches, subset
 from latticedb.formats.sources import read_queries
 from latticedb.formats.tables import TableSource
 from latticedb.lattice.stored import StoredLattice
 from latticedb.recognition.answer import Answer
 from latticedb.recognition.classifier import Classifier
+from latticedb.recognition.recipe import Settings
 from latticedb.store.content import Content
 from latticedb.store.location import Location
 from latticedb.store.login import Login
@@ -37,6 +40,10 @@ class Request:
     explain: bool
     top: int
 
+    def __post_init__(self) -> None:
+        if min(self.keep, self.top) < 0:
+            raise InputError("`keep` and `top` are counts: 0 or more.")
+
 
 def classify(
     client: Client,
@@ -47,7 +54,7 @@ def classify(
 ) -> Iterator[tuple[Samples, list[Answer]]]:
     """Each batch with its answers, in the order of the inputs."""
     classifier = Classifier(lattice.content)
-    sources = _read(client, inputs, classifier.recipe.settings.id)
+    sources = _read(client, inputs, classifier.recipe.settings)
     total, done = sum(len(samples.names) for samples in sources), 0
 
     def progress(stage: str, within: int, _: int | None) -> None:
@@ -55,17 +62,17 @@ def classify(
 
     with workers.running():
         if workers.scheduler or effective_n_jobs(None) > 1:
-            batches = _batches(sources, _task_size(sources, total))
-            answers = _elsewhere(client.location, lattice, batches, request, workers)
+            parts = _batches(sources, _task_size(sources, total))
+            answers = _elsewhere(client.location, lattice, parts, request, workers)
         else:
-            batches = _batches(sources, _BATCH)
+            parts = _batches(sources, _BATCH)
             answers = (
                 classifier.classify(
                     batch, lattice, explain=request.explain, top=request.top, progress=progress
                 )
-                for batch in batches
+                for batch in parts
             )
-        for found, batch in zip(answers, batches, strict=True):
+        for found, batch in zip(answers, parts, strict=True):
             done += len(found)
             client.progress("Classifying", done, total)
             yield batch, found
@@ -74,20 +81,24 @@ def classify(
 def first_answer(client: Client, lattice: StoredLattice, query: Query) -> Answer:
     """For the first row or image alone, with its explanation."""
     classifier = Classifier(lattice.content)
-    [samples] = _read(client, [query], classifier.recipe.settings.id)
+    [samples] = _read(client, [query], classifier.recipe.settings)
     if not samples.names:
         raise InputError("There is nothing to classify. Give a row or an image.")
-    return classifier.classify(_part(samples, slice(1)), lattice, explain=True)[0]
+    return classifier.classify(subset(samples, slice(1)), lattice, explain=True)[0]
 
 
-def _read(client: Client, inputs: Sequence[Query], id: str | None) -> list[Samples]:
+def _read(client: Client, inputs: Sequence[Query], settings: Settings) -> list[Samples]:
     """Pictures that follow one another are joined, so that they share their trips to the store."""
     sources: list[Samples] = []
     for number, query in enumerate(inputs, 1):
         if isinstance(query, np.ndarray | bytes):
             query = Pictures((str(number),), (None,), (query,))
+        elif not isinstance(query, Rows | Pictures | pd.DataFrame | os.PathLike | str):
+            raise InputError(f"A {type(query).__name__} is no query. Give a path or a DataFrame.")
         elif not isinstance(query, Rows | Pictures):
-            query = read_queries(query, id=id, notify=client.notify)
+            query = read_queries(
+                query, id=settings.id, like=settings.notation, notify=client.notify
+            )
         sources.append(query)
     joined: list[Samples] = []
     for _, run in groupby(sources, type):
@@ -106,24 +117,13 @@ def _task_size(sources: Sequence[Samples], total: int) -> int:
 
 
 def _batches(sources: Sequence[Samples], size: int) -> list[Samples]:
-    return [
-        _part(samples, slice(start, start + size))
-        for samples in sources
-        for start in range(0, len(samples.names), size)
-    ]
-
-
-def _part(samples: Samples, part: slice) -> Samples:
-    names, labels = samples.names[part], samples.labels[part]
-    if isinstance(samples, Rows):
-        return replace(samples, names=names, labels=labels, frame=samples.frame.iloc[part])
-    return Pictures(names, labels, samples.images[part])
+    return [batch for samples in sources for batch in batches(samples, size)]
 
 
 def _elsewhere(
     location: Location,
     lattice: StoredLattice,
-    batches: Sequence[Samples],
+    parts: Sequence[Samples],
     request: Request,
     workers: Workers,
 ) -> Iterator[list[Answer]]:
@@ -136,7 +136,7 @@ def _elsewhere(
         lattice.content,
         request,
     )
-    calls = (delayed(_work)(task, _portable(batch) if remote else batch) for batch in batches)
+    calls = (delayed(_work)(task, _portable(batch) if remote else batch) for batch in parts)
     yield from Parallel(return_as="generator", batch_size=1)(calls)
 
 

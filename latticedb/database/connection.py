@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace as changed
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from latticedb.database import building, changing, checking
 from latticedb.database.browsing import list_concepts, list_objects
-from latticedb.database.building import Builder, support_count
+from latticedb.database.building import Builder, least_support
 from latticedb.database.client import Client, checked_name, until_current
 from latticedb.database.results import Checked, ConceptInfo, Info, ObjectInfo
 from latticedb.database.workers import Workers
@@ -232,7 +232,7 @@ class Database:
 
         revision = self._client.first_revision(name, replace)
         content = first_content(source, id, label, _each(scale), self._client.notify)
-        content = changed(content, min_support=support_count(min_support, content))
+        content = changed(content, min_support=least_support(min_support, content))
         return Info.of(builder.create(name, content, revision, replace))
 
     def add(
@@ -248,6 +248,7 @@ class Database:
         replace: bool = False,
     ) -> Info:
         """More objects. `negative` images are false hits: their like is not spotted again."""
+        class_name = None if class_name is None else str(class_name)
         if self.info(name).method is None:
             from latticedb.database import contexts
 
@@ -278,7 +279,7 @@ class Database:
         """The stored concepts whose intents have these attributes, the largest first."""
 
         def work(lattice: StoredLattice) -> list[ConceptInfo]:
-            found = list_concepts(lattice, _each(having), sort, limit, extents)
+            found = list_concepts(lattice, _each(having), sort, _count(limit), extents)
             if not lattice.head.complete:
                 self._client.notify(f"{name!r} is partly built: `latticedb build` completes it.")
             return found
@@ -290,7 +291,7 @@ class Database:
     ) -> list[Rule]:
         """The Duquenne-Guigues basis. An iceberg's own support is the default."""
         real = self._client.load(name)[1].without_copies()
-        least = support_count(min_support, real)
+        least = least_support(min_support, real)
         return canonical_basis(real.context, least, max_concepts, progress=self._client.progress)
 
     def rules(
@@ -304,9 +305,9 @@ class Database:
     ) -> list[Rule]:
         """The Luxenburger basis, the most confident rules first."""
         real = self._client.load(name)[1].without_copies()
-        least = support_count(min_support, real)
+        least = least_support(min_support, real)
         diagram = build_diagram(real.context, least, max_concepts, progress=self._client.progress)
-        return luxenburger_basis(real.context, diagram, min_confidence, least, limit)
+        return luxenburger_basis(real.context, diagram, min_confidence, least, _count(limit))
 
     def draw(
         self,
@@ -374,5 +375,12 @@ class Database:
 
 
 def _each(given: object) -> Sequence[Any]:
-    """One item stands for a list of one."""
-    return given if isinstance(given, list | tuple) else [given]
+    """One item stands for a list of one. Text, an image and a table are each one item."""
+    several = isinstance(given, Iterable) and getattr(given, "ndim", 1) == 1
+    return [*given] if several and not isinstance(given, str | bytes | Mapping) else [given]  # type: ignore[misc]
+
+
+def _count(limit: int | None) -> int | None:
+    if limit is not None and limit < 0:
+        raise InputError("`limit` is a count: 0 or more.")
+    return limit

@@ -1,7 +1,7 @@
 """The content of a lattice that is no classifier, from a context file or a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -13,10 +13,11 @@ from latticedb.database.client import Client
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import find_column, require_column
-from latticedb.formats.contexts import read_context, read_objects
+from latticedb.formats.contexts import is_context_file, read_context, read_objects
 from latticedb.formats.crosses import cross_column, cross_table
 from latticedb.formats.notices import Notify, some
 from latticedb.formats.tables import TableSource
+from latticedb.formats.values import Notation
 from latticedb.plain import from_plain, to_plain
 from latticedb.scaling.attribute import Attribute
 from latticedb.scaling.conceptual import fit_scales
@@ -26,7 +27,6 @@ from latticedb.store.content import Content
 from latticedb.store.protocol import Head
 
 ContextSource: TypeAlias = Context | TableSource
-_CONTEXT_FILES = (".cxt", ".ctx", ".cex", ".dat")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class ContextRecipe:
 
     id: str | None = None
     label: str | None = None
+    notation: Notation = field(default_factory=Notation)
     scales: Scales | None = None
 
 
@@ -56,7 +57,7 @@ def first_content(
     frame = read_objects(source, id=id, features=[label] if label else [], notify=notify)
     label = label and require_column(frame.columns, label)
     cells, labels, _ = _objects(frame, label)
-    recipe = ContextRecipe(frame.index.name, label)
+    recipe = ContextRecipe(frame.index.name, label, Notation.of(frame))
     if not scale and (context := cross_table(cells)):
         return replace(Content.of(context, labels), recipe=to_plain(recipe))
     scaled = fit_scales(cells, scale, cross_column)
@@ -74,16 +75,23 @@ def add(
     class_name: str | None,
     overwrite: bool,
 ) -> Head:
-    objects = _read_more(client.load(name)[1], source, id, label, client.notify)
+    first = client.load(name)[1]
+    objects = _read_more(first, source, id, label, client.notify)
     cells = objects.cells
     if class_name is not None:
         objects = objects._replace(labels=[class_name] * len(objects.labels))
 
     def grow(content: Content, names: tuple[str, ...]) -> tuple[Content, bool]:
+        if "method" in content.recipe or _is_scaled(content) != _is_scaled(first):
+            raise InputError(f"{name!r} was replaced meanwhile: run the command again.")
         return _grown(content, objects, names, client.notify), False
 
     given = cells.objects if isinstance(cells, Context) else cells.index.tolist()
     return changing.add(client, name, given, objects.numbered, grow, overwrite)
+
+
+def _is_scaled(content: Content) -> bool:
+    return bool(content.recipe.get("scales"))
 
 
 def _read_more(
@@ -99,7 +107,9 @@ def _read_more(
         return Objects(context, [None] * len(numbers), unnamed and context.objects == numbers)
     known = [c.name for c in recipe.scales.columns] if recipe.scales else content.context.attributes
     wanted = label or recipe.label
-    frame = read_objects(source, id=id, features=[*known, wanted or ""], notify=notify)
+    frame = read_objects(
+        source, id=id, features=[*known, wanted or ""], like=recipe.notation, notify=notify
+    )
     if not id and recipe.id and (column := find_column(frame.columns, recipe.id)):
         frame = frame.set_index(column)
     label = require_column(frame.columns, label) if label else find_column(frame, wanted or "")
@@ -150,9 +160,7 @@ def _joined(old: Content, more: Content, attributes: tuple[Attribute, ...]) -> C
 
 
 def _is_table(source: ContextSource) -> bool:
-    if isinstance(source, Path | str):
-        return Path(source).suffix.lower() not in _CONTEXT_FILES
-    return isinstance(source, pd.DataFrame)
+    return not isinstance(source, Context) and not is_context_file(source)
 
 
 def _context(source: ContextSource, notify: Notify) -> Context:

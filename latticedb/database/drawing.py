@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from latticedb.database.building import support_count
+from latticedb.database.building import least_support
 from latticedb.database.client import Client
 from latticedb.draw.picture import picture_bytes
 from latticedb.draw.sketch import sketch_lattice, sketch_neighbourhood, sketch_path
@@ -36,7 +36,8 @@ def draw(
     elif around:
         sketch = sketch_neighbourhood(lattice.closure(around), content.real)
     else:
-        sketch = sketch_lattice(content.context, support_count(min_support, content), content.real)
+        real = content.without_copies()
+        sketch = sketch_lattice(real.context, least_support(min_support, real))
     picture = picture_bytes(sketch, output.suffix)
     with replacing(output) as file:
         file.write(picture)

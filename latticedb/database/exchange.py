@@ -1,6 +1,7 @@
 """Lattices out to files and other stores, and back in."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from latticedb.database.client import Client
 from latticedb.database.contexts import first_content
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.diagram import build_diagram
-from latticedb.formats.contexts import CONTEXT_SUFFIXES, write_context
+from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, write_context
 from latticedb.formats.disk import naming, read_bytes, replacing
 from latticedb.formats.graphml import write_graphml
 from latticedb.formats.limits import MAX_INCIDENCES
@@ -30,8 +31,8 @@ def export(client: Client, name: str, path: Path) -> None:
     if suffix not in suffixes:
         raise InputError(f"{path}: End the file's name in one of {', '.join(suffixes)}.")
     head, content = client.load(name)
-    if client.location.embedded and path.exists() and path.samefile(client.location.address):
-        raise InputError(f"{path} is the store itself. Export to another file.")
+    if path.is_file() and path.stat().st_size and not _could_be_an_export(path):
+        raise InputError(f"{path} holds other data, which would be lost. Export to another file.")
     if suffix == ".json":
         with replacing(path) as file:
             file.write(to_archive(content, head.complete))
@@ -45,6 +46,17 @@ def export(client: Client, name: str, path: Path) -> None:
         write_context(context, path)
     if head.method:
         client.notify("Only a .json file keeps the classifier: this one has no recipe.")
+
+
+def _could_be_an_export(path: Path) -> bool:
+    """An earlier export is replaced. A training table of the same name, or the store, is not."""
+    if path.suffix.lower() in CONTEXT_SUFFIXES:
+        with suppress(InputError):
+            return bool(read_context(path, notify=lambda _: None))
+        return False
+    with naming(path), path.open("rb") as file:
+        start = file.read(200)
+    return b'"latticedb"' in start or b"<graphml" in start
 
 
 def import_(client: Client, name: str, path: Path, overwrite: bool) -> Head:
@@ -82,4 +94,6 @@ def copy(source: Client, name: str, target: Client, new_name: str, overwrite: bo
             target.progress("Storing concepts", new.computed, len(expanded))
         return new.head
 
-    return source.on_newest(name, work)
+    head = source.on_newest(name, work)
+    source.notify(f"Copied to {target.location.address}.")
+    return head

@@ -1,5 +1,6 @@
 """Training a classifier from what the user points at, and changing its examples."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -11,9 +12,11 @@ from latticedb.database import changing
 from latticedb.database.client import Client
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
+from latticedb.formats.notices import some
 from latticedb.formats.samples import Pictures, Rows, Samples
 from latticedb.formats.sources import read_labelled
 from latticedb.formats.tables import TableSource
+from latticedb.formats.values import Notation
 from latticedb.lattice.building import create
 from latticedb.options import TrainOptions
 from latticedb.recognition import training
@@ -34,12 +37,19 @@ class Reading:
     class_name: str | None = None
     boxes: Path | str | None = None
     features: Sequence[str] = ()
+    notation: Notation | None = None
+    classes: frozenset[str | None] = frozenset()
 
     def like(self, content: Content) -> "Reading":
         """For more examples of a classifier's kind."""
         own = Recipe.of(content).settings
         return replace(
-            self, label=self.label or own.label, id=self.id or own.id, features=own.columns
+            self,
+            label=self.label or own.label,
+            id=self.id or own.id,
+            features=own.columns,
+            notation=own.notation,
+            classes=frozenset(example.label for example in content.examples),
         )
 
     def samples(self, client: Client, source: ExampleSource) -> Samples:
@@ -51,15 +61,27 @@ class Reading:
             return cut_examples(
                 source, self.boxes, class_name=self.class_name, notify=client.notify
             )
-        return read_labelled(
+        samples = read_labelled(
             source,
             label=self.label,
             id=self.id,
             ignore=self.ignore,
             class_name=self.class_name,
             features=self.features,
+            like=self.notation,
             notify=client.notify,
         )
+        # Programs write 1 as 1.0 once a column has had a gap: that is no new class.
+        known = {_whole(label): label for label in sorted(map(str, self.classes))}
+        labels = (
+            label if label in self.classes else known.get(_whole(str(label)), label)
+            for label in samples.labels
+        )
+        return replace(samples, labels=tuple(labels))
+
+
+def _whole(label: str) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", label)
 
 
 def train_options(given: Mapping[str, Any]) -> TrainOptions:
@@ -85,7 +107,8 @@ def train(
     generic = None if scales_from is None else client.load(scales_from)[1]
     samples = (reading.like(generic) if generic else reading).samples(client, source)
     content = training.train(samples, options, client.progress, generic)
-    for line in training.choices(content):
+    classes = sorted(map(str, set(samples.labels)))
+    for line in (f"Classes: {some(classes)}.", *training.choices(content)):
         client.notify(line)
     return create(client.store, name, content, revision, replace)
 
@@ -106,15 +129,33 @@ def add(
         if reading.class_name:
             raise InputError("A negative example has no class. Drop --class or --negative.")
         reading = replace(reading, class_name=NEGATIVE)
-    samples = reading.like(client.load(name)[1]).samples(client, source)
+    reading = reading.like(client.load(name)[1])
+    samples = reading.samples(client, source)
     if negative and isinstance(samples, Rows):
         raise InputError("--negative is for images of false hits. Give a row its --class.")
+    if isinstance(source, Path | str) and not reading.class_name and not reading.boxes:
+        _refuse_serial_numbers(Path(source), samples, reading.classes)
 
     def grow(content: Content, names: tuple[str, ...]) -> training.Extension:
         return training.extend(content, replace(samples, names=names), client.progress)
 
     numbered = isinstance(samples, Rows) and samples.id_column is None
-    return changing.add(client, name, samples.names, numbered, grow, overwrite)
+    head = changing.add(client, name, samples.names, numbered, grow, overwrite)
+    if not negative and (new := sorted(map(str, set(samples.labels) - reading.classes))):
+        client.notify(f"New classes: {some(new)}.")
+    return head
+
+
+def _refuse_serial_numbers(source: Path, samples: Samples, classes: frozenset[str | None]) -> None:
+    """Loose images are named for their class, but the 1.png and 2.png of a class folder are not."""
+    if isinstance(samples, Rows) or "/" in samples.names[0] or classes & set(samples.labels):
+        return
+    folder = (source if source.is_dir() else source.parent).absolute().name
+    if folder in classes or all(str(label).isdecimal() for label in samples.labels):
+        raise InputError(
+            f"{source}: Each image would be a class named for its file, such as "
+            f"{samples.labels[0]!r}. Say which class they are with --class."
+        )
 
 
 def agrees_with_recipe(content: Content) -> bool:

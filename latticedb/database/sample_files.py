@@ -1,6 +1,5 @@
 """The files that the demo and the manual work on. All of them are made up here."""
 
-import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from latticedb.fca.context import Context
 from latticedb.formats.burmeister import write_burmeister
 from latticedb.formats.disk import naming
 from latticedb.formats.images import png_bytes
+from latticedb.formats.spreadsheet import csv_text
 from latticedb.spotting.compose import compose_sheet
 from latticedb.vision.library import SYMBOLS, draw_symbol
 from latticedb.vision.noise import noisy_copy
@@ -82,6 +82,4 @@ def _plants(rng: np.random.Generator, prefix: str, count: int) -> Iterator[Seque
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    return text.getvalue().encode()
+    return csv_text([header, *rows]).encode()

@@ -11,6 +11,7 @@ from latticedb.evaluation.report import Report
 from latticedb.evaluation.spotting import SpottingReport, evaluate_spotting
 from latticedb.formats.disk import replacing
 from latticedb.formats.samples import Rows
+from latticedb.formats.values import Notation
 from latticedb.options import TrainOptions
 from latticedb.recognition.training import train
 
@@ -34,7 +35,13 @@ def evaluate(
     samples = reading.samples(client, source)
     if isinstance(samples, Rows):
         columns = tuple(samples.frame.columns)
-        reading = Reading(samples.label_column, samples.id_column, features=columns)
+        reading = Reading(
+            samples.label_column,
+            samples.id_column,
+            features=columns,
+            notation=Notation.of(samples.frame),
+            classes=frozenset(samples.labels),
+        )
     report = experiment.evaluate(
         samples,
         trial.options,

@@ -14,6 +14,7 @@ from latticedb.fca.concept import Concept, concept_id, concepts_of
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.order import predecessors
+from latticedb.fca.ragged import owners
 
 MAX_DRAWN = 1000
 LEGIBLE = 64
@@ -49,7 +50,7 @@ def sketch_lattice(context: Context, min_support: int = 0, real: Bools | None = 
             f"--min-support {support_that_fits(context, LEGIBLE)}, or one concept with --around."
         )
     diagram = build_diagram(context, min_support, jobs=1)
-    parents = np.repeat(np.arange(len(diagram.supports)), np.diff(diagram.offsets))
+    parents = owners(diagram.offsets)
     edges = list(zip(parents.tolist(), diagram.children.tolist(), strict=True))
     caption = (
         f"Concepts with a support (in grey) of at least {min_support:,}" if min_support else ""
@@ -57,9 +58,9 @@ def sketch_lattice(context: Context, min_support: int = 0, real: Bools | None = 
     return Sketch(_nodes(context, diagram.intents, edges, real), tuple(edges), caption)
 
 
-def sketch_overview(context: Context, min_support: int = 0, real: Bools | None = None) -> Sketch:
+def sketch_overview(context: Context, min_support: int = 0) -> Sketch:
     """As much from the top as is legible, however large the lattice is."""
-    return sketch_lattice(context, support_that_fits(context, LEGIBLE, min_support), real)
+    return sketch_lattice(context, support_that_fits(context, LEGIBLE, min_support))
 
 
 def sketch_neighbourhood(concept: Concept, real: Bools | None = None) -> Sketch:

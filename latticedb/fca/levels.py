@@ -10,7 +10,7 @@ from latticedb.fca.bitsets import distinct
 from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
-from latticedb.fca.ragged import offsets_of
+from latticedb.fca.ragged import offsets_of, owners
 
 
 class Level(NamedTuple):
@@ -33,11 +33,11 @@ def stack_levels(levels: Sequence[Level]) -> Level:
 def in_order(level: Level) -> Successors:
     """Each parent's successors in the order in which Bordat's kernel gives them."""
     offsets, intents, supports = level.successors
-    owners = np.repeat(np.arange(len(level.parents)), np.diff(offsets))
-    gains = intents & ~level.parents[owners]
+    rows = owners(offsets)
+    gains = intents & ~level.parents[rows]
     words = (gains != 0).argmax(axis=1)
     first = gains[np.arange(len(gains)), words]
-    order = np.lexsort([first & -first, words, owners])
+    order = np.lexsort([first & -first, words, rows])
     return Successors(offsets, intents[order], supports[order])
 
 

@@ -11,6 +11,11 @@ def offsets_of(degrees: Sequence[int] | Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(degrees, dtype=np.int64)])
 
 
+def owners(offsets: Ints) -> Ints:
+    """For each item, its row."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
 def select(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """The offsets of the chosen rows alone, and where their items lie among all items."""
     degrees = offsets[rows + 1] - offsets[rows]

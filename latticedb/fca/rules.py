@@ -10,6 +10,7 @@ from latticedb.errors import InputError
 from latticedb.fca.bitsets import distinct, unpack
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
+from latticedb.fca.ragged import owners
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ def luxenburger_basis(
     """A rule for each edge to a concept that has objects: the `limit` most confident ones."""
     if not 0 <= min_confidence <= 1:
         raise InputError(f"Confidence is a share from 0 to 1, not {min_confidence:g}.")
-    parents = np.repeat(np.arange(len(diagram.supports)), np.diff(diagram.offsets))
+    parents = owners(diagram.offsets)
     supports = diagram.supports[diagram.children]
     confidences = supports / diagram.supports[parents]
     edges = np.flatnonzero((supports >= max(1, min_support)) & (confidences >= min_confidence))

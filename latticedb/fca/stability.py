@@ -11,6 +11,7 @@ import numpy as np
 from latticedb.arrays import Bitsets, Floats
 from latticedb.fca.bordat import successors
 from latticedb.fca.context import Context
+from latticedb.fca.ragged import owners
 
 
 class Stability(NamedTuple):
@@ -27,7 +28,7 @@ class Stability(NamedTuple):
 def stability_bounds(context: Context, intents: Bitsets) -> Stability:
     """Bounds for each concept, from all of its successors, even those that an iceberg omits."""
     below = successors(context, intents)
-    parents = np.repeat(np.arange(len(intents)), np.diff(below.offsets))
+    parents = owners(below.offsets)
     lost = (context.supports(intents)[parents] - below.supports).astype(float)
     delta = np.full(len(intents), np.inf)
     np.minimum.at(delta, parents, lost)

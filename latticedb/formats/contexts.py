@@ -17,6 +17,7 @@ from latticedb.formats.disk import naming, replacing
 from latticedb.formats.fimi import read_fimi, write_fimi
 from latticedb.formats.notices import Notify, quoted, to_stderr
 from latticedb.formats.tables import TableSource, open_table
+from latticedb.formats.values import Notation
 
 _READERS = {
     ".cxt": read_burmeister,
@@ -35,11 +36,16 @@ _WRITERS: dict[str, Callable[[Context, BinaryIO], None]] = {
 CONTEXT_SUFFIXES = tuple(_WRITERS)
 
 
+def is_context_file(source: object) -> bool:
+    """As opposed to a table."""
+    return isinstance(source, Path | str) and Path(source).suffix.lower() in _READERS
+
+
 def read_context(
     source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
 ) -> Context:
     """A context file, or a table of crosses. `read_objects` takes any table."""
-    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in _READERS:
+    if is_context_file(source):
         with naming(source):
             return _READERS[Path(source).suffix.lower()](Path(source), notify)
     frame = read_objects(source, id=id, notify=notify)
@@ -54,6 +60,7 @@ def read_objects(
     *,
     id: str | None = None,
     features: Collection[str] = (),
+    like: Notation | None = None,
     notify: Notify = to_stderr,
 ) -> pd.DataFrame:
     """A table of text cells indexed by object name, whether or not they are all crosses.
@@ -61,7 +68,7 @@ def read_objects(
     The index is named for the column it came from, and has no name where rows were numbered.
     None of `features`, the columns of a lattice that exists, is taken for the names.
     """
-    with open_table(source, notify) as table:
+    with open_table(source, notify, like) as table:
         return object_rows(table, id, features, notify)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -27,6 +28,8 @@ def labelled_rows(
     features: Collection[str],
     notify: Notify,
 ) -> Rows:
+    if both := {id, label}.intersection(ignore):
+        raise InputError(f"Column {some([*both])} is both used and ignored. Drop one option.")
     cells = table.cells.drop(columns=[require_column(table.cells.columns, n) for n in ignore])
     known = {name for feature in features if (name := find_column(cells.columns, feature))}
     if id is not None:
@@ -48,7 +51,7 @@ def labelled_rows(
     names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
     if not (columns := [name for name in cells if name not in {label, id, *ids}]):
         raise InputError("It has no column to learn from, besides the class and the id. Add some.")
-    frame = Table(cells, table.decimal).values(columns, notify).reset_index(drop=True)
+    frame = replace(table, cells=cells).values(columns, notify).reset_index(drop=True)
     for _, column in frame.items():
         _mention_twins(column, notify)
     return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label)
@@ -64,7 +67,7 @@ def query_rows(table: Table, id: str | None, notify: Notify) -> Rows:
 
 
 def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> str:
-    if wanted is not None:
+    if wanted is not None and len(cells.columns):
         return require_column(cells.columns, wanted)
     label = named_label(cells.columns)
     if label is None:

@@ -1,5 +1,6 @@
 """What the user points at, as rows or pictures."""
 
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from latticedb.formats.notices import Notify, to_stderr
 from latticedb.formats.rows import labelled_rows, query_rows
 from latticedb.formats.samples import Pictures, Samples
 from latticedb.formats.tables import TableSource, open_table
+from latticedb.formats.values import Notation
 
 
 def read_labelled(
@@ -24,6 +26,7 @@ def read_labelled(
     ignore: Sequence[str] = (),
     class_name: str | None = None,
     features: Collection[str] = (),
+    like: Notation | None = None,
     notify: Notify = to_stderr,
 ) -> Samples:
     """Examples from a table, an image or a folder. `class_name` gives them all one class.
@@ -37,7 +40,7 @@ def read_labelled(
         if label or id or ignore:
             raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
         return labelled_pictures(path, class_name, notify)
-    with open_table(source, notify) as table:
+    with open_table(source, notify, like) as table:
         return labelled_rows(
             table,
             label=label,
@@ -50,13 +53,20 @@ def read_labelled(
 
 
 def read_queries(
-    source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
+    source: TableSource,
+    *,
+    id: str | None = None,
+    like: Notation | None = None,
+    notify: Notify = to_stderr,
 ) -> Samples:
     """Images named by their paths, or rows named by the column `id` where the table has it."""
     if path := _pictures_at(source):
         files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
-        return Pictures(tuple(map(str, files)), (None,) * len(files), files)
-    with open_table(source, notify) as table:
+        # As the user typed them, which a Path does not keep: ./a.png is not a.png to a script.
+        typed = str(source).rstrip(os.sep)
+        names = (os.sep.join([typed, *file.relative_to(path).parts]) for file in files)  # noqa: PTH118
+        return Pictures(tuple(names), (None,) * len(files), files)
+    with open_table(source, notify, like) as table:
         return query_rows(table, id, notify)
 
 

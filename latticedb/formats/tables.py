@@ -15,7 +15,7 @@ from latticedb.formats.frames import frame_grid, read_parquet
 from latticedb.formats.grid import Grid
 from latticedb.formats.layout import find_table
 from latticedb.formats.notices import Notify, to_stderr
-from latticedb.formats.values import plain_values
+from latticedb.formats.values import Notation, plain_values
 from latticedb.formats.weka import read_arff
 from latticedb.formats.workbook import read_workbook
 
@@ -36,10 +36,11 @@ class Table:
 
     cells: pd.DataFrame
     decimal: str | None
+    like: Notation
 
     def values(self, columns: list[str], notify: Notify) -> pd.DataFrame:
         """These columns with gaps as NA and numbers in plain digits."""
-        return plain_values(self.cells[columns], self.decimal, notify)
+        return plain_values(self.cells[columns], self.decimal, self.like, notify)
 
 
 def read_table(source: TableSource, notify: Notify = to_stderr) -> pd.DataFrame:
@@ -49,11 +50,13 @@ def read_table(source: TableSource, notify: Notify = to_stderr) -> pd.DataFrame:
 
 
 @contextmanager
-def open_table(source: TableSource, notify: Notify) -> Iterator[Table]:
+def open_table(
+    source: TableSource, notify: Notify, like: Notation | None = None
+) -> Iterator[Table]:
     """Whatever goes wrong with the table, here or in the block, is told under its name."""
     if isinstance(source, pd.DataFrame):
         with naming("DataFrame"):
-            yield _table(frame_grid(source), True, notify)
+            yield _table(frame_grid(source), True, like, notify)
         return
     with naming(source):
         suffix = Path(source).suffix.lower()
@@ -62,8 +65,8 @@ def open_table(source: TableSource, notify: Notify) -> Iterator[Table]:
                 f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
             )
         read = _READERS.get(suffix, read_delimited)
-        yield _table(read(Path(source), notify), suffix not in _HEADERLESS, notify)
+        yield _table(read(Path(source), notify), suffix not in _HEADERLESS, like, notify)
 
 
-def _table(grid: Grid, expect_header: bool, notify: Notify) -> Table:
-    return Table(find_table(grid, expect_header, notify), grid.decimal)
+def _table(grid: Grid, expect_header: bool, like: Notation | None, notify: Notify) -> Table:
+    return Table(find_table(grid, expect_header, notify), grid.decimal, like or Notation())

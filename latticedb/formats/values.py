@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from latticedb.errors import InputError
+from latticedb.formats.names import column_key
 from latticedb.formats.notices import Notify, quoted
 from latticedb.formats.numbers import Number, as_share, is_number, not_plain, parse_number
 
@@ -15,6 +17,21 @@ _GAPS_AMONG_NUMBERS = {"-", "--", "–", "—", ".", "na", "n.a.", "nan", "none"
 _SAMPLE = 1000
 _CODE = re.compile("[A-Z]{2,5}")
 _PERCENT_HEADER = re.compile("%|pct|percent", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What a table's plain numbers no longer show, and later tables of its kind must keep to."""
+
+    units: dict[str, str] = field(default_factory=dict)
+    """By `column_key`."""
+    decimal_comma: bool = False
+
+    @classmethod
+    def of(cls, values: pd.DataFrame) -> "Notation":
+        """Of a frame that `plain_values` gave."""
+        found: Notation = values.attrs.get("notation", cls())
+        return found
 
 
 def gaps_among(values: Collection[str]) -> set[str]:
@@ -33,20 +50,31 @@ def is_numeric(values: Iterable[str]) -> bool:
     return _mostly_numbers(distinct - gaps_among(distinct))
 
 
-def plain_values(cells: pd.DataFrame, decimal: str | None, notify: Notify) -> pd.DataFrame:
+def plain_values(
+    cells: pd.DataFrame, decimal: str | None, like: Notation, notify: Notify
+) -> pd.DataFrame:
     """The cells with gaps as NA, numbers in plain digits, and `true` and `false` in lower case.
 
     A number such as 1,234 takes its decimal mark from the unambiguous numbers of its column, else
-    from those of the table, else from `decimal`.
+    from those of the table, else from `decimal`. `like` is that of an earlier table of this kind.
     """
-    table_mark = _table_mark(cells)
-    columns = {}
+    mark = _table_mark(cells) or ("," if like.decimal_comma and decimal == "," else None)
+    columns, units = {}, {}
     for name, column in cells.items():
         values = column.tolist()
-        changes = _changes(name, set(values), table_mark, decimal, notify)
+        changes, unit = _changes(name, set(values), mark, decimal, notify)
         plain = map(changes.get, values, values)
         columns[name] = pd.array(list(plain), dtype="str") if changes else column.array
-    return pd.DataFrame(columns, index=cells.index, columns=cells.columns)
+        if unit:
+            units[column_key(name)] = unit
+            if (old := like.units.get(column_key(name), unit)) != unit:
+                raise InputError(
+                    f"Column {quoted(name)} is in {unit}, and the lattice has it in {old}. "
+                    "Convert it."
+                )
+    frame = pd.DataFrame(columns, index=cells.index, columns=cells.columns)
+    frame.attrs["notation"] = Notation(units, mark == ",")
+    return frame
 
 
 def _table_mark(cells: pd.DataFrame) -> str | None:
@@ -60,9 +88,9 @@ def _table_mark(cells: pd.DataFrame) -> str | None:
 
 def _changes(
     name: str, values: set[str], table_mark: str | None, decimal: str | None, notify: Notify
-) -> dict[str, str | None]:
-    """What each value of a column becomes, unless it stays."""
-    others = not_plain(values)
+) -> tuple[dict[str, str | None], str]:
+    """What each value of a column becomes, unless it stays, and the unit that its numbers lose."""
+    others, unit = not_plain(values), ""
     gaps = gaps_among(values) if others else set()
     changes: dict[str, str | None] = dict.fromkeys(gaps)
     changes |= {value: value.lower() for value in others if value.lower() in {"true", "false"}}
@@ -71,7 +99,8 @@ def _changes(
         mark = _evident_mark(numbers.values())
         mark = mark or _assumed_mark(name, numbers, table_mark, decimal, notify)
         changes |= _plain_digits(name, numbers, mark)
-    return changes
+        unit = max((number.unit for number in numbers.values()), default="").replace("L", "l")
+    return changes, unit
 
 
 def _mostly_numbers(values: Collection[str]) -> bool:

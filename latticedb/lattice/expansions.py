@@ -10,7 +10,7 @@ from latticedb.arrays import Ints
 from latticedb.fca.bitsets import distinct
 from latticedb.fca.diagram import Diagram
 from latticedb.fca.levels import Level
-from latticedb.fca.ragged import select
+from latticedb.fca.ragged import owners, select
 from latticedb.lattice.describe import describe, fingerprints, seals_of
 from latticedb.store.content import Content
 from latticedb.store.protocol import UNEXPANDED, Concepts, Head, Nodes, Transaction
@@ -89,7 +89,7 @@ class Expansions:
         """How many of the first expansions add no more than `room` concepts."""
         count = len(self.parents)
         first_use = np.full(len(presence.seals), count)
-        np.minimum.at(first_use, self.children, np.repeat(np.arange(count), np.diff(self.offsets)))
+        np.minimum.at(first_use, self.children, owners(self.offsets))
         np.minimum.at(first_use, self.parents, np.arange(count))
         needed = np.bincount(first_use[presence.seals == MISSING], minlength=count).cumsum()
         return int(np.searchsorted(needed[:count], room, side="right"))

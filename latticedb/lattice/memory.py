@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import Self
 
 from latticedb.arrays import Bitsets
+from latticedb.errors import InputError
 from latticedb.fca import bordat, order
 from latticedb.fca.bordat import Successors
 from latticedb.fca.concept import Concept, concepts_of
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram, build_diagram
 from latticedb.fca.levels import Level, join_levels
+from latticedb.lattice.support import support_count
 from latticedb.options import MAX_CONCEPTS
 from latticedb.progress import Progress, silent
 
@@ -24,9 +26,11 @@ class Lattice:
     saving = False
     """Whether expansions go to a store."""
 
-    def __init__(self, context: Context, min_support: int = 0) -> None:
+    def __init__(self, context: Context, min_support: int | str = 0) -> None:
+        if not isinstance(context, Context):
+            raise InputError("A Lattice takes a Context, as in Lattice(Context(matrix)).")
         self.context = context
-        self.min_support = min_support
+        self.min_support = self._own_support = support_count(min_support, len(context.matrix))
         self._levels: list[Level] = []
         self._built: Diagram | None = None
 
@@ -59,14 +63,14 @@ class Lattice:
 
     def build(
         self,
-        min_support: int | None = None,
+        min_support: int | str | None = None,
         *,
         max_concepts: int = MAX_CONCEPTS,
         jobs: int | None = None,
         progress: Progress = silent,
     ) -> Self:
         """Compute every concept, or with `min_support` the iceberg."""
-        least = self.min_support if min_support is None else min_support
+        least = self._support(min_support)
         self._built = build_diagram(self.context, least, max_concepts, jobs, progress)
         self.min_support, self._levels = least, []
         return self
@@ -85,6 +89,11 @@ class Lattice:
 
     def __iter__(self) -> Iterator[Concept]:
         return iter(concepts_of(self.context, self.diagram.intents))
+
+    def _support(self, given: int | str | None) -> int:
+        return (
+            self._own_support if given is None else support_count(given, len(self.context.matrix))
+        )
 
     def _repr_svg_(self) -> str:
         """For notebooks: as much of the diagram, from the top, as is legible."""

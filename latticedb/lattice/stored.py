@@ -48,20 +48,24 @@ class StoredLattice(Lattice):
         self.read += len(places)
         self.computed += len(others)
         if self.saving and len(others):
-            self._write(Level(intents[others], fresh))
+            # A caller may ask below the iceberg, whose concepts the store must not hold.
+            least = min(self.min_support, len(self.context.matrix))
+            frequent = np.flatnonzero(self.context.supports(intents[others]) >= least)
+            if len(frequent):
+                self._write(Level(intents[others[frequent]], fresh.take(frequent)))
         both = stack_levels([Level(intents[places], stored), Level(intents[others], fresh)])
         return both.successors.take(np.argsort(np.concatenate([places, others])))
 
     def build(
         self,
-        min_support: int | None = None,
+        min_support: int | str | None = None,
         *,
         max_concepts: int = MAX_CONCEPTS,
         jobs: int | None = None,
         progress: Progress = silent,
     ) -> Self:
         """Compute every concept, and store those that are not there yet."""
-        if min_support not in (None, self.min_support):
+        if self._support(min_support) != self.min_support:
             raise InputError("A stored lattice's minimum support is changed by Database.build.")
         super().build(max_concepts=max_concepts, jobs=jobs, progress=progress)
         self.head = store_diagram(self._store, self.head, self.content, self.diagram, progress)

@@ -84,7 +84,9 @@ def read_parameter(query: str, key: str, text: str) -> Any:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
         value = text
-    return [text] if isinstance(example, list) and not isinstance(value, list) else value
+    if not isinstance(example, list):
+        return value
+    return list(map(str, value)) if isinstance(value, list) else [text]
 
 
 def _run(store: Store, head: Head, request: Request) -> tuple[Head, Table]:

@@ -1,7 +1,7 @@
 """All that a classifier keeps besides its examples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from latticedb.arrays import Floats
 from latticedb.classify.model import Known, Model
 from latticedb.errors import InputError
+from latticedb.formats.values import Notation
 from latticedb.options import Method, TrainOptions
 from latticedb.plain import from_plain, to_plain
 from latticedb.recognition.images import ImageReader
@@ -21,7 +22,7 @@ from latticedb.store.content import Content, Example
 
 @dataclass(frozen=True)
 class Settings:
-    """`id`, `label` and `columns` name a table's columns, for reading more of its kind."""
+    """`id`, `label`, `columns` and `notation` describe a table, for reading more of its kind."""
 
     kind: Literal["table", "symbols"]
     method: Method
@@ -29,6 +30,7 @@ class Settings:
     id: str | None = None
     label: str | None = None
     columns: tuple[str, ...] = ()
+    notation: Notation = field(default_factory=Notation)
     borrowed: bool = False
     """Whether the reader and the model were fitted to another lattice's examples."""
     additions: tuple[tuple[str, ...], ...] = ()

@@ -11,6 +11,7 @@ from latticedb.errors import InputError, LimitError
 from latticedb.fca.bitsets import distinct
 from latticedb.formats.limits import MAX_OBJECTS
 from latticedb.formats.samples import Rows, Samples
+from latticedb.formats.values import Notation
 from latticedb.options import TrainOptions
 from latticedb.progress import Progress, silent
 from latticedb.recognition.images import Describer, ImageReader
@@ -48,6 +49,8 @@ def train(
         settings = replace(generic.settings, borrowed=True, additions=())
     if isinstance(samples, Rows):
         settings = replace(settings, kind="table", id=samples.id_column, label=samples.label_column)
+        if scales_from is None:
+            settings = replace(settings, notation=Notation.of(samples.frame))
     if scales_from is None:
         return _fit(samples, settings, progress)
     reader, learnt = generic.reader.learn(samples)

@@ -1,6 +1,7 @@
 """From a path or a URI to a store."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from latticedb.store.login import Login
 from latticedb.store.protocol import Store
 
 _SCHEMES = [f"{base}{secure}" for base in ("bolt", "neo4j") for secure in ("", "+s", "+ssc")]
+_MISTYPED_URI = re.compile(r"(bolt|neo4j)(\+\w+)?:|[^/\\]+:\d+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Location:
             raise InputError(f"A store is a path, or a URI in one of: {', '.join(_SCHEMES)}.")
         if is_uri and ("@" in rest or "password" in rest.partition("?")[2].lower()):
             raise InputError("Give the login in NEO4J_USERNAME and NEO4J_PASSWORD, not in the URI.")
+        if is_uri and rest.partition("?")[0].partition("/")[2]:
+            raise InputError("Name the database in NEO4J_DATABASE, not in the URI.")
+        if not is_uri and _MISTYPED_URI.match(address):
+            raise InputError("Write a server as bolt://HOST:PORT, or a file as ./NAME.")
         if not is_uri:
             address = str(Path(address).expanduser().absolute())
         return cls(address, login or Login.from_environment())

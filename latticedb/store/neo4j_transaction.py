@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from neo4j import ManagedTransaction
@@ -110,7 +111,7 @@ class Neo4jTransaction:
         self._run("remove_objects", names=list(names))
 
     def set_recipe(self, recipe: dict[str, Any]) -> None:
-        self._run("set_recipe", json=recipe_text(recipe))
+        self._run("set_recipe", json=recipe_text(recipe), stamp=uuid4().hex)
 
     def save(self, head: Head) -> None:
         self._run("save_head", head=asdict(head) | {"complete": head.complete})

@@ -26,8 +26,6 @@ def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> 
     """The largest concept with these attributes. Long lists come cut, beside their counts."""
     census, found = census_of(lattice.content), lattice.closure(intent)
     stored_before = lattice.head.writes
-    # An iceberg holds no infrequent concept, though a search can lead to one.
-    lattice.saving &= found.support >= lattice.min_support
     below, above = lattice.successors(found), lattice.predecessors(found)
     expansion = "stored" if lattice.head.writes > stored_before else "computed"
     return {

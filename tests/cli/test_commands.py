@@ -78,6 +78,11 @@ def test_one_unreadable_image_is_named_and_the_rest_are_classified(cli, samples,
     status, out, err = cli("classify", "one", tmp_path / "batch", "--format", "csv")
     assert [row[1] for row in csv.reader(io.StringIO(out))] == ["label", "", "lamp", "pump"]
     assert (status, err.count("broken.png")) == (1, 1)
+    typed = [f"{tmp_path}/./batch/{file}" for file in ("absent.png", "lamp.png")]
+    status, out, _ = cli("classify", "one", *typed, "--format", "csv")
+    found = [row[:2] for row in csv.reader(io.StringIO(out))][1:]
+    assert (status, found) == (1, [[typed[0], ""], [typed[1], "lamp"]])
+    assert "--class" in cli("add", "one", samples / "drawings" / "lamp").err
 
 
 @pytest.mark.parametrize(
@@ -93,6 +98,10 @@ def test_one_unreadable_image_is_named_and_the_rest_are_classified(cli, samples,
         (["export", "plants", "plants.docx"], ".json"),
         (["draw", "plants", "-o", "x.svg", "--around", "wings"], "'wings'"),
         (["list", "--store", "http://127.0.0.1"], "bolt"),
+        (["list", "--store", "bolt://127.0.0.1:1/other"], "NEO4J_DATABASE"),
+        (["copy", "plants", "--to", "127.0.0.1:1"], "bolt://HOST:PORT"),
+        (["copy", "plants", "--to", "bolt:/127.0.0.1:1"], "bolt://HOST:PORT"),
+        (["add", "plants", "queries.csv"], "--class"),
     ],
 )
 def test_a_failure_is_one_line_and_changes_nothing(cli, samples, plants, monkeypatch, words, cause):

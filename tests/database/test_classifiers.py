@@ -2,6 +2,7 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 
 from latticedb import connect
@@ -113,3 +114,43 @@ def test_pictures_explain_images_and_a_path_is_drawn(embedded, legend, samples, 
     ]
     embedded.draw("one", tmp_path / "path.svg", path=drawings[0])
     assert "lamp.png" in (tmp_path / "path.svg").read_text("utf-8")
+
+
+def test_a_label_written_as_a_float_is_the_same_class(embedded, notices):
+    table = pd.DataFrame({"size": [1, 2, 8, 9], "class": ["1", "1", "10", "10"]})
+    again = table.assign(**{"class": ["1.0", "1.0", "10.0", "10.0"]})
+    assert embedded.evaluate(table, test=again).accuracy == 1
+    embedded.train("one", table)
+    embedded.add("one", again.replace("10.0", "3.5"))
+    assert {one.label for one in embedded.objects("one")} == {"1", "10", "3.5"}
+    assert notices[-1] == "New classes: '3.5'."
+
+
+def test_later_tables_keep_to_the_units_and_the_decimal_mark(embedded, tmp_path):
+    def file(text):
+        (tmp_path / "table.csv").write_text(text)
+        return tmp_path / "table.csv"
+
+    table = file("mass;price;class\n1 kg;1,5;cheap\n2 kg;2,5;cheap\n1 kg;1.200,5;dear\n")
+    embedded.train("one", table)
+    embedded.build("scaled", table)
+    assert embedded.classify("one", file("mass;price\n1 kg;1.210\n"))[0].label == "dear"
+    assert embedded.classify("one", file("mass,price\n1,1.210\n"))[0].label == "cheap"
+    grams = file("Mass;price;class\n900 g;2,5;cheap\n")
+    for command, name in (
+        (embedded.classify, "one"),
+        (embedded.add, "one"),
+        (embedded.add, "scaled"),
+    ):
+        with pytest.raises(InputError, match="in g, and the lattice has it in kg"):
+            command(name, grams)
+
+
+def test_any_collection_stands_for_several(embedded, samples):
+    embedded.train("one", samples / "plants.csv")
+    assert len(embedded.classify("one", samples.glob("quer*.csv"))) == 6
+    assert embedded.remove("one", pd.Series(["p1", "p2"])).objects == 118
+    assert embedded.remove("one", {"p3"}).objects == 117
+    for inputs, options in (({"height": 1}, {}), (samples / "queries.csv", {"top": -1})):
+        with pytest.raises(InputError):
+            embedded.classify("one", inputs, **options)

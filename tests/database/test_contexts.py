@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from latticedb import Context, Lattice
+from latticedb import Context, Lattice, connect
 from latticedb.errors import InputError, LimitError, NameTakenError, NotFoundError
 from tests.oracles import NAVIGALA_TABLE_1, brute_force
 
@@ -143,3 +143,27 @@ def test_a_lattice_offers_the_order_and_shows_in_a_notebook():
 def test_an_unusable_name_is_refused(embedded, bad):
     with pytest.raises(InputError, match="name is"):
         embedded.build(bad, NAVIGALA_TABLE_1)
+
+
+def test_objects_are_never_added_to_a_classifier_that_took_the_name(tmp_path, samples, file):
+    def replace_it(message):  # reading the table gives a notice
+        with connect(tmp_path / "store.db") as other:
+            other.train("one", samples / "plants.csv", replace=True)
+
+    with connect(tmp_path / "store.db", notify=replace_it) as db:
+        db.build("one", NAVIGALA_TABLE_1)
+        with pytest.raises(InputError, match="replaced meanwhile"):
+            db.add("one", file("name,a1\nnew,x\n"))
+        assert not db.check("one").faults
+
+
+def test_asking_below_an_iceberg_stores_nothing(db, name):
+    before = db.build(name, NAVIGALA_TABLE_1, min_support=4)
+    lattice = db.lattice(name)
+    assert lattice.successors(lattice.closure(["a1", "b1"])) == []
+    assert db.info(name) == before
+
+
+def test_each_build_in_memory_has_its_own_support():
+    lattice = Lattice(Context(~np.eye(4, dtype=bool)))
+    assert [lattice.build(*given).concept_count for given in ([3], [], ["50%"])] == [5, 16, 11]
