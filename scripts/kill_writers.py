@@ -1,6 +1,6 @@
 """Kill writers with SIGKILL at random moments, and verify what each leaves behind.
 
-usage: python scripts/kill_writers.py STORE [--kills 100] [--seed 0]
+    python -m scripts.kill_writers STORE [--kills 100] [--seed 0]
 
 It fails unless the data is the old or the new, `check` is clean, and leftovers get cleared.
 """
@@ -56,7 +56,7 @@ def opened(store):
 
 
 def users_data(db):
-    """The export less its first line's flag, which speaks of concepts."""
+    """The export, less the flag that speaks of concepts."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             db.export(NAME, Path(folder) / "data.json")

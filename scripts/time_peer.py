@@ -25,7 +25,8 @@ def pyfim(matrix, min_support):
 def concepts(matrix, min_support):
     from concepts import Context
 
-    return [lambda table=_named(matrix): len(Context(*table).lattice)]
+    table = _named(matrix)
+    return [lambda: len(Context(*table).lattice)]
 
 
 def fcapy(matrix, min_support):
@@ -48,7 +49,8 @@ def caspailleur(matrix, min_support):
 def fca_algorithms(matrix, min_support):
     from fca.api_models import Context
 
-    return [lambda table=_named(matrix): len(Context(*table).get_lattice().hasse)]
+    table = _named(matrix)
+    return [lambda: len(Context(*table).get_lattice().hasse)]
 
 
 def _named(matrix):

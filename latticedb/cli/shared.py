@@ -85,7 +85,12 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
         for name, options in groups.items():
             given[name] = _GROUPS[name](**{key: given.pop(key) for key in options})
         with closing(given["session"]):
-            command(**given)
+            try:
+                command(**given)
+            except KeyboardInterrupt:
+                resume = " `latticedb build NAME` goes on from it." * (command.__name__ == "build")
+                given["session"].tell(f"Interrupted. What is stored is valid.{resume}")
+                raise
 
     parameters = [one for name, one in own.items() if name not in groups]
     parameters += [one for options in groups.values() for one in options.values()]

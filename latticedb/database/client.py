@@ -44,7 +44,7 @@ class Client:
         except NotFoundError:
             return 1
         if not replace:
-            raise name_taken(name)
+            raise name_taken(old)
         return old.revision + 1
 
     def on_newest(self, name: str, work: Callable[[StoredLattice], T]) -> T:

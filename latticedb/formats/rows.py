@@ -73,7 +73,7 @@ def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> st
     if label is None:
         others = [name for name in cells if name != named_id(cells.columns)]
         if not others:
-            raise InputError("It has no column for the class. Add one, or give --class.")
+            raise InputError("It has no column for the class. Add one or, for `add`, give --class.")
         label = others[-1]
     notify(f"The class is in column {quoted(label)}. Choose another with --label.")
     return label

@@ -27,7 +27,19 @@ _READERS = {
     ".arff": read_arff,
 }
 _HEADERLESS = {".data", ".test"}
-_NOT_TABLES = {".json", ".jsonl", ".xml", ".html", ".docx", ".zip", ".gz", ".cxt", ".ctx", ".cex"}
+_NOT_TABLES = {
+    ".json",
+    ".jsonl",
+    ".xml",
+    ".graphml",
+    ".html",
+    ".docx",
+    ".zip",
+    ".gz",
+    ".cxt",
+    ".ctx",
+    ".cex",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +75,7 @@ def open_table(
         if suffix in _NOT_TABLES:
             raise InputError(
                 f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
+                + " `latticedb import` reads an export." * (suffix == ".json")
             )
         read = _READERS.get(suffix, read_delimited)
         yield _table(read(Path(source), notify), suffix not in _HEADERLESS, like, notify)

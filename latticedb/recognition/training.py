@@ -19,6 +19,7 @@ from latticedb.recognition.methods import METHODS
 from latticedb.recognition.readers import Reader
 from latticedb.recognition.recipe import Recipe, Settings, labelled
 from latticedb.recognition.rows import RowReader
+from latticedb.scaling.columns import categorical_mask
 from latticedb.store.content import Content, Example
 
 MAX_CLASSES = 1000
@@ -74,12 +75,13 @@ def extend(content: Content, samples: Samples, progress: Progress = silent) -> E
 
 
 def shrink(content: Content, names: Sequence[str], progress: Progress = silent) -> Extension:
-    """Without these examples. Images' features were learnt from them too, so those are refitted."""
+    """Without these examples. It refits where the recipe would still hold something of them."""
     if content.belonging_to(names).all():
         raise InputError("A classifier needs an example. To be rid of it, use `latticedb drop`.")
     rest, recipe = content.without(names), Recipe.of(content)
     recipe = recipe.changed(additions=tuple(_still_there(recipe.settings.additions, rest)))
-    if recipe.settings.kind == "table" or recipe.settings.borrowed:
+    is_table = recipe.settings.kind == "table"
+    if recipe.settings.borrowed or (is_table and not _loses_a_category(recipe, content, rest)):
         return Extension(recipe.content(rest.examples, rest.features), refitted=False)
     return _refit(recipe, rest.examples, progress)
 
@@ -123,6 +125,12 @@ def check_labels(samples: Samples) -> None:
             f"The examples have {count:,} classes, and the limit is {MAX_CLASSES:,}. In a table, "
             "name the class column with --label."
         )
+
+
+def _loses_a_category(recipe: Recipe, old: Content, new: Content) -> bool:
+    places = np.flatnonzero(categorical_mask(recipe.reader.columns))
+    lost = (np.setdiff1d(old.features[:, at], new.features[:, at]) for at in places)
+    return any(np.isfinite(codes).any() for codes in lost)
 
 
 def _still_there(additions: tuple[tuple[str, ...], ...], content: Content) -> list[tuple[str, ...]]:

@@ -168,8 +168,12 @@ def not_found(name: str) -> NotFoundError:
     return NotFoundError(f"There is no lattice named {name!r}: `latticedb list` shows the names.")
 
 
-def name_taken(name: str) -> NameTakenError:
-    return NameTakenError(f"A lattice named {name!r} exists: pass --replace, or another name.")
+def name_taken(head: Head) -> NameTakenError:
+    return NameTakenError(
+        f"A lattice named {head.name!r} exists: pass --replace, or another name."
+        + " It is partly built, and `build` without a source goes on from there."
+        * (not head.complete and not head.method)
+    )
 
 
 def require_current(head: Head, found: Head | None) -> Head:
@@ -182,7 +186,7 @@ def require_replaceable(found: Head | None, replace: bool | Head) -> None:
     if isinstance(replace, Head):
         require_current(replace, found)
     elif found and not replace:
-        raise name_taken(found.name)
+        raise name_taken(found)
 
 
 def require_format(found: int, what: str) -> None:

@@ -154,3 +154,13 @@ def test_any_collection_stands_for_several(embedded, samples):
     for inputs, options in (({"height": 1}, {}), (samples / "queries.csv", {"top": -1})):
         with pytest.raises(InputError):
             embedded.classify("one", inputs, **options)
+
+
+def test_nothing_of_a_removed_row_stays_in_the_store(embedded, samples, tmp_path):
+    embedded.train("one", samples / "plants.csv")
+    row = {"id": "Jane", "height": 60, "leaf": 5, "petals": 4, "soil": "private", "class": "rare"}
+    embedded.add("one", pd.DataFrame([row]))
+    embedded.classify("one", pd.DataFrame([row]))
+    embedded.remove("one", "Jane")
+    stored = (tmp_path / "store.db").read_bytes()
+    assert [word for word in (b"loam", b"Jane", b"private", b"rare") if word in stored] == [b"loam"]
