@@ -55,6 +55,9 @@ def spot(
                 for label, count in count_hits(one.hits).items()
             ),
         )
+    for one in found:
+        if not one.hits and not one.error:
+            session.tell(f"Found no symbol on {one.sheet}.")
     if errors := [one.error for one in found if one.error]:
         for error in errors:
             session.tell(f"Error: {error}")

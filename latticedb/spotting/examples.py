@@ -101,7 +101,8 @@ def _cut(sheet: Sheet, hits: Sequence[Hit]) -> Iterator[Grey]:
     paper = np.median(pixels[::7, ::7])
     for hit in hits:
         x0, y0, x1, y1 = (max(0, side) for side in hit.box)
-        if not pixels[y0:y1, x0:x1].size:
+        # A box may overhang a little. One that is mostly off was measured at another resolution.
+        if 2 * pixels[y0:y1, x0:x1].size <= (hit.x1 - hit.x0) * (hit.y1 - hit.y0):
             raise InputError(
                 f"The box {tuple(hit.box)} lies outside {sheet.name}, which is "
                 f"{pixels.shape[1]} × {pixels.shape[0]}. Give pixels from the top left corner."

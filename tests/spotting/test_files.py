@@ -120,6 +120,7 @@ def test_boxes_as_a_spreadsheet_saves_them_are_the_same_boxes(tmp_path):
         (["class,x0,y0,x1,y1", "a,1,1,9,9", ",1,1,9,9"], "Box 2 has no class"),
         (["class,x0,y0,x1,y1", "a,9,1,1,9"], "Box 1 is no rectangle"),
         (["class,x0,y0,x1,y1", "a,900,1,950,9"], "lies outside"),
+        (["class,x0,y0,x1,y1", "a,1,1,9500,9000"], "lies outside"),
         (["sheet,class,x0,y0,x1,y1", "other.png,a,1,1,9,9"], "other.png"),
     ],
 )
