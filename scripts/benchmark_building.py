@@ -74,6 +74,7 @@ def against_peers(mushroom, python, peers):
 
 
 def threads(mushroom):
+    build(mushroom)
     times = {1: [], 2: []}
     for _ in range(15):
         for jobs, own in times.items():
@@ -118,9 +119,9 @@ def main():
     parser.add_argument("--only", nargs="+", default=["pyfim", *WITH_EDGES], metavar="PEER")
     given = parser.parse_args()
     mushroom = nominal(given.data / "tables" / "mushroom.csv").matrix
-    against_peers(mushroom, given.peers, given.only if given.peers else ())
     threads(mushroom)
     more_objects(mushroom)
+    against_peers(mushroom, given.peers, given.only if given.peers else ())
 
 
 if __name__ == "__main__":

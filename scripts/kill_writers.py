@@ -24,11 +24,11 @@ from latticedb.store.login import Login
 
 NAME = f"killed-{uuid4().hex[:8]}"
 RNG = np.random.default_rng(0)
-CONTEXT = Context(RNG.random((60, 22)) < 0.35)
-MORE = Context(RNG.random((3, 24)) < 0.6, objects=["x", "y", "z"])
+CONTEXT = Context(RNG.random((45, 18)) < 0.35)
+MORE = Context(RNG.random((3, 20)) < 0.6, objects=["x", "y", "z"])
 OLD_TABLE, NEW_TABLE = (
     pd.DataFrame(rows.round(3), columns=[*"abcd"]).assign(label=rows.argmax(axis=1))
-    for rows in RNG.random((2, 400, 4))
+    for rows in RNG.random((2, 200, 4))
 )
 
 
@@ -51,7 +51,7 @@ COMMANDS = {
 
 def opened(store):
     db = connect(store, notify=lambda _: None)
-    db._client.store.chunk = 1500  # many commits, so that kills fall between them too
+    db._client.store.chunk = 500  # many commits, so that kills fall between them too
     return db
 
 

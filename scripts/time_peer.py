@@ -60,8 +60,9 @@ def _named(matrix):
 
 if __name__ == "__main__":
     peer, path, min_support, seconds = sys.argv[1:]
-    best, spent = float("inf"), 0.0
-    for build in 5 * globals()[peer.replace("-", "_")](np.load(path), int(min_support)):
+    builds, best, spent = globals()[peer.replace("-", "_")], float("inf"), 0.0
+    builds(np.eye(3, dtype=bool), 0)[0]()  # whatever it imports late is not timed
+    for build in 5 * builds(np.load(path), int(min_support)):
         signal.setitimer(signal.ITIMER_PROF, float(seconds))
         started = time.process_time()
         count = build()

@@ -16,7 +16,7 @@ from tests.oracles import NAVIGALA_TABLE_1
 from tests.servers import LocalNeo4j, has_java
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "kill_writers.py"
-LARGE = Context(np.random.default_rng(0).random((80, 24)) < 0.35)
+LARGE = Context(np.random.default_rng(0).random((60, 20)) < 0.35)
 MORE = Context(np.ones((300, 6)), [f"new {n}" for n in range(300)], NAVIGALA_TABLE_1.attributes)
 
 
@@ -76,7 +76,7 @@ def test_a_build_goes_on_across_a_restart_of_neo4j(server):
         ThreadPoolExecutor(1) as background,
         connect(server.uri, login=login, progress=restart_once) as db,
     ):
-        db._client.store.chunk = 2000
+        db._client.store.chunk = 600
         info = db.build("restarted", LARGE)
         assert restarts
         assert (info.concepts, info.complete) == (Lattice(LARGE).build().concept_count, True)
