@@ -64,9 +64,9 @@ if __name__ == "__main__":
     builds(np.eye(3, dtype=bool), 0)[0]()  # whatever it imports late is not timed
     for build in 5 * builds(np.load(path), int(min_support)):
         signal.setitimer(signal.ITIMER_PROF, float(seconds))
-        started = time.process_time()
+        started = time.thread_time()  # under a timer, the process's clock moves in 4 ms ticks
         count = build()
-        best = min(best, took := time.process_time() - started)
+        best = min(best, took := time.thread_time() - started)
         spent += took
         if peer != "pyfim" and spent > 3:
             break
