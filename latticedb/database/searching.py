@@ -7,7 +7,6 @@ from itertools import compress
 from typing import Literal
 
 from latticedb.arrays import Bitsets
-from latticedb.database.census import census_of
 from latticedb.fca.bitsets import pack
 from latticedb.fca.concept import concepts_of
 from latticedb.fca.order import closure
@@ -27,13 +26,13 @@ class Match:
 
 def search(content: Content, text: str, most: int) -> Iterator[Match]:
     """At most `most` of each kind whose names hold the text, in either case."""
-    context, census = content.context, census_of(content)
+    context = content.context
 
     def shared_by(objects: Bitsets) -> tuple[str, ...]:
         return concepts_of(context, context.intents(objects))[0].intent
 
-    for name in _closest(census.classes, text, most):
-        members = census.codes == census.classes.index(name)
+    for name in _closest(content.classes, text, most):
+        members = content.codes == content.classes.index(name)
         yield Match("class", name, shared_by(pack(members[None])))
     for name in _closest(context.attributes, text, most):
         yield Match("attribute", name, closure(context, [name]).intent)

@@ -32,14 +32,12 @@ def describe(content: Content, intents: Bitsets, supports: Ints | None = None) -
 def _majorities(content: Content, intents: Bitsets) -> NDArray[np.object_]:
     """The commonest class, first by name among equals, and its share of the labelled objects."""
     found = np.full((2, len(intents)), None, object)
-    names = sorted({example.label for example in content.examples if example.label is not None})
+    names, codes = content.classes, content.codes
     if not names:
         return found
-    codes: dict[str | None, int] = {name: code for code, name in enumerate(names)}
-    classes = np.array([codes.get(example.label, -1) for example in content.examples])
     step = 1 + _COUNTS_AT_ONCE // len(names)
     for start in range(0, len(intents), step):
-        counts = class_counts(content.context, intents[start : start + step], classes, len(names))
+        counts = class_counts(content.context, intents[start : start + step], codes, len(names))
         rows = np.flatnonzero(counts.any(axis=1))
         found[0, start + rows] = np.array(names, object)[counts[rows].argmax(axis=1)]
         found[1, start + rows] = counts[rows].max(axis=1) / counts[rows].sum(axis=1)

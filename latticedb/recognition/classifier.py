@@ -98,7 +98,7 @@ class Classifier:
     def _corrections(self) -> dict[bytes, int]:
         """The added examples by fingerprint. Of equal ones, the latest add's majority stands."""
         examples, corrections = self.content.examples, dict[bytes, int]()
-        places = {example.name: at for at, example in enumerate(examples)}
+        places = self.content.places
         for names in self.recipe.settings.additions:
             added = [places[name] for name in names if name in places]
             prints = self.recipe.reader.fingerprints([examples[at] for at in added])

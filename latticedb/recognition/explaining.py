@@ -26,8 +26,6 @@ class Explainer:
 
     def __init__(self, content: Content, recipe: Recipe, known: Known, labels: list[str]) -> None:
         self._content, self._recipe, self._known = content, recipe, known
-        places = {example.name: at for at, example in enumerate(content.examples)}
-        self._sources = np.array([places[e.source or e.name] for e in content.examples])
         self._labels = np.array([example.label for example in content.examples], object)
         self._classes = labels
         self._distances = METHODS[recipe.settings.method].distances
@@ -60,13 +58,13 @@ class Explainer:
     def nearest(
         self, query: Floats, count: int, among: Ints | None = None
     ) -> tuple[Neighbour, ...]:
-        objects = np.arange(len(self._sources)) if among is None else among
+        objects = np.arange(len(self._content.sources)) if among is None else among
         distances = self._distances(self._known, query)
         ranked = objects[np.argsort(distances[objects], kind="stable")]
-        _, firsts = np.unique(self._sources[ranked], return_index=True)
+        _, firsts = np.unique(self._content.sources[ranked], return_index=True)
         return tuple(
             Neighbour(
-                self._content.examples[self._sources[at]].name,
+                self._content.examples[self._content.sources[at]].name,
                 self._labels[at],
                 float(distances[at]),
             )
@@ -111,7 +109,7 @@ class Explainer:
             Step(
                 concept_id(bits),
                 named(intent),
-                int(np.count_nonzero(np.bincount(self._sources[extent]))),
+                int(np.count_nonzero(np.bincount(self._content.sources[extent]))),
                 named(gained & met),
                 named(gained & missed),
             )

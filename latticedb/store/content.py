@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from latticedb.arrays import Bools, Floats
+from latticedb.arrays import Bools, Floats, Ints
 from latticedb.fca.context import Context
 from latticedb.scaling.attribute import Attribute
 
@@ -57,6 +57,26 @@ class Content:
     def real(self) -> Bools:
         """Which examples the user gave, as opposed to their synthetic copies."""
         return np.array([example.source is None for example in self.examples], dtype=bool)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {example.name: at for at, example in enumerate(self.examples)}
+
+    @cached_property
+    def sources(self) -> Ints:
+        """For a copy, the place of the example that it was made from; for any other, its own."""
+        return np.array([self.places[e.source or e.name] for e in self.examples], np.int64)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """In order of name."""
+        return sorted({example.label for example in self.examples if example.label is not None})
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each example's place in `classes`, or -1."""
+        codes: dict[str | None, int] = {name: code for code, name in enumerate(self.classes)}
+        return np.array([codes.get(example.label, -1) for example in self.examples], np.int64)
 
     def belonging_to(self, names: Sequence[str]) -> Bools:
         """Which examples have one of these names, or are copies of one that has."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
 
-from latticedb.database.census import Census, census_of
+from latticedb.database.census import Census
 from latticedb.fca.concept import Concept
 from latticedb.web.parameters import Stored
 
@@ -24,7 +24,7 @@ class Cover:
 @router.post("/concept")
 def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:
     """The largest concept with these attributes. Long lists come cut, beside their counts."""
-    census, found = census_of(lattice.content), lattice.closure(intent)
+    census, found = Census(lattice.content), lattice.closure(intent)
     stored_before = lattice.head.writes
     below, above = lattice.successors(found), lattice.predecessors(found)
     expansion = "stored" if lattice.head.writes > stored_before else "computed"

@@ -9,7 +9,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from latticedb.database import neighbourhoods
-from latticedb.database.census import census_of
+from latticedb.database.census import Census
 from latticedb.database.neighbourhoods import Part
 from latticedb.draw.labels import shortened, text_width
 from latticedb.draw.layout import Box, place
@@ -110,11 +110,11 @@ def _without(concept: Concept, known: set[str]) -> list[str]:
 
 
 def _node(content: Content, concept: Concept, attributes: list[str], step: int | None) -> Node:
-    census = census_of(content)
+    census = Census(content)
     shares = census.shares(concept.words)
     pictured = 0 < len(shares) <= _PICTURES and kind_of(content) == "symbols"
     radius = _PICTURE_RADIUS if pictured else _RADIUS
-    if census.classes:
+    if content.classes:
         names = [shares[0][0]] if len(shares) == 1 else []
     else:
         names = census.owners(concept)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from fastapi import APIRouter, Response
 
-from latticedb.database.census import census_of
+from latticedb.database.census import Census
 from latticedb.database.searching import Match, search
 from latticedb.errors import NotFoundError
 from latticedb.formats.images import png_bytes, read_image
@@ -40,7 +40,7 @@ def summary(lattice: Stored) -> dict[str, Any]:
     content = lattice.content
     kind = kind_of(content)
     fields = _fields(content) if kind == "table" else []
-    return {"kind": kind, "classes": census_of(content).classes, "fields": fields}
+    return {"kind": kind, "classes": content.classes, "fields": fields}
 
 
 @router.get("/search")
@@ -53,7 +53,7 @@ def picture(lattice: Stored, name: str) -> Response:
     """An example's ink, cleaned and cropped, so that it is legible as a thumbnail."""
     if kind_of(lattice.content) != "symbols":
         raise NotFoundError("This lattice's objects have no pictures.")
-    pixels = read_image(census_of(lattice.content).example(name).raw)
+    pixels = read_image(Census(lattice.content).example(name).raw)
     if (ink := cropped(pixels)) is not None:
         pixels = (255 * (1 - ink)).astype(np.uint8)
     return Response(png_bytes(pixels), media_type="image/png")
