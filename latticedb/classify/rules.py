@@ -11,6 +11,7 @@ from latticedb.classify.model import Known, Trace
 from latticedb.fca.bitsets import unpack
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition, Scale, cut_between
+from latticedb.words import counted
 
 # Of a column's categories, the commonest. A rule that lists postcodes explains nothing.
 _MOST_EXCLUDED = 12
@@ -30,7 +31,7 @@ class Rule:
 
     def lines(self) -> list[str]:
         premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
-        share = f"{self.agreeing:,} of {self.support:,} example{'s' * (self.support != 1)}"
+        share = f"{self.agreeing:,} of {counted(self.support, 'example')}"
         lines = [f"Rule: {premise} {self.label} ({share})"]
         if self.violated:
             lines.append(f"The row violates: {', '.join(self.violated)}")

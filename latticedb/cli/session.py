@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from latticedb.cli.output import Format, chunks, json_text, record_text
 from latticedb.cli.reporter import Reporter
+from latticedb.words import counted
 
 if TYPE_CHECKING:
     from latticedb.database import Database
@@ -58,7 +59,7 @@ class Session:
             return
         sizes = {"object": info.objects, "attribute": info.attributes}
         sizes |= {"concept": info.concepts, "edge": info.edges}
-        told = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in sizes.items())
+        told = ", ".join(counted(count, noun) for noun, count in sizes.items())
         state = "complete" if info.complete else "grows on demand"
         iceberg = f"an iceberg of support {info.min_support:,} or more, " * bool(info.min_support)
         self.print(f"{info.name}: {told} ({iceberg}{state})")

@@ -9,7 +9,7 @@ import numpy as np
 from latticedb.arrays import Bitsets
 from latticedb.database.results import ConceptInfo, ObjectInfo
 from latticedb.errors import InputError
-from latticedb.fca.bitsets import distinct, sizes, unpack
+from latticedb.fca.bitsets import distinct, named, sizes, unpack
 from latticedb.fca.stability import stability_bounds
 from latticedb.lattice.describe import describe
 from latticedb.lattice.stored import StoredLattice
@@ -60,12 +60,10 @@ def list_concepts(
 
 def describe_concepts(content: Content, intents: Bitsets, extents: bool) -> Iterator[ConceptInfo]:
     real, rows = content.without_copies().context, describe(content, intents)
-    for at, members in enumerate(unpack(intents, len(real.attributes)).tolist()):
+    for at, intent in enumerate(named(intents, real.attributes)):
         extent = None
         if extents:
-            [held] = unpack(real.extents(intents[at : at + 1]), len(real.objects))
-            extent = tuple(compress(real.objects, held.tolist()))
-        intent = tuple(compress(real.attributes, members))
+            [extent] = named(real.extents(intents[at : at + 1]), real.objects)
         support = int(rows.examples[at])
         yield ConceptInfo(
             rows.ids[at], support, intent, rows.majorities[at], rows.purities[at], extent

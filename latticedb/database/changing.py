@@ -11,6 +11,7 @@ from latticedb.lattice.revising import Revision
 from latticedb.lattice.stored import StoredLattice
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head
+from latticedb.words import counted
 
 Grow: TypeAlias = Callable[[Content, tuple[str, ...]], tuple[Content, bool]]
 """Appends the new objects under these names, and says whether it refitted the attributes."""
@@ -29,7 +30,7 @@ def add(
             )
         head = _write(client, lattice, *grow(old.without(taken), names), taken)
         span = f", numbered from {names[0]}" if numbered and names else ""
-        client.notify(f"Added {_objects(names)}{span}.")
+        client.notify(f"Added {counted(len(names), 'object')}{span}.")
         return head
 
     client.store.sweep()
@@ -46,7 +47,7 @@ def remove(client: Client, name: str, objects: Sequence[str]) -> Head:
                 f"{name!r} has no object {some(missing)}: `latticedb objects` shows the names."
             )
         head = _write(client, lattice, *_shrunk(client, lattice, names), names)
-        client.notify(f"Removed {_objects(names)}.")
+        client.notify(f"Removed {counted(len(names), 'object')}.")
         return head
 
     client.store.sweep()
@@ -75,7 +76,3 @@ def _next_numbers(content: Content, count: int) -> tuple[str, ...]:
     names = content.context.objects
     last = max((int(name) for name in names if name.isdecimal() and len(name) < 19), default=0)
     return tuple(map(str, range(last + 1, last + 1 + count)))
-
-
-def _objects(names: Sequence[str]) -> str:
-    return f"{len(names):,} object{'s' * (len(names) != 1)}"

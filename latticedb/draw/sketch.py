@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import distinct, from_bytes, to_bytes, unpack
+from latticedb.fca.bitsets import distinct, from_bytes, named, to_bytes
 from latticedb.fca.bordat import successors
 from latticedb.fca.concept import Concept, concept_id, concepts_of
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.order import predecessors
 from latticedb.fca.ragged import owners
+from latticedb.words import counted
 
 MAX_DRAWN = 1000
 LEGIBLE = 64
@@ -73,7 +74,7 @@ def sketch_neighbourhood(concept: Concept, real: Bools | None = None) -> Sketch:
     edges += [(centre, centre + 1 + row) for row in range(len(lower))]
     nodes = list(_nodes(context, _intents([*upper, concept, *lower]), edges, real))
     for row, cover in [*enumerate(upper), *enumerate(lower, centre + 1)]:
-        [changed] = _names(context, cover.words ^ concept.words)
+        [changed] = named(cover.words ^ concept.words, context.attributes)
         sign = "−" if row < centre else "+"
         nodes[row] = replace(nodes[row], attributes=tuple(f"{sign} {name}" for name in changed))
     nodes[centre] = replace(nodes[centre], attributes=concept.intent, marked=True)
@@ -134,6 +135,7 @@ def _nodes(
         inherited[child] |= intents[parent]
     _, groups = distinct(np.concatenate([intents, context.rows]))
     own, of_objects = groups[: len(intents)], groups[len(intents) :]
+    new = named(intents & ~inherited, context.attributes)
     supports = (context if real is None else Context(context.matrix[real])).supports(intents)
     return tuple(
         Node(
@@ -143,14 +145,9 @@ def _nodes(
             tuple(context.objects[at] for at in np.flatnonzero(shown & (of_objects == group))),
         )
         for bits, support, attributes, group in zip(
-            to_bytes(intents), supports, _names(context, intents & ~inherited), own, strict=True
+            to_bytes(intents), supports, new, own, strict=True
         )
     )
-
-
-def _names(context: Context, sets: Bitsets) -> list[tuple[str, ...]]:
-    members = unpack(sets, len(context.attributes))
-    return [tuple(compress(context.attributes, row)) for row in members]
 
 
 def _intents(concepts: Sequence[Concept]) -> Bitsets:
@@ -167,4 +164,4 @@ def _largest(concepts: list[Concept], count: int) -> list[Concept]:
 
 def _share(shown: list[Concept], found: list[Concept], noun: str) -> str:
     part = f"{len(shown)} largest of " if len(shown) < len(found) else ""
-    return f"{part}{len(found):,} {noun}{'s' * (len(found) != 1)}"
+    return part + counted(len(found), noun)

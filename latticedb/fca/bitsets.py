@@ -1,6 +1,7 @@
 """Sets of objects or attributes as rows of 64-bit words."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,11 @@ def distinct(sets: Bitsets) -> tuple[Bitsets, Ints]:
     """The different sets, in an order that depends on them alone, and each row's place in it."""
     _, first, inverse = np.unique(_as_strings(sets), return_index=True, return_inverse=True)
     return sets[first], inverse
+
+
+def named(sets: Bitsets, names: Sequence[str]) -> list[tuple[str, ...]]:
+    """The names of each set's members."""
+    return [tuple(compress(names, row.tolist())) for row in unpack(sets, len(names))]
 
 
 def to_bytes(sets: Bitsets) -> list[bytes]:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from itertools import compress
 
 from latticedb.arrays import Bitsets
-from latticedb.fca.bitsets import from_bytes, to_bytes, unpack
+from latticedb.fca.bitsets import from_bytes, named, to_bytes
 from latticedb.fca.context import Context
 
 
@@ -35,11 +34,11 @@ class Concept:
 
     @cached_property
     def intent(self) -> tuple[str, ...]:
-        return _named(self.context.attributes, self.words)
+        return named(self.words, self.context.attributes)[0]
 
     @cached_property
     def extent(self) -> tuple[str, ...]:
-        return _named(self.context.objects, self.context.extents(self.words))
+        return named(self.context.extents(self.words), self.context.objects)[0]
 
     @cached_property
     def support(self) -> int:
@@ -48,7 +47,3 @@ class Concept:
 
 def concepts_of(context: Context, intents: Bitsets) -> list[Concept]:
     return [Concept(context, bits) for bits in to_bytes(intents)]
-
-
-def _named(names: tuple[str, ...], members: Bitsets) -> tuple[str, ...]:
-    return tuple(compress(names, unpack(members, len(names))[0].tolist()))

@@ -38,7 +38,7 @@ def predecessors(concept: Concept) -> list[Concept]:
 
 
 def _closed(context: Context, attributes: Bitsets) -> Concept:
-    return concepts_of(context, context.intents(context.extents(attributes)))[0]
+    return concepts_of(context, context.closures(attributes))[0]
 
 
 def _intents(first: Concept, others: tuple[Concept, ...]) -> Bitsets:

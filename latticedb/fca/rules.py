@@ -1,13 +1,12 @@
 """Rules between attributes, and the Luxenburger basis of those that hold only in part."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Floats, Ints
 from latticedb.errors import InputError
-from latticedb.fca.bitsets import distinct, unpack
+from latticedb.fca.bitsets import distinct, named
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
 from latticedb.fca.ragged import owners
@@ -68,6 +67,5 @@ def name_rules(
 def _names(context: Context, sets: Bitsets) -> list[tuple[str, ...]]:
     """Equal sets share one tuple, since a basis repeats its sides many times."""
     different, places = distinct(sets)
-    members = unpack(different, len(context.attributes))
-    names = [tuple(compress(context.attributes, row.tolist())) for row in members]
+    names = named(different, context.attributes)
     return [names[place] for place in places.tolist()]

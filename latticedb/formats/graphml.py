@@ -3,11 +3,11 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from latticedb.arrays import Bitsets
-from latticedb.fca.bitsets import to_bytes, unpack
+from latticedb.fca.bitsets import named, to_bytes
 from latticedb.fca.concept import concept_id
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
@@ -47,13 +47,13 @@ def _nodes(context: Context, diagram: Diagram) -> Iterator[str]:
     attributes = _by_concept(context.attributes, context.intents(context.columns))
     objects = _by_concept(context.objects, context.rows)
     for at, bits in enumerate(to_bytes(diagram.intents)):
-        held = unpack(diagram.intents[at : at + 1], len(context.attributes))[0].tolist()
+        [intent] = named(diagram.intents[at : at + 1], context.attributes)
         own_attributes, own_objects = attributes.get(bits, []), objects.get(bits, [])
         values = (
             concept_id(bits),
             " | ".join(", ".join(names) for names in (own_attributes, own_objects) if names),
             str(diagram.supports[at]),
-            _json(list(compress(context.attributes, held))),
+            _json(intent),
             _json(own_attributes),
             _json(own_objects),
         )
@@ -73,5 +73,5 @@ def _by_concept(names: Sequence[str], intents: Bitsets) -> dict[bytes, list[str]
     return owned
 
 
-def _json(names: list[str]) -> str:
+def _json(names: Sequence[str]) -> str:
     return json.dumps(names, ensure_ascii=False)

@@ -20,6 +20,7 @@ from latticedb.scaling.conceptual_scales import (
 )
 from latticedb.scaling.conceptual_specs import GRADED, Kind, Spec, parse_specs
 from latticedb.scaling.numbers import format_number, parse_numbers
+from latticedb.words import counted
 
 BINS = 4
 # Up to this many whole numbers are more likely codes or counts than measurements.
@@ -115,12 +116,12 @@ def _bin(name: str, low: float | None, high: float | None) -> Term:
 def _note(column: Column, terms: list[Term], cells: pd.Series) -> str:
     names = [term.name for term in terms]
     shown = names if len(names) <= BINS else [*names[:2], "…", names[-1]]
-    note = f"{column.name}: {column.kind}, {len(names):,} attribute{'s' * (len(names) != 1)}"
+    note = f"{column.name}: {column.kind}, {counted(len(names), 'attribute')}"
     if column.kind is not Kind.YES_NO and names:
         note += f" ({', '.join(shown)})"
     words = cells[np.isnan(parse_numbers(cells))].dropna()
     if column.kind is Kind.NOMINAL and 0 < 2 * len(words) < cells.count():
         note += f"; {words.iloc[0]!r} is not a number"
     if column.kind is not Kind.YES_NO and (gaps := int(cells.isna().sum())):
-        note += f"; none for the {gaps:,} empty cell{'s' * (gaps != 1)}"
+        note += f"; none for the {counted(gaps, 'empty cell')}"
     return note

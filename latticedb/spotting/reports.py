@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from latticedb.arrays import Grey
+from latticedb.draw.labels import FONT_FILE
 from latticedb.spotting.boxes import Hit
 from latticedb.vision.cleaning import reduced
 
@@ -70,7 +70,7 @@ def marked_up(sheet: Grey, hits: Sequence[Hit]) -> NDArray[np.uint8]:
     image = Image.fromarray(small).convert("RGB")
     usual = zoom * np.median([max(hit.x1 - hit.x0, hit.y1 - hit.y0) for hit in hits] or [0])
     height = int(np.clip(usual / 5, 12, 48))
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), height)
+    font = ImageFont.truetype(FONT_FILE, height)
     pen, line = ImageDraw.Draw(image), max(2, height // 8)
     for hit in hits:
         x0, y0, x1, y1 = np.multiply(hit.box, zoom) + np.multiply([-2, -2, 2, 2], line)

@@ -21,7 +21,7 @@ from latticedb.store.protocol import (
     StoredConcept,
     require_format,
 )
-from latticedb.store.rows import attribute_rows, example_rows, recipe_text
+from latticedb.store.rows import as_json, attribute_rows, example_rows
 
 
 def head_of(properties: dict[str, Any]) -> Head:
@@ -111,7 +111,7 @@ class Neo4jTransaction:
         self._run("remove_objects", names=list(names))
 
     def set_recipe(self, recipe: dict[str, Any]) -> None:
-        self._run("set_recipe", json=recipe_text(recipe), stamp=uuid4().hex)
+        self._run("set_recipe", json=as_json(recipe), stamp=uuid4().hex)
 
     def save(self, head: Head) -> None:
         self._run("save_head", head=asdict(head) | {"complete": head.complete})

@@ -50,8 +50,8 @@ def attribute_rows(content: Content, places: range) -> list[AttributeRow]:
     return [AttributeRow(at, a.name, a.feature, a.low, a.high) for at, a in chosen]
 
 
-def recipe_text(recipe: dict[str, Any]) -> str:
-    return msgspec.json.encode(recipe).decode()
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def content_of(

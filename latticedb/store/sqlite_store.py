@@ -17,9 +17,9 @@ from latticedb.store.protocol import (
     require_current,
     require_replaceable,
 )
-from latticedb.store.rows import content_of
+from latticedb.store.rows import as_json, content_of
 from latticedb.store.sqlite_file import transaction
-from latticedb.store.sqlite_transaction import SqliteTransaction, as_json
+from latticedb.store.sqlite_transaction import SqliteTransaction
 
 _HEAD = ", ".join(field.name for field in fields(Head))
 

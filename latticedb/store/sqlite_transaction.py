@@ -5,21 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from latticedb.arrays import Ints
 from latticedb.fca.bitsets import to_bytes
 from latticedb.store.content import Content
 from latticedb.store.protocol import Concepts, Head, Nodes, StoredConcept
-from latticedb.store.rows import attribute_rows, example_rows, recipe_text
+from latticedb.store.rows import as_json, attribute_rows, example_rows
 
 _ROWS_PER_INSERT = 256
-
-
-def as_json(values: object) -> str:
-    """A list as one parameter, for json_each."""
-    return msgspec.json.encode(values).decode()
 
 
 class SqliteTransaction:
@@ -103,7 +97,7 @@ class SqliteTransaction:
         self._database.executemany("DELETE FROM object WHERE lattice = ? AND name = ?", rows)
 
     def set_recipe(self, recipe: dict[str, Any]) -> None:
-        self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", recipe_text(recipe))
+        self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", as_json(recipe))
 
     def save(self, head: Head) -> None:
         values = asdict(head)
