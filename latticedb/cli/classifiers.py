@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from latticedb.cli.output import Format, printable
-from latticedb.cli.parameters import Boxes, Jobs, Keep, Name, Replace, Save, Scheduler
+from latticedb.cli.parameters import Boxes, Jobs, Keep, Name, Replace, ReplaceFiles, Save, Scheduler
 from latticedb.cli.session import Session
 from latticedb.cli.shared import Training
 from latticedb.options import KEEP
@@ -53,6 +53,7 @@ def classify(
     pictures: Annotated[
         str | None, Option(metavar="FOLDER", help="Picture each image beside the examples reached.")
     ] = None,
+    replace: ReplaceFiles = False,
     top: Annotated[int, Option(min=0, metavar="K", help="List the K nearest examples.")] = 0,
     keep: Keep = KEEP,
     save: Save = True,
@@ -66,6 +67,7 @@ def classify(
         inputs,
         explain=explain,
         pictures=pictures,
+        replace=replace,
         top=top,
         keep=keep,
         save=save,

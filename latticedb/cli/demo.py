@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from latticedb.cli.classifiers import explained
+from latticedb.cli.parameters import ReplaceFiles
 from latticedb.cli.session import Session
 
 
@@ -17,14 +18,18 @@ def demo(
         Path | None,
         Option(metavar="FOLDER", help="Keep the sample files here. Default: a temporary folder."),
     ] = None,
+    replace: ReplaceFiles = False,
 ) -> None:
     """Learn a legend, classify drawings and mark up a sheet."""
     from latticedb.database.sample_files import write_sample_files
+    from latticedb.formats.outputs import Outputs
 
     db, say = session.db, session.print
     db.list()  # a store that cannot be reached should fail before any file is written
     folder = files or Path(mkdtemp(prefix="latticedb-demo-"))
-    classes = write_sample_files(folder)
+    outputs, marked = Outputs(replace, db.address), folder / "sheet-marked.png"
+    outputs.check(marked)
+    classes = write_sample_files(folder, outputs)
     say(f"1. Drew a legend of {len(classes)} symbols, one clean model each: {folder / 'legend'}")
 
     name = _trained(session, folder / "legend", classes)
@@ -42,8 +47,8 @@ def demo(
     db.classify(name, folder / "drawings")
     say(f"4. Classified them again: {db.info(name).concepts - after:,} new concepts.")
 
-    [sheet] = db.spot(name, folder / "sheet.png", marked=folder, save=False)
-    say(f"5. Found {len(sheet.hits)} symbols on a sheet. See {folder / 'sheet-marked.png'}")
+    [sheet] = db.spot(name, folder / "sheet.png", marked=folder, replace=replace, save=False)
+    say(f"5. Found {len(sheet.hits)} symbols on a sheet. See {marked}")
 
 
 def _trained(session: Session, legend: Path, classes: list[str]) -> str:

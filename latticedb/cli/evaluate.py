@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from latticedb.cli.output import Format, table_text
+from latticedb.cli.parameters import ReplaceFiles
 from latticedb.cli.session import Session
 from latticedb.cli.shared import Training
 from latticedb.errors import InputError
@@ -40,6 +41,7 @@ def evaluate(
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Plot confusions, and accuracy against coverage.")
     ] = None,
+    replace: ReplaceFiles = False,
     boxes: Annotated[
         str | None,
         Option(
@@ -58,7 +60,14 @@ def evaluate(
         _print_spotting(session, session.db.evaluate_spotting(source, boxes, test, **training))
         return
     report = session.db.evaluate(
-        source, test=test, folds=folds, repeats=repeats, baselines=baselines, plot=plot, **training
+        source,
+        test=test,
+        folds=folds,
+        repeats=repeats,
+        baselines=baselines,
+        plot=plot,
+        replace=replace,
+        **training,
     )
     if session.format is Format.JSON:
         session.record(asdict(report))

@@ -19,6 +19,7 @@ from latticedb.cli.parameters import (
     MoreAttributes,
     Name,
     Replace,
+    ReplaceFiles,
 )
 from latticedb.cli.session import Session
 from latticedb.errors import InputError
@@ -185,10 +186,13 @@ def draw(
     path: Annotated[
         str | None, Option(metavar="INPUT", help="The path of an image, or of a table's first row.")
     ] = None,
+    replace: ReplaceFiles = False,
 ) -> None:
     """Draw the Hasse diagram, or a part of it."""
     centre = _attributes("--around", around, more)
-    session.db.draw(name, output, min_support=min_support, around=centre, path=path)
+    session.db.draw(
+        name, output, min_support=min_support, around=centre, path=path, replace=replace
+    )
     session.tell(f"Wrote {output}.")
 
 

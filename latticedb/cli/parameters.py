@@ -18,6 +18,9 @@ FormatOption = Annotated[Format | None, Option(help="How results are printed. De
 
 Name = Annotated[str, Argument(metavar="NAME", help="The lattice's name in the store.")]
 Replace = Annotated[bool, Option("--replace", help="Overwrite a lattice of that name.")]
+ReplaceFiles = Annotated[
+    bool, Option("--replace", help="Overwrite files that LatticeDB cannot tell are its own.")
+]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the class.")]
 Id = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows.")]
 Boxes = Annotated[

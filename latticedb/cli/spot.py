@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from latticedb.cli.output import Format
-from latticedb.cli.parameters import Keep, Name, Save
+from latticedb.cli.parameters import Keep, Name, ReplaceFiles, Save
 from latticedb.cli.session import Session
 from latticedb.options import KEEP
 
@@ -26,6 +26,7 @@ def spot(
     coco: Annotated[
         str | None, Option(metavar="FILE", help="Write the boxes as COCO JSON.")
     ] = None,
+    replace: ReplaceFiles = False,
     exclude: Annotated[
         list[str] | None,
         Option(metavar="X0,Y0,X1,Y1", help="Leave out a legend or title block. Repeatable."),
@@ -37,7 +38,14 @@ def spot(
     from latticedb.spotting.reports import count_hits
 
     found = session.db.spot(
-        name, sheets, exclude=exclude or (), marked=marked, coco=coco, keep=keep, save=save
+        name,
+        sheets,
+        exclude=exclude or (),
+        marked=marked,
+        coco=coco,
+        replace=replace,
+        keep=keep,
+        save=save,
     )
     if not counts:
         session.rows(

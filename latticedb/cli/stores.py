@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from latticedb.cli.output import Format
-from latticedb.cli.parameters import Name, Replace
+from latticedb.cli.parameters import Name, Replace, ReplaceFiles
 from latticedb.cli.session import Session
 from latticedb.errors import InputError
 from latticedb.options import QUERY_SECONDS
@@ -101,9 +101,10 @@ def export(
         str,
         Argument(metavar="FILE", help=".json (everything), .cxt, .cex, .csv, .dat or .graphml."),
     ],
+    replace: ReplaceFiles = False,
 ) -> None:
     """Write a lattice to a file."""
-    session.db.export(name, file)
+    session.db.export(name, file, replace=replace)
     session.tell(f"Wrote {file}.")
 
 

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from latticedb.database.learning import ExampleSource
     from latticedb.evaluation.report import Report
     from latticedb.evaluation.spotting import SpottingReport
+    from latticedb.formats.outputs import Outputs
     from latticedb.query.running import QueryResult
     from latticedb.recognition.answer import Answer
     from latticedb.spotting.reports import Spotted
@@ -131,6 +132,7 @@ class Database:
         *,
         explain: bool = False,
         pictures: File | None = None,
+        replace: bool = False,
         top: int = 0,
         keep: int = KEEP,
         save: bool = True,
@@ -141,14 +143,17 @@ class Database:
         from latticedb.database import classifying
 
         request = classifying.Request(keep if save else 0, explain or pictures is not None, top)
-        lattice, workers, done = self.lattice(name, keep=request.keep), Workers(jobs, scheduler), 0
-        batches = classifying.classify(self._client, lattice, _each(inputs), request, workers)
-        for batch, answers in batches:
-            if pictures is not None:
-                from latticedb.database.explaining import write_pictures
+        lattice, workers = self.lattice(name, keep=request.keep), Workers(jobs, scheduler)
+        queries, folder = _each(inputs), None
+        if pictures is not None:
+            from latticedb.database.explaining import PictureFolder
 
-                write_pictures(lattice.content, batch, answers, Path(pictures), done)
-            done += len(answers)
+            folder = PictureFolder(Path(pictures), queries, self._outputs(replace, queries))
+        for batch, answers in classifying.classify(
+            self._client, lattice, queries, request, workers
+        ):
+            if folder is not None:
+                folder.write(lattice.content, batch, answers)
             yield from answers
 
     def evaluate(
@@ -160,6 +165,7 @@ class Database:
         repeats: int | None = None,
         baselines: bool = False,
         plot: File | None = None,
+        replace: bool = False,
         label: str | None = None,
         id: str | None = None,
         ignore: Names = (),
@@ -172,8 +178,9 @@ class Database:
 
         reading = learning.Reading(label, id, _each(ignore))
         trial = scoring.Trial(learning.train_options(options), test, folds, repeats, baselines)
+        outputs = self._outputs(replace, [source, test])
         with Workers(jobs, scheduler).running():
-            return scoring.evaluate(self._client, source, reading, trial, plot)
+            return scoring.evaluate(self._client, source, reading, trial, plot, outputs)
 
     def evaluate_spotting(
         self,
@@ -199,14 +206,25 @@ class Database:
         exclude: Sequence[Sequence[int] | str] = (),
         marked: File | None = None,
         coco: File | None = None,
+        replace: bool = False,
         keep: int = KEEP,
         save: bool = True,
     ) -> list[Spotted]:
         """Find the symbols on each sheet. `marked` is a folder for marked-up copies."""
-        from latticedb.database.spotting import spot
+        from latticedb.spotting.files import spot_files
+        from latticedb.spotting.spotter import Spotter
 
-        lattice = self.lattice(name, keep=keep if save else 0)
-        return spot(self._client, lattice, _each(sheets), exclude, marked, coco)
+        lattice, sources = self.lattice(name, keep=keep if save else 0), _each(sheets)
+        return spot_files(
+            Spotter(lattice.content),
+            sources,
+            lattice,
+            exclude=exclude,
+            marked=marked,
+            coco_file=coco,
+            outputs=self._outputs(replace, sources),
+            progress=self._client.progress,
+        )
 
     def build(
         self,
@@ -317,11 +335,13 @@ class Database:
         min_support: int | str | None = None,
         around: Names = (),
         path: Query | None = None,
+        replace: bool = False,
     ) -> None:
         """Write an SVG or PNG: the lattice, one concept's neighbours, or the first query's path."""
         from latticedb.database.drawing import draw
 
-        draw(self._client, name, Path(output), min_support, _each(around), path)
+        outputs = self._outputs(replace, [path])
+        draw(self._client, name, Path(output), min_support, _each(around), path, outputs)
 
     def query(
         self,
@@ -340,11 +360,12 @@ class Database:
             self._client.notify(note)
         return result
 
-    def export(self, name: str, file: File) -> None:
+    def export(self, name: str, file: File, *, replace: bool = False) -> None:
         """The extension names the format. Only .json keeps everything."""
-        from latticedb.database import exchange
+        from latticedb.database import exporting
 
-        exchange.export(self._client, name, Path(file))
+        outputs = self._outputs(replace, lattice=checked_name(name))
+        exporting.export(self._client, name, Path(file), outputs)
 
     def import_(self, name: str, file: File, *, replace: bool = False) -> Info:
         from latticedb.database import exchange
@@ -368,6 +389,11 @@ class Database:
         target = Client(location, own.progress, own.notify)
         with closing(target.store):
             return Info.of(exchange.copy(own, name, target, new_name or name, replace))
+
+    def _outputs(self, replace: bool, inputs: Sequence[object] = (), lattice: str = "") -> Outputs:
+        from latticedb.formats.outputs import Outputs
+
+        return Outputs(replace, self.address, inputs, lattice)
 
     # Last, since from here on its name hides the built-in type.
     def list(self) -> list[Info]:

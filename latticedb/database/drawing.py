@@ -12,7 +12,8 @@ from latticedb.draw.picture import picture_bytes
 from latticedb.draw.sketch import sketch_lattice, sketch_neighbourhood, sketch_path
 from latticedb.errors import InputError
 from latticedb.fca.concept import Concept
-from latticedb.formats.disk import replacing
+from latticedb.formats.marks import with_mark
+from latticedb.formats.outputs import Outputs
 from latticedb.lattice.stored import StoredLattice
 
 if TYPE_CHECKING:
@@ -26,9 +27,11 @@ def draw(
     min_support: int | str | None,
     around: Sequence[str],
     query: Query | None,
+    outputs: Outputs,
 ) -> None:
     if (min_support is not None) + bool(around) + (query is not None) > 1:
         raise InputError("Choose one of --min-support, --around and --path.")
+    outputs.prepare([output])
     lattice = client.lattice(name, keep=0)
     content = lattice.content
     if query is not None:
@@ -38,9 +41,7 @@ def draw(
     else:
         real = content.without_copies()
         sketch = sketch_lattice(real.context, least_support(min_support, real))
-    picture = picture_bytes(sketch, output.suffix)
-    with replacing(output) as file:
-        file.write(picture)
+    outputs.write(output, with_mark(picture_bytes(sketch, output.suffix)))
 
 
 def _path(client: Client, lattice: StoredLattice, query: Query) -> list[Concept]:

@@ -1,7 +1,7 @@
 """The files that the demo and the manual work on. All of them are made up here."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,11 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.burmeister import write_burmeister
 from latticedb.formats.disk import naming
+from latticedb.formats.folders import files_below
 from latticedb.formats.images import png_bytes
+from latticedb.formats.marks import is_ours
+from latticedb.formats.notices import quoted
+from latticedb.formats.outputs import Outputs
 from latticedb.formats.spreadsheet import csv_text
 from latticedb.spotting.compose import compose_sheet
 from latticedb.vision.library import SYMBOLS, draw_symbol
@@ -37,17 +41,29 @@ _ANIMALS = {
 }
 
 
-def write_sample_files(folder: Path) -> list[str]:
-    """Write them all, or none if one would overwrite another file. Returns the symbols' names."""
+def write_sample_files(folder: Path, outputs: Outputs | None = None) -> list[str]:
+    """Write them all, or none if one is refused. Returns the symbols' names."""
+    outputs = outputs or Outputs()
     files = {folder / name: content for name, content in [*_pictures(), *_tables()]}
-    with naming(folder):
-        for path, content in files.items():
-            if path.exists() and path.read_bytes() != content:
-                raise InputError(f"It has another {path.name} already. Choose an empty folder.")
-        for path, content in files.items():
+    for subfolder in ("legend", "drawings"):
+        _require_only_samples(folder / subfolder, files)
+    for path, content in files.items():
+        outputs.check(path, content)
+    for path, content in files.items():
+        with naming(path.parent):
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+        outputs.write(path, content)
     return list(SYMBOLS)
+
+
+def _require_only_samples(folder: Path, samples: Container[Path]) -> None:
+    """Samples among a user's own symbols would be learnt and counted with them."""
+    with naming(folder):
+        for file in files_below(folder) if folder.exists() else ():
+            if file not in samples and not is_ours(file):
+                raise InputError(
+                    f"It holds {quoted(file.name)}, which is no sample. Give --files a new folder."
+                )
 
 
 def _pictures() -> Iterator[tuple[str, bytes]]:

@@ -9,7 +9,8 @@ from latticedb.database.learning import ExampleSource, Reading
 from latticedb.evaluation import experiment
 from latticedb.evaluation.report import Report
 from latticedb.evaluation.spotting import SpottingReport, evaluate_spotting
-from latticedb.formats.disk import replacing
+from latticedb.formats.marks import with_mark
+from latticedb.formats.outputs import Outputs
 from latticedb.formats.samples import Rows
 from latticedb.formats.values import Notation
 from latticedb.options import TrainOptions
@@ -26,12 +27,18 @@ class Trial:
 
 
 def evaluate(
-    client: Client, source: ExampleSource, reading: Reading, trial: Trial, plot: Path | str | None
+    client: Client,
+    source: ExampleSource,
+    reading: Reading,
+    trial: Trial,
+    plot: Path | str | None,
+    outputs: Outputs,
 ) -> Report:
     if plot is not None:
         from latticedb.evaluation.plots import check_plot_suffix, plot_bytes
 
         check_plot_suffix(Path(plot).suffix)
+        outputs.prepare([Path(plot)])
     samples = reading.samples(client, source)
     if isinstance(samples, Rows):
         columns = tuple(samples.frame.columns)
@@ -53,8 +60,7 @@ def evaluate(
         notify=client.notify,
     )
     if plot is not None:
-        with replacing(plot) as file:
-            file.write(plot_bytes(report, Path(plot).suffix))
+        outputs.write(Path(plot), with_mark(plot_bytes(report, Path(plot).suffix)))
     return report
 
 

@@ -1,5 +1,6 @@
 """Formal contexts in and out. The file's extension names the format."""
 
+import io
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
@@ -13,9 +14,11 @@ from latticedb.formats.burmeister import read_burmeister, write_burmeister
 from latticedb.formats.conexp import read_conexp, write_conexp
 from latticedb.formats.crosses import cross_column, cross_table
 from latticedb.formats.crosstable import object_rows, write_cross_table
-from latticedb.formats.disk import naming, replacing
+from latticedb.formats.disk import naming
 from latticedb.formats.fimi import read_fimi, write_fimi
+from latticedb.formats.marks import with_mark
 from latticedb.formats.notices import Notify, quoted, to_stderr
+from latticedb.formats.outputs import Outputs
 from latticedb.formats.tables import TableSource, open_table
 from latticedb.formats.values import Notation
 
@@ -72,8 +75,15 @@ def read_objects(
         return object_rows(table, id, features, notify)
 
 
-def write_context(context: Context, path: Path | str) -> None:
-    if (writer := _WRITERS.get(Path(path).suffix.lower())) is None:
+def write_context(context: Context, path: Path | str, *, replace: bool = False) -> None:
+    """`replace` allows overwriting a file that does not show that LatticeDB wrote it."""
+    Outputs(replace).write(Path(path), context_bytes(context, Path(path)))
+
+
+def context_bytes(context: Context, path: Path, lattice: str = "") -> bytes:
+    """The content for `path`. Only XML has a place for a mark that other programs pass over."""
+    if (writer := _WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: End a context's file name in {', '.join(CONTEXT_SUFFIXES)}.")
-    with replacing(path) as file:
-        writer(context, file)
+    with naming(path):
+        writer(context, file := io.BytesIO())
+    return with_mark(file.getvalue(), lattice) if writer is write_conexp else file.getvalue()

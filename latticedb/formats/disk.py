@@ -67,7 +67,10 @@ def read_text(path: Path, notify: Notify) -> str:
 
 @contextmanager
 def replacing(path: Path | str) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on disk, or not at all."""
+    """A file that takes the place of `path` once it is whole and on disk, or not at all.
+
+    It asks no questions: write through `Outputs`, which does.
+    """
     with naming(path):
         if Path(path).is_char_device() or Path(path).is_fifo():
             with Path(path).open("wb") as stream:

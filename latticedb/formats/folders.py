@@ -7,6 +7,7 @@ from pathlib import Path
 from latticedb.errors import InputError
 from latticedb.formats.disk import naming
 from latticedb.formats.images import IMAGE_SUFFIXES
+from latticedb.formats.marks import is_ours
 from latticedb.formats.names import clean_text, unique_names
 from latticedb.formats.notices import Notify, some
 from latticedb.formats.samples import Pictures
@@ -18,13 +19,19 @@ _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 
 
 def image_files(path: Path | str, suffixes: frozenset[str] = SHEET_SUFFIXES) -> list[Path]:
-    """The file itself, or the images in and below a folder, `2.png` before `10.png`."""
+    """The file itself, or the images in and below a folder, `2.png` before `10.png`.
+
+    Pictures that we wrote into the folder are results, not sheets, examples or queries.
+    """
     with naming(path):
         if not Path(path).is_dir():
             Path(path).stat()
             return [Path(path)]
-        if not (files := _walk(Path(path), suffixes, frozenset())):
+        files = [file for file in files_below(Path(path)) if file.suffix.lower() in suffixes]
+        if not files:
             raise InputError("The folder holds no image. Give one with PNG, JPEG or TIFF files.")
+        if not (files := [file for file in files if not is_ours(file)]):
+            raise InputError("It holds only pictures that LatticeDB wrote. Give the originals.")
         return files
 
 
@@ -63,7 +70,8 @@ def _one_arrangement(places: list[Path], notify: Notify) -> list[Path]:
     return filed
 
 
-def _walk(folder: Path, suffixes: frozenset[str], above: frozenset[Path]) -> list[Path]:
+def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
+    """All but the litter, at any depth."""
     if (real := folder.resolve()) in above:  # a link that leads back up
         return []
     files = []
@@ -71,8 +79,8 @@ def _walk(folder: Path, suffixes: frozenset[str], above: frozenset[Path]) -> lis
         if entry.name.startswith(_LITTER):
             continue
         if entry.is_dir():
-            files += _walk(entry, suffixes, above | {real})
-        elif entry.suffix.lower() in suffixes:
+            files += files_below(entry, above | {real})
+        else:
             files.append(entry)
     return files
 

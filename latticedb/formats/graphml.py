@@ -4,14 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path
 
 from latticedb.arrays import Bitsets
 from latticedb.fca.bitsets import named, to_bytes
 from latticedb.fca.concept import concept_id
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
-from latticedb.formats.disk import replacing
 from latticedb.formats.markup import xml_text
 
 _KEYS = {
@@ -24,10 +22,9 @@ _KEYS = {
 }
 
 
-def write_graphml(context: Context, diagram: Diagram, path: Path | str) -> None:
+def graphml_bytes(context: Context, diagram: Diagram) -> bytes:
     """Edges lead from a concept to its successors. Lists of names are JSON arrays."""
-    with replacing(path) as file:
-        file.writelines(f"{line}\n".encode() for line in _lines(context, diagram))
+    return b"".join(f"{line}\n".encode() for line in _lines(context, diagram))
 
 
 def _lines(context: Context, diagram: Diagram) -> Iterator[str]:

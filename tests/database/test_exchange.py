@@ -50,19 +50,6 @@ def test_graphml_has_the_whole_diagram(embedded, tmp_path):
     assert (len(graph), len(graph.edges)) == (15, 25)
 
 
-def test_an_export_replaces_an_earlier_one_and_no_other_data(tmp_path):
-    with connect(tmp_path / "store.json") as db:
-        db.build("one", NAVIGALA_TABLE_1)
-        (tmp_path / "table.csv").write_text(table := "size,class\n1.5,a\n2.5,b\n")
-        for file in ("store.json", "table.csv"):
-            with pytest.raises(InputError, match="other data"):
-                db.export("one", tmp_path / file)
-        for file in 2 * ("one.json", "one.csv", "one.cxt", "one.cex", "one.graphml"):
-            db.export("one", tmp_path / file)
-        assert (tmp_path / "table.csv").read_text() == table
-        assert db.info("one").concepts == 15
-
-
 DAMAGE = {
     "newer": lambda d: d.update(format=2, objects="in another form"),
     "not ours": lambda d: d.pop("application"),

@@ -13,7 +13,7 @@ from latticedb.fca.diagram import build_diagram
 from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, read_objects, write_context
 from latticedb.formats.crosses import cross_column
 from latticedb.formats.disk import replacing
-from latticedb.formats.graphml import write_graphml
+from latticedb.formats.graphml import graphml_bytes
 from latticedb.formats.spreadsheet import csv_text, plain_cell, safe_cell
 
 SMALL = (("p", "q", "r"), ("a", "b"), [[True, False], [True, True], [False, False]])
@@ -166,14 +166,14 @@ def test_what_is_written_is_read_back(tmp_path, suffix):
         shape = rng.integers(1, 6, 2)
         objects, attributes = (rng.choice(names, count, replace=False) for count in shape)
         context = Context(rng.random(shape) < rng.random(), objects, attributes)
-        write_context(context, tmp_path / f"a{suffix}")
+        write_context(context, tmp_path / f"a{suffix}", replace=True)
         assert parts(read_context(tmp_path / f"a{suffix}")) == parts(context)
 
 
 def test_fimi_keeps_the_crosses_and_numeric_names(tmp_path):
     write_context(Context(SMALL[2], *SMALL[:2]), tmp_path / "a.dat")
     assert parts(read_context(tmp_path / "a.dat")) == (("1", "2", "3"), ("1", "2"), SMALL[2])
-    write_context(Context([[1, 1]], attributes=["9", "0"]), tmp_path / "a.dat")
+    write_context(Context([[1, 1]], attributes=["9", "0"]), tmp_path / "a.dat", replace=True)
     assert (tmp_path / "a.dat").read_text() == "0 9\n"
 
 
@@ -188,7 +188,7 @@ def test_empty_contexts(tmp_path, suffix, shape):
 def test_a_failed_write_leaves_the_old_file(save, name, file):
     path = save("old", file)
     with pytest.raises(InputError, match=file):
-        write_context(Context([[1]], [name]), path)
+        write_context(Context([[1]], [name]), path, replace=True)
     assert list(path.parent.iterdir()) == [path]
     assert path.read_text() == "old"
 
@@ -203,10 +203,9 @@ def test_replacing_keeps_links_and_permissions(save, tmp_path):
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
 
 
-def test_graphml_holds_the_diagram(tmp_path):
+def test_graphml_holds_the_diagram():
     context = Context([[1, 0, 0], [1, 1, 0], [1, 0, 1]], ["p", "<q>", "r"], ["a", "b, &", "c"])
-    write_graphml(context, build_diagram(context), tmp_path / "a.graphml")
-    graph = nx.read_graphml(tmp_path / "a.graphml")
+    graph = nx.parse_graphml(graphml_bytes(context, build_diagram(context)))
     intent = {node: tuple(json.loads(text)) for node, text in graph.nodes(data="intent")}
     top, left, right, bottom = ("a",), ("a", "b, &"), ("a", "c"), ("a", "b, &", "c")
     edges = {(intent[parent], intent[child]) for parent, child in graph.edges}
