@@ -33,5 +33,9 @@ class ReadOnlyError(StoreError):
     """The store can be read but not written."""
 
 
+class DamagedError(StoreError):
+    """What the store holds is not what was written to it."""
+
+
 class StaleError(StoreError):
     """Another client changed, replaced or dropped the lattice since it was loaded."""

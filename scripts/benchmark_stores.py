@@ -20,7 +20,7 @@ import pandas as pd
 from latticedb import Context, Lattice, Login, connect
 from latticedb.fca.bitsets import to_bytes, unpack
 from latticedb.lattice.expansions import Expansions
-from latticedb.store import sqlite_file
+from latticedb.store.sqlite_file import SqliteFile
 from latticedb.store.bolt import Bolt
 from latticedb.store.content import Content
 from scripts.lattice_cases import nominal, quiet, random_context
@@ -53,7 +53,7 @@ def bare_sqlite(folder, context):
     pairs = sorted(map(tuple, edges.tolist()))
 
     def insert():
-        with sqlite_file.transaction(folder / "bare.db", write=True, create=True) as database:
+        with SqliteFile(folder / "bare.db", print).transaction(write=True, create=True) as database:
             database.executemany("INSERT INTO concept VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             database.executemany("INSERT INTO edge VALUES (?, ?)", pairs)
 

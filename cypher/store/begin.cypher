@@ -1,3 +1,3 @@
 // A new key. With no name and no Lattice label, no reader finds it yet.
-CREATE (l:LatticeDB {format: $format, writer: $user})
+CREATE (l:LatticeDB {writer: $user})
 SET l += $head

@@ -1,19 +1,19 @@
-// A lattice's whole content in one record. The head is read first, to verify the rest against.
+// A lattice's content, a record for each node and unsorted, so that the server holds none of it.
+// The head is read first, to verify the rest against.
 MATCH (l:LatticeDB {name: $name})
 WITH properties(l) AS head
 WHERE head.name = $name
 WITH head, head.key AS key
-RETURN head,
-  head(COLLECT {
-    MATCH (r:LatticeDBRecipe {lattice: key})
-    WITH properties(r) AS recipe WHERE recipe.stamp = head.stamp
-    RETURN recipe.json
-  }),
-  COLLECT {
-    MATCH (a:Attribute {lattice: key})
-    RETURN [a.position, a.name, a.feature, a.low, a.high] ORDER BY a.position
-  },
-  COLLECT {
-    MATCH (o:Object {lattice: key})
-    RETURN [o.position, o.name, o.class, o.source, o.bits, o.features, o.raw] ORDER BY o.position
-  }
+CALL (head, key) {
+  RETURN 'head' AS kind, head AS row
+  UNION ALL
+  MATCH (r:LatticeDBRecipe {lattice: key})
+  RETURN 'recipe' AS kind, properties(r) AS row
+  UNION ALL
+  MATCH (a:Attribute {lattice: key})
+  RETURN 'attribute' AS kind, [a.position, a.name, a.feature, a.low, a.high] AS row
+  UNION ALL
+  MATCH (o:Object {lattice: key})
+  RETURN 'object' AS kind, [o.position, o.name, o.class, o.source, o.bits, o.features, o.raw] AS row
+}
+RETURN kind, row

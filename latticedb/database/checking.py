@@ -4,15 +4,18 @@ from contextlib import suppress
 
 from latticedb.database.client import Client, checked_name, until_current
 from latticedb.database.results import Checked, Info
-from latticedb.errors import InputError, ReadOnlyError
+from latticedb.errors import DamagedError, InputError, ReadOnlyError
 from latticedb.lattice.checking import find_faults
 from latticedb.store.content import Content
 
 
 def check(client: Client, name: str) -> Checked:
     def work() -> Checked:
-        head, content = client.store.load(checked_name(name))  # never a remembered one
-        head, faults = find_faults(client.store, head, content, client.progress)
+        try:
+            head, content = client.store.load(checked_name(name))  # never a remembered one
+            head, faults = find_faults(client.store, head, content, client.progress)
+        except DamagedError as error:
+            return Checked(Info.of(client.store.head(name)), (str(error),))
         return Checked(Info.of(head), (*recipe_faults(content), *faults))
 
     with suppress(ReadOnlyError):

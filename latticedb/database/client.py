@@ -21,7 +21,7 @@ _ATTEMPTS = 200
 class Client:
     def __init__(self, location: Location, progress: Progress, notify: Notify) -> None:
         self.location, self.progress, self.notify = location, progress, notify
-        self.store = location.open()
+        self.store = location.open(notify)
         self._last: tuple[Head, Content] | None = None
 
     def load(self, name: str) -> tuple[Head, Content]:
@@ -35,20 +35,33 @@ class Client:
         return loaded
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
-        return StoredLattice(self.store, *self.load(name), keep)
+        return StoredLattice(self.store, *self.load(name), keep, self.notify)
 
-    def first_revision(self, name: str, replace: bool) -> int:
-        """For a new lattice of this name. Asking first spares the work if the name is taken."""
+    def displaced(self, name: str, replace: bool) -> Head | None:
+        """What a new lattice would replace. Asking first spares the work if the name is taken."""
         try:
             old = self.store.head(checked_name(name))
         except NotFoundError:
-            return 1
+            return None
         if not replace:
             raise name_taken(old)
-        return old.revision + 1
+        return old
+
+    def first_revision(self, name: str, replace: bool) -> int:
+        old = self.displaced(name, replace)
+        return old.revision + 1 if old else 1
 
     def on_newest(self, name: str, work: Callable[[StoredLattice], T]) -> T:
         return until_current(lambda: work(self.lattice(name)))
+
+    def exclusively(self, name: str, work: Callable[[StoredLattice], T]) -> T:
+        """As `on_newest`, but other writers wait until the work's first write has landed."""
+
+        def held() -> T:
+            with self.store.holding(checked_name(name)):
+                return work(self.lattice(name))
+
+        return until_current(held)
 
 
 def until_current(work: Callable[[], T]) -> T:

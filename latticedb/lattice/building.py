@@ -12,10 +12,11 @@ from latticedb.lattice.memory import Lattice
 from latticedb.progress import Progress, silent
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head, Store, Transaction
+from latticedb.store.rows import first_head
 
 
 def create(store: Store, name: str, content: Content, revision: int, replace: bool | Head) -> Head:
-    head = Head.first(name, content, revision)
+    head = first_head(name, content, revision)
     store.create(head, content, describe(content, Lattice(content.context).top.words), replace)
     return head
 

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import msgspec
+
 from latticedb.arrays import Bitsets
 from latticedb.fca import bordat
 from latticedb.fca.bitsets import from_bytes, to_bytes
@@ -22,7 +24,13 @@ def find_faults(
 ) -> tuple[Head, list[str]]:
     """One line for each difference, and the head that was checked."""
     progress("Reading concepts", 0, None)
-    head, stored, faults = store.read(head, lambda tx: (tx.head, tx.concepts(), tx.faults(content)))
+    try:
+        head, stored, faults = store.read(
+            head, lambda tx: (tx.head, tx.concepts(), tx.faults(content))
+        )
+        msgspec.convert([concept[:2] for concept in stored], list[tuple[str, bytes]])
+    except (TypeError, ValueError) as error:
+        return head, [f"A concept's id or intent cannot be read ({error})."]
     faults += _count_faults(head, content, stored)
     for start in range(0, len(stored), _AT_ONCE):
         part = stored[start : start + _AT_ONCE]

@@ -1,7 +1,7 @@
 """Adding and removing objects. Only concepts whose intents lie in a changed row can change."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from latticedb.lattice.memory import Lattice
 from latticedb.options import MAX_CONCEPTS
 from latticedb.store.content import Content
 from latticedb.store.protocol import UNEXPANDED, Head, Transaction
+from latticedb.store.rows import write_change
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ class Revision:
         tx.delete(presence.nodes[~alive])
         survivors = describe(self.new, intents[alive])._replace(seals=kept[alive])
         tx.refresh(presence.nodes[alive], survivors)
-        self._write_content(tx, counted(tx.head, -int((~alive).sum()), -int(cut.sum()), -unlinked))
+        head = counted(tx.head, -int((~alive).sum()), -int(cut.sum()), -unlinked)
+        gone = [self.old.examples[at].name for at in np.flatnonzero(self._gone)]
+        write_change(tx, head, self.old, self.new, gone)
         sealed = set(to_bytes(intents[kept != UNEXPANDED]))
         due = np.flatnonzero([bits not in sealed for bits in to_bytes(level.parents)])
         changed = Level(level.parents[due], level.successors.take(due))
@@ -107,23 +110,6 @@ class Revision:
         kept = np.full(len(intents), UNEXPANDED)
         kept[places] = np.where(before == stored[places], after, UNEXPANDED)
         return kept
-
-    def _write_content(self, tx: Transaction, head: Head) -> None:
-        old, new = self.old, self.new
-        tx.remove_examples([old.examples[at].name for at in np.flatnonzero(self._gone)])
-        tx.add_attributes(new, range(len(old.attributes), len(new.attributes)))
-        tx.add_examples(new, self._added, head.revision + 1)
-        if new.recipe != old.recipe:
-            tx.set_recipe(new.recipe)
-        tx.save(
-            replace(
-                head,
-                revision=head.revision + 1,
-                objects=len(new.examples),
-                copies=int((~new.real).sum()),
-                attributes=len(new.attributes),
-            )
-        )
 
 
 def _top(content: Content) -> bytes:

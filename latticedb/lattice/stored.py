@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.errors import InputError, ReadOnlyError, StaleError
+from latticedb.errors import InputError, ReadOnlyError, StaleError, StoreError
 from latticedb.fca import bordat
 from latticedb.fca.bitsets import from_bytes
 from latticedb.fca.bordat import Successors
@@ -18,19 +18,26 @@ from latticedb.lattice.describe import fingerprints, ids_of, seals_of
 from latticedb.lattice.expansions import Expansions, Presence
 from latticedb.lattice.memory import Lattice
 from latticedb.options import KEEP, MAX_CONCEPTS
-from latticedb.progress import Progress, silent
+from latticedb.progress import Notify, Progress, silent
 from latticedb.store.content import Content
 from latticedb.store.protocol import Head, Store, Transaction
 
 
 class StoredLattice(Lattice):
-    """One revision of a stored lattice. Once the store has a newer one, it goes on in memory.
+    """One revision of a stored lattice. It goes on in memory if the store fails or moves on.
 
     It grows the store to at most `keep` concepts. `read` and `computed` count the expansions
     that it found there and those that it did not.
     """
 
-    def __init__(self, store: Store, head: Head, content: Content, keep: int = KEEP) -> None:
+    def __init__(
+        self,
+        store: Store,
+        head: Head,
+        content: Content,
+        keep: int = KEEP,
+        notify: Notify = lambda _: None,
+    ) -> None:
         super().__init__(content.context, content.min_support)
         self.head = head
         self.content = content
@@ -38,11 +45,17 @@ class StoredLattice(Lattice):
         self.read = self.computed = 0
         self._store = store
         self._keep = keep
+        self._notify = notify
         self._current = True
 
     def expand(self, intents: Bitsets) -> Successors:
         """One read, and at most one write."""
-        places, stored = self._read(intents)
+        try:
+            places, stored = self._read(intents if self._current else intents[:0])
+        except StoreError as error:
+            self._stop_saving(error)
+            self._current = False
+            places, stored = self._read(intents[:0])
         others = np.setdiff1d(np.arange(len(intents)), places)
         fresh = bordat.successors(self.context, intents[others], self.min_support)
         self.read += len(places)
@@ -92,12 +105,7 @@ class StoredLattice(Lattice):
 
     def _read(self, intents: Bitsets) -> tuple[Ints, Successors]:
         """The places of the concepts whose stored successors pass the seal, and those."""
-        rows = []
-        if self._current:
-            try:
-                rows = self._store.successors(self.head, ids_of(intents))
-            except StaleError:
-                self._current = self.saving = False
+        rows = self._store.successors(self.head, ids_of(intents)) if len(intents) else []
         places = np.array([row[0] for row in rows], np.int64)
         offsets = offsets_of([len(row[2]) for row in rows])
         bits = list(chain.from_iterable(row[2] for row in rows))
@@ -120,7 +128,14 @@ class StoredLattice(Lattice):
 
         try:
             self.head, count = self._store.write(self.head, write)
-        except (ReadOnlyError, StaleError):
-            count = 0
+        except StoreError as error:
+            self._stop_saving(error)
+            return
         # Stopping at the first expansion that does not fit keeps the upper levels first.
         self.saving = count == len(level.parents)
+
+    def _stop_saving(self, error: StoreError) -> None:
+        """Successors follow from the context, so no answer needs the store."""
+        self.saving = False
+        if not isinstance(error, ReadOnlyError | StaleError):
+            self._notify(f"Going on in memory, with the same answers. {error}")

@@ -15,7 +15,7 @@ from latticedb.fca.bitsets import from_bytes, unpack
 from latticedb.query import values
 from latticedb.query.dialect import hidden, hide_keys, shown, translate
 from latticedb.query.values import Request, Table
-from latticedb.store.protocol import FORMAT, UNEXPANDED, Head
+from latticedb.store.protocol import UNEXPANDED, Head
 from latticedb.store.sqlite_store import SqliteStore
 from latticedb.store.sqlite_transaction import SqliteTransaction
 
@@ -92,7 +92,7 @@ def _graph(head: Head, *tables: pd.DataFrame) -> kglite.KnowledgeGraph:
     objects["synthetic"] = objects["source"].notna()
     concepts["expanded"] = concepts["seal"] != UNEXPANDED
     concepts["intent"] = [list(compress(names, intent.tolist())) for intent in intents]
-    lattice = pd.DataFrame([asdict(head) | {"format": FORMAT, "complete": head.complete}])
+    lattice = pd.DataFrame([asdict(head) | {"complete": head.complete}])
 
     graph = kglite.KnowledgeGraph()
     _add_nodes(graph, "Lattice", lattice, [0])

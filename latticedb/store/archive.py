@@ -1,17 +1,19 @@
 """A lattice as one JSON document. Concepts are left out: they follow from the rest."""
 
+from hashlib import blake2b
 from itertools import chain
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
-from latticedb.errors import InputError
+from latticedb.errors import InputError, LimitError
 from latticedb.scaling.attribute import Attribute
-from latticedb.store.content import Content, Example
+from latticedb.store.content import Content, Example, current_raw
 from latticedb.store.protocol import FORMAT, require_format
-from latticedb.store.rows import FEATURE
+from latticedb.store.rows import FEATURE, require_storable
 
+MAX_ARCHIVE_BYTES = 4_000_000_000
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
@@ -33,31 +35,57 @@ class _Object(msgspec.Struct, omit_defaults=True, rename={"label": "class"}):
     raw: bytes = b""
 
 
-class _Document(_Version):
+class _Document(_Version, kw_only=True):
+    """Format 1 has neither `name` nor `checksum`."""
+
+    name: str | None = None
+    checksum: str | None = None
     complete: bool
     min_support: _Count
     attributes: tuple[Attribute, ...]
     objects: list[_Object]
     recipe: dict[str, Any]
 
+    def digest(self) -> str:
+        """Of the values, so that a tool may indent the document."""
+        values = msgspec.json.encode(msgspec.structs.replace(self, checksum=None), order="sorted")
+        return blake2b(values, digest_size=16).hexdigest()
 
-def to_archive(content: Content, complete: bool) -> bytes:
+
+def to_archive(name: str, content: Content, complete: bool) -> bytes:
     rows = zip(content.examples, content.incidence, content.features.astype(FEATURE), strict=True)
     objects = [
         _Object(e.name, np.flatnonzero(has).tolist(), e.label, e.source, features.tobytes(), e.raw)
         for e, has, features in rows
     ]
-    parts = complete, content.min_support, content.attributes, objects, content.recipe
-    return msgspec.json.encode(_Document("latticedb", FORMAT, *parts)) + b"\n"
+    document = _Document(
+        "latticedb",
+        FORMAT,
+        name=name,
+        complete=complete,
+        min_support=content.min_support,
+        attributes=content.attributes,
+        objects=objects,
+        recipe=content.recipe,
+    )
+    document.checksum = document.digest()
+    archive = msgspec.json.encode(document) + b"\n"
+    if len(archive) > MAX_ARCHIVE_BYTES:
+        raise LimitError(
+            f"The export would have {len(archive):,} bytes, and `import` reads at most "
+            f"{MAX_ARCHIVE_BYTES:,}. Back it up with `latticedb copy` instead."
+        )
+    return archive
 
 
-def from_archive(archive: bytes, max_incidences: int) -> tuple[Content, bool]:
+def from_archive(archive: bytes) -> tuple[Content, bool]:
     """The content, and whether its lattice was complete."""
     try:
         require_format(msgspec.json.decode(archive, type=_Version).format, "The export")
         document = msgspec.json.decode(archive, type=_Document)
-        if len(document.objects) * len(document.attributes) > max_incidences:
-            raise ValueError(f"it has more than {max_incidences:,} objects × attributes")
+        require_storable(len(document.objects), len(document.attributes))
+        if (document.format > 1 or document.checksum) and document.checksum != document.digest():
+            raise ValueError("its content does not match its checksum")
         return _content(document), document.complete
     except (ValueError, IndexError, RecursionError) as error:
         raise InputError(
@@ -72,7 +100,7 @@ def _content(document: _Document) -> Content:
     incidence[owners, np.fromiter(chain(*(one.attributes for one in objects)), np.int64)] = True
     features = np.array([np.frombuffer(one.features, FEATURE) for one in objects], np.float64)
     content = Content(
-        tuple(Example(one.name, one.label, one.source, one.raw) for one in objects),
+        tuple(Example(one.name, one.label, one.source, current_raw(one.raw)) for one in objects),
         document.attributes,
         incidence,
         features if objects else np.empty((0, 0)),

@@ -1,7 +1,9 @@
 """The connection to Neo4j: statements by name, retries, and failures told in the user's terms."""
 
+import random
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -15,6 +17,9 @@ from latticedb.store.login import Login
 T = TypeVar("T")
 _CONNECT_SECONDS = 10
 _RETRY_SECONDS = 90  # long enough for a server to restart
+_MEMORY_RETRY_SECONDS = 2  # others' transactions may end, but ours will not shrink
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0  # seconds between tries
+_OUT_OF_MEMORY = ("MemoryPoolOutOfMemoryError", "TransactionMemoryLimit", "OutOfMemoryError")
 _READ_ONLY = ("Forbidden", "ForbiddenOnReadOnlyDatabase", "WriteOnReadOnlyAccessDatabase")
 
 
@@ -23,7 +28,7 @@ def statement(name: str) -> str:
     return (files("latticedb_cypher") / "store" / f"{name}.cypher").read_text("utf-8")
 
 
-def run(runner: neo4j.Session | neo4j.ManagedTransaction, name: str, /, **values: Any) -> list[Any]:
+def run(runner: neo4j.Session | neo4j.Transaction, name: str, /, **values: Any) -> list[Any]:
     return runner.run(statement(name), values).values()
 
 
@@ -38,7 +43,6 @@ class Bolt:
                 auth=(login.username, login.password) if login.password else None,
                 connection_timeout=_CONNECT_SECONDS,
                 connection_acquisition_timeout=2 * _CONNECT_SECONDS,
-                max_transaction_retry_time=_RETRY_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
@@ -53,23 +57,52 @@ class Bolt:
         )
 
     def read(self, name: str, /, **values: Any) -> list[Any]:
-        """One round trip. A managed transaction takes three, so it serves only to try again."""
-        with self.explaining(), self.session(neo4j.READ_ACCESS) as session:
-            try:
-                rows = run(session, name, **values)
-            except (exceptions.Neo4jError, exceptions.DriverError) as error:
-                # A server that was never there is a wrong address, not a restart to wait for.
-                if not (self._reached and error.is_retryable()):
-                    raise
-                rows = session.execute_read(run, name, **values)
-        self._reached = True
-        return rows
+        """One round trip, where an explicit transaction takes three."""
+        return self._retrying(neo4j.READ_ACCESS, lambda session: run(session, name, **values))
 
-    def write(self, work: Callable[[neo4j.ManagedTransaction], T]) -> T:
-        if not self._reached:
-            self.read("heads", name="")
-        with self.explaining(), self.session() as session:
-            return session.execute_write(work)
+    def write(self, work: Callable[[neo4j.Transaction], T], access: str = neo4j.WRITE_ACCESS) -> T:
+        def attempt(session: neo4j.Session) -> T:
+            with session.begin_transaction() as tx:
+                return work(tx)
+
+        return self._retrying(access, attempt)
+
+    @contextmanager
+    def idling(self, **metadata: str) -> Iterator[neo4j.Transaction]:
+        """A transaction that the server's time limit spares, and whose own end fails nothing."""
+        session = self.session()
+        try:
+            with self.explaining():
+                yield session.begin_transaction(metadata=metadata, timeout=0)
+        finally:
+            with suppress(exceptions.Neo4jError, exceptions.DriverError):
+                session.close()
+
+    def _retrying(self, access: str, attempt: Callable[[neo4j.Session], T]) -> T:
+        """The driver's own loop would try for minutes what can never work."""
+        failing_since, pause = None, _FIRST_PAUSE
+        with self.explaining():
+            while True:
+                try:
+                    with self.session(access) as session:
+                        result = attempt(session)
+                except (exceptions.Neo4jError, exceptions.DriverError) as error:
+                    failing_since = failing_since or time.monotonic()
+                    if time.monotonic() - failing_since >= self._patience(error):
+                        raise
+                    time.sleep(random.uniform(pause / 2, pause))
+                    pause = min(2 * pause, _LONGEST_PAUSE)
+                else:
+                    self._reached = True
+                    return result
+
+    def _patience(self, error: exceptions.Neo4jError | exceptions.DriverError) -> float:
+        """For how many seconds the work is worth trying again."""
+        # A server that was never there is a wrong address, not a restart to wait for.
+        absent = isinstance(error, exceptions.DriverError) and not self._reached
+        if absent or not error.is_retryable() or kind_of(error) in _READ_ONLY:
+            return 0
+        return _MEMORY_RETRY_SECONDS if kind_of(error) in _OUT_OF_MEMORY else _RETRY_SECONDS
 
     def close(self) -> None:
         self._driver.close()
@@ -94,7 +127,7 @@ class Bolt:
             ) from error
 
     def _refusal(self, error: exceptions.Neo4jError) -> LatticeDBError:
-        kind = (error.code or "").rpartition(".")[2]
+        kind, message = kind_of(error), _first_line(error.message)
         if kind == "Unauthorized":
             return StoreError(
                 f"Neo4j at {self.uri} refused the password of user {self.login.username!r}: "
@@ -105,10 +138,27 @@ class Bolt:
                 f"Neo4j at {self.uri} has no database {self.login.database!r}: set NEO4J_DATABASE."
             )
         if kind in _READ_ONLY:
-            return ReadOnlyError(f"Neo4j at {self.uri} does not let this user write.")
+            cause = "does not let this user write" if kind == "Forbidden" else "is read-only"
+            return ReadOnlyError(f"Neo4j at {self.uri} {cause}.")
+        if kind in _OUT_OF_MEMORY:
+            return StoreError(
+                f"Neo4j at {self.uri} has too little memory for this transaction, and undid it. "
+                "Change fewer objects at once, `latticedb prune` first, or raise the server's "
+                f"heap and transaction memory limits. It reports: {message}"
+            )
+        if kind == "ConstraintValidationFailed" and "`LatticeDB`" not in message:
+            return StoreError(
+                f"A constraint that is not LatticeDB's forbids this write ({message}). "
+                "Use a database without it, or drop it: SHOW CONSTRAINTS lists them."
+            )
         if kind in ("EntityNotFound", "ConstraintValidationFailed"):
             return StaleError("Another client changed the lattice meanwhile: try again.")
-        return StoreError(f"Neo4j at {self.uri} reports: {_first_line(error.message)}")
+        return StoreError(f"Neo4j at {self.uri} reports: {message}")
+
+
+def kind_of(error: object) -> str:
+    """The last part of Neo4j's status code, if the error has one."""
+    return (getattr(error, "code", None) or "").rpartition(".")[2]
 
 
 def _first_line(text: object) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
@@ -15,12 +16,19 @@ from latticedb.scaling.attribute import Attribute
 
 @dataclass(frozen=True)
 class Example:
-    """An object. A synthetic copy names its `source`; `raw` is the row as JSON, or a PNG."""
+    """An object. A synthetic copy names its `source`; `raw` is a JSON list of cells, or a PNG."""
 
     name: str
     label: str | None = None
     source: str | None = None
     raw: bytes = b""
+
+
+def current_raw(raw: bytes) -> bytes:
+    """A row that format 1 wrote repeats the headers, and is left so until its next refit."""
+    if raw[:1] != b"{":
+        return raw
+    return msgspec.json.encode([*msgspec.json.decode(raw).values()])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from latticedb.errors import InputError
+from latticedb.progress import Notify
 from latticedb.store.login import Login
 from latticedb.store.protocol import Store
 
@@ -45,12 +46,12 @@ class Location:
     def embedded(self) -> bool:
         return "://" not in self.address
 
-    def open(self) -> Store:
+    def open(self, notify: Notify = lambda _: None) -> Store:
         """Each back end is imported only by those who use it."""
         if self.embedded:
             from latticedb.store.sqlite_store import SqliteStore
 
-            return SqliteStore(Path(self.address))
+            return SqliteStore(Path(self.address), notify)
         from latticedb.store.bolt import Bolt
         from latticedb.store.neo4j_store import Neo4jStore
 

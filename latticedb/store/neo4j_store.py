@@ -1,30 +1,33 @@
 """The shared store. Neo4j reads only committed data, but may show half of a commit: so every
 writer locks the lattice's node first, and every reader verifies what it got."""
 
+import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from neo4j import ManagedTransaction
+from neo4j import READ_ACCESS
+from neo4j import Transaction as BoltTransaction
 
-from latticedb.errors import StaleError, StoreError
-from latticedb.store.bolt import Bolt, run
+from latticedb.errors import DamagedError, ReadOnlyError, StaleError, StoreError
+from latticedb.store.bolt import Bolt, kind_of, run
 from latticedb.store.content import Content
-from latticedb.store.neo4j_transaction import Neo4jTransaction, head_of
+from latticedb.store.neo4j_transaction import Neo4jTransaction, example_row, node_head
 from latticedb.store.protocol import (
     FORMAT,
     Concepts,
     Head,
     T,
     Transaction,
+    migrated,
     not_found,
     require_current,
     require_replaceable,
 )
-from latticedb.store.rows import REVISION_STEP, content_of
+from latticedb.store.rows import REVISION_STEP, damaged, verified
 
 _SCHEMA = ("unique_key", "unique_name", "index_concepts", "index_objects", "index_attributes")
 _PAUSES = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)  # seconds in which a commit under way may finish
@@ -37,58 +40,87 @@ class Neo4jStore:
 
     def __init__(self, bolt: Bolt) -> None:
         self.bolt = bolt
+        self._thread = threading.local()
 
     def heads(self) -> list[Head]:
-        return [head_of(found) for (found,) in self.bolt.read("heads", name=None)]
+        return [node_head(found) for (found,) in self.bolt.read("heads", name=None)]
 
     def head(self, name: str) -> Head:
-        return head_of(self._named("heads", name)[0])
+        return node_head(self._named("heads", name)[0][0])
 
     def load(self, name: str) -> tuple[Head, Content]:
-        for pause in _PAUSES:
+        """Half of a commit looks like damage: that is what outlasts every pause in one revision."""
+        pauses, suspect = iter(_PAUSES), None
+        while True:
             try:
-                return self._load(name)
-            except _TornError:
+                return _loaded(name, self._named("load", name))
+            except (DamagedError, StaleError):
+                if not (head := self.head(name)).is_revision_of(suspect or head):
+                    pauses = iter(_PAUSES)
+                if (pause := next(pauses, None)) is None:
+                    raise
+                suspect = head
                 time.sleep(pause)
-        return self._load(name)
 
     def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
         [[expanded, found]] = self.bolt.read("successors", key=head.key, ids=list(ids))
-        require_current(head, head_of(found) if found and "name" in found else None)
+        require_current(head, node_head(found) if found and "name" in found else None)
         return [(at, seal, list(map(bytes.fromhex, bits))) for at, seal, bits in expanded]
 
     def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
         self._lay_out()
         try:
             # While this idle transaction is open, sweepers know that the key's writer lives.
-            with (
-                self.bolt.explaining(),
-                self.bolt.session() as session,
-                session.begin_transaction(metadata={"latticedb": head.key}),
-            ):
+            with self.bolt.idling(latticedb=head.key):
                 self._upload(head, content, top)
-                self.bolt.write(partial(_publish, head=head, replace=replace))
+                self._write(partial(_publish, head=head, replace=replace))
         finally:
             with suppress(StoreError):  # the outcome stands, and the next writer sweeps again
                 self.sweep()
 
     def read(self, head: Head, work: Callable[[Transaction], T]) -> T:
-        """Only the writers' lock holds a whole lattice still."""
-        return self.write(head, work)
+        """Only the writers' lock holds a whole lattice still. Who may not take it looks twice."""
 
-    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
-        def locked(tx: ManagedTransaction) -> T:
+        def locked(tx: BoltTransaction) -> T:
             return work(Neo4jTransaction(tx, require_current(head, _lock_name(tx, head.name))))
 
-        return self.bolt.write(locked)
+        def unlocked(tx: BoltTransaction) -> T:
+            before = require_current(head, self.head(head.name))
+            result = work(Neo4jTransaction(tx, before))
+            require_current(head, before if self.head(head.name) == before else None)
+            return result
+
+        try:
+            return self._write(locked)
+        except ReadOnlyError:
+            return self.bolt.write(unlocked, READ_ACCESS)
+
+    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        def locked(tx: BoltTransaction) -> T:
+            lattice = Neo4jTransaction(tx, require_current(head, _lock_name(tx, head.name)))
+            if lattice.head.format < FORMAT:
+                lattice.save(migrated(lattice.head, head))
+            return work(lattice)
+
+        return self._write(locked)
+
+    @contextmanager
+    def holding(self, name: str) -> Iterator[None]:
+        with self.bolt.idling() as tx:
+            _lock_name(tx, name)
+            self._thread.held = tx
+            try:
+                yield
+            finally:
+                self._thread.held = None
 
     def drop(self, name: str) -> None:
-        def unname(tx: ManagedTransaction) -> None:
+        def unname(tx: BoltTransaction) -> None:
             if not (head := _lock_name(tx, name)):
                 raise not_found(name)
             run(tx, "unname", key=head.key)
 
-        self.bolt.write(unname)
+        self._write(unname)
         self.sweep()
 
     def sweep(self) -> None:
@@ -103,54 +135,52 @@ class Neo4jStore:
     def close(self) -> None:
         self.bolt.close()
 
-    def _named(self, query: str, name: str) -> Any:
+    def _write(self, work: Callable[[BoltTransaction], T]) -> T:
+        """In the transaction that holds the lock already, if this thread has one."""
+        if (held := vars(self._thread).pop("held", None)) is None:
+            return self.bolt.write(work)
+        with self.bolt.explaining(), held:
+            return work(held)
+
+    def _named(self, query: str, name: str) -> list[Any]:
         rows = self.bolt.read(query, name=name)
-        if len(rows) != 1:
+        if not rows:
             time.sleep(_PAUSES[0])  # the name may be passing to a replacement
             rows = self.bolt.read(query, name=name)
         if not rows:
             raise not_found(name)
-        return rows[0]
-
-    def _load(self, name: str) -> tuple[Head, Content]:
-        try:
-            found, recipe, attributes, examples = self._named("load", name)
-            head = head_of(found)
-            # Leave out what later revisions added, so that a busy writer starves no reader.
-            attributes = [row for row in attributes if row[0] < head.attributes]
-            examples = [
-                [*row[:4], bytes.fromhex(row[4]), *row[5:]]
-                for row in examples
-                if row[0] // REVISION_STEP <= head.revision
-            ]
-            if (len(attributes), len(examples)) != (head.attributes, head.objects) or not recipe:
-                raise _TornError(name)
-        except (StaleError, TypeError) as error:  # nodes vanished while they were being read
-            raise _TornError(name) from error
-        return head, content_of(head, recipe, attributes, examples)
+        return rows
 
     def _lay_out(self) -> None:
-        if self.bolt.read("count_indexes")[0][0] < len(_SCHEMA):
-            for name in (*_SCHEMA, "await_indexes"):
-                try:
-                    self.bolt.write(partial(_run, name=name))
-                except StoreError as error:
-                    # IF NOT EXISTS does not cover a client that does the same at the same time.
-                    if "AlreadyExists" not in getattr(error.__cause__, "code", ""):
-                        raise
+        if sum(state == "ONLINE" for _, state in self.bolt.read("indexes")) == len(_SCHEMA):
+            return
+        for name in _SCHEMA:
+            try:
+                self.bolt.write(partial(_run, name=name))
+            except StoreError as error:
+                if kind_of(error.__cause__) == "Forbidden":
+                    raise StoreError(
+                        f"Neo4j at {self.bolt.uri} does not let this user create the indexes that "
+                        "the first lattice needs. Have an administrator build any lattice once, "
+                        "or grant INDEX MANAGEMENT and CONSTRAINT MANAGEMENT."
+                    ) from error
+                # IF NOT EXISTS does not cover a client that does the same at the same time.
+                if "AlreadyExists" not in kind_of(error.__cause__):
+                    raise
+        self.bolt.read("await_indexes", names=[name for name, _ in self.bolt.read("indexes")])
 
     def _upload(self, head: Head, content: Content, top: Concepts) -> None:
         """Write under the new key, with no name yet, in transactions that fit a small heap."""
 
-        def begin(tx: ManagedTransaction) -> None:
+        def begin(tx: BoltTransaction) -> None:
             user = self.bolt.login.username
-            run(tx, "begin", head=asdict(head) | {"name": None}, format=FORMAT, user=user)
+            run(tx, "begin", head=asdict(head) | {"name": None}, user=user)
             lattice = Neo4jTransaction(tx, head)
             lattice.set_recipe(content.recipe)
             lattice.add_attributes(content, range(head.attributes))
             lattice.insert(top, content.context.attributes)
 
-        def go_on(tx: ManagedTransaction, places: range) -> None:
+        def go_on(tx: BoltTransaction, places: range) -> None:
             _lock_upload(tx, head)
             Neo4jTransaction(tx, head).add_examples(content, places, head.revision)
 
@@ -162,33 +192,45 @@ class Neo4jStore:
             self.bolt.write(partial(go_on, places=range(head.objects)[start : start + step]))
 
 
-class _TornError(StoreError):
-    def __init__(self, name: str) -> None:
-        super().__init__(
-            f"The lattice {name!r} lacks some of its objects or attributes: "
-            "if no one is changing it, restore it from a backup."
+def _loaded(name: str, rows: list[Any]) -> tuple[Head, Content]:
+    parts: dict[str, list[Any]] = {"head": [], "recipe": [], "attribute": [], "object": []}
+    for kind, row in rows:
+        parts[kind].append(row)
+    try:
+        [found], [recipe] = parts["head"], parts["recipe"]
+        head = node_head(found)
+        # Format 1 has no checksum to show that the recipe is of this revision.
+        if head.checksum is None and recipe["stamp"] != found["stamp"]:
+            raise ValueError("its recipe is of another revision")
+        # Leave out what later revisions added, so that a busy writer starves no reader.
+        attributes = sorted(row for row in parts["attribute"] if row[0] < head.attributes)
+        examples = sorted(
+            example_row(row) for row in parts["object"] if row[0] // REVISION_STEP <= head.revision
         )
+        return verified(head, recipe["json"], attributes, examples)
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(name, error) from error
 
 
-def _run(tx: ManagedTransaction, name: str) -> None:
+def _run(tx: BoltTransaction, name: str) -> None:
     run(tx, name)
 
 
-def _lock_name(tx: ManagedTransaction, name: str) -> Head | None:
+def _lock_name(tx: BoltTransaction, name: str) -> Head | None:
     while rows := run(tx, "lock_name", name=name):
         # The lock's last holder may have passed the name on.
         if rows[0][0].get("name") == name:
-            return head_of(rows[0][0])
+            return node_head(rows[0][0])
     return None
 
 
-def _lock_upload(tx: ManagedTransaction, head: Head) -> None:
+def _lock_upload(tx: BoltTransaction, head: Head) -> None:
     rows = run(tx, "lock_key", key=head.key)
     if not rows or "writer" not in rows[0][0]:
         raise StoreError(f"Storing {head.name!r} was cut off, and nothing changed: try again.")
 
 
-def _publish(tx: ManagedTransaction, head: Head, replace: bool | Head) -> None:
+def _publish(tx: BoltTransaction, head: Head, replace: bool | Head) -> None:
     _lock_upload(tx, head)
     old = _lock_name(tx, head.name)
     require_replaceable(old, replace)
@@ -197,7 +239,7 @@ def _publish(tx: ManagedTransaction, head: Head, replace: bool | Head) -> None:
     run(tx, "name", key=head.key, name=head.name)
 
 
-def _erase_some(tx: ManagedTransaction, key: str) -> bool:
+def _erase_some(tx: BoltTransaction, key: str) -> bool:
     """Whether more may be left."""
     rows = run(tx, "lock_key", key=key)
     if not rows or "name" in rows[0][0]:  # its writer finished after all

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
-from neo4j import ManagedTransaction
+from neo4j import Transaction as BoltTransaction
 
 from latticedb.arrays import Bools, Ints
 from latticedb.fca.bitsets import from_bytes, to_bytes, unpack
@@ -21,18 +20,23 @@ from latticedb.store.protocol import (
     StoredConcept,
     require_format,
 )
-from latticedb.store.rows import as_json, attribute_rows, example_rows
+from latticedb.store.rows import as_json, attribute_rows, example_rows, head_of
 
 
-def head_of(properties: dict[str, Any]) -> Head:
+def node_head(properties: dict[str, Any]) -> Head:
     require_format(properties["format"], f"The lattice {properties.get('name')!r}")
-    return Head(*(properties.get(field.name) for field in fields(Head)))  # type: ignore[arg-type]
+    return head_of([properties.get(field.name) for field in fields(Head)])
+
+
+def example_row(row: list[Any]) -> list[Any]:
+    """Bits are stored as hexadecimal text."""
+    return [*row[:4], bytes.fromhex(row[4]), *row[5:]]
 
 
 class Neo4jTransaction:
     """Values travel as a list a property: the driver packs that faster than a map a row."""
 
-    def __init__(self, tx: ManagedTransaction, head: Head) -> None:
+    def __init__(self, tx: BoltTransaction, head: Head) -> None:
         self._tx = tx
         self.head = head
 
@@ -107,11 +111,11 @@ class Neo4jTransaction:
             **_members(content.incidence[places.start : places.stop]),
         )
 
-    def remove_examples(self, names: Sequence[str]) -> None:
-        self._run("remove_objects", names=list(names))
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        return [example_row(row) for (row,) in self._run("remove_objects", names=list(names))]
 
     def set_recipe(self, recipe: dict[str, Any]) -> None:
-        self._run("set_recipe", json=as_json(recipe), stamp=uuid4().hex)
+        self._run("set_recipe", json=as_json(recipe))
 
     def save(self, head: Head) -> None:
         self._run("save_head", head=asdict(head) | {"complete": head.complete})

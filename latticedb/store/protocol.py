@@ -1,9 +1,9 @@
 """What a store does. It keeps rows and locks; what the rows mean is decided a floor above."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
-from uuid import uuid4
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from latticedb.arrays import Bitsets, Ints
 from latticedb.errors import NameTakenError, NotFoundError, StaleError, StoreError
 from latticedb.store.content import Content
 
-FORMAT = 1
+FORMAT = 2
 UNEXPANDED = 0
 """The seal of a concept whose successors are not stored."""
 
@@ -23,7 +23,10 @@ Nodes: TypeAlias = NDArray[np.object_]
 
 @dataclass(frozen=True)
 class Head:
-    """A lattice's identity and sizes. `revision` counts changes to its content, `writes` all."""
+    """A lattice's identity and sizes. `revision` counts changes to its content, `writes` all.
+
+    Format 1 stored no `checksum`: such a head has one only once its content has been loaded.
+    """
 
     name: str
     key: str
@@ -37,32 +40,20 @@ class Head:
     concepts: int
     expanded: int
     edges: int
-
-    @classmethod
-    def first(cls, name: str, content: Content, revision: int) -> Self:
-        """The head of a lattice under a new key, with its top alone."""
-        return cls(
-            name=name,
-            key=uuid4().hex,
-            revision=revision,
-            writes=0,
-            method=content.recipe.get("method"),
-            min_support=content.min_support,
-            objects=len(content.examples),
-            copies=int((~content.real).sum()),
-            attributes=len(content.attributes),
-            concepts=1,
-            expanded=0,
-            edges=0,
-        )
+    format: int
+    checksum: int | None
 
     @property
     def complete(self) -> bool:
         return self.expanded == self.concepts
 
     def is_revision_of(self, other: "Head") -> bool:
-        """Whether both describe the same content under the same name."""
-        return (self.name, self.key, self.revision) == (other.name, other.key, other.revision)
+        """Whether both describe the same content under the same name.
+
+        Key and revision repeat once a backup is restored, so the checksums must agree too.
+        """
+        same = (self.name, self.key, self.revision) == (other.name, other.key, other.revision)
+        return same and len({self.checksum, other.checksum} - {None}) < 2
 
 
 class Concepts(NamedTuple):
@@ -125,7 +116,8 @@ class Transaction(Protocol):
 
     def add_examples(self, content: Content, places: range, revision: int) -> None: ...
 
-    def remove_examples(self, names: Sequence[str]) -> None: ...
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        """Returns their rows as they were stored, for the checksum."""
 
     def set_recipe(self, recipe: dict[str, Any]) -> None: ...
 
@@ -156,6 +148,9 @@ class Store(Protocol):
     def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
         """`work` may be run again after a passing failure, so it changes nothing else."""
 
+    def holding(self, name: str) -> AbstractContextManager[None]:
+        """Other writers wait, from now until this thread's next write or the block's end."""
+
     def drop(self, name: str) -> None: ...
 
     def sweep(self) -> None:
@@ -180,6 +175,11 @@ def require_current(head: Head, found: Head | None) -> Head:
     if found is None or not found.is_revision_of(head):
         raise StaleError(f"Another client changed {head.name!r} meanwhile: run the command again.")
     return found
+
+
+def migrated(stored: Head, loaded: Head) -> Head:
+    """A format 1 head as its first write leaves it: with the checksum found on loading."""
+    return replace(stored, format=FORMAT, checksum=loaded.checksum)
 
 
 def require_replaceable(found: Head | None, replace: bool | Head) -> None:

@@ -1,20 +1,26 @@
-"""Content as the rows that both stores keep, and back."""
+"""Content as the rows that both stores keep, and back, under one checksum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from hashlib import blake2b
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import msgspec
 import numpy as np
 
-from latticedb.errors import StoreError
+from latticedb.errors import DamagedError, LimitError
 from latticedb.fca.bitsets import from_bytes, pack, to_bytes, unpack
 from latticedb.scaling.attribute import Attribute
-from latticedb.store.content import Content, Example
-from latticedb.store.protocol import Head
+from latticedb.store.content import Content, Example, current_raw
+from latticedb.store.protocol import FORMAT, Head, Transaction
 
 FEATURE = np.dtype("<f8")
 REVISION_STEP = 1 << 32
 """An example's position is its revision times this, plus its place: later ones sort last."""
+MAX_STORED_INCIDENCES = 2_000_000_000
+"""Objects × attributes that a lattice may grow to. A client holds a byte for each."""
+_CHECKSUMS = 1 << 63  # both stores keep signed 64-bit integers
 
 
 class ExampleRow(NamedTuple):
@@ -47,31 +53,130 @@ def example_rows(content: Content, places: range, revision: int) -> list[Example
 
 def attribute_rows(content: Content, places: range) -> list[AttributeRow]:
     chosen = enumerate(content.attributes[places.start : places.stop], places.start)
-    return [AttributeRow(at, a.name, a.feature, a.low, a.high) for at, a in chosen]
+    return [AttributeRow(at, a.name, a.feature, _bound(a.low), _bound(a.high)) for at, a in chosen]
+
+
+def _bound(value: float | None) -> float | None:
+    """As both stores give it back: a plain float, and zero without a sign."""
+    return None if value is None else float(value) + 0.0
 
 
 def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def content_of(
+def checksum(*parts: Iterable[object]) -> int:
+    """The sum of the rows' digests, so that a change needs only the rows that come and go."""
+    encode = msgspec.msgpack.Encoder(enc_hook=str).encode
+    digests = (blake2b(encode(row), digest_size=8).digest() for part in parts for row in part)
+    return sum(map(int.from_bytes, digests)) % _CHECKSUMS
+
+
+def stored_checksum(
+    head: Head, recipe: str, attributes: Iterable[object], examples: Iterable[object]
+) -> int:
+    return checksum([recipe, head.method, head.min_support], attributes, examples)
+
+
+def require_storable(objects: int, attributes: int) -> None:
+    """One limit for every way in, so that whatever is stored can be exported and imported."""
+    if objects * attributes > MAX_STORED_INCIDENCES:
+        raise LimitError(
+            f"{objects:,} objects × {attributes:,} attributes are past a lattice's limit of "
+            f"{MAX_STORED_INCIDENCES:,}. Keep fewer of either."
+        )
+
+
+def head_of(values: Sequence[object]) -> Head:
+    """From the stored values of its fields."""
+    named = dict(zip((field.name for field in fields(Head)), values, strict=True))
+    try:
+        return msgspec.convert(named, Head)
+    except msgspec.ValidationError as error:
+        raise damaged(str(named["name"]), error) from error
+
+
+def first_head(name: str, content: Content, revision: int) -> Head:
+    """The head of a lattice under a new key, with its top alone."""
+    objects, attributes = content.incidence.shape
+    require_storable(objects, attributes)
+    head = Head(
+        name=name,
+        key=uuid4().hex,
+        revision=revision,
+        writes=0,
+        method=content.recipe.get("method"),
+        min_support=content.min_support,
+        objects=objects,
+        copies=int((~content.real).sum()),
+        attributes=attributes,
+        concepts=1,
+        expanded=0,
+        edges=0,
+        format=FORMAT,
+        checksum=None,
+    )
+    total = stored_checksum(
+        head,
+        as_json(content.recipe),
+        attribute_rows(content, range(attributes)),
+        example_rows(content, range(objects), revision),
+    )
+    return replace(head, checksum=total)
+
+
+def write_change(
+    tx: Transaction, head: Head, old: Content, new: Content, removed: Sequence[str]
+) -> None:
+    """Store the next revision: `old` less the examples `removed`, then what `new` adds."""
+    require_storable(*new.incidence.shape)
+    assert head.checksum is not None
+    revision = head.revision + 1
+    attributes = range(len(old.attributes), len(new.attributes))
+    examples = range(len(old.examples) - len(removed), len(new.examples))
+    total = head.checksum - checksum(tx.remove_examples(removed))
+    tx.add_attributes(new, attributes)
+    tx.add_examples(new, examples, revision)
+    total += checksum(attribute_rows(new, attributes), example_rows(new, examples, revision))
+    if new.recipe != old.recipe:
+        tx.set_recipe(new.recipe)
+        total += checksum([as_json(new.recipe)]) - checksum([as_json(old.recipe)])
+    tx.save(
+        replace(
+            head,
+            revision=revision,
+            objects=len(new.examples),
+            copies=int((~new.real).sum()),
+            attributes=len(new.attributes),
+            checksum=total % _CHECKSUMS,
+        )
+    )
+
+
+def verified(
     head: Head, recipe: str, attributes: Sequence[Sequence[Any]], examples: Sequence[Sequence[Any]]
-) -> Content:
-    """Rows come in order of position."""
+) -> tuple[Head, Content]:
+    """The content of these rows, which come in order of position."""
     width = len(attributes)
     try:
-        if (len(examples), width) != (head.objects, head.attributes):
+        copies = sum(row[3] is not None for row in examples)
+        if (len(examples), copies, width) != (head.objects, head.copies, head.attributes):
             raise ValueError("objects or attributes are missing")
+        total = stored_checksum(head, recipe, attributes, examples)
+        if total != head.checksum and (head.format, head.checksum) != (1, None):
+            raise ValueError("its content does not match its checksum")
         features = np.frombuffer(bytearray().join(row[5] for row in examples), FEATURE)
-        return Content(
-            tuple(Example(row[1], row[2], row[3], row[6]) for row in examples),
+        return replace(head, checksum=total), Content(
+            tuple(Example(row[1], row[2], row[3], current_raw(row[6])) for row in examples),
             tuple(Attribute(*row[1:]) for row in attributes),
             unpack(from_bytes([row[4] for row in examples], width), width),
             features.reshape(len(examples), -1 if len(features) else 0),
-            msgspec.json.decode(recipe),
+            msgspec.json.decode(recipe, type=dict),
             head.min_support,
         )
     except (TypeError, ValueError) as error:
-        raise StoreError(
-            f"The lattice {head.name!r} is damaged ({error}): restore it from a backup."
-        ) from error
+        raise damaged(head.name, error) from error
+
+
+def damaged(name: str, cause: object) -> DamagedError:
+    return DamagedError(f"The lattice {name!r} is damaged ({cause}): restore it from a backup.")

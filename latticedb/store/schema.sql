@@ -1,4 +1,4 @@
--- The embedded store, format 1.
+-- The embedded store, format 2.
 
 CREATE TABLE lattice (
     number INTEGER PRIMARY KEY,
@@ -13,7 +13,9 @@ CREATE TABLE lattice (
     attributes INTEGER NOT NULL,
     concepts INTEGER NOT NULL,
     expanded INTEGER NOT NULL,
-    edges INTEGER NOT NULL
+    edges INTEGER NOT NULL,
+    format INTEGER NOT NULL,
+    checksum INTEGER
 );
 
 -- Apart from the lattice's row, which every write rewrites.

@@ -14,6 +14,7 @@ from latticedb.store.protocol import Concepts, Head, Nodes, StoredConcept
 from latticedb.store.rows import as_json, attribute_rows, example_rows
 
 _ROWS_PER_INSERT = 256
+_EXAMPLE = "position, name, class, source, bits, features, raw"
 
 
 class SqliteTransaction:
@@ -25,6 +26,16 @@ class SqliteTransaction:
     def run(self, statement: str, *parameters: object) -> sqlite3.Cursor:
         """The statement's first parameter is the lattice."""
         return self._database.execute(statement, [self._number, *parameters])
+
+    def content_rows(self) -> tuple[str, list[Any], list[Any]]:
+        """The recipe, the attributes and the examples."""
+        [[recipe]] = self.run("SELECT (SELECT json FROM recipe WHERE lattice = ?)")
+        attributes = self.run(
+            "SELECT position, name, feature, low, high FROM attribute"
+            " WHERE lattice = ? ORDER BY position"
+        ).fetchall()
+        examples = self.run(f"SELECT {_EXAMPLE} FROM object WHERE lattice = ? ORDER BY position")
+        return recipe, attributes, examples.fetchall()
 
     def intents(self) -> list[bytes]:
         return [bits for (bits,) in self.run("SELECT bits FROM concept WHERE lattice = ?")]
@@ -92,9 +103,11 @@ class SqliteTransaction:
         rows = ((self._number, *row) for row in example_rows(content, places, revision))
         self._database.executemany("INSERT INTO object VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def remove_examples(self, names: Sequence[str]) -> None:
-        rows = ((self._number, name) for name in names)
-        self._database.executemany("DELETE FROM object WHERE lattice = ? AND name = ?", rows)
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        where = "FROM object WHERE lattice = ? AND name = ?"
+        rows = [row for name in names for row in self.run(f"SELECT {_EXAMPLE} {where}", name)]
+        self._database.executemany(f"DELETE {where}", ((self._number, name) for name in names))
+        return rows
 
     def set_recipe(self, recipe: dict[str, Any]) -> None:
         self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", as_json(recipe))

@@ -10,7 +10,7 @@ import org.neo4j.dbms.api.DatabaseManagementServiceBuilder;
 import org.neo4j.graphdb.QueryExecutionException;
 import org.neo4j.io.ByteUnit;
 
-/** A Bolt server on loopback. Arguments: the data folder and the port. */
+/** A Bolt server on loopback. Arguments: the data folder, which may hold a neo4j.conf, and the port. */
 public class LocalNeo4j {
     public static void main(String[] arguments) throws InterruptedException, IOException {
         Path home = Path.of(arguments[0]).toAbsolutePath();
@@ -50,7 +50,10 @@ public class LocalNeo4j {
     }
 
     private static DatabaseManagementServiceBuilder builder(Path home) {
-        return new DatabaseManagementServiceBuilder(home)
+        DatabaseManagementServiceBuilder builder = new DatabaseManagementServiceBuilder(home);
+        Path settings = home.resolve("neo4j.conf");
+        if (Files.exists(settings)) builder.loadPropertiesFromFile(settings);
+        return builder
             .setConfig(GraphDatabaseSettings.auth_enabled, true)
             .setConfig(GraphDatabaseSettings.udc_enabled, false)
             .setConfig(GraphDatabaseSettings.allow_file_urls, false)

@@ -1,0 +1,4 @@
+// Our indexes, and how far each is.
+SHOW INDEXES YIELD name, state
+WHERE name STARTS WITH 'latticedb_'
+RETURN name, state
