@@ -1,4 +1,10 @@
-"""What format 1 stored must open for ever. Never regenerate the files that these tests read."""
+"""What format 1 stored must open for ever. Never regenerate the files that these tests read.
+
+The release wrote every sample, and recorded what it saw of each through observe.py. A sample keeps
+its examples, its context and its answers. The exception is a classifier of the default method,
+which may be learnt again from its examples: it has no recorded context, and only clear-cut queries.
+A gallery borrows its scales, so it cannot be learnt again, whatever its method.
+"""
 
 import gzip
 import json
@@ -8,57 +14,259 @@ from uuid import uuid4
 import pytest
 
 from latticedb import connect
-from tests.oracles import NAVIGALA_TABLE_1
+from tests.released import observe
 
-FOLDER = Path(__file__).with_name("format-1")
-EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
-
-
-def unpacked(name, folder):
-    (folder / name).write_bytes(gzip.decompress((FOLDER / f"{name}.gz").read_bytes()))
-    return folder / name
+SMALL = Path(__file__).with_name("format-1")
+VARIED = SMALL / "varied"
+INPUTS = VARIED / "inputs"
 
 
-def found(db, name, sample):
+def unzipped(path):
+    return gzip.decompress(path.with_name(f"{path.name}.gz").read_bytes())
+
+
+def unpacked(path, folder):
+    (folder / path.name).write_bytes(unzipped(path))
+    return folder / path.name
+
+
+RECORDED = json.loads(unzipped(VARIED / "recorded.json"))
+SMALL_RECORDED = json.loads(unzipped(SMALL / "recorded.json"))
+SMALL_SIZES = json.loads((SMALL / "expected.json").read_text("utf-8"))
+every_sample = pytest.mark.parametrize("sample", RECORDED)
+
+
+@pytest.fixture
+def store_file(tmp_path):
+    return unpacked(VARIED / "store.db", tmp_path)
+
+
+@pytest.fixture
+def released(store_file):
+    with connect(store_file) as db:
+        yield db
+
+
+def assert_examples(db, name, examples):
+    assert observe.examples(db, name) == examples
+    assert [[one.name, one.label] for one in db.objects(name)] == [one[:2] for one in examples]
     assert not db.check(name).faults
+
+
+def assert_answers(db, name, queries, recorded):
+    found = observe.answers(db, name, queries)
+    may_be_learnt_again = db.info(name).method == "lattice"
+    for query, (label, status, corrected) in recorded.items():
+        if may_be_learnt_again and status == "unknown":  # its label is only a guess
+            assert found[query][1] == status, query
+        else:
+            assert found[query] == [label, status, corrected], query
+
+
+def assert_hits(db, name, recorded):
+    """The sheet also has a control valve, which only a negative keeps from being a gate valve."""
+    found = observe.hits(db, name, INPUTS / recorded["sheet"])
+    assert [hit[0] for hit in found] == [hit[0] for hit in recorded["hits"]]
+    for hit, old in zip(found, recorded["hits"], strict=True):
+        assert hit[1:] == pytest.approx(old[1:], abs=20)  # pixels: a quarter of a symbol
+
+
+def assert_whole(db, name, recorded):
+    """Nothing here writes."""
     info = db.info(name)
-    sizes = {"objects": len(db.objects(name)), "attributes": info.attributes}
-    if not info.method:
-        return sizes | {"concepts": info.concepts}
-    queries = FOLDER / ("rows.csv" if sample.startswith("table") else "images")
-    return sizes | {"labels": [answer.label for answer in db.classify(name, queries)]}
+    assert (info.method, info.min_support) == (recorded["method"], recorded["min_support"])
+    assert_examples(db, name, recorded["examples"])
+    if "context" in recorded:
+        assert observe.context(db, name) == recorded["context"]
+    for queries, answers in recorded["answers"].items():
+        assert_answers(db, name, INPUTS / queries, answers)
+    if "hits" in recorded:
+        assert_hits(db, name, recorded)
 
 
-@pytest.mark.parametrize("sample", EXPECTED)
-def test_an_embedded_store_opens_and_can_be_changed(sample, tmp_path):
-    with connect(unpacked("store.db", tmp_path)) as db:
-        assert found(db, sample, sample) == EXPECTED[sample]
-        assert (
-            db.remove(sample, db.objects(sample)[0].name).objects == EXPECTED[sample]["objects"] - 1
-        )
+def grow(db, name, recorded):
+    """Writes concepts, and changes no content."""
+    for queries in recorded["answers"]:
+        db.classify(name, INPUTS / queries)
+    if not recorded["method"]:
+        db.build(name)
+        assert observe.concepts(db, name) == recorded["whole"]
+
+
+def assert_takes_an_example(db, name, recorded):
+    """The new one is read as the old ones were: by the same id, class column and decimal mark."""
+    db.add(name, INPUTS / recorded["more"])
+    assert_examples(db, name, [*recorded["examples"], recorded["added"]])
+    if not recorded["method"]:  # a classifier may refit
+        context = observe.context(db, name)
+        assert context["attributes"] == recorded["context"]["attributes"]
+        assert context["rows"].items() > recorded["context"]["rows"].items()
+    for queries, answers in recorded["answers"].items():
+        accepted = {query: one for query, one in answers.items() if one[1] == "accepted"}
+        assert_answers(db, name, INPUTS / queries, accepted)
+
+
+@every_sample
+def test_a_store_is_read_without_being_changed(sample, store_file):
+    before, recorded = store_file.read_bytes(), RECORDED[sample]
+    with connect(store_file) as db:
+        assert [info.name for info in db.list()] == sorted(RECORDED)
+        assert_whole(db, sample, recorded)
+        if not recorded["method"]:
+            assert observe.concepts(db, sample) == recorded["concepts"]
+    assert store_file.read_bytes() == before
+
+
+def test_one_write_leaves_every_lattice_of_the_store_whole(store_file):
+    with connect(store_file) as db:
+        db.remove("context", "bat")
+    with connect(store_file) as db:
+        for sample in sorted(RECORDED.keys() - {"context"}):
+            assert_examples(db, sample, RECORDED[sample]["examples"])
+            if not RECORDED[sample]["method"]:
+                assert observe.concepts(db, sample) == RECORDED[sample]["concepts"]
+
+
+@every_sample
+def test_a_first_write_keeps_everything(sample, store_file):
+    with connect(store_file) as db:
+        db.prune(sample)
+        grow(db, sample, RECORDED[sample])
+    with connect(store_file) as db:
+        assert_whole(db, sample, RECORDED[sample])
+
+
+@every_sample
+def test_a_first_write_may_add_an_example(sample, released):
+    assert_takes_an_example(released, sample, RECORDED[sample])
+
+
+@pytest.mark.parametrize("sample", ["partly-built", "juices-frequent", "plants-lattice"])
+def test_a_first_write_may_store_more_concepts(sample, released):
+    before = released.info(sample).concepts
+    assert released.build(sample).concepts > before
+    assert_whole(released, sample, RECORDED[sample])
+
+
+@every_sample
+def test_an_export_opens_and_can_be_exported_again(sample, embedded, tmp_path):
+    recorded = RECORDED[sample]
+    embedded.import_("old", unpacked(VARIED / "exports" / f"{sample}.json", tmp_path))
+    embedded.export("old", tmp_path / "again.json")
+    embedded.import_("new", tmp_path / "again.json")
+    if not recorded["method"]:
+        assert embedded.info("new").complete == recorded["concepts"]["complete"]
+        grow(embedded, "new", recorded)
+    assert_whole(embedded, "new", recorded)
+
+
+@every_sample
+def test_a_store_is_exported_without_being_changed(sample, store_file, tmp_path):
+    before = store_file.read_bytes()
+    with connect(store_file) as db:
+        db.export(sample, tmp_path / "export.json")
+    assert store_file.read_bytes() == before
+    with connect(tmp_path / "other.db") as db:
+        db.import_(sample, tmp_path / "export.json")
+        assert_whole(db, sample, RECORDED[sample])
+
+
+def assert_small_sample(db, name, sample):
+    recorded, sizes = SMALL_RECORDED[sample], SMALL_SIZES[sample]
+    assert len(recorded["examples"]) == sizes["objects"]
+    assert_examples(db, name, recorded["examples"])
+    if "context" in recorded:
+        assert observe.context(db, name) == recorded["context"]
+    if "concepts" in sizes:
+        assert db.info(name).concepts == sizes["concepts"]
+    else:
+        queries = SMALL / ("rows.csv" if sample.startswith("table") else "images")
+        assert_answers(db, name, queries, recorded["answers"])
+
+
+@pytest.mark.parametrize("sample", SMALL_RECORDED)
+def test_a_first_write_may_remove_an_example(sample, tmp_path):
+    first, *rest = SMALL_RECORDED[sample]["examples"]
+    with connect(unpacked(SMALL / "store.db", tmp_path)) as db:
+        assert_small_sample(db, sample, sample)
+        db.remove(sample, first[0])
+        assert_examples(db, sample, rest)
 
 
 @pytest.mark.parametrize("sample", ["context", "scaled", "table-lattice", "symbols-lattice"])
-def test_an_export_opens(sample, embedded, tmp_path):
-    embedded.import_("one", unpacked(f"{sample}.json", tmp_path))
-    assert found(embedded, "one", sample) == EXPECTED[sample]
+def test_a_small_export_opens(sample, embedded, tmp_path):
+    embedded.import_("one", unpacked(SMALL / f"{sample}.json", tmp_path))
+    assert_small_sample(embedded, "one", sample)
 
 
-def test_a_graph_in_neo4j_opens(neo4j_address, name, tmp_path):
-    text = unpacked("neo4j-table-lattice.json", tmp_path).read_text("utf-8")
-    text = text.replace(json.loads(text)["key"], uuid4().hex).replace("released-sample", name)
-    graph = json.loads(text)
+NEO4J_SCHEMA = [
+    "CONSTRAINT latticedb_key IF NOT EXISTS FOR (n:LatticeDB) REQUIRE n.key IS UNIQUE",
+    "CONSTRAINT latticedb_name IF NOT EXISTS FOR (n:LatticeDB) REQUIRE n.name IS UNIQUE",
+    "INDEX latticedb_attributes IF NOT EXISTS FOR (n:Attribute) ON (n.lattice)",
+    "INDEX latticedb_concepts IF NOT EXISTS FOR (n:Concept) ON (n.lattice, n.id)",
+    "INDEX latticedb_objects IF NOT EXISTS FOR (n:Object) ON (n.lattice)",
+]
+
+
+def restore_graph(uri, dump, name):
+    """The released indexes and nodes, under this name and a new key, which it returns."""
+    text, key = unzipped(dump).decode(), uuid4().hex
+    graph = json.loads(text.replace(json.loads(text)["key"], key).replace("released-sample", name))
     for node in graph["nodes"]:
-        node["properties"] |= {key: bytes.fromhex(value) for key, value in node["bytes"].items()}
+        node["properties"] |= {field: bytes.fromhex(data) for field, data in node["bytes"].items()}
+    for statement in NEO4J_SCHEMA:
+        observe.cypher(uri, f"CREATE {statement}", {})
+    observe.cypher(
+        uri,
+        """UNWIND $nodes AS node CREATE (n:$(node.labels)) SET n = node.properties
+        WITH collect(n) AS made UNWIND $relationships AS link
+        WITH made[link[0]] AS a, link[1] AS kind, made[link[2]] AS b
+        CREATE (a)-[:$(kind)]->(b)""",
+        graph,
+    )
+    return key
+
+
+def nodes(uri, key):
+    """Without `writes`, which counts the times that the lock was taken and holds no data."""
+    found = observe.cypher(
+        uri,
+        """MATCH (n) WHERE $key IN [n.key, n.lattice]
+        RETURN elementId(n), labels(n), n {.*, writes: 0}, COUNT { (n)--() }""",
+        {"key": key},
+    )
+    return {id: rest for id, *rest in found}
+
+
+@pytest.mark.parametrize("first_write", ["prune", "add"])
+@pytest.mark.parametrize("sample", ["juices-corrected", "symbols-corrected"])
+def test_a_graph_in_neo4j_survives_a_first_write(sample, first_write, neo4j_address, name):
+    restore_graph(neo4j_address, VARIED / "neo4j" / f"{sample}.json", name)
     with connect(neo4j_address) as db:
-        db.build(f"{name}-first", NAVIGALA_TABLE_1)  # makes the indexes
-        with db._client.store.bolt.session() as session:
-            session.run(
-                """UNWIND $nodes AS node CREATE (n:$(node.labels)) SET n = node.properties
-                WITH collect(n) AS made UNWIND $relationships AS link
-                WITH made[link[0]] AS a, link[1] AS kind, made[link[2]] AS b
-                CREATE (a)-[:$(kind)]->(b)""",
-                graph,
-            ).consume()
+        if first_write == "add":
+            assert_takes_an_example(db, name, RECORDED[sample])
+        else:
+            db.prune(name)
+            grow(db, name, RECORDED[sample])
+            assert_whole(db, name, RECORDED[sample])
+
+
+@pytest.mark.parametrize("sample", ["juices-corrected", "symbols-corrected"])
+def test_a_graph_in_neo4j_is_read_and_exported_without_being_changed(
+    sample, neo4j_address, name, embedded, tmp_path
+):
+    key = restore_graph(neo4j_address, VARIED / "neo4j" / f"{sample}.json", name)
+    before = nodes(neo4j_address, key)
+    with connect(neo4j_address) as db:
+        assert_whole(db, name, RECORDED[sample])
+        db.export(name, tmp_path / "export.json")
+    assert before and nodes(neo4j_address, key) == before
+    embedded.import_(name, tmp_path / "export.json")
+    assert_whole(embedded, name, RECORDED[sample])
+
+
+def test_a_small_graph_in_neo4j_opens(neo4j_address, name):
+    restore_graph(neo4j_address, SMALL / "neo4j-table-lattice.json", name)
+    with connect(neo4j_address) as db:
         assert db.info(name).concepts > 1
-        assert found(db, name, "table-lattice") == EXPECTED["table-lattice"]
+        assert_small_sample(db, name, "table-lattice")
