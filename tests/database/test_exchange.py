@@ -51,7 +51,7 @@ def test_graphml_has_the_whole_diagram(embedded, tmp_path):
 
 
 DAMAGE = {
-    "newer": lambda d: d.update(format=2, objects="in another form"),
+    "newer": lambda d: d.update(format=99, objects="in another form"),
     "not ours": lambda d: d.pop("application"),
     "attribute out of range": lambda d: d["objects"][0]["attributes"].append(999),
     "attribute lost": lambda d: d["objects"][0]["attributes"].pop(),
