@@ -1,75 +1,157 @@
 """Adding and removing objects. Clients that do so at once each get their turn."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from latticedb.database.client import Client
-from latticedb.errors import NameTakenError, NotFoundError
+from latticedb.errors import LimitError, NameTakenError, NotFoundError, StaleError
 from latticedb.formats.notices import some
 from latticedb.lattice.building import create
 from latticedb.lattice.revising import Revision
 from latticedb.lattice.stored import StoredLattice
+from latticedb.options import MAX_CONCEPTS
+from latticedb.plain import from_plain, to_plain
 from latticedb.store.content import Content
-from latticedb.store.protocol import Head
+from latticedb.store.protocol import Head, T
 from latticedb.words import counted
 
-Grow: TypeAlias = Callable[[Content, tuple[str, ...]], tuple[Content, bool]]
-"""Appends the new objects under these names, and says whether it refitted the attributes."""
+Revise: TypeAlias = Callable[[Content, Sequence[str], Sequence[str]], tuple[Content, bool]]
+"""The content less the objects first named, plus the new ones under the second names, and whether
+it was learnt again."""
+
+Choose: TypeAlias = Callable[[Content], tuple[tuple[str, ...], tuple[str, ...]]]
+"""The names of the objects that leave this content, and of those that join it."""
+
+
+class _Written(NamedTuple):
+    head: Head
+    before: Head
+    names: tuple[str, ...]
+    notices: list[str]
 
 
 def add(
-    client: Client, name: str, given: Sequence[str], numbered: bool, grow: Grow, replace: bool
+    client: Client, name: str, given: Sequence[str], numbered: bool, revise: Revise, overwrite: bool
 ) -> Head:
-    def work(lattice: StoredLattice) -> Head:
-        old = lattice.content
+    def choose(old: Content) -> tuple[tuple[str, ...], tuple[str, ...]]:
         names = _next_numbers(old, len(given)) if numbered else tuple(given)
         taken = tuple(sorted(set(names) & set(old.context.objects)))
-        if taken and not replace:
+        if taken and not overwrite:
             raise NameTakenError(
                 f"{name!r} already has {some(taken)}: pass --replace, or use other names."
             )
-        head = _write(client, lattice, *grow(old.without(taken), names), taken)
-        span = f", numbered from {names[0]}" if numbered and names else ""
-        client.notify(f"Added {counted(len(names), 'object')}{span}.")
-        return head
+        return taken, names
 
-    client.store.sweep()
-    return client.on_newest(name, work)
+    head, names = _change(client, name, choose, revise)
+    span = f", numbered from {names[0]}" if numbered and names else ""
+    client.notify(f"Added {counted(len(names), 'object')}{span}.")
+    return head
 
 
 def remove(client: Client, name: str, objects: Sequence[str]) -> Head:
     names = tuple(dict.fromkeys(objects))
 
-    def work(lattice: StoredLattice) -> Head:
-        present = set(lattice.content.without_copies().context.objects)
+    def choose(old: Content) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        present = set(old.without_copies().context.objects)
         if missing := [one for one in names if one not in present]:
             raise NotFoundError(
                 f"{name!r} has no object {some(missing)}: `latticedb objects` shows the names."
             )
-        head = _write(client, lattice, *_shrunk(client, lattice, names), names)
-        client.notify(f"Removed {counted(len(names), 'object')}.")
-        return head
+        return names, ()
+
+    @cache
+    def unlearn() -> Revise:
+        from latticedb.recognition.training import Change
+
+        return Change(progress=client.progress).apply
+
+    def revise(old: Content, removed: Sequence[str], added: Sequence[str]) -> tuple[Content, bool]:
+        if "method" in old.recipe:
+            return unlearn()(old, removed, added)
+        return old.without(removed), False
+
+    head, _ = _change(client, name, choose, revise)
+    client.notify(f"Removed {counted(len(names), 'object')}.")
+    return head
+
+
+def _change(
+    client: Client, name: str, choose: Choose, revise: Revise
+) -> tuple[Head, tuple[str, ...]]:
+    """The new head, and the names of the added objects."""
+
+    def work(lattice: StoredLattice) -> _Written:
+        old, before = lattice.content, lattice.head
+        removed, names = choose(old)
+        new, refitted = revise(old, removed, names)
+        notices = ["Learnt again from all the examples."] if refitted else []
+        if removed and old.recipe.get("scales"):
+            new, notices = _rescaled(old, new)
+        if _continues(old.without(removed), new):
+            head = client.store.write(before, Revision(old, new, removed).write)
+        else:
+            head = create(client.store, name, new, before.revision + 1, before)
+        return _Written(head, before, names, notices)
 
     client.store.sweep()
-    return client.on_newest(name, work)
+    head, before, names, notices = _in_turn(client, name, work)
+    for notice in notices:
+        client.notify(notice)
+    if before.complete and not head.complete:
+        head = _completed(client, head, max(MAX_CONCEPTS, before.concepts))
+    return head, names
 
 
-def _shrunk(client: Client, old: StoredLattice, names: tuple[str, ...]) -> tuple[Content, bool]:
-    if old.head.method is None:
-        return old.content.without(names), False
-    from latticedb.recognition.training import shrink
+def _in_turn(client: Client, name: str, work: Callable[[StoredLattice], T]) -> T:
+    """Other writers are held off only once one of them has overtaken this work."""
+    try:
+        return work(client.lattice(name))
+    except StaleError:
+        return client.exclusively(name, work)
 
-    return shrink(old.content, names, client.progress)
+
+def _completed(client: Client, head: Head, max_concepts: int) -> Head:
+    def work(lattice: StoredLattice) -> Head:
+        return lattice.build(max_concepts=max_concepts, progress=client.progress).head
+
+    try:
+        return _in_turn(client, head.name, work)
+    except LimitError:  # the change itself has landed
+        client.notify(f"{head.name!r} now has over {max_concepts:,} concepts, and grows on demand.")
+        return head
 
 
-def _write(
-    client: Client, old: StoredLattice, new: Content, refitted: bool, removed: tuple[str, ...]
-) -> Head:
-    if not refitted:
-        return client.store.write(old.head, Revision(old.content, new, removed).write)
-    head = create(client.store, old.head.name, new, old.head.revision + 1, old.head)
-    client.notify("Learnt again from all the examples. The concepts will grow anew.")
-    return head
+def _continues(old: Content, new: Content) -> bool:
+    """Whether `new` only appends examples and attributes, so that the stored concepts can stay."""
+    rows, columns = old.incidence.shape
+    return (
+        (old.min_support, old.attributes) == (new.min_support, new.attributes[:columns])
+        and old.examples == new.examples[:rows]
+        and np.array_equal(old.incidence, new.incidence[:rows, :columns])
+        and not new.incidence[:rows, columns:].any()
+        and old.features.tobytes() == new.features[:rows].tobytes()
+    )
+
+
+def _rescaled(old: Content, new: Content) -> tuple[Content, list[str]]:
+    """`new` on scales that keep no value of the rows that it has lost, and what to say of that."""
+    from latticedb.scaling.conceptual_scales import Scaled, Scales
+    from latticedb.scaling.forgetting import forget
+
+    before, after = (
+        Scaled(from_plain(Scales, each.recipe["scales"]), each.incidence, each.features)
+        for each in (old, new)
+    )
+    scaled = forget(before, after)
+    recipe = new.recipe | {"scales": to_plain(scaled.scales)}
+    new = replace(
+        new, attributes=scaled.scales.attributes, incidence=scaled.incidence, recipe=recipe
+    )
+    return new, list(scaled.notes)
 
 
 def _next_numbers(content: Content, count: int) -> tuple[str, ...]:

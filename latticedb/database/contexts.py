@@ -81,13 +81,15 @@ def add(
     if class_name is not None:
         objects = objects._replace(labels=[class_name] * len(objects.labels))
 
-    def grow(content: Content, names: tuple[str, ...]) -> tuple[Content, bool]:
+    def revise(
+        content: Content, removed: Sequence[str], names: Sequence[str]
+    ) -> tuple[Content, bool]:
         if "method" in content.recipe or _is_scaled(content) != _is_scaled(first):
             raise InputError(f"{name!r} was replaced meanwhile: run the command again.")
-        return _grown(content, objects, names, client.notify), False
+        return _grown(content.without(removed), objects, names, client.notify), False
 
     given = cells.objects if isinstance(cells, Context) else cells.index.tolist()
-    return changing.add(client, name, given, objects.numbered, grow, overwrite)
+    return changing.add(client, name, given, objects.numbered, revise, overwrite)
 
 
 def _is_scaled(content: Content) -> bool:
@@ -153,7 +155,7 @@ def _joined(old: Content, more: Content, attributes: tuple[Attribute, ...]) -> C
         old.examples + more.examples,
         attributes,
         incidence,
-        np.empty((len(incidence), 0)),
+        np.vstack([old.features.reshape(len(old.examples), more.features.shape[1]), more.features]),
         more.recipe or old.recipe,
         old.min_support,
     )
@@ -190,5 +192,6 @@ def _scaled_content(
     return replace(
         Content.of(context, labels),
         attributes=attributes,
+        features=scaled.values,
         recipe=to_plain(replace(recipe, scales=scaled.scales)),
     )

@@ -136,11 +136,9 @@ def add(
     if isinstance(source, Path | str) and not reading.class_name and not reading.boxes:
         _refuse_serial_numbers(Path(source), samples, reading.classes)
 
-    def grow(content: Content, names: tuple[str, ...]) -> training.Extension:
-        return training.extend(content, replace(samples, names=names), client.progress)
-
+    change = training.Change(samples, client.progress)
     numbered = isinstance(samples, Rows) and samples.id_column is None
-    head = changing.add(client, name, samples.names, numbered, grow, overwrite)
+    head = changing.add(client, name, samples.names, numbered, change.apply, overwrite)
     if not negative and (new := sorted(map(str, set(samples.labels) - reading.classes))):
         client.notify(f"New classes: {some(new)}.")
     return head

@@ -73,13 +73,13 @@ class RowReader:
         return self.read(self.restore(examples), silent).fingerprints
 
     def _as_json(self, features: Floats) -> list[bytes]:
+        """Each row as a list of its cells, in the order of the columns."""
         cells = features.astype(object)
         for place, column in enumerate(self.columns):
             if column.categories is not None:
                 codes = np.nan_to_num(features[:, place], nan=-1).astype(int)
                 cells[:, place] = np.array([*column.categories, None], object)[codes]
-        names = self.table.names
-        return [msgspec.json.encode(dict(zip(names, row, strict=True))) for row in cells.tolist()]
+        return [msgspec.json.encode(row) for row in cells.tolist()]
 
 
 def _frame(samples: Samples) -> pd.DataFrame:

@@ -1,12 +1,14 @@
-"""From labelled samples to a lattice's content, and more examples into it."""
+"""From labelled samples to a lattice's content, and examples into it and out of it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from latticedb.arrays import Floats
 from latticedb.classify.model import Known
+from latticedb.classify.table import Table
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.bitsets import distinct
 from latticedb.formats.limits import MAX_OBJECTS
@@ -19,14 +21,14 @@ from latticedb.recognition.methods import METHODS
 from latticedb.recognition.readers import Reader
 from latticedb.recognition.recipe import Recipe, Settings, labelled
 from latticedb.recognition.rows import RowReader
-from latticedb.scaling.columns import categorical_mask
 from latticedb.store.content import Content, Example
+from latticedb.symbols.examples import check_copies
 
 MAX_CLASSES = 1000
 
 
 class Extension(NamedTuple):
-    """Unless `refitted`, the old examples come first and unchanged, and so do the attributes."""
+    """Changed content, and whether its reader and model were learnt again."""
 
     content: Content
     refitted: bool
@@ -53,37 +55,78 @@ def train(
         if scales_from is None:
             settings = replace(settings, notation=Notation.of(samples.frame))
     if scales_from is None:
+        if not isinstance(samples, Rows):
+            check_copies(options.copies, len(set(samples.labels)))
         return _fit(samples, settings, progress)
     reader, learnt = generic.reader.learn(samples)
     return Recipe(settings, reader, generic.model).content(*learnt)
 
 
+@dataclass
+class Change:
+    """Examples to add, if any. Applied again to a newer revision, it reuses its refit if it can."""
+
+    samples: Samples | None = None
+    progress: Progress = silent
+    _refit: tuple[Content, Sequence[str]] | None = None
+    """The last refit, and the names that the samples have in it."""
+
+    def apply(self, content: Content, removed: Sequence[str], names: Sequence[str]) -> Extension:
+        """The content less the examples `removed`, plus the samples under `names`.
+
+        It is learnt again if the recipe would keep something of a removed example, or if its
+        scales do not separate a new one from the other classes.
+        """
+        new, fits = _without(content, removed), True
+        if self.samples is not None:
+            check_labels(self.samples)
+            _check_new_classes(new, self.samples)
+            new, fits = _appended(new, replace(self.samples, names=tuple(names)))
+        if not new.examples:
+            raise InputError(
+                "A classifier needs an example. To be rid of it, use `latticedb drop`."
+            )
+        recipe = Recipe.of(new)
+        if fits and recipe.settings.borrowed:
+            return Extension(_without_lost_categories(recipe, content, new), refitted=False)
+        if fits and not (removed and _remembers(recipe, content, new)):
+            return Extension(new, refitted=False)
+        settings = replace(recipe.settings, borrowed=False)
+        examples = new.without_copies().examples
+        fitted = self._carried(examples, settings, names) or _fit(
+            recipe.reader.restore(examples), settings, self.progress
+        )
+        self._refit = fitted, names
+        return Extension(fitted, refitted=True)
+
+    def _carried(
+        self, examples: Sequence[Example], settings: Settings, names: Sequence[str]
+    ) -> Content | None:
+        """The last refit plus the examples that it lacks, if it has no others and these fit."""
+        if self._refit is None:
+            return None
+        fitted, former_names = self._refit
+        recipe = Recipe.of(fitted)
+        # Numbered rows give way to those that took their numbers meanwhile.
+        renamed = dict(zip(former_names, names, strict=True))
+        own = tuple(
+            replace(e, name=renamed[e.name]) if e.name in renamed else e for e in fitted.examples
+        )
+        fitted = replace(fitted, examples=own)
+        learnt = set(fitted.without_copies().examples)
+        alike = replace(recipe.settings, additions=settings.additions) == settings
+        if not alike or not learnt <= set(examples):
+            return None
+        if more := [example for example in examples if example not in learnt]:
+            fitted, fits = _appended(fitted, recipe.reader.restore(more))
+            if not fits:
+                return None
+        recipe = replace(Recipe.of(fitted), settings=settings)
+        return recipe.content(fitted.examples, fitted.features)
+
+
 def extend(content: Content, samples: Samples, progress: Progress = silent) -> Extension:
-    """Add examples under the present scales if those still separate the classes, else refit."""
-    check_labels(samples)
-    recipe = Recipe.of(content)
-    reader, learnt = recipe.reader.learn(samples)
-    additions = (*_still_there(recipe.settings.additions, content), samples.names)
-    recipe = replace(recipe, reader=reader).changed(additions=additions)
-    examples = content.examples + learnt.examples
-    grown = recipe.content(examples, np.vstack([content.features, learnt.features]))
-    fits = recipe.settings.borrowed or reader.admits(learnt.examples[: len(samples.names)])
-    known, _ = labelled(reader, examples, grown.features)
-    if fits and _still_separates(grown, known, len(content.examples)):
-        return Extension(grown, refitted=False)
-    return _refit(recipe, examples, progress)
-
-
-def shrink(content: Content, names: Sequence[str], progress: Progress = silent) -> Extension:
-    """Without these examples. It refits where the recipe would still hold something of them."""
-    if content.belonging_to(names).all():
-        raise InputError("A classifier needs an example. To be rid of it, use `latticedb drop`.")
-    rest, recipe = content.without(names), Recipe.of(content)
-    recipe = recipe.changed(additions=tuple(_still_there(recipe.settings.additions, rest)))
-    is_table = recipe.settings.kind == "table"
-    if recipe.settings.borrowed or (is_table and not _loses_a_category(recipe, content, rest)):
-        return Extension(recipe.content(rest.examples, rest.features), refitted=False)
-    return _refit(recipe, rest.examples, progress)
+    return Change(samples, progress).apply(content, (), samples.names)
 
 
 def choices(content: Content) -> list[str]:
@@ -93,10 +136,56 @@ def choices(content: Content) -> list[str]:
     return borrowed * recipe.settings.borrowed + recipe.reader.choices() + recipe.model.choices()
 
 
-def _refit(recipe: Recipe, examples: Sequence[Example], progress: Progress) -> Extension:
-    samples = recipe.reader.restore([example for example in examples if example.source is None])
-    settings = replace(recipe.settings, borrowed=False)
-    return Extension(_fit(samples, settings, progress), refitted=True)
+def _without(content: Content, names: Sequence[str]) -> Content:
+    if not names:
+        return content
+    rest, recipe = content.without(names), Recipe.of(content)
+    kept = (tuple(n for n in added if n in rest.places) for added in recipe.settings.additions)
+    recipe = recipe.changed(additions=tuple(filter(None, kept)))
+    return recipe.content(rest.examples, rest.features)
+
+
+def _appended(content: Content, samples: Samples) -> tuple[Content, bool]:
+    """The samples under the present scales, and whether those do them justice."""
+    recipe = Recipe.of(content)
+    reader, learnt = recipe.reader.learn(samples)
+    additions = (*recipe.settings.additions, samples.names)
+    recipe = replace(recipe, reader=reader).changed(additions=additions)
+    examples = content.examples + learnt.examples
+    grown = recipe.content(examples, np.vstack([content.features, learnt.features]))
+    fits = recipe.settings.borrowed or reader.admits(learnt.examples[: len(samples.names)])
+    known, _ = labelled(reader, examples, grown.features)
+    return grown, fits and _still_separates(grown, known, len(content.examples))
+
+
+def _remembers(recipe: Recipe, old: Content, new: Content) -> bool:
+    """Whether the recipe may hold something that only the removed examples had.
+
+    Every image shapes the features. A row's value can be a category, or be read off a cut.
+    """
+    if recipe.settings.kind == "symbols" or set(old.classes) - set(new.classes):
+        return True
+    return any(len(_lost_values(old, new, at)) for at in range(old.features.shape[1]))
+
+
+def _lost_values(old: Content, new: Content, feature: int) -> Floats:
+    lost = np.setdiff1d(old.features[:, feature], new.features[:, feature])
+    return np.asarray(lost[~np.isnan(lost)])
+
+
+def _without_lost_categories(recipe: Recipe, old: Content, new: Content) -> Content:
+    """For a gallery. Categories up to the last that a cut names are the lender's, and stay."""
+    scale, columns = recipe.model.scale, list(recipe.reader.columns)
+    for at, column in enumerate(columns):
+        if column.categories is not None:
+            lost = _lost_values(old, new, at)
+            own = set(lost[lost > scale.highs[scale.features == at].max(initial=-1)].tolist())
+            kept = (name for code, name in enumerate(column.categories) if code not in own)
+            columns[at] = replace(column, categories=tuple(kept))
+    if tuple(columns) == recipe.reader.columns:
+        return new
+    reader, learnt = RowReader(Table(tuple(columns))).learn(recipe.reader.restore(new.examples))
+    return replace(recipe, reader=reader).content(*learnt)
 
 
 def _fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
@@ -127,16 +216,10 @@ def check_labels(samples: Samples) -> None:
         )
 
 
-def _loses_a_category(recipe: Recipe, old: Content, new: Content) -> bool:
-    places = np.flatnonzero(categorical_mask(recipe.reader.columns))
-    lost = (np.setdiff1d(old.features[:, at], new.features[:, at]) for at in places)
-    return any(np.isfinite(codes).any() for codes in lost)
-
-
-def _still_there(additions: tuple[tuple[str, ...], ...], content: Content) -> list[tuple[str, ...]]:
-    present = {example.name for example in content.examples}
-    kept = [tuple(name for name in names if name in present) for names in additions]
-    return [names for names in kept if names]
+def _check_new_classes(content: Content, samples: Samples) -> None:
+    settings, count = Recipe.of(content).settings, len({*content.classes, *samples.labels})
+    if settings.kind == "symbols" and count > len(content.classes):
+        check_copies(settings.options.copies, count)
 
 
 def _still_separates(grown: Content, known: Known, old: int) -> bool:

@@ -12,6 +12,7 @@ from latticedb.errors import InputError
 from latticedb.scaling.conceptual_scales import (
     Column,
     CrossReader,
+    Origin,
     Scaled,
     Scales,
     Term,
@@ -37,7 +38,8 @@ def fit_scales(frame: pd.DataFrame, specs: Iterable[str], crosses: CrossReader) 
         if spec.kind is Kind.IGNORE:
             notes.append(f"{name}: ignored")
             continue
-        column = Column(name, spec.kind, () if _numeric_levels(spec) else spec.levels)
+        order = () if _numeric_levels(spec) else spec.levels
+        column = Column(name, spec.kind, order, Origin.LISTED if spec.levels else Origin.ROWS)
         its_terms = _terms(column, spec, cells)
         columns.append(column)
         terms += its_terms
@@ -77,7 +79,11 @@ def _terms(column: Column, spec: Spec, cells: pd.Series) -> list[Term]:
         return nominal_terms(cells)
     if column.kind is Kind.BINS and column.order:
         raise InputError(f"Bins of {name!r} are cut at numbers: use ordinal for categories.")
-    levels = _levels(column, spec, graded_values(column, cells)).tolist()
+    return graded_terms(column, _levels(column, spec, graded_values(column, cells)).tolist())
+
+
+def graded_terms(column: Column, levels: list[float]) -> list[Term]:
+    name = column.name
     if column.kind is Kind.BINS:
         return [_bin(name, low, high) for low, high in pairwise([None, *levels, None])]
     named = list(zip(levels, column.order or map(format_number, levels), strict=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TypeAlias
 
 import numpy as np
@@ -10,13 +11,24 @@ import pandas as pd
 from latticedb.arrays import Bools, Floats
 from latticedb.errors import InputError, LimitError
 from latticedb.scaling.attribute import Attribute
-from latticedb.scaling.conceptual_specs import Kind
+from latticedb.scaling.conceptual_specs import GRADED, Kind
 from latticedb.scaling.numbers import parse_numbers
 
 MAX_SCALED_ATTRIBUTES = 10_000
 
 CrossReader: TypeAlias = Callable[[pd.Series], Bools | None]
 """Reads a column of yes/no marks, and gives None for any other column."""
+
+
+class Origin(StrEnum):
+    """Where a graded column's levels come from."""
+
+    LISTED = "listed"
+    """The user gave them, so they say nothing of any row."""
+    ROWS = "rows"
+    """They are values of rows. The column's values are kept, to replace a level whose row goes."""
+    UNRECORDED = "unrecorded"
+    """Format 1 kept neither the origin nor the values."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,7 @@ class Column:
     name: str
     kind: Kind
     order: tuple[str, ...] = ()
+    origin: Origin = Origin.UNRECORDED
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,11 @@ class Scales:
             for term in self.terms
         )
 
+    @property
+    def measured(self) -> list[str]:
+        """The columns whose values are kept."""
+        return [c.name for c in self.columns if c.kind in GRADED and c.origin is Origin.ROWS]
+
     def apply(self, frame: pd.DataFrame, crosses: CrossReader) -> "Scaled":
         """Scale these rows. An unseen category becomes a new, last attribute."""
         cells = {column.name: _cells(frame, column.name) for column in self.columns}
@@ -67,16 +85,22 @@ class Scales:
         values = {c.name: (c.kind, _values(c, cells[c.name], crosses)) for c in self.columns}
         incidence = np.empty((len(frame), len(terms)), bool)
         for place, term in enumerate(terms):
-            incidence[:, place] = _holds(term, *values[term.column])
-        return Scaled(Scales(self.columns, tuple(terms)), incidence)
+            incidence[:, place] = holds(term, *values[term.column])
+        kept = [values[name][1] for name in self.measured]
+        numbers = np.column_stack([np.empty((len(frame), 0)), *kept])
+        return Scaled(Scales(self.columns, tuple(terms)), incidence, numbers)
 
 
 @dataclass(frozen=True, eq=False)
 class Scaled:
-    """Rows × `scales.attributes`. `notes` say how each column was read, when that was chosen."""
+    """`incidence` is rows × `scales.attributes`, and `values` is rows × `scales.measured`.
+
+    `notes` say how each column was read, when that was chosen.
+    """
 
     scales: Scales
     incidence: Bools
+    values: Floats
     notes: tuple[str, ...] = ()
 
 
@@ -127,7 +151,7 @@ def _values(column: Column, cells: pd.Series, crosses: CrossReader) -> pd.Series
     return marks
 
 
-def _holds(term: Term, kind: Kind, values: pd.Series | Floats | Bools) -> Bools:
+def holds(term: Term, kind: Kind, values: pd.Series | Floats | Bools) -> Bools:
     if kind is Kind.YES_NO:
         return np.asarray(values, bool)
     if kind is Kind.NOMINAL:

@@ -16,6 +16,9 @@ MOST_ROWS = 4000
 """The most examples and copies that a projection is fitted to: its cost grows as their cube."""
 
 MAX_COPIES = 1000
+"""Of one class."""
+MAX_ALL_COPIES = 50_000
+"""Copies × classes. Each copy has a feature for each class: 400 MB at 1,000 classes."""
 
 _FULL_CLASS = 40
 _COPIES_OF_ADDED = 5
@@ -29,10 +32,21 @@ def cropped_example(image: Grey, number: int) -> Ink:
     return symbol
 
 
+def check_copies(per_class: int | None, classes: int) -> None:
+    if per_class is None:
+        return
+    if not 0 <= per_class <= MAX_COPIES:
+        raise LimitError(f"--copies must be from 0 to {MAX_COPIES:,}, not {per_class:,}.")
+    if per_class * classes > MAX_ALL_COPIES:
+        raise LimitError(
+            f"{per_class:,} copies of each of {classes:,} classes are {per_class * classes:,}, and "
+            f"the limit is {MAX_ALL_COPIES:,}. Train with --copies {MAX_ALL_COPIES // classes} "
+            "or fewer."
+        )
+
+
 def copy_counts(classes: Ints, per_class: int | None) -> Ints:
     """How many copies each example gets. By default, small classes are topped up."""
-    if per_class is not None and not 0 <= per_class <= MAX_COPIES:
-        raise LimitError(f"--copies must be from 0 to {MAX_COPIES:,}, not {per_class:,}.")
     sizes = np.bincount(classes)
     full = np.clip(MOST_ROWS // len(sizes), _LEAST_CLASS, _FULL_CLASS)
     wanted = np.maximum(full - sizes, 0) if per_class is None else np.full_like(sizes, per_class)

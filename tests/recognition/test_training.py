@@ -10,7 +10,7 @@ import pytest
 from latticedb.errors import InputError
 from latticedb.options import Method, TrainOptions
 from latticedb.recognition.classifier import Classifier
-from latticedb.recognition.training import extend, shrink, train
+from latticedb.recognition.training import Change, extend, train
 from tests.recognition.shapes import legend
 from tests.tables import parcels, rows
 
@@ -25,6 +25,10 @@ def options(request):
 @pytest.fixture
 def content(options):
     return train(rows(FRAME, LABELS), options)
+
+
+def shrink(content, names):
+    return Change().apply(content, names, ())
 
 
 def verdicts(content, samples):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 
-from latticedb.errors import InputError, LimitError
+from latticedb.errors import InputError
 from latticedb.options import Method, Rotation, TrainOptions
 from latticedb.plain import from_plain, to_plain
 from latticedb.symbols import reader as reader_module
@@ -120,5 +120,3 @@ def test_bad_input_is_refused_with_its_cause():
         fit(signatures=("hog",))
     with pytest.raises(InputError, match="Example 2 is a blank"):
         fit([IMAGES[0], np.full((9, 9), 255, np.uint8)], NAMES[:2])
-    with pytest.raises(LimitError, match="--copies must be from 0 to 1,000"):
-        fit(copies=10**9)
