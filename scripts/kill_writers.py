@@ -3,14 +3,17 @@
     python -m scripts.kill_writers STORE [--kills 100] [--seed 0]
 
 It fails unless the data is the old or the new, `check` is clean, and leftovers get cleared.
+STORE is a Neo4j URI, or a file that does not exist yet.
 """
 
 import argparse
 import multiprocessing
 import random
+import sqlite3
 import tempfile
 import time
 from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,8 +24,10 @@ from latticedb import Context, connect
 from latticedb.errors import NotFoundError
 from latticedb.store.bolt import Bolt
 from latticedb.store.login import Login
+from tests.released.test_format_1 import INPUTS, RECORDED, VARIED, restore_graph, unzipped
 
 NAME = f"killed-{uuid4().hex[:8]}"
+RELEASED = "juices-corrected"
 RNG = np.random.default_rng(0)
 CONTEXT = Context(RNG.random((45, 18)) < 0.35)
 MORE = Context(RNG.random((3, 20)) < 0.6, objects=["x", "y", "z"])
@@ -36,6 +41,18 @@ def build(db, **options):
     db.build(NAME, CONTEXT, replace=True, **options)
 
 
+def as_released(db):
+    """A classifier as format 1 stored it, so that the next write migrates."""
+    if "://" in db.address:
+        with suppress(NotFoundError):
+            db.drop(NAME)
+        restore_graph(db.address, VARIED / "neo4j" / f"{RELEASED}.json", NAME)
+        return
+    Path(db.address).write_bytes(unzipped(VARIED / "store.db"))
+    with closing(sqlite3.connect(db.address)) as file, file:
+        file.execute("UPDATE lattice SET name = ? WHERE name = ?", [NAME, RELEASED])
+
+
 # For each command: what makes the state before it, and the command.
 COMMANDS = {
     "train --replace": (
@@ -46,6 +63,7 @@ COMMANDS = {
     "build --replace": (lambda db: db.build(NAME, MORE, replace=True), build),
     "add": (build, lambda db: db.add(NAME, MORE)),
     "drop": (build, lambda db: db.drop(NAME)),
+    "migrating add": (as_released, lambda db: db.add(NAME, INPUTS / RECORDED[RELEASED]["more"])),
 }
 
 
@@ -146,6 +164,8 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
+    if Path(given.store).exists():
+        parser.error("Name a new file: the migration's trial writes over it.")
     results = storm(given.store, given.kills, random.Random(given.seed))
     for (label, outcome), times in sorted(results.items()):
         print(f"{label:16} {outcome:13} {times}")

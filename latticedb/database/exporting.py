@@ -8,6 +8,7 @@ from latticedb.fca.diagram import build_diagram
 from latticedb.formats.contexts import CONTEXT_SUFFIXES, context_bytes
 from latticedb.formats.disk import naming
 from latticedb.formats.graphml import graphml_bytes
+from latticedb.formats.limits import check_context
 from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
 from latticedb.options import MAX_CONCEPTS
@@ -31,6 +32,8 @@ def export(client: Client, name: str, path: Path, outputs: Outputs) -> None:
         with naming(path):
             exported = with_mark(graphml_bytes(context, diagram), name)
     else:
+        with naming(path):
+            check_context(*context.matrix.shape)  # we write nothing that we would refuse to read
         exported = context_bytes(context, path, name)
     outputs.write(path, exported)
     if head.method:

@@ -3,12 +3,14 @@
 import os
 import ssl
 
+import pandas as pd
 import pytest
 import trustme
 from py2neo import Graph
 
 from latticedb import Context, connect
 from latticedb.errors import StoreError
+from latticedb.store.neo4j_store import Neo4jStore
 from scripts.relay import Relay
 from tests.oracles import NAVIGALA_TABLE_1
 
@@ -45,7 +47,7 @@ def test_py2neo_reads_the_graph(neo4j_address, graph, name):
     with connect(neo4j_address) as db:
         db.build(name, NAVIGALA_TABLE_1)
     lattice = graph.nodes.match("Lattice", name=name).first()
-    assert (lattice["format"], lattice["revision"], lattice["complete"]) == (1, 1, True)
+    assert (lattice["format"], lattice["revision"], lattice["complete"]) == (2, 1, True)
     concepts = graph.nodes.match("Concept", lattice=lattice["key"]).all()
     edges = [edge for concept in concepts for edge in graph.match((concept,), "SUCCESSOR")]
     assert (len(concepts), len(edges)) == (15, 25)
@@ -90,18 +92,44 @@ def test_an_edit_in_cypher_is_found_by_check(neo4j_address, graph, name):
         assert len(db.check(name).faults) == 1
 
 
+def test_a_strangers_constraint_is_named_as_the_cause(neo4j_address, graph, name):
+    graph.run("CREATE CONSTRAINT theirs FOR (o:Object) REQUIRE (o.name, o.class) IS UNIQUE")
+    table = pd.DataFrame({"x": [1, 0], "kind": name})
+    try:
+        with connect(neo4j_address) as db:
+            db.build(name, table, label="kind")
+            with pytest.raises(StoreError, match="constraint that is not LatticeDB's"):
+                db.copy(name, new_name=f"{name}-2")
+    finally:
+        graph.run("DROP CONSTRAINT theirs")
+
+
+def test_an_upload_outlives_the_transaction_that_marks_it(neo4j_address, graph, name, monkeypatch):
+    upload = Neo4jStore._upload
+
+    def slow(store, head, *rest):
+        upload(store, head, *rest)
+        marker = "SHOW TRANSACTIONS YIELD transactionId, metaData WHERE metaData.latticedb = $key"
+        [[transaction]] = graph.run(f"{marker} RETURN transactionId", key=head.key)
+        graph.run("TERMINATE TRANSACTIONS $id", id=transaction)
+
+    monkeypatch.setattr(Neo4jStore, "_upload", slow)
+    with connect(neo4j_address) as db:
+        assert db.build(name, NAVIGALA_TABLE_1).concepts == 15
+
+
 def test_a_lattice_of_a_newer_format_is_refused_untouched(neo4j_address, graph, name):
     mark = "MATCH (l:Lattice {name: $name}) SET l.format = $format RETURN l.key, l.writes"
     with connect(neo4j_address) as db:
         db.build(name, NAVIGALA_TABLE_1)
-        before = graph.run(mark, name=name, format=2).to_table()
+        before = graph.run(mark, name=name, format=3).to_table()
         try:
             for command in (db.info, db.prune, db.drop, db.objects):
                 with pytest.raises(StoreError, match="upgrade"):
                     command(name)
             db.build(f"{name}-2", NAVIGALA_TABLE_1)
         finally:
-            assert graph.run(mark, name=name, format=1).to_table() == before
+            assert graph.run(mark, name=name, format=2).to_table() == before
 
 
 @pytest.fixture

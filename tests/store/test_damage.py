@@ -1,0 +1,124 @@
+"""Damage is noticed, a revision cannot repeat, and what is written can be read."""
+
+import json
+import random
+import shutil
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from latticedb import Context, LatticeDBError, connect
+from latticedb.errors import DamagedError, InputError, LimitError
+from latticedb.store import rows
+from tests.oracles import NAVIGALA_TABLE_1
+
+
+def one_object(name):
+    return Context(np.ones((1, 6)), [name], NAVIGALA_TABLE_1.attributes)
+
+
+def exported(db, name, folder):
+    db.export(name, folder / "export.json", replace=True)
+    return (folder / "export.json").read_bytes()
+
+
+def test_a_flipped_bit_is_noticed_or_changes_nothing(embedded, samples, tmp_path):
+    embedded.train("plants", samples / "plants.csv")
+    embedded.classify("plants", samples / "queries.csv")
+    sound, expected = Path(embedded.address).read_bytes(), exported(embedded, "plants", tmp_path)
+    rng, noticed = random.Random(0), 0
+    for at in rng.sample(np.flatnonzero(np.frombuffer(sound, np.uint8)).tolist(), 150):
+        flipped = bytearray(sound)
+        flipped[at] ^= 1 << rng.randrange(8)
+        (tmp_path / "flipped.db").write_bytes(flipped)
+        with connect(tmp_path / "flipped.db") as db:
+            try:
+                faults = db.check("plants").faults
+            except LatticeDBError as error:
+                faults = [error]
+            noticed += bool(faults)
+            assert faults or exported(db, "plants", tmp_path) == expected
+    assert noticed > 100
+
+
+def test_altered_content_is_refused_on_loading_and_can_be_replaced(db, name, tmp_path):
+    db.build(name, NAVIGALA_TABLE_1)
+    db.export(name, tmp_path / "backup.json")
+    store = db._client.store
+    head, content = store.load(name)
+    altered = replace(content, examples=tuple(replace(e, label="x") for e in content.examples))
+
+    def alter(tx):
+        tx.remove_examples(["1"])
+        tx.add_examples(altered, range(1), head.revision)
+
+    store.write(head, alter)
+    with connect(db.address) as other:
+        with pytest.raises(DamagedError, match="checksum"):
+            other.objects(name)
+        assert "checksum" in other.check(name).faults[0]
+        other.import_(name, tmp_path / "backup.json", replace=True)
+        assert not other.check(name).faults
+
+
+def test_an_export_may_be_indented_but_not_altered(embedded, samples, tmp_path):
+    embedded.train("plants", samples / "plants.csv")
+    document, file = json.loads(exported(embedded, "plants", tmp_path)), tmp_path / "edited.json"
+    file.write_text(json.dumps(document, indent=2, sort_keys=True))
+    assert embedded.import_("indented", file).objects == 120
+    document["objects"][0]["class"] = "reed"
+    file.write_text(json.dumps(document))
+    with pytest.raises(InputError, match="checksum"):
+        embedded.import_("altered", file)
+
+
+def test_a_client_sees_through_a_restored_backup(embedded, tmp_path):
+    embedded.build("one", NAVIGALA_TABLE_1)
+    shutil.copy(embedded.address, tmp_path / "backup.db")
+    embedded.add("one", one_object("dropped"))
+    embedded.objects("one")
+    shutil.copy(tmp_path / "backup.db", embedded.address)
+    with connect(embedded.address) as other:
+        other.add("one", one_object("new"))
+    embedded.prune("one")
+    with connect(embedded.address) as other:
+        assert [one.name for one in other.objects("one")][10:] == ["new"]
+
+
+def test_copying_a_lattice_over_itself_keeps_a_concurrent_add(db, name):
+    db.build(name, NAVIGALA_TABLE_1)
+
+    def add_once(*_):
+        if db.info(name).objects == 10:
+            db.add(name, one_object("new"))
+
+    with connect(db.address, progress=add_once) as copier:
+        assert copier.copy(name, db.address, replace=True).objects == 11
+    assert db.objects(name)[-1].name == "new"
+
+
+def test_other_writers_wait_for_one_that_holds_the_lattice(db, name):
+    db.build(name, NAVIGALA_TABLE_1)
+    with connect(db.address) as other:
+        colleague = threading.Thread(target=other.add, args=(name, one_object("new")))
+        store = db._client.store
+        with store.holding(name):
+            head, _ = store.load(name)
+            colleague.start()
+            colleague.join(1)
+            store.write(head, lambda tx: None)
+        colleague.join()
+    assert db.info(name).objects == 11
+
+
+def test_a_lattice_grows_only_as_far_as_its_export_can_be_imported(db, name, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "MAX_STORED_INCIDENCES", 66)
+    db.build(name, NAVIGALA_TABLE_1)
+    db.add(name, one_object("fits"))
+    with pytest.raises(LimitError, match="limit of 66"):
+        db.add(name, one_object("does not"))
+    db.export(name, tmp_path / "full.json")
+    assert db.import_(f"{name}-2", tmp_path / "full.json").objects == 11
