@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 from latticedb.errors import LatticeDBError
 
 if TYPE_CHECKING:
-    from latticedb.classify.estimators import LatticeClassifier, NavigalaClassifier
-    from latticedb.classify.frequent_estimator import FrequentLatticeClassifier
+    from latticedb.classify.estimators import (
+        FrequentLatticeClassifier,
+        LatticeClassifier,
+        NavigalaClassifier,
+    )
     from latticedb.database import Database, connect
     from latticedb.fca.context import Context
+    from latticedb.fca.lattice import Lattice
     from latticedb.formats.contexts import read_context
-    from latticedb.lattice import Lattice
-    from latticedb.store.login import Login
+    from latticedb.store.location import Login
 
 __all__ = [
     "Context",
@@ -31,10 +34,10 @@ __all__ = [
 _HOMES = {
     "Context": "fca.context",
     "Database": "database",
-    "FrequentLatticeClassifier": "classify.frequent_estimator",
-    "Lattice": "lattice",
+    "FrequentLatticeClassifier": "classify.estimators",
+    "Lattice": "fca.lattice",
     "LatticeClassifier": "classify.estimators",
-    "Login": "store.login",
+    "Login": "store.location",
     "NavigalaClassifier": "classify.estimators",
     "connect": "database",
     "read_context": "formats.contexts",

@@ -1,5 +1,6 @@
 """Names for the array types that cross module boundaries."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -14,3 +15,22 @@ Bitsets: TypeAlias = NDArray[np.uint64]
 
 Grey: TypeAlias = NDArray[np.uint8]
 """An image, rows × columns, from 0 (black) to 255 (white)."""
+
+
+# Rows of different lengths, kept as one array of items and the offsets at which rows start.
+
+
+def offsets_of(degrees: Sequence[int] | Ints) -> Ints:
+    return np.concatenate([[0], np.cumsum(degrees, dtype=np.int64)])
+
+
+def owners(offsets: Ints) -> Ints:
+    """For each item, its row."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def select(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The offsets of the chosen rows alone, and where their items lie among all items."""
+    degrees = offsets[rows + 1] - offsets[rows]
+    chosen = offsets_of(degrees)
+    return chosen, np.arange(chosen[-1]) + np.repeat(offsets[rows] - chosen[:-1], degrees)

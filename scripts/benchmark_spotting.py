@@ -24,23 +24,21 @@ from threadpoolctl import threadpool_limits
 
 from latticedb import connect
 from latticedb.arrays import Grey
-from latticedb.evaluation.spotting import LEAST_OVERLAP, Score, score_hits
-from latticedb.formats.folders import labelled_pictures
-from latticedb.formats.images import read_image
+from latticedb.classify.training import train
+from latticedb.content import Content
+from latticedb.formats.images import labelled_pictures, read_image
 from latticedb.formats.samples import Pictures
+from latticedb.images.copies import kanungo
 from latticedb.options import TrainOptions
-from latticedb.recognition.training import train
 from latticedb.spotting.background import without_text
 from latticedb.spotting.boxes import Box, Hit, overlaps
 from latticedb.spotting.examples import read_boxes
 from latticedb.spotting.ink import dark_on_light, ink_mask
-from latticedb.spotting.legend import legend_of
-from latticedb.spotting.pieces import find_pieces
+from latticedb.spotting.naming import find_pieces
 from latticedb.spotting.pyramid import levels_of
+from latticedb.spotting.scoring import LEAST_OVERLAP, Score, score_hits
 from latticedb.spotting.search import find_matches
-from latticedb.spotting.spotter import Spotter
-from latticedb.store.content import Content
-from latticedb.vision.noise import kanungo
+from latticedb.spotting.spotter import Spotter, legend_of
 from scripts.template_matching import TemplateMatcher, at_best_thresholds
 
 DEVELOPMENT = {"floorplan": 4, "pid": 1}

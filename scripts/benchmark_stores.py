@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 
 from latticedb import Context, Lattice, Login, connect
+from latticedb.content import Content
 from latticedb.fca.bitsets import to_bytes, unpack
-from latticedb.lattice.expansions import Expansions
-from latticedb.store.sqlite_file import SqliteFile
 from latticedb.store.bolt import Bolt
-from latticedb.store.content import Content
+from latticedb.store.expansions import Expansions
+from latticedb.store.sqlite import SqliteFile
 from scripts.lattice_cases import nominal, quiet, random_context
 from scripts.relay import Relay
 

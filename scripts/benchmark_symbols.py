@@ -20,14 +20,14 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from latticedb.arrays import Bools, Floats
+from latticedb.classify.answer import Answer, Status
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.training import train
 from latticedb.formats.samples import Samples, subset
 from latticedb.formats.sources import read_labelled
+from latticedb.images.examples import ranks
+from latticedb.images.features import PAPER_SIGNATURES
 from latticedb.options import Method, TrainOptions
-from latticedb.recognition.answer import Answer, Status
-from latticedb.recognition.classifier import Classifier
-from latticedb.recognition.training import train
-from latticedb.symbols.examples import ranks
-from latticedb.symbols.reader import PAPER_SIGNATURES
 from scripts.measuring import SYMBOL_SETS, parser_of, print_table, timed
 
 RUNS = 3
@@ -96,7 +96,7 @@ def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     answers = Classifier(train(training, symbols.options)).classify(symbols.test)
     known, sure = np.isin(symbols.test.labels, training.labels), accepted(answers)
     yield "Left-out classes not accepted, %", percent(~sure[~known])
-    yield "Known classes accepted, %", percent(sure[known])
+    yield "TrainingSet classes accepted, %", percent(sure[known])
     yield "Of those, right, %", percent(symbols.right(answers)[known & sure])
 
 

@@ -12,21 +12,18 @@ from pathlib import Path
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from latticedb.classify.classifier import Classifier
 from latticedb.classify.estimators import LatticeClassifier
-from latticedb.evaluation.baselines import FOREST
-from latticedb.evaluation.experiment import evaluate
-from latticedb.evaluation.folds import splits
+from latticedb.classify.evaluation import FOREST, evaluate, splits
+from latticedb.classify.training import train
 from latticedb.fca.bitsets import distinct
+from latticedb.fca.lattice import Lattice
 from latticedb.formats.samples import Rows, Samples, subset
 from latticedb.formats.sources import read_labelled
-from latticedb.lattice import Lattice
-from latticedb.lattice.building import create
-from latticedb.lattice.describe import ids_of
-from latticedb.lattice.stored import StoredLattice
+from latticedb.messages import silent
 from latticedb.options import TrainOptions
-from latticedb.progress import silent
-from latticedb.recognition.classifier import Classifier
-from latticedb.recognition.training import train
+from latticedb.store.expansions import ids_of
+from latticedb.store.lattice import StoredLattice, create
 from latticedb.store.location import Location
 from latticedb.store.protocol import Store
 from scripts.lattice_cases import quiet

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from latticedb.arrays import Grey
-from latticedb.evaluation.spotting import score_hits
 from latticedb.formats.images import read_image
 from latticedb.formats.samples import Pictures
+from latticedb.images.cleaning import coverage
+from latticedb.images.copies import turned
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.overlaps import apart
-from latticedb.vision.cleaning import coverage
-from latticedb.vision.noise import turned
+from latticedb.spotting.scoring import score_hits
 
 SCALES = (0.85, 1.0, 1.2, 1.45)
 _THRESHOLDS = np.arange(0.5, 1, 0.02)

@@ -89,7 +89,7 @@ def embedded(tmp_path, notices):
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     """The folder of the demo's files. Tests only read it."""
-    from latticedb.database.sample_files import write_sample_files
+    from latticedb.demo.files import write_sample_files
 
     folder = tmp_path_factory.mktemp("samples")
     write_sample_files(folder)

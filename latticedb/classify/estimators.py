@@ -15,15 +15,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from latticedb.arrays import Floats
-from latticedb.classify.default import NavigateOrVote
-from latticedb.classify.model import Known, Model, Verdicts
-from latticedb.classify.navigala import Navigala
+from latticedb.classify.methods.frequent import Frequent
+from latticedb.classify.methods.lattice import NavigateOrVote
+from latticedb.classify.methods.navigala import Navigala
+from latticedb.classify.model import Model, TrainingSet, Verdicts
+from latticedb.classify.rows import Table
 from latticedb.classify.rules import Rule, RuleWriter
-from latticedb.classify.table import Table
 from latticedb.errors import InputError
 from latticedb.fca.concept import Concept, concepts_of
 from latticedb.fca.context import Context
-from latticedb.lattice import Lattice
+from latticedb.fca.lattice import Lattice
 from latticedb.options import Choice, Criterion, TrainOptions
 from latticedb.scaling.columns import categorical_mask
 
@@ -42,7 +43,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
     categorical: Sequence[str | int] = ()
 
     @abstractmethod
-    def _fit_model(self, known: Known) -> Model: ...
+    def _fit_model(self, known: TrainingSet) -> Model: ...
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -58,7 +59,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         wanted = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         self.table_ = Table.fit(frame, [_column_name(frame, column) for column in wanted])
         features, columns = self.table_.matrix(frame), self.table_.columns
-        self.known_ = Known(features, classes, len(self.classes_), categorical_mask(columns))
+        self.known_ = TrainingSet(features, classes, len(self.classes_), categorical_mask(columns))
         self.model_ = self._fit_model(self.known_)
         attributes = [attribute.name for attribute in self.model_.scale.attributes(columns)]
         self.context_ = Context(self.model_.scale.met(features), attributes=attributes)
@@ -130,7 +131,7 @@ class LatticeClassifier(NavigatingClassifier):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _fit_model(self, known: Known) -> Model:
+    def _fit_model(self, known: TrainingSet) -> Model:
         return NavigateOrVote.fit(known, TrainOptions(seed=seed_from(self.random_state)))
 
 
@@ -152,7 +153,7 @@ class NavigalaClassifier(NavigatingClassifier):
         self.choice = choice
         self.categorical = categorical
 
-    def _fit_model(self, known: Known) -> Model:
+    def _fit_model(self, known: TrainingSet) -> Model:
         criterion, choice = _option(Criterion, self.criterion), _option(Choice, self.choice)
         return Navigala.fit(known, TrainOptions(criterion=criterion, choice=choice))
 
@@ -176,3 +177,30 @@ def _option(kind: type[Option], value: str) -> Option:
     if value not in list(kind):
         raise InputError(f"The {kind.__name__.lower()} is one of {', '.join(kind)}, not {value!r}.")
     return kind(value)
+
+
+# The Frequent Galois Lattice as a scikit-learn estimator.
+
+
+class FrequentLatticeClassifier(NavigatingClassifier):
+    """Descends an iceberg lattice of frequent words (Boumaiza and Tabbone).
+
+    A row's words are its categories and the ranges that its numbers lie in. Without `word_filter`
+    the rare ones stay too. `min_support` is the fewest rows in a concept; None is 2, or 1 if a
+    class has a single row. `categorical` is as for LatticeClassifier.
+    """
+
+    def __init__(
+        self,
+        *,
+        min_support: int | None = None,
+        word_filter: bool = True,
+        categorical: Sequence[str | int] = (),
+    ) -> None:
+        self.min_support = min_support
+        self.word_filter = word_filter
+        self.categorical = categorical
+
+    def _fit_model(self, known: TrainingSet) -> Model:
+        options = TrainOptions(min_support=self.min_support, word_filter=self.word_filter)
+        return Frequent.fit(known, options)

@@ -9,9 +9,8 @@ import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.fca.bitsets import unpack
-from latticedb.fca.context import Context
-from latticedb.fca.tally import class_counts
-from latticedb.lattice import Lattice
+from latticedb.fca.context import Context, class_counts
+from latticedb.fca.lattice import Lattice
 from latticedb.options import TrainOptions
 from latticedb.scaling.columns import UNSEEN, standard_deviations, varying
 from latticedb.scaling.scale import Scale
@@ -20,7 +19,7 @@ _UNSEEN_OBJECTS, _UNSEEN_BY_NOISE = 0.25, 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class TrainingSet:
     """The labelled objects, in the context's order. A category is its code; a gap is NaN."""
 
     features: Floats
@@ -94,9 +93,9 @@ class Model(Protocol):
         """How features become the attributes of the context."""
 
     @classmethod
-    def fit(cls, known: Known, options: TrainOptions) -> Self: ...
+    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self: ...
 
     def choices(self) -> list[str]:
         """What fitting chose, one line each."""
 
-    def decide(self, known: Known, lattice: Lattice, queries: Floats) -> Verdicts: ...
+    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts: ...

@@ -9,7 +9,7 @@ import numpy as np
 from latticedb.arrays import Bitsets, Bools, Ints
 from latticedb.fca.bitsets import distinct
 from latticedb.fca.bordat import Successors
-from latticedb.lattice import Lattice
+from latticedb.fca.lattice import Lattice
 
 STOP = -1
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.classify.model import Known
+from latticedb.classify.model import TrainingSet
 from latticedb.compiled import kernel
 
 # Another category is as far off as two random values of a standardised number: √2.
@@ -11,20 +11,20 @@ _MISMATCH = 2.0
 _PROBES, _NEARLY_ALL, _REACH = 300, 0.97, 1.2
 
 
-def distances(known: Known, query: Floats) -> Floats:
+def distances(known: TrainingSet, query: Floats) -> Floats:
     """From one query to each object, in standard deviations. The query's gaps are left out."""
     found = np.empty(len(known.classes))
     _measure(known.by_feature, known.categorical, known.weights, query.copy(), found)
     return np.sqrt(found)
 
 
-def nearest(known: Known, queries: Floats, count: int = 1) -> tuple[Ints, Floats]:
+def nearest(known: TrainingSet, queries: Floats, count: int = 1) -> tuple[Ints, Floats]:
     """Queries × count: the nearest objects, the first among equals, and their distances."""
     rows, count = np.ascontiguousarray(queries), min(count, len(known.classes))
     return _nearest(known.by_feature, known.categorical, known.weights, rows, count)
 
 
-def familiar_radius(known: Known) -> float:
+def familiar_radius(known: TrainingSet) -> float:
     """The distance past which a query is unlike every example.
 
     It is some way beyond where nearly every example finds another that differs from it.
@@ -36,7 +36,7 @@ def familiar_radius(known: Known) -> float:
     return _REACH * float(np.quantile(gaps, _NEARLY_ALL)) if gaps else np.inf
 
 
-def class_noise(known: Known) -> float:
+def class_noise(known: TrainingSet) -> float:
     """How far the classes overlap: the share of objects whose nearest is of another, up to ½.
 
     An object that is alone in its class says nothing about that.

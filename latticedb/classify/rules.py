@@ -7,11 +7,11 @@ from itertools import compress, groupby
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.classify.model import Known, Trace
+from latticedb.classify.model import Trace, TrainingSet
 from latticedb.fca.bitsets import unpack
+from latticedb.messages import counted
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition, Scale, cut_between
-from latticedb.words import counted
 
 # Of a column's categories, the commonest. A rule that lists postcodes explains nothing.
 _MOST_EXCLUDED = 12
@@ -44,7 +44,7 @@ class Rule:
 class RuleWriter:
     """`scale` is the lattice's, and `labels` names the classes."""
 
-    known: Known
+    known: TrainingSet
     scale: Scale
     columns: Sequence[Column]
     labels: Sequence[object]
@@ -80,7 +80,7 @@ class RuleWriter:
         return tuple(names)
 
 
-def _enclosing(known: Known, objects: Ints, query: Floats) -> Scale:
+def _enclosing(known: TrainingSet, objects: Ints, query: Floats) -> Scale:
     """The tightest conditions that the objects and the query share: the intent of a walk's end."""
     conditions: list[Condition] = []
     for feature, column in enumerate(known.by_feature):

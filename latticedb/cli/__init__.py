@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from latticedb.cli import classifiers, demo, evaluate, lattices, serve, shared, spot, stores
+from latticedb.cli import classifiers, demo, evaluate, lattices, shared, spot, stores
 from latticedb.cli.output import printable
 from latticedb.cli.parameters import FormatOption, StoreOption
 from latticedb.errors import LatticeDBError
@@ -16,7 +16,7 @@ _COMMANDS = (
     *(lattices.build, lattices.add, lattices.remove, lattices.objects, lattices.concepts),
     *(lattices.implications, lattices.rules, lattices.draw, stores.query),
     *(stores.list_, stores.info, stores.check, stores.prune, stores.drop),
-    *(stores.export, stores.import_, stores.copy, serve.serve),
+    *(stores.export, stores.import_, stores.copy, stores.serve),
 )
 
 # Plain help needs no rich, and a pretty traceback could show a password among the locals.

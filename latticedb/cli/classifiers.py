@@ -16,7 +16,7 @@ from latticedb.cli.shared import Training
 from latticedb.options import KEEP
 
 if TYPE_CHECKING:
-    from latticedb.recognition.answer import Answer
+    from latticedb.classify.answer import Answer
 
 
 def train(

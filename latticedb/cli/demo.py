@@ -21,7 +21,7 @@ def demo(
     replace: ReplaceFiles = False,
 ) -> None:
     """Learn a legend, classify drawings and mark up a sheet."""
-    from latticedb.database.sample_files import write_sample_files
+    from latticedb.demo.files import write_sample_files
     from latticedb.formats.outputs import Outputs
 
     db, say = session.db, session.print

@@ -16,8 +16,8 @@ from latticedb.errors import InputError
 from latticedb.options import Method
 
 if TYPE_CHECKING:
-    from latticedb.evaluation.report import Report
-    from latticedb.evaluation.spotting import SpottingReport
+    from latticedb.classify.evaluation import Report
+    from latticedb.spotting.scoring import SpottingReport
 
 _CONFUSIONS_SHOWN = 10
 

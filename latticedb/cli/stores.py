@@ -1,5 +1,6 @@
 """Commands that look after a store, query it, and move lattices in and out."""
 
+from contextlib import suppress
 from dataclasses import asdict, fields
 from typing import Annotated
 
@@ -131,3 +132,29 @@ def copy(
     if to is None and new_name is None:
         raise InputError("Say where the copy goes: --to STORE, --as NAME, or both.")
     session.changed(session.db.copy(name, to, new_name=new_name, replace=replace))
+
+
+# serve.
+
+
+def serve(
+    session: Session,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="On 127.0.0.1. 0 takes any free port.")
+    ] = 8765,
+    timeout: Annotated[
+        float,
+        Option(min=0.1, max=3600, metavar="SECONDS", help="Stop a Cypher query after this long."),
+    ] = QUERY_SECONDS,
+) -> None:
+    """Explore the store in a browser."""
+    from latticedb.web.server import Server, listen, url_of
+
+    with listen(port) as listener:
+        from latticedb.web.app import explorer
+
+        session.db.list()  # a store that cannot be reached should fail here, not in the browser
+        server = Server(explorer(session.db, timeout))
+        session.print(f"The explorer is at {url_of(listener)} (Ctrl-C stops it)")
+        with suppress(KeyboardInterrupt):
+            server.run([listener])

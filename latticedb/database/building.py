@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from latticedb.content import Content
 from latticedb.database.client import Client
 from latticedb.errors import InputError, StaleError
 from latticedb.fca.diagram import build_diagram
-from latticedb.lattice.building import create, store_diagram
-from latticedb.lattice.stored import StoredLattice
-from latticedb.lattice.support import support_count
+from latticedb.fca.lattice import support_count
 from latticedb.options import MAX_CONCEPTS
-from latticedb.store.content import Content
+from latticedb.store.lattice import StoredLattice, create, store_diagram
 from latticedb.store.protocol import Head
 
 

@@ -7,17 +7,15 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from latticedb.content import Content
 from latticedb.database.client import Client
 from latticedb.errors import LimitError, NameTakenError, NotFoundError, StaleError
-from latticedb.formats.notices import some
-from latticedb.lattice.building import create
-from latticedb.lattice.revising import Revision
-from latticedb.lattice.stored import StoredLattice
+from latticedb.messages import counted, some
 from latticedb.options import MAX_CONCEPTS
-from latticedb.plain import from_plain, to_plain
-from latticedb.store.content import Content
+from latticedb.serialise import from_builtins, to_builtins
+from latticedb.store.lattice import StoredLattice, create
 from latticedb.store.protocol import Head, T
-from latticedb.words import counted
+from latticedb.store.revising import Revision
 
 Revise: TypeAlias = Callable[[Content, Sequence[str], Sequence[str]], tuple[Content, bool]]
 """The content less the objects first named, plus the new ones under the second names, and whether
@@ -65,7 +63,7 @@ def remove(client: Client, name: str, objects: Sequence[str]) -> Head:
 
     @cache
     def unlearn() -> Revise:
-        from latticedb.recognition.training import Change
+        from latticedb.classify.training import Change
 
         return Change(progress=client.progress).apply
 
@@ -139,15 +137,15 @@ def _continues(old: Content, new: Content) -> bool:
 
 def _rescaled(old: Content, new: Content) -> tuple[Content, list[str]]:
     """`new` on scales that keep no value of the rows that it has lost, and what to say of that."""
-    from latticedb.scaling.conceptual_scales import Scaled, Scales
+    from latticedb.scaling.conceptual import Scaled, Scales
     from latticedb.scaling.forgetting import forget
 
     before, after = (
-        Scaled(from_plain(Scales, each.recipe["scales"]), each.incidence, each.features)
+        Scaled(from_builtins(Scales, each.recipe["scales"]), each.incidence, each.features)
         for each in (old, new)
     )
     scaled = forget(before, after)
-    recipe = new.recipe | {"scales": to_plain(scaled.scales)}
+    recipe = new.recipe | {"scales": to_builtins(scaled.scales)}
     new = replace(
         new, attributes=scaled.scales.attributes, incidence=scaled.incidence, recipe=recipe
     )

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
+from latticedb.content import Content
 from latticedb.database.client import Client, checked_name, until_current
 from latticedb.database.results import Checked, Info
 from latticedb.errors import DamagedError, InputError, ReadOnlyError
-from latticedb.lattice.checking import find_faults
-from latticedb.store.content import Content
+from latticedb.store.checking import find_faults
 
 
 def check(client: Client, name: str) -> Checked:

@@ -4,13 +4,13 @@ import random
 import time
 import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 
+from latticedb.content import Content
 from latticedb.errors import InputError, NotFoundError, StaleError
-from latticedb.formats.notices import Notify
-from latticedb.lattice.stored import StoredLattice
+from latticedb.messages import Notify, Progress
 from latticedb.options import KEEP
-from latticedb.progress import Progress
-from latticedb.store.content import Content
+from latticedb.store.lattice import StoredLattice
 from latticedb.store.location import Location
 from latticedb.store.protocol import Head, T, name_taken
 
@@ -30,7 +30,7 @@ class Client:
         if last and last[0].name == name:
             head = self.store.head(name)
             if head.is_revision_of(last[0]):
-                return head, last[1]
+                return replace(head, checksum=last[0].checksum), last[1]
         self._last = loaded = self.store.load(checked_name(name))
         return loaded
 

@@ -19,23 +19,21 @@ from latticedb.errors import InputError
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.implications import canonical_basis
 from latticedb.fca.rules import Rule, luxenburger_basis
-from latticedb.formats.notices import Notify, to_stderr
-from latticedb.lattice.stored import StoredLattice
+from latticedb.messages import Notify, Progress, silent, to_stderr
 from latticedb.options import KEEP, MAX_CONCEPTS, QUERY_SECONDS, Ranking
-from latticedb.progress import Progress, silent
-from latticedb.store.location import Location
-from latticedb.store.login import Login
+from latticedb.store.lattice import StoredLattice
+from latticedb.store.location import Location, Login
 
 if TYPE_CHECKING:
+    from latticedb.classify.answer import Answer
+    from latticedb.classify.evaluation import Report
     from latticedb.database.classifying import Query
     from latticedb.database.contexts import ContextSource
     from latticedb.database.learning import ExampleSource
-    from latticedb.evaluation.report import Report
-    from latticedb.evaluation.spotting import SpottingReport
     from latticedb.formats.outputs import Outputs
     from latticedb.query.running import QueryResult
-    from latticedb.recognition.answer import Answer
     from latticedb.spotting.reports import Spotted
+    from latticedb.spotting.scoring import SpottingReport
 
 Names = str | Sequence[str]
 File = Path | str
@@ -146,7 +144,7 @@ class Database:
         lattice, workers = self.lattice(name, keep=request.keep), Workers(jobs, scheduler)
         queries, folder = _each(inputs), None
         if pictures is not None:
-            from latticedb.database.explaining import PictureFolder
+            from latticedb.database.classifying import PictureFolder
 
             folder = PictureFolder(Path(pictures), queries, self._outputs(replace, queries))
         for batch, answers in classifying.classify(
@@ -174,13 +172,13 @@ class Database:
         **options: Any,
     ) -> Report:
         """Train and test in memory, on `test` or by cross-validation. The store is not used."""
-        from latticedb.database import learning, scoring
+        from latticedb.database import learning
 
         reading = learning.Reading(label, id, _each(ignore))
-        trial = scoring.Trial(learning.train_options(options), test, folds, repeats, baselines)
+        trial = learning.Trial(learning.train_options(options), test, folds, repeats, baselines)
         outputs = self._outputs(replace, [source, test])
         with Workers(jobs, scheduler).running():
-            return scoring.evaluate(self._client, source, reading, trial, plot, outputs)
+            return learning.evaluate(self._client, source, reading, trial, plot, outputs)
 
     def evaluate_spotting(
         self,
@@ -193,10 +191,10 @@ class Database:
 
         The sheets are by default those in the folder of `boxes`.
         """
-        from latticedb.database import learning, scoring
+        from latticedb.database import learning
 
         chosen, where = learning.train_options(options), _each(sheets or Path(boxes).parent)
-        return scoring.evaluate_sheets(self._client, source, chosen, where, boxes)
+        return learning.evaluate_sheets(self._client, source, chosen, where, boxes)
 
     def spot(
         self,
@@ -211,8 +209,7 @@ class Database:
         save: bool = True,
     ) -> list[Spotted]:
         """Find the symbols on each sheet. `marked` is a folder for marked-up copies."""
-        from latticedb.spotting.files import spot_files
-        from latticedb.spotting.spotter import Spotter
+        from latticedb.spotting.spotter import Spotter, spot_files
 
         lattice, sources = self.lattice(name, keep=keep if save else 0), _each(sheets)
         return spot_files(
@@ -362,10 +359,10 @@ class Database:
 
     def export(self, name: str, file: File, *, replace: bool = False) -> None:
         """The extension names the format. Only .json keeps everything."""
-        from latticedb.database import exporting
+        from latticedb.database import exchange
 
         outputs = self._outputs(replace, lattice=checked_name(name))
-        exporting.export(self._client, name, Path(file), outputs)
+        exchange.export(self._client, name, Path(file), outputs)
 
     def import_(self, name: str, file: File, *, replace: bool = False) -> Info:
         from latticedb.database import exchange

@@ -8,22 +8,19 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from latticedb.content import Attribute, Content
 from latticedb.database import changing
 from latticedb.database.client import Client
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import find_column, require_column
 from latticedb.formats.contexts import is_context_file, read_context, read_objects
-from latticedb.formats.crosses import cross_column, cross_table
-from latticedb.formats.notices import Notify, some
+from latticedb.formats.crosstable import cross_column, cross_table
 from latticedb.formats.tables import TableSource
 from latticedb.formats.values import Notation
-from latticedb.plain import from_plain, to_plain
-from latticedb.scaling.attribute import Attribute
-from latticedb.scaling.conceptual import fit_scales
-from latticedb.scaling.conceptual_scales import Column, Scaled, Scales
-from latticedb.scaling.conceptual_specs import Kind
-from latticedb.store.content import Content
+from latticedb.messages import Notify, some
+from latticedb.scaling.conceptual import Column, Kind, Scaled, Scales, fit_scales
+from latticedb.serialise import from_builtins, to_builtins
 from latticedb.store.protocol import Head
 
 ContextSource: TypeAlias = Context | TableSource
@@ -59,7 +56,7 @@ def first_content(
     cells, labels, _ = _objects(frame, label)
     recipe = ContextRecipe(frame.index.name, label, Notation.of(frame))
     if not scale and (context := cross_table(cells)):
-        return replace(Content.of(context, labels), recipe=to_plain(recipe))
+        return replace(Content.of(context, labels), recipe=to_builtins(recipe))
     scaled = fit_scales(cells, scale, cross_column)
     for note in scaled.notes:
         notify(note)
@@ -99,7 +96,7 @@ def _is_scaled(content: Content) -> bool:
 def _read_more(
     content: Content, source: ContextSource, id: str | None, label: str | None, notify: Notify
 ) -> Objects:
-    recipe = from_plain(ContextRecipe, content.recipe)
+    recipe = from_builtins(ContextRecipe, content.recipe)
     if not _is_table(source):
         if recipe.scales:
             raise InputError("This lattice was scaled from a table. Add a table with its columns.")
@@ -122,7 +119,7 @@ def _read_more(
 
 def _grown(content: Content, objects: Objects, names: Sequence[str], notify: Notify) -> Content:
     """The content, then these objects under these names, and any attributes that they bring."""
-    recipe = from_plain(ContextRecipe, content.recipe)
+    recipe = from_builtins(ContextRecipe, content.recipe)
     if recipe.scales:
         frame = pd.DataFrame(objects.cells).set_axis(list(names))
         if extra := sorted(set(frame) - {column.name for column in recipe.scales.columns}):
@@ -141,7 +138,7 @@ def _grown(content: Content, objects: Objects, names: Sequence[str], notify: Not
 
 
 def agrees_with_recipe(content: Content) -> bool:
-    scales = from_plain(ContextRecipe, content.recipe).scales
+    scales = from_builtins(ContextRecipe, content.recipe).scales
     return scales is None or scales.attributes == content.attributes
 
 
@@ -193,5 +190,5 @@ def _scaled_content(
         Content.of(context, labels),
         attributes=attributes,
         features=scaled.values,
-        recipe=to_plain(replace(recipe, scales=scaled.scales)),
+        recipe=to_builtins(replace(recipe, scales=scaled.scales)),
     )

@@ -14,7 +14,7 @@ from latticedb.errors import InputError
 from latticedb.fca.concept import Concept
 from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
-from latticedb.lattice.stored import StoredLattice
+from latticedb.store.lattice import StoredLattice
 
 if TYPE_CHECKING:
     from latticedb.database.classifying import Query

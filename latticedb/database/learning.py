@@ -8,20 +8,24 @@ from typing import Any, TypeAlias
 
 import msgspec
 
+from latticedb.classify import evaluation, training
+from latticedb.classify.evaluation import Report
+from latticedb.classify.recipe import Recipe
+from latticedb.content import Content
 from latticedb.database import changing
 from latticedb.database.client import Client
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.notices import some
+from latticedb.formats.marks import with_mark
+from latticedb.formats.outputs import Outputs
 from latticedb.formats.samples import Pictures, Rows, Samples
 from latticedb.formats.sources import read_labelled
 from latticedb.formats.tables import TableSource
 from latticedb.formats.values import Notation
-from latticedb.lattice.building import create
+from latticedb.messages import some
 from latticedb.options import TrainOptions
-from latticedb.recognition import training
-from latticedb.recognition.recipe import Recipe
-from latticedb.store.content import Content
+from latticedb.spotting.scoring import SpottingReport, evaluate_spotting
+from latticedb.store.lattice import create
 from latticedb.store.protocol import Head
 
 ExampleSource: TypeAlias = Samples | TableSource
@@ -165,3 +169,68 @@ def agrees_with_recipe(content: Content) -> bool:
     return expected.attributes == content.attributes and bool(
         (expected.incidence == content.incidence).all()
     )
+
+
+# Scoring a method on what the user points at.
+
+
+@dataclass(frozen=True)
+class Trial:
+    options: TrainOptions
+    test: ExampleSource | None
+    folds: int | None
+    repeats: int | None
+    baselines: bool
+
+
+def evaluate(
+    client: Client,
+    source: ExampleSource,
+    reading: Reading,
+    trial: Trial,
+    plot: Path | str | None,
+    outputs: Outputs,
+) -> Report:
+    if plot is not None:
+        from latticedb.classify.plots import check_plot_suffix, plot_bytes
+
+        check_plot_suffix(Path(plot).suffix)
+        outputs.prepare([Path(plot)])
+    samples = reading.samples(client, source)
+    if isinstance(samples, Rows):
+        columns = tuple(samples.frame.columns)
+        reading = Reading(
+            samples.label_column,
+            samples.id_column,
+            features=columns,
+            notation=Notation.of(samples.frame),
+            classes=frozenset(samples.labels),
+        )
+    report = evaluation.evaluate(
+        samples,
+        trial.options,
+        test=None if trial.test is None else reading.samples(client, trial.test),
+        folds=trial.folds,
+        repeats=trial.repeats,
+        baselines=trial.baselines,
+        progress=client.progress,
+        notify=client.notify,
+    )
+    if plot is not None:
+        outputs.write(Path(plot), with_mark(plot_bytes(report, Path(plot).suffix)))
+    return report
+
+
+def evaluate_sheets(
+    client: Client,
+    source: ExampleSource,
+    options: TrainOptions,
+    sheets: Sequence[Path | str],
+    boxes: Path | str,
+) -> SpottingReport:
+    """A source that is no path names a stored classifier."""
+    if isinstance(source, str) and not Path(source).exists():
+        content = client.load(source)[1]
+    else:
+        content = training.train(Reading().samples(client, source), options, client.progress)
+    return evaluate_spotting(content, sheets, boxes, progress=client.progress, notify=client.notify)

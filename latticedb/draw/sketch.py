@@ -6,16 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Bools
+from latticedb.arrays import Bitsets, Bools, owners
 from latticedb.errors import LimitError
 from latticedb.fca.bitsets import distinct, from_bytes, named, to_bytes
 from latticedb.fca.bordat import successors
-from latticedb.fca.concept import Concept, concept_id, concepts_of
+from latticedb.fca.concept import Concept, concept_id, concepts_of, predecessors
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.fca.order import predecessors
-from latticedb.fca.ragged import owners
-from latticedb.words import counted
+from latticedb.messages import counted
 
 MAX_DRAWN = 1000
 LEGIBLE = 64

@@ -1,11 +1,16 @@
 """A formal concept, known by its intent."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
 
-from latticedb.arrays import Bitsets
-from latticedb.fca.bitsets import from_bytes, named, to_bytes
+import numpy as np
+
+from latticedb.arrays import Bitsets, Bools, Ints
+from latticedb.compiled import kernel
+from latticedb.errors import InputError
+from latticedb.fca.bitsets import distinct, from_bytes, named, sizes, to_bytes
 from latticedb.fca.context import Context
 
 
@@ -47,3 +52,67 @@ class Concept:
 
 def concepts_of(context: Context, intents: Bitsets) -> list[Concept]:
     return [Concept(context, bits) for bits in to_bytes(intents)]
+
+
+# Moving about in a lattice without building it: closure, meet, join and upper covers.
+
+
+def closure(context: Context, attributes: Iterable[str]) -> Concept:
+    """The largest concept whose objects have all these attributes."""
+    return _closed(context, context.attribute_set(attributes))
+
+
+def meet(first: Concept, *others: Concept) -> Concept:
+    """The largest concept below all of these: it holds the objects that they share."""
+    intents = _intents(first, others)
+    return _closed(first.context, np.bitwise_or.reduce(intents, keepdims=True))
+
+
+def join(first: Concept, *others: Concept) -> Concept:
+    """The smallest concept above all of these: it has the attributes that they share."""
+    intents = _intents(first, others)
+    return concepts_of(first.context, np.bitwise_and.reduce(intents, keepdims=True))[0]
+
+
+def predecessors(concept: Concept) -> list[Concept]:
+    """The upper covers: the largest parts of the intent that an object outside the extent has."""
+    shared, _ = distinct(concept.context.rows & concept.words)
+    shared = shared[(shared != concept.words).any(axis=1)]
+    shared = shared[np.argsort(-sizes(shared), kind="stable")]
+    return concepts_of(concept.context, shared[_maximal(shared, sizes(shared))])
+
+
+def _closed(context: Context, attributes: Bitsets) -> Concept:
+    return concepts_of(context, context.closures(attributes))[0]
+
+
+def _intents(first: Concept, others: tuple[Concept, ...]) -> Bitsets:
+    if any(other.context is not first.context for other in others):
+        raise InputError("These concepts belong to different contexts: take them from one lattice.")
+    return np.concatenate([concept.words for concept in (first, *others)])
+
+
+@kernel
+def _maximal(sets: Bitsets, lengths: Ints) -> Bools:
+    """Which of these distinct sets, given largest first, lie within no other."""
+    maximal = np.ones(len(sets), np.bool_)
+    kept, count = np.empty(len(sets), np.int64), 0
+    for row in range(len(sets)):
+        for other in kept[:count]:
+            if lengths[other] == lengths[row]:
+                break
+            if _within(sets, row, other):
+                maximal[row] = False
+                break
+        if maximal[row]:
+            kept[count] = row
+            count += 1
+    return maximal
+
+
+@kernel
+def _within(sets: Bitsets, part: int, whole: int) -> bool:
+    word = 0
+    while word < sets.shape[1] and not sets[part, word] & ~sets[whole, word]:
+        word += 1
+    return bool(word == sets.shape[1])

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import flat, inlined, kernel
 from latticedb.fca.bitsets import ONE, ZERO
+from latticedb.fca.bordat import find_covers
 from latticedb.fca.context import intersect
-from latticedb.fca.covers import find_covers
-from latticedb.fca.frames import (
+from latticedb.fca.subcontexts import (
     Frame,
     Incidence,
     Space,

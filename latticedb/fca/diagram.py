@@ -2,20 +2,22 @@
 
 import os
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Ints
+from latticedb.arrays import Bitsets, Ints, offsets_of, owners
 from latticedb.compiled import kernel
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import ONE, ZERO
+from latticedb.fca.bitsets import ONE, ZERO, distinct
+from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.descent import Branches, Visited, descend
+from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
-from latticedb.progress import Progress, silent
 
 # Concepts per turn of a thread: long enough to hide the hand-over, short enough for Ctrl-C.
 # The first turn is brief, so that the other threads soon have work.
@@ -156,3 +158,47 @@ def _resolve(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> Non
                 at = (at + ONE) & mask
             diagram.children[diagram.offsets[row] + nth] = child
             edge += 1
+
+
+# Expanded concepts with their successors, and the diagram that several such levels add up to.
+
+
+class Level(NamedTuple):
+    parents: Bitsets
+    successors: Successors
+
+
+def stack_levels(levels: Sequence[Level]) -> Level:
+    found = [level.successors for level in levels]
+    return Level(
+        np.concatenate([level.parents for level in levels]),
+        Successors(
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in found])),
+            np.concatenate([part.intents for part in found]),
+            np.concatenate([part.supports for part in found]),
+        ),
+    )
+
+
+def in_order(level: Level) -> Successors:
+    """Each parent's successors in the order in which Bordat's kernel gives them."""
+    offsets, intents, supports = level.successors
+    rows = owners(offsets)
+    gains = intents & ~level.parents[rows]
+    words = (gains != 0).argmax(axis=1)
+    first = gains[np.arange(len(gains)), words]
+    order = np.lexsort([first & -first, words, rows])
+    return Successors(offsets, intents[order], supports[order])
+
+
+def join_levels(context: Context, concepts: Bitsets, levels: Sequence[Level]) -> Diagram:
+    """The `concepts` and all in the levels: each concept and edge once, however often met."""
+    parents = [np.repeat(own, np.diff(found.offsets), axis=0) for own, found in levels]
+    children = [found.intents for _, found in levels]
+    intents, places = distinct(np.concatenate([*parents, *children, concepts]))
+    supports = context.supports(intents)
+    order = np.argsort(-supports, kind="stable")
+    ends = np.argsort(order)[places[: -len(concepts)]].reshape(2, -1)
+    sources, targets = np.divmod(np.unique(ends[0] * len(order) + ends[1]), len(order))
+    offsets = offsets_of(np.bincount(sources, minlength=len(order)))
+    return Diagram(intents[order], supports[order], offsets, targets)

@@ -14,8 +14,8 @@ from latticedb.errors import LimitError
 from latticedb.fca.bitsets import ONE, ZERO, lowest, pack, sizes, unpack, word_count
 from latticedb.fca.context import Context
 from latticedb.fca.rules import Rule, name_rules
+from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
-from latticedb.progress import Progress, silent
 
 MAX_IMPLICATIONS = 100_000
 # Sets met between two looks at the limits and at Ctrl-C.

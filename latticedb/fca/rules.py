@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Floats, Ints
+from latticedb.arrays import Bitsets, Floats, Ints, owners
 from latticedb.errors import InputError
 from latticedb.fca.bitsets import distinct, named
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram
-from latticedb.fca.ragged import owners
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Floats
+from latticedb.arrays import Bitsets, Floats, owners
 from latticedb.fca.bordat import successors
 from latticedb.fca.context import Context
-from latticedb.fca.ragged import owners
 
 
 class Stability(NamedTuple):

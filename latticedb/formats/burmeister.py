@@ -10,7 +10,7 @@ from latticedb.fca.context import Context
 from latticedb.formats.disk import read_text
 from latticedb.formats.limits import check_context
 from latticedb.formats.names import clean_text, unique_names
-from latticedb.formats.notices import Notify, quoted
+from latticedb.messages import Notify, quoted
 
 _CROSSES, _BLANKS = "Xx1", ".0"
 

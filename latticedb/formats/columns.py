@@ -6,10 +6,10 @@ from collections.abc import Collection
 import pandas as pd
 
 from latticedb.errors import InputError
-from latticedb.formats.layout import ROW_NAMES
+from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key
-from latticedb.formats.notices import quoted, some
 from latticedb.formats.values import gaps_among, is_numeric
+from latticedb.messages import quoted, some
 
 _LABEL_HEADERS = ["class", "label", "target"]
 _ID_HEADERS = ["id", column_key(ROW_NAMES), "unnamed:0"]

@@ -12,7 +12,7 @@ from latticedb.formats.disk import read_bytes
 from latticedb.formats.limits import MAX_XML_BYTES, check_context
 from latticedb.formats.markup import parse_xml, xml_text
 from latticedb.formats.names import clean_text, unique_names
-from latticedb.formats.notices import Notify, quoted
+from latticedb.messages import Notify, quoted
 
 
 def read_conexp(path: Path, notify: Notify) -> Context:

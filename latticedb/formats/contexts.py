@@ -12,15 +12,14 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.burmeister import read_burmeister, write_burmeister
 from latticedb.formats.conexp import read_conexp, write_conexp
-from latticedb.formats.crosses import cross_column, cross_table
-from latticedb.formats.crosstable import object_rows, write_cross_table
+from latticedb.formats.crosstable import cross_column, cross_table, object_rows, write_cross_table
 from latticedb.formats.disk import naming
 from latticedb.formats.fimi import read_fimi, write_fimi
 from latticedb.formats.marks import with_mark
-from latticedb.formats.notices import Notify, quoted, to_stderr
 from latticedb.formats.outputs import Outputs
 from latticedb.formats.tables import TableSource, open_table
 from latticedb.formats.values import Notation
+from latticedb.messages import Notify, quoted, to_stderr
 
 _READERS = {
     ".cxt": read_burmeister,

@@ -12,8 +12,8 @@ from latticedb.formats.disk import read_text
 from latticedb.formats.grid import Grid, Record
 from latticedb.formats.limits import check_cells, check_table
 from latticedb.formats.names import clean_text
-from latticedb.formats.notices import Notify
 from latticedb.formats.spreadsheet import plain_cell
+from latticedb.messages import Notify
 
 # A tie goes to the earlier one, as commas also stand inside numbers.
 _DELIMITERS = "\t;,|"

@@ -13,7 +13,7 @@ import chardet
 
 from latticedb.errors import InputError
 from latticedb.formats.limits import MAX_FILE_BYTES, check_bytes
-from latticedb.formats.notices import Notify
+from latticedb.messages import Notify
 
 # Given every code page, the library reads a table's few Spanish accents as Polish ones.
 _ENCODINGS = [

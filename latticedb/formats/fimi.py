@@ -10,7 +10,7 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.disk import read_text
 from latticedb.formats.limits import MAX_ATTRIBUTES, check_context
-from latticedb.formats.notices import Notify, quoted
+from latticedb.messages import Notify, quoted
 
 _ITEM = re.compile("0|[1-9][0-9]{0,17}")
 _COMMENT = ("#", "%", "@")

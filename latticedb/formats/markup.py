@@ -9,7 +9,7 @@ from defusedxml.ElementTree import iterparse
 
 from latticedb.errors import InputError, LimitError
 from latticedb.formats.limits import MAX_XML_DEPTH, check_xml
-from latticedb.formats.notices import quoted
+from latticedb.messages import quoted
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

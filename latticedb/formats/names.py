@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from latticedb.formats.notices import Notify, some
+from latticedb.messages import Notify, some
 
 
 def column_key(name: object) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from latticedb.errors import InputError
 from latticedb.formats.disk import naming, replacing
-from latticedb.formats.folders import image_files
+from latticedb.formats.images import image_files
 from latticedb.formats.marks import is_ours
 from latticedb.formats.samples import Pictures
 

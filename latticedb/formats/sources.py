@@ -1,21 +1,108 @@
 """What the user points at, as rows or pictures."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from latticedb.errors import InputError
+from latticedb.formats.columns import find_column, id_columns, named_id, named_label, require_column
 from latticedb.formats.disk import naming
-from latticedb.formats.folders import SHEET_SUFFIXES, image_files, labelled_pictures
-from latticedb.formats.images import IMAGE_SUFFIXES
-from latticedb.formats.names import clean_text
-from latticedb.formats.notices import Notify, to_stderr
-from latticedb.formats.rows import labelled_rows, query_rows
-from latticedb.formats.samples import Pictures, Samples
-from latticedb.formats.tables import TableSource, open_table
-from latticedb.formats.values import Notation
+from latticedb.formats.images import IMAGE_SUFFIXES, SHEET_SUFFIXES, image_files, labelled_pictures
+from latticedb.formats.names import clean_text, column_key, unique_names
+from latticedb.formats.numbers import not_plain
+from latticedb.formats.samples import Pictures, Rows, Samples
+from latticedb.formats.tables import Table, TableSource, open_table
+from latticedb.formats.values import Notation, gaps_among
+from latticedb.messages import Notify, quoted, some, to_stderr
+
+# A table's rows as examples to learn from, or as queries.
+
+_TYPESET = str.maketrans("‘’“”–—", "''\"\"--")
+
+
+def labelled_rows(
+    table: Table,
+    *,
+    label: str | None,
+    id: str | None,
+    ignore: Sequence[str],
+    class_name: str | None,
+    features: Collection[str],
+    notify: Notify,
+) -> Rows:
+    if both := {id, label}.intersection(ignore):
+        raise InputError(f"Column {some([*both])} is both used and ignored. Drop one option.")
+    cells = table.cells.drop(columns=[require_column(table.cells.columns, n) for n in ignore])
+    known = {name for feature in features if (name := find_column(cells.columns, feature))}
+    if id is not None:
+        id = (find_column if features else require_column)(cells.columns, id)
+    free = [name for name in cells if name != id and name not in known]
+    if class_name is None:
+        label = _label_column(cells[free], label, notify)
+        labels = _labels(cells[label], notify)
+    else:
+        label = find_column(free, label) if label else named_label(free)
+        labels = pd.Series(class_name, cells.index)
+    # Rows are numbered before any is left out, so that a number finds its row in the file.
+    numbers = pd.Series(range(1, len(cells) + 1), cells.index).astype("str")[labels.index]
+    cells = cells.loc[labels.index]
+    ids = id_columns(cells[[name for name in free if name != label]])
+    if ids:
+        notify(f"Not learning from what only tells rows apart: column {some(ids)}.")
+    id = id or next(iter(ids), None)
+    names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
+    if not (columns := [name for name in cells if name not in {label, id, *ids}]):
+        raise InputError("It has no column to learn from, besides the class and the id. Add some.")
+    frame = replace(table, cells=cells).values(columns, notify).reset_index(drop=True)
+    for _, column in frame.items():
+        _mention_twins(column, notify)
+    return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label)
+
+
+def query_rows(table: Table, id: str | None, notify: Notify) -> Rows:
+    cells = table.cells
+    id = (find_column(cells.columns, id) if id else None) or named_id(cells.columns)
+    given = cells[id].tolist() if id else [""] * len(cells)
+    names = tuple(name or str(number) for number, name in enumerate(given, 1))
+    frame = table.values([name for name in cells if name != id], notify)
+    return Rows(names, (None,) * len(names), frame.reset_index(drop=True), id)
+
+
+def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> str:
+    if wanted is not None and len(cells.columns):
+        return require_column(cells.columns, wanted)
+    label = named_label(cells.columns)
+    if label is None:
+        others = [name for name in cells if name != named_id(cells.columns)]
+        if not others:
+            raise InputError("It has no column for the class. Add one or, for `add`, give --class.")
+        label = others[-1]
+    notify(f"The class is in column {quoted(label)}. Choose another with --label.")
+    return label
+
+
+def _labels(column: pd.Series, notify: Notify) -> pd.Series:
+    """The class of each row that has one."""
+    missing = column.isin(gaps_among(column.unique().tolist()))
+    if missing.all():
+        raise InputError(f"Column {quoted(column.name)} names no class. Choose one with --label.")
+    if missing.any():
+        notify(f"Left out for want of a class: line {some(column.index[missing].tolist())}.")
+    _mention_twins(column[~missing], notify)
+    return column[~missing]
+
+
+def _mention_twins(column: pd.Series, notify: Notify) -> None:
+    """`Oak` beside `oak` is probably a slip, but only the user knows. `A` beside `a` is not."""
+    spellings = defaultdict(list)
+    for value in sorted(not_plain(column.dropna().unique().tolist())):
+        spellings[column_key(value.translate(_TYPESET)).rstrip(".")].append(value)
+    if twins := [v for key, alike in spellings.items() if len(key) > 1 < len(alike) for v in alike]:
+        notify(f"In column {quoted(column.name)}, these count as different: {some(twins, 6)}.")
 
 
 def read_labelled(

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, tostring
 from latticedb.errors import InputError
 from latticedb.formats.limits import check_pixels
 from latticedb.formats.markup import parse_xml
-from latticedb.formats.notices import quoted
 from latticedb.formats.pdf import DPI
+from latticedb.messages import quoted
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 _PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72, "pc": 6}

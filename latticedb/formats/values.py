@@ -8,8 +8,8 @@ import pandas as pd
 
 from latticedb.errors import InputError
 from latticedb.formats.names import column_key
-from latticedb.formats.notices import Notify, quoted
 from latticedb.formats.numbers import Number, as_share, is_number, not_plain, parse_number
+from latticedb.messages import Notify, quoted
 
 _GAP = re.compile(r"\??|NA|[nN]/[aA]|NaN|nan|NULL|null|<NA>|#(?:N/A|[A-Z/0]{3,6}[!?])")
 # Among words these are values: a wind of "none", a blood group's "-".

@@ -7,7 +7,7 @@ from latticedb.errors import InputError
 from latticedb.formats.disk import read_text
 from latticedb.formats.grid import Grid, Record, cell_text
 from latticedb.formats.limits import check_table
-from latticedb.formats.notices import Notify, quoted
+from latticedb.messages import Notify, quoted
 
 _TYPED = re.compile(
     r"""^[ \t]*@attribute[ \t]+('.*?'|".*?"|[^\s{]+)[ \t]+(?:numeric|real|integer|date)\b.*""",

@@ -12,7 +12,7 @@ from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
 from latticedb.formats.grid import Grid, Record, cell_text
 from latticedb.formats.limits import check_bytes, check_sheet
-from latticedb.formats.notices import Notify, quoted, some
+from latticedb.messages import Notify, quoted, some
 
 _SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]{0,150}>')

@@ -6,7 +6,8 @@ Tokens are replaced in place, so that each mend is independent of the others.
 from typing import Any
 
 from latticedb.errors import QueryError
-from latticedb.query.syntax import (
+from latticedb.query.tokens import (
+    Tokens,
     clause,
     ends_value,
     is_map,
@@ -14,7 +15,6 @@ from latticedb.query.syntax import (
     split,
     starts_clause,
 )
-from latticedb.query.tokens import Tokens
 
 # kglite invents a value for these keys on whatever lacks them, so ours go by other names.
 _INVENTED = {

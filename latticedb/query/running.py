@@ -9,15 +9,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from latticedb.content import Content
 from latticedb.errors import InputError, LimitError, NotFoundError
 from latticedb.options import QUERY_SECONDS
 from latticedb.query.guard import read_only
 from latticedb.query.shipped import ShippedQuery, shipped_queries
 from latticedb.query.tokens import Tokens
 from latticedb.query.values import Request, Table
-from latticedb.store.content import Content
 from latticedb.store.protocol import Head, Store, require_current
-from latticedb.store.sqlite_store import SqliteStore
+from latticedb.store.sqlite import SqliteStore
 
 MAX_ROWS = 1_000_000
 _MAX_TIMEOUT = 86_400
@@ -97,7 +97,7 @@ def _run(store: Store, head: Head, request: Request) -> tuple[Head, Table]:
         return run_embedded(store.path, head, request)
 
     from latticedb.query.server import run_on_neo4j
-    from latticedb.store.neo4j_store import Neo4jStore
+    from latticedb.store.neo4j import Neo4jStore
 
     assert isinstance(store, Neo4jStore)
     table = run_on_neo4j(store.bolt, request)

@@ -16,8 +16,7 @@ from latticedb.query import values
 from latticedb.query.dialect import hidden, hide_keys, shown, translate
 from latticedb.query.values import Request, Table
 from latticedb.store.protocol import UNEXPANDED, Head
-from latticedb.store.sqlite_store import SqliteStore
-from latticedb.store.sqlite_transaction import SqliteTransaction
+from latticedb.store.sqlite import SqliteStore, SqliteTransaction
 
 # Of kglite's optimiser, only the passes that large lattices need. Among the rest,
 # fuse_match_return_aggregate and hoist_with_where are known to give wrong answers.

@@ -5,9 +5,17 @@ from itertools import groupby
 import numpy as np
 
 from latticedb.arrays import Bools, Floats
-from latticedb.scaling.conceptual import graded_terms
-from latticedb.scaling.conceptual_scales import Column, Origin, Scaled, Scales, Term, holds
-from latticedb.scaling.conceptual_specs import GRADED, Kind
+from latticedb.scaling.conceptual import (
+    GRADED,
+    Column,
+    Kind,
+    Origin,
+    Scaled,
+    Scales,
+    Term,
+    graded_terms,
+    holds,
+)
 
 
 def forget(old: Scaled, new: Scaled) -> Scaled:

@@ -10,8 +10,7 @@ import numpy as np
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.options import Criterion
 from latticedb.scaling.columns import standard_deviations
-from latticedb.scaling.groups import mixed_groups
-from latticedb.scaling.scale import Condition, Scale, cut_between
+from latticedb.scaling.scale import Condition, Scale, cut_between, mixed_groups
 
 THETA = 1.0
 """How far a fuzzy interval reaches past its kernel."""

@@ -5,8 +5,7 @@ import numpy as np
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import inlined, kernel
 from latticedb.scaling.columns import standard_deviations
-from latticedb.scaling.groups import mixed_groups
-from latticedb.scaling.scale import Condition, Scale, cut_between
+from latticedb.scaling.scale import Condition, Scale, cut_between, mixed_groups
 
 # Purities this close are equal, and then the wider gap makes the safer cut.
 _TIE = 1e-9

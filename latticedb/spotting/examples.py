@@ -10,11 +10,11 @@ from latticedb.arrays import Grey
 from latticedb.errors import InputError
 from latticedb.formats.columns import find_column, named_label, require_column
 from latticedb.formats.disk import naming
-from latticedb.formats.notices import Notify, quoted, some, to_stderr
 from latticedb.formats.samples import Pictures
 from latticedb.formats.spreadsheet import plain_cell
 from latticedb.formats.tables import read_table
-from latticedb.scaling.numbers import parse_numbers
+from latticedb.messages import Notify, quoted, some, to_stderr
+from latticedb.scaling.columns import parse_numbers
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.sheets import Sheet, list_sheets
 

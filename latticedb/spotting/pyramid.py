@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from latticedb.arrays import Floats
-from latticedb.progress import Progress
+from latticedb.messages import Progress
 from latticedb.spotting.ink import Mask, shrink, stroke_width
 
 Window: TypeAlias = tuple[slice, slice]

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from latticedb.arrays import Grey
 from latticedb.draw.labels import FONT_FILE
+from latticedb.images.cleaning import reduced
 from latticedb.spotting.boxes import Hit
-from latticedb.vision.cleaning import reduced
 
 MARKED_SIDE = 8000
 """A larger sheet is halved until its marked-up copy has no longer side."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from latticedb.arrays import Floats, Ints
-from latticedb.progress import Progress, silent
+from latticedb.messages import Progress, silent
 from latticedb.spotting.anchors import find_anchors
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.edges import Edges

@@ -6,8 +6,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 
 from latticedb.arrays import Grey
 from latticedb.errors import InputError
-from latticedb.formats.folders import image_files
-from latticedb.formats.images import page_count, read_page
+from latticedb.formats.images import image_files, page_count, read_page
 
 
 @dataclass(frozen=True)

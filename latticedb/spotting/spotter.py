@@ -1,29 +1,88 @@
 """Spotting: propose regions, let the lattice classifier name each, and settle overlaps."""
 
+import json
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import cdist
 
 from latticedb.arrays import Floats, Grey
-from latticedb.formats.images import read_image
+from latticedb.classify.answer import Answer
+from latticedb.classify.classifier import Classifier
+from latticedb.content import Content
+from latticedb.errors import InputError
+from latticedb.fca.lattice import Lattice
+from latticedb.formats.images import png_bytes, read_image
+from latticedb.formats.marks import with_mark
+from latticedb.formats.outputs import Outputs
 from latticedb.formats.samples import Pictures
-from latticedb.lattice import Lattice
+from latticedb.images.cleaning import coverage
+from latticedb.messages import Progress, silent
 from latticedb.options import Rotation
-from latticedb.progress import Progress, silent
-from latticedb.recognition.answer import Answer
-from latticedb.recognition.classifier import Classifier
 from latticedb.spotting.background import without_text
 from latticedb.spotting.boxes import Box, Hit, sides
 from latticedb.spotting.doubt import Bar
 from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.ink import dark_on_light, ink_mask
-from latticedb.spotting.legend import legend_of, varied_classes
-from latticedb.spotting.naming import AGREED, best_first, crop, name_match, name_piece
+from latticedb.spotting.naming import AGREED, best_first, crop, find_pieces, name_match, name_piece
 from latticedb.spotting.overlaps import apart, is_free, one_per_place, settle
-from latticedb.spotting.pieces import find_pieces
 from latticedb.spotting.pyramid import levels_of
+from latticedb.spotting.reports import Spotted, coco, marked_up
 from latticedb.spotting.search import find_matches
-from latticedb.store.content import Content
+from latticedb.spotting.sheets import Sheet, list_sheets
+from latticedb.spotting.templates import Legend, make_template
+
+# Which of the stored examples to look for.
+
+_PER_CLASS = 6
+_COMPARED = 1000
+_NEGATIVES = 200
+
+
+def legend_of(content: Content) -> Legend:
+    """A few examples of each class, and the newest negative ones."""
+    if content.recipe.get("kind") != "symbols":
+        raise InputError("Spotting needs a classifier of symbols. Train one on images.")
+    rows = defaultdict(list)
+    for row in np.flatnonzero(content.real).tolist():
+        rows[str(content.examples[row].label)].append(row)
+    templates = []
+    for label, own in rows.items():
+        chosen = own[-_NEGATIVES:] if label == NEGATIVE else _typical(own, content.features[own])
+        for row in chosen:
+            ink = coverage(read_image(content.examples[row].raw)) > 100
+            templates.append(make_template(label, ink.view(np.uint8)))
+    if not any(templates):
+        raise InputError("No example has a shape to look for. Train on larger images.")
+    return Legend([template for template in templates if template])
+
+
+def varied_classes(content: Content, legend: Legend) -> dict[str, list[float]]:
+    """The templates' diameters, for each class that has more examples than get a template."""
+    sizes = Counter(example.label for example in content.examples if example.source is None)
+    diameters = defaultdict(list)
+    for template in legend.templates:
+        if sizes[template.label] > _PER_CLASS and template.label != NEGATIVE:
+            diameters[template.label].append(template.diameter)
+    return dict(diameters)
+
+
+def _typical(rows: list[int], features: Floats) -> list[int]:
+    """The newest example, which may be a correction, and those that best stand for the rest.
+
+    The choice is greedy k-medoids. Odd examples are left out, since they fit odd things.
+    """
+    rows, features = rows[-_COMPARED:], features[-_COMPARED:]
+    apart, chosen = cdist(features, features), {len(rows) - 1}
+    for _ in range(_PER_CLASS - 1):
+        nearest = apart[list(chosen)].min(axis=0)
+        chosen.add(int(np.minimum(apart, nearest).sum(axis=1).argmin()))
+    return [rows[index] for index in sorted(chosen)]
+
 
 _BATCH = 500
 
@@ -107,3 +166,60 @@ class Spotter:
             answers += self._classifier.classify(pictures, lattice)
         progress("Naming symbols", len(regions), len(regions))
         return answers
+
+
+# Spotting over files and folders, one sheet in memory at a time.
+
+
+def spot_files(
+    spotter: Spotter,
+    sources: Sequence[Path | str],
+    lattice: Lattice | None = None,
+    *,
+    exclude: Iterable[Sequence[int] | str] = (),
+    marked: Path | str | None = None,
+    coco_file: Path | str | None = None,
+    outputs: Outputs | None = None,
+    progress: Progress = silent,
+) -> list[Spotted]:
+    """Spot each sheet, write its marked-up copy into the folder `marked`, and all to `coco_file`.
+
+    A sheet that cannot be read has an `error`, and the rest are spotted.
+    """
+    excluded, sheets = [Box.of(box) for box in exclude], list_sheets(sources)
+    outputs = outputs or Outputs(inputs=sources)
+    folder = None if marked is None else Path(marked)
+    copies = {} if folder is None else _copies(sheets, folder)
+    outputs.prepare([*copies.values(), *([] if coco_file is None else [Path(coco_file)])], folder)
+    results = []
+    for done, sheet in enumerate(sheets):
+        progress("Sheets", done, len(sheets))
+        try:
+            pixels = sheet.read()
+        except InputError as error:
+            results.append(Spotted(sheet.name, 0, 0, (), str(error)))
+            continue
+        hits = spotter.spot(pixels, lattice, exclude=excluded, progress=progress)
+        results.append(Spotted(sheet.name, pixels.shape[1], pixels.shape[0], tuple(hits)))
+        if copies:
+            outputs.write(copies[sheet], with_mark(png_bytes(marked_up(pixels, hits))))
+    progress("Sheets", len(sheets), len(sheets))
+    if coco_file is not None:
+        document = coco([sheet for sheet in results if not sheet.error], spotter.classes)
+        outputs.write(Path(coco_file), with_mark(json.dumps(document).encode()))
+    return results
+
+
+def _copies(sheets: Sequence[Sheet], folder: Path) -> dict[Sheet, Path]:
+    """A file for each sheet that is neither another's nor a sheet itself."""
+    taken = {str(sheet.path.resolve()).casefold() for sheet in sheets}
+    copies = {}
+    for sheet in sheets:
+        stem = sheet.path.stem if sheet.page is None else f"{sheet.path.stem}-page-{sheet.page}"
+        copy, number = folder / f"{stem}-marked.png", 1
+        while str(copy.resolve()).casefold() in taken:
+            number += 1
+            copy = folder / f"{stem}-{number}-marked.png"
+        taken.add(str(copy.resolve()).casefold())
+        copies[sheet] = copy
+    return copies

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
+from latticedb.content import Attribute, Content, Example, current_raw
 from latticedb.errors import InputError, LimitError
-from latticedb.scaling.attribute import Attribute
-from latticedb.store.content import Content, Example, current_raw
 from latticedb.store.protocol import FORMAT, require_format
 from latticedb.store.rows import FEATURE, require_storable
 

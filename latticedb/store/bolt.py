@@ -12,7 +12,7 @@ import neo4j
 from neo4j import exceptions
 
 from latticedb.errors import LatticeDBError, ReadOnlyError, StaleError, StoreError
-from latticedb.store.login import Login
+from latticedb.store.location import Login
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 10

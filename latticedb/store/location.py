@@ -8,9 +8,26 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from latticedb.errors import InputError
-from latticedb.progress import Notify
-from latticedb.store.login import Login
+from latticedb.messages import Notify
 from latticedb.store.protocol import Store
+
+# Who connects to Neo4j.
+
+
+@dataclass(frozen=True)
+class Login:
+    username: str = "neo4j"
+    password: str | None = field(default=None, repr=False)
+    database: str | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Login":
+        return cls(
+            os.environ.get("NEO4J_USERNAME") or cls.username,
+            os.environ.get("NEO4J_PASSWORD") or None,
+            os.environ.get("NEO4J_DATABASE") or None,
+        )
+
 
 _SCHEMES = [f"{base}{secure}" for base in ("bolt", "neo4j") for secure in ("", "+s", "+ssc")]
 _MISTYPED_URI = re.compile(r"(bolt|neo4j)(\+\w+)?:|[^/\\]+:\d+$", re.IGNORECASE)
@@ -49,10 +66,10 @@ class Location:
     def open(self, notify: Notify = lambda _: None) -> Store:
         """Each back end is imported only by those who use it."""
         if self.embedded:
-            from latticedb.store.sqlite_store import SqliteStore
+            from latticedb.store.sqlite import SqliteStore
 
             return SqliteStore(Path(self.address), notify)
         from latticedb.store.bolt import Bolt
-        from latticedb.store.neo4j_store import Neo4jStore
+        from latticedb.store.neo4j import Neo4jStore
 
         return Neo4jStore(Bolt(self.address, self.login))

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets, Ints
+from latticedb.content import Content
 from latticedb.errors import NameTakenError, NotFoundError, StaleError, StoreError
-from latticedb.store.content import Content
 
 FORMAT = 2
 UNEXPANDED = 0

@@ -9,10 +9,9 @@ from uuid import uuid4
 import msgspec
 import numpy as np
 
+from latticedb.content import Attribute, Content, Example, current_raw
 from latticedb.errors import DamagedError, LimitError
 from latticedb.fca.bitsets import from_bytes, pack, to_bytes, unpack
-from latticedb.scaling.attribute import Attribute
-from latticedb.store.content import Content, Example, current_raw
 from latticedb.store.protocol import FORMAT, Head, Transaction
 
 FEATURE = np.dtype("<f8")

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import pandas as pd
 from fastapi import APIRouter, Body, Depends
 
+from latticedb.classify.answer import Answer
+from latticedb.classify.pictures import working_image
 from latticedb.database import Database
 from latticedb.errors import InputError
 from latticedb.formats.names import clean_text, unique_names
 from latticedb.formats.samples import Pictures, Rows
-from latticedb.recognition.answer import Answer
-from latticedb.recognition.images import working_image
 from latticedb.web.parameters import Db, FileName, Name, Upload, data_url
 
 Cells = Annotated[dict[str, str], Body()]

@@ -8,13 +8,13 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from latticedb.database import neighbourhoods
-from latticedb.database.census import Census
-from latticedb.database.neighbourhoods import Part
+from latticedb.content import Content
+from latticedb.database.browsing import Census
+from latticedb.draw import parts
 from latticedb.draw.labels import shortened, text_width
 from latticedb.draw.layout import Box, place
+from latticedb.draw.parts import Part
 from latticedb.fca.concept import Concept
-from latticedb.store.content import Content
 from latticedb.web.lattices import kind_of
 from latticedb.web.parameters import Stored
 
@@ -63,14 +63,14 @@ def diagram(lattice: Stored, view: View) -> dict[str, Any]:
         None if intent is None else lattice.closure(intent)
         for intent in (view.focus, view.previous)
     )
-    part = whole = neighbourhoods.whole(content)
+    part = whole = parts.whole(content)
     if part and all(one in part.concepts for one in [*path, focus or lattice.top]):
         labels = _reduced_labels(part)
     else:
         if path:
-            part = neighbourhoods.along(content, path, focus, view.breadth)
+            part = parts.along(content, path, focus, view.breadth)
         else:
-            part = neighbourhoods.around(content, focus or lattice.top, view.breadth, previous)
+            part = parts.around(content, focus or lattice.top, view.breadth, previous)
         labels = _reduced_labels(part) | _far_labels(part, focus, path)
     steps = {concept: step for step, concept in enumerate(path)}
     nodes = [_node(content, one, labels[one], steps.get(one)) for one in part.concepts]

@@ -1,18 +1,18 @@
 """The lattices in the store, and what is in one."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Body, Response
 
-from latticedb.database.census import Census
-from latticedb.database.searching import Match, search
+from latticedb.classify.recipe import Recipe
+from latticedb.content import Content
+from latticedb.database.browsing import Census, Match, search
 from latticedb.errors import NotFoundError
+from latticedb.fca.concept import Concept
 from latticedb.formats.images import png_bytes, read_image
-from latticedb.recognition.recipe import Recipe
-from latticedb.store.content import Content
-from latticedb.vision.normalisation import cropped
+from latticedb.images.cleaning import cropped
 from latticedb.web.guard import MAX_UPLOAD
 from latticedb.web.parameters import Db, Stored
 
@@ -70,3 +70,42 @@ def _fields(content: Content) -> list[Field]:
         span = (min(known), max(known)) if known and column.categories is None else None
         fields.append(Field(column.name, column.categories, span))
     return fields
+
+
+# One concept in full. Asking for it expands it through the store.
+
+_OBJECTS, _COVERS = 60, 100
+
+
+@dataclass(frozen=True)
+class Cover:
+    """`change` is the attributes that it has more, or fewer."""
+
+    change: list[str]
+    support: int
+
+
+@router.post("/concept")
+def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:
+    """The largest concept with these attributes. Long lists come cut, beside their counts."""
+    census, found = Census(lattice.content), lattice.closure(intent)
+    stored_before = lattice.head.writes
+    below, above = lattice.successors(found), lattice.predecessors(found)
+    expansion = "stored" if lattice.head.writes > stored_before else "computed"
+    return {
+        "id": found.id,
+        "intent": found.intent,
+        "support": census.support(found),
+        "shares": census.shares(found.words),
+        "objects": [{"name": e.name, "label": e.label} for e in census.varied(found, _OBJECTS)],
+        "successors": {"count": len(below), "largest": _covers(census, found, below)},
+        "predecessors": {"count": len(above), "largest": _covers(census, found, above)},
+        "expansion": "read" if lattice.read else expansion,
+    }
+
+
+def _covers(census: Census, concept: Concept, covers: list[Concept]) -> list[Cover]:
+    largest = sorted(covers, key=lambda cover: -cover.support)[:_COVERS]
+    return [
+        Cover(sorted({*one.intent} ^ {*concept.intent}), census.support(one)) for one in largest
+    ]

@@ -11,7 +11,7 @@ from latticedb.database import Database
 from latticedb.database.client import checked_name
 from latticedb.formats.images import png_bytes
 from latticedb.formats.names import clean_text
-from latticedb.lattice.stored import StoredLattice
+from latticedb.store.lattice import StoredLattice
 
 
 def _database(request: Request) -> Database:

@@ -9,9 +9,9 @@ from fastapi import APIRouter
 from latticedb.errors import LimitError
 from latticedb.formats.images import page_count, read_pages
 from latticedb.formats.spreadsheet import csv_text
+from latticedb.images.cleaning import reduced
 from latticedb.spotting.reports import Spotted, coco, count_hits
 from latticedb.spotting.spotter import Spotter
-from latticedb.vision.cleaning import reduced
 from latticedb.web.parameters import FileName, Stored, Upload, data_url
 
 MAX_PAGES = 20

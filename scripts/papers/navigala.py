@@ -11,14 +11,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from latticedb import Context, Lattice
 from latticedb.arrays import Bitsets
-from latticedb.classify.navigala import Navigala
-from latticedb.evaluation.baselines import baselines
-from latticedb.evaluation.experiment import evaluate
+from latticedb.classify.evaluation import baselines, evaluate
+from latticedb.classify.methods.navigala import Navigala
 from latticedb.fca.bordat import Successors
-from latticedb.fca.levels import Level, in_order
+from latticedb.fca.diagram import Level, in_order
 from latticedb.formats.sources import read_labelled
+from latticedb.images.features import DEFAULT_SIGNATURES
 from latticedb.options import Choice, Criterion, Method, TrainOptions
-from latticedb.symbols.stages import DEFAULT_SIGNATURES
 from scripts.papers.sets import CLASSES, MILD, MIXED, STRONG, models, noisy
 from scripts.papers.trial import Trial, as_published
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.formats.samples import Pictures, Samples
 from latticedb.formats.sources import read_labelled
-from latticedb.vision.library import SYMBOLS, draw_symbol
-from latticedb.vision.noise import noisy_copy
+from latticedb.images.copies import noisy_copy
 
 CLASSES = SYMBOLS[:25]
 MILD, MIXED, STRONG = (0.5, 1.0), (1.0, 2.0, 3.0), (2.0, 3.0)

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from latticedb.classify.iterative import Iterative
-from latticedb.classify.navigala import Navigala
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.methods.iterative import Iterative
+from latticedb.classify.methods.navigala import Navigala
+from latticedb.classify.training import train
+from latticedb.content import Content
+from latticedb.demo.symbols import SYMBOLS
 from latticedb.formats.samples import Samples
+from latticedb.images.features import DEFAULT_SIGNATURES
 from latticedb.options import Method, TrainOptions
-from latticedb.recognition.classifier import Classifier
-from latticedb.recognition.training import train
-from latticedb.store.content import Content
-from latticedb.symbols.stages import DEFAULT_SIGNATURES
-from latticedb.vision.library import SYMBOLS
 from scripts.measuring import SYMBOL_SETS
 from scripts.papers.sets import MIXED, models, noisy, symbol_sets
 from scripts.papers.trial import Trial

@@ -8,13 +8,13 @@ from sklearn.base import ClassifierMixin
 
 from latticedb import Context, Lattice
 from latticedb.arrays import Floats, Ints
-from latticedb.classify.model import Known, Model
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.model import Model, TrainingSet
+from latticedb.classify.training import train
 from latticedb.errors import LimitError
 from latticedb.formats.samples import Samples
+from latticedb.messages import silent
 from latticedb.options import Method, TrainOptions
-from latticedb.progress import silent
-from latticedb.recognition.classifier import Classifier
-from latticedb.recognition.training import train
 
 MOST_CONCEPTS = 300_000
 
@@ -28,7 +28,7 @@ def as_published(*signatures: str) -> TrainOptions:
 class Trial:
     """`truth` is each query's class, or -1 for a class that training did not have."""
 
-    known: Known
+    known: TrainingSet
     queries: Floats
     truth: Ints
 
@@ -42,7 +42,7 @@ class Trial:
     def block(self, start: int, end: int) -> Self:
         """With only these features."""
         known, own = self.known, slice(start, end)
-        part = Known(
+        part = TrainingSet(
             known.features[:, own], known.classes, known.class_count, known.categorical[own]
         )
         return replace(self, known=part, queries=self.queries[:, own])

@@ -10,9 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from latticedb import Context, FrequentLatticeClassifier, Lattice, LatticeDBError
-from latticedb.classify.frequent import Frequent, choose_successors
-from latticedb.classify.frequent_words import bag_distances, frequent
-from latticedb.classify.model import Known
+from latticedb.classify.methods.frequent import Frequent, bag_distances, choose_successors, frequent
+from latticedb.classify.model import TrainingSet
 from latticedb.classify.navigation import STOP
 from latticedb.fca.bitsets import pack, unpack
 from latticedb.options import TrainOptions
@@ -21,7 +20,9 @@ from latticedb.options import TrainOptions
 def bags(counts, classes):
     counts, classes = np.array(counts, float), np.array(classes)
     width = counts.shape[1]
-    return Known(counts, classes, classes.max() + 1, np.zeros(width, bool), (("words", 0, width),))
+    return TrainingSet(
+        counts, classes, classes.max() + 1, np.zeros(width, bool), (("words", 0, width),)
+    )
 
 
 def decide(known, queries, **options):

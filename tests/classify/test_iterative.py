@@ -3,9 +3,9 @@
 import numpy as np
 
 from latticedb import Context, Lattice
-from latticedb.classify.iterative import Iterative
-from latticedb.classify.model import Known
-from latticedb.classify.navigala import Navigala
+from latticedb.classify.methods.iterative import Iterative
+from latticedb.classify.methods.navigala import Navigala
+from latticedb.classify.model import TrainingSet
 from latticedb.options import TrainOptions
 
 # The first signature sees class 0 apart from the rest, the second class 1, the third class 2.
@@ -20,7 +20,7 @@ def sample(seed):
 
 def decide(kind, queries, blocks=BLOCKS):
     width = blocks[-1][2]
-    known = Known(sample(0)[:, :width], CLASSES, 4, np.zeros(width, bool), blocks)
+    known = TrainingSet(sample(0)[:, :width], CLASSES, 4, np.zeros(width, bool), blocks)
     model = kind.fit(known, TrainOptions())
     lattice = Lattice(Context(model.scale.met(known.features)))
     return model, model.decide(known, lattice, queries[:, :width])

@@ -8,11 +8,11 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
+from latticedb.classify.classifier import Classifier
 from latticedb.classify.estimators import NavigalaClassifier
-from latticedb.lattice import Lattice
+from latticedb.classify.training import train
+from latticedb.fca.lattice import Lattice
 from latticedb.options import Choice, Method, TrainOptions
-from latticedb.recognition.classifier import Classifier
-from latticedb.recognition.training import train
 from tests.tables import parcels, rows
 
 

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from latticedb import connect
+from latticedb.classify.classifier import Classifier
 from latticedb.errors import InputError, NameTakenError, ReadOnlyError
 from latticedb.formats.sources import read_queries
-from latticedb.recognition.classifier import Classifier
-from latticedb.store import sqlite_file
+from latticedb.store import sqlite
 
 
 @pytest.fixture
@@ -90,14 +90,14 @@ def test_a_new_class_of_rows_is_recognised_and_numbered_on(embedded, tmp_path):
 def test_a_read_only_store_gives_the_same_answers(embedded, samples, monkeypatch):
     embedded.train("one", samples / "plants.csv")
     expected = embedded.classify("one", samples / "queries.csv", explain=True, save=False)
-    opening = sqlite_file.connect
+    opening = sqlite.connect
 
     def read_only(path, create):  # root may write to a file of any mode
         database = opening(path, create=create)
         database.execute("PRAGMA query_only = ON")
         return database
 
-    monkeypatch.setattr(sqlite_file, "connect", read_only)
+    monkeypatch.setattr(sqlite, "connect", read_only)
     assert embedded.classify("one", samples / "queries.csv", explain=True) == expected
     assert embedded.check("one").info.concepts == 1
     with pytest.raises(ReadOnlyError):

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from latticedb import Lattice, connect
+from latticedb.classify import training
 from latticedb.errors import LimitError
 from latticedb.formats.samples import Pictures
-from latticedb.lattice.building import create
-from latticedb.recognition import training
+from latticedb.store.lattice import create
 from tests.tables import parcels
 
 AGES = [21, 23, 25, 31.5, 35, 38, 41.0625, 44, 47, 52, 58, 99.125]

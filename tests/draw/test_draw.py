@@ -8,7 +8,7 @@ import pytest
 import resvg_py
 from PIL import Image
 
-from latticedb.draw import annealing
+from latticedb.draw import layout
 from latticedb.draw.labels import RADIUS
 from latticedb.draw.layout import Box, place
 from latticedb.draw.picture import picture_bytes, to_png, to_svg
@@ -20,9 +20,9 @@ from latticedb.draw.sketch import (
     support_that_fits,
 )
 from latticedb.errors import InputError, LimitError
+from latticedb.fca.concept import closure
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.fca.order import closure
 
 SVG = "{http://www.w3.org/2000/svg}"
 CHAIN = Context([[1, 0], [1, 1]], ["p", "q"], ["a", "b"])
@@ -101,13 +101,13 @@ def plain_cost(figure, x):
         )
     for edge in figure.edges:
         dx, dy = np.diff(x[edge])[0], np.diff(y[edge])[0]
-        total += annealing.SLANT * (dx / dy) ** 2
+        total += layout.SLANT * (dx / dy) ** 2
         for node in np.flatnonzero((y > y[edge[0]]) & (y < y[edge[1]])):
             heights = np.linspace(y[node] - figure.above[node], y[node] + figure.below[node], 500)
-            if abs(at(edge, y[node]) - x[node]) * dy / np.hypot(dx, dy) < annealing.CLEARANCE:
-                total += annealing.THROUGH_NODE
+            if abs(at(edge, y[node]) - x[node]) * dy / np.hypot(dx, dy) < layout.CLEARANCE:
+                total += layout.THROUGH_NODE
             elif abs(at(edge, heights) - x[node]).min() < figure.side[node]:
-                total += annealing.THROUGH_LABEL
+                total += layout.THROUGH_LABEL
     return total
 
 
@@ -117,11 +117,11 @@ def test_the_cost_of_a_move_is_the_change_in_the_plain_cost():
     edges = np.array(
         [(a, b) for a, b in combinations(range(16), 2) if y[a] < y[b] and random.random() < 0.3]
     )
-    figure = annealing.Figure(edges, y, size, size, size, size)
+    figure = layout.Figure(edges, y, size, size, size, size)
     x, moved = random.uniform(0, 400, 16), random.random(16) < 0.3
     trial = np.where(moved, random.uniform(0, 400, 16), x)
-    assert annealing.cost(figure, x, np.ones(16, bool)) == pytest.approx(plain_cost(figure, x))
-    rise = annealing.cost(figure, trial, moved) - annealing.cost(figure, x, moved)
+    assert layout.cost(figure, x, np.ones(16, bool)) == pytest.approx(plain_cost(figure, x))
+    rise = layout.cost(figure, trial, moved) - layout.cost(figure, x, moved)
     assert rise == pytest.approx(plain_cost(figure, trial) - plain_cost(figure, x))
 
 

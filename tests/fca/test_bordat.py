@@ -5,9 +5,8 @@ from latticedb.errors import InputError, LimitError, NotFoundError
 from latticedb.fca import descent, diagram
 from latticedb.fca.bitsets import pack
 from latticedb.fca.bordat import successors
-from latticedb.fca.context import Context
+from latticedb.fca.context import Context, class_counts
 from latticedb.fca.diagram import build_diagram
-from latticedb.fca.tally import class_counts
 from tests.oracles import NAVIGALA_TABLE_1, as_sets, brute_force, diagram_as_sets, random_matrix
 
 SIZES = [0, 1, 5, 63, 64, 65, 128, 129, 300]

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from latticedb.errors import InputError, LimitError, NotFoundError
-from latticedb.fca.concept import concepts_of
+from latticedb.fca.concept import closure, concepts_of, join, meet, predecessors
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.implications import canonical_basis
-from latticedb.fca.order import closure, join, meet, predecessors
 from latticedb.fca.rules import luxenburger_basis
 from latticedb.fca.stability import stability_bounds
 

@@ -11,7 +11,7 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, read_objects, write_context
-from latticedb.formats.crosses import cross_column
+from latticedb.formats.crosstable import cross_column
 from latticedb.formats.disk import replacing
 from latticedb.formats.graphml import graphml_bytes
 from latticedb.formats.spreadsheet import csv_text, plain_cell, safe_cell

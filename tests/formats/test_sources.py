@@ -5,7 +5,7 @@ import pytest
 
 from latticedb.errors import InputError
 from latticedb.formats.contexts import read_context
-from latticedb.formats.folders import image_files
+from latticedb.formats.images import image_files
 from latticedb.formats.sources import read_labelled, read_queries
 
 

@@ -13,14 +13,14 @@ import numpy as np
 import py2neo
 import pytest
 
+from latticedb.content import Content
 from latticedb.fca.bitsets import pack, to_bytes
 from latticedb.fca.concept import concept_id
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.lattice.building import create, store_diagram
 from latticedb.query.running import run_query
 from latticedb.query.shipped import shipped_queries
-from latticedb.store.content import Content
+from latticedb.store.lattice import create, store_diagram
 from latticedb.store.location import Location
 from tests.query.queries import generated_query
 

@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from latticedb.content import Content
 from latticedb.errors import InputError, LimitError, NotFoundError, QueryError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.lattice.building import create, store_diagram
 from latticedb.query import embedded, values
 from latticedb.query.guard import read_only
 from latticedb.query.running import _run, read_parameter, run_query
 from latticedb.query.tokens import Tokens
-from latticedb.store.content import Content
-from latticedb.store.sqlite_store import SqliteStore
+from latticedb.store.lattice import create, store_diagram
+from latticedb.store.sqlite import SqliteStore
 
 ODD = 'it\'s `a` $name \\ // "x"'
 CHAIN = Content.of(Context(np.tri(15), attributes=[ODD, *"bcdefghijklmno"]), ["x"] * 15)

@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from latticedb.content import Attribute
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.formats.crosses import cross_column
-from latticedb.plain import from_plain, to_plain
-from latticedb.scaling.attribute import Attribute
-from latticedb.scaling.conceptual import fit_scales
-from latticedb.scaling.conceptual_scales import Scales
+from latticedb.formats.crosstable import cross_column
+from latticedb.scaling.conceptual import Scales, fit_scales
+from latticedb.serialise import from_builtins, to_builtins
 
 
 def table(**columns):
@@ -101,7 +100,7 @@ def test_a_column_spec_beats_the_general_one_whatever_the_column_is_called():
 
 def test_a_stored_recipe_scales_later_rows_and_appends_new_categories():
     first = scale(table(colour="red blue", size="1 9", wet="1 0"), "size=bins:5,")
-    scales = from_plain(Scales, to_plain(first.scales))
+    scales = from_builtins(Scales, to_builtins(first.scales))
     assert scales == first.scales
     later = scales.apply(
         table(Wet="no x", extra="1 2", size="-3 99", colour="amber red"), cross_column

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from latticedb import Context, connect
+from latticedb.classify.classifier import Classifier
 from latticedb.formats.samples import Pictures
 from latticedb.formats.sources import read_queries
-from latticedb.recognition.classifier import Classifier
 from tests.oracles import brute_force, stored_as_sets
 from tests.servers import free_port
 

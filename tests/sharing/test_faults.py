@@ -14,7 +14,7 @@ from neo4j.exceptions import Neo4jError
 
 from latticedb import Context, Lattice, Login, connect
 from latticedb.errors import InputError, ReadOnlyError, StoreError
-from latticedb.store import bolt, neo4j_store, sqlite_file
+from latticedb.store import bolt, neo4j, sqlite
 from tests.conftest import unavailable
 from tests.oracles import NAVIGALA_TABLE_1
 from tests.servers import LocalNeo4j, has_java
@@ -84,7 +84,7 @@ def test_a_dropped_lattice_gives_its_space_back(embedded):
 @pytest.mark.parametrize("lock", ["BEGIN", "BEGIN IMMEDIATE", "BEGIN EXCLUSIVE"])
 def test_a_wait_for_the_lock_is_announced_and_can_be_interrupted(embedded, lock, monkeypatch):
     before = embedded.build("one", NAVIGALA_TABLE_1)
-    monkeypatch.setattr(sqlite_file, "_SILENT_WAIT", 0)
+    monkeypatch.setattr(sqlite, "_SILENT_WAIT", 0)
 
     def interrupt(message):
         assert message.startswith("Waiting for another client")
@@ -117,11 +117,11 @@ def test_a_user_who_may_not_create_indexes_is_told_so(on_server, monkeypatch):
     """Community edition has no roles, so this is Enterprise's refusal, raised in its place."""
 
     def refusing(runner, name, **values):
-        if name in neo4j_store._SCHEMA:
+        if name in neo4j._SCHEMA:
             raise Neo4jError._hydrate_neo4j(code="Neo.ClientError.Security.Forbidden", message="")
         return bolt.run(runner, name, **values)
 
-    monkeypatch.setattr(neo4j_store, "run", refusing)
+    monkeypatch.setattr(neo4j, "run", refusing)
     with pytest.raises(StoreError, match="INDEX MANAGEMENT"):
         on_server.build("first", NAVIGALA_TABLE_1)
 

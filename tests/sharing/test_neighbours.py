@@ -10,7 +10,7 @@ from py2neo import Graph
 
 from latticedb import Context, connect
 from latticedb.errors import StoreError
-from latticedb.store.neo4j_store import Neo4jStore
+from latticedb.store.neo4j import Neo4jStore
 from scripts.relay import Relay
 from tests.oracles import NAVIGALA_TABLE_1
 

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
-from latticedb.evaluation.spotting import score_hits
+from latticedb.classify.training import train
+from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.samples import Pictures
 from latticedb.options import TrainOptions
-from latticedb.recognition.training import train
 from latticedb.spotting.boxes import Hit
+from latticedb.spotting.scoring import score_hits
 from latticedb.spotting.spotter import Spotter
-from latticedb.vision.library import draw_symbol
 
 NAMES = ("diode", "door", "gate-valve", "lamp", "pump", "transformer")
 

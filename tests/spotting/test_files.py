@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from latticedb.classify.training import train
+from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
 from latticedb.options import TrainOptions
-from latticedb.recognition.training import train
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.examples import cut_examples, read_boxes
-from latticedb.spotting.files import spot_files
 from latticedb.spotting.reports import Spotted, coco, count_hits, marked_up
-from latticedb.spotting.spotter import Spotter
-from latticedb.vision.library import draw_symbol
+from latticedb.spotting.spotter import Spotter, spot_files
 from tests.spotting.drawing import all_right, blank, library_spotter, put
 
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from latticedb.demo.symbols import draw_symbol
 from latticedb.spotting.spotter import Spotter
-from latticedb.vision.library import draw_symbol
 from tests.spotting.drawing import all_right, blank, learn, library_spotter, put, written
 
 NOTES = """GENERAL NOTES: 1. DO NOT SCALE FROM THIS DRAWING. 2. ALL DOORS TO BE 800 O/A.

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from latticedb.evaluation.spotting import evaluate_spotting, score_hits
+from latticedb.demo.symbols import draw_symbol
 from latticedb.spotting.boxes import Box, Hit, covered, overlaps
-from latticedb.vision.library import draw_symbol
+from latticedb.spotting.scoring import evaluate_spotting, score_hits
 from tests.spotting.drawing import blank, library_content, put, tally
 
 boxes = st.builds(

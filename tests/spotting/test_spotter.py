@@ -3,17 +3,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from latticedb.classify.training import extend, train
+from latticedb.demo.sheet import compose_sheet
+from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
 from latticedb.formats.samples import Pictures
 from latticedb.formats.sources import read_labelled
+from latticedb.images.copies import kanungo, turned
 from latticedb.options import Rotation, TrainOptions
-from latticedb.recognition.training import extend, train
 from latticedb.spotting.boxes import Hit, overlaps
-from latticedb.spotting.compose import compose_sheet
 from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.spotter import Spotter
-from latticedb.vision.library import draw_symbol
-from latticedb.vision.noise import kanungo, turned
 from tests.spotting.drawing import (
     NAMES,
     all_right,

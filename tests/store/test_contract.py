@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from latticedb.content import Attribute, Content, Example
 from latticedb.errors import NameTakenError, NotFoundError, StaleError, StoreError
 from latticedb.fca.context import Context
-from latticedb.lattice.building import create
-from latticedb.scaling.attribute import Attribute
-from latticedb.store.content import Content, Example
+from latticedb.store.lattice import create
 from latticedb.store.location import Location
 from latticedb.store.protocol import FORMAT
 

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import latticedb
+from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.samples import Pictures
-from latticedb.vision.library import draw_symbol
 from tests.conftest import unavailable
 from tests.web.serving import MARKUP, ODD_NAME, SYMBOLS, client, serving
 

@@ -11,10 +11,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import latticedb
+from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes
 from latticedb.formats.samples import Pictures
-from latticedb.vision.library import draw_symbol
-from latticedb.vision.noise import turned
+from latticedb.images.copies import turned
 from latticedb.web import guard
 from tests.web.serving import MARKUP, ODD_NAME, serving
 

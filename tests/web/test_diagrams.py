@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import latticedb
-from latticedb.database import neighbourhoods
-from latticedb.store.content import Content
+from latticedb.content import Content
+from latticedb.draw import parts
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -20,8 +20,8 @@ def test_a_part_has_the_order_of_the_whole(seed):
     focus = concepts[rng.integers(len(concepts))]
     path = nx.dag_longest_path(covers)
     for part in (
-        neighbourhoods.around(content, focus, 3, None),
-        neighbourhoods.along(content, path, focus, 3),
+        parts.around(content, focus, 3, None),
+        parts.along(content, path, focus, 3),
     ):
         drawn = {(part.concepts[a], part.concepts[b]): (a, b) in part.covers for a, b in part.edges}
         expected = nx.transitive_reduction(order.subgraph(part.concepts)).edges

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import latticedb
+from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes
-from latticedb.vision.library import draw_symbol
 from latticedb.web.guard import MAX_JSON, MAX_UPLOAD
 from latticedb.web.server import listen
 from tests.web.serving import client, serving

@@ -1,0 +1,98 @@
+"""What a classifier says about one query."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+
+from latticedb.classify.rules import Rule
+from latticedb.messages import some
+
+_EXAMPLES_SHOWN = 5
+_CONDITIONS_SHOWN = 4
+_END_STEPS_SHOWN = 5
+
+
+class Status(StrEnum):
+    ACCEPTED = "accepted"
+    AMBIGUOUS = "ambiguous"
+    """More than one class fits."""
+    UNKNOWN = "unknown"
+    """Unlike every example, or unreadable."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A concept on a path. Of the attributes that it adds, the query `met` and `missed` these."""
+
+    concept: str
+    intent: tuple[str, ...]
+    support: int
+    met: tuple[str, ...]
+    missed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`examples` are the user's own examples that decided, nearest first. Tables have a `rule`."""
+
+    decided_by: str
+    path: tuple[Step, ...]
+    examples: tuple[str, ...]
+    reason: str
+    rule: Rule | None = None
+    doubt: str | None = None
+    """Why the answer is not accepted."""
+
+    def lines(self) -> list[str]:
+        """The explanation for a terminal."""
+        lines = [self.reason, *([self.doubt] if self.doubt else [])]
+        lines += self.rule.lines() if self.rule else []
+        lines.append(f"Examples reached: {some(self.examples, _EXAMPLES_SHOWN, str)}")
+        return [*lines, "Path (examples left, attributes added):", *self._path_lines()]
+
+    def _path_lines(self) -> list[str]:
+        """Of a long path, the ends and every step with a miss."""
+        width, last = len(f"{self.path[0].support:,}"), len(self.path) - 1
+
+        def shown(depth: int) -> bool:
+            return min(depth, last - depth) < _END_STEPS_SHOWN or bool(self.path[depth].missed)
+
+        def line(depth: int) -> str:
+            step = self.path[depth]
+            parts = [some(step.met, _CONDITIONS_SHOWN, str)] if depth else ["top"]
+            parts += [f"missed {some(step.missed, _CONDITIONS_SHOWN, str)}"] if step.missed else []
+            return f"  {step.support:>{width},}  {'; '.join(filter(None, parts)) or 'no value'}"
+
+        lines: list[str] = []
+        for is_shown, run in groupby(range(last + 1), shown):
+            depths = list(run)
+            if is_shown or len(depths) < 3:
+                lines += map(line, depths)
+            else:
+                lines.append(f"  {'⋮':>{width}}  {len(depths)} more steps")
+        return lines
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An example near the query."""
+
+    name: str
+    label: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`label` is the best guess whatever the status; it is None only beside an `error`."""
+
+    input: str
+    label: str | None
+    confidence: float
+    status: Status
+    error: str | None = None
+    explanation: Explanation | None = None
+    nearest: tuple[Neighbour, ...] = ()
+    decided_by: str | None = None
+    """One "path", a "vote", "iteration" (iterative), "descents" (frequent), or a "correction":
+    an added example that is identical to the query."""

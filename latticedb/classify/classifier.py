@@ -1,0 +1,119 @@
+"""From queries to answers, each with a confidence and a status."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from latticedb.arrays import Floats
+from latticedb.classify.answer import Answer, Status
+from latticedb.classify.explaining import Explainer
+from latticedb.classify.neighbours import familiar_radius, nearest
+from latticedb.classify.recipe import Recipe, labelled
+from latticedb.content import Content
+from latticedb.errors import InputError
+from latticedb.fca.lattice import Lattice
+from latticedb.formats.samples import Samples
+from latticedb.messages import Progress, silent
+
+LEAST_CONFIDENCE = 0.75
+"""Below this, an answer is ambiguous."""
+
+
+class Classifier:
+    """A lattice's content, ready to classify. No answer depends on the rest of its batch."""
+
+    def __init__(self, content: Content) -> None:
+        self.content, self.recipe = content, Recipe.of(content)
+        if not content.examples:
+            raise InputError("This classifier has no examples left. Add some with `latticedb add`.")
+        self.known, self.labels = labelled(self.recipe.reader, content.examples, content.features)
+
+    def classify(
+        self,
+        samples: Samples,
+        lattice: Lattice | None = None,
+        *,
+        explain: bool = False,
+        top: int = 0,
+        progress: Progress = silent,
+    ) -> list[Answer]:
+        """`lattice` is this content's, perhaps a stored one; `top` asks for nearest examples."""
+        queries = self.recipe.reader.read(samples, progress)
+        answers = {
+            at: Answer(samples.names[at], None, 0.0, Status.UNKNOWN, fault)
+            for at, fault in queries.faults.items()
+        }
+        if readable := [at for at in range(len(samples.names)) if at not in answers]:
+            features = queries.features[readable]
+            if lattice is None:
+                lattice = Lattice(self.content.context, self.content.min_support)
+            verdicts = self.recipe.model.decide(
+                self.known, lattice, self.known.comparable(features)
+            )
+            unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
+            for row, at in enumerate(readable):
+                answer = self._judge(samples.names[at], verdicts.shares[row], unfamiliarity[row])
+                answer = replace(answer, decided_by=verdicts.decided_by[row])
+                twin = self._overruling(answer, queries.fingerprints[at])
+                if twin is not None:
+                    label = self.content.examples[twin].label
+                    answer = Answer(
+                        answer.input, label, 1.0, Status.ACCEPTED, decided_by="correction"
+                    )
+                if explain:
+                    why = self._explainer.explain(answer, features[row], verdicts, row, twin)
+                    answer = replace(answer, explanation=why)
+                if top:
+                    answer = replace(answer, nearest=self._explainer.nearest(features[row], top))
+                answers[at] = answer
+        return [answers[at] for at in range(len(samples.names))]
+
+    def _judge(self, name: str, shares: Floats, unfamiliarity: float) -> Answer:
+        label, confidence = self.labels[shares.argmax()], float(shares.max())
+        if unfamiliarity > 1:
+            # The shares say only which class is least unlike it.
+            return Answer(name, label, float(confidence / 2 / unfamiliarity), Status.UNKNOWN)
+        status = Status.ACCEPTED if confidence >= LEAST_CONFIDENCE else Status.AMBIGUOUS
+        return Answer(name, label, confidence, status)
+
+    def _unfamiliarity(self, features: Floats, readers: Floats) -> Floats:
+        """Above 1 where a query is unlike every example."""
+        settings = self.recipe.settings
+        if settings.kind == "symbols" and not settings.borrowed:
+            return readers
+        # A borrowed reader knows other classes than these, so only its word on blanks counts.
+        away = nearest(self.known, features)[1][:, 0]
+        return np.where(np.isinf(readers), np.inf, away / self._radius)
+
+    def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:
+        """The added example that is this very query, unless the answer is its class already."""
+        twin = self._corrections.get(fingerprint)
+        if twin is None or answer.status is not Status.ACCEPTED:
+            return twin
+        return None if self.content.examples[twin].label == answer.label else twin
+
+    @cached_property
+    def _corrections(self) -> dict[bytes, int]:
+        """The added examples by fingerprint. Of equal ones, the latest add's majority stands."""
+        examples, corrections = self.content.examples, dict[bytes, int]()
+        places = self.content.places
+        for names in self.recipe.settings.additions:
+            added = [places[name] for name in names if name in places]
+            prints = self.recipe.reader.fingerprints([examples[at] for at in added])
+            votes = Counter(zip(prints, self.known.classes[added], strict=True))
+            ranked = sorted(
+                zip(prints, added, strict=True),
+                key=lambda pair: votes[pair[0], self.known.classes[pair[1]]],
+            )
+            corrections.update(ranked)
+        return corrections
+
+    @cached_property
+    def _radius(self) -> float:
+        return familiar_radius(self.known)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.content, self.recipe, self.known, self.labels)

@@ -1,0 +1,282 @@
+"""Train and test from scratch: on a test set, or by cross-validation."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.classify.answer import Answer, Status
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.model import TrainingSet
+from latticedb.classify.pictures import fingerprint, working_image
+from latticedb.classify.training import check_labels, train
+from latticedb.errors import InputError
+from latticedb.formats.samples import Rows, Samples, batches, subset
+from latticedb.messages import Notify, Progress, silent, some, to_stderr
+from latticedb.options import TrainOptions
+
+# Splitting samples so that nothing of a test fold is seen in training.
+
+
+def splits(
+    samples: Samples, folds: int, repeats: int, seed: int
+) -> Iterator[tuple[Samples, Samples]]:
+    """Training and test samples, for each fold of each shuffle. Folds are stratified by class."""
+    units = _units(samples)
+    firsts = np.unique(units, return_index=True)[1]
+    classes = pd.factorize(pd.Series(samples.labels))[0][firsts]
+    if np.bincount(classes + 1).max(initial=0) < 2:
+        raise InputError(
+            "Each class has one example, so none can be held out. Give others with --test."
+        )
+    if not 2 <= folds <= len(firsts):
+        raise InputError(f"--folds must be from 2 to the number of examples, {len(firsts):,}.")
+    for repeat in range(repeats):
+        rng = np.random.default_rng([abs(seed), repeat])
+        dealt = np.lexsort([rng.permutation(len(firsts)), classes])
+        fold_of = (np.argsort(dealt) % folds)[units]
+        for fold in range(folds):
+            yield subset(samples, fold_of != fold), subset(samples, fold_of == fold)
+
+
+def _units(samples: Samples) -> Ints:
+    """What is dealt as one. Equal images are copies of each other; equal rows need not be."""
+    keys: Sequence[Hashable] = range(len(samples.names))
+    if not isinstance(samples, Rows):
+        keys = [fingerprint(working_image(source)) for source in samples.images]
+    return np.asarray(pd.factorize(pd.Series(keys, dtype=object))[0])
+
+
+# scikit-learn's usual classifiers, on the very features that the lattice is built on.
+
+FOREST = "random forest"
+_MOST_INDICATORS = 100
+
+
+def baselines(known: TrainingSet, seed: int) -> dict[str, Pipeline]:
+    """Unfitted. Categories become indicators; the trees take gaps and numbers as they are."""
+
+    def pipeline(classifier: object, standardise: bool) -> Pipeline:
+        filled = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
+        indicators = OneHotEncoder(
+            handle_unknown="ignore", sparse_output=False, max_categories=_MOST_INDICATORS
+        )
+        columns = make_column_transformer(
+            (filled if standardise else "passthrough", ~known.categorical),
+            (indicators, known.categorical),
+        )
+        return make_pipeline(columns, classifier)
+
+    neighbours, state = min(5, len(known.classes)), abs(seed) % 2**32
+    return {
+        "CART": pipeline(DecisionTreeClassifier(random_state=state), False),
+        # Without smoothing, a feature that is constant within a class has a veto.
+        "naive Bayes": pipeline(GaussianNB(var_smoothing=0.01), True),
+        "kNN": pipeline(KNeighborsClassifier(neighbours, weights="distance"), True),
+        "SVM": pipeline(SVC(C=10), True),
+        FOREST: pipeline(RandomForestClassifier(random_state=state), False),
+    }
+
+
+def baseline_guesses(known: TrainingSet, queries: Floats, seed: int) -> Iterator[tuple[str, Ints]]:
+    """Each baseline's name, and the class that it gives each query."""
+    for name, baseline in baselines(known, seed).items():
+        if known.class_count == 1 or not len(queries):
+            yield name, np.zeros(len(queries), np.int64)
+        else:
+            yield name, baseline.fit(known.features, known.classes).predict(queries)
+
+
+# Answers set against the true classes.
+
+# Closer towards the end, where the mistakes are.
+_COVERAGES = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
+
+
+@dataclass(frozen=True)
+class Share:
+    """A part of the answers, and how many of those are right. An empty part has no accuracy."""
+
+    share: float
+    accuracy: float | None
+
+    @classmethod
+    def of(cls, part: Bools, right: Bools) -> Self:
+        return cls(float(part.mean()), float(right[part].mean()) if part.any() else None)
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    label: str
+    tested: int
+    recall: float | None
+    precision: float | None
+
+
+@dataclass(frozen=True)
+class Confusion:
+    true: str
+    predicted: str | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The answers with at least this `confidence` are this share of all, and this accurate."""
+
+    confidence: float
+    coverage: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Report:
+    """`accuracy` scores every label, whatever its status. Counts are summed over the shuffles."""
+
+    accuracy: float
+    tested: int
+    folds: int | None
+    shuffles: tuple[float, ...]
+    """The accuracy of each shuffle."""
+    statuses: dict[str, Share]
+    decided_by: dict[str, Share]
+    coverage: tuple[Coverage, ...]
+    classes: tuple[ClassScore, ...]
+    confusions: tuple[Confusion, ...]
+    """The mistakes, commonest first."""
+    baselines: dict[str, float]
+
+    @classmethod
+    def of(
+        cls,
+        truth: Sequence[str],
+        answers: Sequence[Answer],
+        baselines: Mapping[str, Sequence[str | None]],
+        folds: int | None = None,
+        repeats: int = 1,
+    ) -> Self:
+        """The answers of one shuffle follow those of the last."""
+        true = np.array(truth, object)
+        guessed = np.array([answer.label for answer in answers], object)
+        right = true == guessed
+        statuses = np.array([str(answer.status) for answer in answers])
+        deciders = np.array([answer.decided_by or "" for answer in answers])
+        mistakes = Counter(zip(true[~right], guessed[~right], strict=True)).most_common()
+        return cls(
+            float(right.mean()),
+            len(right),
+            folds,
+            tuple(right.reshape(repeats, -1).mean(axis=1).tolist()),
+            {str(status): Share.of(statuses == status, right) for status in Status},
+            {how: Share.of(deciders == how, right) for how in sorted({*deciders.tolist()} - {""})},
+            _coverage(np.array([answer.confidence for answer in answers]), right),
+            tuple(
+                ClassScore(
+                    label,
+                    int(np.sum(true == label)),
+                    Share.of(true == label, right).accuracy,
+                    Share.of(guessed == label, right).accuracy,
+                )
+                for label in sorted({*true, *guessed} - {None})
+            ),
+            tuple(Confusion(*pair, count) for pair, count in mistakes),
+            {
+                name: float(np.mean(true == np.array(own, object)))
+                for name, own in baselines.items()
+            },
+        )
+
+
+def _coverage(confidences: Floats, right: Bools) -> tuple[Coverage, ...]:
+    """Equal confidences stay together, so each point can really be had."""
+    floors = np.floor(1000 * np.quantile(confidences, 1 - _COVERAGES, method="lower"))
+    kept = [
+        (floor / 1000, 1000 * confidences >= floor) for floor in np.unique(floors)[::-1].tolist()
+    ]
+    return tuple(Coverage(floor, float(on.mean()), float(right[on].mean())) for floor, on in kept)
+
+
+_BATCH = 5000
+# One shuffle of a small table is a noisy measure, and more are cheap.
+_SMALL_TABLE, _SMALL_TABLE_REPEATS = 1000, 5
+
+
+def evaluate(
+    samples: Samples,
+    options: TrainOptions,
+    *,
+    test: Samples | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    baselines: bool = False,
+    progress: Progress = silent,
+    notify: Notify = to_stderr,
+) -> Report:
+    """Columns, copies, projection and cuts are all fitted anew to each fold's training part."""
+    check_labels(samples)
+    if test is not None:
+        if folds is not None or repeats is not None:
+            raise InputError("--folds and --repeats are for cross-validation. Drop them or --test.")
+        check_labels(test)
+        if unseen := sorted(map(str, set(test.labels) - set(samples.labels))):
+            notify(f"Test classes with no training example count as mistakes: {some(unseen)}.")
+        tally = _Tally(options, baselines, notify)
+        tally.run(samples, test, progress)
+        return Report.of(tally.truth, tally.answers, tally.guesses)
+    is_table = isinstance(samples, Rows)
+    if folds is None:
+        folds = min(10 if is_table else 5, len(samples.names))
+    if repeats is None:
+        repeats = _SMALL_TABLE_REPEATS if is_table and len(samples.names) <= _SMALL_TABLE else 1
+    if repeats < 1:
+        raise InputError("--repeats must be 1 or more.")
+    tally = _Tally(options, baselines, notify)
+    for done, (training, held_out) in enumerate(splits(samples, folds, repeats, options.seed)):
+        progress("Folds", done, folds * repeats)
+        tally.run(training, held_out, silent)
+    progress("Folds", folds * repeats, folds * repeats)
+    return Report.of(tally.truth, tally.answers, tally.guesses, folds, repeats)
+
+
+class _Tally:
+    """The true classes, our answers and the baselines' labels, over all the tests so far."""
+
+    def __init__(self, options: TrainOptions, baselines: bool, notify: Notify) -> None:
+        self._options, self._baselines, self._notify = options, baselines, notify
+        self.truth: list[str] = []
+        self.answers: list[Answer] = []
+        self.guesses: dict[str, list[str | None]] = defaultdict(list)
+
+    def run(self, training: Samples, test: Samples, progress: Progress) -> None:
+        classifier = Classifier(train(training, self._options, progress))
+        self.truth += map(str, test.labels)
+        for batch in batches(test, _BATCH):
+            for answer in classifier.classify(batch, progress=progress):
+                self.answers.append(answer)
+                if answer.error:
+                    self._notify(f"Counted as a mistake: {answer.input}. {answer.error}")
+        if self._baselines:
+            self._compare(classifier, test, progress)
+
+    def _compare(self, classifier: Classifier, test: Samples, progress: Progress) -> None:
+        queries = classifier.recipe.reader.read(test, progress)
+        readable = [at for at in range(len(test.names)) if at not in queries.faults]
+        progress("Baselines", 0, None)
+        found = baseline_guesses(classifier.known, queries.features[readable], self._options.seed)
+        for name, classes in found:
+            labels = np.full(len(test.names), None)
+            labels[readable] = np.array(classifier.labels, object)[classes]
+            self.guesses[name] += labels.tolist()

@@ -1,0 +1,1 @@
+"""The ways to steer down a lattice: one module for each `--method`."""

@@ -1,0 +1,230 @@
+"""The Frequent Galois Lattice: descents through a query's words (Boumaiza and Tabbone)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import compress
+from typing import Self
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Bools, Floats, Ints
+from latticedb.classify import neighbours
+from latticedb.classify.model import Trace, TrainingSet, Verdicts
+from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
+from latticedb.compiled import kernel
+from latticedb.errors import InputError
+from latticedb.fca.bitsets import pack, popcount, sizes, unpack
+from latticedb.fca.bordat import Successors
+from latticedb.fca.context import Context
+from latticedb.fca.lattice import Lattice
+from latticedb.options import TrainOptions
+from latticedb.scaling.scale import Condition, Scale, cut_between
+
+# The attributes of a frequent lattice: the words that occur often enough.
+
+LEAST_FREQUENCY = 5 / 9
+"""Of the mean word's occurrences. The paper's θ, 2/3 × 500, where the mean is 1,000 × 300 / 500."""
+
+_BINS, _BINS_PER_WORD = 8, 3
+
+
+def all_words(known: TrainingSet) -> tuple[Scale, Floats]:
+    """Every word as a condition, and objects × words: how often it occurs.
+
+    An image's features are its counts of visual words. A row's words are its categories, and the
+    ranges that its numbers lie in.
+    """
+    if known.blocks:
+        count = known.features.shape[1]
+        return Scale.of(Condition(word, low=0) for word in range(count)), known.features
+    scale = Scale.of(
+        condition
+        for feature, values in enumerate(known.by_feature)
+        for condition in (_categories if known.categorical[feature] else _ranges)(feature, values)
+    )
+    return scale, scale.met(known.features).astype(np.float64)
+
+
+def frequent(occurrences: Floats, classes: Ints) -> Bools:
+    """Which words are frequent. A class's commonest word stays, or a small class would vanish."""
+    totals = occurrences.sum(axis=0)
+    kept = totals * len(totals) >= LEAST_FREQUENCY * totals.sum()
+    for label in np.unique(classes):
+        own = occurrences[classes == label].sum(axis=0)
+        kept |= (own == own.max(initial=0)) & (own > 0)
+    return np.asarray(kept)
+
+
+def bag_distances(known: TrainingSet, query: Floats) -> Floats:
+    """From one query to each object. Between bags of words it is Hellinger's, from 0 to 1."""
+    if not known.blocks:
+        return neighbours.distances(known, query)
+    words = np.flatnonzero(query)
+    common = np.sqrt(known.by_feature[words] * query[words, None]).sum(axis=0)
+    totals = np.maximum(known.features.sum(axis=1) * query.sum(), 1)
+    return np.asarray(np.sqrt(np.maximum(1 - common / np.sqrt(totals), 0)))
+
+
+def _categories(feature: int, values: Floats) -> Iterator[Condition]:
+    return (Condition.category(feature, code) for code in np.unique(values[~np.isnan(values)]))
+
+
+def _ranges(feature: int, values: Floats) -> Iterator[Condition]:
+    """Runs of quantile bins. They overlap, so that near values share words."""
+    ordered = np.sort(values[~np.isnan(values)])
+    levels = np.unique(ordered)
+    if len(levels) < 2:
+        return
+    places = np.searchsorted(levels, ordered[np.arange(1, _BINS) * len(ordered) // _BINS])
+    above = np.unique(np.maximum(places, 1))
+    cuts = list(map(cut_between, levels[above - 1], levels[above]))
+    run = min(_BINS_PER_WORD, len(cuts))
+    for low, high in zip([-np.inf] * run + cuts, cuts + [np.inf] * run, strict=True):
+        yield Condition(feature, low, high)
+
+
+DESCENTS = 25
+MIN_SUPPORT = 2
+
+_SHARPNESS = 3
+_FAINT = 0.5
+"""The classes share the vote of an object this alike, so that a faint likeness is never sure."""
+_AUDIBLE = 0.1
+"""An explanation names the examples whose votes are at least this share of the strongest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frequent:
+    """An iceberg lattice over the frequent ones among `words` words."""
+
+    scale: Scale
+    words: int
+    min_support: int
+
+    @classmethod
+    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self:
+        min_support = options.min_support
+        if min_support is None:
+            # A support above a class's size would leave it no concept of its own.
+            min_support = min(MIN_SUPPORT, int(np.unique_counts(known.classes).counts.min()))
+        if min_support < 0:
+            raise InputError(f"The minimum support is a number of examples, not {min_support}.")
+        words, occurrences = all_words(known)
+        if not options.word_filter:
+            return cls(words, len(words), min_support)
+        kept = compress(words.conditions(), frequent(occurrences, known.classes))
+        return cls(Scale.of(kept), len(words), min_support)
+
+    def choices(self) -> list[str]:
+        return [
+            f"Frequent lattice: {len(self.scale)} of {self.words} words kept; "
+            f"concepts need a support of {self.min_support}."
+        ]
+
+    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+        """Descend from each of the query's rarest words. The objects at the ends vote."""
+        context = lattice.context
+        met, missed = pack(self.scale.met(queries)), pack(self.scale.missed(queries))
+
+        def choose(at: Frontier) -> Ints:
+            query, descent = np.divmod(at.walkers, DESCENTS)
+            ranks = descent * np.array_equal(at.intents, lattice.top.words)
+            return choose_successors(
+                at.intents, at.successors, at.places, ranks, query, met, missed
+            )
+
+        paths = navigate(lattice, len(queries) * DESCENTS, choose)
+        ballots = [
+            _Ballot.of(context, paths, query, met[query], missed[query])
+            for query in range(len(queries))
+        ]
+        shares = np.array([ballot.shares(known) for ballot in ballots])
+        return Verdicts(
+            shares.reshape(-1, known.class_count),
+            ["descents"] * len(queries),
+            lambda query: ballots[query].trace(known, context, paths),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Ballot:
+    """The `objects` in the concepts at which one query's `walkers` ended, and their `votes`."""
+
+    walkers: Ints
+    objects: Ints
+    votes: Floats
+
+    @classmethod
+    def of(cls, context: Context, paths: Paths, query: int, met: Bitsets, missed: Bitsets) -> Self:
+        walkers = query * DESCENTS + np.arange(DESCENTS)
+        # A descent for which no word was left stays at the top, and has nothing to say.
+        moved = (paths.ends[walkers] != paths.levels[0][1][0]).any(axis=1)
+        walkers = walkers[: max(1, moved.sum())]
+        reached = np.bitwise_or.reduce(context.extents(paths.ends[walkers]), keepdims=True)
+        objects = np.flatnonzero(unpack(reached, len(context.objects)))
+        return cls(walkers, objects, _votes(_jaccard(context.rows[objects], met, missed)))
+
+    def shares(self, known: TrainingSet) -> Floats:
+        cast = np.bincount(known.classes[self.objects], self.votes, known.class_count)
+        totals = cast + _votes(np.array([_FAINT])) / known.class_count
+        return np.asarray(totals / totals.sum())
+
+    def trace(self, known: TrainingSet, context: Context, paths: Paths) -> Trace:
+        """The descent that ends most narrowly at the winning class's strongest voter."""
+        votes = self.votes * (known.classes[self.objects] == self.shares(known).argmax())
+        extents = unpack(context.extents(paths.ends[self.walkers]), len(context.objects))
+        holding = np.flatnonzero(extents[:, self.objects[votes.argmax()]])
+        walker = self.walkers[holding[extents[holding].sum(axis=1).argmin()]]
+        reason = (
+            f"Decided by the objects at the ends of {len(self.walkers)} descents through the "
+            "query's words, those with most words in common counting most. One descent is shown."
+        )
+        voters = self.objects[votes >= _AUDIBLE * votes.max()]
+        return Trace(paths.of(walker), voters, reason, on_path=False)
+
+
+def _votes(alike: Floats) -> Floats:
+    """As odds, so that an example with the very same words outvotes any number of others."""
+    return np.asarray(((alike + 1e-3) / (1.01 - alike)) ** _SHARPNESS)
+
+
+def _jaccard(rows: Bitsets, met: Bitsets, missed: Bitsets) -> Floats:
+    """Words in common, over words in either. A word on one of the query's gaps is left out."""
+    either = np.bitwise_count(met).sum(dtype=np.int64) + sizes(rows & missed)
+    return np.asarray(sizes(rows & met) / np.maximum(either, 1))
+
+
+@kernel
+def choose_successors(
+    intents: Bitsets,
+    successors: Successors,
+    places: Ints,
+    ranks: Ints,
+    queries: Ints,
+    met: Bitsets,
+    missed: Bitsets,
+) -> Ints:
+    """For each walker, the successor of its rank among those that add only words of its query.
+
+    Those that add most words come first, and then the rarest.
+    """
+    chosen = np.full(len(places), STOP)
+    rows = np.empty(len(successors.supports), np.int64)
+    costs = np.empty_like(rows)
+    for walker, place in enumerate(places):
+        query, found = queries[walker], 0
+        for row in range(successors.offsets[place], successors.offsets[place + 1]):
+            gained = contradicted = 0
+            for word in range(intents.shape[1]):
+                new = successors.intents[row, word] & ~intents[place, word]
+                gained += popcount(new & met[query, word])
+                contradicted += popcount(new & missed[query, word])
+            if gained and not contradicted and successors.supports[row]:
+                rows[found], costs[found] = row, successors.supports[row] - (gained << 32)
+                found += 1
+        if ranks[walker] < found:
+            for _ in range(ranks[walker] + 1):
+                best = costs[:found].argmin()
+                costs[best] = 0
+            chosen[walker] = rows[best]
+    return chosen

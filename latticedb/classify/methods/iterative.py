@@ -1,0 +1,138 @@
+"""Iterative recognition: in doubt, go on with another signature (Visani et al., 2011, 3.3.3)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Floats, Ints
+from latticedb.classify.methods.navigala import Navigala
+from latticedb.classify.model import Trace, TrainingSet, Verdicts
+from latticedb.fca.bitsets import unpack
+from latticedb.fca.context import Context
+from latticedb.fca.lattice import Lattice
+from latticedb.options import TrainOptions
+from latticedb.scaling.scale import Scale
+
+SIMILAR = 5
+"""At most this many objects are "very similar" to a query: the nearest ones."""
+
+LEFT_OF_A_CLASS = 12
+"""At most this many objects of a class, the nearest, go on. It bounds a later lattice's cost."""
+
+_SIMILAR_REACH = 2.0
+"""Of the nearest object's distance."""
+
+
+class _Stage(NamedTuple):
+    """One lattice's word on a query: its path up to any close call, and the objects `reached`.
+
+    `left` is empty unless there was a close call.
+    """
+
+    shares: Floats
+    path: Bitsets
+    reached: Ints
+    left: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Iterative:
+    """The stored lattice is that of the first block of features. Later ones are made per query."""
+
+    first: Navigala
+
+    @classmethod
+    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self:
+        return cls(Navigala.fit(_part(known, 0, np.arange(len(known.classes))), options))
+
+    @property
+    def scale(self) -> Scale:
+        return self.first.scale
+
+    def choices(self) -> list[str]:
+        return self.first.choices()
+
+    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+        everything = np.arange(len(known.classes))
+        part, own = _part(known, 0, everything), queries[:, _columns(known, 0)]
+        verdicts = self.first.decide(part, lattice, own)
+        histories = [
+            self._go_on(known, query, _stage(part, lattice, own, verdicts, row, everything))
+            for row, query in enumerate(queries)
+        ]
+        return Verdicts(
+            np.reshape([_shares(stages) for stages in histories], (-1, known.class_count)),
+            ["path" if len(stages) == 1 else "iteration" for stages in histories],
+            lambda row: (
+                _trace(known, histories[row]) if histories[row][1:] else verdicts.trace(row)
+            ),
+        )
+
+    def _go_on(self, known: TrainingSet, query: Floats, first: _Stage) -> list[_Stage]:
+        """Navigate a lattice of each further signature over the objects left, while some are."""
+        options = TrainOptions(criterion=self.first.criterion, choice=self.first.choice)
+        stages = [first]
+        while len(left := stages[-1].left) and len(stages) < len(known.blocks):
+            part, own = _part(known, len(stages), left), query[None, _columns(known, len(stages))]
+            model = Navigala.fit(part, options)
+            lattice = Lattice(Context(model.scale.met(part.features)))
+            stages.append(_stage(part, lattice, own, model.decide(part, lattice, own), 0, left))
+        return stages
+
+
+def _columns(known: TrainingSet, block: int) -> slice:
+    return slice(*known.blocks[block][1:])
+
+
+def _part(known: TrainingSet, block: int, objects: Ints) -> TrainingSet:
+    """These objects, as one signature describes them."""
+    columns = _columns(known, block)
+    features, classes = known.features[objects, columns], known.classes[objects]
+    return TrainingSet(features, classes, known.class_count, known.categorical[columns])
+
+
+def _stage(
+    part: TrainingSet,
+    lattice: Lattice,
+    queries: Floats,
+    verdicts: Verdicts,
+    row: int,
+    objects: Ints,
+) -> _Stage:
+    """Find the close call, if any, on one query's path. `part` describes these `objects`.
+
+    It is the step that parts from a very similar object, unless all those are of the path's class.
+    """
+    shares, trace = verdicts.shares[row], verdicts.trace(row)
+    distances = np.linalg.norm(part.features - queries[row], axis=1)
+    nearest = np.argsort(distances, kind="stable")
+    similar = nearest[:SIMILAR]
+    similar = similar[distances[similar] <= _SIMILAR_REACH * distances[similar[0]]]
+    rivals = np.union1d(part.classes[similar], [shares.argmax()])
+    if len(rivals) == 1:
+        return _Stage(shares, trace.path, objects[trace.objects], objects[:0])
+    extents = unpack(lattice.context.extents(trace.path), len(objects))
+    depth = np.count_nonzero(extents[:, similar].all(axis=1))
+    held = nearest[extents[depth - 1, nearest]]
+    left = np.concatenate([held[part.classes[held] == each][:LEFT_OF_A_CLASS] for each in rivals])
+    return _Stage(shares, trace.path[:depth], objects[trace.objects], objects[np.sort(left)])
+
+
+def _shares(stages: list[_Stage]) -> Floats:
+    """The lattices' mean. One that ends without doubt counts for more than all before it."""
+    weights = np.ones(len(stages))
+    weights[-1] = 1 if len(stages[-1].left) else len(stages)
+    return np.asarray(np.average([stage.shares for stage in stages], axis=0, weights=weights))
+
+
+def _trace(known: TrainingSet, stages: list[_Stage]) -> Trace:
+    names = [name for name, _, _ in known.blocks[: len(stages)]]
+    rivals = len(np.unique(known.classes[stages[0].left]))
+    ending = "Doubt remained, so all of them voted" if len(stages[-1].left) else "The last was sure"
+    reason = (
+        f"The path, by {names[0]}, stops where {rivals} classes are too close to call. Lattices "
+        f"of the examples left went on by {', then '.join(names[1:])}. {ending}."
+    )
+    reached = np.unique(np.concatenate([stage.reached for stage in stages]))
+    return Trace(stages[0].path, reached, reason, on_path=False)

@@ -1,0 +1,139 @@
+"""Navigala: from the top to a terminal concept, by fuzzy intervals (Visani et al., 2011, 3.3)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from latticedb.arrays import Bitsets, Bools, Floats, Ints, owners, select
+from latticedb.classify import neighbours
+from latticedb.classify.model import Trace, TrainingSet, Verdicts, extent_of, smoothed
+from latticedb.classify.navigation import STOP, Frontier, navigate
+from latticedb.fca.bitsets import unpack
+from latticedb.fca.lattice import Lattice
+from latticedb.options import Choice, Criterion, TrainOptions
+from latticedb.scaling.intervals import Intervals
+from latticedb.scaling.scale import Scale
+
+NEAR = 0.5
+"""Criterion 3's threshold c on the fuzzy distance."""
+
+NEAREST = 3
+"""Criterion 2's k."""
+
+_BY_MAJORITY = "Decided by the majority of the concept at the end of the path."
+_BY_NEAREST = "Decided by the nearest example in the path's last concept, which has no majority."
+
+
+class Ranking(NamedTuple):
+    """Walker i's non-empty successors, best first, are `rows[offsets[i] : offsets[i + 1]]`.
+
+    `costs` has a column for each criterion in the order applied. Less is better.
+    """
+
+    offsets: Ints
+    rows: Ints
+    costs: Floats
+
+    def best(self) -> Ints:
+        return np.where(
+            np.diff(self.offsets) > 0, np.append(self.rows, STOP)[self.offsets[:-1]], STOP
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Navigala:
+    intervals: Intervals
+    criterion: Criterion
+    choice: Choice
+    noise: float
+
+    @classmethod
+    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self:
+        criterion = options.criterion or Criterion.HOTELLING
+        intervals = Intervals.fit(known.features, known.classes, known.categorical, criterion)
+        return cls(intervals, criterion, options.choice, neighbours.class_noise(known))
+
+    @property
+    def scale(self) -> Scale:
+        return self.intervals.scale
+
+    def choices(self) -> list[str]:
+        features = len(np.unique(self.scale.features))
+        return [
+            f"Navigala: {len(self.scale)} intervals on {features} features, cut by "
+            f"{self.criterion}; choice criterion: {self.choice}."
+        ]
+
+    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+        """The majority class of the terminal concept. The paper is silent on where it has none."""
+
+        def pure(intents: Bitsets) -> Bools:
+            return np.asarray(np.count_nonzero(known.counts(lattice.context, intents), axis=1) <= 1)
+
+        paths = navigate(lattice, len(queries), lambda at: self.rank(queries, at).best(), pure)
+        counts = known.counts(lattice.context, paths.ends).astype(float)
+        tied = 2 * counts.max(axis=1) <= counts.sum(axis=1)
+        for query in np.flatnonzero(tied):
+            objects = extent_of(lattice.context, paths.ends[query])
+            counts[query, _nearest_class(known, objects, queries[query])] = (
+                counts[query].max() + 0.5
+            )
+        return Verdicts(
+            self.shares(counts, paths.ends, queries),
+            ["path"] * len(queries),
+            lambda query: Trace.along(
+                lattice.context, paths.of(query), _BY_NEAREST if tied[query] else _BY_MAJORITY
+            ),
+        )
+
+    def shares(self, counts: Floats, intents: Bitsets, queries: Floats) -> Floats:
+        """The extent's class shares, drawn towards equal as far as the query misses its intent."""
+        distances = np.nan_to_num(self.intervals.distances(queries), nan=0.5)
+        owned = unpack(intents, len(self.scale))
+        fit = 1 - np.sum(distances * owned, axis=1) / (owned.sum(axis=1) + 1)
+        even = counts.mean(axis=1, keepdims=True)
+        return smoothed(even + (counts - even) * fit[:, None], self.noise)
+
+    def rank(self, queries: Floats, frontier: Frontier) -> Ranking:
+        """Order the successors by their new intervals alone. Walker i is `queries[i]`."""
+        found, width = frontier.successors, len(self.scale)
+        parents = np.repeat(frontier.intents, np.diff(found.offsets), axis=0)
+        offsets, rows = select(found.offsets, frontier.places)
+        walkers = owners(offsets)
+        walkers, rows = walkers[found.supports[rows] > 0], rows[found.supports[rows] > 0]
+        gained = csr_array(unpack(found.intents & ~parents, width))[rows]
+        pairs, intervals = gained.tocoo().coords
+        cells = (walkers[pairs], intervals)
+        costs = [
+            np.bincount(pairs, np.nan_to_num(cost[cells]), len(rows))
+            for cost in self._costs(queries[frontier.walkers], cells)
+        ]
+        order = np.lexsort([-found.supports[rows], *costs[::-1], walkers])
+        offsets = np.searchsorted(walkers, np.arange(len(frontier.walkers) + 1))
+        return Ranking(offsets, rows[order], np.array(costs, float).T[order])
+
+    def _costs(self, queries: Floats, candidates: tuple[Ints, Ints]) -> list[Floats]:
+        """Queries × intervals, for each criterion: what an interval costs its successor."""
+        distances = self.intervals.distances(queries)
+        if self.choice is Choice.SUM:
+            return [distances]
+        if self.choice is Choice.WITHIN:
+            return [_reward(distances <= NEAR)]
+        centres = self.intervals.centre_distances(queries)
+        if self.choice is Choice.COMBINED:
+            return [_reward(distances == 0), _reward(distances <= NEAR), centres]
+        offered = np.full_like(distances, np.nan)
+        offered[candidates] = distances[candidates]
+        places = np.argsort(np.lexsort([centres, offered]), axis=1)
+        return [_reward((places < NEAREST) & ~np.isnan(offered))]
+
+
+def _nearest_class(known: TrainingSet, objects: Ints, query: Floats) -> int:
+    away = neighbours.distances(known, query)[objects]
+    return int(np.bincount(known.classes[objects[away == away.min()]]).argmax())
+
+
+def _reward(counted: Bools) -> Floats:
+    return np.where(counted, -1.0, 0.0)

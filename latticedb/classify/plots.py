@@ -1,0 +1,85 @@
+"""A report as a picture: the confusions, and accuracy against coverage."""
+
+import io
+from collections import Counter
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from latticedb.classify.evaluation import Report
+from latticedb.draw.labels import printable
+from latticedb.errors import InputError
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_MOST_CLASSES, _MOST_LETTERS, _INCHES_A_CLASS = 40, 24, 0.3
+
+
+def check_plot_suffix(suffix: str) -> None:
+    if suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"A plot's name ends in .png, .svg or .pdf, not in {suffix!r}.")
+
+
+def plot_bytes(report: Report, suffix: str = ".png") -> bytes:
+    check_plot_suffix(suffix)
+    side = max(4.5, 2 + _INCHES_A_CLASS * min(len(report.classes), _MOST_CLASSES))
+    figure = Figure(figsize=(side + 5, side), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=(side, 5))
+    _draw_confusions(left, report)
+    _draw_coverage(right, report)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=suffix.lower()[1:], dpi=120)
+    return buffer.getvalue()
+
+
+def _draw_confusions(axes: Axes, report: Report) -> None:
+    """A cell's shade is its share of the true class. Right answers are blue, mistakes orange."""
+    involved: Counter[str | None] = Counter()
+    for confusion in report.confusions:
+        involved.update({confusion.true: confusion.count, confusion.predicted: confusion.count})
+    worst = sorted(report.classes, key=lambda each: -involved[each.label])[:_MOST_CLASSES]
+    shown = sorted(worst, key=lambda each: each.label)
+    places = {each.label: place for place, each in enumerate(shown)}
+    counts = np.diag([round((each.recall or 0) * each.tested) for each in shown])
+    for confusion in report.confusions:
+        if confusion.true in places and confusion.predicted in places:
+            counts[places[confusion.true], places[confusion.predicted]] = confusion.count
+    shades = np.sqrt(counts / np.maximum([[each.tested] for each in shown], 1))
+    right = np.eye(len(shown), dtype=bool)
+    for cells, colours in ((right, "Blues"), (~right, "Oranges")):
+        axes.imshow(np.where(cells & (counts > 0), shades, np.nan), colours, vmin=0, vmax=1.15)
+    for row, column in np.argwhere(counts):
+        colour = "white" if shades[row, column] > 0.65 else "black"
+        axes.text(column, row, counts[row, column], ha="center", va="center", color=colour, size=8)
+    names = [_short(each.label) for each in shown]
+    axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    part = f", among the {len(shown)} classes most confused" * (len(shown) < len(report.classes))
+    summed = f" in {len(report.shuffles)} shuffles" * (len(report.shuffles) > 1)
+    axes.set(xlabel="label given", ylabel="true class", title=f"Confusions{summed}{part}")
+
+
+def _draw_coverage(axes: Axes, report: Report) -> None:
+    coverages = [point.coverage for point in report.coverage]
+    axes.plot(coverages, [point.accuracy for point in report.coverage], "o-", label="LatticeDB")
+    accepted = report.statuses["accepted"]
+    if accepted.accuracy is not None:
+        axes.plot(
+            accepted.share, accepted.accuracy, "k*", markersize=12, label="its accepted answers"
+        )
+    for (name, accuracy), marker in zip(report.baselines.items(), "sv^DP", strict=False):
+        axes.plot(1, accuracy, marker, label=name)
+    axes.set(xlim=(0, 1.04), xlabel="share of answers kept, surest first", ylabel="accuracy")
+    axes.set(title="Accuracy against coverage", box_aspect=0.9)
+    axes.xaxis.set_major_formatter(_per_cent)
+    axes.yaxis.set_major_formatter(_per_cent)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower left")
+
+
+def _per_cent(share: float, place: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def _short(label: str) -> str:
+    return printable(label if len(label) <= _MOST_LETTERS else f"{label[: _MOST_LETTERS - 1]}…")

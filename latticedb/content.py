@@ -1,0 +1,118 @@
+"""The user's data in a lattice: examples, recipe and context. Concepts are derived from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from latticedb.arrays import Bools, Floats, Ints
+from latticedb.fca.context import Context
+
+# What an attribute says about the value that it was made from.
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A column of the context. `low` and `high` bound its feature; None is an open end."""
+
+    name: str
+    feature: str | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """An object. A synthetic copy names its `source`; `raw` is a JSON list of cells, or a PNG."""
+
+    name: str
+    label: str | None = None
+    source: str | None = None
+    raw: bytes = b""
+
+
+def current_raw(raw: bytes) -> bytes:
+    """A row that format 1 wrote repeats the headers, and is left so until its next refit."""
+    if raw[:1] != b"{":
+        return raw
+    return msgspec.json.encode([*msgspec.json.decode(raw).values()])
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    """Row i of `incidence` and of `features` describes example i."""
+
+    examples: tuple[Example, ...]
+    attributes: tuple[Attribute, ...]
+    incidence: Bools
+    features: Floats
+    recipe: dict[str, Any] = field(default_factory=dict)
+    min_support: int = 0
+
+    @classmethod
+    def of(cls, context: Context, labels: Sequence[str | None] | None = None) -> Self:
+        """A bare context, with no features and no recipe."""
+        classes = [None] * len(context.objects) if labels is None else labels
+        return cls(
+            tuple(map(Example, context.objects, classes)),
+            tuple(map(Attribute, context.attributes)),
+            context.matrix,
+            np.empty((len(context.objects), 0)),
+        )
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(
+            self.incidence,
+            [example.name for example in self.examples],
+            [attribute.name for attribute in self.attributes],
+        )
+
+    @cached_property
+    def real(self) -> Bools:
+        """Which examples the user gave, as opposed to their synthetic copies."""
+        return np.array([example.source is None for example in self.examples], dtype=bool)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {example.name: at for at, example in enumerate(self.examples)}
+
+    @cached_property
+    def sources(self) -> Ints:
+        """For a copy, the place of the example that it was made from; for any other, its own."""
+        return np.array([self.places[e.source or e.name] for e in self.examples], np.int64)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """In order of name."""
+        return sorted({example.label for example in self.examples if example.label is not None})
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each example's place in `classes`, or -1."""
+        codes: dict[str | None, int] = {name: code for code, name in enumerate(self.classes)}
+        return np.array([codes.get(example.label, -1) for example in self.examples], np.int64)
+
+    def belonging_to(self, names: Sequence[str]) -> Bools:
+        """Which examples have one of these names, or are copies of one that has."""
+        wanted = set(names)
+        return np.array([e.name in wanted or e.source in wanted for e in self.examples], dtype=bool)
+
+    def without(self, names: Sequence[str]) -> Self:
+        """The content less these examples and their copies."""
+        return self._keeping(~self.belonging_to(names))
+
+    def without_copies(self) -> Self:
+        return self if self.real.all() else self._keeping(self.real)
+
+    def _keeping(self, kept: Bools) -> Self:
+        return replace(
+            self,
+            examples=tuple(compress(self.examples, kept)),
+            incidence=self.incidence[kept],
+            features=self.features[kept],
+        )

@@ -1,0 +1,1 @@
+"""Made-up symbols, sheets and tables, for the demo and the manual."""

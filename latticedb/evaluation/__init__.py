@@ -1,1 +1,0 @@
-"""Folds, baselines and scores."""

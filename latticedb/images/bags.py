@@ -1,0 +1,187 @@
+"""From images to bags of visual words."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
+
+from latticedb.arrays import Floats, Grey, Ints
+from latticedb.errors import InputError, LimitError
+from latticedb.images.cleaning import cropped
+from latticedb.images.descriptors import Descriptors, LocalDescriptor
+from latticedb.images.examples import (
+    added_copy_counts,
+    copies_of,
+    copy_counts,
+    cropped_example,
+    fair_share,
+    in_parallel,
+    sources_of,
+)
+from latticedb.images.features import Described, Reading
+from latticedb.images.shapes import Symmetry
+from latticedb.messages import Progress, silent
+from latticedb.options import Rotation, TrainOptions
+
+# A visual vocabulary: descriptors clustered by k-means, each cluster a word.
+
+_SAMPLES_PER_WORD = 60
+_ROUNDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    centres: Descriptors
+
+    @classmethod
+    def fit(cls, descriptors: Descriptors, size: int, seed: int) -> Self:
+        """`size` words, or as many as there are different descriptors."""
+        rng = np.random.default_rng(seed)
+        sample = descriptors[rng.permutation(len(descriptors))[: _SAMPLES_PER_WORD * size]]
+        sample = np.unique(sample.round(4), axis=0)
+        if len(sample) <= size:
+            return cls(sample)
+        kmeans = KMeans(size, init="random", n_init=1, max_iter=_ROUNDS, random_state=seed % 2**32)
+        # Threads add in any order, and the same seed must give the same words.
+        with threadpool_limits(1):
+            return cls(kmeans.fit(sample).cluster_centers_)
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def bag(self, descriptors: Descriptors) -> tuple[Floats, float]:
+        """How often each word occurs, and the mean distance from a descriptor to its word."""
+        if not len(descriptors):
+            return np.zeros(len(self)), np.inf
+        closeness = descriptors @ self.centres.T - self._half_squares
+        words = closeness.argmax(axis=1)
+        error = np.linalg.norm(descriptors - self.centres[words], axis=1).mean()
+        return np.bincount(words, minlength=len(self)).astype(np.float64), float(error)
+
+    @cached_property
+    def _half_squares(self) -> Descriptors:
+        return np.asarray(np.square(self.centres).sum(axis=1) / 2)
+
+
+MAX_WORDS = 5000
+
+_VOCABULARY_IMAGES = 400
+"""Only their descriptors are held in memory at once."""
+_FAMILIAR_SHARE, _FAMILIAR_SLACK = 0.9, 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class BagReader:
+    """An image is familiar if its descriptors lie, on average, within `reach` of their words."""
+
+    descriptor: LocalDescriptor
+    vocabulary: Vocabulary
+    classes: tuple[str, ...]
+    copies: int
+    reach: float
+
+    @classmethod
+    def fit(
+        cls,
+        images: Sequence[Grey],
+        labels: Sequence[str],
+        options: TrainOptions,
+        progress: Progress = silent,
+    ) -> tuple[Self, Described]:
+        if not 2 <= options.words <= MAX_WORDS:
+            raise LimitError(f"--words must be from 2 to {MAX_WORDS:,}, not {options.words:,}.")
+        names, classes = np.unique(labels, return_inverse=True)
+        turn, mirror = options.rotation is not Rotation.UPRIGHT, bool(options.mirror)
+        descriptor = LocalDescriptor(options.descriptor, turn, mirror, abs(options.seed))
+        copies = copy_counts(classes, options.copies)
+        sources = sources_of(copies)
+        # Of each chosen example, itself and its first copies.
+        shares = np.bincount(sources[fair_share(classes[sources], _VOCABULARY_IMAGES)])
+        tasks = [
+            (descriptor, images[at], at, share - 1) for at, share in enumerate(shares) if share
+        ]
+        sample = in_parallel(_descriptors, tasks, "Learning words", progress)
+        vocabulary = Vocabulary.fit(np.vstack([*chain(*sample)]), options.words, descriptor.seed)
+        if not len(vocabulary):
+            raise InputError("SIFT finds no keypoint in any example. Use --descriptor regions.")
+        bags, errors = _bags(descriptor, vocabulary, images, copies, progress)
+        known = tuple(names.tolist())
+        reader = cls(descriptor, vocabulary, known, int(copies.max()), _reach(errors))
+        return reader, Described(bags, sources)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(f"word {number + 1}" for number in range(len(self.vocabulary)))
+
+    @property
+    def blocks(self) -> tuple[tuple[str, int, int], ...]:
+        return (("words", 0, len(self.vocabulary)),)
+
+    def choices(self) -> list[str]:
+        """What fitting chose, one line each."""
+        mirrored = "the same symbol" if self.descriptor.mirror else "another symbol"
+        return [
+            f"Vocabulary: {len(self.vocabulary)} words. Descriptor: {self.descriptor.kind}.",
+            f"Rotation: {'any' if self.descriptor.turn else 'upright'}. "
+            f"A mirrored symbol is {mirrored}.",
+        ]
+
+    def describe(self, images: Iterable[Grey]) -> Reading:
+        blank = np.zeros(len(self.vocabulary)), np.inf
+        rows = [
+            blank if symbol is None else self.vocabulary.bag(self.descriptor(symbol))
+            for symbol in map(cropped, images)
+        ]
+        bags = np.reshape([bag for bag, _ in rows], (-1, len(self.vocabulary)))
+        return Reading(bags, np.array([error for _, error in rows]) / self.reach)
+
+    def describe_examples(self, images: Sequence[Grey]) -> Described:
+        """The bags of examples added after fitting, and of their copies."""
+        copies = added_copy_counts(len(images), self.copies)
+        bags, _ = _bags(self.descriptor, self.vocabulary, images, copies, silent)
+        return Described(bags, sources_of(copies))
+
+    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
+        """Whether the vocabulary will do for these examples. A new class needs its own words."""
+        familiar = self.describe(images).unfamiliarity <= 1
+        return set(labels) <= set(self.classes) and bool(familiar.all())
+
+
+def _bags(
+    descriptor: LocalDescriptor,
+    vocabulary: Vocabulary,
+    images: Sequence[Grey],
+    copies: Ints,
+    progress: Progress,
+) -> tuple[Floats, Floats]:
+    """The bags and their distances from the vocabulary, in the order of `sources_of`."""
+    tasks = [(vocabulary, descriptor, image, at, copies[at]) for at, image in enumerate(images)]
+    found = in_parallel(_counted, tasks, "Counting words", progress)
+    rows = [own[0] for own in found] + [row for own in found for row in own[1:]]
+    return np.array([bag for bag, _ in rows]), np.array([error for _, error in rows])
+
+
+def _counted(
+    vocabulary: Vocabulary, descriptor: LocalDescriptor, image: Grey, place: int, copies: int
+) -> list[tuple[Floats, float]]:
+    return [vocabulary.bag(each) for each in _descriptors(descriptor, image, place, copies)]
+
+
+def _descriptors(
+    descriptor: LocalDescriptor, image: Grey, place: int, copies: int
+) -> list[Descriptors]:
+    """Those of one example, and then those of each of its copies."""
+    symbol = cropped_example(image, place + 1)
+    symmetry = Symmetry(descriptor.turn, descriptor.mirror)
+    return [*map(descriptor, [symbol, *copies_of(symbol, copies, descriptor.seed, symmetry)])]
+
+
+def _reach(errors: Floats) -> float:
+    usual = np.quantile(errors[np.isfinite(errors)], _FAMILIAR_SHARE)
+    # With fewer descriptors than words, every example fits the vocabulary exactly.
+    return max(float(usual) * _FAMILIAR_SLACK, 0.1)

@@ -1,0 +1,192 @@
+"""The local descriptors that Boumaiza and Tabbone compare: one row for each point of a symbol."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Floats
+from latticedb.images.cleaning import Ink, normalised
+from latticedb.options import Descriptor
+
+# Random ink points, and the maximally stable region that bounds each (Boumaiza and Tabbone).
+#
+# Images here are normalised symbols: square, and centred. Points are (x, y) pixels.
+
+_INK_LEVEL = 0.4
+_BLUR = 1 / 40
+"""Of the image's side. A two-tone image has no nested regions; a blurred one has."""
+_LEVELS = 24
+"""Few enough that each region comes once, not once for every shade of its edge."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ellipses:
+    """Ellipse i is `centres[i] + axes[i] @ u`, over all u in the unit disc."""
+
+    centres: Floats
+    axes: Floats
+
+
+def random_points(image: Ink, count: int, seed: int) -> Floats:
+    """At most `count` different ink pixels."""
+    inked = np.argwhere(image > _INK_LEVEL * image.max())[:, ::-1]
+    chosen = np.random.default_rng(seed).permutation(len(inked))[:count]
+    return np.asarray(inked[chosen], np.float64)
+
+
+def stable_regions(image: Ink) -> Ellipses:
+    """The strokes, junctions and enclosed spaces whose areas vary least with the threshold."""
+    blurred = cv2.GaussianBlur(image, (0, 0), _BLUR * len(image))
+    levels = cv2.convertScaleAbs(blurred, alpha=_LEVELS / max(float(blurred.max()), 1e-6))
+    finder = cv2.MSER.create(
+        delta=2, min_area=image.size // 256, max_area=image.size // 3, max_variation=1.0
+    )
+    regions = [np.asarray(pixels, np.float64) for pixels in finder.detectRegions(levels)[0]]
+    # A region that reaches the border takes its shape from the canvas, not from the symbol.
+    return _ellipses([each for each in regions if each.min() > 1 and each.max() < len(image) - 2])
+
+
+def bounding_axes(points: Floats, regions: Ellipses) -> Floats:
+    """The axes of the ellipse in which each point lies deepest; zero if there is no region."""
+    if not len(regions.centres):
+        return np.zeros((len(points), 2, 2))
+    offsets = (points - regions.centres[:, None]) @ np.linalg.inv(regions.axes).mT
+    return np.asarray(regions.axes[np.square(offsets).sum(axis=2).argmin(axis=0)])
+
+
+def _ellipses(regions: list[Floats]) -> Ellipses:
+    """The ellipses that have the regions' first and second moments."""
+    centres = np.array([pixels.mean(axis=0) for pixels in regions]).reshape(-1, 2)
+    spreads = np.array([np.cov(pixels.T, bias=True) for pixels in regions]).reshape(-1, 2, 2)
+    variances, directions = np.linalg.eigh(spreads + np.eye(2) / 12)
+    return Ellipses(centres, (directions * 2 * np.sqrt(variances)[:, None]) @ directions.mT)
+
+
+Descriptors: TypeAlias = NDArray[np.float32]
+"""Rows of unit length, or of zeros where a window is empty."""
+
+POINTS = 300
+SIDE = 64
+"""Of the normalised symbol, in whose pixels the lengths below are given."""
+
+_WINDOW_RADIUS = 10.0
+_ELLIPSE_SHARE = 0.4
+_WINDOW_BLUR = 1.4
+_SAMPLES, _CELLS, _DIRECTIONS = 16, 4, 8
+_RINGS, _SECTORS = 5, 12
+_FOURIER_RADIUS = 18.0
+
+
+@dataclass(frozen=True)
+class LocalDescriptor:
+    """With `turn`, each window faces away from the centroid, and so turns with the symbol."""
+
+    kind: Descriptor = Descriptor.REGIONS
+    turn: bool = True
+    mirror: bool = False
+    seed: int = 0
+
+    def __call__(self, symbol: Ink) -> Descriptors:
+        """Describe a cropped symbol. The SIFT detector may find no point to describe."""
+        image = normalised(symbol, SIDE)
+        sides = [image, np.ascontiguousarray(image[:, ::-1])][: 1 + self.mirror]
+        return np.concatenate([self._describe(side, POINTS // len(sides)) for side in sides])
+
+    def _describe(self, image: Ink, count: int) -> Descriptors:
+        if self.kind is Descriptor.SIFT:
+            return sift(image, *self._keypoints(image, count))
+        points = random_points(image, count, self.seed)
+        if self.kind is Descriptor.FOURIER:
+            return fourier(image, points)
+        outward = points - (SIDE - 1) / 2
+        if self.kind is Descriptor.SHAPE_CONTEXT:
+            return shape_contexts(points, self._angles(outward))
+        # A stroke's own ellipse is a sliver that shows nothing but the stroke: widen it.
+        axes = _WINDOW_RADIUS * np.eye(2) + _ELLIPSE_SHARE * bounding_axes(
+            points, stable_regions(image)
+        )
+        angles = self._angles(np.einsum("pij,pj->pi", np.linalg.inv(axes), outward))
+        return sift(image, points, axes @ _rotations(angles))
+
+    def _angles(self, directions: Floats) -> Floats:
+        return np.asarray(np.arctan2(directions[:, 1], directions[:, 0]) * self.turn)
+
+    def _keypoints(self, image: Ink, count: int) -> tuple[Floats, Floats]:
+        """Lowe's difference-of-Gaussians points, and their windows."""
+        found = cv2.SIFT.create(count).detect(cv2.convertScaleAbs(image, alpha=255 / image.max()))
+        facts = np.array([(*each.pt, each.size, each.angle) for each in found]).reshape(-1, 4)
+        angles = np.radians(facts[:, 3]) * self.turn
+        return facts[:, :2], 3 * facts[:, 2, None, None] * _rotations(angles)
+
+
+def sift(image: Ink, points: Floats, frames: Floats) -> Descriptors:
+    """Gradient directions in 4 × 4 cells of each window `points[i] + frames[i] @ [-1, 1]²`.
+
+    OpenCV's descriptor takes no ellipse, and depends on the other keypoints' octaves.
+    """
+    if not len(points):
+        return np.zeros((0, _CELLS**2 * _DIRECTIONS), np.float32)
+    steps = np.linspace(-1, 1, _SAMPLES + 2)
+    patches = _sampled(image, points, frames @ np.reshape(np.meshgrid(steps, steps), (2, -1)))
+    patches = patches.reshape(-1, len(steps), len(steps))
+    strength, angle = cv2.cartToPolar(
+        (patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]).reshape(len(points), -1),
+        (patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]).reshape(len(points), -1),
+    )
+    votes = _shared_between_directions(strength.ravel(), angle.ravel())
+    cells = (np.arange(_SAMPLES) + 0.5) * _CELLS / _SAMPLES - 0.5
+    weights = np.maximum(0, 1 - np.abs(cells - np.arange(_CELLS)[:, None]))
+    weights = (weights * np.exp(-(steps[1:-1] ** 2) / 2)).astype(np.float32)
+    histograms = np.kron(weights, weights) @ votes.reshape(len(points), -1, _DIRECTIONS)
+    return _rooted(histograms.reshape(len(points), -1))
+
+
+def shape_contexts(points: Floats, angles: Floats) -> Descriptors:
+    """Where the other points lie, in log-polar bins (Belongie, Malik and Puzicha)."""
+    x, y = (points - points[:, None]).astype(np.float32).transpose(2, 0, 1)
+    distances = np.hypot(x, y)
+    rings = np.searchsorted(np.geomspace(SIDE / 16, SIDE / 2, _RINGS - 1), distances)
+    sectors = np.rint((np.arctan2(y, x) - angles[:, None]) * _SECTORS / (2 * np.pi)).astype(int)
+    bins = (np.arange(len(points))[:, None] * _RINGS + rings) * _SECTORS + sectors % _SECTORS
+    counts = np.bincount(bins[distances > 0], minlength=len(points) * _RINGS * _SECTORS)
+    return _rooted(counts.reshape(len(points), -1))
+
+
+def fourier(image: Ink, points: Floats) -> Descriptors:
+    """The magnitudes of the polar Fourier transform of a disc around each point."""
+    radii, turns = np.linspace(1, _FOURIER_RADIUS, 8), np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    disc = np.reshape([np.outer(radii, np.cos(turns)), np.outer(radii, np.sin(turns))], (1, 2, -1))
+    patches = _sampled(image, points, disc).reshape(-1, len(radii), len(turns))
+    return _rooted(np.abs(np.fft.rfft2(patches)[..., :8]).reshape(len(points), -1))
+
+
+def _rotations(angles: Floats) -> Floats:
+    cos, sin = np.cos(angles), np.sin(angles)
+    return np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
+
+
+def _sampled(image: Ink, points: Floats, offsets: Floats) -> Ink:
+    """Points × samples: the blurred image at these (x, y) offsets from each point."""
+    places = offsets.astype(np.float32) + points[..., None].astype(np.float32)
+    smooth = cv2.GaussianBlur(image, (0, 0), _WINDOW_BLUR)
+    return np.asarray(cv2.remap(smooth, places[:, 0], places[:, 1], cv2.INTER_LINEAR), np.float32)
+
+
+def _shared_between_directions(strength: cv2.typing.MatLike, angle: cv2.typing.MatLike) -> Ink:
+    """Each gradient's strength, split between the two nearest directions."""
+    position = angle * np.float32(_DIRECTIONS / (2 * np.pi))
+    lower, first = position.astype(np.uint8), np.arange(len(angle)) * _DIRECTIONS
+    upper_part = strength * (position - lower)
+    votes = np.zeros(len(angle) * _DIRECTIONS, np.float32)
+    votes[first + lower % _DIRECTIONS] = strength - upper_part
+    votes[first + (lower + 1) % _DIRECTIONS] = upper_part
+    return votes
+
+
+def _rooted(histograms: NDArray[np.number]) -> Descriptors:
+    """Square roots of shares, so that k-means compares histograms by Hellinger's distance."""
+    totals = np.maximum(histograms.sum(axis=1, keepdims=True), 1e-9)
+    return np.asarray(np.sqrt(histograms / totals), np.float32)

@@ -1,0 +1,141 @@
+"""The shapes of many examples and of their copies, taken by joblib's workers.
+
+Only shapes come back, a few kilobytes each; no cleaned image or copy outlives its task.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from latticedb.arrays import Grey, Ints
+from latticedb.errors import InputError, LimitError
+from latticedb.images.cleaning import Ink, cropped
+from latticedb.images.copies import synthetic_copy
+from latticedb.images.shapes import Shapes, Symmetry
+from latticedb.messages import Progress
+
+# The examples that a reader learns from: cleaned, copied, and shared out among the classes.
+
+MOST_ROWS = 4000
+"""The most examples and copies that a projection is fitted to: its cost grows as their cube."""
+
+MAX_COPIES = 1000
+"""Of one class."""
+MAX_ALL_COPIES = 50_000
+"""Copies × classes. Each copy has a feature for each class: 400 MB at 1,000 classes."""
+
+_FULL_CLASS = 40
+_COPIES_OF_ADDED = 5
+_LEAST_CLASS = 6
+
+
+def cropped_example(image: Grey, number: int) -> Ink:
+    symbol = cropped(image)
+    if symbol is None:
+        raise InputError(f"Example {number} is a blank image. Remove it and try again.")
+    return symbol
+
+
+def check_copies(per_class: int | None, classes: int) -> None:
+    if per_class is None:
+        return
+    if not 0 <= per_class <= MAX_COPIES:
+        raise LimitError(f"--copies must be from 0 to {MAX_COPIES:,}, not {per_class:,}.")
+    if per_class * classes > MAX_ALL_COPIES:
+        raise LimitError(
+            f"{per_class:,} copies of each of {classes:,} classes are {per_class * classes:,}, and "
+            f"the limit is {MAX_ALL_COPIES:,}. Train with --copies {MAX_ALL_COPIES // classes} "
+            "or fewer."
+        )
+
+
+def copy_counts(classes: Ints, per_class: int | None) -> Ints:
+    """How many copies each example gets. By default, small classes are topped up."""
+    sizes = np.bincount(classes)
+    full = np.clip(MOST_ROWS // len(sizes), _LEAST_CLASS, _FULL_CLASS)
+    wanted = np.maximum(full - sizes, 0) if per_class is None else np.full_like(sizes, per_class)
+    each, rest = np.divmod(wanted, sizes)
+    return np.asarray(each[classes] + (ranks(classes) < rest[classes]), np.int64)
+
+
+def added_copy_counts(examples: int, most: int) -> Ints:
+    """For examples added after fitting. None gets more than the `most` that a fitted one got."""
+    return np.full(examples, min(most, _COPIES_OF_ADDED))
+
+
+def sources_of(counts: Ints) -> Ints:
+    """The example that each row comes from: the examples themselves, and then their copies."""
+    examples = np.arange(len(counts))
+    return np.concatenate([examples, np.repeat(examples, counts)])
+
+
+def copies_of(symbol: Ink, count: int, seed: int, symmetry: Symmetry) -> Iterator[Ink]:
+    """Seeded by the pixels too, so that an example's copies do not depend on its place."""
+    rng = np.random.default_rng([abs(seed), zlib.crc32(symbol.tobytes())])
+    for _ in range(count):
+        copy = cropped(synthetic_copy(symbol, rng, turn=symmetry.turn, mirror=symmetry.mirror))
+        yield symbol if copy is None else copy
+
+
+def fair_share(classes: Ints, most: int) -> Ints:
+    """At most `most` rows, but some of every class: the first of each, then the second, and on."""
+    return np.sort(np.argsort(ranks(classes), kind="stable")[: max(most, classes.max() + 1)])
+
+
+def ranks(groups: Ints) -> Ints:
+    """Each row's place within its group."""
+    order = np.argsort(groups, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return places
+
+
+T = TypeVar("T")
+
+
+def in_parallel(
+    work: Callable[..., T], tasks: Sequence[tuple[Any, ...]], stage: str, progress: Progress
+) -> list[T]:
+    """`work(*task)` for each task, in order, on the workers of `joblib.parallel_config`."""
+    results = []
+    for result in Parallel(return_as="generator")(delayed(work)(*task) for task in tasks):
+        results.append(result)
+        progress(stage, len(results), len(tasks))
+    return results
+
+
+def example_shapes(images: Sequence[Grey], signatures: Sequence[str], progress: Progress) -> Shapes:
+    tasks = [(image, number, signatures) for number, image in enumerate(images, 1)]
+    return Shapes.joined(in_parallel(_example_shape, tasks, "Taking signatures", progress))
+
+
+def with_copies(
+    shapes: Shapes,
+    images: Sequence[Grey],
+    counts: Ints,
+    settings: tuple[Sequence[str], int, Symmetry],
+    progress: Progress,
+) -> tuple[Shapes, Ints]:
+    """The examples' shapes and then their copies', and the example that each comes from.
+
+    `settings` are the signatures, the seed and the symmetry.
+    """
+    tasks = [
+        (images[at], at + 1, int(counts[at]), *settings) for at in np.flatnonzero(counts).tolist()
+    ]
+    copies = in_parallel(_copy_shapes, tasks, "Making copies", progress)
+    return Shapes.joined([shapes, *copies]), sources_of(counts)
+
+
+def _example_shape(image: Grey, number: int, signatures: Sequence[str]) -> Shapes:
+    return Shapes.of(cropped_example(image, number), signatures)
+
+
+def _copy_shapes(
+    image: Grey, number: int, count: int, signatures: Sequence[str], seed: int, symmetry: Symmetry
+) -> Shapes:
+    copies = copies_of(cropped_example(image, number), count, seed, symmetry)
+    return Shapes.joined([Shapes.of(copy, signatures) for copy in copies])

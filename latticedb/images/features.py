@@ -1,0 +1,259 @@
+"""Several signatures of an image, kept apart so that a method can turn from one to the next."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from itertools import accumulate, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from latticedb.arrays import Floats, Grey, Ints
+from latticedb.errors import InputError
+from latticedb.images.cleaning import bounded, cropped
+from latticedb.images.examples import (
+    MOST_ROWS,
+    added_copy_counts,
+    copy_counts,
+    example_shapes,
+    fair_share,
+    ranks,
+    with_copies,
+)
+from latticedb.images.projection import Projection
+from latticedb.images.shapes import SIGNATURES, Shapes, Symmetry
+from latticedb.images.symmetry import choose_symmetry
+from latticedb.messages import Progress, silent
+from latticedb.options import Method, Rotation, TrainOptions
+
+# From images to the features that a lattice is built on.
+
+PAPER_SIGNATURES = ("radon", "zernike", "fourier-mellin")
+
+_BLOCK = 32
+
+
+class Described(NamedTuple):
+    """The examples' features, then their copies'. Row i comes from example `sources[i]`."""
+
+    features: Floats
+    sources: Ints
+
+
+class Reading(NamedTuple):
+    """Queries' features. An `unfamiliarity` above 1 means unlike every class; a blank's is inf."""
+
+    features: Floats
+    unfamiliarity: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class SymbolReader:
+    """Cleans an image, takes its signatures and, unless told not to, projects them.
+
+    `copies` is the most that any example got.
+    """
+
+    signatures: tuple[str, ...]
+    classes: tuple[str, ...]
+    symmetry: Symmetry
+    copies: int
+    seed: int
+    projection: Projection | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        images: Sequence[Grey],
+        labels: Sequence[str],
+        options: TrainOptions,
+        progress: Progress = silent,
+    ) -> tuple[Self, Described]:
+        names, classes = np.unique(labels, return_inverse=True)
+        signatures = _signatures(options)
+        counts = copy_counts(classes, options.copies)
+        shapes = example_shapes(images, signatures, progress)
+        symmetry = choose_symmetry(shapes, classes, options)
+        reader = cls(signatures, tuple(names.tolist()), symmetry, int(counts.max()), options.seed)
+        shapes, sources = reader._with_copies(shapes, images, counts, progress)
+        if not options.projection:
+            return reader, Described(shapes.vectors(symmetry), sources)
+        progress("Projecting", 0, None)
+        return reader._projected(shapes, classes[sources], sources)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        if self.projection:
+            return tuple(f"like {name}" for name in self.classes)
+        sizes = ((name, end - start) for name, start, end in self.blocks)
+        return tuple(f"{name} {number + 1}" for name, size in sizes for number in range(size))
+
+    @property
+    def blocks(self) -> tuple[tuple[str, int, int], ...]:
+        """Each signature and where its features start and end, unless a projection mixed them."""
+        if self.projection:
+            return ()
+        dot = np.pad(np.ones((4, 4), np.float32), 2)
+        shapes = {name: Shapes.of(dot, [name]) for name in self.signatures}
+        names = sorted(shapes, key=lambda name: shapes[name].rings.size > 0)
+        ends = np.cumsum([shapes[name].vectors(self.symmetry).size for name in names]).tolist()
+        return tuple(zip(names, [0, *ends], ends, strict=False))
+
+    def choices(self) -> list[str]:
+        """What fitting chose, one line each."""
+        turn, mirror = self.symmetry.turn, self.symmetry.mirror
+        return [
+            f"Signatures: {', '.join(self.signatures)}.",
+            "Rotation: any. A turned symbol is the same symbol."
+            if turn
+            else "Rotation: upright. A turned symbol is another symbol.",
+            f"Mirroring: a mirrored symbol is {'the same' if mirror else 'another'} symbol.",
+        ]
+
+    def describe(self, images: Iterable[Grey]) -> Reading:
+        """Each image is read alone, so that no digit of its features depends on its batch."""
+        blank = np.zeros(len(self.feature_names)), np.inf
+        rows, stream = list[tuple[Floats, float]](), map(bounded, images)
+        # One stage at a time keeps that stage's code and tables in the processor's cache.
+        while block := [*islice(stream, _BLOCK)]:
+            symbols = [*map(cropped, block)]
+            shapes = [None if s is None else Shapes.of(s, self.signatures) for s in symbols]
+            rows += [blank if shape is None else self._read(shape) for shape in shapes]
+        features = np.reshape([row for row, _ in rows], (-1, len(self.feature_names)))
+        return Reading(features, np.array([unfamiliarity for _, unfamiliarity in rows], float))
+
+    def describe_examples(self, images: Sequence[Grey]) -> Described:
+        """The features of examples added after fitting, and of their copies."""
+        shapes = example_shapes(images, self.signatures, silent)
+        counts = added_copy_counts(len(images), self.copies)
+        shapes, sources = self._with_copies(shapes, images, counts, silent)
+        features = [self._read(shapes[row : row + 1])[0] for row in range(len(shapes))]
+        return Described(np.array(features), sources)
+
+    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
+        """Whether these examples can join without a refit: each is familiar, as its own class."""
+        if not self.projection:
+            return True
+        features, unfamiliarity = self.describe(images)
+        guesses = [self.classes[best] for best in features.argmax(axis=1)]
+        return guesses == list(labels) and bool(np.all(unfamiliarity <= 1))
+
+    def _read(self, shape: Shapes) -> tuple[Floats, float]:
+        if self.projection:
+            return self.projection.read(shape)
+        return shape.vectors(self.symmetry).ravel(), 0.0
+
+    def _with_copies(
+        self, shapes: Shapes, images: Sequence[Grey], counts: Ints, progress: Progress
+    ) -> tuple[Shapes, Ints]:
+        settings = self.signatures, self.seed, self.symmetry
+        return with_copies(shapes, images, counts, settings, progress)
+
+    def _projected(self, shapes: Shapes, classes: Ints, sources: Ints) -> tuple[Self, Described]:
+        # Where rows must be left out, examples go before copies, and corrections, which come
+        # last, before older examples.
+        order = np.lexsort((-sources, ranks(sources)))
+        rows = np.sort(order[fair_share(classes[order], MOST_ROWS)])
+        features = np.empty((len(shapes), len(self.classes)))
+        projection, features[rows] = Projection.fit(
+            shapes[rows], classes[rows], sources[rows], self.symmetry
+        )
+        for row in np.setdiff1d(np.arange(len(shapes)), rows):
+            features[row], _ = projection.read(shapes[row : row + 1])
+        return replace(self, projection=projection), Described(features, sources)
+
+
+def _signatures(options: TrainOptions) -> tuple[str, ...]:
+    """The chosen signatures, in the registry's order."""
+    wanted = options.signatures
+    if not wanted:
+        wanted = ("gradients",) if options.method is Method.LATTICE else PAPER_SIGNATURES
+    # No other signature can see which way a symbol faces.
+    if options.rotation is Rotation.UPRIGHT or options.mirror is False:
+        wanted = (*wanted, "gradients")
+    for name in wanted:
+        if name not in SIGNATURES:
+            known = ", ".join(SIGNATURES)
+            raise InputError(f"There is no signature {name!r}. Choose from: {known}.")
+    return tuple(name for name in SIGNATURES if name in wanted)
+
+
+DEFAULT_SIGNATURES = (*PAPER_SIGNATURES, "structural")
+
+_MOST_PROBES = 500
+
+
+@dataclass(frozen=True, eq=False)
+class StageReader:
+    """One reader for each signature, the most telling first. Their features stand side by side."""
+
+    readers: tuple[SymbolReader, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        images: Sequence[Grey],
+        labels: Sequence[str],
+        options: TrainOptions,
+        progress: Progress = silent,
+    ) -> tuple[Self, Described]:
+        fitted = [
+            SymbolReader.fit(images, labels, replace(options, signatures=(name,)), progress)
+            for name in sorted(set(options.signatures or DEFAULT_SIGNATURES))
+        ]
+        classes = np.unique(labels, return_inverse=True)[1]
+        fitted.sort(key=lambda pair: -_agreement(pair[1].features, classes[pair[1].sources]))
+        return cls(tuple(reader for reader, _ in fitted)), _joined([each for _, each in fitted])
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name} by {_name(reader)}" if reader.projection else name
+            for reader in self.readers
+            for name in reader.feature_names
+        )
+
+    @property
+    def blocks(self) -> tuple[tuple[str, int, int], ...]:
+        ends = list(accumulate(len(reader.feature_names) for reader in self.readers))
+        names = [_name(reader) for reader in self.readers]
+        return tuple(zip(names, [0, *ends], ends, strict=False))
+
+    def choices(self) -> list[str]:
+        """What fitting chose, one line each. The strictest reader speaks for rotation."""
+        strictest = min(self.readers, key=lambda reader: astuple(reader.symmetry))
+        names = ", then ".join(name for name, _, _ in self.blocks)
+        return [f"Signatures: {names}.", *strictest.choices()[1:]]
+
+    def describe(self, images: Iterable[Grey]) -> Reading:
+        """An image is as unfamiliar as the signatures find it on average."""
+        features, unfamiliarity = [], []
+        for image in images:
+            readings = [reader.describe([image]) for reader in self.readers]
+            features.append(np.hstack([each.features[0] for each in readings]))
+            unfamiliarity.append(np.mean([each.unfamiliarity[0] for each in readings]))
+        return Reading(np.reshape(features, (-1, self.blocks[-1][2])), np.array(unfamiliarity))
+
+    def describe_examples(self, images: Sequence[Grey]) -> Described:
+        return _joined([reader.describe_examples(images) for reader in self.readers])
+
+    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
+        return all(reader.recognises(images, labels) for reader in self.readers)
+
+
+def _name(reader: SymbolReader) -> str:
+    return " + ".join(reader.signatures)
+
+
+def _agreement(features: Floats, classes: Ints) -> float:
+    """How often an object's nearest other object is of its class."""
+    probes = np.arange(0, len(classes), 1 + len(classes) // _MOST_PROBES)
+    distances = cdist(features[probes], features)
+    distances[np.arange(len(probes)), probes] = np.inf
+    return float(np.mean(classes[distances.argmin(axis=1)] == classes[probes]))
+
+
+def _joined(parts: Sequence[Described]) -> Described:
+    """Every reader makes as many copies of each example, so that their rows line up."""
+    return Described(np.hstack([part.features for part in parts]), parts[0].sources)

@@ -1,0 +1,130 @@
+"""Where a symbol's edges lie and which way they face, on rings around its centre."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Floats, Ints
+from latticedb.images.cleaning import Ink, moments, resampled
+
+SECTORS = 16
+_DIRECTIONS = 10
+_TEXTURES = 3
+CHANNELS = _DIRECTIONS + _TEXTURES
+
+_SIZE = 64
+_RADII = (0.13, 0.35, 0.58, 0.83)
+_FINE_DIRECTIONS = 32
+_GYRATIONS = 1.8
+_WIDEST = 8 * _SIZE
+
+
+def gradient_rings(symbol: Ink) -> Floats:
+    """Edge strength by ring, channel and sector, as square roots with unit norm.
+
+    The first channels are directions, measured from each sector's own radius; the rest are
+    textures. So turning the symbol rolls the last axis and changes nothing else.
+    """
+    strength, angle = cv2.cartToPolar(*_gradient(_rounded(symbol)))
+    direction = (angle * (_FINE_DIRECTIONS / 2 / np.pi)).astype(np.intp) % _FINE_DIRECTIONS
+    bins = (_cells(len(angle)) + direction).ravel()
+    counts = np.bincount(bins, strength.ravel(), _SIZE**2 // 4 * _FINE_DIRECTIONS)
+    fine = counts.astype(np.float32).reshape(-1, _FINE_DIRECTIONS)
+    directions = (_pools() @ fine).reshape(SECTORS, len(_RADII), -1) @ _relative_directions()
+    textures = (_pools() @ _textures(fine)).reshape(SECTORS, len(_RADII), -1)
+    shares = np.concatenate([part / (part.sum() + 1e-9) for part in (directions, textures)], axis=2)
+    return np.asarray(np.sqrt(shares.transpose(1, 2, 0) / 2), float)
+
+
+def mirrored(rings: NDArray[Any]) -> NDArray[Any]:
+    """The rings of the mirrored symbol: sectors and directions run the other way."""
+    channels = [*reversed(range(_DIRECTIONS)), *range(_DIRECTIONS, CHANNELS)]
+    return rings[..., channels, ::-1]
+
+
+def _textures(fine: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each cell, how much of the edge around it is a corner, one-sided, or two-sided.
+
+    Directions cancel between the two sides of a thin line, and doubled ones at a corner. This
+    tells lines from the outlines of solids, and counts ends and crossings.
+    """
+    sums = (fine @ _direction_harmonics()).reshape(_SIZE // 2, _SIZE // 2, -1)
+    near = cv2.GaussianBlur(sums, (5, 5), 0.7).reshape(len(fine), -1)
+    total = near[:, 0]
+    one_sided, straight = np.sqrt(near[:, 1:3] ** 2 + near[:, 3:] ** 2).T
+    parts = np.column_stack([total - straight, one_sided, total - one_sided])
+    return np.asarray(np.maximum(parts, 0), np.float32)
+
+
+def _gradient(image: Ink) -> tuple[Ink, Ink]:
+    along_x = cv2.Sobel(image, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_CONSTANT)
+    along_y = cv2.Sobel(image, cv2.CV_32F, 0, 1, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(along_x, np.float32), np.asarray(along_y, np.float32)
+
+
+def _rounded(symbol: Ink) -> Ink:
+    """The symbol centred and scaled by its edges, and stretched half-way to being round.
+
+    Edges, unlike ink, weigh thick and thin strokes alike. The stretch spreads a narrow symbol
+    over more sectors, and leaves enough of its proportions to tell a square from an oblong.
+    The canvas is as large as it takes to hold the whole symbol.
+    """
+    along_x, along_y = _gradient(symbol)
+    # Not cv2.magnitude, whose last digit depends on where its arrays lie in memory.
+    centre, spread = moments(np.sqrt(along_x**2 + along_y**2))
+    variances, axes = np.linalg.eigh(spread)
+    stretch = (variances + 0.02 * variances.sum()) ** -0.25
+    stretch *= _SIZE / 2 / _GYRATIONS / np.sqrt(variances @ stretch**2)
+    linear = (axes * stretch) @ axes.T
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * symbol.shape[::-1] - 0.5
+    side = 16 * int(np.abs((corners - centre) @ linear).max() / 8 + 1)
+    return resampled(symbol, centre, linear, min(side, _WIDEST))
+
+
+def _bin_centres(count: int) -> Floats:
+    return (np.arange(count) + 0.5) * 2 * np.pi / count
+
+
+@cache
+def _cells(side: int) -> Ints:
+    """For each pixel, the first bin of its 2 × 2 cell. Ink beyond the disc counts on its rim."""
+    steps = np.arange(side) - (side - 1) / 2
+    points = np.array(np.meshgrid(steps, steps))
+    points /= np.maximum(np.hypot(*points) / (_SIZE / 2 - 1), 1)
+    x, y = (points + _SIZE / 2).astype(np.int64) // 2
+    return np.asarray((y * (_SIZE // 2) + x) * _FINE_DIRECTIONS)
+
+
+@cache
+def _pools() -> NDArray[np.float32]:
+    """A Gaussian over the cells for each sector and ring; outer ones are wider."""
+    steps = (np.arange(_SIZE // 2) + 0.5) / (_SIZE / 4) - 1
+    cells = (steps[None, :] + 1j * steps[:, None]).ravel()
+    radii = np.array(_RADII)[None, :, None]
+    centres = radii * np.exp(1j * _bin_centres(SECTORS))[:, None, None]
+    widths = 0.08 + 0.08 * radii
+    return _bell(np.abs(cells - centres) / widths, 1 / widths).reshape(-1, len(cells))
+
+
+@cache
+def _relative_directions() -> NDArray[np.float32]:
+    """For each sector, the share of each fine direction in each direction from its radius."""
+    wanted = _bin_centres(SECTORS)[:, None, None] + _bin_centres(_DIRECTIONS)
+    apart = np.angle(np.exp(1j * (_bin_centres(_FINE_DIRECTIONS)[:, None] - wanted)))
+    return _bell(apart * _DIRECTIONS / np.pi, 1.0)
+
+
+@cache
+def _direction_harmonics() -> NDArray[np.float32]:
+    """For each fine direction a: 1, cos a, cos 2a, sin a and sin 2a."""
+    angles = np.outer(_bin_centres(_FINE_DIRECTIONS), range(3))
+    return np.asarray(np.hstack([np.cos(angles), np.sin(angles[:, 1:])]), np.float32)
+
+
+def _bell(deviations: Floats, height: Floats | float) -> NDArray[np.float32]:
+    # The tails are cut, because arithmetic on subnormal numbers is very slow.
+    bell = np.where(np.abs(deviations) < 5, np.exp(-(deviations**2) / 2), 0)
+    return np.asarray(height * bell, np.float32)

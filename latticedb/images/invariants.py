@@ -1,0 +1,102 @@
+"""The Navigala paper's three signatures. None changes with position, scale or rotation."""
+
+from functools import cache
+from math import factorial
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from latticedb.arrays import Floats
+from latticedb.images.cleaning import Ink, normalised
+
+_SIZE = 64
+_RADON_ANGLES = 100
+_ZERNIKE_ORDER = 12
+_MELLIN_SIGMA = 0.5
+_MELLIN_HARMONICS = range(9)
+_MELLIN_FREQUENCIES = range(-4, 5)
+
+
+def r_signature(symbol: Ink) -> Floats:
+    """Tabbone's R-signature: the energy of the Radon transform at each angle, as 50 values.
+
+    Rotation shifts that curve, so these are the magnitudes of its harmonics, over its mean.
+    """
+    half = cv2.resize(normalised(symbol, _SIZE), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    projections = (_radon_matrix() @ half.ravel()).reshape(_RADON_ANGLES, -1)
+    harmonics = np.abs(np.fft.rfft(np.sum(projections**2, axis=1)))
+    return np.asarray(harmonics[1:] / harmonics[0], float)
+
+
+def zernike_moments(symbol: Ink) -> Floats:
+    """The magnitudes of Teague's Zernike moments of orders 2 to 12, over the symbol's mass."""
+    return _magnitudes(_zernike_basis(), normalised(symbol, _SIZE))
+
+
+def fourier_mellin_invariants(symbol: Ink) -> Floats:
+    """The magnitudes of Derrode and Ghorbel's analytical Fourier-Mellin transform, over M(0, 0)."""
+    return _magnitudes(_mellin_basis(), normalised(symbol, _SIZE))
+
+
+def _magnitudes(basis: NDArray[np.float32], disc: Ink) -> Floats:
+    """The image's products with complex functions, relative to that with the first."""
+    values = np.hypot(*(basis @ disc.ravel()))
+    return np.asarray(values[1:] / values[0], float)
+
+
+def _disc(size: int) -> NDArray[np.complex128]:
+    """Each pixel's centre as a point of the complex plane, where the inscribed disc is the unit."""
+    steps = (np.arange(size) - (size - 1) / 2) / (size / 2)
+    return np.asarray(steps[None, :] + 1j * steps[:, None]).ravel()
+
+
+def _as_basis(functions: list[NDArray[np.complex128]]) -> NDArray[np.float32]:
+    inside = np.array(functions) * (np.abs(_disc(_SIZE)) <= 1)
+    return np.array([inside.real, inside.imag], np.float32)
+
+
+@cache
+def _radon_matrix() -> sparse.csr_array:
+    """Shares each pixel among the nearest rays of each angle, with the same blur at all angles."""
+    size = _SIZE // 2
+    directions = np.exp(-1j * np.pi * np.arange(_RADON_ANGLES) / _RADON_ANGLES)
+    offsets = (directions[:, None] * _disc(size)).real * size / 2
+    rays = np.arange(-size // 2 - 1, size // 2 + 2)
+    distance = np.abs(offsets[:, None, :] - rays[None, :, None])
+    spline = np.where(distance < 0.5, 0.75 - distance**2, np.maximum(1.5 - distance, 0) ** 2 / 2)
+    return sparse.csr_array(spline.reshape(-1, size * size).astype(np.float32))
+
+
+@cache
+def _zernike_basis() -> NDArray[np.float32]:
+    radius, angle = np.abs(_disc(_SIZE)), np.angle(_disc(_SIZE))
+    # Order 1 is left out: centring makes it zero.
+    orders = [0, *range(2, _ZERNIKE_ORDER + 1)]
+    return _as_basis(
+        [
+            (n + 1) * _radial_polynomial(n, m, radius) * np.exp(-1j * m * angle)
+            for n in orders
+            for m in range(n % 2, n + 1, 2)
+        ]
+    )
+
+
+def _radial_polynomial(n: int, m: int, radius: Floats) -> Floats:
+    total = np.zeros_like(radius)
+    for k in range((n - m) // 2 + 1):
+        below = factorial(k) * factorial((n + m) // 2 - k) * factorial((n - m) // 2 - k)
+        total += (-1) ** k * factorial(n - k) / below * radius ** (n - 2 * k)
+    return total
+
+
+@cache
+def _mellin_basis() -> NDArray[np.float32]:
+    # The transform is singular at the centre, where one pixel would outweigh the rest.
+    radius, angle = np.hypot(np.abs(_disc(_SIZE)), 0.2), np.angle(_disc(_SIZE))
+    # At harmonic 0, a frequency and its negative have the same magnitude.
+    pairs = [(k, v) for k in _MELLIN_HARMONICS for v in _MELLIN_FREQUENCIES if k or v >= 0]
+    return _as_basis(
+        [radius ** (_MELLIN_SIGMA - 2 - 1j * v) * np.exp(-1j * k * angle) for k, v in pairs]
+    )

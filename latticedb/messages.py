@@ -1,0 +1,35 @@
+"""How the library tells its caller where it stands, and the phrases that messages share."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Called with the stage's name, the units done so far, and their total if it is known."""
+
+
+Notify: TypeAlias = Callable[[str], object]
+"""Called with a line about what was assumed, passed over or waited for."""
+
+
+def silent(stage: str, done: int, total: int | None) -> None:
+    """Report nothing."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def to_stderr(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def quoted(item: object) -> str:
+    """A piece of a file, short enough for a message and free of control characters."""
+    return repr(f"{item[:40]}…" if isinstance(item, str) and len(item) > 40 else item)
+
+
+def some(items: Sequence[object], most: int = 5, show: Callable[[object], str] = quoted) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(map(show, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"

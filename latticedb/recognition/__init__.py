@@ -1,1 +1,0 @@
-"""From rows and images to a lattice's content, and from queries to answers."""

@@ -1,0 +1,97 @@
+"""Score spotting against true boxes. A hit is right with the right class and IoU of 0.5 or more."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from latticedb.content import Content
+from latticedb.messages import Notify, Progress, silent, some, to_stderr
+from latticedb.spotting.boxes import Hit, overlaps
+from latticedb.spotting.examples import boxes_by_sheet, read_boxes
+from latticedb.spotting.sheets import list_sheets
+from latticedb.spotting.spotter import Spotter
+
+LEAST_OVERLAP = 0.5
+
+
+def pair_up(hits: Sequence[Hit], truth: Sequence[Hit]) -> dict[int, int]:
+    """Each right hit's true box. As in PASCAL VOC, surer hits choose first and a box pairs once."""
+    shared = overlaps([hit.box for hit in hits], [true.box for true in truth])
+    labels = np.array([true.label for true in truth], dtype=object)
+    pairs: dict[int, int] = {}
+    for index in sorted(range(len(hits)), key=lambda index: -hits[index].confidence):
+        row = np.where(labels == hits[index].label, shared[index], 0)
+        if row.max(initial=0) >= LEAST_OVERLAP:
+            pairs[index] = int(row.argmax())
+            shared[:, pairs[index]] = 0
+    return pairs
+
+
+@dataclass(frozen=True)
+class Score:
+    """Of the `found` hits, `right` pair with one of the `true` boxes."""
+
+    right: int
+    found: int
+    true: int
+    precision: float
+    recall: float
+    f1: float
+
+    @classmethod
+    def of(cls, right: int, found: int, true: int) -> "Score":
+        shares = right / max(found, 1), right / max(true, 1), 2 * right / max(found + true, 1)
+        return cls(right, found, true, *shares)
+
+
+@dataclass(frozen=True)
+class SpottingReport:
+    total: Score
+    classes: dict[str, Score]
+    sheets: dict[str, Score]
+
+
+def evaluate_spotting(
+    content: Content,
+    sources: Iterable[Path | str],
+    boxes: Path | str,
+    *,
+    progress: Progress = silent,
+    notify: Notify = to_stderr,
+) -> SpottingReport:
+    """Spot the sheets in these files and folders that the table of boxes names, and score them."""
+    sheets, listed = list_sheets(sources), read_boxes(boxes, notify=notify)
+    truth = boxes_by_sheet(listed, sheets)
+    if unlisted := [sheet.short_name for sheet in sheets if sheet not in truth]:
+        notify(f"Passed over sheets that {boxes} does not name: {some(unlisted)}.")
+    if absent := [name for name in listed if not any(s.answers_to(name) for s in truth)]:
+        notify(f"Passed over the boxes on sheets that were not given: {some(absent)}.")
+    spotter, hits = Spotter(content), {}
+    if unknown := {hit.label for on in truth.values() for hit in on} - set(spotter.classes):
+        notify(f"These classes have no example, and count as missed: {some(sorted(unknown))}.")
+    for done, sheet in enumerate(truth):
+        progress("Spotting", done, len(truth))
+        hits[sheet.name] = spotter.spot(sheet.read())
+    progress("Spotting", len(truth), len(truth))
+    return score_hits(hits, {sheet.name: true for sheet, true in truth.items()})
+
+
+def score_hits(
+    hits: Mapping[str, Sequence[Hit]], truth: Mapping[str, Sequence[Hit]]
+) -> SpottingReport:
+    """Both map a sheet's name to its boxes. Totals are over all boxes, not means of sheets."""
+    right: Counter[str] = Counter()
+    sheets = {}
+    for sheet in {**truth, **hits}:
+        these, true = hits.get(sheet, ()), truth.get(sheet, ())
+        pairs = pair_up(these, true)
+        right.update(these[index].label for index in pairs)
+        sheets[sheet] = Score.of(len(pairs), len(these), len(true))
+    found, wanted = (Counter(h.label for on in side.values() for h in on) for side in (hits, truth))
+    classes = {
+        name: Score.of(right[name], found[name], wanted[name]) for name in sorted(found | wanted)
+    }
+    return SpottingReport(Score.of(right.total(), found.total(), wanted.total()), classes, sheets)

@@ -1,0 +1,91 @@
+"""Recomputing all that is stored about a lattice's concepts, to find any difference."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from latticedb.arrays import Bitsets
+from latticedb.content import Content
+from latticedb.fca import bordat
+from latticedb.fca.bitsets import from_bytes, to_bytes
+from latticedb.fca.diagram import Level
+from latticedb.fca.lattice import Lattice
+from latticedb.messages import Progress, silent
+from latticedb.store.expansions import Expansions, describe
+from latticedb.store.protocol import UNEXPANDED, Head, Store, StoredConcept
+
+_AT_ONCE = 20_000
+
+
+def find_faults(
+    store: Store, head: Head, content: Content, progress: Progress = silent
+) -> tuple[Head, list[str]]:
+    """One line for each difference, and the head that was checked."""
+    progress("Reading concepts", 0, None)
+    try:
+        head, stored, faults = store.read(
+            head, lambda tx: (tx.head, tx.concepts(), tx.faults(content))
+        )
+        msgspec.convert([concept[:2] for concept in stored], list[tuple[str, bytes]])
+    except (TypeError, ValueError) as error:
+        return head, [f"A concept's id or intent cannot be read ({error})."]
+    faults += _count_faults(head, content, stored)
+    for start in range(0, len(stored), _AT_ONCE):
+        part = stored[start : start + _AT_ONCE]
+        faults += _concept_faults(content, part)
+        faults += _edge_faults(content, part)
+        progress("Checking concepts", start + len(part), len(stored))
+    return head, faults
+
+
+def _count_faults(head: Head, content: Content, stored: list[StoredConcept]) -> Iterator[str]:
+    ids = Counter(concept.id for concept in stored)
+    yield from (
+        f"Concept {id_} is stored {times} times." for id_, times in ids.items() if times > 1
+    )
+    if Lattice(content.context).top.id not in ids:
+        yield "The top concept is missing."
+    for what, noted, found in (
+        ("concepts", head.concepts, len(stored)),
+        ("expanded concepts", head.expanded, sum(c.seal != UNEXPANDED for c in stored)),
+        ("edges", head.edges, sum(len(concept.successors) for concept in stored)),
+    ):
+        if noted != found:
+            yield f"The lattice should have {noted} {what}, but has {found}."
+
+
+def _concept_faults(content: Content, stored: list[StoredConcept]) -> Iterator[str]:
+    context = content.context
+    closures = context.closures(_intents(content, stored))
+    right = describe(content, closures)
+    columns = (right.supports, right.examples, right.majorities, right.purities)
+    rows = zip(right.ids, to_bytes(closures), *(c.tolist() for c in columns), strict=True)
+    for concept, row in zip(stored, rows, strict=True):
+        for name, found, expected in zip(StoredConcept._fields, concept, row, strict=False):
+            if found != expected:
+                yield f"Concept {concept.id} has {name} {found!r}, not {expected!r}."
+        if row[2] < min(content.min_support, len(context.objects)):
+            yield f"Concept {concept.id} has less than the minimum support."
+
+
+def _edge_faults(content: Content, stored: list[StoredConcept]) -> Iterator[str]:
+    yield from (
+        f"Concept {concept.id} has successors but is not marked as expanded."
+        for concept in stored
+        if concept.seal == UNEXPANDED and concept.successors
+    )
+    expanded = [concept for concept in stored if concept.seal != UNEXPANDED]
+    parents = content.context.closures(_intents(content, expanded))
+    found = bordat.successors(content.context, parents, content.min_support)
+    right = Expansions.of_level(content, Level(parents, found))
+    ids, offsets = right.concepts.ids[right.children].tolist(), right.offsets.tolist()
+    for at, (concept, seal) in enumerate(zip(expanded, right.seals.tolist(), strict=True)):
+        expected = sorted(ids[offsets[at] : offsets[at + 1]])
+        if sorted(map(str, concept.successors)) != expected or concept.seal != seal:
+            yield f"Concept {concept.id} has other successors than it should."
+
+
+def _intents(content: Content, stored: list[StoredConcept]) -> Bitsets:
+    intents = from_bytes([concept.bits for concept in stored], len(content.attributes))
+    return intents & content.context.all_attributes

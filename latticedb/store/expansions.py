@@ -1,0 +1,185 @@
+"""Writing concepts' successors. Whoever expands a concept writes the same, so the first wins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Bitsets, Ints, owners, select
+from latticedb.content import Content
+from latticedb.fca.bitsets import distinct, to_bytes
+from latticedb.fca.concept import concept_id
+from latticedb.fca.context import class_counts
+from latticedb.fca.diagram import Diagram, Level
+from latticedb.store.protocol import UNEXPANDED, Concepts, Head, Nodes, Transaction
+
+# What the store keeps about a concept besides its intent.
+
+_COUNTS_AT_ONCE = 1 << 22
+
+
+def ids_of(intents: Bitsets) -> list[str]:
+    return list(map(concept_id, to_bytes(intents)))
+
+
+def describe(content: Content, intents: Bitsets, supports: Ints | None = None) -> Concepts:
+    """The concepts as unexpanded rows."""
+    context = content.context
+    supports = context.supports(intents) if supports is None else supports
+    examples = supports
+    if not content.real.all():
+        examples = class_counts(context, intents, np.where(content.real, 0, -1), 1)[:, 0]
+    ids, seals = np.array(ids_of(intents), object), np.full(len(intents), UNEXPANDED)
+    majorities, purities = _majorities(content, intents)
+    return Concepts(ids, intents, supports, examples, majorities, purities, seals)
+
+
+def _majorities(content: Content, intents: Bitsets) -> NDArray[np.object_]:
+    """The commonest class, first by name among equals, and its share of the labelled objects."""
+    found = np.full((2, len(intents)), None, object)
+    names, codes = content.classes, content.codes
+    if not names:
+        return found
+    step = 1 + _COUNTS_AT_ONCE // len(names)
+    for start in range(0, len(intents), step):
+        counts = class_counts(content.context, intents[start : start + step], codes, len(names))
+        rows = np.flatnonzero(counts.any(axis=1))
+        found[0, start + rows] = np.array(names, object)[counts[rows].argmax(axis=1)]
+        found[1, start + rows] = counts[rows].max(axis=1) / counts[rows].sum(axis=1)
+    return found
+
+
+def fingerprints(intents: Bitsets) -> Bitsets:
+    """64 bits an intent. Words of zeros add nothing, so new attributes change none."""
+    odd = 2 * np.arange(intents.shape[1], dtype=np.uint64) + 1
+    return _mixed((_mixed(intents) * odd).sum(axis=1))
+
+
+def seals_of(supports: Ints, offsets: Ints, successors: Bitsets) -> Ints:
+    """For each concept, a checksum of its support and its successors' fingerprints.
+
+    A reader recomputes it from its own context, and so notices successors that belong to
+    another revision, to half a commit, or to someone's edit.
+    """
+    running = np.zeros(len(successors) + 1, np.uint64)
+    np.cumsum(successors, out=running[1:])
+    sums = np.diff(running[offsets]) + _mixed(supports.astype(np.uint64))
+    return (sums >> 2).astype(np.int64) + (UNEXPANDED + 1)
+
+
+def _mixed(words: Bitsets) -> Bitsets:
+    """The finaliser of SplitMix64."""
+    words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(words ^ words >> 31, np.uint64)
+
+
+MISSING = -1
+"""In place of a seal: the concept is not stored."""
+
+
+class Presence(NamedTuple):
+    """For each of some concepts, its node and its seal in the store."""
+
+    nodes: Nodes
+    seals: Ints
+
+    @classmethod
+    def none(cls, count: int) -> Self:
+        return cls(np.full(count, None, object), np.full(count, MISSING))
+
+    @classmethod
+    def find(cls, tx: Transaction, ids: Sequence[str]) -> Self:
+        presence = cls.none(len(ids))
+        if found := tx.find(ids):
+            places, nodes, seals = map(list, zip(*found, strict=True))
+            presence.nodes[places], presence.seals[places] = nodes, seals
+        return presence
+
+
+@dataclass(frozen=True)
+class Expansions:
+    """Row parents[i] of `concepts` has the successors children[offsets[i] : offsets[i + 1]]."""
+
+    attributes: tuple[str, ...]
+    concepts: Concepts
+    parents: Ints
+    offsets: Ints
+    children: Ints
+    seals: Ints
+
+    @classmethod
+    def of_diagram(cls, content: Content, diagram: Diagram) -> Self:
+        concepts = describe(content, diagram.intents, diagram.supports)
+        rows = np.arange(len(diagram.supports))
+        return cls._sealed(content, concepts, rows, diagram.offsets, diagram.children)
+
+    @classmethod
+    def of_level(cls, content: Content, level: Level) -> Self:
+        intents, rows = distinct(np.concatenate([level.parents, level.successors.intents]))
+        parents, children = np.split(rows, [len(level.parents)])
+        concepts = describe(content, intents)
+        return cls._sealed(content, concepts, parents, level.successors.offsets, children)
+
+    @classmethod
+    def _sealed(
+        cls, content: Content, concepts: Concepts, parents: Ints, offsets: Ints, children: Ints
+    ) -> Self:
+        prints = fingerprints(concepts.intents)[children]
+        seals = seals_of(concepts.supports[parents], offsets, prints)
+        return cls(content.context.attributes, concepts, parents, offsets, children, seals)
+
+    def part(self, chosen: Ints) -> tuple["Expansions", Ints]:
+        """Some expansions with just the concepts that they involve, and those concepts' rows."""
+        offsets, items = select(self.offsets, chosen)
+        parents, children = self.parents[chosen], self.children[items]
+        involved = np.zeros(len(self.concepts.ids), bool)
+        involved[parents] = involved[children] = True
+        rows, places = np.flatnonzero(involved), np.cumsum(involved) - 1
+        concepts, seals = self.concepts.take(rows), self.seals[chosen]
+        return (
+            Expansions(
+                self.attributes, concepts, places[parents], offsets, places[children], seals
+            ),
+            rows,
+        )
+
+    def fitting(self, presence: Presence, room: int) -> int:
+        """How many of the first expansions add no more than `room` concepts."""
+        count = len(self.parents)
+        first_use = np.full(len(presence.seals), count)
+        np.minimum.at(first_use, self.children, owners(self.offsets))
+        np.minimum.at(first_use, self.parents, np.arange(count))
+        needed = np.bincount(first_use[presence.seals == MISSING], minlength=count).cumsum()
+        return int(np.searchsorted(needed[:count], room, side="right"))
+
+    def write(self, tx: Transaction, presence: Presence) -> Presence:
+        """Add what is not there yet."""
+        nodes, seals = presence.nodes.copy(), presence.seals.copy()
+        due = np.flatnonzero(np.isin(seals[self.parents], (MISSING, UNEXPANDED)))
+        missing = np.flatnonzero(seals == MISSING)
+        if not len(due) and not len(missing):
+            return presence
+        parents = self.parents[due]
+        stored = parents[seals[parents] != MISSING]
+        seals[missing], seals[parents] = UNEXPANDED, self.seals[due]
+        new = self.concepts._replace(seals=seals).take(missing)
+        nodes[missing] = tx.insert(new, self.attributes)
+        tx.seal(nodes[stored], seals[stored])
+        offsets, items = select(self.offsets, due)
+        tx.link(nodes, parents, offsets, self.children[items])
+        tx.save(counted(tx.head, len(missing), len(due), len(items)))
+        return Presence(nodes, seals)
+
+
+def counted(head: Head, concepts: int, expanded: int, edges: int) -> Head:
+    """The head after one more write, which changed its counts by this much."""
+    return replace(
+        head,
+        writes=head.writes + 1,
+        concepts=head.concepts + concepts,
+        expanded=head.expanded + expanded,
+        edges=head.edges + edges,
+    )

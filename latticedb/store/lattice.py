@@ -1,0 +1,189 @@
+"""A lattice that reads successors from a store, and writes those that it had to compute."""
+
+from functools import partial
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Ints, offsets_of
+from latticedb.content import Content
+from latticedb.errors import InputError, ReadOnlyError, StaleError, StoreError
+from latticedb.fca import bordat
+from latticedb.fca.bitsets import from_bytes
+from latticedb.fca.bordat import Successors
+from latticedb.fca.diagram import Diagram, Level, in_order, join_levels, stack_levels
+from latticedb.fca.lattice import Lattice
+from latticedb.messages import Notify, Progress, silent
+from latticedb.options import KEEP, MAX_CONCEPTS
+from latticedb.store.expansions import (
+    MISSING,
+    Expansions,
+    Presence,
+    describe,
+    fingerprints,
+    ids_of,
+    seals_of,
+)
+from latticedb.store.protocol import Head, Store, Transaction
+from latticedb.store.rows import first_head
+
+# Storing a lattice: its content at once, then its diagram from the top down in chunks.
+
+
+def create(store: Store, name: str, content: Content, revision: int, replace: bool | Head) -> Head:
+    head = first_head(name, content, revision)
+    store.create(head, content, describe(content, Lattice(content.context).top.words), replace)
+    return head
+
+
+def store_diagram(
+    store: Store, head: Head, content: Content, diagram: Diagram, progress: Progress = silent
+) -> Head:
+    """Each chunk leaves a valid lattice, and what is there already is passed over."""
+    expansions = Expansions.of_diagram(content, diagram)
+    count = len(expansions.parents)
+    starts = np.searchsorted(diagram.offsets[:-1], range(0, len(diagram.children), store.chunk))
+    known = Presence.none(count)
+    for chosen in np.split(np.arange(count), np.unique(starts[1:])):
+        part, rows = expansions.part(chosen)
+        write = partial(_write_part, part=part, rows=rows, known=known, last=head)
+        head, (known.nodes[rows], known.seals[rows]), alone = store.write(head, write)
+        if not alone:
+            known.seals[np.setdiff1d(np.arange(count), rows)] = MISSING
+        progress("Storing concepts", head.expanded, count)
+    return head
+
+
+def _write_part(
+    tx: Transaction, part: Expansions, rows: Ints, known: Presence, last: Head
+) -> tuple[Head, Presence, bool]:
+    """A lone writer that has seen every stored concept need look none up."""
+    alone = tx.head.writes == last.writes
+    if alone and np.count_nonzero(known.seals != MISSING) == tx.head.concepts:
+        presence = Presence(known.nodes[rows], known.seals[rows])
+    elif tx.head.concepts == 1 and rows[0] == 0:
+        presence = Presence.none(len(rows))
+        presence.nodes[:1], presence.seals[:1] = Presence.find(tx, [part.concepts.ids[0]])
+    else:
+        presence = Presence.find(tx, part.concepts.ids.tolist())
+    presence = part.write(tx, presence)
+    return tx.head, presence, alone
+
+
+class StoredLattice(Lattice):
+    """One revision of a stored lattice. It goes on in memory if the store fails or moves on.
+
+    It grows the store to at most `keep` concepts. `read` and `computed` count the expansions
+    that it found there and those that it did not.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        head: Head,
+        content: Content,
+        keep: int = KEEP,
+        notify: Notify = lambda _: None,
+    ) -> None:
+        super().__init__(content.context, content.min_support)
+        self.head = head
+        self.content = content
+        self.saving = head.concepts < keep
+        self.read = self.computed = 0
+        self._store = store
+        self._keep = keep
+        self._notify = notify
+        self._current = True
+
+    def expand(self, intents: Bitsets) -> Successors:
+        """One read, and at most one write."""
+        try:
+            places, stored = self._read(intents if self._current else intents[:0])
+        except StoreError as error:
+            self._stop_saving(error)
+            self._current = False
+            places, stored = self._read(intents[:0])
+        others = np.setdiff1d(np.arange(len(intents)), places)
+        fresh = bordat.successors(self.context, intents[others], self.min_support)
+        self.read += len(places)
+        self.computed += len(others)
+        if self.saving and len(others):
+            # A caller may ask below the iceberg, whose concepts the store must not hold.
+            least = min(self.min_support, len(self.context.matrix))
+            frequent = np.flatnonzero(self.context.supports(intents[others]) >= least)
+            if len(frequent):
+                self._write(Level(intents[others[frequent]], fresh.take(frequent)))
+        both = stack_levels([Level(intents[places], stored), Level(intents[others], fresh)])
+        return both.successors.take(np.argsort(np.concatenate([places, others])))
+
+    def build(
+        self,
+        min_support: int | str | None = None,
+        *,
+        max_concepts: int = MAX_CONCEPTS,
+        jobs: int | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Compute every concept, and store those that are not there yet."""
+        if self._support(min_support) != self.min_support:
+            raise InputError("A stored lattice's minimum support is changed by Database.build.")
+        super().build(max_concepts=max_concepts, jobs=jobs, progress=progress)
+        self.head = store_diagram(self._store, self.head, self.content, self.diagram, progress)
+        return self
+
+    @property
+    def diagram(self) -> Diagram:
+        """The stored concepts, and the edges of the expanded ones."""
+        if self.head.complete and not self._built:  # computing is quicker than reading
+            super().build(max_concepts=self.head.concepts)
+        if self._built:
+            return self._built
+        intents = self.stored_intents()
+        return join_levels(self.context, intents, [self.stored_level(intents)])
+
+    def stored_intents(self) -> Bitsets:
+        bits = self._store.read(self.head, lambda tx: tx.intents())
+        return from_bytes(bits, len(self.context.attributes))
+
+    def stored_level(self, intents: Bitsets) -> Level:
+        """Those of these concepts that are expanded in the store, with their successors."""
+        places, stored = self._read(intents)
+        return Level(intents[places], stored)
+
+    def _read(self, intents: Bitsets) -> tuple[Ints, Successors]:
+        """The places of the concepts whose stored successors pass the seal, and those."""
+        rows = self._store.successors(self.head, ids_of(intents)) if len(intents) else []
+        places = np.array([row[0] for row in rows], np.int64)
+        offsets = offsets_of([len(row[2]) for row in rows])
+        bits = list(chain.from_iterable(row[2] for row in rows))
+        children = from_bytes(bits, len(self.context.attributes))
+        children &= self.context.all_attributes  # half of a later commit may show more
+        expected = seals_of(self.context.supports(intents[places]), offsets, fingerprints(children))
+        sound = np.flatnonzero(expected == [row[1] for row in rows])
+        found = Successors(offsets, children, self.context.supports(children))
+        return places[sound], in_order(Level(intents[places], found)).take(sound)
+
+    def _write(self, level: Level) -> None:
+        expansions = Expansions.of_level(self.content, level)
+
+        def write(tx: Transaction) -> tuple[Head, int]:
+            presence = Presence.find(tx, expansions.concepts.ids.tolist())
+            count = expansions.fitting(presence, self._keep - tx.head.concepts)
+            part, rows = expansions.part(np.arange(count))
+            part.write(tx, Presence(presence.nodes[rows], presence.seals[rows]))
+            return tx.head, count
+
+        try:
+            self.head, count = self._store.write(self.head, write)
+        except StoreError as error:
+            self._stop_saving(error)
+            return
+        # Stopping at the first expansion that does not fit keeps the upper levels first.
+        self.saving = count == len(level.parents)
+
+    def _stop_saving(self, error: StoreError) -> None:
+        """Successors follow from the context, so no answer needs the store."""
+        self.saving = False
+        if not isinstance(error, ReadOnlyError | StaleError):
+            self._notify(f"Going on in memory, with the same answers. {error}")

@@ -1,0 +1,380 @@
+"""The shared store. Neo4j reads only committed data, but may show half of a commit: so every
+writer locks the lattice's node first, and every reader verifies what it got."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+from neo4j import READ_ACCESS
+from neo4j import Transaction as BoltTransaction
+
+from latticedb.arrays import Bools, Ints, offsets_of
+from latticedb.content import Content
+from latticedb.errors import DamagedError, ReadOnlyError, StaleError, StoreError
+from latticedb.fca.bitsets import from_bytes, to_bytes, unpack
+from latticedb.store.bolt import Bolt, kind_of, run
+from latticedb.store.protocol import (
+    FORMAT,
+    UNEXPANDED,
+    Concepts,
+    Head,
+    Nodes,
+    StoredConcept,
+    T,
+    Transaction,
+    migrated,
+    not_found,
+    require_current,
+    require_format,
+    require_replaceable,
+)
+from latticedb.store.rows import (
+    REVISION_STEP,
+    as_json,
+    attribute_rows,
+    damaged,
+    example_rows,
+    head_of,
+    verified,
+)
+
+# One lattice's nodes and relationships in Neo4j.
+
+
+def node_head(properties: dict[str, Any]) -> Head:
+    require_format(properties["format"], f"The lattice {properties.get('name')!r}")
+    return head_of([properties.get(field.name) for field in fields(Head)])
+
+
+def example_row(row: list[Any]) -> list[Any]:
+    """Bits are stored as hexadecimal text."""
+    return [*row[:4], bytes.fromhex(row[4]), *row[5:]]
+
+
+class Neo4jTransaction:
+    """Values travel as a list a property: the driver packs that faster than a map a row."""
+
+    def __init__(self, tx: BoltTransaction, head: Head) -> None:
+        self._tx = tx
+        self.head = head
+
+    def intents(self) -> list[bytes]:
+        return list(map(bytes.fromhex, self._run("intents")[0][0]))
+
+    def concepts(self) -> list[StoredConcept]:
+        return [
+            StoredConcept(id_, bytes.fromhex(bits or ""), *rest)
+            for id_, bits, *rest in self._run("concepts")
+        ]
+
+    def faults(self, content: Content) -> list[str]:
+        """What Cypher shows of a node must agree with the bits that navigation reads."""
+        names = np.array(content.context.attributes, object)
+        faults = []
+        for kind in ("concept", "object"):
+            rows = self._run(f"shown_{kind}s")
+            members = unpack(
+                from_bytes([bytes.fromhex(r[1]) for r in rows], len(names)), len(names)
+            )
+            faults += [
+                f"The {kind} {name} shows other attributes or flags than it has."
+                for (name, _, shown, flags_agree), own in zip(rows, members, strict=True)
+                if sorted(shown or ()) != sorted(names[own]) or not flags_agree
+            ]
+        return faults
+
+    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
+        return list(map(tuple, self._run("find_concepts", ids=list(ids))[0][0]))
+
+    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
+        [[nodes]] = self._run(
+            "insert_concepts",
+            ids=concepts.ids.tolist(),
+            bits=[bits.hex() for bits in to_bytes(concepts.intents)],
+            names=list(attributes),
+            **_members(unpack(concepts.intents, len(attributes))),
+            **_summaries(concepts),
+        )
+        return np.array(nodes, object)
+
+    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
+        self._run("refresh_concepts", nodes=nodes.tolist(), **_summaries(concepts))
+
+    def seal(self, nodes: Nodes, seals: Ints) -> None:
+        self._run("seal_concepts", nodes=nodes.tolist(), seals=seals.tolist())
+
+    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
+        self._run(
+            "link_concepts",
+            nodes=nodes.tolist(),
+            parents=parents.tolist(),
+            offsets=offsets.tolist(),
+            children=children.tolist(),
+        )
+
+    def unlink(self, nodes: Nodes) -> int:
+        return int(self._run("unlink_concepts", nodes=nodes.tolist())[0][0])
+
+    def delete(self, nodes: Nodes) -> None:
+        self._run("delete_concepts", nodes=nodes.tolist())
+
+    def add_attributes(self, content: Content, places: range) -> None:
+        self._run("add_attributes", rows=[r._asdict() for r in attribute_rows(content, places)])
+
+    def add_examples(self, content: Content, places: range, revision: int) -> None:
+        rows = example_rows(content, places, revision)
+        self._run(
+            "add_objects",
+            rows=[row._asdict() | {"bits": row.bits.hex()} for row in rows],
+            **_members(content.incidence[places.start : places.stop]),
+        )
+
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        return [example_row(row) for (row,) in self._run("remove_objects", names=list(names))]
+
+    def set_recipe(self, recipe: dict[str, Any]) -> None:
+        self._run("set_recipe", json=as_json(recipe))
+
+    def save(self, head: Head) -> None:
+        self._run("save_head", head=asdict(head) | {"complete": head.complete})
+        self.head = head
+
+    def _run(self, name: str, /, **values: Any) -> list[Any]:
+        return run(self._tx, name, key=self.head.key, unexpanded=UNEXPANDED, **values)
+
+
+def _members(matrix: Bools) -> dict[str, Any]:
+    """Row i has the attributes at positions members[offsets[i] .. offsets[i + 1]]."""
+    offsets = offsets_of(matrix.sum(axis=1))
+    return {"members": np.nonzero(matrix)[1].tolist(), "offsets": offsets.tolist()}
+
+
+def _summaries(concepts: Concepts) -> dict[str, Any]:
+    return {name: getattr(concepts, name).tolist() for name in Concepts._fields[2:]}
+
+
+_SCHEMA = ("unique_key", "unique_name", "index_concepts", "index_objects", "index_attributes")
+_PAUSES = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)  # seconds in which a commit under way may finish
+_BYTES_PER_CHUNK = 1 << 23
+_NODES_PER_SWEEP = 5_000
+
+
+class Neo4jStore:
+    chunk = 60_000
+
+    def __init__(self, bolt: Bolt) -> None:
+        self.bolt = bolt
+        self._thread = threading.local()
+
+    def heads(self) -> list[Head]:
+        return [node_head(found) for (found,) in self.bolt.read("heads", name=None)]
+
+    def head(self, name: str) -> Head:
+        return node_head(self._named("heads", name)[0][0])
+
+    def load(self, name: str) -> tuple[Head, Content]:
+        """Half of a commit looks like damage: that is what outlasts every pause in one revision."""
+        pauses, suspect = iter(_PAUSES), None
+        while True:
+            try:
+                return _loaded(name, self._named("load", name))
+            except (DamagedError, StaleError):
+                if not (head := self.head(name)).is_revision_of(suspect or head):
+                    pauses = iter(_PAUSES)
+                if (pause := next(pauses, None)) is None:
+                    raise
+                suspect = head
+                time.sleep(pause)
+
+    def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
+        [[expanded, found]] = self.bolt.read("successors", key=head.key, ids=list(ids))
+        require_current(head, node_head(found) if found and "name" in found else None)
+        return [(at, seal, list(map(bytes.fromhex, bits))) for at, seal, bits in expanded]
+
+    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
+        self._lay_out()
+        try:
+            # While this idle transaction is open, sweepers know that the key's writer lives.
+            with self.bolt.idling(latticedb=head.key):
+                self._upload(head, content, top)
+                self._write(partial(_publish, head=head, replace=replace))
+        finally:
+            with suppress(StoreError):  # the outcome stands, and the next writer sweeps again
+                self.sweep()
+
+    def read(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        """Only the writers' lock holds a whole lattice still. Who may not take it looks twice."""
+
+        def locked(tx: BoltTransaction) -> T:
+            return work(Neo4jTransaction(tx, require_current(head, _lock_name(tx, head.name))))
+
+        def unlocked(tx: BoltTransaction) -> T:
+            before = require_current(head, self.head(head.name))
+            result = work(Neo4jTransaction(tx, before))
+            require_current(head, before if self.head(head.name) == before else None)
+            return result
+
+        try:
+            return self._write(locked)
+        except ReadOnlyError:
+            return self.bolt.write(unlocked, READ_ACCESS)
+
+    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        def locked(tx: BoltTransaction) -> T:
+            lattice = Neo4jTransaction(tx, require_current(head, _lock_name(tx, head.name)))
+            if lattice.head.format < FORMAT:
+                lattice.save(migrated(lattice.head, head))
+            return work(lattice)
+
+        return self._write(locked)
+
+    @contextmanager
+    def holding(self, name: str) -> Iterator[None]:
+        with self.bolt.idling() as tx:
+            _lock_name(tx, name)
+            self._thread.held = tx
+            try:
+                yield
+            finally:
+                self._thread.held = None
+
+    def drop(self, name: str) -> None:
+        def unname(tx: BoltTransaction) -> None:
+            if not (head := _lock_name(tx, name)):
+                raise not_found(name)
+            run(tx, "unname", key=head.key)
+
+        self._write(unname)
+        self.sweep()
+
+    def sweep(self) -> None:
+        user = self.bolt.login.username
+        if unnamed := self.bolt.read("unnamed", format=FORMAT, user=user):
+            alive = self.bolt.write(lambda tx: {key for (key,) in run(tx, "live_writers")})
+            for key in {key for (key,) in unnamed} - alive:
+                with suppress(StaleError):  # another sweeper finished first
+                    while self.bolt.write(partial(_erase_some, key=key)):
+                        pass
+
+    def close(self) -> None:
+        self.bolt.close()
+
+    def _write(self, work: Callable[[BoltTransaction], T]) -> T:
+        """In the transaction that holds the lock already, if this thread has one."""
+        if (held := vars(self._thread).pop("held", None)) is None:
+            return self.bolt.write(work)
+        with self.bolt.explaining(), held:
+            return work(held)
+
+    def _named(self, query: str, name: str) -> list[Any]:
+        rows = self.bolt.read(query, name=name)
+        if not rows:
+            time.sleep(_PAUSES[0])  # the name may be passing to a replacement
+            rows = self.bolt.read(query, name=name)
+        if not rows:
+            raise not_found(name)
+        return rows
+
+    def _lay_out(self) -> None:
+        if sum(state == "ONLINE" for _, state in self.bolt.read("indexes")) == len(_SCHEMA):
+            return
+        for name in _SCHEMA:
+            try:
+                self.bolt.write(partial(_run, name=name))
+            except StoreError as error:
+                if kind_of(error.__cause__) == "Forbidden":
+                    raise StoreError(
+                        f"Neo4j at {self.bolt.uri} does not let this user create the indexes that "
+                        "the first lattice needs. Have an administrator build any lattice once, "
+                        "or grant INDEX MANAGEMENT and CONSTRAINT MANAGEMENT."
+                    ) from error
+                # IF NOT EXISTS does not cover a client that does the same at the same time.
+                if "AlreadyExists" not in kind_of(error.__cause__):
+                    raise
+        self.bolt.read("await_indexes", names=[name for name, _ in self.bolt.read("indexes")])
+
+    def _upload(self, head: Head, content: Content, top: Concepts) -> None:
+        """Write under the new key, with no name yet, in transactions that fit a small heap."""
+
+        def begin(tx: BoltTransaction) -> None:
+            user = self.bolt.login.username
+            run(tx, "begin", head=asdict(head) | {"name": None}, user=user)
+            lattice = Neo4jTransaction(tx, head)
+            lattice.set_recipe(content.recipe)
+            lattice.add_attributes(content, range(head.attributes))
+            lattice.insert(top, content.context.attributes)
+
+        def go_on(tx: BoltTransaction, places: range) -> None:
+            _lock_upload(tx, head)
+            Neo4jTransaction(tx, head).add_examples(content, places, head.revision)
+
+        self.bolt.write(begin)
+        size = content.features.nbytes + sum(len(example.raw) for example in content.examples)
+        chunks = 1 + max(int(content.incidence.sum()) // self.chunk, size // _BYTES_PER_CHUNK)
+        step = 1 + min(head.objects // chunks, self.chunk)
+        for start in range(0, head.objects, step):
+            self.bolt.write(partial(go_on, places=range(head.objects)[start : start + step]))
+
+
+def _loaded(name: str, rows: list[Any]) -> tuple[Head, Content]:
+    parts: dict[str, list[Any]] = {"head": [], "recipe": [], "attribute": [], "object": []}
+    for kind, row in rows:
+        parts[kind].append(row)
+    try:
+        [found], [recipe] = parts["head"], parts["recipe"]
+        head = node_head(found)
+        # Format 1 has no checksum to show that the recipe is of this revision.
+        if head.checksum is None and recipe["stamp"] != found["stamp"]:
+            raise ValueError("its recipe is of another revision")
+        # Leave out what later revisions added, so that a busy writer starves no reader.
+        attributes = sorted(row for row in parts["attribute"] if row[0] < head.attributes)
+        examples = sorted(
+            example_row(row) for row in parts["object"] if row[0] // REVISION_STEP <= head.revision
+        )
+        return verified(head, recipe["json"], attributes, examples)
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(name, error) from error
+
+
+def _run(tx: BoltTransaction, name: str) -> None:
+    run(tx, name)
+
+
+def _lock_name(tx: BoltTransaction, name: str) -> Head | None:
+    while rows := run(tx, "lock_name", name=name):
+        # The lock's last holder may have passed the name on.
+        if rows[0][0].get("name") == name:
+            return node_head(rows[0][0])
+    return None
+
+
+def _lock_upload(tx: BoltTransaction, head: Head) -> None:
+    rows = run(tx, "lock_key", key=head.key)
+    if not rows or "writer" not in rows[0][0]:
+        raise StoreError(f"Storing {head.name!r} was cut off, and nothing changed: try again.")
+
+
+def _publish(tx: BoltTransaction, head: Head, replace: bool | Head) -> None:
+    _lock_upload(tx, head)
+    old = _lock_name(tx, head.name)
+    require_replaceable(old, replace)
+    if old:
+        run(tx, "unname", key=old.key)
+    run(tx, "name", key=head.key, name=head.name)
+
+
+def _erase_some(tx: BoltTransaction, key: str) -> bool:
+    """Whether more may be left."""
+    rows = run(tx, "lock_key", key=key)
+    if not rows or "name" in rows[0][0]:  # its writer finished after all
+        return False
+    run(tx, "unname", key=key)
+    if run(tx, "erase_parts", key=key, limit=_NODES_PER_SWEEP)[0][0]:
+        return True
+    run(tx, "erase_lattice", key=key)
+    return False

@@ -1,0 +1,426 @@
+"""The embedded store: one SQLite file, which several processes may share."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import asdict, astuple, fields, replace
+from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from latticedb.arrays import Ints
+from latticedb.content import Content
+from latticedb.errors import DamagedError, ReadOnlyError, StoreError
+from latticedb.fca.bitsets import to_bytes
+from latticedb.messages import Notify
+from latticedb.store.protocol import (
+    FORMAT,
+    Concepts,
+    Head,
+    Nodes,
+    StoredConcept,
+    T,
+    Transaction,
+    not_found,
+    require_current,
+    require_format,
+    require_replaceable,
+)
+from latticedb.store.rows import (
+    as_json,
+    attribute_rows,
+    example_rows,
+    head_of,
+    stored_checksum,
+    verified,
+)
+
+# Transactions on the embedded store's file, with failures told in the user's terms.
+
+APPLICATION_ID = int.from_bytes(b"LtDB")
+_PATIENCE = 600  # seconds to wait for another client's transaction
+_SILENT_WAIT = 2  # seconds before a wait is announced
+_BUSY_TIMEOUT = 0.1  # seconds of each try: SQLite sleeps through Ctrl-C, so Python does the waiting
+_CACHE_KIB = 1 << 18
+
+
+class SqliteFile:
+    def __init__(self, path: Path, notify: Notify) -> None:
+        self.path = path
+        self._notify = notify
+        self._thread = threading.local()
+
+    @contextmanager
+    def transaction(self, *, write: bool, create: bool = False) -> Iterator[sqlite3.Connection]:
+        """Commit when the block ends well. A store that does not exist yet reads as empty."""
+        held = vars(self._thread).pop("held", None) if write else None
+        with self._explaining(), closing(held or self._begin(write, create)) as database:
+            if _is_store(database, self.path):
+                yield database
+            elif create:
+                _lay_out(database)
+                yield database
+            else:
+                with closing(sqlite3.connect(":memory:")) as empty:
+                    _lay_out(empty)
+                    yield empty
+                return
+            self._patiently(database.commit)
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Begin this thread's next writing transaction now."""
+        with self._explaining():
+            database = self._thread.held = self._begin(write=True, create=False)
+        try:
+            yield
+        finally:
+            self._thread.held = None
+            database.close()
+
+    def compact(self) -> None:
+        """A file that format 1 laid out keeps its free pages, until it is rewritten once."""
+        with self._explaining(), closing(self._begin(write=False, create=False)) as database:
+            if not database.execute("PRAGMA auto_vacuum").fetchone()[0]:
+                database.commit()
+                self._patiently(lambda: database.executescript("PRAGMA auto_vacuum = FULL; VACUUM"))
+
+    def _begin(self, write: bool, create: bool) -> sqlite3.Connection:
+        def begin() -> sqlite3.Connection:
+            with ExitStack() as on_failure:
+                database = on_failure.enter_context(closing(connect(self.path, create=create)))
+                database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                database.execute("SELECT count(*) FROM sqlite_schema").fetchall()  # takes the lock
+                on_failure.pop_all()
+            return database
+
+        return self._patiently(begin)
+
+    def _patiently(self, step: Callable[[], T]) -> T:
+        started, told = time.monotonic(), False
+        while True:
+            try:
+                return step()
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - started
+                if _code(error) != sqlite3.SQLITE_BUSY or waited > _PATIENCE:
+                    raise
+                if waited > _SILENT_WAIT and not told:
+                    self._notify(f"Waiting for another client to finish with {self.path}…")
+                    told = True
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            raise _explained(error, self.path) from error
+
+
+def connect(path: Path, *, create: bool) -> sqlite3.Connection:
+    """The rollback journal keeps a store to one file, which opens in a read-only folder too."""
+    if create:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    target = path if path.exists() or create else ":memory:"
+    database = sqlite3.connect(target, timeout=_BUSY_TIMEOUT, isolation_level=None)
+    if create and not path.stat().st_size:
+        database.execute("PRAGMA auto_vacuum = FULL")  # what is dropped gives its space back
+    database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+    database.execute("PRAGMA synchronous = FULL")
+    # Removed examples must not linger in a file that gets passed on.
+    database.execute("PRAGMA secure_delete = ON")
+    return database
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _is_store(database: sqlite3.Connection, path: Path) -> bool:
+    """False for an empty file. Someone else's database, or a newer store, is refused."""
+    if database.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID:
+        require_format(format_of(database), f"The store {path}")
+        return True
+    if database.execute("SELECT 1 FROM sqlite_schema").fetchone():
+        raise StoreError(f"{path} is another program's database: give --store another path.")
+    return False
+
+
+def _lay_out(database: sqlite3.Connection) -> None:
+    # executescript would commit first, and so let go of the lock.
+    for statement in (files("latticedb.store") / "schema.sql").read_text("utf-8").split(";"):
+        database.execute(statement)
+    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for an error that is not SQLite's."""
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _explained(error: Exception, path: Path) -> StoreError:
+    match _code(error):
+        case sqlite3.SQLITE_READONLY:
+            return ReadOnlyError(f"The store {path} is read-only: copy it, or allow writing.")
+        case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+            cause = f"{error}. Its last change was undone: free some space and try again"
+        case sqlite3.SQLITE_NOTADB:
+            cause = "it is not a LatticeDB store. Give --store another path"
+        case sqlite3.SQLITE_BUSY:
+            cause = f"another client has held it for {_PATIENCE} seconds. Try again later"
+        # Our statements fit the schema, and we write only sound text.
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR | 0 if not isinstance(error, OSError):
+            return DamagedError(
+                f"The store {path} is damaged ({error!s:.80}): restore it from a backup."
+            )
+        case _:
+            cause = f"{error}. Check that it is a file which you may read and write"
+    return StoreError(f"Cannot use the store {path}: {cause}.")
+
+
+# One lattice's rows in the embedded store.
+
+_ROWS_PER_INSERT = 256
+_EXAMPLE = "position, name, class, source, bits, features, raw"
+
+
+class SqliteTransaction:
+    def __init__(self, database: sqlite3.Connection, number: int, head: Head) -> None:
+        self._database = database
+        self._number = number
+        self.head = head
+
+    def run(self, statement: str, *parameters: object) -> sqlite3.Cursor:
+        """The statement's first parameter is the lattice."""
+        return self._database.execute(statement, [self._number, *parameters])
+
+    def content_rows(self) -> tuple[str, list[Any], list[Any]]:
+        """The recipe, the attributes and the examples."""
+        [[recipe]] = self.run("SELECT (SELECT json FROM recipe WHERE lattice = ?)")
+        attributes = self.run(
+            "SELECT position, name, feature, low, high FROM attribute"
+            " WHERE lattice = ? ORDER BY position"
+        ).fetchall()
+        examples = self.run(f"SELECT {_EXAMPLE} FROM object WHERE lattice = ? ORDER BY position")
+        return recipe, attributes, examples.fetchall()
+
+    def intents(self) -> list[bytes]:
+        return [bits for (bits,) in self.run("SELECT bits FROM concept WHERE lattice = ?")]
+
+    def concepts(self) -> list[StoredConcept]:
+        rows = self.run(
+            """SELECT id, bits, support, examples, majority, purity, seal, (
+                SELECT group_concat(coalesce(child.id, 'missing'), ' ') FROM edge
+                LEFT JOIN concept AS child ON child.node = edge.child
+                WHERE edge.parent = parent.node
+            ) FROM concept AS parent WHERE lattice = ?"""
+        )
+        return [StoredConcept._make([*row, (children or "").split()]) for *row, children in rows]
+
+    def faults(self, content: Content) -> list[str]:
+        report = self._database.execute("PRAGMA integrity_check")
+        return [f"SQLite reports: {line}" for (line,) in report if line != "ok"]
+
+    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
+        return self.run(
+            """SELECT wanted.key, node, seal FROM json_each(?2) AS wanted
+            CROSS JOIN concept ON lattice = ?1 AND concept.id = wanted.value""",
+            as_json(ids),
+        ).fetchall()
+
+    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
+        [[first]] = self._database.execute("SELECT coalesce(max(node), 0) + 1 FROM concept")
+        table = np.empty((len(concepts.ids), 9), object)
+        table[:, 0], table[:, 1] = np.arange(first, first + len(table)), self._number
+        table[:, 2], table[:, 3] = concepts.ids, np.array(to_bytes(concepts.intents), object)
+        for at, column in enumerate(concepts[2:], 4):
+            table[:, at] = column
+        self._insert_many("concept", table)
+        return table[:, 0].copy()
+
+    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
+        self._database.executemany(
+            "UPDATE concept SET support = ?, examples = ?, majority = ?, purity = ?, seal = ?"
+            " WHERE node = ?",
+            zip(*(column.tolist() for column in (*concepts[2:], nodes)), strict=True),
+        )
+
+    def seal(self, nodes: Nodes, seals: Ints) -> None:
+        pairs = sorted(zip(nodes.tolist(), seals.tolist(), strict=True))
+        self._database.executemany("UPDATE concept SET seal = ?2 WHERE node = ?1", pairs)
+
+    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
+        numbers = nodes.astype(np.int64)
+        edges = np.column_stack([np.repeat(numbers[parents], np.diff(offsets)), numbers[children]])
+        self._insert_many("edge", edges[np.argsort(edges[:, 0], kind="stable")])
+
+    def unlink(self, nodes: Nodes) -> int:
+        statement = "DELETE FROM edge WHERE parent IN (SELECT value FROM json_each(?))"
+        return self._database.execute(statement, [as_json(nodes.tolist())]).rowcount
+
+    def delete(self, nodes: Nodes) -> None:
+        statement = "DELETE FROM concept WHERE node IN (SELECT value FROM json_each(?))"
+        self._database.execute(statement, [as_json(nodes.tolist())])
+
+    def add_attributes(self, content: Content, places: range) -> None:
+        rows = ((self._number, *row) for row in attribute_rows(content, places))
+        self._database.executemany("INSERT INTO attribute VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def add_examples(self, content: Content, places: range, revision: int) -> None:
+        rows = ((self._number, *row) for row in example_rows(content, places, revision))
+        self._database.executemany("INSERT INTO object VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        where = "FROM object WHERE lattice = ? AND name = ?"
+        rows = [row for name in names for row in self.run(f"SELECT {_EXAMPLE} {where}", name)]
+        self._database.executemany(f"DELETE {where}", ((self._number, name) for name in names))
+        return rows
+
+    def set_recipe(self, recipe: dict[str, Any]) -> None:
+        self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", as_json(recipe))
+
+    def save(self, head: Head) -> None:
+        values = asdict(head)
+        settings = ", ".join(f"{column} = :{column}" for column in values)
+        self._database.execute(f"UPDATE lattice SET {settings} WHERE key = :key", values)
+        self.head = head
+
+    def erase(self) -> None:
+        self.run("DELETE FROM edge WHERE parent IN (SELECT node FROM concept WHERE lattice = ?)")
+        for table in ("concept", "object", "attribute", "recipe"):
+            self.run(f"DELETE FROM {table} WHERE lattice = ?")
+        self.run("DELETE FROM lattice WHERE number = ?")
+
+    def _insert_many(self, table: str, rows: np.ndarray[Any, Any]) -> None:
+        """Many rows a statement: starting one costs more than storing a small row."""
+        marks = f"({', '.join('?' * rows.shape[1])})"
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            part = rows[start : start + _ROWS_PER_INSERT]
+            statement = f"INSERT INTO {table} VALUES {', '.join([marks] * len(part))}"
+            self._database.execute(statement, part.ravel().tolist())
+
+
+_HEAD = ", ".join(field.name for field in fields(Head))
+
+
+class SqliteStore:
+    chunk = 400_000
+
+    def __init__(self, path: Path, notify: Notify = lambda _: None) -> None:
+        self.path = path
+        self._file = SqliteFile(path, notify)
+
+    def heads(self) -> list[Head]:
+        with self._file.transaction(write=False) as database:
+            return [lattice.head for lattice in _lattices(database)]
+
+    def head(self, name: str) -> Head:
+        with self._file.transaction(write=False) as database:
+            return _named(database, name).head
+
+    def load(self, name: str) -> tuple[Head, Content]:
+        with self._file.transaction(write=False) as database:
+            lattice = _named(database, name)
+            rows = lattice.content_rows()
+        return verified(lattice.head, *rows)
+
+    def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
+        with self._file.transaction(write=False) as database:
+            rows = _current(database, head).run(
+                """SELECT wanted.key, parent.seal, child.bits FROM json_each(?2) AS wanted
+                CROSS JOIN concept AS parent ON parent.lattice = ?1 AND parent.id = wanted.value
+                LEFT JOIN edge ON edge.parent = parent.node
+                LEFT JOIN concept AS child ON child.node = edge.child
+                WHERE parent.seal""",
+                as_json(ids),
+            )
+            return [
+                (place, seal, [row[2] for row in group if row[2] is not None])
+                for (place, seal), group in groupby(rows, itemgetter(0, 1))
+            ]
+
+    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
+        with self._writing(create=True) as database:
+            old = _look_up(database, head.name)
+            require_replaceable(old.head if old else None, replace)
+            if old:
+                old.erase()
+            marks = ", ".join("?" * len(fields(Head)))
+            database.execute(f"INSERT INTO lattice ({_HEAD}) VALUES ({marks})", astuple(head))
+            lattice = _named(database, head.name)
+            lattice.set_recipe(content.recipe)
+            lattice.add_attributes(content, range(head.attributes))
+            lattice.add_examples(content, range(head.objects), head.revision)
+            lattice.insert(top, content.context.attributes)
+
+    def read(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        with self._file.transaction(write=False) as database:
+            return work(_current(database, head))
+
+    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        with self._writing() as database:
+            return work(_current(database, head))
+
+    def holding(self, name: str) -> AbstractContextManager[None]:
+        return self._file.holding()
+
+    def drop(self, name: str) -> None:
+        with self._writing() as database:
+            _named(database, name).erase()
+        with suppress(StoreError):  # the lattice is gone in any case
+            self._file.compact()
+
+    def sweep(self) -> None:
+        """Nothing is ever left behind: a lattice comes and goes in one transaction."""
+
+    def close(self) -> None:
+        """Nothing stays open: each transaction has its own connection."""
+
+    @contextmanager
+    def _writing(self, create: bool = False) -> Iterator[sqlite3.Connection]:
+        with self._file.transaction(write=True, create=create) as database:
+            if format_of(database) == 1:
+                _migrate(database)
+            yield database
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """From format 1, within the first write's own transaction."""
+    database.execute(f"ALTER TABLE lattice ADD COLUMN format INTEGER NOT NULL DEFAULT {FORMAT}")
+    database.execute("ALTER TABLE lattice ADD COLUMN checksum INTEGER")
+    database.execute(f"PRAGMA user_version = {FORMAT}")
+    for lattice in _lattices(database):
+        total = stored_checksum(lattice.head, *lattice.content_rows())
+        lattice.save(replace(lattice.head, checksum=total))
+
+
+def _lattices(database: sqlite3.Connection, name: str | None = None) -> list[SqliteTransaction]:
+    """The lattice of that name, or all of them."""
+    columns = _HEAD.replace("format, checksum", "1, NULL") if format_of(database) == 1 else _HEAD
+    query = f"SELECT number, {columns} FROM lattice WHERE name = coalesce(?, name) ORDER BY name"
+    rows = database.execute(query, [name]).fetchall()
+    return [SqliteTransaction(database, row[0], head_of(row[1:])) for row in rows]
+
+
+def _look_up(database: sqlite3.Connection, name: str) -> SqliteTransaction | None:
+    return next(iter(_lattices(database, name)), None)
+
+
+def _named(database: sqlite3.Connection, name: str) -> SqliteTransaction:
+    if lattice := _look_up(database, name):
+        return lattice
+    raise not_found(name)
+
+
+def _current(database: sqlite3.Connection, head: Head) -> SqliteTransaction:
+    lattice = _look_up(database, head.name)
+    require_current(head, lattice.head if lattice else None)
+    assert lattice
+    return lattice

@@ -1,1 +1,0 @@
-"""From images of symbols to the features that a classifier cuts."""

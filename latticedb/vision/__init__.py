@@ -1,1 +1,0 @@
-"""Cleaning and describing images, with no lattices."""

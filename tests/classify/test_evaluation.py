@@ -1,0 +1,132 @@
+"""Folds that leak nothing, and scores against scikit-learn's."""
+
+import io
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from defusedxml import ElementTree
+from PIL import Image
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.evaluation import evaluate, splits
+from latticedb.classify.plots import plot_bytes
+from latticedb.classify.training import train
+from latticedb.errors import InputError
+from latticedb.formats.samples import Pictures
+from latticedb.options import TrainOptions
+from tests.classify.shapes import drawn
+from tests.tables import parcels, rows
+
+OPTIONS = TrainOptions()
+TRAINING, TEST = rows(*parcels(120, slips=0.1)), rows(*parcels(100, seed=1, slips=0.1))
+
+
+@pytest.fixture(scope="module")
+def report():
+    return evaluate(TRAINING, OPTIONS, test=TEST, baselines=True)
+
+
+def test_each_shuffle_tests_each_row_once_in_stratified_folds():
+    found = list(splits(TRAINING, 5, 2, 0))
+    totals = Counter(TRAINING.labels)
+    for training, test in found:
+        assert sorted(training.names + test.names) == sorted(TRAINING.names)
+        assert [f"r{at}" for at in test.frame.index] == list(test.names)
+        assert all(abs(n - totals[label] / 5) < 1 for label, n in Counter(test.labels).items())
+    for shuffle in (found[:5], found[5:]):
+        assert sorted(name for _, test in shuffle for name in test.names) == sorted(TRAINING.names)
+    assert found[0][1].names != found[5][1].names
+
+
+def test_copies_of_an_image_stay_in_one_fold():
+    shapes = [(shape, size) for shape in ("box", "ring") for size in (40, 50, 60)] * 2
+    names = tuple(f"{shape} {size}/{at}" for at, (shape, size) in enumerate(shapes))
+    pictures = Pictures(names, tuple(s for s, _ in shapes), tuple(drawn(*s) for s in shapes))
+    for parts in splits(pictures, 3, 2, 0):
+        training, test = ({name.split("/")[0] for name in part.names} for part in parts)
+        assert test and not training & test
+
+
+def test_labels_that_mean_nothing_score_no_better_than_chance():
+    rng = np.random.default_rng(0)
+    noise = rows(
+        pd.DataFrame(rng.normal(size=(200, 30))).add_prefix("x"), rng.integers(2, size=200)
+    )
+    found = evaluate(noise, OPTIONS, folds=3, repeats=1, baselines=True)
+    assert max(found.accuracy, *found.baselines.values()) < 0.62
+    assert found.statuses["accepted"].share < 0.2
+
+
+def test_the_scores_are_scikit_learns_for_the_classifiers_answers(report):
+    answers = Classifier(train(TRAINING, OPTIONS)).classify(TEST)
+    guessed, labels = [answer.label for answer in answers], sorted(set(TEST.labels))
+    precision, recall, _, tested = precision_recall_fscore_support(TEST.labels, guessed)
+    assert [c.precision for c in report.classes] == pytest.approx(precision)
+    assert [c.recall for c in report.classes] == pytest.approx(recall)
+    assert [c.tested for c in report.classes] == tested.tolist()
+    matrix = confusion_matrix(TEST.labels, guessed)
+    assert report.accuracy == np.trace(matrix) / 100
+    assert {(c.true, c.predicted): c.count for c in report.confusions} == {
+        (labels[i], labels[j]): matrix[i, j] for i, j in np.argwhere(matrix) if i != j
+    }
+    right = np.equal(guessed, TEST.labels)
+    for point in report.coverage:
+        kept = np.array([answer.confidence >= point.confidence for answer in answers])
+        assert (point.coverage, point.accuracy) == (kept.mean(), right[kept].mean())
+    assert report.coverage[-1].coverage == 1
+
+
+def test_the_baselines_take_categories_and_gaps(report):
+    assert list(report.baselines) == ["CART", "naive Bayes", "kNN", "SVM", "random forest"]
+    assert min(report.baselines.values()) > 0.6
+
+
+def test_the_forest_is_scikit_learns_own_on_the_same_folds():
+    frame, labels = parcels(90, gaps=0, slips=0.2)
+    samples = rows(frame[["weight kg", "length"]], labels)
+    scores = [
+        RandomForestClassifier(random_state=0).fit(a.frame, a.labels).score(b.frame, b.labels)
+        for a, b in splits(samples, 2, 1, 0)
+    ]
+    found = evaluate(samples, OPTIONS, folds=2, repeats=1, baselines=True)
+    assert found.baselines["random forest"] == pytest.approx(np.mean(scores))
+
+
+def test_an_unseen_class_and_an_unreadable_row_are_mistakes_and_are_told():
+    test = rows(TRAINING.frame[:2].assign(length=["long", "60"]), ["van", "barge"])
+    told = []
+    found = evaluate(TRAINING, OPTIONS, test=test, baselines=True, notify=told.append)
+    assert {found.accuracy, *found.baselines.values()} == {0}
+    assert "'barge'" in told[0]
+    assert "'long'" in told[1]
+
+
+@pytest.mark.parametrize(
+    ("samples", "arguments", "message"),
+    [
+        (TRAINING, {"folds": 1}, "from 2 to the number of examples, 120"),
+        (TRAINING, {"folds": 121}, "from 2 to the number of examples, 120"),
+        (TRAINING, {"repeats": 0}, "1 or more"),
+        (TRAINING, {"folds": 3, "test": TEST}, "Drop them or --test"),
+        (rows(TRAINING.frame[:3], "abc"), {}, "Each class has one example"),
+    ],
+)
+def test_an_impossible_experiment_is_refused(samples, arguments, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(samples, OPTIONS, **arguments)
+
+
+def test_a_plot_shows_right_answers_in_blue_and_mistakes_in_orange(report):
+    pixels = np.asarray(Image.open(io.BytesIO(plot_bytes(report))).convert("RGB"), int)
+    warmth = (pixels[..., 0] - pixels[..., 2])[:, : pixels.shape[1] // 2]
+    assert np.mean(warmth < -50) > np.mean(warmth > 30) / 3 > 0.01
+
+
+def test_class_names_stay_text_in_a_plot():
+    samples = rows(pd.DataFrame({"x": range(8)}), ["$\\frac{$"] * 4 + ["--><script>"] * 4)
+    drawing = ElementTree.fromstring(plot_bytes(evaluate(samples, OPTIONS, test=samples), ".svg"))
+    assert not [node for node in drawing.iter() if node.tag.endswith("script")]

@@ -1,0 +1,118 @@
+"""The default method: its path, its vote, and how far its confidence can be believed."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, make_classification
+from sklearn.ensemble import RandomForestClassifier
+
+from latticedb.classify.estimators import LatticeClassifier
+from latticedb.classify.neighbours import class_noise, nearest
+from latticedb.classify.vote import walk
+from latticedb.fca.lattice import Lattice
+from tests.tables import holds, meeting, parcels
+
+FRAME, LABELS = parcels(300)
+QUERIES, _ = parcels(60, seed=1, gaps=0.1)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return LatticeClassifier().fit(FRAME, LABELS)
+
+
+def plain_distances(known, query):
+    gaps = np.isnan(known.features)
+    numbers = ((known.features - query) / np.nanstd(known.features, axis=0).clip(1e-9)) ** 2
+    squares = np.where(gaps, 1, np.where(known.categorical, 2 * (known.features != query), numbers))
+    used = ~np.isnan(query) & (np.nanstd(known.features, axis=0) > 0)
+    return np.sqrt(squares[:, used].sum(axis=1))
+
+
+def test_a_path_follows_the_hasse_diagram(fitted):
+    lattice = Lattice(fitted.context_)
+    for path in fitted.decision_path(QUERIES):
+        assert path[0] == lattice.top
+        assert all(lower in lattice.successors(upper) for upper, lower in pairwise(path))
+
+
+def test_a_path_decides_only_in_a_pure_concept_of_five_that_the_row_does_not_contradict(fitted):
+    how = fitted.decided_by(QUERIES)
+    assert 15 < how.count("path") < 60
+    paths, labels = fitted.decision_path(QUERIES), fitted.predict(QUERIES)
+    for row in np.flatnonzero(np.array(how) == "path"):
+        intent, query = paths[row][-1].intent, QUERIES.iloc[[row]]
+        reached = LABELS[meeting(intent, FRAME)]
+        assert len(reached) >= 5
+        assert set(reached) == {labels[row]}
+        gaps = tuple(query.columns[query.isna().any()])
+        assert all(holds(each, query).all() or each.startswith(gaps) for each in intent)
+
+
+def test_the_nearest_objects_are_those_of_the_definition(fitted):
+    queries = fitted.table_.matrix(QUERIES)
+    objects, distances = nearest(fitted.known_, queries, 3)
+    for query, found, away in zip(queries, objects, distances, strict=True):
+        expected = plain_distances(fitted.known_, query)
+        assert away == pytest.approx(np.sort(expected)[:3])
+        assert expected[found] == pytest.approx(away)
+
+
+@pytest.mark.parametrize("damping", [0.0, 7.0])
+def test_a_walks_shares_are_its_extents_shrunk_step_by_step(fitted, damping):
+    known, queries = fitted.known_, fitted.table_.matrix(QUERIES).T.copy()
+    together = walk(known, queries, 0, 5, 2, damping)
+    for row in range(queries.shape[1]):
+        alone = walk(known, queries[:, [row]].copy(), 0, 5, 2, damping)
+        extents = [known.classes[alone.objects[start:end]] for start, end in alone.spans]
+        shares = [np.bincount(extent, minlength=3) / len(extent) for extent in extents]
+        expected = shares[0] + sum(
+            (below - above) * len(extent) / (len(extent) + damping)
+            for (above, below), extent in zip(pairwise(shares), extents, strict=False)
+        )
+        assert together.shares[row] == pytest.approx(expected)
+        assert together.sizes[row] == len(extents[-1])
+
+
+def test_the_seed_alone_changes_the_vote(fitted):
+    again, other = (LatticeClassifier(random_state=s).fit(FRAME, LABELS) for s in (0, 1))
+    assert np.array_equal(again.predict_proba(QUERIES), fitted.predict_proba(QUERIES))
+    assert not np.array_equal(other.predict_proba(QUERIES), fitted.predict_proba(QUERIES))
+
+
+def test_a_category_never_seen_counts_as_a_gap(fitted):
+    unseen, gap = QUERIES.assign(wrap="crate"), QUERIES.assign(wrap=None)
+    assert np.array_equal(fitted.predict_proba(unseen), fitted.predict_proba(gap))
+
+
+def test_one_example_a_class_is_enough():
+    frame, labels = pd.DataFrame({"x": [1, 5, 9, 9], "y": ["p", "p", "p", "q"]}), list("abcd")
+    fitted = LatticeClassifier().fit(frame, labels)
+    assert class_noise(fitted.known_) == 0
+    assert fitted.predict(frame.assign(x=frame["x"] + 0.2)).tolist() == labels
+
+
+def test_it_is_as_accurate_as_a_forest_on_digits():
+    X, y = load_digits(return_X_y=True)
+    ours, forest = (
+        estimator.fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+        for estimator in (LatticeClassifier(), RandomForestClassifier(random_state=0))
+    )
+    assert ours >= forest - 0.01
+
+
+def test_a_crisp_rule_among_idle_columns_is_not_overruled_by_the_neighbours():
+    X = np.random.default_rng(0).lognormal(0, 2.5, (1000, 12))
+    y = (X[:, 0] > 1) ^ (X[:, 1] > 3) | (X[:, 2] < 0.1)
+    assert LatticeClassifier().fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.97
+
+
+@pytest.mark.parametrize("flipped", [0.0, 0.2, 0.5])
+def test_the_mean_confidence_is_near_the_accuracy_however_noisy_the_labels(flipped):
+    X, y = make_classification(1200, 8, n_informative=4, flip_y=flipped, random_state=0)
+    shares = LatticeClassifier().fit(X[:500], y[:500]).predict_proba(X[500:])
+    right, confidence = shares.argmax(axis=1) == y[500:], shares.max(axis=1)
+    assert confidence.mean() == pytest.approx(right.mean(), abs=0.06)
+    assert right[confidence >= 0.75].mean() > right[confidence < 0.75].mean() + 0.05
