@@ -47,7 +47,7 @@ function load() {
 }
 
 function showParameters(values) {
-  const code = editor.value.replace(/\/\/.*|\/\*[^]*?\*\/|(["'`])(?:\\.|(?!\1)[^\\])*\1/g, "");
+  const code = editor.value.replace(/\/\/.*|\/\*[\s\S]*?\*\/|(["'`])(?:\\.|(?!\1)[^\\])*\1/g, "");
   const names = new Set([...code.matchAll(/\$([\p{L}\d_]+)/gu)].map(([, name]) => name));
   names.delete("lattice");
   const field = (name) => {

@@ -73,10 +73,10 @@ function showSheet({ sheet, width, height, hits }, picture, page) {
   let singled = null;
   const singleOut = (label) => {
     singled = label === singled ? null : label;
-    hits.forEach((hit, at) =>
-      boxes[at].classList.toggle("dim", singled !== null && hit.label !== singled),
-    );
-    rows.forEach((row, at) => (row.ariaPressed = classes[at][0] === singled));
+    for (const [at, hit] of hits.entries()) {
+      boxes[at].classList.toggle("dim", singled !== null && hit.label !== singled);
+    }
+    for (const [at, row] of rows.entries()) row.ariaPressed = classes[at][0] === singled;
   };
   const classes = [...Map.groupBy(hits, (hit) => hit.label)].sort(
     ([a, these], [b, those]) => those.length - these.length || a.localeCompare(b),
