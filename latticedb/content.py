@@ -12,8 +12,6 @@ import numpy as np
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.fca.context import Context
 
-# What an attribute says about the value that it was made from.
-
 
 @dataclass(frozen=True)
 class Attribute:

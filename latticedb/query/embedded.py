@@ -15,14 +15,14 @@ from functools import cache
 from pathlib import Path
 
 from latticedb.errors import LimitError
-from latticedb.query.values import Request, Table
+from latticedb.query.values import Records, Request
 from latticedb.store.protocol import Head
 
 _MEMORY_SHARE = 0.5
 _TURN = threading.Lock()
 
 
-def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Table]:
+def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Records]:
     """The answer, and the head of the snapshot that gave it."""
     with _TURN:
         try:
@@ -44,11 +44,11 @@ def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Table]
 
 
 class _Worker(subprocess.Popen[bytes]):
-    def ask(self, *question: object) -> tuple[Head, Table] | Exception:
+    def ask(self, *question: object) -> tuple[Head, Records] | Exception:
         assert self.stdin and self.stdout
         pickle.dump(question, self.stdin)
         self.stdin.flush()
-        answer: tuple[Head, Table] | Exception = pickle.load(self.stdout)
+        answer: tuple[Head, Records] | Exception = pickle.load(self.stdout)
         return answer
 
     def end(self) -> None:

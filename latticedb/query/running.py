@@ -15,7 +15,7 @@ from latticedb.options import QUERY_SECONDS
 from latticedb.query.guard import read_only
 from latticedb.query.shipped import ShippedQuery, shipped_queries
 from latticedb.query.tokens import Tokens
-from latticedb.query.values import Request, Table
+from latticedb.query.values import Records, Request
 from latticedb.store.protocol import Head, Store, require_current
 from latticedb.store.sqlite import SqliteStore
 
@@ -89,7 +89,7 @@ def read_parameter(query: str, key: str, text: str) -> Any:
     return list(map(str, value)) if isinstance(value, list) else [text]
 
 
-def _run(store: Store, head: Head, request: Request) -> tuple[Head, Table]:
+def _run(store: Store, head: Head, request: Request) -> tuple[Head, Records]:
     """Each engine is imported only by those who use it."""
     if isinstance(store, SqliteStore):
         from latticedb.query.embedded import run_embedded

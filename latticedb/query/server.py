@@ -9,13 +9,13 @@ from neo4j.graph import Node, Path, Relationship
 from neo4j.time import Date, DateTime, Duration, Time
 
 from latticedb.query import values
-from latticedb.query.values import Request, Table
+from latticedb.query.values import Records, Request
 from latticedb.store.bolt import Bolt
 
 _ROWS_PER_FETCH = 10_000
 
 
-def run_on_neo4j(bolt: Bolt, request: Request) -> Table:
+def run_on_neo4j(bolt: Bolt, request: Request) -> Records:
     """In a transaction that may not write, and that is rolled back in any case."""
     tokens, parameters, timeout, max_rows = request
     with bolt.explaining(), bolt.session(neo4j.READ_ACCESS, _ROWS_PER_FETCH) as session:
@@ -28,7 +28,7 @@ def run_on_neo4j(bolt: Bolt, request: Request) -> Table:
             if "TimedOut" in (error.code or ""):
                 raise values.timed_out(timeout) from error
             raise values.failed(error.message or str(error)) from error
-    return Table(list(result.keys()), [_plain(list(record)) for record in records])
+    return Records(list(result.keys()), [_plain(list(record)) for record in records])
 
 
 def _plain(value: Any) -> Any:

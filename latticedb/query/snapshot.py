@@ -14,7 +14,7 @@ import pandas as pd
 from latticedb.fca.bitsets import from_bytes, unpack
 from latticedb.query import values
 from latticedb.query.dialect import hidden, hide_keys, shown, translate
-from latticedb.query.values import Request, Table
+from latticedb.query.values import Records, Request
 from latticedb.store.protocol import UNEXPANDED, Head
 from latticedb.store.sqlite import SqliteStore, SqliteTransaction
 
@@ -34,7 +34,7 @@ class Snapshot(NamedTuple):
     head: Head
     graph: kglite.KnowledgeGraph
 
-    def run(self, request: Request) -> Table:
+    def run(self, request: Request) -> Records:
         tokens, parameters, timeout, max_rows = request
         try:
             result = self.graph.cypher(
@@ -52,7 +52,7 @@ class Snapshot(NamedTuple):
         assert isinstance(result, kglite.ResultView)
         columns = list(result.columns)
         rows = [[_plain(row[column]) for column in columns] for row in result.to_list()]
-        return Table(columns, rows)
+        return Records(columns, rows)
 
 
 @lru_cache(maxsize=1)

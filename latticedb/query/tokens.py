@@ -92,7 +92,7 @@ def _brackets(tokens: list[Token]) -> tuple[dict[int, int], list[int]]:
     return closers, enclosing
 
 
-# Just enough of Cypher's grammar to tell what a token is part of. Places index the tokens.
+# Below, just enough of Cypher's grammar to tell what a token is part of. Places index the tokens.
 
 _CLAUSES = {
     *("MATCH", "OPTIONAL", "UNWIND", "WITH", "CALL", "RETURN", "UNION"),

@@ -29,7 +29,7 @@ class Request(NamedTuple):
     max_rows: int
 
 
-class Table(NamedTuple):
+class Records(NamedTuple):
     columns: list[str]
     rows: list[list[Any]]
 

@@ -1,1 +1,1 @@
-"""Where lattices are kept: one protocol, two back ends."""
+"""Where lattices are kept: one protocol, two back ends, and the lattice that grows in them."""

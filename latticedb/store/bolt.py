@@ -15,7 +15,7 @@ from latticedb.errors import LatticeDBError, ReadOnlyError, StaleError, StoreErr
 from latticedb.store.location import Login
 
 T = TypeVar("T")
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 10  # after which a silent address is taken to be wrong
 _RETRY_SECONDS = 90  # long enough for a server to restart
 _MEMORY_RETRY_SECONDS = 2  # others' transactions may end, but ours will not shrink
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0  # seconds between tries

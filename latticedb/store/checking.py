@@ -15,7 +15,7 @@ from latticedb.messages import Progress, silent
 from latticedb.store.expansions import Expansions, describe
 from latticedb.store.protocol import UNEXPANDED, Head, Store, StoredConcept
 
-_AT_ONCE = 20_000
+_AT_ONCE = 20_000  # concepts: bounds the memory, and paces the progress
 
 
 def find_faults(

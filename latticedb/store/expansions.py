@@ -1,4 +1,4 @@
-"""Writing concepts' successors. Whoever expands a concept writes the same, so the first wins."""
+"""Concepts and their successors as sealed rows. Whoever expands a concept writes the same."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +15,9 @@ from latticedb.fca.context import class_counts
 from latticedb.fca.diagram import Diagram, Level
 from latticedb.store.protocol import UNEXPANDED, Concepts, Head, Nodes, Transaction
 
-# What the store keeps about a concept besides its intent.
-
-_COUNTS_AT_ONCE = 1 << 22
+MISSING = -1
+"""In place of a seal: the concept is not stored."""
+_COUNTS_AT_ONCE = 1 << 22  # concepts × classes: 32 MB of counts
 
 
 def ids_of(intents: Bitsets) -> list[str]:
@@ -70,17 +70,13 @@ def seals_of(supports: Ints, offsets: Ints, successors: Bitsets) -> Ints:
 
 
 def _mixed(words: Bitsets) -> Bitsets:
-    """The finaliser of SplitMix64."""
+    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
     words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)
     return np.asarray(words ^ words >> 31, np.uint64)
 
 
-MISSING = -1
-"""In place of a seal: the concept is not stored."""
-
-
-class Presence(NamedTuple):
+class Lookup(NamedTuple):
     """For each of some concepts, its node and its seal in the store."""
 
     nodes: Nodes
@@ -92,11 +88,11 @@ class Presence(NamedTuple):
 
     @classmethod
     def find(cls, tx: Transaction, ids: Sequence[str]) -> Self:
-        presence = cls.none(len(ids))
+        lookup = cls.none(len(ids))
         if found := tx.find(ids):
             places, nodes, seals = map(list, zip(*found, strict=True))
-            presence.nodes[places], presence.seals[places] = nodes, seals
-        return presence
+            lookup.nodes[places], lookup.seals[places] = nodes, seals
+        return lookup
 
 
 @dataclass(frozen=True)
@@ -146,22 +142,22 @@ class Expansions:
             rows,
         )
 
-    def fitting(self, presence: Presence, room: int) -> int:
+    def fitting(self, lookup: Lookup, room: int) -> int:
         """How many of the first expansions add no more than `room` concepts."""
         count = len(self.parents)
-        first_use = np.full(len(presence.seals), count)
+        first_use = np.full(len(lookup.seals), count)
         np.minimum.at(first_use, self.children, owners(self.offsets))
         np.minimum.at(first_use, self.parents, np.arange(count))
-        needed = np.bincount(first_use[presence.seals == MISSING], minlength=count).cumsum()
+        needed = np.bincount(first_use[lookup.seals == MISSING], minlength=count).cumsum()
         return int(np.searchsorted(needed[:count], room, side="right"))
 
-    def write(self, tx: Transaction, presence: Presence) -> Presence:
+    def write(self, tx: Transaction, lookup: Lookup) -> Lookup:
         """Add what is not there yet."""
-        nodes, seals = presence.nodes.copy(), presence.seals.copy()
+        nodes, seals = lookup.nodes.copy(), lookup.seals.copy()
         due = np.flatnonzero(np.isin(seals[self.parents], (MISSING, UNEXPANDED)))
         missing = np.flatnonzero(seals == MISSING)
         if not len(due) and not len(missing):
-            return presence
+            return lookup
         parents = self.parents[due]
         stored = parents[seals[parents] != MISSING]
         seals[missing], seals[parents] = UNEXPANDED, self.seals[due]
@@ -170,11 +166,11 @@ class Expansions:
         tx.seal(nodes[stored], seals[stored])
         offsets, items = select(self.offsets, due)
         tx.link(nodes, parents, offsets, self.children[items])
-        tx.save(counted(tx.head, len(missing), len(due), len(items)))
-        return Presence(nodes, seals)
+        tx.save(after_write(tx.head, len(missing), len(due), len(items)))
+        return Lookup(nodes, seals)
 
 
-def counted(head: Head, concepts: int, expanded: int, edges: int) -> Head:
+def after_write(head: Head, concepts: int, expanded: int, edges: int) -> Head:
     """The head after one more write, which changed its counts by this much."""
     return replace(
         head,

@@ -19,7 +19,7 @@ from latticedb.options import KEEP, MAX_CONCEPTS
 from latticedb.store.expansions import (
     MISSING,
     Expansions,
-    Presence,
+    Lookup,
     describe,
     fingerprints,
     ids_of,
@@ -27,48 +27,6 @@ from latticedb.store.expansions import (
 )
 from latticedb.store.protocol import Head, Store, Transaction
 from latticedb.store.rows import first_head
-
-# Storing a lattice: its content at once, then its diagram from the top down in chunks.
-
-
-def create(store: Store, name: str, content: Content, revision: int, replace: bool | Head) -> Head:
-    head = first_head(name, content, revision)
-    store.create(head, content, describe(content, Lattice(content.context).top.words), replace)
-    return head
-
-
-def store_diagram(
-    store: Store, head: Head, content: Content, diagram: Diagram, progress: Progress = silent
-) -> Head:
-    """Each chunk leaves a valid lattice, and what is there already is passed over."""
-    expansions = Expansions.of_diagram(content, diagram)
-    count = len(expansions.parents)
-    starts = np.searchsorted(diagram.offsets[:-1], range(0, len(diagram.children), store.chunk))
-    known = Presence.none(count)
-    for chosen in np.split(np.arange(count), np.unique(starts[1:])):
-        part, rows = expansions.part(chosen)
-        write = partial(_write_part, part=part, rows=rows, known=known, last=head)
-        head, (known.nodes[rows], known.seals[rows]), alone = store.write(head, write)
-        if not alone:
-            known.seals[np.setdiff1d(np.arange(count), rows)] = MISSING
-        progress("Storing concepts", head.expanded, count)
-    return head
-
-
-def _write_part(
-    tx: Transaction, part: Expansions, rows: Ints, known: Presence, last: Head
-) -> tuple[Head, Presence, bool]:
-    """A lone writer that has seen every stored concept need look none up."""
-    alone = tx.head.writes == last.writes
-    if alone and np.count_nonzero(known.seals != MISSING) == tx.head.concepts:
-        presence = Presence(known.nodes[rows], known.seals[rows])
-    elif tx.head.concepts == 1 and rows[0] == 0:
-        presence = Presence.none(len(rows))
-        presence.nodes[:1], presence.seals[:1] = Presence.find(tx, [part.concepts.ids[0]])
-    else:
-        presence = Presence.find(tx, part.concepts.ids.tolist())
-    presence = part.write(tx, presence)
-    return tx.head, presence, alone
 
 
 class StoredLattice(Lattice):
@@ -168,10 +126,10 @@ class StoredLattice(Lattice):
         expansions = Expansions.of_level(self.content, level)
 
         def write(tx: Transaction) -> tuple[Head, int]:
-            presence = Presence.find(tx, expansions.concepts.ids.tolist())
-            count = expansions.fitting(presence, self._keep - tx.head.concepts)
+            lookup = Lookup.find(tx, expansions.concepts.ids.tolist())
+            count = expansions.fitting(lookup, self._keep - tx.head.concepts)
             part, rows = expansions.part(np.arange(count))
-            part.write(tx, Presence(presence.nodes[rows], presence.seals[rows]))
+            part.write(tx, Lookup(lookup.nodes[rows], lookup.seals[rows]))
             return tx.head, count
 
         try:
@@ -187,3 +145,44 @@ class StoredLattice(Lattice):
         self.saving = False
         if not isinstance(error, ReadOnlyError | StaleError):
             self._notify(f"Going on in memory, with the same answers. {error}")
+
+
+def create(store: Store, name: str, content: Content, revision: int, replace: bool | Head) -> Head:
+    """Store the content at once, with its top concept alone."""
+    head = first_head(name, content, revision)
+    store.create(head, content, describe(content, Lattice(content.context).top.words), replace)
+    return head
+
+
+def store_diagram(
+    store: Store, head: Head, content: Content, diagram: Diagram, progress: Progress = silent
+) -> Head:
+    """From the top down, in chunks that each leave a valid lattice. What is there is kept."""
+    expansions = Expansions.of_diagram(content, diagram)
+    count = len(expansions.parents)
+    starts = np.searchsorted(diagram.offsets[:-1], range(0, len(diagram.children), store.chunk))
+    known = Lookup.none(count)
+    for chosen in np.split(np.arange(count), np.unique(starts[1:])):
+        part, rows = expansions.part(chosen)
+        write = partial(_write_part, part=part, rows=rows, known=known, last=head)
+        head, (known.nodes[rows], known.seals[rows]), alone = store.write(head, write)
+        if not alone:
+            known.seals[np.setdiff1d(np.arange(count), rows)] = MISSING
+        progress("Storing concepts", head.expanded, count)
+    return head
+
+
+def _write_part(
+    tx: Transaction, part: Expansions, rows: Ints, known: Lookup, last: Head
+) -> tuple[Head, Lookup, bool]:
+    """A lone writer that has seen every stored concept need look none up."""
+    alone = tx.head.writes == last.writes
+    if alone and np.count_nonzero(known.seals != MISSING) == tx.head.concepts:
+        lookup = Lookup(known.nodes[rows], known.seals[rows])
+    elif tx.head.concepts == 1 and rows[0] == 0:
+        lookup = Lookup.none(len(rows))
+        lookup.nodes[:1], lookup.seals[:1] = Lookup.find(tx, [part.concepts.ids[0]])
+    else:
+        lookup = Lookup.find(tx, part.concepts.ids.tolist())
+    lookup = part.write(tx, lookup)
+    return tx.head, lookup, alone

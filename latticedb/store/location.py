@@ -11,11 +11,20 @@ from latticedb.errors import InputError
 from latticedb.messages import Notify
 from latticedb.store.protocol import Store
 
-# Who connects to Neo4j.
+_SCHEMES = [f"{base}{secure}" for base in ("bolt", "neo4j") for secure in ("", "+s", "+ssc")]
+_MISTYPED_URI = re.compile(r"(bolt|neo4j)(\+\w+)?:|[^/\\]+:\d+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Login:
+    """Who connects to Neo4j.
+
+    Args:
+        username: The Neo4j user.
+        password: None connects without authentication.
+        database: None is the server's default one.
+    """
+
     username: str = "neo4j"
     password: str | None = field(default=None, repr=False)
     database: str | None = None
@@ -27,10 +36,6 @@ class Login:
             os.environ.get("NEO4J_PASSWORD") or None,
             os.environ.get("NEO4J_DATABASE") or None,
         )
-
-
-_SCHEMES = [f"{base}{secure}" for base in ("bolt", "neo4j") for secure in ("", "+s", "+ssc")]
-_MISTYPED_URI = re.compile(r"(bolt|neo4j)(\+\w+)?:|[^/\\]+:\d+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -43,139 +43,26 @@ from latticedb.store.rows import (
     verified,
 )
 
-# One lattice's nodes and relationships in Neo4j.
-
-
-def node_head(properties: dict[str, Any]) -> Head:
-    require_format(properties["format"], f"The lattice {properties.get('name')!r}")
-    return head_of([properties.get(field.name) for field in fields(Head)])
-
-
-def example_row(row: list[Any]) -> list[Any]:
-    """Bits are stored as hexadecimal text."""
-    return [*row[:4], bytes.fromhex(row[4]), *row[5:]]
-
-
-class Neo4jTransaction:
-    """Values travel as a list a property: the driver packs that faster than a map a row."""
-
-    def __init__(self, tx: BoltTransaction, head: Head) -> None:
-        self._tx = tx
-        self.head = head
-
-    def intents(self) -> list[bytes]:
-        return list(map(bytes.fromhex, self._run("intents")[0][0]))
-
-    def concepts(self) -> list[StoredConcept]:
-        return [
-            StoredConcept(id_, bytes.fromhex(bits or ""), *rest)
-            for id_, bits, *rest in self._run("concepts")
-        ]
-
-    def faults(self, content: Content) -> list[str]:
-        """What Cypher shows of a node must agree with the bits that navigation reads."""
-        names = np.array(content.context.attributes, object)
-        faults = []
-        for kind in ("concept", "object"):
-            rows = self._run(f"shown_{kind}s")
-            members = unpack(
-                from_bytes([bytes.fromhex(r[1]) for r in rows], len(names)), len(names)
-            )
-            faults += [
-                f"The {kind} {name} shows other attributes or flags than it has."
-                for (name, _, shown, flags_agree), own in zip(rows, members, strict=True)
-                if sorted(shown or ()) != sorted(names[own]) or not flags_agree
-            ]
-        return faults
-
-    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
-        return list(map(tuple, self._run("find_concepts", ids=list(ids))[0][0]))
-
-    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
-        [[nodes]] = self._run(
-            "insert_concepts",
-            ids=concepts.ids.tolist(),
-            bits=[bits.hex() for bits in to_bytes(concepts.intents)],
-            names=list(attributes),
-            **_members(unpack(concepts.intents, len(attributes))),
-            **_summaries(concepts),
-        )
-        return np.array(nodes, object)
-
-    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
-        self._run("refresh_concepts", nodes=nodes.tolist(), **_summaries(concepts))
-
-    def seal(self, nodes: Nodes, seals: Ints) -> None:
-        self._run("seal_concepts", nodes=nodes.tolist(), seals=seals.tolist())
-
-    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
-        self._run(
-            "link_concepts",
-            nodes=nodes.tolist(),
-            parents=parents.tolist(),
-            offsets=offsets.tolist(),
-            children=children.tolist(),
-        )
-
-    def unlink(self, nodes: Nodes) -> int:
-        return int(self._run("unlink_concepts", nodes=nodes.tolist())[0][0])
-
-    def delete(self, nodes: Nodes) -> None:
-        self._run("delete_concepts", nodes=nodes.tolist())
-
-    def add_attributes(self, content: Content, places: range) -> None:
-        self._run("add_attributes", rows=[r._asdict() for r in attribute_rows(content, places)])
-
-    def add_examples(self, content: Content, places: range, revision: int) -> None:
-        rows = example_rows(content, places, revision)
-        self._run(
-            "add_objects",
-            rows=[row._asdict() | {"bits": row.bits.hex()} for row in rows],
-            **_members(content.incidence[places.start : places.stop]),
-        )
-
-    def remove_examples(self, names: Sequence[str]) -> list[Any]:
-        return [example_row(row) for (row,) in self._run("remove_objects", names=list(names))]
-
-    def set_recipe(self, recipe: dict[str, Any]) -> None:
-        self._run("set_recipe", json=as_json(recipe))
-
-    def save(self, head: Head) -> None:
-        self._run("save_head", head=asdict(head) | {"complete": head.complete})
-        self.head = head
-
-    def _run(self, name: str, /, **values: Any) -> list[Any]:
-        return run(self._tx, name, key=self.head.key, unexpanded=UNEXPANDED, **values)
-
-
-def _members(matrix: Bools) -> dict[str, Any]:
-    """Row i has the attributes at positions members[offsets[i] .. offsets[i + 1]]."""
-    offsets = offsets_of(matrix.sum(axis=1))
-    return {"members": np.nonzero(matrix)[1].tolist(), "offsets": offsets.tolist()}
-
-
-def _summaries(concepts: Concepts) -> dict[str, Any]:
-    return {name: getattr(concepts, name).tolist() for name in Concepts._fields[2:]}
-
-
 _SCHEMA = ("unique_key", "unique_name", "index_concepts", "index_objects", "index_attributes")
 _PAUSES = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)  # seconds in which a commit under way may finish
+# Each of these keeps a transaction within a heap of 512 MB, the default of Neo4j's image.
+_EDGES_PER_CHUNK = 60_000
 _BYTES_PER_CHUNK = 1 << 23
 _NODES_PER_SWEEP = 5_000
 
 
 class Neo4jStore:
-    chunk = 60_000
+    chunk = _EDGES_PER_CHUNK
 
     def __init__(self, bolt: Bolt) -> None:
         self.bolt = bolt
         self._thread = threading.local()
 
     def heads(self) -> list[Head]:
-        return [node_head(found) for (found,) in self.bolt.read("heads", name=None)]
+        return [_node_head(found) for (found,) in self.bolt.read("heads", name=None)]
 
     def head(self, name: str) -> Head:
-        return node_head(self._named("heads", name)[0][0])
+        return _node_head(self._named("heads", name)[0][0])
 
     def load(self, name: str) -> tuple[Head, Content]:
         """Half of a commit looks like damage: that is what outlasts every pause in one revision."""
@@ -193,7 +80,7 @@ class Neo4jStore:
 
     def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
         [[expanded, found]] = self.bolt.read("successors", key=head.key, ids=list(ids))
-        require_current(head, node_head(found) if found and "name" in found else None)
+        require_current(head, _node_head(found) if found and "name" in found else None)
         return [(at, seal, list(map(bytes.fromhex, bits))) for at, seal, bits in expanded]
 
     def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
@@ -327,14 +214,14 @@ def _loaded(name: str, rows: list[Any]) -> tuple[Head, Content]:
         parts[kind].append(row)
     try:
         [found], [recipe] = parts["head"], parts["recipe"]
-        head = node_head(found)
+        head = _node_head(found)
         # Format 1 has no checksum to show that the recipe is of this revision.
         if head.checksum is None and recipe["stamp"] != found["stamp"]:
             raise ValueError("its recipe is of another revision")
         # Leave out what later revisions added, so that a busy writer starves no reader.
         attributes = sorted(row for row in parts["attribute"] if row[0] < head.attributes)
         examples = sorted(
-            example_row(row) for row in parts["object"] if row[0] // REVISION_STEP <= head.revision
+            _example_row(row) for row in parts["object"] if row[0] // REVISION_STEP <= head.revision
         )
         return verified(head, recipe["json"], attributes, examples)
     except (KeyError, TypeError, ValueError) as error:
@@ -349,7 +236,7 @@ def _lock_name(tx: BoltTransaction, name: str) -> Head | None:
     while rows := run(tx, "lock_name", name=name):
         # The lock's last holder may have passed the name on.
         if rows[0][0].get("name") == name:
-            return node_head(rows[0][0])
+            return _node_head(rows[0][0])
     return None
 
 
@@ -378,3 +265,115 @@ def _erase_some(tx: BoltTransaction, key: str) -> bool:
         return True
     run(tx, "erase_lattice", key=key)
     return False
+
+
+def _node_head(properties: dict[str, Any]) -> Head:
+    require_format(properties["format"], f"The lattice {properties.get('name')!r}")
+    return head_of([properties.get(field.name) for field in fields(Head)])
+
+
+def _example_row(row: list[Any]) -> list[Any]:
+    """Bits are stored as hexadecimal text."""
+    return [*row[:4], bytes.fromhex(row[4]), *row[5:]]
+
+
+class Neo4jTransaction:
+    """Values travel as a list a property: the driver packs that faster than a map a row."""
+
+    def __init__(self, tx: BoltTransaction, head: Head) -> None:
+        self._tx = tx
+        self.head = head
+
+    def intents(self) -> list[bytes]:
+        return list(map(bytes.fromhex, self._run("intents")[0][0]))
+
+    def concepts(self) -> list[StoredConcept]:
+        return [
+            StoredConcept(id_, bytes.fromhex(bits or ""), *rest)
+            for id_, bits, *rest in self._run("concepts")
+        ]
+
+    def faults(self, content: Content) -> list[str]:
+        """What Cypher shows of a node must agree with the bits that navigation reads."""
+        names = np.array(content.context.attributes, object)
+        faults = []
+        for kind in ("concept", "object"):
+            rows = self._run(f"shown_{kind}s")
+            members = unpack(
+                from_bytes([bytes.fromhex(r[1]) for r in rows], len(names)), len(names)
+            )
+            faults += [
+                f"The {kind} {name} shows other attributes or flags than it has."
+                for (name, _, shown, flags_agree), own in zip(rows, members, strict=True)
+                if sorted(shown or ()) != sorted(names[own]) or not flags_agree
+            ]
+        return faults
+
+    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
+        return list(map(tuple, self._run("find_concepts", ids=list(ids))[0][0]))
+
+    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
+        [[nodes]] = self._run(
+            "insert_concepts",
+            ids=concepts.ids.tolist(),
+            bits=[bits.hex() for bits in to_bytes(concepts.intents)],
+            names=list(attributes),
+            **_members(unpack(concepts.intents, len(attributes))),
+            **_summaries(concepts),
+        )
+        return np.array(nodes, object)
+
+    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
+        self._run("refresh_concepts", nodes=nodes.tolist(), **_summaries(concepts))
+
+    def seal(self, nodes: Nodes, seals: Ints) -> None:
+        self._run("seal_concepts", nodes=nodes.tolist(), seals=seals.tolist())
+
+    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
+        self._run(
+            "link_concepts",
+            nodes=nodes.tolist(),
+            parents=parents.tolist(),
+            offsets=offsets.tolist(),
+            children=children.tolist(),
+        )
+
+    def unlink(self, nodes: Nodes) -> int:
+        return int(self._run("unlink_concepts", nodes=nodes.tolist())[0][0])
+
+    def delete(self, nodes: Nodes) -> None:
+        self._run("delete_concepts", nodes=nodes.tolist())
+
+    def add_attributes(self, content: Content, places: range) -> None:
+        self._run("add_attributes", rows=[r._asdict() for r in attribute_rows(content, places)])
+
+    def add_examples(self, content: Content, places: range, revision: int) -> None:
+        rows = example_rows(content, places, revision)
+        self._run(
+            "add_objects",
+            rows=[row._asdict() | {"bits": row.bits.hex()} for row in rows],
+            **_members(content.incidence[places.start : places.stop]),
+        )
+
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        return [_example_row(row) for (row,) in self._run("remove_objects", names=list(names))]
+
+    def set_recipe(self, recipe: dict[str, Any]) -> None:
+        self._run("set_recipe", json=as_json(recipe))
+
+    def save(self, head: Head) -> None:
+        self._run("save_head", head=asdict(head) | {"complete": head.complete})
+        self.head = head
+
+    def _run(self, name: str, /, **values: Any) -> list[Any]:
+        return run(self._tx, name, key=self.head.key, unexpanded=UNEXPANDED, **values)
+
+
+def _members(matrix: Bools) -> dict[str, Any]:
+    """Row i has the attributes at positions members[offsets[i] .. offsets[i + 1]]."""
+    offsets = offsets_of(matrix.sum(axis=1))
+    return {"members": np.nonzero(matrix)[1].tolist(), "offsets": offsets.tolist()}
+
+
+def _summaries(concepts: Concepts) -> dict[str, Any]:
+    return {name: getattr(concepts, name).tolist() for name in Concepts._fields[2:]}

@@ -1,4 +1,4 @@
-"""What a store does. It keeps rows and locks; what the rows mean is decided a floor above."""
+"""What a store does. It keeps rows and locks; what they mean is decided by its callers."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -164,11 +164,10 @@ def not_found(name: str) -> NotFoundError:
 
 
 def name_taken(head: Head) -> NameTakenError:
-    return NameTakenError(
-        f"A lattice named {head.name!r} exists: pass --replace, or another name."
-        + " It is partly built, and `build` without a source goes on from there."
-        * (not head.complete and not head.method)
-    )
+    message = f"A lattice named {head.name!r} exists: pass --replace, or another name."
+    if not head.complete and not head.method:
+        message += " It is partly built, and `build` without a source goes on from there."
+    return NameTakenError(message)
 
 
 def require_current(head: Head, found: Head | None) -> Head:

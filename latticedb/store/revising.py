@@ -1,4 +1,5 @@
-"""Adding and removing objects. Only concepts whose intents lie in a changed row can change."""
+"""Adding and removing objects. Only concepts whose intents lie in a changed row can change
+(Godin, Missaoui and Alaoui, 1995)."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,8 +19,8 @@ from latticedb.options import MAX_CONCEPTS
 from latticedb.store.expansions import (
     MISSING,
     Expansions,
-    Presence,
-    counted,
+    Lookup,
+    after_write,
     describe,
     fingerprints,
     ids_of,
@@ -40,25 +41,25 @@ class Revision:
     def write(self, tx: Transaction) -> Head:
         """A complete lattice stays complete, and an expanded concept stays expanded."""
         whole = tx.head.complete
-        intents, presence = self._touched(tx, whole)
+        intents, lookup = self._touched(tx, whole)
         alive = self._survive(intents)
-        reopened = intents[alive & (presence.seals != UNEXPANDED)]
+        reopened = intents[alive & (lookup.seals != UNEXPANDED)]
         follow = self._may_change if whole else lambda sets: np.zeros(len(sets), bool)
         level = _walk(self.new, [*to_bytes(reopened), _top(self.new)], follow)
-        kept = self._kept_seals(level, intents, presence.seals)
-        cut = (presence.seals != UNEXPANDED) & (kept == UNEXPANDED)
-        unlinked = tx.unlink(presence.nodes[cut])
-        tx.delete(presence.nodes[~alive])
+        kept = self._kept_seals(level, intents, lookup.seals)
+        cut = (lookup.seals != UNEXPANDED) & (kept == UNEXPANDED)
+        unlinked = tx.unlink(lookup.nodes[cut])
+        tx.delete(lookup.nodes[~alive])
         survivors = describe(self.new, intents[alive])._replace(seals=kept[alive])
-        tx.refresh(presence.nodes[alive], survivors)
-        head = counted(tx.head, -int((~alive).sum()), -int(cut.sum()), -unlinked)
+        tx.refresh(lookup.nodes[alive], survivors)
+        head = after_write(tx.head, -int((~alive).sum()), -int(cut.sum()), -unlinked)
         gone = [self.old.examples[at].name for at in np.flatnonzero(self._gone)]
         write_change(tx, head, self.old, self.new, gone)
         sealed = set(to_bytes(intents[kept != UNEXPANDED]))
         due = np.flatnonzero([bits not in sealed for bits in to_bytes(level.parents)])
         changed = Level(level.parents[due], level.successors.take(due))
         expansions = Expansions.of_level(self.new, changed)
-        expansions.write(tx, Presence.find(tx, expansions.concepts.ids.tolist()))
+        expansions.write(tx, Lookup.find(tx, expansions.concepts.ids.tolist()))
         return tx.head
 
     @cached_property
@@ -84,7 +85,7 @@ class Revision:
     def _widened(self, bits: Iterable[bytes]) -> Bitsets:
         return from_bytes(list(bits), len(self.new.attributes))
 
-    def _touched(self, tx: Transaction, whole: bool) -> tuple[Bitsets, Presence]:
+    def _touched(self, tx: Transaction, whole: bool) -> tuple[Bitsets, Lookup]:
         """The stored concepts that may change. A complete lattice need not be read to find them."""
         if whole:
             bits = to_bytes(_walk(self.old, [_top(self.old)], self._may_change).parents)
@@ -95,9 +96,9 @@ class Revision:
         if len(self.new.attributes) > len(self.old.attributes):
             bits += to_bytes(self.old.context.rows)  # the bottom moves from under these
         intents, _ = distinct(self._widened(bits))
-        presence = Presence.find(tx, ids_of(intents))
-        there = presence.seals != MISSING
-        return intents[there], Presence(presence.nodes[there], presence.seals[there])
+        lookup = Lookup.find(tx, ids_of(intents))
+        there = lookup.seals != MISSING
+        return intents[there], Lookup(lookup.nodes[there], lookup.seals[there])
 
     def _survive(self, intents: Bitsets) -> Bools:
         context = self.new.context

@@ -1,5 +1,7 @@
 """The embedded store: one SQLite file, which several processes may share."""
 
+from __future__ import annotations
+
 import sqlite3
 import threading
 import time
@@ -41,16 +43,252 @@ from latticedb.store.rows import (
     verified,
 )
 
-# Transactions on the embedded store's file, with failures told in the user's terms.
-
 APPLICATION_ID = int.from_bytes(b"LtDB")
 _PATIENCE = 600  # seconds to wait for another client's transaction
 _SILENT_WAIT = 2  # seconds before a wait is announced
 _BUSY_TIMEOUT = 0.1  # seconds of each try: SQLite sleeps through Ctrl-C, so Python does the waiting
-_CACHE_KIB = 1 << 18
+_CACHE_KIB = 1 << 18  # holds a large build's transaction, which would else spill to the file
+_ROWS_PER_INSERT = 256  # starting a statement costs more than storing a small row
+_HEAD = ", ".join(field.name for field in fields(Head))
+_EXAMPLE = "position, name, class, source, bits, features, raw"
+
+
+class SqliteStore:
+    chunk = 400_000  # edges: about a second's work, which is all that a kill can lose
+
+    def __init__(self, path: Path, notify: Notify = lambda _: None) -> None:
+        self.path = path
+        self._file = SqliteFile(path, notify)
+
+    def heads(self) -> list[Head]:
+        with self._file.transaction(write=False) as database:
+            return [lattice.head for lattice in _lattices(database)]
+
+    def head(self, name: str) -> Head:
+        with self._file.transaction(write=False) as database:
+            return _named(database, name).head
+
+    def load(self, name: str) -> tuple[Head, Content]:
+        with self._file.transaction(write=False) as database:
+            lattice = _named(database, name)
+            rows = lattice.content_rows()
+        return verified(lattice.head, *rows)
+
+    def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
+        with self._file.transaction(write=False) as database:
+            rows = _current(database, head).run(
+                """SELECT wanted.key, parent.seal, child.bits FROM json_each(?2) AS wanted
+                CROSS JOIN concept AS parent ON parent.lattice = ?1 AND parent.id = wanted.value
+                LEFT JOIN edge ON edge.parent = parent.node
+                LEFT JOIN concept AS child ON child.node = edge.child
+                WHERE parent.seal""",
+                as_json(ids),
+            )
+            return [
+                (place, seal, [row[2] for row in group if row[2] is not None])
+                for (place, seal), group in groupby(rows, itemgetter(0, 1))
+            ]
+
+    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
+        with self._writing(create=True) as database:
+            old = _look_up(database, head.name)
+            require_replaceable(old.head if old else None, replace)
+            if old:
+                old.erase()
+            marks = ", ".join("?" * len(fields(Head)))
+            database.execute(f"INSERT INTO lattice ({_HEAD}) VALUES ({marks})", astuple(head))
+            lattice = _named(database, head.name)
+            lattice.set_recipe(content.recipe)
+            lattice.add_attributes(content, range(head.attributes))
+            lattice.add_examples(content, range(head.objects), head.revision)
+            lattice.insert(top, content.context.attributes)
+
+    def read(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        with self._file.transaction(write=False) as database:
+            return work(_current(database, head))
+
+    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
+        with self._writing() as database:
+            return work(_current(database, head))
+
+    def holding(self, name: str) -> AbstractContextManager[None]:
+        return self._file.holding()
+
+    def drop(self, name: str) -> None:
+        with self._writing() as database:
+            _named(database, name).erase()
+        with suppress(StoreError):  # the lattice is gone in any case
+            self._file.compact()
+
+    def sweep(self) -> None:
+        """Nothing is ever left behind: a lattice comes and goes in one transaction."""
+
+    def close(self) -> None:
+        """Nothing stays open: each transaction has its own connection."""
+
+    @contextmanager
+    def _writing(self, create: bool = False) -> Iterator[sqlite3.Connection]:
+        with self._file.transaction(write=True, create=create) as database:
+            if format_of(database) == 1:
+                _migrate(database)
+            yield database
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """From format 1, within the first write's own transaction."""
+    database.execute(f"ALTER TABLE lattice ADD COLUMN format INTEGER NOT NULL DEFAULT {FORMAT}")
+    database.execute("ALTER TABLE lattice ADD COLUMN checksum INTEGER")
+    database.execute(f"PRAGMA user_version = {FORMAT}")
+    for lattice in _lattices(database):
+        total = stored_checksum(lattice.head, *lattice.content_rows())
+        lattice.save(replace(lattice.head, checksum=total))
+
+
+def _lattices(database: sqlite3.Connection, name: str | None = None) -> list[SqliteTransaction]:
+    """The lattice of that name, or all of them."""
+    columns = _HEAD.replace("format, checksum", "1, NULL") if format_of(database) == 1 else _HEAD
+    query = f"SELECT number, {columns} FROM lattice WHERE name = coalesce(?, name) ORDER BY name"
+    rows = database.execute(query, [name]).fetchall()
+    return [SqliteTransaction(database, row[0], head_of(row[1:])) for row in rows]
+
+
+def _look_up(database: sqlite3.Connection, name: str) -> SqliteTransaction | None:
+    return next(iter(_lattices(database, name)), None)
+
+
+def _named(database: sqlite3.Connection, name: str) -> SqliteTransaction:
+    if lattice := _look_up(database, name):
+        return lattice
+    raise not_found(name)
+
+
+def _current(database: sqlite3.Connection, head: Head) -> SqliteTransaction:
+    lattice = _look_up(database, head.name)
+    require_current(head, lattice.head if lattice else None)
+    assert lattice
+    return lattice
+
+
+class SqliteTransaction:
+    """One lattice's rows."""
+
+    def __init__(self, database: sqlite3.Connection, number: int, head: Head) -> None:
+        self._database = database
+        self._number = number
+        self.head = head
+
+    def run(self, statement: str, *parameters: object) -> sqlite3.Cursor:
+        """The statement's first parameter is the lattice."""
+        return self._database.execute(statement, [self._number, *parameters])
+
+    def content_rows(self) -> tuple[str, list[Any], list[Any]]:
+        """The recipe, the attributes and the examples."""
+        [[recipe]] = self.run("SELECT (SELECT json FROM recipe WHERE lattice = ?)")
+        attributes = self.run(
+            "SELECT position, name, feature, low, high FROM attribute"
+            " WHERE lattice = ? ORDER BY position"
+        ).fetchall()
+        examples = self.run(f"SELECT {_EXAMPLE} FROM object WHERE lattice = ? ORDER BY position")
+        return recipe, attributes, examples.fetchall()
+
+    def intents(self) -> list[bytes]:
+        return [bits for (bits,) in self.run("SELECT bits FROM concept WHERE lattice = ?")]
+
+    def concepts(self) -> list[StoredConcept]:
+        rows = self.run(
+            """SELECT id, bits, support, examples, majority, purity, seal, (
+                SELECT group_concat(coalesce(child.id, 'missing'), ' ') FROM edge
+                LEFT JOIN concept AS child ON child.node = edge.child
+                WHERE edge.parent = parent.node
+            ) FROM concept AS parent WHERE lattice = ?"""
+        )
+        return [StoredConcept._make([*row, (children or "").split()]) for *row, children in rows]
+
+    def faults(self, content: Content) -> list[str]:
+        report = self._database.execute("PRAGMA integrity_check")
+        return [f"SQLite reports: {line}" for (line,) in report if line != "ok"]
+
+    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
+        return self.run(
+            """SELECT wanted.key, node, seal FROM json_each(?2) AS wanted
+            CROSS JOIN concept ON lattice = ?1 AND concept.id = wanted.value""",
+            as_json(ids),
+        ).fetchall()
+
+    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
+        [[first]] = self._database.execute("SELECT coalesce(max(node), 0) + 1 FROM concept")
+        table = np.empty((len(concepts.ids), 9), object)
+        table[:, 0], table[:, 1] = np.arange(first, first + len(table)), self._number
+        table[:, 2], table[:, 3] = concepts.ids, np.array(to_bytes(concepts.intents), object)
+        for at, column in enumerate(concepts[2:], 4):
+            table[:, at] = column
+        self._insert_many("concept", table)
+        return table[:, 0].copy()
+
+    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
+        self._database.executemany(
+            "UPDATE concept SET support = ?, examples = ?, majority = ?, purity = ?, seal = ?"
+            " WHERE node = ?",
+            zip(*(column.tolist() for column in (*concepts[2:], nodes)), strict=True),
+        )
+
+    def seal(self, nodes: Nodes, seals: Ints) -> None:
+        pairs = sorted(zip(nodes.tolist(), seals.tolist(), strict=True))
+        self._database.executemany("UPDATE concept SET seal = ?2 WHERE node = ?1", pairs)
+
+    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
+        numbers = nodes.astype(np.int64)
+        edges = np.column_stack([np.repeat(numbers[parents], np.diff(offsets)), numbers[children]])
+        self._insert_many("edge", edges[np.argsort(edges[:, 0], kind="stable")])
+
+    def unlink(self, nodes: Nodes) -> int:
+        statement = "DELETE FROM edge WHERE parent IN (SELECT value FROM json_each(?))"
+        return self._database.execute(statement, [as_json(nodes.tolist())]).rowcount
+
+    def delete(self, nodes: Nodes) -> None:
+        statement = "DELETE FROM concept WHERE node IN (SELECT value FROM json_each(?))"
+        self._database.execute(statement, [as_json(nodes.tolist())])
+
+    def add_attributes(self, content: Content, places: range) -> None:
+        rows = ((self._number, *row) for row in attribute_rows(content, places))
+        self._database.executemany("INSERT INTO attribute VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def add_examples(self, content: Content, places: range, revision: int) -> None:
+        rows = ((self._number, *row) for row in example_rows(content, places, revision))
+        self._database.executemany("INSERT INTO object VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def remove_examples(self, names: Sequence[str]) -> list[Any]:
+        where = "FROM object WHERE lattice = ? AND name = ?"
+        rows = [row for name in names for row in self.run(f"SELECT {_EXAMPLE} {where}", name)]
+        self._database.executemany(f"DELETE {where}", ((self._number, name) for name in names))
+        return rows
+
+    def set_recipe(self, recipe: dict[str, Any]) -> None:
+        self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", as_json(recipe))
+
+    def save(self, head: Head) -> None:
+        values = asdict(head)
+        settings = ", ".join(f"{column} = :{column}" for column in values)
+        self._database.execute(f"UPDATE lattice SET {settings} WHERE key = :key", values)
+        self.head = head
+
+    def erase(self) -> None:
+        self.run("DELETE FROM edge WHERE parent IN (SELECT node FROM concept WHERE lattice = ?)")
+        for table in ("concept", "object", "attribute", "recipe"):
+            self.run(f"DELETE FROM {table} WHERE lattice = ?")
+        self.run("DELETE FROM lattice WHERE number = ?")
+
+    def _insert_many(self, table: str, rows: np.ndarray[Any, Any]) -> None:
+        marks = f"({', '.join('?' * rows.shape[1])})"
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            part = rows[start : start + _ROWS_PER_INSERT]
+            statement = f"INSERT INTO {table} VALUES {', '.join([marks] * len(part))}"
+            self._database.execute(statement, part.ravel().tolist())
 
 
 class SqliteFile:
+    """Transactions on the file, with waits announced and failures told in the user's terms."""
+
     def __init__(self, path: Path, notify: Notify) -> None:
         self.path = path
         self._notify = notify
@@ -183,244 +421,3 @@ def _explained(error: Exception, path: Path) -> StoreError:
         case _:
             cause = f"{error}. Check that it is a file which you may read and write"
     return StoreError(f"Cannot use the store {path}: {cause}.")
-
-
-# One lattice's rows in the embedded store.
-
-_ROWS_PER_INSERT = 256
-_EXAMPLE = "position, name, class, source, bits, features, raw"
-
-
-class SqliteTransaction:
-    def __init__(self, database: sqlite3.Connection, number: int, head: Head) -> None:
-        self._database = database
-        self._number = number
-        self.head = head
-
-    def run(self, statement: str, *parameters: object) -> sqlite3.Cursor:
-        """The statement's first parameter is the lattice."""
-        return self._database.execute(statement, [self._number, *parameters])
-
-    def content_rows(self) -> tuple[str, list[Any], list[Any]]:
-        """The recipe, the attributes and the examples."""
-        [[recipe]] = self.run("SELECT (SELECT json FROM recipe WHERE lattice = ?)")
-        attributes = self.run(
-            "SELECT position, name, feature, low, high FROM attribute"
-            " WHERE lattice = ? ORDER BY position"
-        ).fetchall()
-        examples = self.run(f"SELECT {_EXAMPLE} FROM object WHERE lattice = ? ORDER BY position")
-        return recipe, attributes, examples.fetchall()
-
-    def intents(self) -> list[bytes]:
-        return [bits for (bits,) in self.run("SELECT bits FROM concept WHERE lattice = ?")]
-
-    def concepts(self) -> list[StoredConcept]:
-        rows = self.run(
-            """SELECT id, bits, support, examples, majority, purity, seal, (
-                SELECT group_concat(coalesce(child.id, 'missing'), ' ') FROM edge
-                LEFT JOIN concept AS child ON child.node = edge.child
-                WHERE edge.parent = parent.node
-            ) FROM concept AS parent WHERE lattice = ?"""
-        )
-        return [StoredConcept._make([*row, (children or "").split()]) for *row, children in rows]
-
-    def faults(self, content: Content) -> list[str]:
-        report = self._database.execute("PRAGMA integrity_check")
-        return [f"SQLite reports: {line}" for (line,) in report if line != "ok"]
-
-    def find(self, ids: Sequence[str]) -> list[tuple[int, object, int]]:
-        return self.run(
-            """SELECT wanted.key, node, seal FROM json_each(?2) AS wanted
-            CROSS JOIN concept ON lattice = ?1 AND concept.id = wanted.value""",
-            as_json(ids),
-        ).fetchall()
-
-    def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
-        [[first]] = self._database.execute("SELECT coalesce(max(node), 0) + 1 FROM concept")
-        table = np.empty((len(concepts.ids), 9), object)
-        table[:, 0], table[:, 1] = np.arange(first, first + len(table)), self._number
-        table[:, 2], table[:, 3] = concepts.ids, np.array(to_bytes(concepts.intents), object)
-        for at, column in enumerate(concepts[2:], 4):
-            table[:, at] = column
-        self._insert_many("concept", table)
-        return table[:, 0].copy()
-
-    def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
-        self._database.executemany(
-            "UPDATE concept SET support = ?, examples = ?, majority = ?, purity = ?, seal = ?"
-            " WHERE node = ?",
-            zip(*(column.tolist() for column in (*concepts[2:], nodes)), strict=True),
-        )
-
-    def seal(self, nodes: Nodes, seals: Ints) -> None:
-        pairs = sorted(zip(nodes.tolist(), seals.tolist(), strict=True))
-        self._database.executemany("UPDATE concept SET seal = ?2 WHERE node = ?1", pairs)
-
-    def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
-        numbers = nodes.astype(np.int64)
-        edges = np.column_stack([np.repeat(numbers[parents], np.diff(offsets)), numbers[children]])
-        self._insert_many("edge", edges[np.argsort(edges[:, 0], kind="stable")])
-
-    def unlink(self, nodes: Nodes) -> int:
-        statement = "DELETE FROM edge WHERE parent IN (SELECT value FROM json_each(?))"
-        return self._database.execute(statement, [as_json(nodes.tolist())]).rowcount
-
-    def delete(self, nodes: Nodes) -> None:
-        statement = "DELETE FROM concept WHERE node IN (SELECT value FROM json_each(?))"
-        self._database.execute(statement, [as_json(nodes.tolist())])
-
-    def add_attributes(self, content: Content, places: range) -> None:
-        rows = ((self._number, *row) for row in attribute_rows(content, places))
-        self._database.executemany("INSERT INTO attribute VALUES (?, ?, ?, ?, ?, ?)", rows)
-
-    def add_examples(self, content: Content, places: range, revision: int) -> None:
-        rows = ((self._number, *row) for row in example_rows(content, places, revision))
-        self._database.executemany("INSERT INTO object VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-
-    def remove_examples(self, names: Sequence[str]) -> list[Any]:
-        where = "FROM object WHERE lattice = ? AND name = ?"
-        rows = [row for name in names for row in self.run(f"SELECT {_EXAMPLE} {where}", name)]
-        self._database.executemany(f"DELETE {where}", ((self._number, name) for name in names))
-        return rows
-
-    def set_recipe(self, recipe: dict[str, Any]) -> None:
-        self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", as_json(recipe))
-
-    def save(self, head: Head) -> None:
-        values = asdict(head)
-        settings = ", ".join(f"{column} = :{column}" for column in values)
-        self._database.execute(f"UPDATE lattice SET {settings} WHERE key = :key", values)
-        self.head = head
-
-    def erase(self) -> None:
-        self.run("DELETE FROM edge WHERE parent IN (SELECT node FROM concept WHERE lattice = ?)")
-        for table in ("concept", "object", "attribute", "recipe"):
-            self.run(f"DELETE FROM {table} WHERE lattice = ?")
-        self.run("DELETE FROM lattice WHERE number = ?")
-
-    def _insert_many(self, table: str, rows: np.ndarray[Any, Any]) -> None:
-        """Many rows a statement: starting one costs more than storing a small row."""
-        marks = f"({', '.join('?' * rows.shape[1])})"
-        for start in range(0, len(rows), _ROWS_PER_INSERT):
-            part = rows[start : start + _ROWS_PER_INSERT]
-            statement = f"INSERT INTO {table} VALUES {', '.join([marks] * len(part))}"
-            self._database.execute(statement, part.ravel().tolist())
-
-
-_HEAD = ", ".join(field.name for field in fields(Head))
-
-
-class SqliteStore:
-    chunk = 400_000
-
-    def __init__(self, path: Path, notify: Notify = lambda _: None) -> None:
-        self.path = path
-        self._file = SqliteFile(path, notify)
-
-    def heads(self) -> list[Head]:
-        with self._file.transaction(write=False) as database:
-            return [lattice.head for lattice in _lattices(database)]
-
-    def head(self, name: str) -> Head:
-        with self._file.transaction(write=False) as database:
-            return _named(database, name).head
-
-    def load(self, name: str) -> tuple[Head, Content]:
-        with self._file.transaction(write=False) as database:
-            lattice = _named(database, name)
-            rows = lattice.content_rows()
-        return verified(lattice.head, *rows)
-
-    def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
-        with self._file.transaction(write=False) as database:
-            rows = _current(database, head).run(
-                """SELECT wanted.key, parent.seal, child.bits FROM json_each(?2) AS wanted
-                CROSS JOIN concept AS parent ON parent.lattice = ?1 AND parent.id = wanted.value
-                LEFT JOIN edge ON edge.parent = parent.node
-                LEFT JOIN concept AS child ON child.node = edge.child
-                WHERE parent.seal""",
-                as_json(ids),
-            )
-            return [
-                (place, seal, [row[2] for row in group if row[2] is not None])
-                for (place, seal), group in groupby(rows, itemgetter(0, 1))
-            ]
-
-    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
-        with self._writing(create=True) as database:
-            old = _look_up(database, head.name)
-            require_replaceable(old.head if old else None, replace)
-            if old:
-                old.erase()
-            marks = ", ".join("?" * len(fields(Head)))
-            database.execute(f"INSERT INTO lattice ({_HEAD}) VALUES ({marks})", astuple(head))
-            lattice = _named(database, head.name)
-            lattice.set_recipe(content.recipe)
-            lattice.add_attributes(content, range(head.attributes))
-            lattice.add_examples(content, range(head.objects), head.revision)
-            lattice.insert(top, content.context.attributes)
-
-    def read(self, head: Head, work: Callable[[Transaction], T]) -> T:
-        with self._file.transaction(write=False) as database:
-            return work(_current(database, head))
-
-    def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
-        with self._writing() as database:
-            return work(_current(database, head))
-
-    def holding(self, name: str) -> AbstractContextManager[None]:
-        return self._file.holding()
-
-    def drop(self, name: str) -> None:
-        with self._writing() as database:
-            _named(database, name).erase()
-        with suppress(StoreError):  # the lattice is gone in any case
-            self._file.compact()
-
-    def sweep(self) -> None:
-        """Nothing is ever left behind: a lattice comes and goes in one transaction."""
-
-    def close(self) -> None:
-        """Nothing stays open: each transaction has its own connection."""
-
-    @contextmanager
-    def _writing(self, create: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._file.transaction(write=True, create=create) as database:
-            if format_of(database) == 1:
-                _migrate(database)
-            yield database
-
-
-def _migrate(database: sqlite3.Connection) -> None:
-    """From format 1, within the first write's own transaction."""
-    database.execute(f"ALTER TABLE lattice ADD COLUMN format INTEGER NOT NULL DEFAULT {FORMAT}")
-    database.execute("ALTER TABLE lattice ADD COLUMN checksum INTEGER")
-    database.execute(f"PRAGMA user_version = {FORMAT}")
-    for lattice in _lattices(database):
-        total = stored_checksum(lattice.head, *lattice.content_rows())
-        lattice.save(replace(lattice.head, checksum=total))
-
-
-def _lattices(database: sqlite3.Connection, name: str | None = None) -> list[SqliteTransaction]:
-    """The lattice of that name, or all of them."""
-    columns = _HEAD.replace("format, checksum", "1, NULL") if format_of(database) == 1 else _HEAD
-    query = f"SELECT number, {columns} FROM lattice WHERE name = coalesce(?, name) ORDER BY name"
-    rows = database.execute(query, [name]).fetchall()
-    return [SqliteTransaction(database, row[0], head_of(row[1:])) for row in rows]
-
-
-def _look_up(database: sqlite3.Connection, name: str) -> SqliteTransaction | None:
-    return next(iter(_lattices(database, name)), None)
-
-
-def _named(database: sqlite3.Connection, name: str) -> SqliteTransaction:
-    if lattice := _look_up(database, name):
-        return lattice
-    raise not_found(name)
-
-
-def _current(database: sqlite3.Connection, head: Head) -> SqliteTransaction:
-    lattice = _look_up(database, head.name)
-    require_current(head, lattice.head if lattice else None)
-    assert lattice
-    return lattice
