@@ -45,6 +45,10 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("latticedb-fca")
     if name not in _HOMES:
         raise AttributeError(f"module 'latticedb' has no attribute {name!r}")
     return getattr(import_module(f"latticedb.{_HOMES[name]}"), name)

@@ -1,13 +1,23 @@
-"""What a user can choose. Light enough for `--help` to import."""
+"""What a user can choose, and the checks on it. Light enough for `--help` to import."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from enum import StrEnum
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from latticedb.errors import InputError
+
+Names: TypeAlias = str | Sequence[str]
+File: TypeAlias = Path | str
 
 MAX_CONCEPTS = 2_000_000
 """A whole build stops past this many concepts."""
 KEEP = 50_000
 """Classifying grows a stored lattice to at most this many concepts."""
 QUERY_SECONDS = 60.0
+"""A query is stopped after this long, so that a mistake in one does not hold up a shared server."""
+SIGNATURE_NAMES = ("radon", "zernike", "fourier-mellin", "gradients", "structural")
 
 
 class Ranking(StrEnum):
@@ -76,3 +86,59 @@ class TrainOptions:
     words: int = 500
     word_filter: bool = True
     min_support: int | None = None
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a table. A field is a keyword of each method that reads one, and an option in
+    cli/groups.py; it reaches the readers in database/examples.py and database/contexts.py."""
+
+    label: str | None = None
+    id: str | None = None
+    ignore: tuple[str, ...] = ()
+
+
+def table_options(keywords: Mapping[str, Any]) -> TableOptions:
+    """Those of a method's keywords that say how to read a table."""
+    return TableOptions(**_picked(TableOptions, keywords))
+
+
+def train_options(keywords: Mapping[str, Any]) -> TrainOptions:
+    """Those of a method's keywords that say how to learn, checked.
+
+    TrainOptions does not check itself, since a stored classifier must open whatever it was given.
+    """
+    import msgspec
+
+    try:
+        options = msgspec.convert(_picked(TrainOptions, keywords), TrainOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"A training option is wrong: {error}.") from error
+    for name in options.signatures:
+        if name not in SIGNATURE_NAMES:
+            known = ", ".join(SIGNATURE_NAMES)
+            raise InputError(f"There is no signature {name!r}. Choose from: {known}.")
+    check_counts(0, seed=options.seed, copies=options.copies, min_support=options.min_support)
+    check_counts(1, words=options.words)
+    return options
+
+
+def check_counts(least: int, **counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < least:
+            raise InputError(f"`{name}` is a count: {least} or more.")
+
+
+def as_list(given: object) -> Sequence[Any]:
+    """One item stands for a list of one. Text, an image and a table are each one item."""
+    if isinstance(given, str | bytes | Mapping) or getattr(given, "ndim", 1) != 1:
+        return [given]
+    return list(given) if isinstance(given, Iterable) else [given]
+
+
+def _picked(kind: type[TrainOptions | TableOptions], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    picked = {}
+    for field in fields(kind):
+        given = keywords[field.name]
+        picked[field.name] = tuple(as_list(given)) if field.default == () else given
+    return picked

@@ -3,20 +3,35 @@
 import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
-from latticedb.cli import classifiers, demo, evaluate, lattices, shared, spot, stores
+import latticedb
+from latticedb.cli import (
+    browsing,
+    building,
+    classifying,
+    demo,
+    drawing,
+    evaluating,
+    groups,
+    querying,
+    serving,
+    spotting,
+    training,
+    upkeep,
+)
 from latticedb.cli.output import printable
 from latticedb.cli.parameters import FormatOption, StoreOption
 from latticedb.errors import LatticeDBError
 
 _COMMANDS = (
-    *(demo.demo, classifiers.train, classifiers.classify, evaluate.evaluate, spot.spot),
-    *(lattices.build, lattices.add, lattices.remove, lattices.objects, lattices.concepts),
-    *(lattices.implications, lattices.rules, lattices.draw, stores.query),
-    *(stores.list_, stores.info, stores.check, stores.prune, stores.drop),
-    *(stores.export, stores.import_, stores.copy, stores.serve),
+    *(demo.demo, training.train, classifying.classify, evaluating.evaluate, spotting.spot),
+    *(building.build, building.add, building.remove, browsing.objects, browsing.concepts),
+    *(browsing.implications, browsing.rules, drawing.draw, querying.query),
+    *(upkeep.list_, upkeep.info, upkeep.check, upkeep.prune, upkeep.drop),
+    *(upkeep.export, upkeep.import_, upkeep.copy, serving.serve),
 )
 
 # Plain help needs no rich, and a pretty traceback could show a password among the locals.
@@ -28,11 +43,25 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for function in _COMMANDS:
-    app.command(function.__name__.rstrip("_"))(shared.with_shared_options(function))
+    app.command(function.__name__.rstrip("_"))(groups.with_shared_options(function))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"latticedb {latticedb.__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _common(context: typer.Context, store: StoreOption = None, format: FormatOption = None) -> None:
+def _common(
+    context: typer.Context,
+    store: StoreOption = None,
+    format: FormatOption = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Concept lattices in a graph database, and classifiers that navigate them."""
     given = {key: value for key, value in {"store": store, "format": format}.items() if value}
     context.default_map = {str(context.invoked_subcommand): given}

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from latticedb.cli.output import Format
+from latticedb.errors import InputError
 
 StoreOption = Annotated[
     str | None,
@@ -21,8 +22,6 @@ Replace = Annotated[bool, Option("--replace", help="Overwrite a lattice of that 
 ReplaceFiles = Annotated[
     bool, Option("--replace", help="Overwrite files that LatticeDB cannot tell are its own.")
 ]
-Label = Annotated[str | None, Option(metavar="COLUMN", help="The column that holds the class.")]
-Id = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows.")]
 Boxes = Annotated[
     str | None,
     Option(metavar="FILE", help="Cut the examples from the sheets in SOURCE along these boxes."),
@@ -42,3 +41,9 @@ Keep = Annotated[int, Option(min=0, metavar="N", help="Grow the store to at most
 Save = Annotated[bool, Option(help="Store the concepts that are computed on the way.")]
 Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Use this many processes.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+
+
+def attributes_given(option: str, first: list[str] | None, more: list[str] | None) -> list[str]:
+    if more and not first:
+        raise InputError(f"What is {more[0]!r}? If it is an attribute, put {option} before it.")
+    return [*(first or ()), *(more or ())]

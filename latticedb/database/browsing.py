@@ -1,39 +1,131 @@
-"""Looking inside a lattice without Cypher."""
+"""Looking inside a lattice without Cypher: objects, concepts, implications and rules."""
+
+from __future__ import annotations
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
 from latticedb.content import Content, Example
+from latticedb.database.building import least_support
 from latticedb.database.results import ConceptInfo, ObjectInfo
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.bitsets import distinct, named, pack, sizes, unpack
 from latticedb.fca.concept import Concept, closure, concepts_of
 from latticedb.fca.context import class_counts
+from latticedb.fca.diagram import build_diagram
+from latticedb.fca.implications import canonical_basis
+from latticedb.fca.rules import Rule, luxenburger_basis
 from latticedb.fca.stability import stability_bounds
-from latticedb.options import Ranking
+from latticedb.options import (
+    MAX_CONCEPTS,
+    Names,
+    Ranking,
+    as_list,
+    check_counts,
+)
 from latticedb.store.expansions import describe
 from latticedb.store.lattice import StoredLattice
 
-_AT_ONCE = 20_000
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
 
 
-def list_objects(content: Content, having: Sequence[str]) -> list[ObjectInfo]:
-    real = content.without_copies()
+_AT_ONCE = 20_000  # concepts whose extents are in memory together
+
+
+def objects(self: Database, name: str, *, having: Names = ()) -> list[ObjectInfo]:
+    """The objects, with their classes and attributes.
+
+    Args:
+        having: Only those that have all these attributes.
+    """
+    real = self._client.load(name)[1].without_copies()
     context = real.context
-    [kept] = unpack(context.extents(context.attribute_set(having)), len(context.objects))
+    wanted = context.attribute_set(as_list(having))
+    [kept] = unpack(context.extents(wanted), len(context.objects))
     return [
         ObjectInfo(example.name, example.label, tuple(compress(context.attributes, row.tolist())))
         for example, row in compress(zip(real.examples, real.incidence, strict=True), kept)
     ]
 
 
-def list_concepts(
+def concepts(
+    self: Database,
+    name: str,
+    *,
+    having: Names = (),
+    sort: Ranking | str = Ranking.SUPPORT,
+    limit: int | None = None,
+    extents: bool = False,
+) -> list[ConceptInfo]:
+    """The stored concepts.
+
+    Args:
+        having: Only those that have all these attributes.
+        sort: "support" or "stability", the greatest first.
+        limit: Only the first so many.
+        extents: Name each concept's objects.
+    """
+    check_counts(0, limit=limit)
+
+    def work(lattice: StoredLattice) -> list[ConceptInfo]:
+        found = _listed(lattice, as_list(having), sort, limit, extents)
+        if not lattice.head.complete:
+            self._client.notify(f"{name!r} is partly built: `latticedb build` completes it.")
+        return found
+
+    return self._client.on_newest(name, work)
+
+
+def implications(
+    self: Database,
+    name: str,
+    *,
+    min_support: int | str | None = None,
+    max_concepts: int = MAX_CONCEPTS,
+) -> list[Rule]:
+    """The Duquenne-Guigues basis of implications.
+
+    Args:
+        min_support: Only what at least this many objects have, or a share such as "20%". By
+            default, an iceberg's own.
+        max_concepts: Fail past this many concepts.
+    """
+    real = self._client.load(name)[1].without_copies()
+    least = least_support(min_support, real)
+    return canonical_basis(real.context, least, max_concepts, progress=self._client.progress)
+
+
+def rules(
+    self: Database,
+    name: str,
+    *,
+    min_confidence: float = 0.0,
+    min_support: int | str | None = None,
+    limit: int | None = None,
+    max_concepts: int = MAX_CONCEPTS,
+) -> list[Rule]:
+    """The Luxenburger basis of association rules, the most confident first.
+
+    Args:
+        min_confidence: Only rules this sure, from 0 to 1.
+        min_support, max_concepts: As for `implications`.
+        limit: Only the first so many.
+    """
+    check_counts(0, limit=limit)
+    real = self._client.load(name)[1].without_copies()
+    least = least_support(min_support, real)
+    diagram = build_diagram(real.context, least, max_concepts, progress=self._client.progress)
+    return luxenburger_basis(real.context, diagram, min_confidence, least, limit)
+
+
+def _listed(
     lattice: StoredLattice, having: Sequence[str], sort: str, limit: int | None, extents: bool
 ) -> list[ConceptInfo]:
     """The stored concepts with these attributes, and their own concept even if it is not stored."""
@@ -54,7 +146,7 @@ def list_concepts(
     found = [
         concept
         for part in _parts(intents[order])
-        for concept in describe_concepts(lattice.content, part, extents)
+        for concept in _described(lattice.content, part, extents)
     ]
     if sort == Ranking.STABILITY:
         bounds = zip(lower[order].tolist(), upper[order].tolist(), strict=True)
@@ -62,7 +154,7 @@ def list_concepts(
     return found
 
 
-def describe_concepts(content: Content, intents: Bitsets, extents: bool) -> Iterator[ConceptInfo]:
+def _described(content: Content, intents: Bitsets, extents: bool) -> Iterator[ConceptInfo]:
     real, rows = content.without_copies().context, describe(content, intents)
     for at, intent in enumerate(named(intents, real.attributes)):
         extent = None
@@ -78,10 +170,9 @@ def _parts(intents: Bitsets) -> list[Bitsets]:
     return np.array_split(intents, 1 + len(intents) // _AT_ONCE)
 
 
-# Who is in a concept. A synthetic copy is shown, and counted, as the example it was made from.
-
-
 class Census:
+    """Who is in a concept. A synthetic copy is shown, and counted, as its original."""
+
     def __init__(self, content: Content) -> None:
         self._content = content
 
@@ -119,8 +210,6 @@ class Census:
         return [(content.classes[code], float(counts[code] / counts.sum())) for code in order]
 
 
-# Finding concepts by the names of classes, attributes and objects.
-
 Kind = Literal["class", "attribute", "object"]
 
 
@@ -150,10 +239,10 @@ def search(content: Content, text: str, most: int) -> Iterator[Match]:
 
 
 def _closest(names: Iterable[str], text: str, most: int) -> list[str]:
-    wanted = _plain(text)
-    found = (name for name in names if wanted in _plain(name))
-    return heapq.nsmallest(most, found, lambda name: (_plain(name).index(wanted), len(name)))
+    wanted = _folded(text)
+    found = (name for name in names if wanted in _folded(name))
+    return heapq.nsmallest(most, found, lambda name: (_folded(name).index(wanted), len(name)))
 
 
-def _plain(text: str) -> str:
+def _folded(text: str) -> str:
     return text.casefold().replace(" ", "")

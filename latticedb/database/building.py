@@ -1,15 +1,73 @@
 """Putting lattices into the store: whole, as icebergs, or with their top alone."""
 
-from dataclasses import dataclass, replace
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from latticedb.content import Content
 from latticedb.database.client import Client
+from latticedb.database.results import Info
 from latticedb.errors import InputError, StaleError
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.lattice import support_count
-from latticedb.options import MAX_CONCEPTS
+from latticedb.options import (
+    MAX_CONCEPTS,
+    Names,
+    TableOptions,
+    as_list,
+    check_counts,
+    table_options,
+)
 from latticedb.store.lattice import StoredLattice, create, store_diagram
 from latticedb.store.protocol import Head
+
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
+    from latticedb.database.contexts import ContextSource
+
+
+def build(
+    self: Database,
+    name: str,
+    source: ContextSource | None = None,
+    *,
+    min_support: int | str | None = None,
+    on_demand: bool = False,
+    max_concepts: int = MAX_CONCEPTS,
+    scale: Names = (),
+    id: str | None = None,
+    label: str | None = None,
+    ignore: Names = (),
+    replace: bool = False,
+    jobs: int | None = None,
+) -> Info:
+    """Build the lattice of a context or a table.
+
+    Args:
+        source: A Context, a context file or a table. Without it, the stored lattice is completed.
+        min_support: Only what at least this many objects have, or a share such as "20%".
+        on_demand: Store the top alone, and other concepts when they are visited.
+        max_concepts: Fail past this many concepts.
+        scale: How columns become attributes, each as "age=bins:5" or "size=ordinal:S,M,L".
+        label, id, ignore: As for `train`.
+        replace: Overwrite a lattice of that name.
+        jobs: How many threads to use. By default, all.
+    """
+    table = table_options(locals())
+    check_counts(1, jobs=jobs)
+    builder = Builder(self._client, on_demand, max_concepts, jobs)
+    if source is None:
+        if scale or replace or table != TableOptions():
+            raise InputError("--scale, --replace and the options for a table need a SOURCE.")
+        return Info.of(builder.complete(name, min_support))
+    from latticedb.database.contexts import first_content
+
+    revision = self._client.first_revision(name, replace)
+    content = first_content(source, table, as_list(scale), self._client.notify)
+    content = dataclasses.replace(content, min_support=least_support(min_support, content))
+    return Info.of(builder.create(name, content, revision, replace))
 
 
 @dataclass(frozen=True)
@@ -44,7 +102,7 @@ class Builder:
             if least != content.min_support:
                 if head.method:
                     raise InputError("A classifier's minimum support is set by `latticedb train`.")
-                iceberg = replace(content, min_support=least)
+                iceberg = dataclasses.replace(content, min_support=least)
                 return self.create(name, iceberg, head.revision + 1, head)
             if not head.complete and not self.on_demand:
                 lattice.build(
@@ -54,13 +112,6 @@ class Builder:
 
         self.client.store.sweep()
         return self.client.on_newest(name, work)
-
-
-def prune(client: Client, name: str) -> Head:
-    """Under a new key, so that the old concepts vanish at once however many they are."""
-    return client.on_newest(
-        name, lambda old: create(client.store, name, old.content, old.head.revision, old.head)
-    )
 
 
 def least_support(given: int | str | None, content: Content) -> int:

@@ -1,25 +1,43 @@
 """Adding and removing objects. Clients that do so at once each get their turn."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from latticedb.content import Content
-from latticedb.database.client import Client
-from latticedb.errors import LimitError, NameTakenError, NotFoundError, StaleError
+from latticedb.database.client import Client, Revise
+from latticedb.database.results import Info
+from latticedb.errors import (
+    InputError,
+    LimitError,
+    NameTakenError,
+    NotFoundError,
+    StaleError,
+)
+from latticedb.fca.context import Context
 from latticedb.messages import counted, some
-from latticedb.options import MAX_CONCEPTS
+from latticedb.options import (
+    MAX_CONCEPTS,
+    File,
+    Names,
+    as_list,
+    table_options,
+)
 from latticedb.serialise import from_builtins, to_builtins
 from latticedb.store.lattice import StoredLattice, create
 from latticedb.store.protocol import Head, T
 from latticedb.store.revising import Revision
 
-Revise: TypeAlias = Callable[[Content, Sequence[str], Sequence[str]], tuple[Content, bool]]
-"""The content less the objects first named, plus the new ones under the second names, and whether
-it was learnt again."""
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
+    from latticedb.database.contexts import ContextSource
+    from latticedb.database.examples import ExampleReader, ExampleSource
 
 Choose: TypeAlias = Callable[[Content], tuple[tuple[str, ...], tuple[str, ...]]]
 """The names of the objects that leave this content, and of those that join it."""
@@ -33,25 +51,49 @@ class _Written(NamedTuple):
 
 
 def add(
-    client: Client, name: str, given: Sequence[str], numbered: bool, revise: Revise, overwrite: bool
-) -> Head:
-    def choose(old: Content) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        names = _next_numbers(old, len(given)) if numbered else tuple(given)
-        taken = tuple(sorted(set(names) & set(old.context.objects)))
-        if taken and not overwrite:
-            raise NameTakenError(
-                f"{name!r} already has {some(taken)}: pass --replace, or use other names."
-            )
-        return taken, names
+    self: Database,
+    name: str,
+    source: ExampleSource | ContextSource,
+    *,
+    class_name: str | None = None,
+    label: str | None = None,
+    id: str | None = None,
+    ignore: Names = (),
+    boxes: File | None = None,
+    negative: bool = False,
+    replace: bool = False,
+) -> Info:
+    """Add objects: new rows, corrections or a new class.
 
-    head, names = _change(client, name, choose, revise)
-    span = f", numbered from {names[0]}" if numbered and names else ""
-    client.notify(f"Added {counted(len(names), 'object')}{span}.")
-    return head
+    Args:
+        source: Objects, in the form that the lattice came from.
+        class_name: The class of them all.
+        label, id, ignore, boxes: As for `train`.
+        negative: The images are false hits: their like is not spotted again.
+        replace: Overwrite objects that have the same names.
+    """
+    client, table = self._client, table_options(locals())
+    class_name = None if class_name is None else str(class_name)
+    if self.info(name).method is None:
+        from latticedb.database.contexts import additions
+
+        if boxes or negative:
+            raise InputError("--boxes and --negative are for a classifier of symbols.")
+        given, numbered, revise = additions(client, name, source, table, class_name)
+        return Info.of(_add(client, name, given, numbered, revise, replace))
+    from latticedb.database.examples import ExampleReader
+
+    reader = ExampleReader(table, class_name, boxes)
+    return Info.of(_add_examples(client, name, source, reader, negative, replace))
 
 
-def remove(client: Client, name: str, objects: Sequence[str]) -> Head:
-    names = tuple(dict.fromkeys(objects))
+def remove(self: Database, name: str, objects: Names) -> Info:
+    """Take objects out, and their synthetic copies with them.
+
+    Args:
+        objects: Their names, as the method `objects` gives them.
+    """
+    client, names = self._client, tuple(dict.fromkeys(as_list(objects)))
 
     def choose(old: Content) -> tuple[tuple[str, ...], tuple[str, ...]]:
         present = set(old.without_copies().context.objects)
@@ -74,6 +116,59 @@ def remove(client: Client, name: str, objects: Sequence[str]) -> Head:
 
     head, _ = _change(client, name, choose, revise)
     client.notify(f"Removed {counted(len(names), 'object')}.")
+    return Info.of(head)
+
+
+def _add_examples(
+    client: Client,
+    name: str,
+    source: ExampleSource | Context,
+    reader: ExampleReader,
+    negative: bool,
+    overwrite: bool,
+) -> Head:
+    from latticedb.classify.training import Change
+    from latticedb.database.examples import refuse_serial_numbers
+    from latticedb.formats.samples import Rows
+
+    if isinstance(source, Context):
+        raise InputError("A classifier learns from rows or images, not from a context.")
+    if negative:
+        from latticedb.spotting.examples import NEGATIVE
+
+        if reader.class_name:
+            raise InputError("A negative example has no class. Drop --class or --negative.")
+        reader = replace(reader, class_name=NEGATIVE)
+    reader = reader.like(client.load(name)[1])
+    samples = reader.read(source, client.notify)
+    if negative and isinstance(samples, Rows):
+        raise InputError("--negative is for images of false hits. Give a row its --class.")
+    if isinstance(source, Path | str) and not reader.class_name and not reader.boxes:
+        refuse_serial_numbers(Path(source), samples, reader.classes)
+
+    change = Change(samples, client.progress)
+    numbered = isinstance(samples, Rows) and samples.id_column is None
+    head = _add(client, name, samples.names, numbered, change.apply, overwrite)
+    if not negative and (new := sorted(map(str, set(samples.labels) - reader.classes))):
+        client.notify(f"New classes: {some(new)}.")
+    return head
+
+
+def _add(
+    client: Client, name: str, given: Sequence[str], numbered: bool, revise: Revise, overwrite: bool
+) -> Head:
+    def choose(old: Content) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        names = _next_numbers(old, len(given)) if numbered else tuple(given)
+        taken = tuple(sorted(set(names) & set(old.context.objects)))
+        if taken and not overwrite:
+            raise NameTakenError(
+                f"{name!r} already has {some(taken)}: pass --replace, or use other names."
+            )
+        return taken, names
+
+    head, names = _change(client, name, choose, revise)
+    span = f", numbered from {names[0]}" if numbered and names else ""
+    client.notify(f"Added {counted(len(names), 'object')}{span}.")
     return head
 
 

@@ -1,214 +1,82 @@
-"""Classifying inputs of any size, a batch at a time, all on one revision of the lattice."""
+"""Labelling rows and images with a stored classifier."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
-
-from latticedb.arrays import Grey
-from latticedb.classify.answer import Answer
-from latticedb.classify.classifier import Classifier
-from latticedb.classify.illustration import explanation_picture
-from latticedb.classify.recipe import Settings
-from latticedb.content import Content
-from latticedb.database.client import Client
 from latticedb.database.workers import Workers
-from latticedb.errors import InputError
-from latticedb.formats.disk import read_bytes
-from latticedb.formats.marks import with_mark
-from latticedb.formats.outputs import Outputs
-from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, batches, subset
-from latticedb.formats.sources import read_queries
-from latticedb.formats.tables import TableSource
-from latticedb.store.lattice import StoredLattice
-from latticedb.store.location import Location, Login
-from latticedb.store.protocol import Head
+from latticedb.options import (
+    KEEP,
+    File,
+    as_list,
+)
 
-# Pictures that explain answers about images, written into a folder.
-
-_LONGEST_STEM = 50
-
-
-class PictureFolder:
-    """Files are numbered, since inputs in different folders may share a name."""
-
-    def __init__(self, folder: Path, queries: Sequence[object], outputs: Outputs) -> None:
-        self._folder, self._outputs, self._done = folder, outputs, 0
-        outputs.prepare([self._file(*each) for each in enumerate(_names(queries), 1)], folder)
-
-    def write(self, content: Content, batch: Samples, answers: Sequence[Answer]) -> None:
-        for image, answer in zip(_pictures(batch).images, answers, strict=True):
-            self._done += 1
-            if not answer.error:
-                picture = with_mark(explanation_picture(content, image, answer))
-                self._outputs.write(self._file(self._done, answer.input), picture)
-
-    def _file(self, number: int, name: str) -> Path:
-        return self._folder / f"{number:04}-{Path(name).stem[:_LONGEST_STEM]}-explained.png"
-
-
-def _names(queries: Sequence[object]) -> Iterator[str]:
-    """What the answers will be called."""
-    for number, query in enumerate(queries, 1):
-        if isinstance(query, np.ndarray | bytes):
-            yield str(number)
-        elif isinstance(query, str | os.PathLike):
-            yield from _pictures(read_queries(os.fspath(query), notify=lambda _: None)).names
-        else:
-            yield from _pictures(query).names
-
-
-def _pictures(samples: object) -> Pictures:
-    if not isinstance(samples, Pictures):
-        raise InputError("--pictures is for images. A row's explanation is its rule: --explain.")
-    return samples
-
-
-Query: TypeAlias = Samples | TableSource | Grey | bytes
-_BATCH = 4000
-_IMAGES_A_TASK = 250
-
-
-@dataclass(frozen=True)
-class Request:
-    keep: int
-    explain: bool
-    top: int
-
-    def __post_init__(self) -> None:
-        if min(self.keep, self.top) < 0:
-            raise InputError("`keep` and `top` are counts: 0 or more.")
+if TYPE_CHECKING:
+    from latticedb.classify.answer import Answer
+    from latticedb.database.batches import Query
+    from latticedb.database.connection import Database
 
 
 def classify(
-    client: Client,
-    lattice: StoredLattice,
-    inputs: Sequence[Query],
-    request: Request,
-    workers: Workers,
-) -> Iterator[tuple[Samples, list[Answer]]]:
-    """Each batch with its answers, in the order of the inputs."""
-    classifier = Classifier(lattice.content)
-    sources = _read(client, inputs, classifier.recipe.settings)
-    total, done = sum(len(samples.names) for samples in sources), 0
+    self: Database,
+    name: str,
+    inputs: Query | Sequence[Query],
+    *,
+    explain: bool = False,
+    pictures: File | None = None,
+    replace: bool = False,
+    top: int = 0,
+    keep: int = KEEP,
+    save: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[Answer]:
+    """An answer for each row or image, in order.
 
-    def progress(stage: str, within: int, _: int | None) -> None:
-        client.progress("Classifying", done + within, total)
-
-    with workers.running():
-        if workers.scheduler or effective_n_jobs(None) > 1:
-            parts = _batches(sources, _task_size(sources, total))
-            answers = _elsewhere(client.location, lattice, parts, request, workers)
-        else:
-            parts = _batches(sources, _BATCH)
-            answers = (
-                classifier.classify(
-                    batch, lattice, explain=request.explain, top=request.top, progress=progress
-                )
-                for batch in parts
-            )
-        for found, batch in zip(answers, parts, strict=True):
-            done += len(found)
-            client.progress("Classifying", done, total)
-            yield batch, found
+    Args:
+        inputs: Paths of tables, images or folders; DataFrames; or images as bytes or arrays.
+        explain: Give each answer an `explanation`.
+        pictures: A folder for pictures of each image beside the examples that it reached.
+        replace: Overwrite files that LatticeDB cannot tell are its own.
+        top: List this many nearest examples in each answer.
+        keep: Grow the stored lattice to at most this many concepts.
+        save: False stores no concept. The answers are the same.
+        jobs, scheduler: As for `train`.
+    """
+    return list(stream(**locals()))
 
 
-def first_answer(client: Client, lattice: StoredLattice, query: Query) -> Answer:
-    """For the first row or image alone, with its explanation."""
-    classifier = Classifier(lattice.content)
-    [samples] = _read(client, [query], classifier.recipe.settings)
-    if not samples.names:
-        raise InputError("There is nothing to classify. Give a row or an image.")
-    return classifier.classify(subset(samples, slice(1)), lattice, explain=True)[0]
+def stream(
+    self: Database,
+    name: str,
+    inputs: Query | Sequence[Query],
+    *,
+    explain: bool = False,
+    pictures: File | None = None,
+    replace: bool = False,
+    top: int = 0,
+    keep: int = KEEP,
+    save: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Answer]:
+    """The answers of `classify` as they come, so that any number of images fits in memory.
 
+    Args:
+        inputs, explain, pictures, replace, top, keep, save, jobs, scheduler: As for `classify`.
+    """
+    from latticedb.database import batches
 
-def _read(client: Client, inputs: Sequence[Query], settings: Settings) -> list[Samples]:
-    """Pictures that follow one another are joined, so that they share their trips to the store."""
-    sources: list[Samples] = []
-    for number, query in enumerate(inputs, 1):
-        if isinstance(query, np.ndarray | bytes):
-            query = Pictures((str(number),), (None,), (query,))
-        elif not isinstance(query, Rows | Pictures | pd.DataFrame | os.PathLike | str):
-            raise InputError(f"A {type(query).__name__} is no query. Give a path or a DataFrame.")
-        elif not isinstance(query, Rows | Pictures):
-            query = read_queries(
-                query, id=settings.id, like=settings.notation, notify=client.notify
-            )
-        sources.append(query)
-    joined: list[Samples] = []
-    for _, run in groupby(sources, type):
-        alike = list(run)
-        if pictures := [one for one in alike if isinstance(one, Pictures)]:
-            names = tuple(name for one in pictures for name in one.names)
-            images = tuple(image for one in pictures for image in one.images)
-            alike = [Pictures(names, (None,) * len(names), images)]
-        joined += alike
-    return joined
-
-
-def _task_size(sources: Sequence[Samples], total: int) -> int:
-    most = _BATCH if all(isinstance(one, Rows) for one in sources) else _IMAGES_A_TASK
-    return int(min(most, 1 + total // effective_n_jobs(None)))
-
-
-def _batches(sources: Sequence[Samples], size: int) -> list[Samples]:
-    return [batch for samples in sources for batch in batches(samples, size)]
-
-
-def _elsewhere(
-    location: Location,
-    lattice: StoredLattice,
-    parts: Sequence[Samples],
-    request: Request,
-    workers: Workers,
-) -> Iterator[list[Answer]]:
-    """A cluster shares neither our files nor our password: its workers have their own login."""
-    remote = workers.scheduler is not None
-    task = _Task(
-        None if remote and location.embedded else location.address,
-        None if remote else location.login,
-        lattice.head,
-        lattice.content,
-        request,
-    )
-    calls = (delayed(_work)(task, _portable(batch) if remote else batch) for batch in parts)
-    yield from Parallel(return_as="generator", batch_size=1)(calls)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _Task:
-    address: str | None
-    login: Login | None
-    head: Head
-    content: Content
-    request: Request
-
-
-def _work(task: _Task, batch: Samples) -> list[Answer]:
-    classifier, request = Classifier(task.content), task.request
-    if task.address is None:
-        return classifier.classify(batch, explain=request.explain, top=request.top)
-    with closing(Location.of(task.address, task.login).open()) as store:
-        lattice = StoredLattice(store, task.head, task.content, request.keep)
-        return classifier.classify(batch, lattice, explain=request.explain, top=request.top)
-
-
-def _portable(batch: Samples) -> Samples:
-    if isinstance(batch, Rows):
-        return batch
-    return replace(batch, images=tuple(map(_as_bytes, batch.images)))
-
-
-def _as_bytes(image: ImageSource) -> ImageSource:
-    if not isinstance(image, Path):
-        return image
-    with suppress(OSError, InputError):
-        return read_bytes(image)
-    return b""  # reported with the other unreadable images
+    request = batches.Request(keep if save else 0, explain or pictures is not None, top)
+    lattice, workers = self.lattice(name, keep=request.keep), Workers(jobs, scheduler)
+    queries, folder = as_list(inputs), None
+    if pictures is not None:
+        folder = batches.PictureFolder(
+            Path(pictures), queries, self._client.outputs(replace, queries)
+        )
+    for batch, answers in batches.classify(self._client, lattice, queries, request, workers):
+        if folder is not None:
+            folder.write(lattice.content, batch, answers)
+        yield from answers

@@ -3,8 +3,9 @@
 import random
 import time
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
 
 from latticedb.content import Content
 from latticedb.errors import InputError, NotFoundError, StaleError
@@ -14,8 +15,16 @@ from latticedb.store.lattice import StoredLattice
 from latticedb.store.location import Location
 from latticedb.store.protocol import Head, T, name_taken
 
-MAX_NAME = 200
-_ATTEMPTS = 200
+if TYPE_CHECKING:
+    from latticedb.formats.outputs import Outputs
+
+Revise: TypeAlias = Callable[[Content, Sequence[str], Sequence[str]], tuple[Content, bool]]
+"""The content less the objects first named, plus the new ones under the second names, and whether
+it was learnt again."""
+
+MAX_NAME = 200  # characters
+_ATTEMPTS = 200  # about three minutes of pauses at most, far more than a busy team needs
+_PAUSE_STEP, _LONGEST_PAUSE = 0.02, 1.0  # seconds; growing and random, so that rivals fall apart
 
 
 class Client:
@@ -36,6 +45,12 @@ class Client:
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
         return StoredLattice(self.store, *self.load(name), keep, self.notify)
+
+    def outputs(self, replace: bool, inputs: Sequence[object] = (), lattice: str = "") -> "Outputs":
+        """Writes files, but never over the store or the inputs."""
+        from latticedb.formats.outputs import Outputs
+
+        return Outputs(replace, self.location.address, inputs, lattice)
 
     def displaced(self, name: str, replace: bool) -> Head | None:
         """What a new lattice would replace. Asking first spares the work if the name is taken."""
@@ -70,7 +85,7 @@ def until_current(work: Callable[[], T]) -> T:
         try:
             return work()
         except StaleError:
-            time.sleep(random.uniform(0, min(0.02 * attempt, 1)))
+            time.sleep(random.uniform(0, min(_PAUSE_STEP * attempt, _LONGEST_PAUSE)))
     return work()
 
 

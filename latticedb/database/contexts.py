@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from latticedb.content import Attribute, Content
-from latticedb.database import changing
-from latticedb.database.client import Client
+from latticedb.database.client import Client, Revise
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import find_column, require_column
@@ -19,9 +18,9 @@ from latticedb.formats.crosstable import cross_column, cross_table
 from latticedb.formats.tables import TableSource
 from latticedb.formats.values import Notation
 from latticedb.messages import Notify, some
+from latticedb.options import TableOptions
 from latticedb.scaling.conceptual import Column, Kind, Scaled, Scales, fit_scales
 from latticedb.serialise import from_builtins, to_builtins
-from latticedb.store.protocol import Head
 
 ContextSource: TypeAlias = Context | TableSource
 
@@ -45,14 +44,14 @@ class Objects(NamedTuple):
 
 
 def first_content(
-    source: ContextSource, id: str | None, label: str | None, scale: Sequence[str], notify: Notify
+    source: ContextSource, table: TableOptions, scale: Sequence[str], notify: Notify
 ) -> Content:
-    if not _is_table(source):
-        if id or label or scale:
-            raise InputError("A context has no columns. Drop --id, --label and --scale.")
+    if isinstance(source, Context) or is_context_file(source):
+        if scale or table != TableOptions():
+            raise InputError("A context has no columns. Drop --scale and the options for a table.")
         return Content.of(_context(source, notify))
-    frame = read_objects(source, id=id, features=[label] if label else [], notify=notify)
-    label = label and require_column(frame.columns, label)
+    frame = _read_table(source, table, [table.label] if table.label else [], None, notify)
+    label = table.label and require_column(frame.columns, table.label)
     cells, labels, _ = _objects(frame, label)
     recipe = ContextRecipe(frame.index.name, label, Notation.of(frame))
     if not scale and (context := cross_table(cells)):
@@ -63,17 +62,12 @@ def first_content(
     return _scaled_content(frame.index, labels, scaled, recipe)
 
 
-def add(
-    client: Client,
-    name: str,
-    source: ContextSource,
-    id: str | None,
-    label: str | None,
-    class_name: str | None,
-    overwrite: bool,
-) -> Head:
+def additions(
+    client: Client, name: str, source: ContextSource, table: TableOptions, class_name: str | None
+) -> tuple[Sequence[str], bool, Revise]:
+    """The new objects' names, whether those are mere numbers, and how to put the objects in."""
     first = client.load(name)[1]
-    objects = _read_more(first, source, id, label, client.notify)
+    objects = _read_more(first, source, table, client.notify)
     cells = objects.cells
     if class_name is not None:
         objects = objects._replace(labels=[class_name] * len(objects.labels))
@@ -86,7 +80,20 @@ def add(
         return _grown(content.without(removed), objects, names, client.notify), False
 
     given = cells.objects if isinstance(cells, Context) else cells.index.tolist()
-    return changing.add(client, name, given, objects.numbered, revise, overwrite)
+    return given, objects.numbered, revise
+
+
+def _read_table(
+    source: TableSource,
+    table: TableOptions,
+    features: Sequence[str],
+    like: Notation | None,
+    notify: Notify,
+) -> pd.DataFrame:
+    frame = read_objects(
+        source, id=table.id, features=[*features, *table.ignore], like=like, notify=notify
+    )
+    return frame.drop(columns=[require_column(frame.columns, name) for name in table.ignore])
 
 
 def _is_scaled(content: Content) -> bool:
@@ -94,10 +101,10 @@ def _is_scaled(content: Content) -> bool:
 
 
 def _read_more(
-    content: Content, source: ContextSource, id: str | None, label: str | None, notify: Notify
+    content: Content, source: ContextSource, table: TableOptions, notify: Notify
 ) -> Objects:
     recipe = from_builtins(ContextRecipe, content.recipe)
-    if not _is_table(source):
+    if isinstance(source, Context) or is_context_file(source):
         if recipe.scales:
             raise InputError("This lattice was scaled from a table. Add a table with its columns.")
         context = _context(source, notify)
@@ -105,11 +112,9 @@ def _read_more(
         unnamed = isinstance(source, Context) or Path(source).suffix.lower() == ".dat"
         return Objects(context, [None] * len(numbers), unnamed and context.objects == numbers)
     known = [c.name for c in recipe.scales.columns] if recipe.scales else content.context.attributes
-    wanted = label or recipe.label
-    frame = read_objects(
-        source, id=id, features=[*known, wanted or ""], like=recipe.notation, notify=notify
-    )
-    if not id and recipe.id and (column := find_column(frame.columns, recipe.id)):
+    label, wanted = table.label, table.label or recipe.label
+    frame = _read_table(source, table, [*known, wanted or ""], recipe.notation, notify)
+    if not table.id and recipe.id and (column := find_column(frame.columns, recipe.id)):
         frame = frame.set_index(column)
     label = require_column(frame.columns, label) if label else find_column(frame, wanted or "")
     spelt = {find_column(frame.columns, name): name for name in known if name not in frame}
@@ -156,10 +161,6 @@ def _joined(old: Content, more: Content, attributes: tuple[Attribute, ...]) -> C
         more.recipe or old.recipe,
         old.min_support,
     )
-
-
-def _is_table(source: ContextSource) -> bool:
-    return not isinstance(source, Context) and not is_context_file(source)
 
 
 def _context(source: ContextSource, notify: Notify) -> Context:

@@ -1,32 +1,54 @@
 """Lattices out to files and other stores, and back in."""
 
+from __future__ import annotations
+
+import os
 import sys
-from dataclasses import replace
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from latticedb.database.building import Builder
-from latticedb.database.checking import recipe_faults
-from latticedb.database.client import Client, until_current
-from latticedb.database.contexts import first_content
+from latticedb.database.client import Client, checked_name, until_current
+from latticedb.database.results import Info
+from latticedb.database.upkeep import recipe_faults
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.diagram import build_diagram
-from latticedb.formats.contexts import CONTEXT_SUFFIXES, context_bytes
-from latticedb.formats.disk import naming, read_bytes
-from latticedb.formats.graphml import graphml_bytes
-from latticedb.formats.limits import check_context
-from latticedb.formats.marks import with_mark
-from latticedb.formats.outputs import Outputs
-from latticedb.options import MAX_CONCEPTS
-from latticedb.store.archive import MAX_ARCHIVE_BYTES, from_archive, to_archive
+from latticedb.options import (
+    MAX_CONCEPTS,
+    File,
+    TableOptions,
+)
 from latticedb.store.lattice import StoredLattice
+from latticedb.store.location import Location, Login
 from latticedb.store.protocol import Head
 
-# A lattice as a file.
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
 
 
-def export(client: Client, name: str, path: Path, outputs: Outputs) -> None:
+_EXPANSIONS_AT_ONCE = 2000  # concepts to a write: few trips, yet short transactions
+
+
+def export(self: Database, name: str, file: File, *, replace: bool = False) -> None:
+    """Write a lattice to a file.
+
+    Args:
+        file: Its extension names the format: .json (the only one that keeps everything), .cxt,
+            .ctx, .cex, .csv, .tsv, .dat or .graphml.
+        replace: Overwrite files that LatticeDB cannot tell are its own.
+    """
+    from latticedb.formats.contexts import CONTEXT_SUFFIXES, context_bytes
+    from latticedb.formats.disk import naming
+    from latticedb.formats.graphml import graphml_bytes
+    from latticedb.formats.limits import check_context
+    from latticedb.formats.marks import with_mark
+    from latticedb.store.archive import to_archive
+
+    client, path = self._client, Path(file)
+    outputs = client.outputs(replace, lattice=checked_name(name))
     suffix, suffixes = path.suffix.lower(), (".json", ".graphml", *CONTEXT_SUFFIXES)
     if suffix not in suffixes:
         raise InputError(f"{path}: End the file's name in one of {', '.join(suffixes)}.")
@@ -51,28 +73,61 @@ def export(client: Client, name: str, path: Path, outputs: Outputs) -> None:
         client.notify("Only a .json file keeps the classifier: this one has no recipe.")
 
 
-_EXPANSIONS_AT_ONCE = 2000
+def import_(self: Database, name: str, file: File, *, replace: bool = False) -> Info:
+    """Read a lattice from a file.
 
+    Args:
+        file: A .json export, or a context file. A context, or the export of a complete lattice, is
+            built whole if it is not too large.
+        replace: Overwrite a lattice of that name.
+    """
+    from latticedb.database.contexts import first_content
+    from latticedb.formats.disk import naming, read_bytes
+    from latticedb.store.archive import MAX_ARCHIVE_BYTES, from_archive
 
-def import_(client: Client, name: str, path: Path, overwrite: bool) -> Head:
-    """A context file, or an export of a complete lattice, is built whole if it is not too large."""
-    revision = client.first_revision(name, overwrite)
+    client, path = self._client, Path(file)
+    revision = client.first_revision(name, replace)
     if path.suffix.lower() == ".json":
         with naming(path):
             content, whole = from_archive(read_bytes(path, MAX_ARCHIVE_BYTES))
             if faults := recipe_faults(content):
                 raise InputError(f"{faults[0]} Export the lattice again.")
     else:
-        content, whole = first_content(path, None, None, (), client.notify), True
+        content, whole = first_content(path, TableOptions(), (), client.notify), True
     builder = Builder(client, on_demand=not whole)
     try:
-        return builder.create(name, content, revision, overwrite)
+        head = builder.create(name, content, revision, replace)
     except LimitError:
         client.notify(f"It has over {MAX_CONCEPTS:,} concepts, so they are computed on demand.")
-        return replace(builder, on_demand=True).create(name, content, revision, overwrite)
+        head = Builder(client, on_demand=True).create(name, content, revision, replace)
+    return Info.of(head)
 
 
-def copy(source: Client, name: str, target: Client, new_name: str, overwrite: bool) -> Head:
+def copy(
+    self: Database,
+    name: str,
+    to: str | os.PathLike[str] | None = None,
+    *,
+    new_name: str | None = None,
+    login: Login | None = None,
+    replace: bool = False,
+) -> Info:
+    """Copy a lattice with its concepts.
+
+    Args:
+        to: The other store. By default, this one.
+        new_name: The copy's name. By default, the same.
+        login: For the other store. By default, this one's.
+        replace: Overwrite a lattice of that name.
+    """
+    own = self._client
+    location = Location.of(to or self.address, login or own.location.login)
+    target = Client(location, own.progress, own.notify)
+    with closing(target.store):
+        return Info.of(_copy(own, name, target, new_name or name, replace))
+
+
+def _copy(source: Client, name: str, target: Client, new_name: str, overwrite: bool) -> Head:
     """The same concepts are stored, but computed anew: that is quicker than reading them."""
 
     def work() -> Head:

@@ -38,7 +38,7 @@ class Info:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckResult:
     """The lattice is sound if there are no `faults`."""
 
     info: Info

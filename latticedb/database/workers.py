@@ -1,14 +1,17 @@
 """Where heavy work runs: in this process, in several, or on a Dask cluster."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from joblib import parallel_config
 
 from latticedb.errors import InputError
+from latticedb.options import check_counts
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 10  # a scheduler that runs answers at once; a wrong address should fail soon
 
 
 @dataclass(frozen=True)
@@ -17,23 +20,27 @@ class Workers:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError("--jobs is a number of processes: 1 or more.")
+        check_counts(1, jobs=self.jobs)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Within this, `joblib.Parallel()` uses these workers."""
-        with ExitStack() as stack:
-            if self.scheduler:
-                stack.enter_context(_cluster(self.scheduler))
-                stack.enter_context(parallel_config("dask", n_jobs=self.jobs or -1))
-            elif self.jobs:
-                stack.enter_context(parallel_config(n_jobs=self.jobs))
+        with self.connected() as in_use, in_use():
             yield
+
+    @contextmanager
+    def connected(self) -> Iterator[Callable[[], AbstractContextManager[object]]]:
+        """`running` in two steps, for a generator: it may stay connected while it yields, but
+        joblib's settings belong to the thread, and would hold in its caller's loop too."""
+        if self.scheduler:
+            with _cluster(self.scheduler) as client:
+                yield partial(parallel_config, "dask", n_jobs=self.jobs or -1, client=client)
+        else:
+            yield partial(parallel_config, n_jobs=self.jobs) if self.jobs else nullcontext
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[None]:
+def _cluster(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -41,16 +48,16 @@ def _cluster(address: str) -> Iterator[None]:
             "--scheduler needs Dask: install LatticeDB with its `cluster` extra."
         ) from error
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
+        client = Client(address, set_as_default=False, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address}: check the address, and that it runs."
         ) from error
-    with client:
+    with closing(client):
         try:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
             raise InputError(
                 f"The Dask scheduler at {address} has no worker: start one."
             ) from error
-        yield
+        yield client

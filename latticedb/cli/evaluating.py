@@ -1,4 +1,4 @@
-"""evaluate."""
+"""The command that measures accuracy, and how its reports are printed."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from latticedb.cli.groups import Keywords
 from latticedb.cli.output import Format, table_text
 from latticedb.cli.parameters import ReplaceFiles
 from latticedb.cli.session import Session
-from latticedb.cli.shared import Training
 from latticedb.errors import InputError
 from latticedb.options import Method
 
@@ -24,7 +24,8 @@ _CONFUSIONS_SHOWN = 10
 
 def evaluate(
     session: Session,
-    training: Training,
+    table: Keywords,
+    training: Keywords,
     source: Annotated[str, Argument(metavar="SOURCE", help="Examples, as for `train`.")],
     test: Annotated[
         str | None, Option(metavar="SOURCE", help="Test on these, instead of cross-validating.")
@@ -53,9 +54,10 @@ def evaluate(
 ) -> None:
     """Measure accuracy by cross-validation or on a test set."""
     if boxes is not None:
-        if folds or repeats or baselines or plot:
+        if folds or repeats or baselines or plot or table:
             raise InputError(
-                "--boxes goes with none of --folds, --repeats, --baselines and --plot."
+                "--boxes goes with none of --folds, --repeats, --baselines, --plot "
+                "and the options for a table."
             )
         _print_spotting(session, session.db.evaluate_spotting(source, boxes, test, **training))
         return
@@ -67,6 +69,7 @@ def evaluate(
         baselines=baselines,
         plot=plot,
         replace=replace,
+        **table,
         **training,
     )
     if session.format is Format.JSON:
@@ -85,7 +88,7 @@ def _sections(report: Report, method: str) -> list[str]:
         how += f"; mean of {shuffles} shuffles, {least:.1%} to {most:.1%}"
     scores = {f"{method} (LatticeDB)": report.accuracy} | report.baselines
     parts = {**report.statuses, **{f"decided by {k}": v for k, v in report.decided_by.items()}}
-    mistakes = "mistakes" + f" in {shuffles} shuffles" * (shuffles > 1)
+    mistakes = f"mistakes in {shuffles} shuffles" if shuffles > 1 else "mistakes"
     tables: dict[tuple[str, ...], Sequence[Sequence[object]]] = {
         ("method", "accuracy"): list(scores.items()) if report.baselines else [],
         ("answers", "share", "accuracy"): [(k, v.share, v.accuracy) for k, v in parts.items()],

@@ -1,6 +1,7 @@
-"""Commands that look after a store, query it, and move lattices in and out."""
+"""Commands that look after a store, and move lattices in and out."""
 
-from contextlib import suppress
+from __future__ import annotations
+
 from dataclasses import asdict, fields
 from typing import Annotated
 
@@ -10,9 +11,8 @@ from latticedb.cli.output import Format
 from latticedb.cli.parameters import Name, Replace, ReplaceFiles
 from latticedb.cli.session import Session
 from latticedb.errors import InputError
-from latticedb.options import QUERY_SECONDS
 
-_FAULTS_SHOWN = 20
+_FAULTS_SHOWN = 20  # a screenful; JSON and CSV hold them all
 
 
 def list_(session: Session) -> None:
@@ -59,42 +59,6 @@ def drop(session: Session, name: Name) -> None:
     session.tell(f"Dropped {name!r}.")
 
 
-def query(
-    session: Session,
-    name: Name,
-    query: Annotated[
-        str | None,
-        Argument(metavar="[CYPHER|SHIPPED-QUERY]", help="Without it, list the shipped queries."),
-    ] = None,
-    param: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Text or JSON for $KEY. Repeatable.")
-    ] = None,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit.")] = QUERY_SECONDS,
-) -> None:
-    """Ask a question in read-only Cypher."""
-    from latticedb.query.running import read_parameter
-    from latticedb.query.shipped import shipped_queries
-
-    if query is None:
-        shipped = shipped_queries().values()
-        session.rows(
-            ["query", "parameters", "description"],
-            (
-                {"query": one.name, "parameters": [*one.parameters], "description": one.description}
-                for one in shipped
-            ),
-        )
-        return
-    parameters = {}
-    for pair in param or ():
-        key, has_value, text = pair.partition("=")
-        if not has_value:
-            raise InputError(f"--param takes KEY=VALUE, not {pair!r}.")
-        parameters[key] = read_parameter(query, key, text)
-    result = session.db.query(name, query, parameters, timeout=timeout)
-    session.rows(result.columns, result.rows)
-
-
 def export(
     session: Session,
     name: Name,
@@ -132,29 +96,3 @@ def copy(
     if to is None and new_name is None:
         raise InputError("Say where the copy goes: --to STORE, --as NAME, or both.")
     session.changed(session.db.copy(name, to, new_name=new_name, replace=replace))
-
-
-# serve.
-
-
-def serve(
-    session: Session,
-    port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="On 127.0.0.1. 0 takes any free port.")
-    ] = 8765,
-    timeout: Annotated[
-        float,
-        Option(min=0.1, max=3600, metavar="SECONDS", help="Stop a Cypher query after this long."),
-    ] = QUERY_SECONDS,
-) -> None:
-    """Explore the store in a browser."""
-    from latticedb.web.server import Server, listen, url_of
-
-    with listen(port) as listener:
-        from latticedb.web.app import explorer
-
-        session.db.list()  # a store that cannot be reached should fail here, not in the browser
-        server = Server(explorer(session.db, timeout))
-        session.print(f"The explorer is at {url_of(listener)} (Ctrl-C stops it)")
-        with suppress(KeyboardInterrupt):
-            server.run([listener])

@@ -9,31 +9,40 @@ from typing import Annotated, Any
 from typer import Option
 
 from latticedb.cli.output import Format
-from latticedb.cli.parameters import FormatOption, Id, Jobs, Label, Scheduler, StoreOption
+from latticedb.cli.parameters import FormatOption, Jobs, Scheduler, StoreOption
 from latticedb.cli.session import Session
 from latticedb.options import Choice, Criterion, Descriptor, Method, Rotation, TrainOptions
 
-Training = dict[str, Any]
-_DEFAULT = TrainOptions()
+Keywords = dict[str, Any]
 
 
 def _session(store: StoreOption = None, format: FormatOption = None) -> Session:
     return Session(store, format or Format.TABLE)
 
 
-def _training(
-    method: Annotated[Method, Option(help="How to classify.")] = _DEFAULT.method,
-    label: Label = None,
-    id: Id = None,
+def _table(
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that holds the class.")
+    ] = None,
+    id: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that names the rows.")
+    ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeatable.")
     ] = None,
+) -> Keywords:
+    """How to read a table: the fields of TableOptions."""
+    return _given(locals())
+
+
+def _training(
+    method: Annotated[Method, Option(help="How to classify.")] = TrainOptions.method,
     categorical: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Its numbers are categories. Repeatable."),
     ] = None,
     criterion: Annotated[Criterion | None, Option(help="Where navigala cuts a feature.")] = None,
-    choice: Annotated[Choice, Option(help="How navigala picks a successor.")] = _DEFAULT.choice,
+    choice: Annotated[Choice, Option(help="How navigala picks a successor.")] = TrainOptions.choice,
     signatures: Annotated[
         list[str] | None,
         Option(
@@ -48,16 +57,16 @@ def _training(
     projection: Annotated[bool, Option(help="Project signatures before cutting them.")] = True,
     rotation: Annotated[
         Rotation, Option(help="Whether a turned symbol is the same symbol.")
-    ] = _DEFAULT.rotation,
+    ] = TrainOptions.rotation,
     mirror: Annotated[
         bool | None, Option(help="Whether a mirrored symbol is the same symbol.")
     ] = None,
     descriptor: Annotated[
         Descriptor, Option(help="What `frequent` clusters into words.")
-    ] = _DEFAULT.descriptor,
+    ] = TrainOptions.descriptor,
     words: Annotated[
         int, Option(min=1, metavar="N", help="The size of its vocabulary.")
-    ] = _DEFAULT.words,
+    ] = TrainOptions.words,
     word_filter: Annotated[bool, Option(help="Keep only its frequent words.")] = True,
     min_support: Annotated[
         int | None, Option(min=0, metavar="N", help="The fewest examples in a concept.")
@@ -65,12 +74,20 @@ def _training(
     seed: Annotated[int, Option(min=0, metavar="N", help="Seeds all that is random.")] = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
-) -> Training:
+) -> Keywords:
     """The keywords that `Database.train` and `Database.evaluate` share."""
-    return {key: value for key, value in locals().items() if value is not None}
+    return _given(locals())
 
 
-_GROUPS: dict[str, Callable[..., Any]] = {"training": _training, "session": _session}
+def _given(options: Keywords) -> Keywords:
+    return {key: value for key, value in options.items() if value is not None}
+
+
+_GROUPS: dict[str, Callable[..., Any]] = {
+    "table": _table,
+    "training": _training,
+    "session": _session,
+}
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -88,8 +105,10 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
             try:
                 command(**given)
             except KeyboardInterrupt:
-                resume = " `latticedb build NAME` goes on from it." * (command.__name__ == "build")
-                given["session"].tell(f"Interrupted. What is stored is valid.{resume}")
+                message = "Interrupted. What is stored is valid."
+                if command.__name__ == "build":
+                    message += " `latticedb build NAME` goes on from it."
+                given["session"].tell(message)
                 raise
 
     parameters = [one for name, one in own.items() if name not in groups]

@@ -1,4 +1,4 @@
-"""train and classify."""
+"""The command that labels rows and images, and how an answer is printed."""
 
 from __future__ import annotations
 
@@ -10,39 +10,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from latticedb.cli.output import Format, printable
-from latticedb.cli.parameters import Boxes, Jobs, Keep, Name, Replace, ReplaceFiles, Save, Scheduler
+from latticedb.cli.parameters import (
+    Jobs,
+    Keep,
+    Name,
+    ReplaceFiles,
+    Save,
+    Scheduler,
+)
 from latticedb.cli.session import Session
-from latticedb.cli.shared import Training
 from latticedb.options import KEEP
 
 if TYPE_CHECKING:
     from latticedb.classify.answer import Answer
-
-
-def train(
-    session: Session,
-    training: Training,
-    name: Name,
-    source: Annotated[
-        str,
-        Argument(
-            metavar="SOURCE",
-            help="A table, a folder of class folders, or a folder of images named for their class.",
-        ),
-    ],
-    replace: Replace = False,
-    boxes: Boxes = None,
-    scales_from: Annotated[
-        str | None,
-        Option(metavar="OTHER", help="SOURCE is a gallery: reuse this classifier's cuts."),
-    ] = None,
-) -> None:
-    """Learn a classifier from a table or from images."""
-    session.changed(
-        session.db.train(
-            name, source, boxes=boxes, scales_from=scales_from, replace=replace, **training
-        )
-    )
 
 
 def classify(
@@ -80,7 +60,10 @@ def classify(
             session.print(f"{explained(answer)}\n")
     else:
         columns = ["input", "label", "confidence", "status"]
-        columns += ["nearest"] * bool(top) + ["explanation"] * explain
+        if top:
+            columns.append("nearest")
+        if explain:
+            columns.append("explanation")
         session.rows(columns, (_row(answer, session.format, explain) for answer in answers))
     if tally.total() > 1:
         session.tell(", ".join(f"{count:,} {status}" for status, count in sorted(tally.items())))

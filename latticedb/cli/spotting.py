@@ -1,4 +1,4 @@
-"""spot."""
+"""The command that finds symbols on sheets."""
 
 from dataclasses import asdict
 from typing import Annotated

@@ -1,0 +1,98 @@
+"""Commands that build a lattice and change its objects."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from latticedb.cli.groups import Keywords
+from latticedb.cli.parameters import (
+    Boxes,
+    MaxConcepts,
+    MinSupport,
+    Name,
+    Replace,
+)
+from latticedb.cli.session import Session
+from latticedb.options import MAX_CONCEPTS
+
+
+def build(
+    session: Session,
+    table: Keywords,
+    name: Name,
+    source: Annotated[
+        str | None,
+        Argument(
+            metavar="[SOURCE]",
+            help="A .cxt, .ctx, .cex or .dat file, or a table. Without it, complete NAME.",
+        ),
+    ] = None,
+    min_support: MinSupport = None,
+    on_demand: Annotated[
+        bool, Option("--on-demand", help="Store the top alone, and the rest when it is visited.")
+    ] = False,
+    max_concepts: MaxConcepts = MAX_CONCEPTS,
+    scale: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[COLUMN=]KIND",
+            help="nominal, ordinal, interordinal, bins, yes-no or ignore, as in age=bins:5, "
+            "age=bins:18,65 or size=ordinal:S,M,L. Repeatable.",
+        ),
+    ] = None,
+    replace: Replace = False,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Threads. Default: all.")] = None,
+) -> None:
+    """Build the lattice of a context or a table."""
+    info = session.db.build(
+        name,
+        source,
+        min_support=min_support,
+        on_demand=on_demand,
+        max_concepts=max_concepts,
+        scale=scale or (),
+        replace=replace,
+        jobs=jobs,
+        **table,
+    )
+    session.changed(info)
+
+
+def add(
+    session: Session,
+    table: Keywords,
+    name: Name,
+    source: Annotated[str, Argument(metavar="SOURCE", help="Objects, in the form NAME came from.")],
+    class_name: Annotated[
+        str | None, Option("--class", metavar="CLASS", help="The class of them all.")
+    ] = None,
+    boxes: Boxes = None,
+    negative: Annotated[
+        bool, Option("--negative", help="These are false hits: do not spot their like.")
+    ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite objects that have the same names.")
+    ] = False,
+) -> None:
+    """Add objects: new rows, corrections or a new class."""
+    info = session.db.add(
+        name,
+        source,
+        class_name=class_name,
+        boxes=boxes,
+        negative=negative,
+        replace=replace,
+        **table,
+    )
+    session.changed(info)
+
+
+def remove(
+    session: Session,
+    name: Name,
+    objects: Annotated[list[str], Argument(metavar="OBJECT…", help="As `objects` names them.")],
+) -> None:
+    """Remove objects."""
+    session.changed(session.db.remove(name, objects))

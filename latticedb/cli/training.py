@@ -1,0 +1,42 @@
+"""The command that learns a classifier."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from latticedb.cli.groups import Keywords
+from latticedb.cli.parameters import (
+    Boxes,
+    Name,
+    Replace,
+)
+from latticedb.cli.session import Session
+
+
+def train(
+    session: Session,
+    table: Keywords,
+    training: Keywords,
+    name: Name,
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SOURCE",
+            help="A table, a folder of class folders, or a folder of images named for their class.",
+        ),
+    ],
+    replace: Replace = False,
+    boxes: Boxes = None,
+    scales_from: Annotated[
+        str | None,
+        Option(metavar="OTHER", help="SOURCE is a gallery: reuse this classifier's cuts."),
+    ] = None,
+) -> None:
+    """Learn a classifier from a table or from images."""
+    session.changed(
+        session.db.train(
+            name, source, boxes=boxes, scales_from=scales_from, replace=replace, **table, **training
+        )
+    )

@@ -1,0 +1,215 @@
+"""Classifying inputs of any size, a batch at a time, all on one revision of the lattice."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+
+from latticedb.arrays import Grey
+from latticedb.classify.answer import Answer
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.illustration import explanation_picture
+from latticedb.classify.recipe import Settings
+from latticedb.content import Content
+from latticedb.database.client import Client
+from latticedb.database.workers import Workers
+from latticedb.errors import InputError
+from latticedb.formats.disk import read_bytes
+from latticedb.formats.marks import with_mark
+from latticedb.formats.outputs import Outputs
+from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, batches, subset
+from latticedb.formats.sources import read_queries
+from latticedb.formats.tables import TableSource
+from latticedb.options import check_counts
+from latticedb.store.lattice import StoredLattice
+from latticedb.store.location import Location, Login
+from latticedb.store.protocol import Head
+
+Query: TypeAlias = Samples | TableSource | Grey | bytes
+_BATCH = 4000  # inputs that share their trips to the store, and are in memory together
+_IMAGES_A_TASK = 250  # images are slow to describe, so smaller tasks keep all the workers busy
+_LONGEST_STEM = 50  # characters; at 4 bytes each, a picture's name stays within 255 bytes
+
+
+@dataclass(frozen=True)
+class Request:
+    keep: int
+    explain: bool
+    top: int
+
+    def __post_init__(self) -> None:
+        check_counts(0, keep=self.keep, top=self.top)
+
+
+def classify(
+    client: Client,
+    lattice: StoredLattice,
+    inputs: Sequence[Query],
+    request: Request,
+    workers: Workers,
+) -> Iterator[tuple[Samples, list[Answer]]]:
+    """Each batch with its answers, in the order of the inputs."""
+    classifier = Classifier(lattice.content)
+    sources = _read(client, inputs, classifier.recipe.settings)
+    total, done = sum(len(samples.names) for samples in sources), 0
+
+    def progress(stage: str, within: int, _: int | None) -> None:
+        client.progress("Classifying", done + within, total)
+
+    with workers.connected() as in_use:
+        with in_use():
+            jobs = effective_n_jobs(None)
+        if workers.scheduler or jobs > 1:
+            parts = _batches(sources, _task_size(sources, total, jobs))
+            answers = _elsewhere(client.location, lattice, parts, request, workers)
+        else:
+            parts = _batches(sources, _BATCH)
+            answers = (
+                classifier.classify(
+                    batch, lattice, explain=request.explain, top=request.top, progress=progress
+                )
+                for batch in parts
+            )
+        for batch in parts:
+            with in_use():
+                found = next(answers)
+            done += len(found)
+            client.progress("Classifying", done, total)
+            yield batch, found
+        next(answers, None)  # lets joblib finish, rather than be abandoned
+
+
+def first_answer(client: Client, lattice: StoredLattice, query: Query) -> Answer:
+    """For the first row or image alone, with its explanation."""
+    classifier = Classifier(lattice.content)
+    [samples] = _read(client, [query], classifier.recipe.settings)
+    if not samples.names:
+        raise InputError("There is nothing to classify. Give a row or an image.")
+    return classifier.classify(subset(samples, slice(1)), lattice, explain=True)[0]
+
+
+def _read(client: Client, inputs: Sequence[Query], settings: Settings) -> list[Samples]:
+    """Pictures that follow one another are joined, so that they share their trips to the store."""
+    sources: list[Samples] = []
+    for number, query in enumerate(inputs, 1):
+        if isinstance(query, np.ndarray | bytes):
+            query = Pictures((str(number),), (None,), (query,))
+        elif not isinstance(query, Rows | Pictures | pd.DataFrame | os.PathLike | str):
+            raise InputError(f"A {type(query).__name__} is no query. Give a path or a DataFrame.")
+        elif not isinstance(query, Rows | Pictures):
+            query = read_queries(
+                query, id=settings.id, like=settings.notation, notify=client.notify
+            )
+        sources.append(query)
+    joined: list[Samples] = []
+    for _, run in groupby(sources, type):
+        alike = list(run)
+        if pictures := [one for one in alike if isinstance(one, Pictures)]:
+            names = tuple(name for one in pictures for name in one.names)
+            images = tuple(image for one in pictures for image in one.images)
+            alike = [Pictures(names, (None,) * len(names), images)]
+        joined += alike
+    return joined
+
+
+def _task_size(sources: Sequence[Samples], total: int, jobs: int) -> int:
+    most = _BATCH if all(isinstance(one, Rows) for one in sources) else _IMAGES_A_TASK
+    return int(min(most, 1 + total // jobs))
+
+
+def _batches(sources: Sequence[Samples], size: int) -> list[Samples]:
+    return [batch for samples in sources for batch in batches(samples, size)]
+
+
+def _elsewhere(
+    location: Location,
+    lattice: StoredLattice,
+    parts: Sequence[Samples],
+    request: Request,
+    workers: Workers,
+) -> Iterator[list[Answer]]:
+    """A cluster shares neither our files nor our password: its workers have their own login."""
+    remote = workers.scheduler is not None
+    task = _Task(
+        None if remote and location.embedded else location.address,
+        None if remote else location.login,
+        lattice.head,
+        lattice.content,
+        request,
+    )
+    calls = (delayed(_work)(task, _portable(batch) if remote else batch) for batch in parts)
+    yield from Parallel(return_as="generator", batch_size=1)(calls)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Task:
+    address: str | None
+    login: Login | None
+    head: Head
+    content: Content
+    request: Request
+
+
+def _work(task: _Task, batch: Samples) -> list[Answer]:
+    classifier, request = Classifier(task.content), task.request
+    if task.address is None:
+        return classifier.classify(batch, explain=request.explain, top=request.top)
+    with closing(Location.of(task.address, task.login).open()) as store:
+        lattice = StoredLattice(store, task.head, task.content, request.keep)
+        return classifier.classify(batch, lattice, explain=request.explain, top=request.top)
+
+
+def _portable(batch: Samples) -> Samples:
+    if isinstance(batch, Rows):
+        return batch
+    return replace(batch, images=tuple(map(_as_bytes, batch.images)))
+
+
+def _as_bytes(image: ImageSource) -> ImageSource:
+    if not isinstance(image, Path):
+        return image
+    with suppress(OSError, InputError):
+        return read_bytes(image)
+    return b""  # reported with the other unreadable images
+
+
+class PictureFolder:
+    """Pictures that explain answers. They are numbered, since inputs may share a name."""
+
+    def __init__(self, folder: Path, queries: Sequence[object], outputs: Outputs) -> None:
+        self._folder, self._outputs, self._done = folder, outputs, 0
+        outputs.prepare([self._file(*each) for each in enumerate(_names(queries), 1)], folder)
+
+    def write(self, content: Content, batch: Samples, answers: Sequence[Answer]) -> None:
+        for image, answer in zip(_pictures(batch).images, answers, strict=True):
+            self._done += 1
+            if not answer.error:
+                picture = with_mark(explanation_picture(content, image, answer))
+                self._outputs.write(self._file(self._done, answer.input), picture)
+
+    def _file(self, number: int, name: str) -> Path:
+        return self._folder / f"{number:04}-{Path(name).stem[:_LONGEST_STEM]}-explained.png"
+
+
+def _names(queries: Sequence[object]) -> Iterator[str]:
+    """What the answers will be called."""
+    for number, query in enumerate(queries, 1):
+        if isinstance(query, np.ndarray | bytes):
+            yield str(number)
+        elif isinstance(query, str | os.PathLike):
+            yield from _pictures(read_queries(os.fspath(query), notify=lambda _: None)).names
+        else:
+            yield from _pictures(query).names
+
+
+def _pictures(samples: object) -> Pictures:
+    if not isinstance(samples, Pictures):
+        raise InputError("--pictures is for images. A row's explanation is its rule: --explain.")
+    return samples

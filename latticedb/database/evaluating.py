@@ -1,0 +1,98 @@
+"""Measuring how well a method classifies."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from latticedb.database.workers import Workers
+from latticedb.options import (
+    Choice,
+    Criterion,
+    Descriptor,
+    File,
+    Method,
+    Names,
+    Rotation,
+    TrainOptions,
+    table_options,
+    train_options,
+)
+
+if TYPE_CHECKING:
+    from latticedb.classify.evaluation import Report
+    from latticedb.database.connection import Database
+    from latticedb.database.examples import ExampleSource
+
+
+def evaluate(
+    self: Database,
+    source: ExampleSource,
+    *,
+    test: ExampleSource | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    baselines: bool = False,
+    plot: File | None = None,
+    replace: bool = False,
+    label: str | None = None,
+    id: str | None = None,
+    ignore: Names = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    method: Method | str = TrainOptions.method,
+    seed: int = TrainOptions.seed,
+    categorical: Names = (),
+    criterion: Criterion | str | None = None,
+    choice: Choice | str = TrainOptions.choice,
+    signatures: Names = (),
+    copies: int | None = None,
+    projection: bool = TrainOptions.projection,
+    rotation: Rotation | str = TrainOptions.rotation,
+    mirror: bool | None = None,
+    descriptor: Descriptor | str = TrainOptions.descriptor,
+    words: int = TrainOptions.words,
+    word_filter: bool = TrainOptions.word_filter,
+    min_support: int | None = None,
+) -> Report:
+    """Train and test in memory. The store is not used.
+
+    Args:
+        source: Examples, as for `train`.
+        test: Examples to test on, in place of cross-validation.
+        folds: By default 10 for a table, and 5 for images.
+        repeats: Average over this many shuffles. By default 5, if that is quick.
+        baselines: Also score CART, naive Bayes, kNN, an SVM and a forest.
+        plot: A file for a plot of confusions, and of accuracy against coverage.
+        replace: Overwrite files that LatticeDB cannot tell are its own.
+        label, id, ignore, method, seed, categorical, criterion, choice, signatures, copies,
+            projection, rotation, mirror, descriptor, words, word_filter, min_support, jobs,
+            scheduler: As for `train`.
+    """
+    table, options = table_options(locals()), train_options(locals())
+    from latticedb.classify import evaluation
+    from latticedb.database.examples import ExampleReader
+    from latticedb.formats.marks import with_mark
+
+    client, reader = self._client, ExampleReader(table)
+    outputs = client.outputs(replace, [source, test])
+    if plot is not None:
+        from latticedb.classify.plots import check_plot_suffix, plot_bytes
+
+        check_plot_suffix(Path(plot).suffix)
+        outputs.prepare([Path(plot)])
+    with Workers(jobs, scheduler).running():
+        samples = reader.read(source, client.notify)
+        report = evaluation.evaluate(
+            samples,
+            options,
+            test=None if test is None else reader.for_test_of(samples).read(test, client.notify),
+            folds=folds,
+            repeats=repeats,
+            baselines=baselines,
+            progress=client.progress,
+            notify=client.notify,
+        )
+    if plot is not None:
+        outputs.write(Path(plot), with_mark(plot_bytes(report, Path(plot).suffix)))
+    return report

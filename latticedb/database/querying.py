@@ -1,0 +1,39 @@
+"""Asking a stored lattice a question in Cypher."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from latticedb.database.client import checked_name, until_current
+from latticedb.options import (
+    QUERY_SECONDS,
+)
+
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
+    from latticedb.query.running import QueryResult
+
+
+def query(
+    self: Database,
+    name: str,
+    query: str,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    timeout: float = QUERY_SECONDS,
+) -> QueryResult:
+    """Ask a question in read-only Cypher.
+
+    Args:
+        query: Cypher, in which `$lattice` is the lattice's key, or a shipped query's name.
+        parameters: Values for its other `$names`.
+        timeout: The time limit, in seconds.
+    """
+    from latticedb.query.running import run_query
+
+    store, name = self._client.store, checked_name(name)
+    result = until_current(lambda: run_query(store, name, query, parameters, timeout))
+    for note in result.notes:
+        self._client.notify(note)
+    return result

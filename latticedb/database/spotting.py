@@ -1,0 +1,115 @@
+"""Finding symbols on sheets, and scoring that against true boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from latticedb.database.workers import Workers
+from latticedb.options import (
+    KEEP,
+    Choice,
+    Criterion,
+    Descriptor,
+    File,
+    Method,
+    Names,
+    Rotation,
+    TrainOptions,
+    as_list,
+    train_options,
+)
+
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
+    from latticedb.database.examples import ExampleSource
+    from latticedb.spotting.reports import Spotted
+    from latticedb.spotting.scoring import SpottingReport
+
+
+def spot(
+    self: Database,
+    name: str,
+    sheets: File | Sequence[File],
+    *,
+    exclude: Sequence[Sequence[int] | str] = (),
+    marked: File | None = None,
+    coco: File | None = None,
+    replace: bool = False,
+    keep: int = KEEP,
+    save: bool = True,
+) -> list[Spotted]:
+    """Find the symbols on each sheet.
+
+    Args:
+        sheets: Images, TIFF or PDF files, or folders of them.
+        exclude: Boxes to leave out, such as a legend: each (x0, y0, x1, y1), in pixels.
+        marked: A folder for marked-up copies of the sheets.
+        coco: A file for the boxes, as COCO JSON.
+        replace: Overwrite files that LatticeDB cannot tell are its own.
+        keep: Grow the stored lattice to at most this many concepts.
+        save: False stores no concept. The answers are the same.
+    """
+    from latticedb.spotting.spotter import Spotter, spot_files
+
+    lattice, sources = self.lattice(name, keep=keep if save else 0), as_list(sheets)
+    return spot_files(
+        Spotter(lattice.content),
+        sources,
+        lattice,
+        exclude=exclude,
+        marked=marked,
+        coco_file=coco,
+        outputs=self._client.outputs(replace, sources),
+        progress=self._client.progress,
+    )
+
+
+def evaluate_spotting(
+    self: Database,
+    source: ExampleSource,
+    boxes: File,
+    sheets: File | Sequence[File] | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    method: Method | str = TrainOptions.method,
+    seed: int = TrainOptions.seed,
+    categorical: Names = (),
+    criterion: Criterion | str | None = None,
+    choice: Choice | str = TrainOptions.choice,
+    signatures: Names = (),
+    copies: int | None = None,
+    projection: bool = TrainOptions.projection,
+    rotation: Rotation | str = TrainOptions.rotation,
+    mirror: bool | None = None,
+    descriptor: Descriptor | str = TrainOptions.descriptor,
+    words: int = TrainOptions.words,
+    word_filter: bool = TrainOptions.word_filter,
+    min_support: int | None = None,
+) -> SpottingReport:
+    """Score spotting against true boxes.
+
+    Args:
+        source: Symbols to learn from or, if there is no such path, a stored classifier's name.
+        boxes: The table of true boxes.
+        sheets: By default, those in the folder of `boxes`.
+        method, seed, categorical, criterion, choice, signatures, copies, projection, rotation,
+            mirror, descriptor, words, word_filter, min_support, jobs, scheduler: As for `train`.
+    """
+    options = train_options(locals())
+    from latticedb.classify import training
+    from latticedb.database.examples import ExampleReader
+    from latticedb.spotting import scoring
+
+    client, where = self._client, as_list(sheets or Path(boxes).parent)
+    with Workers(jobs, scheduler).running():
+        if isinstance(source, str) and not Path(source).exists():
+            content = client.load(source)[1]
+        else:
+            samples = ExampleReader().read(source, client.notify)
+            content = training.train(samples, options, client.progress)
+        return scoring.evaluate_spotting(
+            content, where, boxes, progress=client.progress, notify=client.notify
+        )

@@ -1,0 +1,103 @@
+"""Learning a classifier, and storing it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from latticedb.database.results import Info
+from latticedb.database.workers import Workers
+from latticedb.messages import some
+from latticedb.options import (
+    Choice,
+    Criterion,
+    Descriptor,
+    File,
+    Method,
+    Names,
+    Rotation,
+    TrainOptions,
+    table_options,
+    train_options,
+)
+from latticedb.store.lattice import create
+
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
+    from latticedb.database.examples import ExampleSource
+
+
+def train(
+    self: Database,
+    name: str,
+    source: ExampleSource,
+    *,
+    label: str | None = None,
+    id: str | None = None,
+    ignore: Names = (),
+    boxes: File | None = None,
+    scales_from: str | None = None,
+    replace: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    method: Method | str = TrainOptions.method,
+    seed: int = TrainOptions.seed,
+    categorical: Names = (),
+    criterion: Criterion | str | None = None,
+    choice: Choice | str = TrainOptions.choice,
+    signatures: Names = (),
+    copies: int | None = None,
+    projection: bool = TrainOptions.projection,
+    rotation: Rotation | str = TrainOptions.rotation,
+    mirror: bool | None = None,
+    descriptor: Descriptor | str = TrainOptions.descriptor,
+    words: int = TrainOptions.words,
+    word_filter: bool = TrainOptions.word_filter,
+    min_support: int | None = None,
+) -> Info:
+    """Learn a classifier from a table or from images.
+
+    Args:
+        source: A table (a path or a DataFrame), a folder of class folders, or a folder of images
+            named for their class.
+        label: The column that holds the class.
+        id: The column that names the rows.
+        ignore: Columns to leave out.
+        boxes: A table of boxes. `source` is then sheets, and the examples are cut from them.
+        scales_from: Another classifier's name. `source` is a gallery, described and cut as that one
+            is.
+        replace: Overwrite a lattice of that name.
+        jobs: How many processes to use.
+        scheduler: The address of a Dask cluster to run on.
+        method: "lattice", "navigala", "iterative" or "frequent".
+        seed: Seeds all that is random.
+        categorical: Columns whose numbers are codes for categories.
+        criterion: Where navigala cuts a feature: "distance", "entropy" or "hotelling".
+        choice: How navigala picks a successor: "sum", "nearest", "within" or "combined".
+        signatures: What describes an image: "radon", "zernike", "fourier-mellin", "gradients" or
+            "structural". By default the method chooses.
+        copies: Synthetic copies for each class of symbols. None leaves it to the method and the
+            data.
+        projection: Project signatures before cutting them.
+        rotation: "any" if a turned symbol is the same symbol, "upright" if not; "auto" asks the
+            data.
+        mirror: Whether a mirrored symbol is the same symbol. None asks the data.
+        descriptor: What the frequent method clusters into words: "regions", "sift", "shape-context"
+            or "fourier".
+        words: The size of its vocabulary.
+        word_filter: Keep only its frequent words.
+        min_support: The fewest examples in a concept.
+    """
+    table, options = table_options(locals()), train_options(locals())
+    from latticedb.classify import training
+    from latticedb.database.examples import ExampleReader
+
+    client, reader = self._client, ExampleReader(table, boxes=boxes)
+    with Workers(jobs, scheduler).running():
+        revision = client.first_revision(name, replace)
+        generic = None if scales_from is None else client.load(scales_from)[1]
+        samples = (reader.like(generic) if generic else reader).read(source, client.notify)
+        content = training.train(samples, options, client.progress, generic)
+    classes = sorted(map(str, set(samples.labels)))
+    for line in (f"Classes: {some(classes)}.", *training.choices(content)):
+        client.notify(line)
+    return Info.of(create(client.store, name, content, revision, replace))

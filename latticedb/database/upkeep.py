@@ -1,0 +1,72 @@
+"""Looking after a store: listing, checking, pruning and dropping its lattices."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from latticedb.content import Content
+from latticedb.database.client import checked_name, until_current
+from latticedb.database.results import CheckResult, Info
+from latticedb.errors import DamagedError, InputError, ReadOnlyError
+from latticedb.store.checking import find_faults
+from latticedb.store.lattice import StoredLattice, create
+from latticedb.store.protocol import Head
+
+if TYPE_CHECKING:
+    from latticedb.database.connection import Database
+
+
+def list_(self: Database) -> list[Info]:
+    """The sizes and state of every lattice in the store."""
+    return [Info.of(head) for head in self._client.store.heads()]
+
+
+def info(self: Database, name: str) -> Info:
+    """A lattice's sizes and state."""
+    return Info.of(self._client.store.head(checked_name(name)))
+
+
+def check(self: Database, name: str) -> CheckResult:
+    """Recompute all that is stored, and list the differences."""
+    client = self._client
+
+    def work() -> CheckResult:
+        try:
+            head, content = client.store.load(checked_name(name))  # never a remembered one
+            head, faults = find_faults(client.store, head, content, client.progress)
+        except DamagedError as error:
+            return CheckResult(Info.of(client.store.head(name)), (str(error),))
+        return CheckResult(Info.of(head), (*recipe_faults(content), *faults))
+
+    with suppress(ReadOnlyError):
+        client.store.sweep()
+    return until_current(work)
+
+
+def prune(self: Database, name: str) -> Info:
+    """Forget the computed concepts, and keep the objects."""
+
+    def work(old: StoredLattice) -> Head:
+        # Under a new key, so that the old concepts vanish at once however many they are.
+        return create(self._client.store, name, old.content, old.head.revision, old.head)
+
+    return Info.of(self._client.on_newest(name, work))
+
+
+def drop(self: Database, name: str) -> None:
+    """Delete a lattice with all its objects."""
+    self._client.store.sweep()
+    self._client.store.drop(checked_name(name))
+
+
+def recipe_faults(content: Content) -> list[str]:
+    """The recipe must give the objects the attributes that they have."""
+    if "method" in content.recipe:
+        from latticedb.database.examples import agrees_with_recipe
+    else:
+        from latticedb.database.contexts import agrees_with_recipe
+    with suppress(InputError):
+        if agrees_with_recipe(content):
+            return []
+    return ["The recipe does not give the objects the attributes that they have."]
