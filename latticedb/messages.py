@@ -1,4 +1,4 @@
-"""How the library tells its caller where it stands, and the phrases that messages share."""
+"""How the library tells its caller where it stands, and how it writes counts and values."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -16,12 +16,17 @@ def silent(stage: str, done: int, total: int | None) -> None:
     """Report nothing."""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def to_stderr(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def float_text(value: float) -> str:
+    """The shortest text that reads back as the value. A gap makes 2 a float, so 2.0 is "2"."""
+    return repr(float(value)).removesuffix(".0")
 
 
 def quoted(item: object) -> str:

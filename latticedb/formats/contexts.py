@@ -46,7 +46,18 @@ def is_context_file(source: object) -> bool:
 def read_context(
     source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
 ) -> Context:
-    """A context file, or a table of crosses. `read_objects` takes any table."""
+    """Read a formal context from a context file or a table of crosses.
+
+    Args:
+        source: The path of a `.cxt`, `.ctx`, `.cex` or `.dat` file, or a table as `read_table`
+            takes it, whose cells all say yes or no.
+        id: The table's column of object names. By default it is looked for, and without one the
+            rows are numbered from 1. It has no effect on a context file.
+        notify: Called with a line for each thing that was assumed or passed over.
+
+    Raises:
+        InputError: A column is many-valued, or the file is missing, damaged or past a limit.
+    """
     if is_context_file(source):
         with naming(source):
             return _READERS[Path(source).suffix.lower()](Path(source), notify)
@@ -75,7 +86,17 @@ def read_objects(
 
 
 def write_context(context: Context, path: Path | str, *, replace: bool = False) -> None:
-    """`replace` allows overwriting a file that does not show that LatticeDB wrote it."""
+    """Write a formal context to a file, whole or not at all.
+
+    Args:
+        context: The objects, attributes and crosses to write.
+        path: The file. Its extension names the format: `.cxt`, `.ctx`, `.cex`, `.dat`, `.csv`
+            or `.tsv`.
+        replace: Whether to overwrite a file that does not show that LatticeDB wrote it.
+
+    Raises:
+        InputError: The format cannot hold the context, or the file may not be written.
+    """
     Outputs(replace).write(Path(path), context_bytes(context, Path(path)))
 
 

@@ -16,11 +16,9 @@ from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key, unique_names
 from latticedb.formats.numbers import is_plain
 from latticedb.formats.spreadsheet import safe_cell
-from latticedb.formats.tables import Table
+from latticedb.formats.tables import TextTable
 from latticedb.formats.values import is_numeric
-from latticedb.messages import Notify, quoted
-
-# Columns whose cells say yes or no, and tables made of them.
+from latticedb.messages import Notify, float_text, quoted
 
 _YES = {"1", "true", "yes", "x", "×", "✓", "✔"}
 _NO = {"0", "false", "no"}
@@ -35,8 +33,9 @@ _PAIRS = [
     ("oui", "non"),
     ("vrai", "faux"),
 ]
-_MOST_SPELLINGS = 100
 _VOCABULARIES = [(_YES, _NO), *(({yes}, {no}) for yes, no in _PAIRS)]
+_MOST_SPELLINGS = 100
+"""A column with more different cells than this is not searched for marks, to save time."""
 
 
 def cross_column(cells: pd.Series) -> Bools | None:
@@ -63,13 +62,8 @@ def cross_table(frame: pd.DataFrame) -> Context | None:
     return Context(matrix, frame.index, frame.columns)
 
 
-def _mark(value: object) -> str:
-    text = str(value).strip().casefold()
-    return repr(float(text)).removesuffix(".0") if is_plain(text) else text
-
-
 def object_rows(
-    table: Table, id: str | None, features: Collection[str], notify: Notify
+    table: TextTable, id: str | None, features: Collection[str], notify: Notify
 ) -> pd.DataFrame:
     cells = table.cells
     id = require_column(cells.columns, id) if id else _name_column(cells, features)
@@ -96,6 +90,11 @@ def write_cross_table(context: Context, file: BinaryIO, delimiter: str = ",") ->
     for name, row in zip(context.objects, context.matrix, strict=True):
         writer.writerow([safe_cell(name), *row.view("u1").tolist()])
     text.detach()
+
+
+def _mark(value: object) -> str:
+    text = str(value).strip().casefold()
+    return float_text(float(text)) if is_plain(text) else text
 
 
 def _name_column(cells: pd.DataFrame, features: Collection[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""The cells of a table file, before anything is known of their meaning."""
+"""The cells of a file, and finding the table among them: header, rows, titles and totals."""
 
 import re
 from collections import Counter
@@ -16,7 +16,16 @@ from latticedb.formats.limits import check_table
 from latticedb.formats.names import clean_text, column_key
 from latticedb.formats.numbers import is_number, is_plain, parse_number
 from latticedb.formats.values import gaps_among, is_numeric
-from latticedb.messages import Notify, quoted, some
+from latticedb.messages import Notify, float_text, quoted, some
+
+ROW_NAMES = "row name"
+"""What a first column without a header is called."""
+
+_LOOK_AHEAD = 200
+"""Rows that are looked at to find the header, so that a long table takes no longer."""
+_HEADER_WORDS = {"id", "name", "class", "label", "target"}
+_COMMENTS = ("#", "%", "|", "```")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -40,69 +49,10 @@ def cell_text(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return float_text(value)
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return clean_text(str(value))
-
-
-# Whether a row names the columns below it, or is one more row of data.
-
-_HEADER_WORDS = {"id", "name", "class", "label", "target"}
-
-
-def is_header(cells: list[str], columns: list[Sequence[str]], expected: bool) -> bool:
-    """Each cell votes: a header's differ from those below them. A tie goes to what is expected."""
-    if _HEADER_WORDS.intersection(map(column_key, cells)):
-        return True
-    pairs = list(zip(cells, [*columns, *[()] * len(cells)], strict=False))
-    if expected and not cells[0] and all(pairs[0][1]) and len(set(cells)) == len(cells):
-        return True  # the empty corner above row names
-    numbers = [(cell, below) for cell, below in pairs if is_number(cell)]
-    votes = sum(_vote(cell, below, expected) for cell, below in pairs if not is_number(cell))
-    if not _is_series(numbers):
-        votes -= len(numbers)
-    return votes > 0 or (votes == 0 and expected)
-
-
-def heads_numbers(cells: list[str], columns: list[Sequence[str]]) -> bool:
-    """Whether the row is all different words, with numbers under some of them."""
-    words = [cell for cell in cells if cell]
-    if gaps_among(words) or any(map(is_number, words)) or len(set(words)) < len(words):
-        return False
-    return any(cell and is_numeric(below) for cell, below in zip(cells, columns, strict=False))
-
-
-def _vote(word: str, below: Sequence[str], expected: bool) -> int:
-    if word in gaps_among({word, *below}):
-        return 0
-    if word in below:
-        return -1
-    if is_numeric(below):
-        return 4
-    categories = bool(below) and 2 * len(set(below) - {""}) <= len(below)
-    return 2 if categories else int(expected)
-
-
-def _is_series(numbers: list[tuple[str, Sequence[str]]]) -> bool:
-    """Whether numbers could head their columns, as 0, 1, 2 or years or wavelengths do."""
-    if not all(is_plain(cell) for cell, _ in numbers):
-        return False
-    steps = [after - before for before, after in pairwise(float(cell) for cell, _ in numbers)]
-    if len(steps) > 1 and set(steps) == {1}:
-        return True
-    rising = bool(steps) and min(steps) > 0 and not any(cell in below for cell, below in numbers)
-    return rising and (len(steps) > 4 or all(cell.isdigit() for cell, _ in numbers))
-
-
-# Finding the table in a grid: its header, its rows, and what people write around them.
-
-ROW_NAMES = "row name"
-"""What a first column without a header is called."""
-
-_LOOK_AHEAD = 200
-_COMMENTS = ("#", "%", "|", "```")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def find_table(grid: Grid, expect_header: bool, notify: Notify) -> pd.DataFrame:
@@ -135,7 +85,7 @@ def _header_and_rows(
     # Joined files repeat their header. A row of numbers may be data even if it equals the header.
     numeric = all(map(is_number, first.cells))
     others = [row for row in rows if numeric or row.cells != first.cells]
-    if is_header(first.cells, _columns(others), expect_header):
+    if _is_header(first.cells, _columns(others), expect_header):
         header, rows = first.cells, _without_totals(_without_units(others))
         if rows and all(len(row.cells) == len(header) + 1 for row in rows):
             # R leaves out the header of its row names; other programs end rows with a separator.
@@ -151,6 +101,50 @@ def _header_and_rows(
         notify(f"Passed over titles, notes or totals in line {some(passed)}.")
     _check_widths(rows, len(header))
     return header, rows
+
+
+def _is_header(cells: list[str], columns: list[Sequence[str]], expected: bool) -> bool:
+    """Each cell votes: a header's differ from those below them. A tie goes to what is expected."""
+    if _HEADER_WORDS.intersection(map(column_key, cells)):
+        return True
+    pairs = list(zip(cells, [*columns, *[()] * len(cells)], strict=False))
+    if expected and not cells[0] and all(pairs[0][1]) and len(set(cells)) == len(cells):
+        return True  # the empty corner above row names
+    numbers = [(cell, below) for cell, below in pairs if is_number(cell)]
+    votes = sum(_vote(cell, below, expected) for cell, below in pairs if not is_number(cell))
+    if not _is_series(numbers):
+        votes -= len(numbers)
+    return votes > 0 or (votes == 0 and expected)
+
+
+def _heads_numbers(cells: list[str], columns: list[Sequence[str]]) -> bool:
+    """Whether the row is all different words, with numbers under some of them."""
+    words = [cell for cell in cells if cell]
+    if gaps_among(words) or any(map(is_number, words)) or len(set(words)) < len(words):
+        return False
+    return any(cell and is_numeric(below) for cell, below in zip(cells, columns, strict=False))
+
+
+def _vote(word: str, below: Sequence[str], expected: bool) -> int:
+    if word in gaps_among({word, *below}):
+        return 0
+    if word in below:
+        return -1
+    if is_numeric(below):
+        return 4
+    categories = bool(below) and 2 * len(set(below) - {""}) <= len(below)
+    return 2 if categories else int(expected)
+
+
+def _is_series(numbers: list[tuple[str, Sequence[str]]]) -> bool:
+    """Whether numbers could head their columns, as 0, 1, 2 or years or wavelengths do."""
+    if not all(is_plain(cell) for cell, _ in numbers):
+        return False
+    steps = [after - before for before, after in pairwise(float(cell) for cell, _ in numbers)]
+    if len(steps) > 1 and set(steps) == {1}:
+        return True
+    rising = bool(steps) and min(steps) > 0 and not any(cell in below for cell, below in numbers)
+    return rising and (len(steps) > 4 or all(cell.isdigit() for cell, _ in numbers))
 
 
 def _without_comments(records: list[Record]) -> list[Record]:
@@ -172,7 +166,7 @@ def _first_full_row(records: list[Record]) -> int:
     full = min(max(filled), _usual_width(records))
     top = next(at for at, count in enumerate(filled) if 2 * count > full)
     for at in range(top + 1, min(top + 10, len(records))):
-        if filled[at] > filled[top] and heads_numbers(
+        if filled[at] > filled[top] and _heads_numbers(
             records[at].cells, _columns(records[at + 1 :])
         ):
             return at

@@ -1,8 +1,12 @@
-"""Images and sheets as grey pixels. The content decides the format, not the file's name."""
+"""Images and sheets as grey pixels, and the folders that hold them.
+
+A file's content decides its format. Its name decides only whether it is picked from a folder.
+"""
 
 import io
 import os
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,143 +29,37 @@ from latticedb.formats.samples import ImageSource, Pictures
 from latticedb.formats.svg import svg_as_png
 from latticedb.messages import Notify, some
 
-# Raster images of any depth, palette, transparency and orientation, as grey pixels.
+# HEIC cannot be read. It is listed so that a phone's photo is reported, not passed over.
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".svg"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".jp2", ".heic", ".heif"}
+)
+SHEET_SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
+# What file managers, archivers and network drives leave behind.
+_LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 
+_PDF = re.compile(rb"\s*%PDF")
+_XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff\0)?\s*<")
 # Pillow knows more, among them PostScript, for which it would start another program.
 _FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "PPM", "GIF", "WEBP", "AVIF", "JPEG2000"]
 # A scanner's 12 bits come in 16, and floats run to 1 or to 255: white is the first of these
 # that no pixel exceeds.
 _WHITES = [1, 255, 1023, 4095, 16383, 65535]
 _BAND = 512
+"""Rows of pixels converted at a time: some tens of MB of an A0 sheet."""
+# `catch_warnings` swaps the process's filters: two threads at once could leave ours in place.
+_WARNING_FILTERS = threading.Lock()
+
+# Telling light ink on a clear background. Opacities and tones run from 0 to 255.
 _FAINT = 32
 """Below this opacity a pixel is a shadow or a fringe, and says nothing of the ink."""
-
-# Pillow warns from half the size of an A0 sheet. Our own limit is checked instead.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-def raster_page(file: BinaryIO, index: int) -> Grey:
-    # Opened for each page, so that Pillow's copy of the pixels is gone while the caller works.
-    with _decoded(file) as image:
-        image.seek(_frames(image)[index])
-        check_pixels(*image.size)
-        ImageOps.exif_transpose(image, in_place=True)
-        return grey_pixels(_with_square_pixels(image))
-
-
-def count_raster_pages(file: BinaryIO) -> int:
-    with _decoded(file) as image:
-        return len(_frames(image))
-
-
-def grey_pixels(image: Image.Image) -> Grey:
-    """The drawing in grey, on a background against which it shows."""
-    if image.mode.startswith(("I", "F")):
-        return _eight_bits(image)
-    if image.mode == "LAB":
-        return _in_bands(image, lambda band: band.getchannel("L"))
-    if image.has_transparency_data:
-        return _in_bands(image, partial(_on_white, invert=_is_light_ink(image)))
-    return _in_bands(image, lambda band: band.convert("L"))
-
-
-@contextmanager
-def _decoded(file: BinaryIO) -> Iterator[Image.Image]:
-    try:
-        with Image.open(file, formats=_FORMATS) as image:
-            yield image
-    except InputError:
-        raise
-    except UnidentifiedImageError as error:
-        raise InputError("It is not an image in a known format. Save it as PNG.") from error
-    except Image.DecompressionBombError as error:
-        raise LimitError(
-            f"It has more pixels than the limit of {MAX_PIXELS:,}. Scale it down or cut it up."
-        ) from error
-    except Exception as error:  # Pillow's decoders raise many kinds on damaged files
-        raise InputError(f"The image is damaged ({error}). Save or copy it again.") from error
-
-
-def _frames(image: Image.Image) -> list[int]:
-    """The frames that are pages. Outside TIFF, further frames are animations or previews."""
-    if not isinstance(image, TiffImagePlugin.TiffImageFile):
-        return [0]
-    thumbnails = [
-        image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1 for _ in ImageSequence.Iterator(image)
-    ]
-    return [frame for frame, thumbnail in enumerate(thumbnails) if not thumbnail] or [0]
-
-
-def _with_square_pixels(image: Image.Image) -> Image.Image:
-    """A fax has half as many rows to the inch as columns."""
-    across, down = map(float, image.info.get("dpi", (1, 1)))
-    if image.format != "TIFF" or not 1.5 * down < across < 2.5 * down:
-        return image
-    size = image.width, round(image.height * across / down)
-    check_pixels(*size)
-    return image.resize(size, Image.Resampling.NEAREST)
-
-
-def _bands(image: Image.Image) -> Iterator[Image.Image]:
-    """Converted whole, a sheet would be in memory three or four times."""
-    for top in range(0, image.height, _BAND):
-        yield image.crop((0, top, image.width, min(top + _BAND, image.height)))
-
-
-def _in_bands(image: Image.Image, convert: Callable[[Image.Image], Floats | Image.Image]) -> Grey:
-    grey = np.empty((image.height, image.width), np.uint8)
-    for at, band in enumerate(_bands(image)):
-        grey[at * _BAND : (at + 1) * _BAND] = np.asarray(convert(band))
-    return grey
-
-
-def _grey_and_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image]:
-    colour = image.convert("RGBA")
-    return colour.convert("L"), colour.getchannel("A")
-
-
-def _on_white(image: Image.Image, invert: bool) -> Image.Image:
-    grey, alpha = _grey_and_alpha(image)
-    page = Image.new("L", image.size, 255)
-    page.paste(ImageOps.invert(grey) if invert else grey, mask=alpha)
-    return page
-
-
-def _is_light_ink(image: Image.Image) -> bool:
-    """Whether the drawing was made for a dark background, and would vanish on a white one."""
-    tones = np.zeros(256, np.int64)
-    for grey, alpha in map(_grey_and_alpha, _bands(image)):
-        tones += grey.histogram(alpha.point([0] * _FAINT + [255] * (256 - _FAINT)))
-    darkest = np.searchsorted(tones.cumsum(), tones.sum() / 1000, side="right")
-    covered = tones.sum() / (image.width * image.height)
-    # Faint pencil on paper with clear corners is light too, but covers most of the image.
-    return bool((darkest >= 160 and covered < 0.5) or (darkest >= 240 and covered < 1))
-
-
-def _eight_bits(image: Image.Image) -> Grey:
-    def levels(band: Image.Image) -> Floats:
-        return np.nan_to_num(np.asarray(band, np.float64), posinf=0, neginf=0)
-
-    extremes = np.array([(band.min(), band.max()) for band in map(levels, _bands(image))])
-    black = min(0, extremes.min())
-    span = extremes.max() - black
-    white = next((white for white in _WHITES if span <= white), span)
-
-    def scaled(band: Image.Image) -> Floats:
-        pixels = levels(band)
-        clear = pixels == image.info.get("transparency", np.nan)
-        return np.where(clear, 255, np.rint((pixels - black) * (255 / white)))
-
-    return _in_bands(image, scaled)
-
-
-# HEIC cannot be read. It is listed so that a phone's photo is reported, not passed over.
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".svg"}
-    | {".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".jp2", ".heic", ".heif"}
-)
-_PDF = re.compile(rb"\s*%PDF")
-_XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff\0)?\s*<")
+_SPECKS = 1000
+"""The darkest pixel in this many is a speck, and does not count as the ink's tone."""
+_LIGHT, _MOST_INK_SHARE = 160, 0.5
+"""Ink this light is hard to see on white. What covers more of the image is paper, not ink."""
+_NEARLY_WHITE = 240
+"""Ink this light would vanish on white, however much it covers."""
 
 
 def read_image(source: ImageSource | str) -> Grey:
@@ -198,57 +96,6 @@ def png_bytes(pixels: NDArray[np.uint8]) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG")
     return file.getvalue()
-
-
-@contextmanager
-def _opened(source: Path | bytes | str) -> Iterator[BinaryIO]:
-    if isinstance(source, bytes):
-        yield io.BytesIO(source)
-    else:
-        with naming(source), Path(source).open("rb") as file:
-            yield file
-
-
-def _starts_with(file: BinaryIO, signature: re.Pattern[bytes]) -> bool:
-    file.seek(0)
-    start = file.read(256)
-    file.seek(0)
-    return signature.match(start) is not None
-
-
-def _count_pages(file: BinaryIO) -> int:
-    if _starts_with(file, _PDF):
-        return count_pdf_pages(file)
-    return 1 if _starts_with(file, _XML) else count_raster_pages(file)
-
-
-def _page(file: BinaryIO, index: int) -> Grey:
-    if _starts_with(file, _PDF):
-        return pdf_page(file, index)
-    if _starts_with(file, _XML):
-        file = io.BytesIO(svg_as_png(file.read(MAX_XML_BYTES + 1)))
-    return raster_page(file, index)
-
-
-def _from_array(pixels: NDArray[np.generic]) -> Grey:
-    colour = pixels.ndim == 3 and pixels.shape[2] in {3, 4} and pixels.dtype == np.uint8
-    if not pixels.size or pixels.dtype.kind not in "biuf" or not (pixels.ndim == 2 or colour):
-        raise InputError(
-            f"An array of {pixels.dtype} with shape {pixels.shape} is not an image. "
-            "Give rows × columns of numbers, or uint8 RGB."
-        )
-    check_pixels(*pixels.shape[:2])
-    if pixels.dtype == np.uint8 and not colour:
-        return np.asarray(pixels, np.uint8)
-    return grey_pixels(Image.fromarray(pixels if colour else pixels.astype(np.float32)))
-
-
-# Images in folders.
-
-SHEET_SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
-# What file managers, archivers and network drives leave behind.
-_LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
-_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 
 
 def image_files(path: Path | str, suffixes: frozenset[str] = SHEET_SUFFIXES) -> list[Path]:
@@ -325,3 +172,175 @@ def _natural_order(path: Path) -> tuple[str, str]:
 def _text(name: str) -> str:
     """A file's name as text that can be stored, whatever bytes the system has for it."""
     return clean_text(os.fsencode(name).decode(errors="replace"))
+
+
+@contextmanager
+def _opened(source: Path | bytes | str) -> Iterator[BinaryIO]:
+    if isinstance(source, bytes):
+        yield io.BytesIO(source)
+    else:
+        with naming(source), Path(source).open("rb") as file:
+            yield file
+
+
+def _starts_with(file: BinaryIO, signature: re.Pattern[bytes]) -> bool:
+    file.seek(0)
+    start = file.read(256)
+    file.seek(0)
+    return signature.match(start) is not None
+
+
+def _count_pages(file: BinaryIO) -> int:
+    if _starts_with(file, _PDF):
+        return count_pdf_pages(file)
+    return 1 if _starts_with(file, _XML) else _count_raster_pages(file)
+
+
+def _page(file: BinaryIO, index: int) -> Grey:
+    if _starts_with(file, _PDF):
+        return pdf_page(file, index)
+    if _starts_with(file, _XML):
+        file = io.BytesIO(svg_as_png(file.read(MAX_XML_BYTES + 1)))
+    return _raster_page(file, index)
+
+
+def _from_array(pixels: NDArray[np.generic]) -> Grey:
+    colour = pixels.ndim == 3 and pixels.shape[2] in {3, 4} and pixels.dtype == np.uint8
+    if not pixels.size or pixels.dtype.kind not in "biuf" or not (pixels.ndim == 2 or colour):
+        raise InputError(
+            f"An array of {pixels.dtype} with shape {pixels.shape} is not an image. "
+            "Give rows × columns of numbers, or uint8 RGB."
+        )
+    check_pixels(*pixels.shape[:2])
+    if pixels.dtype == np.uint8 and not colour:
+        return np.asarray(pixels, np.uint8)
+    return _grey_pixels(Image.fromarray(pixels if colour else pixels.astype(np.float32)))
+
+
+def _raster_page(file: BinaryIO, index: int) -> Grey:
+    # Opened for each page, so that Pillow's copy of the pixels is gone while the caller works.
+    with _decoded(file) as image:
+        image.seek(_frames(image)[index])
+        check_pixels(*image.size)
+        if image.format == "TIFF":  # its pages differ in size, so Pillow checks each as it loads
+            with _without_size_warning():
+                image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return _grey_pixels(_with_square_pixels(image))
+
+
+def _count_raster_pages(file: BinaryIO) -> int:
+    with _decoded(file) as image:
+        return len(_frames(image))
+
+
+def _grey_pixels(image: Image.Image) -> Grey:
+    """The drawing in grey, on a background against which it shows."""
+    if image.mode.startswith(("I", "F")):
+        return _eight_bits(image)
+    if image.mode == "LAB":
+        return _in_bands(image, lambda band: band.getchannel("L"))
+    if image.has_transparency_data:
+        return _in_bands(image, partial(_on_white, invert=_is_light_ink(image)))
+    return _in_bands(image, lambda band: band.convert("L"))
+
+
+@contextmanager
+def _decoded(file: BinaryIO) -> Iterator[Image.Image]:
+    try:
+        with _without_size_warning():
+            image = Image.open(file, formats=_FORMATS)
+        with image:
+            yield image
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError("It is not an image in a known format. Save it as PNG.") from error
+    except Image.DecompressionBombError as error:
+        raise LimitError(
+            f"It has more pixels than the limit of {MAX_PIXELS:,}. Scale it down or cut it up."
+        ) from error
+    except Exception as error:  # Pillow's decoders raise many kinds on damaged files
+        raise InputError(f"The image is damaged ({error}). Save or copy it again.") from error
+
+
+@contextmanager
+def _without_size_warning() -> Iterator[None]:
+    """Pillow warns of images smaller than an A0 sheet. We check `MAX_PIXELS` instead."""
+    ignored = Image.DecompressionBombWarning
+    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore", category=ignored):
+        yield
+
+
+def _frames(image: Image.Image) -> list[int]:
+    """The frames that are pages. Outside TIFF, further frames are animations or previews."""
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return [0]
+    thumbnails = [
+        image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 1 for _ in ImageSequence.Iterator(image)
+    ]
+    return [frame for frame, thumbnail in enumerate(thumbnails) if not thumbnail] or [0]
+
+
+def _with_square_pixels(image: Image.Image) -> Image.Image:
+    """A fax has half as many rows to the inch as columns."""
+    across, down = map(float, image.info.get("dpi", (1, 1)))
+    if image.format != "TIFF" or not 1.5 * down < across < 2.5 * down:
+        return image
+    size = image.width, round(image.height * across / down)
+    check_pixels(*size)
+    return image.resize(size, Image.Resampling.NEAREST)
+
+
+def _bands(image: Image.Image) -> Iterator[Image.Image]:
+    """Converted whole, a sheet would be in memory three or four times."""
+    for top in range(0, image.height, _BAND):
+        yield image.crop((0, top, image.width, min(top + _BAND, image.height)))
+
+
+def _in_bands(image: Image.Image, convert: Callable[[Image.Image], Floats | Image.Image]) -> Grey:
+    grey = np.empty((image.height, image.width), np.uint8)
+    for at, band in enumerate(_bands(image)):
+        grey[at * _BAND : (at + 1) * _BAND] = np.asarray(convert(band))
+    return grey
+
+
+def _grey_and_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image]:
+    colour = image.convert("RGBA")
+    return colour.convert("L"), colour.getchannel("A")
+
+
+def _on_white(image: Image.Image, invert: bool) -> Image.Image:
+    grey, alpha = _grey_and_alpha(image)
+    page = Image.new("L", image.size, 255)
+    page.paste(ImageOps.invert(grey) if invert else grey, mask=alpha)
+    return page
+
+
+def _is_light_ink(image: Image.Image) -> bool:
+    """Whether the drawing was made for a dark background, and would vanish on a white one."""
+    tones = np.zeros(256, np.int64)
+    for grey, alpha in map(_grey_and_alpha, _bands(image)):
+        tones += grey.histogram(alpha.point([0] * _FAINT + [255] * (256 - _FAINT)))
+    darkest = np.searchsorted(tones.cumsum(), tones.sum() / _SPECKS, side="right")
+    covered = tones.sum() / (image.width * image.height)
+    if darkest >= _NEARLY_WHITE:
+        return bool(covered < 1)
+    return bool(darkest >= _LIGHT and covered < _MOST_INK_SHARE)
+
+
+def _eight_bits(image: Image.Image) -> Grey:
+    def levels(band: Image.Image) -> Floats:
+        return np.nan_to_num(np.asarray(band, np.float64), posinf=0, neginf=0)
+
+    extremes = np.array([(band.min(), band.max()) for band in map(levels, _bands(image))])
+    black = min(0, extremes.min())
+    span = extremes.max() - black
+    white = next((white for white in _WHITES if span <= white), span)
+
+    def scaled(band: Image.Image) -> Floats:
+        pixels = levels(band)
+        clear = pixels == image.info.get("transparency", np.nan)
+        return np.where(clear, 255, np.rint((pixels - black) * (255 / white)))
+
+    return _in_bands(image, scaled)

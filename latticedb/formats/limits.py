@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit is checked before the memory is asked for."""
+"""How large an input may be. Each limit is checked before the memory is used up."""
 
 from latticedb.errors import LimitError
 

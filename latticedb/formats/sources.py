@@ -1,4 +1,4 @@
-"""What the user points at, as rows or pictures."""
+"""A table, an image or a folder, read as examples to learn from or as queries."""
 
 import os
 from collections import defaultdict
@@ -15,17 +15,75 @@ from latticedb.formats.images import IMAGE_SUFFIXES, SHEET_SUFFIXES, image_files
 from latticedb.formats.names import clean_text, column_key, unique_names
 from latticedb.formats.numbers import not_plain
 from latticedb.formats.samples import Pictures, Rows, Samples
-from latticedb.formats.tables import Table, TableSource, open_table
+from latticedb.formats.tables import TableSource, TextTable, open_table
 from latticedb.formats.values import Notation, gaps_among
 from latticedb.messages import Notify, quoted, some, to_stderr
-
-# A table's rows as examples to learn from, or as queries.
 
 _TYPESET = str.maketrans("‘’“”–—", "''\"\"--")
 
 
-def labelled_rows(
-    table: Table,
+def read_labelled(
+    source: TableSource,
+    *,
+    label: str | None = None,
+    id: str | None = None,
+    ignore: Sequence[str] = (),
+    class_name: str | None = None,
+    features: Collection[str] = (),
+    like: Notation | None = None,
+    notify: Notify = to_stderr,
+) -> Samples:
+    """Examples from a table, an image or a folder. `class_name` gives them all one class.
+
+    For a classifier that exists, pass its columns as `features`: none of them is then taken for an
+    id or the class, and a table without the `id` column has its rows numbered.
+    """
+    if class_name is not None and not (class_name := clean_text(class_name)):
+        raise InputError("The class has no name. Give it one.")
+    if path := _pictures_at(source):
+        if label or id or ignore:
+            raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
+        return labelled_pictures(path, class_name, notify)
+    with open_table(source, notify, like) as table:
+        return _labelled_rows(
+            table,
+            label=label,
+            id=id,
+            ignore=ignore,
+            class_name=class_name,
+            features=features,
+            notify=notify,
+        )
+
+
+def read_queries(
+    source: TableSource,
+    *,
+    id: str | None = None,
+    like: Notation | None = None,
+    notify: Notify = to_stderr,
+) -> Samples:
+    """Images named by their paths, or rows named by the column `id` where the table has it."""
+    if path := _pictures_at(source):
+        files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
+        # As the user typed them, which a Path does not keep: ./a.png is not a.png to a script.
+        typed = str(source).rstrip(os.sep)
+        names = (os.sep.join([typed, *file.relative_to(path).parts]) for file in files)  # noqa: PTH118
+        return Pictures(tuple(names), (None,) * len(files), files)
+    with open_table(source, notify, like) as table:
+        return _query_rows(table, id, notify)
+
+
+def _pictures_at(source: TableSource) -> Path | None:
+    if isinstance(source, pd.DataFrame):
+        return None
+    path = Path(source)
+    with naming(path):
+        return path if path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES else None
+
+
+def _labelled_rows(
+    table: TextTable,
     *,
     label: str | None,
     id: str | None,
@@ -63,7 +121,7 @@ def labelled_rows(
     return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label)
 
 
-def query_rows(table: Table, id: str | None, notify: Notify) -> Rows:
+def _query_rows(table: TextTable, id: str | None, notify: Notify) -> Rows:
     cells = table.cells
     id = (find_column(cells.columns, id) if id else None) or named_id(cells.columns)
     given = cells[id].tolist() if id else [""] * len(cells)
@@ -79,7 +137,9 @@ def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> st
     if label is None:
         others = [name for name in cells if name != named_id(cells.columns)]
         if not others:
-            raise InputError("It has no column for the class. Add one or, for `add`, give --class.")
+            raise InputError(
+                "It has no column for the class. Add one or, for `add`, give --class (class_name=)."
+            )
         label = others[-1]
     notify(f"The class is in column {quoted(label)}. Choose another with --label.")
     return label
@@ -89,7 +149,9 @@ def _labels(column: pd.Series, notify: Notify) -> pd.Series:
     """The class of each row that has one."""
     missing = column.isin(gaps_among(column.unique().tolist()))
     if missing.all():
-        raise InputError(f"Column {quoted(column.name)} names no class. Choose one with --label.")
+        raise InputError(
+            f"Column {quoted(column.name)} names no class. Choose one with --label (label=)."
+        )
     if missing.any():
         notify(f"Left out for want of a class: line {some(column.index[missing].tolist())}.")
     _mention_twins(column[~missing], notify)
@@ -103,63 +165,3 @@ def _mention_twins(column: pd.Series, notify: Notify) -> None:
         spellings[column_key(value.translate(_TYPESET)).rstrip(".")].append(value)
     if twins := [v for key, alike in spellings.items() if len(key) > 1 < len(alike) for v in alike]:
         notify(f"In column {quoted(column.name)}, these count as different: {some(twins, 6)}.")
-
-
-def read_labelled(
-    source: TableSource,
-    *,
-    label: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
-    class_name: str | None = None,
-    features: Collection[str] = (),
-    like: Notation | None = None,
-    notify: Notify = to_stderr,
-) -> Samples:
-    """Examples from a table, an image or a folder. `class_name` gives them all one class.
-
-    For a classifier that exists, pass its columns as `features`: none of them is then taken for an
-    id or the class, and a table without the `id` column has its rows numbered.
-    """
-    if class_name is not None and not (class_name := clean_text(class_name)):
-        raise InputError("The class has no name. Give it one.")
-    if path := _pictures_at(source):
-        if label or id or ignore:
-            raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
-        return labelled_pictures(path, class_name, notify)
-    with open_table(source, notify, like) as table:
-        return labelled_rows(
-            table,
-            label=label,
-            id=id,
-            ignore=ignore,
-            class_name=class_name,
-            features=features,
-            notify=notify,
-        )
-
-
-def read_queries(
-    source: TableSource,
-    *,
-    id: str | None = None,
-    like: Notation | None = None,
-    notify: Notify = to_stderr,
-) -> Samples:
-    """Images named by their paths, or rows named by the column `id` where the table has it."""
-    if path := _pictures_at(source):
-        files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
-        # As the user typed them, which a Path does not keep: ./a.png is not a.png to a script.
-        typed = str(source).rstrip(os.sep)
-        names = (os.sep.join([typed, *file.relative_to(path).parts]) for file in files)  # noqa: PTH118
-        return Pictures(tuple(names), (None,) * len(files), files)
-    with open_table(source, notify, like) as table:
-        return query_rows(table, id, notify)
-
-
-def _pictures_at(source: TableSource) -> Path | None:
-    if isinstance(source, pd.DataFrame):
-        return None
-    path = Path(source)
-    with naming(path):
-        return path if path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES else None

@@ -1,5 +1,6 @@
 """Tables of text cells, from every format that holds one."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,18 +11,90 @@ import pandas as pd
 
 from latticedb.errors import InputError
 from latticedb.formats.delimited import read_delimited
-from latticedb.formats.disk import naming, read_bytes
+from latticedb.formats.disk import naming, read_text
 from latticedb.formats.grid import Grid, Record, cell_text, find_table
-from latticedb.formats.limits import check_bytes, check_table
+from latticedb.formats.limits import check_table
+from latticedb.formats.parquet import read_parquet
 from latticedb.formats.values import Notation, plain_values
-from latticedb.formats.weka import read_arff
 from latticedb.formats.workbook import read_workbook
-from latticedb.messages import Notify, to_stderr
+from latticedb.messages import Notify, quoted, to_stderr
 
-# Tables with typed columns: DataFrames, and Parquet files.
+TableSource: TypeAlias = Path | str | pd.DataFrame
+
+_HEADERLESS = {".data", ".test"}
+_NOT_TABLES = {
+    *(".json", ".jsonl", ".xml", ".graphml", ".html", ".docx"),
+    *(".zip", ".gz", ".cxt", ".ctx", ".cex"),
+}
+_ARFF_TYPE = re.compile(
+    r"""^[ \t]*@attribute[ \t]+('.*?'|".*?"|[^\s{]+)[ \t]+(?:numeric|real|integer|date)\b.*""",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
-def frame_grid(frame: pd.DataFrame) -> Grid:
+@dataclass(frozen=True, eq=False)
+class TextTable:
+    """`cells` are indexed by line and stand as written, which is how names must be taken."""
+
+    cells: pd.DataFrame
+    decimal: str | None
+    like: Notation
+
+    def values(self, columns: list[str], notify: Notify) -> pd.DataFrame:
+        """These columns with gaps as NA and numbers in plain digits."""
+        return plain_values(self.cells[columns], self.decimal, self.like, notify)
+
+
+def read_table(source: TableSource, notify: Notify = to_stderr) -> pd.DataFrame:
+    """Read a table as text cells, as the commands do.
+
+    Args:
+        source: A DataFrame, or the path of a workbook, an ARFF or Parquet file, or delimited text.
+            The extension names the format.
+        notify: Called with a line for each thing that was assumed or passed over.
+
+    Returns:
+        Rows × columns of dtype `str`, indexed from 0. Gaps are NA, decimal commas become points,
+        and `01` stays `01`.
+
+    Raises:
+        InputError: The file is missing, damaged, ambiguous or past a limit.
+    """
+    with open_table(source, notify) as table:
+        return table.values(list(table.cells), notify).reset_index(drop=True)
+
+
+@contextmanager
+def open_table(
+    source: TableSource, notify: Notify, like: Notation | None = None
+) -> Iterator[TextTable]:
+    """Whatever goes wrong with the table, here or in the block, is told under its name."""
+    with naming("DataFrame" if isinstance(source, pd.DataFrame) else source):
+        if isinstance(source, pd.DataFrame):
+            grid, expect_header = _frame_grid(source), True
+        else:
+            grid = _file_grid(Path(source), notify)
+            expect_header = Path(source).suffix.lower() not in _HEADERLESS
+        yield TextTable(find_table(grid, expect_header, notify), grid.decimal, like or Notation())
+
+
+def _file_grid(path: Path, notify: Notify) -> Grid:
+    suffix = path.suffix.lower()
+    if suffix in _NOT_TABLES:
+        message = f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
+        if suffix == ".json":
+            message += " `latticedb import` reads an export."
+        raise InputError(message)
+    if suffix in {".xlsx", ".xlsm", ".xls", ".ods"}:
+        return read_workbook(path, notify)
+    if suffix in {".parquet", ".pq"}:
+        return _frame_grid(read_parquet(path))
+    if suffix == ".arff":
+        return _arff_grid(path, notify)
+    return read_delimited(path, notify)
+
+
+def _frame_grid(frame: pd.DataFrame) -> Grid:
     """An index that says more than 0, 1, 2 … comes first, as it would in the frame's CSV file."""
     check_table(*frame.shape)
     header = [cell_text(name) for name in frame.columns]
@@ -35,90 +108,27 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     return Grid([Record(line, list(cells)) for line, cells in rows], header, ".")
 
 
-def read_parquet(path: Path, notify: Notify) -> Grid:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    data = read_bytes(path)
-    try:
-        file = ParquetFile(pa.BufferReader(data))
-        check_table(file.metadata.num_rows, file.metadata.num_columns)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_bytes(sum(group.total_byte_size for group in groups))
-        return frame_grid(file.read().to_pandas(integer_object_nulls=True))
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, LookupError, OverflowError) as error:
-        raise InputError("It is damaged, or not a Parquet file. Export it again.") from error
-
-
 def _texts(column: pd.Series) -> list[str]:
     if column.dtype.kind == "f" and column.dtype.itemsize < 8:
         column = column.astype("str").astype(float)  # 5.1, not 5.099999904632568
     return list(map(cell_text, column.astype(object).where(column.notna(), None).tolist()))
 
 
-TableSource: TypeAlias = Path | str | pd.DataFrame
+def _arff_grid(path: Path, notify: Notify) -> Grid:
+    """Weka's format, dense or sparse."""
+    import arff
 
-_READERS = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
-    **dict.fromkeys([".parquet", ".pq"], read_parquet),
-    ".arff": read_arff,
-}
-_HEADERLESS = {".data", ".test"}
-_NOT_TABLES = {
-    ".json",
-    ".jsonl",
-    ".xml",
-    ".graphml",
-    ".html",
-    ".docx",
-    ".zip",
-    ".gz",
-    ".cxt",
-    ".ctx",
-    ".cex",
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """`cells` are indexed by line and stand as written, which is how names must be taken."""
-
-    cells: pd.DataFrame
-    decimal: str | None
-    like: Notation
-
-    def values(self, columns: list[str], notify: Notify) -> pd.DataFrame:
-        """These columns with gaps as NA and numbers in plain digits."""
-        return plain_values(self.cells[columns], self.decimal, self.like, notify)
-
-
-def read_table(source: TableSource, notify: Notify = to_stderr) -> pd.DataFrame:
-    """The table as text cells. Gaps are NA, decimal commas become points, and `01` stays `01`."""
-    with open_table(source, notify) as table:
-        return table.values(list(table.cells), notify).reset_index(drop=True)
-
-
-@contextmanager
-def open_table(
-    source: TableSource, notify: Notify, like: Notation | None = None
-) -> Iterator[Table]:
-    """Whatever goes wrong with the table, here or in the block, is told under its name."""
-    if isinstance(source, pd.DataFrame):
-        with naming("DataFrame"):
-            yield _table(frame_grid(source), True, like, notify)
-        return
-    with naming(source):
-        suffix = Path(source).suffix.lower()
-        if suffix in _NOT_TABLES:
-            raise InputError(
-                f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
-                + " `latticedb import` reads an export." * (suffix == ".json")
-            )
-        read = _READERS.get(suffix, read_delimited)
-        yield _table(read(Path(source), notify), suffix not in _HEADERLESS, like, notify)
-
-
-def _table(grid: Grid, expect_header: bool, like: Notation | None, notify: Notify) -> Table:
-    return Table(find_table(grid, expect_header, notify), grid.decimal, like or Notation())
+    # Cells stay as they were written. The library would round integers, and knows no dates.
+    text = _ARFF_TYPE.sub(r"@attribute \1 string", read_text(path, notify))
+    text = re.sub(r"(?m)^[ \t]*(@\w+)[ \t]+", r"\1 ", text)
+    try:
+        content = arff.loads(text, return_type=arff.DENSE_GEN)
+        header = [cell_text(name) for name, _ in content["attributes"]]
+        check_table(text.count("\n") - len(header), len(header))
+        rows = [list(map(cell_text, row)) for row in content["data"]]
+    except InputError:
+        raise
+    except (arff.ArffException, ValueError, LookupError) as error:
+        raise InputError(f"It is not valid ARFF: {quoted(str(error))}. Save it again.") from error
+    lines = [n for n, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in "%"]
+    return Grid(list(map(Record, lines[len(lines) - len(rows) :], rows)), header, ".")

@@ -1,5 +1,6 @@
 """A table's columns as one matrix of floats: a category is its code, and a gap is NaN."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,27 +11,15 @@ import pandas as pd
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.errors import InputError
-
-# Numbers as users write and read them.
-
-
-def parse_numbers(cells: pd.Series) -> Floats:
-    """The cells' values: NaN for a gap, and for anything but a finite number."""
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def format_number(value: float) -> str:
-    """The shortest text that reads back as this value, so different cuts get different names."""
-    return repr(float(value) + 0.0).removesuffix(".0")
-
+from latticedb.messages import float_text
 
 UNSEEN = -1.0
 """The code of a category that no example has."""
 
-# With more different numbers than this, a few words among them are slips and not categories.
 _MOST_CODES = 9
+"""With more different numbers than this, a few words among them are slips and not categories."""
 _LARGEST_SLIP_SHARE = 0.2
+"""Of the filled cells. Words that are commoner than this were meant."""
 
 
 class _Cells(NamedTuple):
@@ -47,7 +36,7 @@ class _Cells(NamedTuple):
         except TypeError as error:
             message = f"Each cell of the argument must be a string or a number: {error}."
             raise TypeError(message) from error
-        trimmed = pd.Series([cell_text(value) or None for value in values.tolist()], dtype="str")
+        trimmed = pd.Series([_category(value) or None for value in values.tolist()], dtype="str")
         merged, texts = pd.factorize(trimmed)
         return cls(texts.tolist(), parse_numbers(pd.Series(texts)), np.append(merged, -1)[rows])
 
@@ -79,7 +68,7 @@ class Column:
             raise InputError(
                 f"Column {name!r} holds numbers, but row {slips[0] + 1} has "
                 f"{found.texts[found.rows[slips[0]]]!r}. Correct or empty that cell, or name the "
-                "column with --categorical."
+                "column with --categorical (categorical=)."
             )
         return cls(name, tuple(sorted(found.texts)))
 
@@ -108,7 +97,7 @@ def encode(columns: Sequence[Column], frame: pd.DataFrame) -> tuple[Floats, dict
         matrix[:, place] = column.encode(frame.iloc[:, place])
     faults = {
         int(row): f"Column {columns[place].name!r} needs a number or an empty cell, "
-        f"not {cell_text(frame.iat[row, place])!r}."
+        f"not {_category(frame.iat[row, place])!r}."
         for row, place in np.argwhere(np.isinf(matrix))
     }
     return matrix, faults
@@ -135,8 +124,24 @@ def varying(matrix: Floats) -> Bools:
     return np.asarray(np.fmin.reduce(matrix) < np.fmax.reduce(matrix))
 
 
-def cell_text(value: object) -> str:
-    """A cell as text. A gap turns pandas' whole numbers into floats, so 2.0 is "2"."""
+def parse_numbers(cells: pd.Series) -> Floats:
+    """The cells' values: NaN for a gap, and for anything but a finite number."""
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def format_number(value: float) -> str:
+    """A cut or a level, exactly, so that different ones get different names."""
+    return float_text(value + 0.0)  # the sum turns -0 into 0
+
+
+def category_name(text: str) -> str:
+    """Programs write 4 as 4.0 once a column has a gap: that is no new category or class."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+
+
+def _category(value: object) -> str:
+    """Models store this spelling. Unlike a file's reader, it leaves dates and accents as given."""
     return format_number(value) if isinstance(value, float) else f"{value}".strip()
 
 

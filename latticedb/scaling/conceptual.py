@@ -1,4 +1,7 @@
-"""Conceptual scaling after Ganter and Wille: choosing attributes for a many-valued table."""
+"""Conceptual scaling: choosing attributes for a many-valued table, and applying them to rows.
+
+Ganter and Wille, Formal Concept Analysis: Mathematical Foundations (1999), section 1.3.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +16,17 @@ from latticedb.arrays import Bools, Floats
 from latticedb.content import Attribute
 from latticedb.errors import InputError, LimitError
 from latticedb.messages import counted
-from latticedb.scaling.columns import format_number, parse_numbers
+from latticedb.scaling.columns import category_name, format_number, parse_numbers
 
-# What a user asks of conceptual scaling: `KIND[:DETAIL]`, or `COLUMN=KIND[:DETAIL]`.
+MAX_SCALED_ATTRIBUTES = 10_000
+"""More than this come from a column of names or raw measurements, which nobody means to scale."""
+BINS = 4
+"""Bins of a numeric column, unless asked otherwise: its quartiles."""
+FEW_VALUES = 10
+"""Up to this many whole numbers are more likely codes or counts than measurements."""
+
+CrossReader: TypeAlias = Callable[[pd.Series], Bools | None]
+"""Reads a column of yes/no marks, and gives None for any other column."""
 
 
 class Kind(StrEnum):
@@ -32,58 +43,14 @@ GRADED = (Kind.ORDINAL, Kind.INTERORDINAL, Kind.BINS)
 
 @dataclass(frozen=True)
 class Spec:
-    """The detail is a `count` of levels, or the `levels` themselves: numbers or categories."""
+    """What a user asks for, as `KIND[:DETAIL]` or `COLUMN=KIND[:DETAIL]`.
+
+    The detail is a `count` of levels, or the `levels` themselves: numbers or categories.
+    """
 
     kind: Kind
     count: int | None = None
     levels: tuple[str, ...] = ()
-
-
-def parse_specs(texts: Iterable[str], columns: Sequence[str]) -> dict[str | None, Spec]:
-    """The spec of each column that has one, and under None the one for all others."""
-    specs: dict[str | None, Spec] = {}
-    for text in [texts] if isinstance(texts, str) else texts:
-        # A column's name may hold "=" or ":" itself.
-        column = max((c for c in columns if text.startswith(f"{c}=")), key=len, default=None)
-        if column is None and "=" in text.partition(":")[0]:
-            raise InputError(
-                f"--scale {text}: there is no column {text.partition('=')[0]!r}. "
-                f"The columns are {', '.join(columns)}."
-            )
-        if column in specs:
-            whose = "the whole table" if column is None else f"column {column!r}"
-            raise InputError(f"--scale is given twice for {whose}: keep one.")
-        specs[column] = _parse(text if column is None else text[len(column) + 1 :])
-    return specs
-
-
-def _parse(text: str) -> Spec:
-    word, _, detail = (part.strip() for part in text.partition(":"))
-    if word not in list(Kind):
-        raise InputError(f"There is no scale {word!r}: choose from {', '.join(Kind)}.")
-    kind = Kind(word)
-    if not detail:
-        return Spec(kind)
-    if kind not in GRADED:
-        raise InputError(f"The {kind} scale takes no detail: leave out ':{detail}'.")
-    if detail.isdecimal():
-        if not 2 <= int(detail) <= 10_000:
-            raise InputError(
-                f"{text}: ask for 2 to 10,000 levels, or list the cuts, as in {kind}:{detail},"
-            )
-        return Spec(kind, count=int(detail))
-    levels = tuple(filter(None, map(str.strip, detail.split(","))))
-    if not levels or len(set(levels)) < len(levels):
-        raise InputError(f"{text}: list each level once, as in {kind}:1,5,10.")
-    return Spec(kind, levels=levels)
-
-
-# The recipe that turns rows of a many-valued table into rows of a context.
-
-MAX_SCALED_ATTRIBUTES = 10_000
-
-CrossReader: TypeAlias = Callable[[pd.Series], Bools | None]
-"""Reads a column of yes/no marks, and gives None for any other column."""
 
 
 class Origin(StrEnum):
@@ -120,7 +87,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Scales:
-    """Term i decides attribute i."""
+    """The recipe that turns a table's rows into a context's. Term i decides attribute i."""
 
     columns: tuple[Column, ...]
     terms: tuple[Term, ...]
@@ -170,86 +137,6 @@ class Scaled:
     notes: tuple[str, ...] = ()
 
 
-def categories(cells: pd.Series) -> pd.Series:
-    """Programs write 4 as 4.0 once a column has a gap: that is no new category."""
-    return cells.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-
-
-def nominal_terms(cells: pd.Series) -> list[Term]:
-    names = categories(cells).dropna().drop_duplicates().sort_values()
-    by_value = names.iloc[np.argsort(parse_numbers(names), kind="stable")]
-    return [Term(f"{cells.name}={name}", cells.name, category=name) for name in by_value]
-
-
-def graded_values(column: Column, cells: pd.Series) -> Floats:
-    if column.order:
-        ranks = categories(cells).map({name: rank for rank, name in enumerate(column.order)})
-        values: Floats = ranks.to_numpy(dtype=float, na_value=np.nan)
-        remedy = f"is not among {', '.join(column.order)}. Correct it, or list it in --scale"
-    else:
-        values = parse_numbers(cells)
-        remedy = (
-            "is not a number. Correct it, or build with the categories in order, as in "
-            f"--scale {column.name}=ordinal:low,middle,high"
-        )
-    _refuse(cells, np.isnan(values) & cells.notna().to_numpy(), remedy)
-    return values
-
-
-def _cells(frame: pd.DataFrame, name: str) -> pd.Series:
-    alike = [header for header in frame.columns if str(header).casefold() == name.casefold()]
-    if not alike:
-        raise InputError(f"The column {name!r} is missing: the lattice was built with it.")
-    return frame[name if name in alike else alike[0]].astype("str").rename(name)
-
-
-def _values(column: Column, cells: pd.Series, crosses: CrossReader) -> pd.Series | Floats | Bools:
-    if column.kind is Kind.NOMINAL:
-        return categories(cells).astype("category")
-    if column.kind is not Kind.YES_NO:
-        return graded_values(column, cells)
-    marks = crosses(cells)
-    if marks is None:
-        firsts = cells.drop_duplicates()
-        odd = np.array([crosses(firsts.iloc[[at]]) is None for at in range(len(firsts))])
-        remedy = f"is not yes or no. Correct it, or build with --scale {column.name}=nominal"
-        _refuse(firsts, odd if odd.any() else ~odd, remedy)
-    return marks
-
-
-def holds(term: Term, kind: Kind, values: pd.Series | Floats | Bools) -> Bools:
-    if kind is Kind.YES_NO:
-        return np.asarray(values, bool)
-    if kind is Kind.NOMINAL:
-        return np.asarray(values == term.category)
-    low = -np.inf if term.low is None else term.low
-    high = np.inf if term.high is None else term.high
-    return np.asarray((values >= low) & (values < high if kind is Kind.BINS else values <= high))
-
-
-def _refuse(cells: pd.Series, odd: Bools, remedy: str) -> None:
-    if odd.any():
-        at = int(odd.argmax())
-        raise InputError(
-            f"Object {str(cells.index[at])!r}, column {cells.name!r}: {cells.iloc[at]!r} {remedy}."
-        )
-
-
-def _check_size(terms: list[Term]) -> None:
-    if len(terms) > MAX_SCALED_ATTRIBUTES:
-        counts = pd.Series([term.column for term in terms]).value_counts()
-        raise LimitError(
-            f"Scaling gives {len(terms):,} attributes, and the limit is {MAX_SCALED_ATTRIBUTES:,}. "
-            f"{counts.iloc[0]:,} come from {counts.index[0]!r}: "
-            f"try --scale {counts.index[0]}=bins or =ignore."
-        )
-
-
-BINS = 4
-# Up to this many whole numbers are more likely codes or counts than measurements.
-FEW_VALUES = 10
-
-
 def fit_scales(frame: pd.DataFrame, specs: Iterable[str], crosses: CrossReader) -> Scaled:
     """Choose a scale for each column, by `specs` or else by its cells, and scale the rows."""
     frame = frame.astype("str").rename(columns=str)
@@ -268,6 +155,46 @@ def fit_scales(frame: pd.DataFrame, specs: Iterable[str], crosses: CrossReader) 
         notes.append(_note(column, its_terms, cells))
     scaled = Scales(tuple(columns), tuple(terms)).apply(frame, crosses)
     return replace(scaled, notes=tuple(notes))
+
+
+def parse_specs(texts: Iterable[str], columns: Sequence[str]) -> dict[str | None, Spec]:
+    """The spec of each column that has one, and under None the one for all others."""
+    specs: dict[str | None, Spec] = {}
+    for text in [texts] if isinstance(texts, str) else texts:
+        # A column's name may hold "=" or ":" itself.
+        column = max((c for c in columns if text.startswith(f"{c}=")), key=len, default=None)
+        if column is None and "=" in text.partition(":")[0]:
+            raise InputError(
+                f"--scale {text}: there is no column {text.partition('=')[0]!r}. "
+                f"The columns are {', '.join(columns)}."
+            )
+        if column in specs:
+            whose = "the whole table" if column is None else f"column {column!r}"
+            raise InputError(f"--scale is given twice for {whose}: keep one.")
+        specs[column] = _parse(text if column is None else text[len(column) + 1 :])
+    return specs
+
+
+def _parse(text: str) -> Spec:
+    word, _, detail = (part.strip() for part in text.partition(":"))
+    if word not in list(Kind):
+        raise InputError(f"There is no scale {word!r}: choose from {', '.join(Kind)}.")
+    kind = Kind(word)
+    if not detail:
+        return Spec(kind)
+    if kind not in GRADED:
+        raise InputError(f"The {kind} scale takes no detail: leave out ':{detail}'.")
+    if detail.isdecimal():
+        if not 2 <= int(detail) <= MAX_SCALED_ATTRIBUTES:
+            raise InputError(
+                f"{text}: ask for 2 to {MAX_SCALED_ATTRIBUTES:,} levels, "
+                f"or list the cuts, as in {kind}:{detail},"
+            )
+        return Spec(kind, count=int(detail))
+    levels = tuple(filter(None, map(str.strip, detail.split(","))))
+    if not levels or len(set(levels)) < len(levels):
+        raise InputError(f"{text}: list each level once, as in {kind}:1,5,10.")
+    return Spec(kind, levels=levels)
 
 
 def _choose(cells: pd.Series, general: Spec | None, crosses: CrossReader) -> Spec:
@@ -353,3 +280,78 @@ def _note(column: Column, terms: list[Term], cells: pd.Series) -> str:
     if column.kind is not Kind.YES_NO and (gaps := int(cells.isna().sum())):
         note += f"; none for the {counted(gaps, 'empty cell')}"
     return note
+
+
+def categories(cells: pd.Series) -> pd.Series:
+    names = {text: category_name(text) for text in cells.dropna().unique()}
+    return cells.map(names).astype("str")
+
+
+def nominal_terms(cells: pd.Series) -> list[Term]:
+    names = categories(cells).dropna().drop_duplicates().sort_values()
+    by_value = names.iloc[np.argsort(parse_numbers(names), kind="stable")]
+    return [Term(f"{cells.name}={name}", cells.name, category=name) for name in by_value]
+
+
+def graded_values(column: Column, cells: pd.Series) -> Floats:
+    if column.order:
+        ranks = categories(cells).map({name: rank for rank, name in enumerate(column.order)})
+        values: Floats = ranks.to_numpy(dtype=float, na_value=np.nan)
+        remedy = f"is not among {', '.join(column.order)}. Correct it, or list it in --scale"
+    else:
+        values = parse_numbers(cells)
+        remedy = (
+            "is not a number. Correct it, or build with the categories in order, as in "
+            f"--scale {column.name}=ordinal:low,middle,high"
+        )
+    _refuse(cells, np.isnan(values) & cells.notna().to_numpy(), remedy)
+    return values
+
+
+def _cells(frame: pd.DataFrame, name: str) -> pd.Series:
+    alike = [header for header in frame.columns if str(header).casefold() == name.casefold()]
+    if not alike:
+        raise InputError(f"The column {name!r} is missing: the lattice was built with it.")
+    return frame[name if name in alike else alike[0]].astype("str").rename(name)
+
+
+def _values(column: Column, cells: pd.Series, crosses: CrossReader) -> pd.Series | Floats | Bools:
+    if column.kind is Kind.NOMINAL:
+        return categories(cells).astype("category")
+    if column.kind is not Kind.YES_NO:
+        return graded_values(column, cells)
+    marks = crosses(cells)
+    if marks is None:
+        firsts = cells.drop_duplicates()
+        odd = np.array([crosses(firsts.iloc[[at]]) is None for at in range(len(firsts))])
+        remedy = f"is not yes or no. Correct it, or build with --scale {column.name}=nominal"
+        _refuse(firsts, odd if odd.any() else ~odd, remedy)
+    return marks
+
+
+def holds(term: Term, kind: Kind, values: pd.Series | Floats | Bools) -> Bools:
+    if kind is Kind.YES_NO:
+        return np.asarray(values, bool)
+    if kind is Kind.NOMINAL:
+        return np.asarray(values == term.category)
+    low = -np.inf if term.low is None else term.low
+    high = np.inf if term.high is None else term.high
+    return np.asarray((values >= low) & (values < high if kind is Kind.BINS else values <= high))
+
+
+def _refuse(cells: pd.Series, odd: Bools, remedy: str) -> None:
+    if odd.any():
+        at = int(odd.argmax())
+        raise InputError(
+            f"Object {str(cells.index[at])!r}, column {cells.name!r}: {cells.iloc[at]!r} {remedy}."
+        )
+
+
+def _check_size(terms: list[Term]) -> None:
+    if len(terms) > MAX_SCALED_ATTRIBUTES:
+        counts = pd.Series([term.column for term in terms]).value_counts()
+        raise LimitError(
+            f"Scaling gives {len(terms):,} attributes, and the limit is {MAX_SCALED_ATTRIBUTES:,}. "
+            f"{counts.iloc[0]:,} come from {counts.index[0]!r}: "
+            f"try --scale {counts.index[0]}=bins or =ignore."
+        )

@@ -1,4 +1,8 @@
-"""Navigala's discretisation into disjoint fuzzy intervals (Visani, Bertet and Ogier, 2011, 3.1)."""
+"""Navigala's discretisation into disjoint fuzzy intervals.
+
+Visani, Bertet and Ogier, Navigala: an original symbol classifier based on navigation through a
+Galois lattice, IJPRAI 25(4), 2011, section 3.1.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,10 +17,10 @@ from latticedb.scaling.columns import standard_deviations
 from latticedb.scaling.scale import Condition, Scale, cut_between, mixed_groups
 
 THETA = 1.0
-"""How far a fuzzy interval reaches past its kernel."""
+"""How far a fuzzy interval reaches past its kernel, as a share of the room that it has there."""
 
-# Hotelling's coefficient divides by zero where each class has one value.
 _LEAST_VARIANCE = 0.01
+"""Of z-scores. Hotelling's coefficient would divide by zero where each class has one value."""
 
 
 class Shape(NamedTuple):

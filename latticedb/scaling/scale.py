@@ -1,4 +1,4 @@
-"""Attributes as conditions on the columns of a matrix of features."""
+"""Attributes as conditions on the columns of a matrix of features, and steps in choosing them."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -74,6 +74,7 @@ class Scale:
 
 def cut_between(below: float, above: float) -> float:
     """The number with the fewest digits near the middle, so that a rule reads well and is exact."""
+    # A tenth of the gap either way leaves a margin; 17 digits spell any float.
     middle, slack = below / 2 + above / 2, above / 10 - below / 10
     for digits in range(1, 18):
         cut = float(f"{middle:.{digits}g}")
@@ -82,11 +83,11 @@ def cut_between(below: float, above: float) -> float:
     return float(below)
 
 
-# Groups of objects that the cuts made so far cannot tell apart.
-
-
 def mixed_groups(rows: Ints, keys: Ints, classes: Ints) -> tuple[Ints, Ints]:
-    """The rows whose key more than one class shares, sorted by it, and each one's group from 0."""
+    """The rows whose key more than one class shares, sorted by it, and each one's group from 0.
+
+    These are the groups that the cuts made so far cannot tell apart.
+    """
     order = np.argsort(keys, kind="stable")
     rows, keys = rows[order], keys[order]
     first = np.diff(keys, prepend=-1) != 0

@@ -1,4 +1,8 @@
-"""Threshold scales: each cut gives an attribute and its opposite, chosen to separate classes."""
+"""Threshold scales: each cut gives an attribute and its opposite, chosen to separate classes.
+
+The criterion is that of Breiman, Friedman, Olshen and Stone, Classification and Regression Trees
+(1984). Unlike a tree's, each cut applies to every group of objects at once.
+"""
 
 import numpy as np
 
@@ -92,19 +96,19 @@ def _best_cut(
 
 @inlined
 def _cross(
-    counts: Floats, group: int, side: int, kind: int, gain: float, split: int
+    counts: Floats, group: int, side: int, label: int, gain: float, split: int
 ) -> tuple[float, int]:
     """Move one object to `side`. Gives the gain, and how many groups now lie on both sides."""
     split += int(counts[group, side, -1] == 0) - int(counts[group, 1 - side, -1] == 1)
-    gain += _change(counts, group, side, kind, 1) + _change(counts, group, 1 - side, kind, -1)
+    gain += _change(counts, group, side, label, 1) + _change(counts, group, 1 - side, label, -1)
     return gain, split
 
 
 @inlined
-def _change(counts: Floats, group: int, side: int, kind: int, step: int) -> float:
+def _change(counts: Floats, group: int, side: int, label: int, step: int) -> float:
     """Count one object in or out. After the classes' counts come Σ count² and the size."""
     squares, size = counts[group, side, -2], counts[group, side, -1]
-    new_squares = squares + 2 * step * counts[group, side, kind] + 1
-    counts[group, side, kind] += step
+    new_squares = squares + 2 * step * counts[group, side, label] + 1
+    counts[group, side, label] += step
     counts[group, side, -2], counts[group, side, -1] = new_squares, size + step
     return float(new_squares / max(size + step, 1) - squares / max(size, 1))

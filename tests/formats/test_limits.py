@@ -3,6 +3,7 @@
 import io
 import random
 import struct
+import warnings
 import zipfile
 import zlib
 
@@ -17,8 +18,6 @@ from latticedb.formats import limits
 from latticedb.formats.contexts import read_context, read_objects, write_context
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.formats.sources import read_labelled, read_queries
-
-pytestmark = pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 
 PNG = png_bytes(np.eye(8, dtype=np.uint8) * 255)
 
@@ -63,9 +62,15 @@ def test_a_huge_image_is_refused_from_its_header(name):
         read_image(HUGE_IMAGES[name])
 
 
-def test_an_a0_sheet_is_within_the_limit():
-    with pytest.raises(InputError, match="damaged"):
-        read_image(png_claiming(9_933, 14_043)[:50])
+@pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_an_a0_sheet_is_read_and_pillow_still_warns_its_other_callers(format):
+    sheet = saved(Image.new("1", (9_933, 14_043), 1), format)
+    filters = list(warnings.filters)
+    assert read_image(sheet).shape == (14_043, 9_933)
+    assert warnings.filters == filters
+    with pytest.raises(Image.DecompressionBombWarning):
+        Image.open(io.BytesIO(sheet))
 
 
 @pytest.mark.parametrize("name", HUGE_CONTEXTS)

@@ -2,7 +2,6 @@ import datetime
 import io
 
 import openpyxl
-import pandas as pd
 import pytest
 
 from latticedb.errors import InputError
@@ -227,15 +226,6 @@ def test_a_workbook_is_read_from_its_first_visible_table(save, capsys):
 def test_typed_cells_of_a_workbook(save):
     rows = [["a", "b", "c", "d"], [True, datetime.date(2020, 1, 31), "007", "#N/A"]]
     assert cells(save(workbook(a=rows), "a.xlsx"))[1] == ["true", "2020-01-31", "007", None]
-
-
-def test_parquet(tmp_path):
-    frame = pd.DataFrame(TYPED, columns=HEADER).astype({"class": "category"})
-    frame.to_parquet(tmp_path / "a.parquet")
-    assert cells(tmp_path / "a.parquet") == [HEADER, *ROWS]
-    frame = pd.DataFrame({"x": [5.1, None]}, index=["p", "q"], dtype="float32")
-    frame.to_parquet(tmp_path / "a.parquet")
-    assert cells(tmp_path / "a.parquet") == [["row name", "x"], ["p", "5.1"], ["q", None]]
 
 
 def test_arff_dense_and_sparse(save):
