@@ -96,7 +96,7 @@ def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     answers = Classifier(train(training, symbols.options)).classify(symbols.test)
     known, sure = np.isin(symbols.test.labels, training.labels), accepted(answers)
     yield "Left-out classes not accepted, %", percent(~sure[~known])
-    yield "TrainingSet classes accepted, %", percent(sure[known])
+    yield "Known classes accepted, %", percent(sure[known])
     yield "Of those, right, %", percent(symbols.right(answers)[known & sure])
 
 

@@ -125,7 +125,9 @@ def steps_found_stored(store: Store, name: str, test: Samples) -> float:
     head, content = store.load(name)
     classifier = Classifier(content)
     queries = classifier.recipe.reader.read(test, silent).features
-    verdicts = classifier.recipe.model.decide(classifier.known, Lattice(content.context), queries)
+    verdicts = classifier.recipe.model.decide(
+        classifier.training, Lattice(content.context), queries
+    )
     left = np.concatenate([verdicts.trace(row).path[:-1] for row in range(len(queries))])
     intents, places = distinct(left)
     expanded = [place for place, _, _ in store.successors(head, ids_of(intents))]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
 
-from latticedb.classify.rules import Rule
-from latticedb.messages import some
+from latticedb.messages import counted, some
 
+# So that an explanation fits a terminal.
 _EXAMPLES_SHOWN = 5
 _CONDITIONS_SHOWN = 4
 _END_STEPS_SHOWN = 5
@@ -29,6 +29,29 @@ class Step:
     support: int
     met: tuple[str, ...]
     missed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Of the `support` examples that meet all the conditions, `agreeing` have the label."""
+
+    conditions: tuple[str, ...]
+    label: str
+    support: int
+    agreeing: int
+    violated: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
+    """The conditions on columns in which the row has a gap, or a category never seen."""
+
+    def lines(self) -> list[str]:
+        premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
+        share = f"{self.agreeing:,} of {counted(self.support, 'example')}"
+        lines = [f"Rule: {premise} {self.label} ({share})"]
+        if self.violated:
+            lines.append(f"The row violates: {', '.join(self.violated)}")
+        if self.untested:
+            lines.append(f"The row has no known value for: {', '.join(self.untested)}")
+        return lines
 
 
 @dataclass(frozen=True)

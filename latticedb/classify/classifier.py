@@ -4,12 +4,10 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from latticedb.arrays import Floats
 from latticedb.classify.answer import Answer, Status
 from latticedb.classify.explaining import Explainer
-from latticedb.classify.neighbours import familiar_radius, nearest
+from latticedb.classify.readers import Unfamiliarity
 from latticedb.classify.recipe import Recipe, labelled
 from latticedb.content import Content
 from latticedb.errors import InputError
@@ -18,7 +16,7 @@ from latticedb.formats.samples import Samples
 from latticedb.messages import Progress, silent
 
 LEAST_CONFIDENCE = 0.75
-"""Below this, an answer is ambiguous."""
+"""Below this share an answer is ambiguous: its odds are then worse than three to one."""
 
 
 class Classifier:
@@ -28,7 +26,9 @@ class Classifier:
         self.content, self.recipe = content, Recipe.of(content)
         if not content.examples:
             raise InputError("This classifier has no examples left. Add some with `latticedb add`.")
-        self.known, self.labels = labelled(self.recipe.reader, content.examples, content.features)
+        self.training, self.labels = labelled(
+            self.recipe.reader, content.examples, content.features
+        )
 
     def classify(
         self,
@@ -50,7 +50,7 @@ class Classifier:
             if lattice is None:
                 lattice = Lattice(self.content.context, self.content.min_support)
             verdicts = self.recipe.model.decide(
-                self.known, lattice, self.known.comparable(features)
+                self.training, lattice, self.training.comparable(features)
             )
             unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
             for row, at in enumerate(readable):
@@ -78,15 +78,6 @@ class Classifier:
         status = Status.ACCEPTED if confidence >= LEAST_CONFIDENCE else Status.AMBIGUOUS
         return Answer(name, label, confidence, status)
 
-    def _unfamiliarity(self, features: Floats, readers: Floats) -> Floats:
-        """Above 1 where a query is unlike every example."""
-        settings = self.recipe.settings
-        if settings.kind == "symbols" and not settings.borrowed:
-            return readers
-        # A borrowed reader knows other classes than these, so only its word on blanks counts.
-        away = nearest(self.known, features)[1][:, 0]
-        return np.where(np.isinf(readers), np.inf, away / self._radius)
-
     def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:
         """The added example that is this very query, unless the answer is its class already."""
         twin = self._corrections.get(fingerprint)
@@ -102,18 +93,18 @@ class Classifier:
         for names in self.recipe.settings.additions:
             added = [places[name] for name in names if name in places]
             prints = self.recipe.reader.fingerprints([examples[at] for at in added])
-            votes = Counter(zip(prints, self.known.classes[added], strict=True))
+            votes = Counter(zip(prints, self.training.classes[added], strict=True))
             ranked = sorted(
                 zip(prints, added, strict=True),
-                key=lambda pair: votes[pair[0], self.known.classes[pair[1]]],
+                key=lambda pair: votes[pair[0], self.training.classes[pair[1]]],
             )
             corrections.update(ranked)
         return corrections
 
     @cached_property
-    def _radius(self) -> float:
-        return familiar_radius(self.known)
+    def _unfamiliarity(self) -> Unfamiliarity:
+        return self.recipe.reader.unfamiliarity(self.training, self.recipe.settings.borrowed)
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.content, self.recipe, self.known, self.labels)
+        return Explainer(self.content, self.recipe, self.training, self.labels)

@@ -15,12 +15,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from latticedb.arrays import Floats
+from latticedb.classify.answer import Rule
 from latticedb.classify.methods.frequent import Frequent
 from latticedb.classify.methods.lattice import NavigateOrVote
 from latticedb.classify.methods.navigala import Navigala
 from latticedb.classify.model import Model, TrainingSet, Verdicts
 from latticedb.classify.rows import Table
-from latticedb.classify.rules import Rule, RuleWriter
+from latticedb.classify.rules import RuleWriter
 from latticedb.errors import InputError
 from latticedb.fca.concept import Concept, concepts_of
 from latticedb.fca.context import Context
@@ -28,6 +29,7 @@ from latticedb.fca.lattice import Lattice
 from latticedb.options import Choice, Criterion, TrainOptions
 from latticedb.scaling.columns import categorical_mask
 
+# Rows decided at once, which bounds the memory for their paths.
 _BATCH = 10_000
 
 Option = TypeVar("Option", bound=StrEnum)
@@ -35,7 +37,7 @@ Seed = int | np.random.RandomState | None
 
 
 class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """What the estimators share. After `fit`, `context_` is the context of the training rows.
+    """What the estimators share.
 
     A DataFrame's columns are matched by name, whatever their order, and others are passed over.
     """
@@ -43,7 +45,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
     categorical: Sequence[str | int] = ()
 
     @abstractmethod
-    def _fit_model(self, known: TrainingSet) -> Model: ...
+    def _fit_model(self, training: TrainingSet) -> Model: ...
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -51,6 +53,20 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Choose the attributes, and make the context of the training rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Numbers, text or categories. None and NaN are gaps.
+        y : array-like of shape (n_rows,)
+            The class of each row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         y = validate_data(self, y=y)
         check_classification_targets(y)
         frame = self._frame(X, reset=True)
@@ -59,25 +75,73 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         wanted = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         self.table_ = Table.fit(frame, [_column_name(frame, column) for column in wanted])
         features, columns = self.table_.matrix(frame), self.table_.columns
-        self.known_ = TrainingSet(features, classes, len(self.classes_), categorical_mask(columns))
-        self.model_ = self._fit_model(self.known_)
+        self.training_ = TrainingSet(
+            features, classes, len(self.classes_), categorical_mask(columns)
+        )
+        self.model_ = self._fit_model(self.training_)
         attributes = [attribute.name for attribute in self.model_.scale.attributes(columns)]
         self.context_ = Context(self.model_.scale.met(features), attributes=attributes)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The likeliest class of each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels from `classes_`.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each class's share of each row. A row's shares do not depend on the other rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), float64
+            In the order of `classes_`. Each row sums to 1.
+        """
         return np.vstack([verdicts.shares for _, verdicts in self._decide(X)])
 
     def decided_by(self, X: ArrayLike) -> list[str]:
-        """For each row, "path" if one path through the lattice decided it, else "vote"."""
+        """How each row was decided.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        list of str
+            "path" if one path decided, else "vote". The frequent lattice gives "descents".
+        """
         return [how for _, verdicts in self._decide(X) for how in verdicts.decided_by]
 
     def decision_path(self, X: ArrayLike) -> list[list[Concept]]:
-        """For each row, the concepts that it passes through, from the top."""
+        """The concepts that each row passes through.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        list of list of Concept
+            One path a row, from the top. After a vote, it is the path that was in doubt.
+        """
         return [
             concepts_of(self.context_, verdicts.trace(row).path)
             for queries, verdicts in self._decide(X)
@@ -85,10 +149,21 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         ]
 
     def explain(self, X: ArrayLike) -> list[Rule]:
-        """For each row, a rule that picks out the training rows that decided it."""
+        """For each row, a rule that picks out the training rows that decided it.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Rows with the columns that `fit` saw.
+
+        Returns
+        -------
+        list of Rule
+            Its conditions, how many training rows meet them, and those that the row violates.
+        """
         check_is_fitted(self)
         writer = RuleWriter(
-            self.known_, self.model_.scale, self.table_.columns, list(self.classes_)
+            self.training_, self.model_.scale, self.table_.columns, list(self.classes_)
         )
         return [
             writer.write(query, verdicts.trace(row), int(verdicts.shares[row].argmax()))
@@ -100,9 +175,9 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         check_is_fitted(self)
         features = self.table_.matrix(self._frame(X, reset=False))
         for start in range(0, len(features), _BATCH):
-            queries = self.known_.comparable(features[start : start + _BATCH])
-            lattice = Lattice(self.context_, getattr(self.model_, "min_support", 0))
-            yield queries, self.model_.decide(self.known_, lattice, queries)
+            queries = self.training_.comparable(features[start : start + _BATCH])
+            lattice = Lattice(self.context_, self.model_.min_support)
+            yield queries, self.model_.decide(self.training_, lattice, queries)
 
     def _frame(self, X: ArrayLike, reset: bool) -> pd.DataFrame:
         """X with named columns. Unnamed ones are x0, x1, and so on, or as they were in `fit`."""
@@ -124,22 +199,48 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
 class LatticeClassifier(NavigatingClassifier):
     """Navigates a lattice of thresholds, and votes over random walks when that path is in doubt.
 
-    `categorical` names or numbers the columns whose numbers are only codes. Text is always so.
+    Parameters
+    ----------
+    categorical : sequence of str or int, default=()
+        Names or positions of the columns whose numbers are only codes. Text is always a category.
+    random_state : int, RandomState or None, default=0
+        Seeds the walks. A whole number gives the answers of `train` with that seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    context_ : Context
+        The training rows and the attributes that they have.
     """
 
     def __init__(self, *, categorical: Sequence[str | int] = (), random_state: Seed = 0) -> None:
         self.categorical = categorical
         self.random_state = random_state
 
-    def _fit_model(self, known: TrainingSet) -> Model:
-        return NavigateOrVote.fit(known, TrainOptions(seed=seed_from(self.random_state)))
+    def _fit_model(self, training: TrainingSet) -> Model:
+        return NavigateOrVote.fit(training, TrainOptions(seed=_seed_from(self.random_state)))
 
 
 class NavigalaClassifier(NavigatingClassifier):
     """Navigala as published (Visani, Bertet and Ogier, 2011).
 
-    `criterion` is "hotelling", "entropy" or "distance"; `choice` is "combined", "sum", "nearest"
-    or "within". `categorical` is as for LatticeClassifier.
+    Parameters
+    ----------
+    criterion : {"hotelling", "entropy", "distance"}, default="hotelling"
+        Where a column is cut: by Hotelling's coefficient, by entropy, or at the widest gap.
+    choice : {"combined", "sum", "nearest", "within"}, default="combined"
+        Which successor a row goes to, by its fuzzy distances to the intervals that each adds: the
+        least sum, most of the three nearest, most within 0.5, or the paper's combination.
+    categorical : sequence of str or int, default=()
+        Names or positions of the columns whose numbers are only codes. Text is always a category.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    context_ : Context
+        The training rows and the attributes that they have.
     """
 
     def __init__(
@@ -153,12 +254,50 @@ class NavigalaClassifier(NavigatingClassifier):
         self.choice = choice
         self.categorical = categorical
 
-    def _fit_model(self, known: TrainingSet) -> Model:
+    def _fit_model(self, training: TrainingSet) -> Model:
         criterion, choice = _option(Criterion, self.criterion), _option(Choice, self.choice)
-        return Navigala.fit(known, TrainOptions(criterion=criterion, choice=choice))
+        return Navigala.fit(training, TrainOptions(criterion=criterion, choice=choice))
 
 
-def seed_from(random_state: Seed) -> int:
+class FrequentLatticeClassifier(NavigatingClassifier):
+    """Descends an iceberg lattice of frequent words (Boumaiza and Tabbone).
+
+    A row's words are its categories and the ranges that its numbers lie in.
+
+    Parameters
+    ----------
+    min_support : int or None, default=None
+        The fewest rows in a concept. None is 2, or 1 if a class has a single row.
+    word_filter : bool, default=True
+        Whether rare words are dropped.
+    categorical : sequence of str or int, default=()
+        Names or positions of the columns whose numbers are only codes. Text is always a category.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    context_ : Context
+        The training rows and the attributes that they have.
+    """
+
+    def __init__(
+        self,
+        *,
+        min_support: int | None = None,
+        word_filter: bool = True,
+        categorical: Sequence[str | int] = (),
+    ) -> None:
+        self.min_support = min_support
+        self.word_filter = word_filter
+        self.categorical = categorical
+
+    def _fit_model(self, training: TrainingSet) -> Model:
+        options = TrainOptions(min_support=self.min_support, word_filter=self.word_filter)
+        return Frequent.fit(training, options)
+
+
+def _seed_from(random_state: Seed) -> int:
     """A whole number is the seed itself, so that an estimator agrees with `train --seed`."""
     if isinstance(random_state, Integral):
         return int(random_state)
@@ -177,30 +316,3 @@ def _option(kind: type[Option], value: str) -> Option:
     if value not in list(kind):
         raise InputError(f"The {kind.__name__.lower()} is one of {', '.join(kind)}, not {value!r}.")
     return kind(value)
-
-
-# The Frequent Galois Lattice as a scikit-learn estimator.
-
-
-class FrequentLatticeClassifier(NavigatingClassifier):
-    """Descends an iceberg lattice of frequent words (Boumaiza and Tabbone).
-
-    A row's words are its categories and the ranges that its numbers lie in. Without `word_filter`
-    the rare ones stay too. `min_support` is the fewest rows in a concept; None is 2, or 1 if a
-    class has a single row. `categorical` is as for LatticeClassifier.
-    """
-
-    def __init__(
-        self,
-        *,
-        min_support: int | None = None,
-        word_filter: bool = True,
-        categorical: Sequence[str | int] = (),
-    ) -> None:
-        self.min_support = min_support
-        self.word_filter = word_filter
-        self.categorical = categorical
-
-    def _fit_model(self, known: TrainingSet) -> Model:
-        options = TrainOptions(min_support=self.min_support, word_filter=self.word_filter)
-        return Frequent.fit(known, options)

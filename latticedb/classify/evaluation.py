@@ -1,4 +1,4 @@
-"""Train and test from scratch: on a test set, or by cross-validation."""
+"""Train and test from scratch, on a test set or by cross-validation, beside the usual baselines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
+from sklearn.metrics import precision_recall_fscore_support
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -28,82 +29,19 @@ from latticedb.formats.samples import Rows, Samples, batches, subset
 from latticedb.messages import Notify, Progress, silent, some, to_stderr
 from latticedb.options import TrainOptions
 
-# Splitting samples so that nothing of a test fold is seen in training.
-
-
-def splits(
-    samples: Samples, folds: int, repeats: int, seed: int
-) -> Iterator[tuple[Samples, Samples]]:
-    """Training and test samples, for each fold of each shuffle. Folds are stratified by class."""
-    units = _units(samples)
-    firsts = np.unique(units, return_index=True)[1]
-    classes = pd.factorize(pd.Series(samples.labels))[0][firsts]
-    if np.bincount(classes + 1).max(initial=0) < 2:
-        raise InputError(
-            "Each class has one example, so none can be held out. Give others with --test."
-        )
-    if not 2 <= folds <= len(firsts):
-        raise InputError(f"--folds must be from 2 to the number of examples, {len(firsts):,}.")
-    for repeat in range(repeats):
-        rng = np.random.default_rng([abs(seed), repeat])
-        dealt = np.lexsort([rng.permutation(len(firsts)), classes])
-        fold_of = (np.argsort(dealt) % folds)[units]
-        for fold in range(folds):
-            yield subset(samples, fold_of != fold), subset(samples, fold_of == fold)
-
-
-def _units(samples: Samples) -> Ints:
-    """What is dealt as one. Equal images are copies of each other; equal rows need not be."""
-    keys: Sequence[Hashable] = range(len(samples.names))
-    if not isinstance(samples, Rows):
-        keys = [fingerprint(working_image(source)) for source in samples.images]
-    return np.asarray(pd.factorize(pd.Series(keys, dtype=object))[0])
-
-
-# scikit-learn's usual classifiers, on the very features that the lattice is built on.
-
 FOREST = "random forest"
+# Of one column, so that a column of postcodes does not exhaust memory.
 _MOST_INDICATORS = 100
 
-
-def baselines(known: TrainingSet, seed: int) -> dict[str, Pipeline]:
-    """Unfitted. Categories become indicators; the trees take gaps and numbers as they are."""
-
-    def pipeline(classifier: object, standardise: bool) -> Pipeline:
-        filled = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-        indicators = OneHotEncoder(
-            handle_unknown="ignore", sparse_output=False, max_categories=_MOST_INDICATORS
-        )
-        columns = make_column_transformer(
-            (filled if standardise else "passthrough", ~known.categorical),
-            (indicators, known.categorical),
-        )
-        return make_pipeline(columns, classifier)
-
-    neighbours, state = min(5, len(known.classes)), abs(seed) % 2**32
-    return {
-        "CART": pipeline(DecisionTreeClassifier(random_state=state), False),
-        # Without smoothing, a feature that is constant within a class has a veto.
-        "naive Bayes": pipeline(GaussianNB(var_smoothing=0.01), True),
-        "kNN": pipeline(KNeighborsClassifier(neighbours, weights="distance"), True),
-        "SVM": pipeline(SVC(C=10), True),
-        FOREST: pipeline(RandomForestClassifier(random_state=state), False),
-    }
-
-
-def baseline_guesses(known: TrainingSet, queries: Floats, seed: int) -> Iterator[tuple[str, Ints]]:
-    """Each baseline's name, and the class that it gives each query."""
-    for name, baseline in baselines(known, seed).items():
-        if known.class_count == 1 or not len(queries):
-            yield name, np.zeros(len(queries), np.int64)
-        else:
-            yield name, baseline.fit(known.features, known.classes).predict(queries)
-
-
-# Answers set against the true classes.
-
-# Closer towards the end, where the mistakes are.
+# Shares of the answers at which accuracy is reported. Closer towards the end, where mistakes are.
 _COVERAGES = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
+
+# Queries classified at once, which bounds memory.
+_BATCH = 5000
+# Images get fewer, since each fold reads and copies them anew.
+_TABLE_FOLDS, _IMAGE_FOLDS = 10, 5
+# One shuffle of a table of so few rows is a noisy measure, and more are cheap.
+_SMALL_TABLE, _SMALL_TABLE_REPEATS = 1000, 5
 
 
 @dataclass(frozen=True)
@@ -183,35 +121,13 @@ class Report:
             {str(status): Share.of(statuses == status, right) for status in Status},
             {how: Share.of(deciders == how, right) for how in sorted({*deciders.tolist()} - {""})},
             _coverage(np.array([answer.confidence for answer in answers]), right),
-            tuple(
-                ClassScore(
-                    label,
-                    int(np.sum(true == label)),
-                    Share.of(true == label, right).accuracy,
-                    Share.of(guessed == label, right).accuracy,
-                )
-                for label in sorted({*true, *guessed} - {None})
-            ),
+            _class_scores(truth, [answer.label for answer in answers]),
             tuple(Confusion(*pair, count) for pair, count in mistakes),
             {
                 name: float(np.mean(true == np.array(own, object)))
                 for name, own in baselines.items()
             },
         )
-
-
-def _coverage(confidences: Floats, right: Bools) -> tuple[Coverage, ...]:
-    """Equal confidences stay together, so each point can really be had."""
-    floors = np.floor(1000 * np.quantile(confidences, 1 - _COVERAGES, method="lower"))
-    kept = [
-        (floor / 1000, 1000 * confidences >= floor) for floor in np.unique(floors)[::-1].tolist()
-    ]
-    return tuple(Coverage(floor, float(on.mean()), float(right[on].mean())) for floor, on in kept)
-
-
-_BATCH = 5000
-# One shuffle of a small table is a noisy measure, and more are cheap.
-_SMALL_TABLE, _SMALL_TABLE_REPEATS = 1000, 5
 
 
 def evaluate(
@@ -238,7 +154,7 @@ def evaluate(
         return Report.of(tally.truth, tally.answers, tally.guesses)
     is_table = isinstance(samples, Rows)
     if folds is None:
-        folds = min(10 if is_table else 5, len(samples.names))
+        folds = min(_TABLE_FOLDS if is_table else _IMAGE_FOLDS, len(samples.names))
     if repeats is None:
         repeats = _SMALL_TABLE_REPEATS if is_table and len(samples.names) <= _SMALL_TABLE else 1
     if repeats < 1:
@@ -260,8 +176,8 @@ class _Tally:
         self.answers: list[Answer] = []
         self.guesses: dict[str, list[str | None]] = defaultdict(list)
 
-    def run(self, training: Samples, test: Samples, progress: Progress) -> None:
-        classifier = Classifier(train(training, self._options, progress))
+    def run(self, samples: Samples, test: Samples, progress: Progress) -> None:
+        classifier = Classifier(train(samples, self._options, progress))
         self.truth += map(str, test.labels)
         for batch in batches(test, _BATCH):
             for answer in classifier.classify(batch, progress=progress):
@@ -275,8 +191,101 @@ class _Tally:
         queries = classifier.recipe.reader.read(test, progress)
         readable = [at for at in range(len(test.names)) if at not in queries.faults]
         progress("Baselines", 0, None)
-        found = baseline_guesses(classifier.known, queries.features[readable], self._options.seed)
+        found = baseline_guesses(
+            classifier.training, queries.features[readable], self._options.seed
+        )
         for name, classes in found:
             labels = np.full(len(test.names), None)
             labels[readable] = np.array(classifier.labels, object)[classes]
             self.guesses[name] += labels.tolist()
+
+
+def splits(
+    samples: Samples, folds: int, repeats: int, seed: int
+) -> Iterator[tuple[Samples, Samples]]:
+    """Training and test samples, for each fold of each shuffle. Folds are stratified by class."""
+    units = _units(samples)
+    firsts = np.unique(units, return_index=True)[1]
+    classes = pd.factorize(pd.Series(samples.labels))[0][firsts]
+    if np.bincount(classes + 1).max(initial=0) < 2:
+        raise InputError(
+            "Each class has one example, so none can be held out. Give others with --test (test=)."
+        )
+    if not 2 <= folds <= len(firsts):
+        raise InputError(f"--folds must be from 2 to the number of examples, {len(firsts):,}.")
+    for repeat in range(repeats):
+        rng = np.random.default_rng([abs(seed), repeat])
+        dealt = np.lexsort([rng.permutation(len(firsts)), classes])
+        fold_of = (np.argsort(dealt) % folds)[units]
+        for fold in range(folds):
+            yield subset(samples, fold_of != fold), subset(samples, fold_of == fold)
+
+
+def _units(samples: Samples) -> Ints:
+    """What is dealt as one. Equal images are copies of each other; equal rows need not be."""
+    keys: Sequence[Hashable] = range(len(samples.names))
+    if not isinstance(samples, Rows):
+        keys = [fingerprint(working_image(source)) for source in samples.images]
+    return np.asarray(pd.factorize(pd.Series(keys, dtype=object))[0])
+
+
+def baselines(training: TrainingSet, seed: int) -> dict[str, Pipeline]:
+    """scikit-learn's usual classifiers, unfitted, for the features that the lattice is built on.
+
+    Categories become indicators; the trees take gaps and numbers as they are.
+    """
+
+    def pipeline(classifier: object, standardise: bool) -> Pipeline:
+        filled = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
+        indicators = OneHotEncoder(
+            handle_unknown="ignore", sparse_output=False, max_categories=_MOST_INDICATORS
+        )
+        columns = make_column_transformer(
+            (filled if standardise else "passthrough", ~training.categorical),
+            (indicators, training.categorical),
+        )
+        return make_pipeline(columns, classifier)
+
+    neighbours, state = min(5, len(training.classes)), abs(seed) % 2**32
+    return {
+        "CART": pipeline(DecisionTreeClassifier(random_state=state), False),
+        # Without smoothing, a feature that is constant within a class has a veto.
+        "naive Bayes": pipeline(GaussianNB(var_smoothing=0.01), True),
+        "kNN": pipeline(KNeighborsClassifier(neighbours, weights="distance"), True),
+        "SVM": pipeline(SVC(C=10), True),
+        FOREST: pipeline(RandomForestClassifier(random_state=state), False),
+    }
+
+
+def baseline_guesses(
+    training: TrainingSet, queries: Floats, seed: int
+) -> Iterator[tuple[str, Ints]]:
+    """Each baseline's name, and the class that it gives each query."""
+    for name, baseline in baselines(training, seed).items():
+        if training.class_count == 1 or not len(queries):
+            yield name, np.zeros(len(queries), np.int64)
+        else:
+            yield name, baseline.fit(training.features, training.classes).predict(queries)
+
+
+def _class_scores(truth: Sequence[str], guesses: Sequence[str | None]) -> tuple[ClassScore, ...]:
+    """A class never tested has no recall, and one never given has no precision."""
+    labels = sorted({label for label in (*truth, *guesses) if label is not None})
+    # As numbers, since scikit-learn takes no None, the label of an unreadable query.
+    true, guessed = (pd.Index(labels, object).get_indexer(list(each)) for each in (truth, guesses))
+    precisions, recalls, _, tested = precision_recall_fscore_support(
+        true, guessed, labels=np.arange(len(labels)), zero_division=np.nan
+    )
+    recalls, precisions = (
+        [None if np.isnan(x) else float(x) for x in xs] for xs in (recalls, precisions)
+    )
+    return tuple(map(ClassScore, labels, map(int, tested), recalls, precisions))
+
+
+def _coverage(confidences: Floats, right: Bools) -> tuple[Coverage, ...]:
+    """Equal confidences stay together, so each point can really be had."""
+    floors = np.floor(1000 * np.quantile(confidences, 1 - _COVERAGES, method="lower"))
+    kept = [
+        (floor / 1000, 1000 * confidences >= floor) for floor in np.unique(floors)[::-1].tolist()
+    ]
+    return tuple(Coverage(floor, float(on.mean()), float(right[on].mean())) for floor, on in kept)

@@ -12,7 +12,9 @@ from latticedb.errors import InputError
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.formats.samples import ImageSource
 
+# Pixels.
 _TILE, _GAP, _LINE = 160, 16, 20
+# The page is wide enough for its heading, and no wider than a screen.
 _LEAST_TILES, _MOST_EXAMPLES = 3, 5
 _INK, _FRAME = "#1f2933", "#8d99a6"
 _COLOURS = {Status.ACCEPTED: "#1a7f37", Status.AMBIGUOUS: "#b35900", Status.UNKNOWN: "#b42318"}

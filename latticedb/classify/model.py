@@ -15,6 +15,8 @@ from latticedb.options import TrainOptions
 from latticedb.scaling.columns import UNSEEN, standard_deviations, varying
 from latticedb.scaling.scale import Scale
 
+# Pseudo-counts, in objects, that `smoothed` spreads over the classes: always, and for each unit of
+# class noise. They keep a small pure concept from being certain.
 _UNSEEN_OBJECTS, _UNSEEN_BY_NOISE = 0.25, 5.0
 
 
@@ -92,10 +94,14 @@ class Model(Protocol):
     def scale(self) -> Scale:
         """How features become the attributes of the context."""
 
+    @property
+    def min_support(self) -> int:
+        """The fewest objects in a concept of the lattice that it needs; 0 for the whole lattice."""
+
     @classmethod
-    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self: ...
+    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self: ...
 
     def choices(self) -> list[str]:
         """What fitting chose, one line each."""
 
-    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts: ...
+    def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts: ...

@@ -1,68 +1,59 @@
-"""Images of symbols as examples and as queries."""
+"""All that is particular to images: pictures of symbols as examples and as queries."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Self, get_type_hints
 
 import numpy as np
 
-from latticedb.arrays import Grey
-from latticedb.classify.readers import Learnt, Queries
-from latticedb.content import Example
+from latticedb.arrays import Floats, Grey
+from latticedb.classify.model import Trace, TrainingSet
+from latticedb.classify.neighbours import distance_test
+from latticedb.classify.readers import (
+    UNLIKE_EVERY_EXAMPLE,
+    EncodedExamples,
+    EncodedQueries,
+    Unfamiliarity,
+)
+from latticedb.content import Content, Example
 from latticedb.errors import InputError
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.formats.samples import ImageSource, Pictures, Samples
+from latticedb.images.bags import BagDescriber
 from latticedb.images.cleaning import bounded, cropped
-from latticedb.images.features import Described, Reading
+from latticedb.images.examples import check_copies
+from latticedb.images.features import ExampleFeatures, SignatureDescriber, StagedDescriber
 from latticedb.messages import Progress, silent
 from latticedb.options import TrainOptions
 from latticedb.scaling.columns import Column
+from latticedb.scaling.scale import Scale
 
+# Stands in for an image that cannot be read, so that the rows of a batch stay in step.
 _BLANK = np.full((8, 8), 255, np.uint8)
 
 
-class Describer(Protocol):
-    """From pixels to features, as `SymbolReader` does it: a frozen dataclass of plain data."""
-
-    @classmethod
-    def fit(
-        cls,
-        images: Sequence[Grey],
-        labels: Sequence[str],
-        options: TrainOptions,
-        progress: Progress = ...,
-    ) -> tuple[Self, Described]: ...
-
-    @property
-    def feature_names(self) -> tuple[str, ...]: ...
-
-    @property
-    def blocks(self) -> tuple[tuple[str, int, int], ...]: ...
-
-    def choices(self) -> list[str]: ...
-
-    def describe(self, images: Iterable[Grey]) -> Reading: ...
-
-    def describe_examples(self, images: Sequence[Grey]) -> Described: ...
-
-    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool: ...
-
-
-D = TypeVar("D", bound=Describer)
-
-
 @dataclass(frozen=True, eq=False)
-class ImageReader(Generic[D]):
-    describer: D
+class ImageReader:
+    """The `Reader` of images: it opens files and keeps examples, and its describer reads pixels.
+
+    Each subclass narrows `describer` to one type, which is the one that is fitted and loaded.
+    """
+
+    describer: SignatureDescriber | StagedDescriber | BagDescriber
 
     @classmethod
     def fit(
-        cls, kind: type[D], pictures: Pictures, options: TrainOptions, progress: Progress
-    ) -> tuple[Self, Learnt]:
-        images = _examples(pictures, progress)
-        describer, described = kind.fit(images, list(map(str, pictures.labels)), options, progress)
-        return cls(describer), _learnt(pictures, images, described)
+        cls, samples: Samples, options: TrainOptions, progress: Progress
+    ) -> tuple[Self, EncodedExamples]:
+        images, labels = _examples(_pictures(samples), progress), list(map(str, samples.labels))
+        describer_type = get_type_hints(cls)["describer"]
+        describer, described = describer_type.fit(images, labels, options, progress)
+        return cls(describer), _encoded(samples, images, described)
+
+    @staticmethod
+    def check_class_count(options: TrainOptions, count: int) -> None:
+        check_copies(options.copies, count)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -75,7 +66,7 @@ class ImageReader(Generic[D]):
     def choices(self) -> list[str]:
         return self.describer.choices()
 
-    def read(self, samples: Samples, progress: Progress) -> Queries:
+    def read(self, samples: Samples, progress: Progress) -> EncodedQueries:
         faults: dict[int, str] = {}
         prints: list[bytes] = []
 
@@ -89,16 +80,41 @@ class ImageReader(Generic[D]):
                 yield image
                 progress("Reading images", number + 1, len(samples.names))
 
-        reading = self.describer.describe(images())
-        return Queries(reading.features, faults, reading.unfamiliarity, prints)
+        features, unfamiliarity = self.describer.describe(images())
+        return EncodedQueries(features, faults, unfamiliarity, prints)
 
-    def learn(self, samples: Samples) -> tuple[Self, Learnt]:
+    def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
+        # A borrowed describer knows other classes than these, so its own measure will not do.
+        return distance_test(training) if borrowed else _describers_own
+
+    def why_unknown(self, training: TrainingSet, query: Floats) -> str:
+        return UNLIKE_EVERY_EXAMPLE
+
+    def rule(
+        self,
+        training: TrainingSet,
+        scale: Scale,
+        labels: Sequence[str],
+        query: Floats,
+        trace: Trace,
+        class_number: int,
+    ) -> None:
+        """Conditions on signatures would tell a user nothing."""
+
+    def learn(self, samples: Samples) -> tuple[Self, EncodedExamples]:
         images = _examples(_pictures(samples), silent)
-        return self, _learnt(samples, images, self.describer.describe_examples(images))
+        return self, _encoded(samples, images, self.describer.describe_examples(images))
 
     def admits(self, examples: Sequence[Example]) -> bool:
         images = [read_image(example.raw) for example in examples]
         return self.describer.recognises(images, [str(example.label) for example in examples])
+
+    def remembers(self, old: Content, new: Content) -> bool:
+        """Every image shapes the features."""
+        return True
+
+    def forget(self, scale: Scale, old: Content, new: Content) -> None:
+        """A borrowed describer takes nothing from a gallery's images."""
 
     def restore(self, examples: Sequence[Example]) -> Pictures:
         names, labels = tuple(e.name for e in examples), tuple(e.label for e in examples)
@@ -106,6 +122,34 @@ class ImageReader(Generic[D]):
 
     def fingerprints(self, examples: Sequence[Example]) -> list[bytes]:
         return [fingerprint(read_image(example.raw)) for example in examples]
+
+
+@dataclass(frozen=True, eq=False)
+class SignatureReader(ImageReader):
+    describer: SignatureDescriber
+
+
+@dataclass(frozen=True, eq=False)
+class StagedReader(ImageReader):
+    describer: StagedDescriber
+
+
+@dataclass(frozen=True, eq=False)
+class BagReader(ImageReader):
+    describer: BagDescriber
+
+
+def working_image(source: ImageSource) -> Grey:
+    """The pixels that are described, and that an example keeps."""
+    return bounded(read_image(source))
+
+
+def fingerprint(image: Grey) -> bytes:
+    return blake2b(f"{image.shape}".encode() + image.tobytes(), digest_size=16).digest()
+
+
+def _describers_own(queries: Floats, own: Floats) -> Floats:
+    return own
 
 
 def _pictures(samples: Samples) -> Pictures:
@@ -124,7 +168,9 @@ def _examples(pictures: Pictures, progress: Progress) -> list[Grey]:
     return images
 
 
-def _learnt(samples: Samples, images: Sequence[Grey], described: Described) -> Learnt:
+def _encoded(
+    samples: Samples, images: Sequence[Grey], described: ExampleFeatures
+) -> EncodedExamples:
     real = zip(samples.names, samples.labels, images, strict=True)
     examples = [Example(name, label, raw=png_bytes(image)) for name, label, image in real]
     made = [0] * len(images)
@@ -132,13 +178,4 @@ def _learnt(samples: Samples, images: Sequence[Grey], described: Described) -> L
         made[source] += 1
         name = samples.names[source]
         examples.append(Example(f"{name} (copy {made[source]})", samples.labels[source], name))
-    return Learnt(tuple(examples), described.features)
-
-
-def fingerprint(image: Grey) -> bytes:
-    return blake2b(f"{image.shape}".encode() + image.tobytes(), digest_size=16).digest()
-
-
-def working_image(source: ImageSource) -> Grey:
-    """The pixels that are described, and that an example keeps."""
-    return bounded(read_image(source))
+    return EncodedExamples(tuple(examples), described.features)

@@ -12,6 +12,7 @@ from latticedb.draw.labels import printable
 from latticedb.errors import InputError
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+# So that the names along the axes stay legible.
 _MOST_CLASSES, _MOST_LETTERS, _INCHES_A_CLASS = 40, 24, 0.3
 
 
@@ -54,9 +55,12 @@ def _draw_confusions(axes: Axes, report: Report) -> None:
     names = [_short(each.label) for each in shown]
     axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
     axes.set_yticks(range(len(names)), names, parse_math=False)
-    part = f", among the {len(shown)} classes most confused" * (len(shown) < len(report.classes))
-    summed = f" in {len(report.shuffles)} shuffles" * (len(report.shuffles) > 1)
-    axes.set(xlabel="label given", ylabel="true class", title=f"Confusions{summed}{part}")
+    title = "Confusions"
+    if len(report.shuffles) > 1:
+        title += f" in {len(report.shuffles)} shuffles"
+    if len(shown) < len(report.classes):
+        title += f", among the {len(shown)} classes most confused"
+    axes.set(xlabel="label given", ylabel="true class", title=title)
 
 
 def _draw_coverage(axes: Axes, report: Report) -> None:

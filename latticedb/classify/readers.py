@@ -1,23 +1,32 @@
 """What stands between the user's rows or images and a method's features."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, Self, TypeAlias
 
 from latticedb.arrays import Floats
-from latticedb.content import Example
+from latticedb.classify.answer import Rule
+from latticedb.classify.model import Trace, TrainingSet
+from latticedb.content import Content, Example
 from latticedb.formats.samples import Samples
 from latticedb.messages import Progress
+from latticedb.options import TrainOptions
 from latticedb.scaling.columns import Column
+from latticedb.scaling.scale import Scale
+
+UNLIKE_EVERY_EXAMPLE = "Unknown: it is unlike every example, so the label is only a guess."
+
+Unfamiliarity: TypeAlias = Callable[[Floats, Floats], Floats]
+"""From queries' features and `EncodedQueries.unfamiliarity`: above 1 if unlike every example."""
 
 
-class Learnt(NamedTuple):
+class EncodedExamples(NamedTuple):
     """Examples, then their copies, and the features of each."""
 
     examples: tuple[Example, ...]
     features: Floats
 
 
-class Queries(NamedTuple):
+class EncodedQueries(NamedTuple):
     """Row i of `features` is sample i's, unless `faults[i]` says why that could not be read."""
 
     features: Floats
@@ -29,7 +38,19 @@ class Queries(NamedTuple):
 
 
 class Reader(Protocol):
-    """A frozen dataclass of plain data, fitted to one kind of samples."""
+    """All that is particular to one kind of input: rows.py for tables, pictures.py for images.
+
+    A reader is a frozen dataclass of plain data, stored in the recipe under its field names.
+    """
+
+    @classmethod
+    def fit(
+        cls, samples: Samples, options: TrainOptions, progress: Progress
+    ) -> tuple[Self, EncodedExamples]: ...
+
+    @staticmethod
+    def check_class_count(options: TrainOptions, count: int) -> None:
+        """Refuse options that would cost too much with this many classes."""
 
     @property
     def columns(self) -> tuple[Column, ...]: ...
@@ -40,13 +61,38 @@ class Reader(Protocol):
 
     def choices(self) -> list[str]: ...
 
-    def read(self, samples: Samples, progress: Progress) -> Queries: ...
+    def read(self, samples: Samples, progress: Progress) -> EncodedQueries: ...
 
-    def learn(self, samples: Samples) -> tuple[Self, Learnt]:
+    def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
+        """The test for unknown queries. A `borrowed` reader was fitted to other examples."""
+
+    def why_unknown(self, training: TrainingSet, query: Floats) -> str:
+        """The doubt to show for a query that failed that test."""
+
+    def rule(
+        self,
+        training: TrainingSet,
+        scale: Scale,
+        labels: Sequence[str],
+        query: Floats,
+        trace: Trace,
+        class_number: int,
+    ) -> Rule | None:
+        """What decided the query's class, as a rule, if the features mean something to a user."""
+
+    def learn(self, samples: Samples) -> tuple[Self, EncodedExamples]:
         """More examples, described as the old ones are."""
 
     def admits(self, examples: Sequence[Example]) -> bool:
         """Whether its features, as they are, do these new examples justice."""
+
+    def remembers(self, old: Content, new: Content) -> bool:
+        """Whether the recipe may hold something that only the examples removed from `old` had."""
+
+    def forget(
+        self, scale: Scale, old: Content, new: Content
+    ) -> tuple[Self, EncodedExamples] | None:
+        """A gallery's reader less anything that only removed examples brought, or else None."""
 
     def restore(self, examples: Sequence[Example]) -> Samples:
         """The samples that these real examples were made from."""

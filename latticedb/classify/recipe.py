@@ -1,8 +1,8 @@
-"""All that a classifier keeps besides its examples."""
+"""All that a classifier keeps besides its examples, and the table in which methods plug in."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -13,34 +13,37 @@ from latticedb.classify.methods.iterative import Iterative
 from latticedb.classify.methods.lattice import NavigateOrVote
 from latticedb.classify.methods.navigala import Navigala
 from latticedb.classify.model import Model, TrainingSet
-from latticedb.classify.pictures import Describer, ImageReader
+from latticedb.classify.pictures import BagReader, SignatureReader, StagedReader
 from latticedb.classify.readers import Reader
 from latticedb.classify.rows import RowReader
 from latticedb.content import Content, Example
 from latticedb.errors import InputError
+from latticedb.formats.samples import Rows, Samples
 from latticedb.formats.values import Notation
-from latticedb.images.bags import BagReader
-from latticedb.images.features import StageReader, SymbolReader
 from latticedb.options import Method, TrainOptions
 from latticedb.scaling.columns import categorical_mask
 from latticedb.serialise import from_builtins, to_builtins
 
-# The one place in which a method is plugged in.
+InputKind: TypeAlias = Literal["table", "symbols"]
 
 
 class Plugin(NamedTuple):
+    """The reader turns samples into features, and the model turns features into classes."""
+
     model: type[Model]
-    describer: type[Describer]
-    takes_tables: bool = True
+    reader: type[Reader]
     distances: Callable[[TrainingSet, Floats], Floats] = neighbours.distances
     """From one query to each object, for retrieving the nearest examples."""
 
 
-METHODS: dict[Method, Plugin] = {
-    Method.LATTICE: Plugin(NavigateOrVote, SymbolReader),
-    Method.NAVIGALA: Plugin(Navigala, SymbolReader),
-    Method.ITERATIVE: Plugin(Iterative, StageReader, takes_tables=False),
-    Method.FREQUENT: Plugin(Frequent, BagReader, distances=bag_distances),
+METHODS: dict[tuple[Method, InputKind], Plugin] = {
+    (Method.LATTICE, "table"): Plugin(NavigateOrVote, RowReader),
+    (Method.NAVIGALA, "table"): Plugin(Navigala, RowReader),
+    (Method.FREQUENT, "table"): Plugin(Frequent, RowReader),
+    (Method.LATTICE, "symbols"): Plugin(NavigateOrVote, SignatureReader),
+    (Method.NAVIGALA, "symbols"): Plugin(Navigala, SignatureReader),
+    (Method.ITERATIVE, "symbols"): Plugin(Iterative, StagedReader),
+    (Method.FREQUENT, "symbols"): Plugin(Frequent, BagReader, bag_distances),
 }
 
 
@@ -48,7 +51,7 @@ METHODS: dict[Method, Plugin] = {
 class Settings:
     """`id`, `label`, `columns` and `notation` describe a table, for reading more of its kind."""
 
-    kind: Literal["table", "symbols"]
+    kind: InputKind
     method: Method
     options: TrainOptions
     id: str | None = None
@@ -60,9 +63,39 @@ class Settings:
     additions: tuple[tuple[str, ...], ...] = ()
     """The names of the examples that each `add` brought, oldest first."""
 
+    @classmethod
+    def of(cls, samples: Samples, options: TrainOptions) -> Self:
+        if not isinstance(samples, Rows):
+            return cls("symbols", options.method, options)
+        columns, notation = tuple(map(str, samples.frame.columns)), Notation.of(samples.frame)
+        return cls(
+            "table",
+            options.method,
+            options,
+            samples.id_column,
+            samples.label_column,
+            columns,
+            notation,
+        )
+
+    def lent_to(self, samples: Samples) -> Self:
+        """The settings of a gallery of these samples that borrows this reader and model."""
+        lent = replace(self, borrowed=True, additions=())
+        if isinstance(samples, Rows):
+            return replace(lent, id=samples.id_column, label=samples.label_column)
+        return lent
+
+    @property
+    def plugin(self) -> Plugin:
+        if (self.method, self.kind) not in METHODS:
+            raise InputError(f"--method {self.method} is for images. Use lattice or navigala.")
+        return METHODS[self.method, self.kind]
+
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
+    """How a classifier was trained, and what was fitted. A store keeps it as JSON."""
+
     settings: Settings
     reader: Reader
     model: Model
@@ -73,12 +106,8 @@ class Recipe:
         if "model" not in data:
             raise InputError("This lattice is not a classifier. Make one with `latticedb train`.")
         settings = from_builtins(Settings, data)
-        plugin = METHODS[settings.method]
-        images: Any = ImageReader.__class_getitem__(plugin.describer)  # type: ignore[attr-defined]
-        reader = from_builtins(
-            RowReader if settings.kind == "table" else images, data.get("reader")
-        )
-        return cls(settings, reader, from_builtins(plugin.model, data["model"]))
+        reader = from_builtins(settings.plugin.reader, data.get("reader"))
+        return cls(settings, reader, from_builtins(settings.plugin.model, data["model"]))
 
     def changed(self, **settings: Any) -> Self:
         return replace(self, settings=replace(self.settings, **settings))
@@ -92,7 +121,7 @@ class Recipe:
             self.model.scale.met(features),
             features,
             to_builtins(self.settings) | parts,
-            getattr(self.model, "min_support", None) or self.settings.options.min_support or 0,
+            self.model.min_support or self.settings.options.min_support or 0,
         )
 
 

@@ -1,7 +1,8 @@
-"""Rows of a table as examples and as queries."""
+"""All that is particular to tables: rows as examples, as queries and in explanations."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import msgspec
@@ -9,21 +10,32 @@ import numpy as np
 import pandas as pd
 
 from latticedb.arrays import Floats
-from latticedb.classify.readers import Learnt, Queries
-from latticedb.content import Example
+from latticedb.classify.answer import Rule
+from latticedb.classify.model import Trace, TrainingSet
+from latticedb.classify.neighbours import distance_test
+from latticedb.classify.readers import (
+    UNLIKE_EVERY_EXAMPLE,
+    EncodedExamples,
+    EncodedQueries,
+    Unfamiliarity,
+)
+from latticedb.classify.rules import RuleWriter
+from latticedb.content import Content, Example
 from latticedb.errors import InputError
 from latticedb.formats.columns import find_column
 from latticedb.formats.samples import Rows, Samples
 from latticedb.messages import Progress, silent, some
 from latticedb.options import TrainOptions
-from latticedb.scaling.columns import Column, encode
+from latticedb.scaling.columns import Column, encode, format_number
+from latticedb.scaling.scale import Scale
 
-# The columns that a classifier learnt from, found again in other frames.
+# Odd values named for an unknown row. More would bury the oddest.
+_MOST_ODDITIES = 3
 
 
 @dataclass(frozen=True)
 class Table:
-    """Frames may spell and order these columns otherwise, and have more."""
+    """The columns learnt from. Other frames may spell and order them otherwise, and have more."""
 
     columns: tuple[Column, ...]
 
@@ -60,25 +72,23 @@ class Table:
         return replace(self, columns=tuple(own.extended(frame.iloc[:, at]) for own, at in found))
 
 
-def _places(frame: pd.DataFrame, wanted: Sequence[str]) -> list[int]:
-    places = {str(name): place for place, name in enumerate(frame.columns)}
-    found = {name: find_column(places, name) for name in wanted}
-    if missing := [name for name, match in found.items() if match is None]:
-        raise InputError(
-            f"The table has no column {some(missing)}. Its columns are {some(list(places), 30)}."
-        )
-    return [places[match] for match in found.values() if match is not None]
-
-
 @dataclass(frozen=True)
 class RowReader:
+    """The `Reader` of tables. A feature is a cell: a number, or the code of a category."""
+
     table: Table
 
     @classmethod
-    def fit(cls, rows: Rows, options: TrainOptions) -> tuple[Self, Learnt]:
-        if not len(rows.frame.columns):
+    def fit(
+        cls, samples: Samples, options: TrainOptions, progress: Progress
+    ) -> tuple[Self, EncodedExamples]:
+        if not len(_frame(samples).columns):
             raise InputError("The table has no column to learn from besides the class and the id.")
-        return cls(Table.fit(rows.frame, options.categorical)).learn(rows)
+        return cls(Table.fit(_frame(samples), options.categorical)).learn(samples)
+
+    @staticmethod
+    def check_class_count(options: TrainOptions, count: int) -> None:
+        """Rows get no copies, so classes cost nothing more."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -94,22 +104,63 @@ class RowReader:
         kinds = {"numbers": numbers, "categories": categories}
         return [f"Read as {kind}: {some(names, 12)}." for kind, names in kinds.items() if names]
 
-    def read(self, samples: Samples, progress: Progress) -> Queries:
+    def read(self, samples: Samples, progress: Progress) -> EncodedQueries:
         features, faults = self.table.encode(_frame(samples))
         empty = np.isnan(features).all(axis=1)
         # Adding zero makes -0.0 and 0.0 the same bytes.
         prints = [row.tobytes() for row in np.nan_to_num(features + 0.0, nan=np.inf)]
-        return Queries(features, faults, np.where(empty, np.inf, 0.0), prints)
+        return EncodedQueries(features, faults, np.where(empty, np.inf, 0.0), prints)
 
-    def learn(self, samples: Samples) -> tuple[Self, Learnt]:
+    def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
+        return distance_test(training)
+
+    def why_unknown(self, training: TrainingSet, query: Floats) -> str:
+        if np.isnan(query).all():
+            return "Unknown: the row is empty, so the label is only a guess."
+        oddities = islice(self._oddities(training, query), _MOST_ODDITIES)
+        return " ".join([UNLIKE_EVERY_EXAMPLE, *oddities])
+
+    def rule(
+        self,
+        training: TrainingSet,
+        scale: Scale,
+        labels: Sequence[str],
+        query: Floats,
+        trace: Trace,
+        class_number: int,
+    ) -> Rule:
+        return RuleWriter(training, scale, self.columns, labels).write(query, trace, class_number)
+
+    def learn(self, samples: Samples) -> tuple[Self, EncodedExamples]:
         reader = replace(self, table=self.table.extended(_frame(samples)))
         features = reader.table.matrix(_frame(samples))
         rows = zip(samples.names, samples.labels, reader._as_json(features), strict=True)
         examples = tuple(Example(name, label, raw=raw) for name, label, raw in rows)
-        return reader, Learnt(examples, features)
+        return reader, EncodedExamples(examples, features)
 
     def admits(self, examples: Sequence[Example]) -> bool:
         return True
+
+    def remembers(self, old: Content, new: Content) -> bool:
+        """A row's value can be a category, or be read off a cut."""
+        if set(old.classes) - set(new.classes):
+            return True
+        return any(len(_lost_values(old, new, at)) for at in range(len(self.columns)))
+
+    def forget(
+        self, scale: Scale, old: Content, new: Content
+    ) -> tuple[Self, EncodedExamples] | None:
+        """Categories up to the last that a cut names are the lender's, and stay."""
+        columns = list(self.columns)
+        for at, column in enumerate(columns):
+            if column.categories is not None:
+                lost = _lost_values(old, new, at)
+                own = set(lost[lost > scale.highs[scale.features == at].max(initial=-1)].tolist())
+                kept = (name for code, name in enumerate(column.categories) if code not in own)
+                columns[at] = replace(column, categories=tuple(kept))
+        if tuple(columns) == self.columns:
+            return None
+        return replace(self, table=Table(tuple(columns))).learn(self.restore(new.examples))
 
     def restore(self, examples: Sequence[Example]) -> Rows:
         cells = [msgspec.json.decode(example.raw) for example in examples]
@@ -122,6 +173,18 @@ class RowReader:
     def fingerprints(self, examples: Sequence[Example]) -> list[bytes]:
         return self.read(self.restore(examples), silent).fingerprints
 
+    def _oddities(self, training: TrainingSet, query: Floats) -> Iterator[str]:
+        """The row's values that lie outside all that the examples have, the oddest first."""
+        low, high = np.fmin.reduce(training.features), np.fmax.reduce(training.features)
+        beyond = np.maximum(low - query, query - high) * training.weights
+        for at in np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]:
+            name = self.columns[at].name
+            if training.categorical[at]:
+                yield f"No example has this {name}."
+            else:
+                value, least, most = map(format_number, (query[at], low[at], high[at]))
+                yield f"Its {name} is {value}; the examples have {least} to {most}."
+
     def _as_json(self, features: Floats) -> list[bytes]:
         """Each row as a list of its cells, in the order of the columns."""
         cells = features.astype(object)
@@ -130,6 +193,21 @@ class RowReader:
                 codes = np.nan_to_num(features[:, place], nan=-1).astype(int)
                 cells[:, place] = np.array([*column.categories, None], object)[codes]
         return [msgspec.json.encode(row) for row in cells.tolist()]
+
+
+def _places(frame: pd.DataFrame, wanted: Sequence[str]) -> list[int]:
+    places = {str(name): place for place, name in enumerate(frame.columns)}
+    found = {name: find_column(places, name) for name in wanted}
+    if missing := [name for name, match in found.items() if match is None]:
+        raise InputError(
+            f"The table has no column {some(missing)}. Its columns are {some(list(places), 30)}."
+        )
+    return [places[match] for match in found.values() if match is not None]
+
+
+def _lost_values(old: Content, new: Content, feature: int) -> Floats:
+    lost = np.setdiff1d(old.features[:, feature], new.features[:, feature])
+    return np.asarray(lost[~np.isnan(lost)])
 
 
 def _frame(samples: Samples) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Short rules that pick out a given set of objects."""
+"""A row's explanation: a short rule that picks out the objects that decided it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from itertools import compress, groupby
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
+from latticedb.classify.answer import Rule
 from latticedb.classify.model import Trace, TrainingSet
 from latticedb.fca.bitsets import unpack
-from latticedb.messages import counted
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition, Scale, cut_between
 
@@ -17,54 +17,31 @@ from latticedb.scaling.scale import Condition, Scale, cut_between
 _MOST_EXCLUDED = 12
 
 
-@dataclass(frozen=True)
-class Rule:
-    """Of the `support` examples that meet all the conditions, `agreeing` have the label."""
-
-    conditions: tuple[str, ...]
-    label: str
-    support: int
-    agreeing: int
-    violated: tuple[str, ...] = ()
-    untested: tuple[str, ...] = ()
-    """The conditions on columns in which the row has a gap, or a category never seen."""
-
-    def lines(self) -> list[str]:
-        premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
-        share = f"{self.agreeing:,} of {counted(self.support, 'example')}"
-        lines = [f"Rule: {premise} {self.label} ({share})"]
-        if self.violated:
-            lines.append(f"The row violates: {', '.join(self.violated)}")
-        if self.untested:
-            lines.append(f"The row has no known value for: {', '.join(self.untested)}")
-        return lines
-
-
 @dataclass(frozen=True, eq=False)
 class RuleWriter:
     """`scale` is the lattice's, and `labels` names the classes."""
 
-    known: TrainingSet
+    training: TrainingSet
     scale: Scale
     columns: Sequence[Column]
     labels: Sequence[object]
 
-    def write(self, query: Floats, trace: Trace, kind: int) -> Rule:
+    def write(self, query: Floats, trace: Trace, class_number: int) -> Rule:
         """Few conditions that pick out the objects that decided, and all that are violated."""
         if trace.on_path:
             intent = unpack(trace.path, len(self.scale))[-1]
             scale = Scale.of(compress(self.scale.conditions(), intent))
         else:
-            scale = _enclosing(self.known, trace.objects, query)
-        holds = scale.met(self.known.features)
+            scale = _enclosing(self.training, trace.objects, query)
+        holds = scale.met(self.training.features)
         met, missed = scale.met(query[None])[0], scale.missed(query[None])[0]
         chosen = _fewest(holds, preferred=met) | missed
-        covered = self.known.classes[holds[:, chosen].all(axis=1)]
+        covered = self.training.classes[holds[:, chosen].all(axis=1)]
         return Rule(
             self._named(scale, chosen),
-            str(self.labels[kind]),
+            str(self.labels[class_number]),
             len(covered),
-            int(np.sum(covered == kind)),
+            int(np.sum(covered == class_number)),
             self._named(scale, missed),
             self._named(scale, chosen & ~met & ~missed),
         )
@@ -74,25 +51,28 @@ class RuleWriter:
         names = []
         for feature, group in groupby(compress(scale.conditions(), chosen), lambda c: c.feature):
             own = list(group)
-            if not self.known.categorical[feature]:
+            if not self.training.categorical[feature]:
                 own = [Condition(feature, max(c.low for c in own), min(c.high for c in own))]
             names += [condition.attribute(self.columns[feature]).name for condition in own]
         return tuple(names)
 
 
-def _enclosing(known: TrainingSet, objects: Ints, query: Floats) -> Scale:
+def _enclosing(training: TrainingSet, objects: Ints, query: Floats) -> Scale:
     """The tightest conditions that the objects and the query share: the intent of a walk's end."""
     conditions: list[Condition] = []
-    for feature, column in enumerate(known.by_feature):
+    for feature, column in enumerate(training.by_feature):
         if not np.isnan(column[objects]).any():
             inside = np.append(column[objects], query[feature])
-            sides = _categories if known.categorical[feature] else _bounds
+            sides = _categories if training.categorical[feature] else _bounds
             conditions += sides(feature, column[~np.isnan(column)], inside[~np.isnan(inside)])
     return Scale.of(conditions)
 
 
 def _fewest(holds: Bools, preferred: Bools) -> Bools:
-    """Few conditions that exclude the same objects as all do. `holds` is objects × conditions."""
+    """Few conditions that exclude the same objects as all do.
+
+    `holds` is objects × conditions. This is greedy set cover (Chvátal, 1979), then pruned.
+    """
     excludes = ~holds[~holds.all(axis=1)]
     chosen: list[int] = []
     rest = excludes

@@ -6,30 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Floats
 from latticedb.classify.model import TrainingSet
-from latticedb.classify.pictures import Describer, ImageReader
-from latticedb.classify.readers import Reader
-from latticedb.classify.recipe import METHODS, Recipe, Settings, labelled
-from latticedb.classify.rows import RowReader, Table
+from latticedb.classify.recipe import Recipe, Settings, labelled
 from latticedb.content import Content, Example
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.bitsets import distinct
 from latticedb.formats.limits import MAX_OBJECTS
-from latticedb.formats.samples import Rows, Samples
-from latticedb.formats.values import Notation
-from latticedb.images.examples import check_copies
+from latticedb.formats.samples import Samples
 from latticedb.messages import Progress, silent
 from latticedb.options import TrainOptions
 
+# More classes than this is nearly always a column of ids or numbers taken for the class.
 MAX_CLASSES = 1000
-
-
-class Extension(NamedTuple):
-    """Changed content, and whether its reader and model were learnt again."""
-
-    content: Content
-    refitted: bool
 
 
 def train(
@@ -44,20 +32,20 @@ def train(
         raise InputError(
             f"The minimum support is a number of examples, not {options.min_support:,}."
         )
-    settings = Settings("symbols", options.method, options)
-    if scales_from is not None:
-        generic = Recipe.of(scales_from)
-        settings = replace(generic.settings, borrowed=True, additions=())
-    if isinstance(samples, Rows):
-        settings = replace(settings, kind="table", id=samples.id_column, label=samples.label_column)
-        if scales_from is None:
-            settings = replace(settings, notation=Notation.of(samples.frame))
     if scales_from is None:
-        if not isinstance(samples, Rows):
-            check_copies(options.copies, len(set(samples.labels)))
+        settings = Settings.of(samples, options)
+        settings.plugin.reader.check_class_count(options, len(set(samples.labels)))
         return _fit(samples, settings, progress)
-    reader, learnt = generic.reader.learn(samples)
-    return Recipe(settings, reader, generic.model).content(*learnt)
+    lender = Recipe.of(scales_from)
+    reader, encoded = lender.reader.learn(samples)
+    return Recipe(lender.settings.lent_to(samples), reader, lender.model).content(*encoded)
+
+
+class Extension(NamedTuple):
+    """Changed content, and whether its reader and model were learnt again."""
+
+    content: Content
+    refitted: bool
 
 
 @dataclass
@@ -86,8 +74,11 @@ class Change:
             )
         recipe = Recipe.of(new)
         if fits and recipe.settings.borrowed:
-            return Extension(_without_lost_categories(recipe, content, new), refitted=False)
-        if fits and not (removed and _remembers(recipe, content, new)):
+            if forgotten := recipe.reader.forget(recipe.model.scale, content, new):
+                reader, encoded = forgotten
+                new = replace(recipe, reader=reader).content(*encoded)
+            return Extension(new, refitted=False)
+        if fits and not (removed and recipe.reader.remembers(content, new)):
             return Extension(new, refitted=False)
         settings = replace(recipe.settings, borrowed=False)
         examples = new.without_copies().examples
@@ -111,11 +102,11 @@ class Change:
             replace(e, name=renamed[e.name]) if e.name in renamed else e for e in fitted.examples
         )
         fitted = replace(fitted, examples=own)
-        learnt = set(fitted.without_copies().examples)
+        included = set(fitted.without_copies().examples)
         alike = replace(recipe.settings, additions=settings.additions) == settings
-        if not alike or not learnt <= set(examples):
+        if not alike or not included <= set(examples):
             return None
-        if more := [example for example in examples if example not in learnt]:
+        if more := [example for example in examples if example not in included]:
             fitted, fits = _appended(fitted, recipe.reader.restore(more))
             if not fits:
                 return None
@@ -130,8 +121,31 @@ def extend(content: Content, samples: Samples, progress: Progress = silent) -> E
 def choices(content: Content) -> list[str]:
     """What training chose, one line each."""
     recipe = Recipe.of(content)
-    borrowed = ["The method, the features and the cuts are those of another lattice:"]
-    return borrowed * recipe.settings.borrowed + recipe.reader.choices() + recipe.model.choices()
+    lines = recipe.reader.choices() + recipe.model.choices()
+    if recipe.settings.borrowed:
+        return ["The method, the features and the cuts are those of another lattice:", *lines]
+    return lines
+
+
+def check_labels(samples: Samples) -> None:
+    if not samples.names:
+        raise InputError("There are no examples to learn from.")
+    if None in samples.labels:
+        name = samples.names[samples.labels.index(None)]
+        raise InputError(f"The example {name!r} has no class. Give it one, or leave it out.")
+    if (count := len(set(samples.labels))) > MAX_CLASSES:
+        raise LimitError(
+            f"The examples have {count:,} classes, and the limit is {MAX_CLASSES:,}. In a table, "
+            "name the class column with --label (label=)."
+        )
+
+
+def _fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
+    plugin, options = settings.plugin, settings.options
+    reader, encoded = plugin.reader.fit(samples, options, progress)
+    progress("Choosing cuts", 0, None)
+    model = plugin.model.fit(labelled(reader, *encoded)[0], options)
+    return Recipe(settings, reader, model).content(*encoded)
 
 
 def _without(content: Content, names: Sequence[str]) -> Content:
@@ -146,84 +160,26 @@ def _without(content: Content, names: Sequence[str]) -> Content:
 def _appended(content: Content, samples: Samples) -> tuple[Content, bool]:
     """The samples under the present scales, and whether those do them justice."""
     recipe = Recipe.of(content)
-    reader, learnt = recipe.reader.learn(samples)
+    reader, encoded = recipe.reader.learn(samples)
     additions = (*recipe.settings.additions, samples.names)
     recipe = replace(recipe, reader=reader).changed(additions=additions)
-    examples = content.examples + learnt.examples
-    grown = recipe.content(examples, np.vstack([content.features, learnt.features]))
-    fits = recipe.settings.borrowed or reader.admits(learnt.examples[: len(samples.names)])
-    known, _ = labelled(reader, examples, grown.features)
-    return grown, fits and _still_separates(grown, known, len(content.examples))
-
-
-def _remembers(recipe: Recipe, old: Content, new: Content) -> bool:
-    """Whether the recipe may hold something that only the removed examples had.
-
-    Every image shapes the features. A row's value can be a category, or be read off a cut.
-    """
-    if recipe.settings.kind == "symbols" or set(old.classes) - set(new.classes):
-        return True
-    return any(len(_lost_values(old, new, at)) for at in range(old.features.shape[1]))
-
-
-def _lost_values(old: Content, new: Content, feature: int) -> Floats:
-    lost = np.setdiff1d(old.features[:, feature], new.features[:, feature])
-    return np.asarray(lost[~np.isnan(lost)])
-
-
-def _without_lost_categories(recipe: Recipe, old: Content, new: Content) -> Content:
-    """For a gallery. Categories up to the last that a cut names are the lender's, and stay."""
-    scale, columns = recipe.model.scale, list(recipe.reader.columns)
-    for at, column in enumerate(columns):
-        if column.categories is not None:
-            lost = _lost_values(old, new, at)
-            own = set(lost[lost > scale.highs[scale.features == at].max(initial=-1)].tolist())
-            kept = (name for code, name in enumerate(column.categories) if code not in own)
-            columns[at] = replace(column, categories=tuple(kept))
-    if tuple(columns) == recipe.reader.columns:
-        return new
-    reader, learnt = RowReader(Table(tuple(columns))).learn(recipe.reader.restore(new.examples))
-    return replace(recipe, reader=reader).content(*learnt)
-
-
-def _fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
-    plugin, options = METHODS[settings.method], settings.options
-    reader: Reader
-    if not isinstance(samples, Rows):
-        reader, learnt = ImageReader[Describer].fit(plugin.describer, samples, options, progress)
-    elif plugin.takes_tables:
-        reader, learnt = RowReader.fit(samples, options)
-        settings = replace(settings, columns=tuple(column.name for column in reader.columns))
-    else:
-        raise InputError(f"--method {settings.method} is for images. Use lattice or navigala.")
-    progress("Choosing cuts", 0, None)
-    model = plugin.model.fit(labelled(reader, *learnt)[0], options)
-    return Recipe(settings, reader, model).content(*learnt)
-
-
-def check_labels(samples: Samples) -> None:
-    if not samples.names:
-        raise InputError("There are no examples to learn from.")
-    if None in samples.labels:
-        name = samples.names[samples.labels.index(None)]
-        raise InputError(f"The example {name!r} has no class. Give it one, or leave it out.")
-    if (count := len(set(samples.labels))) > MAX_CLASSES:
-        raise LimitError(
-            f"The examples have {count:,} classes, and the limit is {MAX_CLASSES:,}. In a table, "
-            "name the class column with --label."
-        )
+    examples = content.examples + encoded.examples
+    grown = recipe.content(examples, np.vstack([content.features, encoded.features]))
+    fits = recipe.settings.borrowed or reader.admits(encoded.examples[: len(samples.names)])
+    training, _ = labelled(reader, examples, grown.features)
+    return grown, fits and _still_separates(grown, training, len(content.examples))
 
 
 def _check_new_classes(content: Content, samples: Samples) -> None:
     settings, count = Recipe.of(content).settings, len({*content.classes, *samples.labels})
-    if settings.kind == "symbols" and count > len(content.classes):
-        check_copies(settings.options.copies, count)
+    if count > len(content.classes):
+        settings.plugin.reader.check_class_count(settings.options, count)
 
 
-def _still_separates(grown: Content, known: TrainingSet, old: int) -> bool:
+def _still_separates(grown: Content, training: TrainingSet, old: int) -> bool:
     """Whether each new example's own concept is pure, unless an old one of its class has it too."""
     rows, groups = distinct(grown.context.rows)
-    pairs = groups * known.class_count + known.classes
+    pairs = groups * training.class_count + training.classes
     novel = old + np.flatnonzero(~np.isin(pairs[old:], pairs[:old]) & grown.real[old:])
-    counts = known.counts(grown.context, rows[np.unique(groups[novel])])
+    counts = training.counts(grown.context, rows[np.unique(groups[novel])])
     return bool(np.all(np.count_nonzero(counts, axis=1) == 1))

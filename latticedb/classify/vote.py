@@ -1,4 +1,10 @@
-"""The vote of many seeded random walks, each to a pure extent."""
+"""The vote of many seeded random walks, each to a pure extent.
+
+These are extremely randomised trees (Geurts, Ernst and Wehenkel, 2006). A walk meets its extent
+with one side of a cut, again and again, so each node is a concept of the context that has every
+threshold as an attribute. Only the nodes that a query enters are made. A node's draws follow from
+the seed and the turns that led to it, never from the batch.
+"""
 
 from typing import NamedTuple
 
@@ -9,14 +15,14 @@ from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import TrainingSet
 from latticedb.compiled import inlined, kernel
 
-# Random walks to pure extents: extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
-#
-# A walk meets its extent with one side of a cut, again and again, so each node is a concept of the
-# context that has every threshold as an attribute. Only the nodes that a query enters are made.
-# A node's draws follow from the seed and the turns that led to it, never from the batch.
-
 # This share of thresholds lies between two random values: a long tail would get all the others.
 _AMONG_VALUES = 1 / 3
+
+# Walks × objects is kept near the third: small tables can afford more, which steady the vote.
+_LEAST_WALKS, _MOST_WALKS, _OBJECT_WALKS = 100, 400, 200_000
+# Objects, for each unit of class noise.
+# Where classes overlap, a walk's last steps only chase single examples.
+_DAMPING_BY_NOISE = 30.0
 
 
 class Walk(NamedTuple):
@@ -31,228 +37,17 @@ class Walk(NamedTuple):
     spans: Ints
 
 
-class _Cut(NamedTuple):
-    """The left side is low < value ≤ high, and has the gaps if `gaps_left`."""
-
-    feature: int
-    low: float
-    high: float
-    gaps_left: bool
-
-
-class _Space(NamedTuple):
-    values: Floats  # of one feature, over the extent
-    kinds: Ints  # the classes, over the extent
-    totals: Ints  # the extent's class counts
-    left: Ints  # those of the left side
-    features: Ints  # shuffled as they are drawn
-    state: NDArray[np.uint64]  # of the random numbers
-
-
-def walk(
-    known: TrainingSet, queries: Floats, seed: int, number: int, tries: int, damping: float
-) -> Walk:
-    """Walk `number` for all queries (features × queries), trying `tries` cuts at each step.
-
-    A step from n objects changes the shares by only n / (n + damping) of what it changes in the
-    extent: hierarchical shrinkage (Agarwal et al., 2022).
-    """
-    objects, count = len(known.classes), queries.shape[1]
-    found = Walk(
-        np.empty((count, known.class_count)),
-        np.empty(count, np.int64),
-        np.arange(objects),
-        np.empty((2 * objects, 2), np.int64),
-    )
-    space = _Space(
-        np.empty(objects),
-        np.empty(objects, np.int64),
-        np.empty(known.class_count, np.int64),
-        np.empty(known.class_count, np.int64),
-        np.empty(len(queries), np.int64),
-        np.random.SeedSequence([abs(seed), number]).generate_state(2).view(np.uint64),
-    )
-    entered = _descend(
-        known.by_feature, known.classes, known.categorical, queries, tries, damping, space, found
-    )
-    return found._replace(spans=found.spans[:entered])
-
-
-@kernel
-def _descend(
-    features: Floats,
-    classes: Ints,
-    categorical: Bools,
-    queries: Floats,
-    tries: int,
-    damping: float,
-    space: _Space,
-    found: Walk,
-) -> int:
-    walkers, entered = np.arange(queries.shape[1]), 0
-    # Walkers that stand together keep their shares so far in the row of their first place.
-    carried = np.zeros_like(found.shares)
-    stack = [(0, len(classes), 0, len(walkers), 1.0, space.state[0])]
-    while stack:
-        start, end, first, last, weight, space.state[0] = stack.pop()
-        found.spans[entered, 0], found.spans[entered, 1] = start, end
-        extent, entered = found.objects[start:end], entered + 1
-        cut = _Cut(-1, 0.0, 0.0, False)
-        if _count_classes(classes, extent, space) > 1:
-            cut = _best_cut(features, categorical, extent, tries, space)
-        onward = 0.0 if cut.feature < 0 else len(extent) / (len(extent) + damping)
-        for kind in range(len(space.totals)):
-            carried[first, kind] += space.totals[kind] * ((weight - onward) / len(extent))
-        if cut.feature < 0:
-            for walker in walkers[first:last]:
-                found.sizes[walker] = len(extent)
-                _copy(carried[first], found.shares[walker])
-            continue
-        middle = start + _partition(features[cut.feature], extent, cut)
-        parting = first + _partition(queries[cut.feature], walkers[first:last], cut)
-        left_seed, right_seed = _next(space), _next(space)
-        if parting < last:
-            _copy(carried[first], carried[parting])
-            stack.append((middle, end, parting, last, onward, right_seed))
-        if first < parting:
-            stack.append((start, middle, first, parting, onward, left_seed))
-    return entered
-
-
-@inlined
-def _copy(source: Floats, target: Floats) -> None:
-    for at in range(len(source)):
-        target[at] = source[at]
-
-
-@inlined
-def _count_classes(classes: Ints, extent: Ints, space: _Space) -> int:
-    for kind in range(len(space.totals)):
-        space.totals[kind] = 0
-    present = 0
-    for at in range(len(extent)):
-        space.kinds[at] = kind = classes[np.uint64(extent[at])]
-        present += space.totals[np.uint64(kind)] == 0
-        space.totals[np.uint64(kind)] += 1
-    return present
-
-
-@inlined
-def _best_cut(
-    features: Floats, categorical: Bools, extent: Ints, tries: int, space: _Space
-) -> _Cut:
-    """The best by Gini of one random cut on each of `tries` features that vary in the extent."""
-    best, most = _Cut(-1, 0.0, 0.0, False), -1.0
-    for feature in range(len(features)):
-        space.features[feature] = feature
-    for left in range(len(features), 0, -1):
-        place = int(_uniform(space) * left)
-        feature, space.features[place] = space.features[place], space.features[left - 1]
-        cut = _draw_cut(features[feature], feature, categorical[feature], extent, space)
-        if cut.feature < 0:
-            continue
-        purity = _purity(cut, len(extent), space)
-        if purity > most:
-            best, most = cut, purity
-        tries -= 1
-        if not tries:
-            break
-    return best
-
-
-@inlined
-def _draw_cut(column: Floats, feature: int, is_category: bool, extent: Ints, space: _Space) -> _Cut:
-    """A threshold in the extent's range, or one of its categories. Fills `values`."""
-    low, high, gaps = np.inf, -np.inf, 0
-    for at in range(len(extent)):
-        space.values[at] = value = column[np.uint64(extent[at])]
-        low = value if value < low else low
-        high = value if value > high else high
-        gaps += value != value
-    if not low < high:
-        return _Cut(feature if 0 < gaps < len(extent) else -1, -np.inf, np.inf, False)
-    # Gaps follow a random object, so over many walks they take each side as often as values do.
-    guide = _any_value(len(extent), space)
-    if is_category:
-        code = _any_value(len(extent), space)
-        return _Cut(feature, code - 0.5, code + 0.5, guide == code)
-    share, one, other = _uniform(space), low, high
-    if _uniform(space) < _AMONG_VALUES:
-        one, other = _any_value(len(extent), space), _any_value(len(extent), space)
-    threshold = one * (1 - share) + other * share
-    threshold = threshold if low <= threshold < high else low
-    return _Cut(feature, -np.inf, threshold, guide <= threshold)
-
-
-@inlined
-def _any_value(size: int, space: _Space) -> float:
-    while True:
-        value = float(space.values[int(_uniform(space) * size)])
-        if value == value:
-            return value
-
-
-@inlined
-def _purity(cut: _Cut, size: int, space: _Space) -> float:
-    """Σ count² / size over both sides, which grows as the Gini impurity falls."""
-    for kind in range(len(space.left)):
-        space.left[kind] = 0
-    for at in range(size):
-        space.left[np.uint64(space.kinds[at])] += _goes_left(space.values[at], cut)
-    left_size = left_squares = right_squares = 0
-    for kind in range(len(space.left)):
-        left_size += space.left[kind]
-        left_squares += space.left[kind] ** 2
-        right_squares += (space.totals[kind] - space.left[kind]) ** 2
-    return left_squares / left_size + right_squares / (size - left_size)
-
-
-@inlined
-def _goes_left(value: float, cut: _Cut) -> bool:
-    return ((cut.low < value) & (value <= cut.high)) | ((value != value) & cut.gaps_left)
-
-
-@inlined
-def _partition(column: Floats, members: Ints, cut: _Cut) -> int:
-    """Move the left side's members to the front, without a branch, and count them."""
-    count = np.uint64(0)
-    for at in range(len(members)):
-        member = members[at]
-        members[at], members[count] = members[count], member
-        count += np.uint64(_goes_left(column[np.uint64(member)], cut))
-    return int(np.int64(count))
-
-
-@inlined
-def _next(space: _Space) -> np.uint64:
-    """SplitMix64 (Steele, Lea and Flood, 2014): a generator that costs nothing to seed."""
-    space.state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits: np.uint64 = space.state[0]
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
-
-
-@inlined
-def _uniform(space: _Space) -> float:
-    return float(_next(space) >> np.uint64(11)) / 2.0**53
-
-
-# Small tables get more walks: they cost little there, and steady the vote.
-_LEAST_WALKS, _MOST_WALKS, _OBJECT_WALKS = 100, 400, 200_000
-# Where classes overlap, a walk's last steps only chase single examples.
-_DAMPING_BY_NOISE = 30.0
-
-
 class Vote:
     """The walks of some queries. `shares` is queries × classes; `noise` is `class_noise`'s."""
 
-    def __init__(self, known: TrainingSet, queries: Floats, seed: int, noise: float) -> None:
-        self._known, self._queries, self._seed = known, np.ascontiguousarray(queries.T), seed
+    def __init__(self, training: TrainingSet, queries: Floats, seed: int, noise: float) -> None:
+        self._training, self._queries, self._seed = training, np.ascontiguousarray(queries.T), seed
         self._damping = _DAMPING_BY_NOISE * noise
-        self._most_tries = max(1, 2 * round(np.count_nonzero(known.weights) ** 0.5) - 1)
-        self._walks = int(np.clip(_OBJECT_WALKS // len(known.classes), _LEAST_WALKS, _MOST_WALKS))
-        self._votes = np.zeros((len(queries), known.class_count))
+        self._most_tries = max(1, 2 * round(np.count_nonzero(training.weights) ** 0.5) - 1)
+        self._walks = int(
+            np.clip(_OBJECT_WALKS // len(training.classes), _LEAST_WALKS, _MOST_WALKS)
+        )
+        self._votes = np.zeros((len(queries), training.class_count))
         # The class that each walk favours, and on how much evidence.
         self._classes = np.empty((self._walks, len(queries)), np.int16)
         self._strengths = np.empty((self._walks, len(queries)), np.float32)
@@ -275,7 +70,7 @@ class Vote:
         winner = self.shares[query].argmax()
         number = int(np.argmax(self._strengths[:, query] * (self._classes[:, query] == winner)))
         found = self._walk(number, self._queries[:, query : query + 1].copy())
-        agreeing = np.cumsum(np.append(0, self._known.classes[found.objects] == winner))
+        agreeing = np.cumsum(np.append(0, self._training.classes[found.objects] == winner))
         starts, ends = found.spans.T
         best = np.argmax((agreeing[ends] - agreeing[starts]) / (ends - starts + 1))
         return np.sort(found.objects[starts[best] : ends[best]])
@@ -283,4 +78,222 @@ class Vote:
     def _walk(self, number: int, queries: Floats) -> Walk:
         """Walks range from blind to choosy, about √features tries, and so err in different ways."""
         tries = 1 + number % self._most_tries
-        return walk(self._known, queries, self._seed, number, tries, self._damping)
+        return walk(self._training, queries, self._seed, number, tries, self._damping)
+
+
+def walk(
+    training: TrainingSet, queries: Floats, seed: int, number: int, tries: int, damping: float
+) -> Walk:
+    """Walk `number` for all queries (features × queries), trying `tries` cuts at each step.
+
+    A step from n objects changes the shares by only n / (n + damping) of what it changes in the
+    extent: hierarchical shrinkage (Agarwal et al., 2022).
+    """
+    objects, count = len(training.classes), queries.shape[1]
+    found = Walk(
+        np.empty((count, training.class_count)),
+        np.empty(count, np.int64),
+        np.arange(objects),
+        np.empty((2 * objects, 2), np.int64),
+    )
+    scratch = _Scratch(
+        np.empty(objects),
+        np.empty(objects, np.int64),
+        np.empty(training.class_count, np.int64),
+        np.empty(training.class_count, np.int64),
+        np.empty(len(queries), np.int64),
+        np.random.SeedSequence([abs(seed), number]).generate_state(2).view(np.uint64),
+    )
+    entered = _descend(
+        training.by_feature,
+        training.classes,
+        training.categorical,
+        queries,
+        tries,
+        damping,
+        scratch,
+        found,
+    )
+    return found._replace(spans=found.spans[:entered])
+
+
+class _Cut(NamedTuple):
+    """The left side is low < value ≤ high, and has the gaps if `gaps_left`."""
+
+    feature: int
+    low: float
+    high: float
+    gaps_left: bool
+
+
+class _Scratch(NamedTuple):
+    """Scratch arrays, made once for a walk."""
+
+    values: Floats  # of one feature, over the extent
+    classes: Ints  # the classes, over the extent
+    totals: Ints  # the extent's class counts
+    left: Ints  # those of the left side
+    features: Ints  # shuffled as they are drawn
+    state: NDArray[np.uint64]  # of the random numbers
+
+
+@kernel
+def _descend(
+    features: Floats,
+    classes: Ints,
+    categorical: Bools,
+    queries: Floats,
+    tries: int,
+    damping: float,
+    scratch: _Scratch,
+    found: Walk,
+) -> int:
+    walkers, entered = np.arange(queries.shape[1]), 0
+    # Walkers that stand together keep their shares so far in the row of their first place.
+    carried = np.zeros_like(found.shares)
+    stack = [(0, len(classes), 0, len(walkers), 1.0, scratch.state[0])]
+    while stack:
+        start, end, first, last, weight, scratch.state[0] = stack.pop()
+        found.spans[entered, 0], found.spans[entered, 1] = start, end
+        extent, entered = found.objects[start:end], entered + 1
+        cut = _Cut(-1, 0.0, 0.0, False)
+        if _count_classes(classes, extent, scratch) > 1:
+            cut = _best_cut(features, categorical, extent, tries, scratch)
+        onward = 0.0 if cut.feature < 0 else len(extent) / (len(extent) + damping)
+        for label in range(len(scratch.totals)):
+            carried[first, label] += scratch.totals[label] * ((weight - onward) / len(extent))
+        if cut.feature < 0:
+            for walker in walkers[first:last]:
+                found.sizes[walker] = len(extent)
+                _copy(carried[first], found.shares[walker])
+            continue
+        middle = start + _partition(features[cut.feature], extent, cut)
+        parting = first + _partition(queries[cut.feature], walkers[first:last], cut)
+        left_seed, right_seed = _next(scratch), _next(scratch)
+        if parting < last:
+            _copy(carried[first], carried[parting])
+            stack.append((middle, end, parting, last, onward, right_seed))
+        if first < parting:
+            stack.append((start, middle, first, parting, onward, left_seed))
+    return entered
+
+
+@inlined
+def _copy(source: Floats, target: Floats) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]
+
+
+@inlined
+def _count_classes(classes: Ints, extent: Ints, scratch: _Scratch) -> int:
+    for label in range(len(scratch.totals)):
+        scratch.totals[label] = 0
+    present = 0
+    for at in range(len(extent)):
+        scratch.classes[at] = label = classes[np.uint64(extent[at])]
+        present += scratch.totals[np.uint64(label)] == 0
+        scratch.totals[np.uint64(label)] += 1
+    return present
+
+
+@inlined
+def _best_cut(
+    features: Floats, categorical: Bools, extent: Ints, tries: int, scratch: _Scratch
+) -> _Cut:
+    """The best by Gini of one random cut on each of `tries` features that vary in the extent."""
+    best, most = _Cut(-1, 0.0, 0.0, False), -1.0
+    for feature in range(len(features)):
+        scratch.features[feature] = feature
+    for left in range(len(features), 0, -1):
+        place = int(_uniform(scratch) * left)
+        feature, scratch.features[place] = scratch.features[place], scratch.features[left - 1]
+        cut = _draw_cut(features[feature], feature, categorical[feature], extent, scratch)
+        if cut.feature < 0:
+            continue
+        purity = _purity(cut, len(extent), scratch)
+        if purity > most:
+            best, most = cut, purity
+        tries -= 1
+        if not tries:
+            break
+    return best
+
+
+@inlined
+def _draw_cut(
+    column: Floats, feature: int, is_category: bool, extent: Ints, scratch: _Scratch
+) -> _Cut:
+    """A threshold in the extent's range, or one of its categories. Fills `values`."""
+    low, high, gaps = np.inf, -np.inf, 0
+    for at in range(len(extent)):
+        scratch.values[at] = value = column[np.uint64(extent[at])]
+        low = value if value < low else low
+        high = value if value > high else high
+        gaps += value != value
+    if not low < high:
+        return _Cut(feature if 0 < gaps < len(extent) else -1, -np.inf, np.inf, False)
+    # Gaps follow a random object, so over many walks they take each side as often as values do.
+    guide = _any_value(len(extent), scratch)
+    if is_category:
+        code = _any_value(len(extent), scratch)
+        return _Cut(feature, code - 0.5, code + 0.5, guide == code)
+    share, one, other = _uniform(scratch), low, high
+    if _uniform(scratch) < _AMONG_VALUES:
+        one, other = _any_value(len(extent), scratch), _any_value(len(extent), scratch)
+    threshold = one * (1 - share) + other * share
+    threshold = threshold if low <= threshold < high else low
+    return _Cut(feature, -np.inf, threshold, guide <= threshold)
+
+
+@inlined
+def _any_value(size: int, scratch: _Scratch) -> float:
+    while True:
+        value = float(scratch.values[int(_uniform(scratch) * size)])
+        if value == value:
+            return value
+
+
+@inlined
+def _purity(cut: _Cut, size: int, scratch: _Scratch) -> float:
+    """Σ count² / size over both sides, which grows as the Gini impurity falls."""
+    for label in range(len(scratch.left)):
+        scratch.left[label] = 0
+    for at in range(size):
+        scratch.left[np.uint64(scratch.classes[at])] += _goes_left(scratch.values[at], cut)
+    left_size = left_squares = right_squares = 0
+    for label in range(len(scratch.left)):
+        left_size += scratch.left[label]
+        left_squares += scratch.left[label] ** 2
+        right_squares += (scratch.totals[label] - scratch.left[label]) ** 2
+    return left_squares / left_size + right_squares / (size - left_size)
+
+
+@inlined
+def _goes_left(value: float, cut: _Cut) -> bool:
+    return ((cut.low < value) & (value <= cut.high)) | ((value != value) & cut.gaps_left)
+
+
+@inlined
+def _partition(column: Floats, members: Ints, cut: _Cut) -> int:
+    """Move the left side's members to the front, without a branch, and count them."""
+    count = np.uint64(0)
+    for at in range(len(members)):
+        member = members[at]
+        members[at], members[count] = members[count], member
+        count += np.uint64(_goes_left(column[np.uint64(member)], cut))
+    return int(np.int64(count))
+
+
+@inlined
+def _next(scratch: _Scratch) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood, 2014): a generator that costs nothing to seed."""
+    scratch.state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits: np.uint64 = scratch.state[0]
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def _uniform(scratch: _Scratch) -> float:
+    return float(_next(scratch) >> np.uint64(11)) / 2.0**53

@@ -1,4 +1,4 @@
-"""From images to bags of visual words."""
+"""From images to bags of visual words (Sivic and Zisserman, 2003)."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -23,19 +23,30 @@ from latticedb.images.examples import (
     in_parallel,
     sources_of,
 )
-from latticedb.images.features import Described, Reading
+from latticedb.images.features import ExampleFeatures, QueryFeatures
 from latticedb.images.shapes import Symmetry
 from latticedb.messages import Progress, silent
 from latticedb.options import Rotation, TrainOptions
 
-# A visual vocabulary: descriptors clustered by k-means, each cluster a word.
-
+# Descriptors sampled for each word, and rounds of k-means. They bound the time to fit.
 _SAMPLES_PER_WORD = 60
 _ROUNDS = 10
+# Each word is a feature of every example and copy.
+MAX_WORDS = 5000
+
+_VOCABULARY_IMAGES = 400
+"""Only their descriptors are held in memory at once."""
+# The reach is this quantile of the examples' distances from their words, times this margin, since
+# new images lie a little farther off than those that the words were fitted to.
+_FAMILIAR_SHARE, _FAMILIAR_SLACK = 0.9, 1.1
+# Between unit descriptors. With fewer descriptors than words, every example fits exactly.
+_LEAST_REACH = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """Descriptors clustered by k-means, each cluster a word."""
+
     centres: Descriptors
 
     @classmethod
@@ -68,15 +79,8 @@ class Vocabulary:
         return np.asarray(np.square(self.centres).sum(axis=1) / 2)
 
 
-MAX_WORDS = 5000
-
-_VOCABULARY_IMAGES = 400
-"""Only their descriptors are held in memory at once."""
-_FAMILIAR_SHARE, _FAMILIAR_SLACK = 0.9, 1.1
-
-
 @dataclass(frozen=True, eq=False)
-class BagReader:
+class BagDescriber:
     """An image is familiar if its descriptors lie, on average, within `reach` of their words."""
 
     descriptor: LocalDescriptor
@@ -92,7 +96,7 @@ class BagReader:
         labels: Sequence[str],
         options: TrainOptions,
         progress: Progress = silent,
-    ) -> tuple[Self, Described]:
+    ) -> tuple[Self, ExampleFeatures]:
         if not 2 <= options.words <= MAX_WORDS:
             raise LimitError(f"--words must be from 2 to {MAX_WORDS:,}, not {options.words:,}.")
         names, classes = np.unique(labels, return_inverse=True)
@@ -110,9 +114,10 @@ class BagReader:
         if not len(vocabulary):
             raise InputError("SIFT finds no keypoint in any example. Use --descriptor regions.")
         bags, errors = _bags(descriptor, vocabulary, images, copies, progress)
-        known = tuple(names.tolist())
-        reader = cls(descriptor, vocabulary, known, int(copies.max()), _reach(errors))
-        return reader, Described(bags, sources)
+        describer = cls(
+            descriptor, vocabulary, tuple(names.tolist()), int(copies.max()), _reach(errors)
+        )
+        return describer, ExampleFeatures(bags, sources)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -131,20 +136,20 @@ class BagReader:
             f"A mirrored symbol is {mirrored}.",
         ]
 
-    def describe(self, images: Iterable[Grey]) -> Reading:
+    def describe(self, images: Iterable[Grey]) -> QueryFeatures:
         blank = np.zeros(len(self.vocabulary)), np.inf
         rows = [
             blank if symbol is None else self.vocabulary.bag(self.descriptor(symbol))
             for symbol in map(cropped, images)
         ]
         bags = np.reshape([bag for bag, _ in rows], (-1, len(self.vocabulary)))
-        return Reading(bags, np.array([error for _, error in rows]) / self.reach)
+        return QueryFeatures(bags, np.array([error for _, error in rows]) / self.reach)
 
-    def describe_examples(self, images: Sequence[Grey]) -> Described:
+    def describe_examples(self, images: Sequence[Grey]) -> ExampleFeatures:
         """The bags of examples added after fitting, and of their copies."""
         copies = added_copy_counts(len(images), self.copies)
         bags, _ = _bags(self.descriptor, self.vocabulary, images, copies, silent)
-        return Described(bags, sources_of(copies))
+        return ExampleFeatures(bags, sources_of(copies))
 
     def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
         """Whether the vocabulary will do for these examples. A new class needs its own words."""
@@ -183,5 +188,4 @@ def _descriptors(
 
 def _reach(errors: Floats) -> float:
     usual = np.quantile(errors[np.isfinite(errors)], _FAMILIAR_SHARE)
-    # With fewer descriptors than words, every example fits the vocabulary exactly.
-    return max(float(usual) * _FAMILIAR_SLACK, 0.1)
+    return max(float(usual) * _FAMILIAR_SLACK, _LEAST_REACH)

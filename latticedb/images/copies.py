@@ -1,4 +1,7 @@
-"""Synthetic copies: one example as it might look when drawn again, in place, and scanned."""
+"""Synthetic copies: one example as it might look when drawn again, in place, and scanned.
+
+Images here are dark ink on white.
+"""
 
 import cv2
 import numpy as np
@@ -6,16 +9,46 @@ import numpy as np
 from latticedb.arrays import Floats, Grey
 from latticedb.images.cleaning import Ink
 
-# What printing and scanning do to a drawing. Images here are dark ink on white.
+# Pixels along a symbol while it is copied, so that a pen or a speck has one size for all.
+_SIDE = 112
+# Grey levels below this are ink.
+_MID_GREY = 128
+# Shares of the copies. Most symbols on a drawing stand square to it, alone, and well scanned.
+_OBLIQUE, _CLUTTERED = 0.4, 0.4
+_COARSE, _COARSE_OR_NOISY = 0.2, 0.45
+# The share of the ink that must grow back after thinning. With less, a stroke has vanished.
+_THINNING_KEEPS = 0.93
+
+
+def synthetic_copy(symbol: Ink, rng: np.random.Generator, *, turn: bool, mirror: bool) -> Grey:
+    """A cropped symbol with another shape, pen and surroundings, as dark ink on white."""
+    image = _enlarged(symbol[:, ::-1] if mirror and rng.random() < 0.5 else symbol)
+    image = _with_other_pen(_bent(image, rng), rng)
+    if turn:
+        angle = rng.uniform(0, 360) if rng.random() < _OBLIQUE else 90 * int(rng.integers(4))
+    else:
+        angle = rng.normal(0, 3)
+    linear = rotation(angle) @ (np.eye(2) + rng.normal(0, 0.05, (2, 2)))
+    image = _trimmed(warped(image, linear), rng)
+    if rng.random() < _CLUTTERED:
+        _add_clutter(image, rng)
+    image = np.pad(image, _SIDE // 8, constant_values=255)
+    return _scanned(image, rng)
+
+
+def noisy_copy(image: Grey, rng: np.random.Generator, level: float = 1.0) -> Grey:
+    """The image at any angle and at 75 to 130% of its size, under Kanungo noise."""
+    return kanungo(turned(image, rng.uniform(0, 360), rng.uniform(0.75, 1.3)), rng, level)
 
 
 def kanungo(image: Grey, rng: np.random.Generator, level: float = 1.0) -> Grey:
     """Kanungo's degradation, in black and white: 0 is none, 1 a poor scan, 3 a very poor one.
 
     A pixel at distance d from the edge of the ink flips with probability α₀·exp(-α·d²) + η.
-    A 2 × 2 closing then joins neighbouring flips, as toner does.
+    A 2 × 2 closing then joins neighbouring flips, as toner does. See Kanungo, Haralick and
+    Phillips (1993).
     """
-    inked = (image < 128).astype(np.uint8)
+    inked = (image < _MID_GREY).astype(np.uint8)
     distance = np.maximum(*(cv2.distanceTransform(x, cv2.DIST_L2, 3) for x in (inked, 1 - inked)))
     chance = level * (0.25 * np.exp(-0.5 * np.minimum(distance, 10) ** 2) + 0.005)
     flipped = inked ^ (rng.random(image.shape, np.float32) < chance)
@@ -23,21 +56,6 @@ def kanungo(image: Grey, rng: np.random.Generator, level: float = 1.0) -> Grey:
     # Opposite anchors keep an even-sized closing from moving the image.
     closed = cv2.erode(cv2.dilate(flipped, square, anchor=(0, 0)), square, anchor=(1, 1))
     return np.asarray(255 - 255 * closed, np.uint8)
-
-
-def rotation(angle: float) -> Floats:
-    """The matrix that turns image coordinates (x, y) by `angle` degrees anticlockwise."""
-    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    return np.array([[cos, sin], [-sin, cos]])
-
-
-def warped(image: Grey, linear: Floats) -> Grey:
-    """The image under a 2 × 2 linear map of (x, y), on a canvas that holds all of it."""
-    size = np.array(image.shape[::-1])
-    canvas = np.ceil(np.abs(linear) @ size - 1e-6).astype(int)
-    shift = (canvas - 1) / 2 - linear @ (size - 1) / 2
-    affine = np.column_stack([linear, shift])
-    return np.asarray(cv2.warpAffine(image, affine, canvas.tolist(), borderValue=(255,)), np.uint8)
 
 
 def turned(image: Grey, angle: float, scale: float = 1.0) -> Grey:
@@ -49,29 +67,19 @@ def turned(image: Grey, angle: float, scale: float = 1.0) -> Grey:
     return warped(image, rotation(angle) * max(scale, 1))
 
 
-def noisy_copy(image: Grey, rng: np.random.Generator, level: float = 1.0) -> Grey:
-    """The image at any angle and at 75 to 130% of its size, under Kanungo noise."""
-    return kanungo(turned(image, rng.uniform(0, 360), rng.uniform(0.75, 1.3)), rng, level)
+def warped(image: Grey, linear: Floats) -> Grey:
+    """The image under a 2 × 2 linear map of (x, y), on a canvas that holds all of it."""
+    size = np.array(image.shape[::-1])
+    canvas = np.ceil(np.abs(linear) @ size - 1e-6).astype(int)
+    shift = (canvas - 1) / 2 - linear @ (size - 1) / 2
+    affine = np.column_stack([linear, shift])
+    return np.asarray(cv2.warpAffine(image, affine, canvas.tolist(), borderValue=(255,)), np.uint8)
 
 
-_SIDE = 112
-
-
-def synthetic_copy(symbol: Ink, rng: np.random.Generator, *, turn: bool, mirror: bool) -> Grey:
-    """A cropped symbol with another shape, pen and surroundings, as dark ink on white."""
-    image = _enlarged(symbol[:, ::-1] if mirror and rng.random() < 0.5 else symbol)
-    image = _with_other_pen(_bent(image, rng), rng)
-    if turn:
-        # Most symbols on a drawing stand square to it.
-        angle = rng.uniform(0, 360) if rng.random() < 0.4 else 90 * int(rng.integers(4))
-    else:
-        angle = rng.normal(0, 3)
-    linear = rotation(angle) @ (np.eye(2) + rng.normal(0, 0.05, (2, 2)))
-    image = _trimmed(warped(image, linear), rng)
-    if rng.random() < 0.4:
-        _add_clutter(image, rng)
-    image = np.pad(image, _SIDE // 8, constant_values=255)
-    return _scanned(image, rng)
+def rotation(angle: float) -> Floats:
+    """The matrix that turns image coordinates (x, y) by `angle` degrees anticlockwise."""
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    return np.array([[cos, sin], [-sin, cos]])
 
 
 def _enlarged(symbol: Ink) -> Grey:
@@ -100,7 +108,11 @@ def _with_other_pen(image: Grey, rng: np.random.Generator) -> Grey:
         return np.asarray(cv2.erode(image, pen, iterations=int(change)), np.uint8)
     thinner = np.asarray(cv2.dilate(image, pen), np.uint8)
     regrown = cv2.erode(thinner, pen)
-    return thinner if np.sum(regrown < 128) > 0.93 * np.sum(image < 128) else image
+    return (
+        thinner
+        if np.sum(regrown < _MID_GREY) > _THINNING_KEEPS * np.sum(image < _MID_GREY)
+        else image
+    )
 
 
 def _trimmed(image: Grey, rng: np.random.Generator) -> Grey:
@@ -126,15 +138,15 @@ def _add_clutter(image: Grey, rng: np.random.Generator) -> None:
         else:
             start = int(np.clip(rng.normal(0.5, 0.15), 0, 0.95) * width)
             pipe = side[:, start : start + rng.integers(2, 6)]
-            reach = np.argmax((pipe < 128).any(axis=1))
+            reach = np.argmax((pipe < _MID_GREY).any(axis=1))
             pipe[: min(reach, height // 5)] = 0
 
 
 def _scanned(image: Grey, rng: np.random.Generator) -> Grey:
     """As it is, at a low resolution, or under Kanungo noise."""
     kind = rng.random()
-    if kind < 0.2:
+    if kind < _COARSE:
         scale = rng.uniform(0.3, 0.6)
         small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         return np.asarray(small, np.uint8)
-    return kanungo(image, rng, rng.uniform(0.3, 2)) if kind < 0.45 else image
+    return kanungo(image, rng, rng.uniform(0.3, 2)) if kind < _COARSE_OR_NOISY else image

@@ -1,4 +1,8 @@
-"""The local descriptors that Boumaiza and Tabbone compare: one row for each point of a symbol."""
+"""The local descriptors that Boumaiza and Tabbone compare: one row for each point of a symbol.
+
+Their own takes random ink points, and a window from the maximally stable region that bounds each.
+Images here are normalised symbols: square, and centred. Points are (x, y) pixels.
+"""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,72 +15,29 @@ from latticedb.arrays import Floats
 from latticedb.images.cleaning import Ink, normalised
 from latticedb.options import Descriptor
 
-# Random ink points, and the maximally stable region that bounds each (Boumaiza and Tabbone).
-#
-# Images here are normalised symbols: square, and centred. Points are (x, y) pixels.
-
+# Of the darkest pixel. Below half, since resampling makes thin strokes faint.
 _INK_LEVEL = 0.4
 _BLUR = 1 / 40
 """Of the image's side. A two-tone image has no nested regions; a blurred one has."""
 _LEVELS = 24
 """Few enough that each region comes once, not once for every shade of its edge."""
 
-
-@dataclass(frozen=True, eq=False)
-class Ellipses:
-    """Ellipse i is `centres[i] + axes[i] @ u`, over all u in the unit disc."""
-
-    centres: Floats
-    axes: Floats
-
-
-def random_points(image: Ink, count: int, seed: int) -> Floats:
-    """At most `count` different ink pixels."""
-    inked = np.argwhere(image > _INK_LEVEL * image.max())[:, ::-1]
-    chosen = np.random.default_rng(seed).permutation(len(inked))[:count]
-    return np.asarray(inked[chosen], np.float64)
-
-
-def stable_regions(image: Ink) -> Ellipses:
-    """The strokes, junctions and enclosed spaces whose areas vary least with the threshold."""
-    blurred = cv2.GaussianBlur(image, (0, 0), _BLUR * len(image))
-    levels = cv2.convertScaleAbs(blurred, alpha=_LEVELS / max(float(blurred.max()), 1e-6))
-    finder = cv2.MSER.create(
-        delta=2, min_area=image.size // 256, max_area=image.size // 3, max_variation=1.0
-    )
-    regions = [np.asarray(pixels, np.float64) for pixels in finder.detectRegions(levels)[0]]
-    # A region that reaches the border takes its shape from the canvas, not from the symbol.
-    return _ellipses([each for each in regions if each.min() > 1 and each.max() < len(image) - 2])
-
-
-def bounding_axes(points: Floats, regions: Ellipses) -> Floats:
-    """The axes of the ellipse in which each point lies deepest; zero if there is no region."""
-    if not len(regions.centres):
-        return np.zeros((len(points), 2, 2))
-    offsets = (points - regions.centres[:, None]) @ np.linalg.inv(regions.axes).mT
-    return np.asarray(regions.axes[np.square(offsets).sum(axis=2).argmin(axis=0)])
-
-
-def _ellipses(regions: list[Floats]) -> Ellipses:
-    """The ellipses that have the regions' first and second moments."""
-    centres = np.array([pixels.mean(axis=0) for pixels in regions]).reshape(-1, 2)
-    spreads = np.array([np.cov(pixels.T, bias=True) for pixels in regions]).reshape(-1, 2, 2)
-    variances, directions = np.linalg.eigh(spreads + np.eye(2) / 12)
-    return Ellipses(centres, (directions * 2 * np.sqrt(variances)[:, None]) @ directions.mT)
-
-
 Descriptors: TypeAlias = NDArray[np.float32]
 """Rows of unit length, or of zeros where a window is empty."""
-
+# For each symbol, as in the paper.
 POINTS = 300
 SIDE = 64
-"""Of the normalised symbol, in whose pixels the lengths below are given."""
-
+"""Of the normalised symbol, in whose pixels the lengths here are given."""
+# A window's axes are this many pixels, plus this share of its ellipse's.
 _WINDOW_RADIUS = 10.0
 _ELLIPSE_SHARE = 0.4
+# Pixels: about the step between a window's samples, so that no line falls between them.
 _WINDOW_BLUR = 1.4
+# SIFT's layout, as Lowe's: samples and cells a side, and directions in a cell.
 _SAMPLES, _CELLS, _DIRECTIONS = 16, 4, 8
+# A shape context's bins, as published.
 _RINGS, _SECTORS = 5, 12
+# Pixels.
 _FOURIER_RADIUS = 18.0
 
 
@@ -122,10 +83,56 @@ class LocalDescriptor:
         return facts[:, :2], 3 * facts[:, 2, None, None] * _rotations(angles)
 
 
+@dataclass(frozen=True, eq=False)
+class Ellipses:
+    """Ellipse i is `centres[i] + axes[i] @ u`, over all u in the unit disc."""
+
+    centres: Floats
+    axes: Floats
+
+
+def random_points(image: Ink, count: int, seed: int) -> Floats:
+    """At most `count` different ink pixels."""
+    inked = np.argwhere(image > _INK_LEVEL * image.max())[:, ::-1]
+    chosen = np.random.default_rng(seed).permutation(len(inked))[:count]
+    return np.asarray(inked[chosen], np.float64)
+
+
+def stable_regions(image: Ink) -> Ellipses:
+    """The strokes, junctions and enclosed spaces whose areas vary least with the threshold.
+
+    These are maximally stable extremal regions (Matas et al., 2002).
+    """
+    blurred = cv2.GaussianBlur(image, (0, 0), _BLUR * len(image))
+    levels = cv2.convertScaleAbs(blurred, alpha=_LEVELS / max(float(blurred.max()), 1e-6))
+    finder = cv2.MSER.create(
+        delta=2, min_area=image.size // 256, max_area=image.size // 3, max_variation=1.0
+    )
+    regions = [np.asarray(pixels, np.float64) for pixels in finder.detectRegions(levels)[0]]
+    # A region that reaches the border takes its shape from the canvas, not from the symbol.
+    return _ellipses([each for each in regions if each.min() > 1 and each.max() < len(image) - 2])
+
+
+def bounding_axes(points: Floats, regions: Ellipses) -> Floats:
+    """The axes of the ellipse in which each point lies deepest; zero if there is no region."""
+    if not len(regions.centres):
+        return np.zeros((len(points), 2, 2))
+    offsets = (points - regions.centres[:, None]) @ np.linalg.inv(regions.axes).mT
+    return np.asarray(regions.axes[np.square(offsets).sum(axis=2).argmin(axis=0)])
+
+
+def _ellipses(regions: list[Floats]) -> Ellipses:
+    """The ellipses that have the regions' first and second moments."""
+    centres = np.array([pixels.mean(axis=0) for pixels in regions]).reshape(-1, 2)
+    spreads = np.array([np.cov(pixels.T, bias=True) for pixels in regions]).reshape(-1, 2, 2)
+    variances, directions = np.linalg.eigh(spreads + np.eye(2) / 12)
+    return Ellipses(centres, (directions * 2 * np.sqrt(variances)[:, None]) @ directions.mT)
+
+
 def sift(image: Ink, points: Floats, frames: Floats) -> Descriptors:
     """Gradient directions in 4 × 4 cells of each window `points[i] + frames[i] @ [-1, 1]²`.
 
-    OpenCV's descriptor takes no ellipse, and depends on the other keypoints' octaves.
+    Lowe (2004). OpenCV's descriptor takes no ellipse, and depends on the other keypoints' octaves.
     """
     if not len(points):
         return np.zeros((0, _CELLS**2 * _DIRECTIONS), np.float32)
@@ -145,7 +152,7 @@ def sift(image: Ink, points: Floats, frames: Floats) -> Descriptors:
 
 
 def shape_contexts(points: Floats, angles: Floats) -> Descriptors:
-    """Where the other points lie, in log-polar bins (Belongie, Malik and Puzicha)."""
+    """Where the other points lie, in log-polar bins (Belongie, Malik and Puzicha, 2002)."""
     x, y = (points - points[:, None]).astype(np.float32).transpose(2, 0, 1)
     distances = np.hypot(x, y)
     rings = np.searchsorted(np.geomspace(SIDE / 16, SIDE / 2, _RINGS - 1), distances)

@@ -1,6 +1,7 @@
-"""The shapes of many examples and of their copies, taken by joblib's workers.
+"""The examples that a describer learns from: cleaned, copied, and shared out among the classes.
 
-Only shapes come back, a few kilobytes each; no cleaned image or copy outlives its task.
+joblib's workers take their shapes. Only those come back, a few kilobytes each; no cleaned image or
+copy outlives its task.
 """
 
 import zlib
@@ -17,8 +18,6 @@ from latticedb.images.copies import synthetic_copy
 from latticedb.images.shapes import Shapes, Symmetry
 from latticedb.messages import Progress
 
-# The examples that a reader learns from: cleaned, copied, and shared out among the classes.
-
 MOST_ROWS = 4000
 """The most examples and copies that a projection is fitted to: its cost grows as their cube."""
 
@@ -26,10 +25,14 @@ MAX_COPIES = 1000
 """Of one class."""
 MAX_ALL_COPIES = 50_000
 """Copies × classes. Each copy has a feature for each class: 400 MB at 1,000 classes."""
-
+# A small class is topped up with copies to this many rows, as far as MOST_ROWS allows.
 _FULL_CLASS = 40
+# Copies of an example added after fitting: with them it fills a concept that can decide alone.
 _COPIES_OF_ADDED = 5
+# Rows that a class is topped up to, however many classes there are.
 _LEAST_CLASS = 6
+
+T = TypeVar("T")
 
 
 def cropped_example(image: Grey, number: int) -> Ink:
@@ -91,9 +94,6 @@ def ranks(groups: Ints) -> Ints:
     places = np.empty_like(order)
     places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     return places
-
-
-T = TypeVar("T")
 
 
 def in_parallel(

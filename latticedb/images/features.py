@@ -1,4 +1,8 @@
-"""Several signatures of an image, kept apart so that a method can turn from one to the next."""
+"""From images to the features that a lattice is built on, by way of their signatures.
+
+A describer is a frozen dataclass of plain data. It is fitted to the examples, and then describes
+queries and added examples alike. bags.py has a third, with the same methods.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
@@ -27,21 +31,23 @@ from latticedb.images.symmetry import choose_symmetry
 from latticedb.messages import Progress, silent
 from latticedb.options import Method, Rotation, TrainOptions
 
-# From images to the features that a lattice is built on.
-
 PAPER_SIGNATURES = ("radon", "zernike", "fourier-mellin")
-
+DEFAULT_SIGNATURES = (*PAPER_SIGNATURES, "structural")
+"""Of the iterative method."""
+# Images that pass through each stage together.
 _BLOCK = 32
+# Objects sampled to rank the signatures. Each is measured against all the others.
+_MOST_PROBES = 500
 
 
-class Described(NamedTuple):
+class ExampleFeatures(NamedTuple):
     """The examples' features, then their copies'. Row i comes from example `sources[i]`."""
 
     features: Floats
     sources: Ints
 
 
-class Reading(NamedTuple):
+class QueryFeatures(NamedTuple):
     """Queries' features. An `unfamiliarity` above 1 means unlike every class; a blank's is inf."""
 
     features: Floats
@@ -49,7 +55,7 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class SymbolReader:
+class SignatureDescriber:
     """Cleans an image, takes its signatures and, unless told not to, projects them.
 
     `copies` is the most that any example got.
@@ -69,18 +75,20 @@ class SymbolReader:
         labels: Sequence[str],
         options: TrainOptions,
         progress: Progress = silent,
-    ) -> tuple[Self, Described]:
+    ) -> tuple[Self, ExampleFeatures]:
         names, classes = np.unique(labels, return_inverse=True)
         signatures = _signatures(options)
         counts = copy_counts(classes, options.copies)
         shapes = example_shapes(images, signatures, progress)
         symmetry = choose_symmetry(shapes, classes, options)
-        reader = cls(signatures, tuple(names.tolist()), symmetry, int(counts.max()), options.seed)
-        shapes, sources = reader._with_copies(shapes, images, counts, progress)
+        describer = cls(
+            signatures, tuple(names.tolist()), symmetry, int(counts.max()), options.seed
+        )
+        shapes, sources = describer._with_copies(shapes, images, counts, progress)
         if not options.projection:
-            return reader, Described(shapes.vectors(symmetry), sources)
+            return describer, ExampleFeatures(shapes.vectors(symmetry), sources)
         progress("Projecting", 0, None)
-        return reader._projected(shapes, classes[sources], sources)
+        return describer._projected(shapes, classes[sources], sources)
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
@@ -111,7 +119,7 @@ class SymbolReader:
             f"Mirroring: a mirrored symbol is {'the same' if mirror else 'another'} symbol.",
         ]
 
-    def describe(self, images: Iterable[Grey]) -> Reading:
+    def describe(self, images: Iterable[Grey]) -> QueryFeatures:
         """Each image is read alone, so that no digit of its features depends on its batch."""
         blank = np.zeros(len(self.feature_names)), np.inf
         rows, stream = list[tuple[Floats, float]](), map(bounded, images)
@@ -121,15 +129,17 @@ class SymbolReader:
             shapes = [None if s is None else Shapes.of(s, self.signatures) for s in symbols]
             rows += [blank if shape is None else self._read(shape) for shape in shapes]
         features = np.reshape([row for row, _ in rows], (-1, len(self.feature_names)))
-        return Reading(features, np.array([unfamiliarity for _, unfamiliarity in rows], float))
+        return QueryFeatures(
+            features, np.array([unfamiliarity for _, unfamiliarity in rows], float)
+        )
 
-    def describe_examples(self, images: Sequence[Grey]) -> Described:
+    def describe_examples(self, images: Sequence[Grey]) -> ExampleFeatures:
         """The features of examples added after fitting, and of their copies."""
         shapes = example_shapes(images, self.signatures, silent)
         counts = added_copy_counts(len(images), self.copies)
         shapes, sources = self._with_copies(shapes, images, counts, silent)
         features = [self._read(shapes[row : row + 1])[0] for row in range(len(shapes))]
-        return Described(np.array(features), sources)
+        return ExampleFeatures(np.array(features), sources)
 
     def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
         """Whether these examples can join without a refit: each is familiar, as its own class."""
@@ -150,7 +160,9 @@ class SymbolReader:
         settings = self.signatures, self.seed, self.symmetry
         return with_copies(shapes, images, counts, settings, progress)
 
-    def _projected(self, shapes: Shapes, classes: Ints, sources: Ints) -> tuple[Self, Described]:
+    def _projected(
+        self, shapes: Shapes, classes: Ints, sources: Ints
+    ) -> tuple[Self, ExampleFeatures]:
         # Where rows must be left out, examples go before copies, and corrections, which come
         # last, before older examples.
         order = np.lexsort((-sources, ranks(sources)))
@@ -161,7 +173,69 @@ class SymbolReader:
         )
         for row in np.setdiff1d(np.arange(len(shapes)), rows):
             features[row], _ = projection.read(shapes[row : row + 1])
-        return replace(self, projection=projection), Described(features, sources)
+        return replace(self, projection=projection), ExampleFeatures(features, sources)
+
+
+@dataclass(frozen=True, eq=False)
+class StagedDescriber:
+    """One describer a signature, the most telling first. Their features stand side by side."""
+
+    readers: tuple[SignatureDescriber, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        images: Sequence[Grey],
+        labels: Sequence[str],
+        options: TrainOptions,
+        progress: Progress = silent,
+    ) -> tuple[Self, ExampleFeatures]:
+        fitted = [
+            SignatureDescriber.fit(images, labels, replace(options, signatures=(name,)), progress)
+            for name in sorted(set(options.signatures or DEFAULT_SIGNATURES))
+        ]
+        classes = np.unique(labels, return_inverse=True)[1]
+        fitted.sort(key=lambda pair: -_agreement(pair[1].features, classes[pair[1].sources]))
+        return cls(tuple(describer for describer, _ in fitted)), _joined(
+            [each for _, each in fitted]
+        )
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(
+            f"{name} by {_name(describer)}" if describer.projection else name
+            for describer in self.readers
+            for name in describer.feature_names
+        )
+
+    @property
+    def blocks(self) -> tuple[tuple[str, int, int], ...]:
+        ends = list(accumulate(len(describer.feature_names) for describer in self.readers))
+        names = [_name(describer) for describer in self.readers]
+        return tuple(zip(names, [0, *ends], ends, strict=False))
+
+    def choices(self) -> list[str]:
+        """What fitting chose, one line each. The strictest one speaks for rotation."""
+        strictest = min(self.readers, key=lambda describer: astuple(describer.symmetry))
+        names = ", then ".join(name for name, _, _ in self.blocks)
+        return [f"Signatures: {names}.", *strictest.choices()[1:]]
+
+    def describe(self, images: Iterable[Grey]) -> QueryFeatures:
+        """An image is as unfamiliar as the signatures find it on average."""
+        features, unfamiliarity = [], []
+        for image in images:
+            results = [describer.describe([image]) for describer in self.readers]
+            features.append(np.hstack([each.features[0] for each in results]))
+            unfamiliarity.append(np.mean([each.unfamiliarity[0] for each in results]))
+        return QueryFeatures(
+            np.reshape(features, (-1, self.blocks[-1][2])), np.array(unfamiliarity)
+        )
+
+    def describe_examples(self, images: Sequence[Grey]) -> ExampleFeatures:
+        return _joined([describer.describe_examples(images) for describer in self.readers])
+
+    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
+        return all(describer.recognises(images, labels) for describer in self.readers)
 
 
 def _signatures(options: TrainOptions) -> tuple[str, ...]:
@@ -174,76 +248,13 @@ def _signatures(options: TrainOptions) -> tuple[str, ...]:
         wanted = (*wanted, "gradients")
     for name in wanted:
         if name not in SIGNATURES:
-            known = ", ".join(SIGNATURES)
-            raise InputError(f"There is no signature {name!r}. Choose from: {known}.")
+            offered = ", ".join(SIGNATURES)
+            raise InputError(f"There is no signature {name!r}. Choose from: {offered}.")
     return tuple(name for name in SIGNATURES if name in wanted)
 
 
-DEFAULT_SIGNATURES = (*PAPER_SIGNATURES, "structural")
-
-_MOST_PROBES = 500
-
-
-@dataclass(frozen=True, eq=False)
-class StageReader:
-    """One reader for each signature, the most telling first. Their features stand side by side."""
-
-    readers: tuple[SymbolReader, ...]
-
-    @classmethod
-    def fit(
-        cls,
-        images: Sequence[Grey],
-        labels: Sequence[str],
-        options: TrainOptions,
-        progress: Progress = silent,
-    ) -> tuple[Self, Described]:
-        fitted = [
-            SymbolReader.fit(images, labels, replace(options, signatures=(name,)), progress)
-            for name in sorted(set(options.signatures or DEFAULT_SIGNATURES))
-        ]
-        classes = np.unique(labels, return_inverse=True)[1]
-        fitted.sort(key=lambda pair: -_agreement(pair[1].features, classes[pair[1].sources]))
-        return cls(tuple(reader for reader, _ in fitted)), _joined([each for _, each in fitted])
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        return tuple(
-            f"{name} by {_name(reader)}" if reader.projection else name
-            for reader in self.readers
-            for name in reader.feature_names
-        )
-
-    @property
-    def blocks(self) -> tuple[tuple[str, int, int], ...]:
-        ends = list(accumulate(len(reader.feature_names) for reader in self.readers))
-        names = [_name(reader) for reader in self.readers]
-        return tuple(zip(names, [0, *ends], ends, strict=False))
-
-    def choices(self) -> list[str]:
-        """What fitting chose, one line each. The strictest reader speaks for rotation."""
-        strictest = min(self.readers, key=lambda reader: astuple(reader.symmetry))
-        names = ", then ".join(name for name, _, _ in self.blocks)
-        return [f"Signatures: {names}.", *strictest.choices()[1:]]
-
-    def describe(self, images: Iterable[Grey]) -> Reading:
-        """An image is as unfamiliar as the signatures find it on average."""
-        features, unfamiliarity = [], []
-        for image in images:
-            readings = [reader.describe([image]) for reader in self.readers]
-            features.append(np.hstack([each.features[0] for each in readings]))
-            unfamiliarity.append(np.mean([each.unfamiliarity[0] for each in readings]))
-        return Reading(np.reshape(features, (-1, self.blocks[-1][2])), np.array(unfamiliarity))
-
-    def describe_examples(self, images: Sequence[Grey]) -> Described:
-        return _joined([reader.describe_examples(images) for reader in self.readers])
-
-    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
-        return all(reader.recognises(images, labels) for reader in self.readers)
-
-
-def _name(reader: SymbolReader) -> str:
-    return " + ".join(reader.signatures)
+def _name(describer: SignatureDescriber) -> str:
+    return " + ".join(describer.signatures)
 
 
 def _agreement(features: Floats, classes: Ints) -> float:
@@ -254,6 +265,6 @@ def _agreement(features: Floats, classes: Ints) -> float:
     return float(np.mean(classes[distances.argmin(axis=1)] == classes[probes]))
 
 
-def _joined(parts: Sequence[Described]) -> Described:
-    """Every reader makes as many copies of each example, so that their rows line up."""
-    return Described(np.hstack([part.features for part in parts]), parts[0].sources)
+def _joined(parts: Sequence[ExampleFeatures]) -> ExampleFeatures:
+    """Every describer makes as many copies of each example, so that their rows line up."""
+    return ExampleFeatures(np.hstack([part.features for part in parts]), parts[0].sources)

@@ -1,4 +1,7 @@
-"""Where a symbol's edges lie and which way they face, on rings around its centre."""
+"""Where a symbol's edges lie and which way they face, on rings around its centre.
+
+The layout follows GLOH (Mikolajczyk and Schmid, 2005), taken over the whole symbol.
+"""
 
 from functools import cache
 from typing import Any
@@ -14,11 +17,15 @@ SECTORS = 16
 _DIRECTIONS = 10
 _TEXTURES = 3
 CHANNELS = _DIRECTIONS + _TEXTURES
-
+# Pixels across the disc that the rings lie in.
 _SIZE = 64
+# Of the rings, as shares of the disc's radius.
 _RADII = (0.13, 0.35, 0.58, 0.83)
+# Counted first, so that each sector can measure directions from its own radius.
 _FINE_DIRECTIONS = 32
+# The disc's radius, in radii of gyration of the edges.
 _GYRATIONS = 1.8
+# Pixels a side of the canvas, which bounds the cost of a far-off mark.
 _WIDEST = 8 * _SIZE
 
 

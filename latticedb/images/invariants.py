@@ -11,6 +11,7 @@ from scipy import sparse
 from latticedb.arrays import Floats
 from latticedb.images.cleaning import Ink, normalised
 
+# Pixels a side of the normalised symbol. Stored features depend on all of these.
 _SIZE = 64
 _RADON_ANGLES = 100
 _ZERNIKE_ORDER = 12
@@ -20,8 +21,9 @@ _MELLIN_FREQUENCIES = range(-4, 5)
 
 
 def r_signature(symbol: Ink) -> Floats:
-    """Tabbone's R-signature: the energy of the Radon transform at each angle, as 50 values.
+    """The R-signature (Tabbone, Wendling and Salmon, 2006), as 50 values.
 
+    It is the energy of the Radon transform at each angle.
     Rotation shifts that curve, so these are the magnitudes of its harmonics, over its mean.
     """
     half = cv2.resize(normalised(symbol, _SIZE), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -31,12 +33,12 @@ def r_signature(symbol: Ink) -> Floats:
 
 
 def zernike_moments(symbol: Ink) -> Floats:
-    """The magnitudes of Teague's Zernike moments of orders 2 to 12, over the symbol's mass."""
+    """The magnitudes of Zernike moments (Teague, 1980) of orders 2 to 12, over the mass."""
     return _magnitudes(_zernike_basis(), normalised(symbol, _SIZE))
 
 
 def fourier_mellin_invariants(symbol: Ink) -> Floats:
-    """The magnitudes of Derrode and Ghorbel's analytical Fourier-Mellin transform, over M(0, 0)."""
+    """The analytical Fourier-Mellin transform (Derrode and Ghorbel, 2001): |M| over M(0, 0)."""
     return _magnitudes(_mellin_basis(), normalised(symbol, _SIZE))
 
 

@@ -12,33 +12,48 @@ from latticedb.arrays import Floats, Ints
 from latticedb.images.gradients import SECTORS, mirrored
 from latticedb.images.shapes import Shapes, Symmetry
 
-# How alike two symbols are: a Gaussian kernel, summed over every pose of one of them.
-#
-# Summing, unlike taking the best pose, keeps the kernel positive definite (Haasdonk and Burkhardt,
-# 2007). A turn only shifts the phases of the rings' harmonics, so further poses cost little.
-
+# The kernel is exp(-sharpness × d²), where d is the distance between rings of unit norm.
 _SHARPNESS = 3.0
+# Poses in a whole turn: two to a sector.
 _TURNS = 32
 _HARMONICS = SECTORS // 2
+# Shapes compared at once, which bounds the array of poses × pairs.
 _BLOCK = 8
 
 _Singles = NDArray[np.float32]
+# Added to the kernel's diagonal of ones, so that equal shapes leave it invertible.
+PENALTY = 0.002
+# The radius, in class scores, is set between two quantiles of the distance from a corner: that of
+# left-out examples, most of which should pass, and that of left-out classes, few of which should.
+_MEMBERS_WITHIN = 0.9
+_STRANGERS_WITHIN = 0.15
+_RADIUS_RANGE = (0.4, 0.8)
+# With fewer testable examples their quantile is too noisy, and the radius is capped.
+_ENOUGH_EXAMPLES = 20
+_UNTESTED_RADIUS = 0.5
+# The reach, in -log likeness: a quantile of the distance between classmates, a margin, and a floor.
+_ROWS_WITHIN, _SLACK, _LEAST_REACH = 0.95, 1.5, 0.07
 
 
 class Likeness:
-    """The likeness of shapes to the `known` ones: 1 for the same, towards 0 for others."""
+    """The likeness of shapes to the `fitted` ones: 1 for the same, towards 0 for others.
 
-    def __init__(self, known: Shapes, symmetry: Symmetry) -> None:
+    It is a Gaussian kernel, summed over every pose of one shape. Summing, unlike taking the best
+    pose, keeps the kernel positive definite (Haasdonk and Burkhardt, 2007). A turn only shifts the
+    phases of the rings' harmonics, so further poses cost little.
+    """
+
+    def __init__(self, fitted: Shapes, symmetry: Symmetry) -> None:
         self._symmetry = symmetry
-        self._turns = _turns(_TURNS if symmetry.turn and known.rings.size else 1)
-        poses = self._poses(known)
+        self._turns = _turns(_TURNS if symmetry.turn and fitted.rings.size else 1)
+        poses = self._poses(fitted)
         self._harmonics = np.ascontiguousarray(poses[:, 0, 0].transpose(0, 2, 1))
         self._norms = self._own_norms(poses)
-        self._invariants = known.invariants
+        self._invariants = fitted.invariants
         self._squares = np.sum(self._invariants**2, axis=1)
 
     def of(self, shapes: Shapes) -> _Singles:
-        """Shapes × known shapes."""
+        """Shapes × fitted shapes."""
         likeness = np.empty((len(shapes), len(self._norms)), np.float32)
         for start in range(0, len(shapes), _BLOCK):
             block = shapes[start : start + _BLOCK]
@@ -93,13 +108,11 @@ def _turns(count: int) -> _Singles:
     return np.asarray(2 * _SHARPNESS * np.exp(1j * phases), np.complex64).view(np.float32)
 
 
-# Kernel ridge regression onto the classes, with exact scores for rows that are left out.
-
-PENALTY = 0.002
-
-
 class Ridge:
-    """A shape's class scores are its likeness to each row, times `weights`."""
+    """Kernel ridge regression onto the classes (Saunders, Gammerman and Vovk, 1998).
+
+    A shape's class scores are its likeness to each row, times `weights`.
+    """
 
     def __init__(self, likeness: NDArray[np.float32], classes: Ints) -> None:
         self._targets = np.eye(classes.max() + 1)[classes]
@@ -111,21 +124,13 @@ class Ridge:
         self.weights: Floats = self._root @ (self._root.T @ self._targets)
 
     def scores_without(self, groups: Ints) -> Floats:
-        """Each row's scores, had its whole group been left out of the fit."""
+        """Each row's scores, had its group been left out (An, Liu and Venkatesh, 2007)."""
         scores = self._targets.copy()
         for group in np.unique(groups):
             rows = np.flatnonzero(groups == group)
             root = self._root[rows]
             scores[rows] -= np.linalg.solve(root @ root.T, self.weights[rows])
         return scores
-
-
-_KNOWN_WITHIN = 0.9
-_STRANGERS_WITHIN = 0.15
-_RADIUS_RANGE = (0.4, 0.8)
-_ENOUGH_EXAMPLES = 20
-_UNTESTED_RADIUS = 0.5
-_ROWS_WITHIN, _SLACK, _LEAST_REACH = 0.95, 1.5, 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +163,8 @@ class Projection:
         # In the order in which a store gives them back, since rounding depends on it.
         rings = shapes.rings.astype(np.float16, order="C")
         invariants = (shapes.invariants * scales).astype(np.float16)
-        known = Shapes(rings.astype(np.float32), invariants.astype(float))
-        likeness = Likeness(known, symmetry).of(known)
+        fitted = Shapes(rings.astype(np.float32), invariants.astype(float))
+        likeness = Likeness(fitted, symmetry).of(fitted)
         ridge = Ridge(likeness, classes)
         weights = ridge.weights.astype(np.float32, order="C")
         limits = _radius(ridge, classes, sources), _reach(likeness, classes)
@@ -175,8 +180,8 @@ class Projection:
 
     @cached_property
     def _likeness(self) -> Likeness:
-        known = Shapes(self.rings.astype(np.float32), self.invariants.astype(float))
-        return Likeness(known, self.symmetry)
+        fitted = Shapes(self.rings.astype(np.float32), self.invariants.astype(float))
+        return Likeness(fitted, self.symmetry)
 
 
 def _scales(invariants: Floats) -> Floats:
@@ -202,7 +207,7 @@ def _radius(ridge: Ridge, classes: Ints, sources: Ints) -> float:
     # A copy must not vouch for its own example, so a class's only example cannot be tested.
     testable = examples[np.bincount(classes[examples])[classes[examples]] > 1]
     if len(testable) >= _ENOUGH_EXAMPLES:
-        needed = np.quantile(_from_corner(ridge.scores_without(sources)[testable]), _KNOWN_WITHIN)
+        needed = np.quantile(_from_corner(ridge.scores_without(sources)[testable]), _MEMBERS_WITHIN)
         radius = max(needed, (needed + radius) / 2)
     else:
         radius = np.minimum(radius, _UNTESTED_RADIUS)

@@ -13,8 +13,6 @@ from latticedb.images.gradients import CHANNELS, SECTORS, gradient_rings, mirror
 from latticedb.images.invariants import fourier_mellin_invariants, r_signature, zernike_moments
 from latticedb.images.structure import structural_signature
 
-# Every signature by name.
-
 SIGNATURES: dict[str, Callable[[Ink], Floats]] = {
     "radon": r_signature,
     "zernike": zernike_moments,
@@ -22,7 +20,7 @@ SIGNATURES: dict[str, Callable[[Ink], Floats]] = {
     "gradients": gradient_rings,
     "structural": structural_signature,
 }
-"""Each takes a symbol as `normalisation.cropped` gives it, and returns an array of fixed shape.
+"""Each takes a symbol as `cleaning.cropped` gives it, and returns an array of fixed shape.
 
 A vector does not change when the symbol turns. An array of rings × channels × sectors turns
 with it, as `gradient_rings` describes.

@@ -15,19 +15,51 @@ from skimage.morphology import skeletonize
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.images.cleaning import Ink, normalised
 
-# The segments and arcs of a symbol: fit many to its skeleton, keep the few that cover it.
-
 SIDE = 96
-"""Of the normalised symbol, in whose pixels the lengths below are given."""
+"""Of the normalised symbol, in whose pixels the lengths here are given."""
 
+# Of the darkest pixel. Below half, since resampling makes thin strokes faint.
+_INK_LEVEL = 0.35
+# Pixels that a point may lie off its stroke, since a skeleton is jagged.
 _TOLERANCE = 1.5
+# Pixels along a stroke without a point, at which it ends.
 _GAP = 3.0
-_LEAST_NEW_POINTS = 5
+# What a stroke must add to those kept, in points and as a share of its own, or it is a repeat.
+_LEAST_NEW_POINTS, _LEAST_NEW_SHARE = 5, 0.4
+# A flatter arc is left to the segments; a fuller one is a circle.
 _LEAST_SWEEP, _FULL_SWEEP = np.radians(55), np.radians(325)
 _ARC_HANDICAP = 0.75
 """An arc has one more parameter than a segment, and so fits more by chance."""
+# These bound the time spent on a noisy or hatched symbol.
 _MOST_STROKES = 48
 _MOST_GUESSES = 300
+# Pixels within which strokes touch, and within which two ends or centres are one.
+_TOUCH, _SAME_END = SIDE / 28, SIDE / 16
+# Pixels from which a segment is long.
+_LONG = SIDE / 3
+# Pixels. A shorter stroke may be noise, and counts in proportion.
+_SURE_LENGTH = SIDE / 8
+# How far from parallel or square two segments may be, as drawn by hand.
+_SAME_DIRECTION = np.radians(14)
+
+
+class Kind(IntEnum):
+    SHORT_SEGMENT = 0
+    LONG_SEGMENT = 1
+    ARC = 2
+    CIRCLE = 3
+
+
+class Relation(IntEnum):
+    NONE = -1
+    CROSSING = 0
+    TEE = 1
+    RIGHT_CORNER = 2
+    OTHER_CORNER = 3
+    PARALLEL = 4
+    """Segments of one direction, or arcs with one centre, that do not touch."""
+    PERPENDICULAR = 5
+    """Segments at right angles that do not touch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,131 +88,6 @@ class _Curves(NamedTuple):
     along: Floats
     centres: Floats
     curvatures: Floats
-
-
-def find_strokes(symbol: Ink) -> Strokes:
-    """The strokes of a cropped symbol, those that explain most first."""
-    image = normalised(symbol, SIDE)
-    skeleton = skeletonize(image > 0.35 * image.max())
-    points = np.argwhere(skeleton)[:, ::-1].astype(np.float64)
-    corners = _corners(skeleton)
-    lines, on_lines = _grown(points, corners[:, :2], points[corners[:, :2]].mean(axis=1))
-    circles, on_circles = _grown(points, corners, points[corners[:, 1]])
-    curves = _Curves(*map(np.concatenate, zip(lines, circles, strict=True)))
-    members = np.concatenate([on_lines, on_circles])
-    first = np.where(members, curves.along, SIDE * 4).argmin(axis=1)
-    last = np.where(members, curves.along, -SIDE * 4).argmax(axis=1)
-    rows = np.arange(len(members))
-    lengths = curves.along[rows, last] - curves.along[rows, first]
-    sweeps = lengths * curves.curvatures
-    kept = _covering(members, np.where(sweeps > 0, _ARC_HANDICAP * (sweeps > _LEAST_SWEEP), 1.0))
-    ends = np.stack([points[first], points[last]], axis=1)
-    return Strokes(
-        points, members[kept], ends[kept], curves.centres[kept], lengths[kept], sweeps[kept]
-    )
-
-
-def _corners(skeleton: Bools) -> Ints:
-    """Each three consecutive corners of the polygons that follow the skeleton, as its points."""
-    numbers = np.cumsum(skeleton).reshape(skeleton.shape) - 1
-    triples = []
-    contours, _ = cv2.findContours(skeleton.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    for contour in contours:
-        x, y = cv2.approxPolyDP(contour, _TOLERANCE, closed=True).reshape(-1, 2).astype(int).T
-        ring = numbers[y, x]
-        triples.append(ring[(np.arange(len(ring))[:, None] + np.arange(3)) % len(ring)])
-    guesses = np.concatenate(triples)
-    return np.asarray(guesses[:: 1 + len(guesses) // _MOST_GUESSES], np.int64)
-
-
-def _grown(points: Floats, seeds: Ints, anchors: Floats) -> tuple[_Curves, Bools]:
-    """Lines through pairs of points, or circles through triples, refitted to what they cover."""
-    fit = _lines if seeds.shape[1] == 2 else _circles
-    members = np.zeros((len(seeds), len(points)), bool)
-    np.put_along_axis(members, seeds, True, axis=1)
-    for _ in range(3):
-        curves = fit(points, members / np.maximum(members.sum(axis=1, keepdims=True), 1), anchors)
-        members = _unbroken(curves)
-    return curves, members
-
-
-def _lines(points: Floats, weights: Floats, anchors: Floats) -> _Curves:
-    """Total least squares, with points as complex numbers."""
-    z, centres = points @ [1, 1j], weights @ points
-    middle = centres @ [1, 1j]
-    turn = np.exp(-0.5j * np.angle(weights @ z**2 - middle**2))[:, None]
-    placed = (z - middle[:, None]) * turn
-    start = ((anchors @ [1, 1j] - middle)[:, None] * turn).real
-    return _Curves(placed.imag, placed.real - start, centres, np.zeros(len(weights)))
-
-
-def _circles(points: Floats, weights: Floats, anchors: Floats) -> _Curves:
-    """Kåsa's fit: least squares on x² + y² = 2ax + 2by + c."""
-    terms = np.column_stack([2 * points, np.ones(len(points))])
-    normal = (weights @ (terms[:, :, None] * terms[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
-    right = weights @ (terms * np.square(points).sum(axis=1, keepdims=True))
-    solved = np.linalg.solve(normal + 1e-9 * np.eye(3), right[..., None])[..., 0]
-    centres = solved[:, :2]
-    radii = np.sqrt(np.maximum(solved[:, 2] + np.square(centres).sum(axis=1), 1))[:, None]
-    offsets = (points @ [1, 1j] - (centres @ [1, 1j])[:, None]).astype(np.complex64)
-    start = ((anchors - centres) @ [1, -1j]).astype(np.complex64)[:, None]
-    along = np.angle(offsets * start) * radii
-    return _Curves(np.abs(offsets) - radii, along, centres, 1 / radii[:, 0])
-
-
-def _unbroken(curves: _Curves) -> Bools:
-    """The points on each curve that no gap parts from its anchor, where `along` is 0."""
-    rows, points = np.nonzero(np.abs(curves.across) <= _TOLERANCE)
-    middle = int(2 * SIDE / _GAP)
-    cells = (
-        np.clip(np.rint(curves.along[rows, points] / _GAP), -middle, middle).astype(int) + middle
-    )
-    empty = np.ones((len(curves.along), 2 * middle + 1), bool)
-    empty[rows, cells] = empty[:, middle] = False
-    runs = empty.cumsum(axis=1)
-    members = np.zeros(curves.along.shape, bool)
-    members[rows, points] = runs[rows, cells] == runs[rows, middle]
-    return members
-
-
-def _covering(members: Bools, worth: Floats) -> list[int]:
-    """Greedily, the curves that cover most new points. One that mostly repeats others is out."""
-    covers, uncovered = members.astype(np.float32), np.ones(members.shape[1], np.float32)
-    needed = np.maximum(_LEAST_NEW_POINTS, 0.4 * members.sum(axis=1))
-    kept: list[int] = []
-    while len(kept) < _MOST_STROKES:
-        new = covers @ uncovered
-        gains = new * worth * (new >= needed)
-        if not gains.any():
-            break
-        kept.append(int(gains.argmax()))
-        uncovered[members[kept[-1]]] = 0
-    return kept
-
-
-_TOUCH, _SAME_END = SIDE / 28, SIDE / 16
-_LONG = SIDE / 3
-_SURE_LENGTH = SIDE / 8
-_SAME_DIRECTION = np.radians(14)
-
-
-class Kind(IntEnum):
-    SHORT_SEGMENT = 0
-    LONG_SEGMENT = 1
-    ARC = 2
-    CIRCLE = 3
-
-
-class Relation(IntEnum):
-    NONE = -1
-    CROSSING = 0
-    TEE = 1
-    RIGHT_CORNER = 2
-    OTHER_CORNER = 3
-    PARALLEL = 4
-    """Segments of one direction, or arcs with one centre, that do not touch."""
-    PERPENDICULAR = 5
-    """Segments at right angles that do not touch."""
 
 
 def structural_signature(symbol: Ink) -> Floats:
@@ -250,3 +157,106 @@ def _one_way(counts: Floats) -> Floats:
     """Symmetric tables that count each path in both directions, as one count for each path."""
     rows, columns = np.triu_indices(counts.shape[1])
     return np.asarray(counts[:, rows, columns] / (1 + (rows == columns))).ravel()
+
+
+def find_strokes(symbol: Ink) -> Strokes:
+    """The strokes of a cropped symbol, those that explain most first.
+
+    Many segments and arcs are fitted to its skeleton, and the few that cover it are kept.
+    """
+    image = normalised(symbol, SIDE)
+    skeleton = skeletonize(image > _INK_LEVEL * image.max())
+    points = np.argwhere(skeleton)[:, ::-1].astype(np.float64)
+    corners = _corners(skeleton)
+    lines, on_lines = _grown(points, corners[:, :2], points[corners[:, :2]].mean(axis=1))
+    circles, on_circles = _grown(points, corners, points[corners[:, 1]])
+    curves = _Curves(*map(np.concatenate, zip(lines, circles, strict=True)))
+    members = np.concatenate([on_lines, on_circles])
+    first = np.where(members, curves.along, SIDE * 4).argmin(axis=1)
+    last = np.where(members, curves.along, -SIDE * 4).argmax(axis=1)
+    rows = np.arange(len(members))
+    lengths = curves.along[rows, last] - curves.along[rows, first]
+    sweeps = lengths * curves.curvatures
+    kept = _covering(members, np.where(sweeps > 0, _ARC_HANDICAP * (sweeps > _LEAST_SWEEP), 1.0))
+    ends = np.stack([points[first], points[last]], axis=1)
+    return Strokes(
+        points, members[kept], ends[kept], curves.centres[kept], lengths[kept], sweeps[kept]
+    )
+
+
+def _corners(skeleton: Bools) -> Ints:
+    """Each three consecutive corners of the polygons that follow the skeleton, as its points."""
+    numbers = np.cumsum(skeleton).reshape(skeleton.shape) - 1
+    triples = []
+    contours, _ = cv2.findContours(skeleton.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    for contour in contours:
+        x, y = cv2.approxPolyDP(contour, _TOLERANCE, closed=True).reshape(-1, 2).astype(int).T
+        ring = numbers[y, x]
+        triples.append(ring[(np.arange(len(ring))[:, None] + np.arange(3)) % len(ring)])
+    guesses = np.concatenate(triples)
+    return np.asarray(guesses[:: 1 + len(guesses) // _MOST_GUESSES], np.int64)
+
+
+def _grown(points: Floats, seeds: Ints, anchors: Floats) -> tuple[_Curves, Bools]:
+    """Lines through pairs of points, or circles through triples, refitted to what they cover."""
+    fit = _lines if seeds.shape[1] == 2 else _circles
+    members = np.zeros((len(seeds), len(points)), bool)
+    np.put_along_axis(members, seeds, True, axis=1)
+    for _ in range(3):
+        curves = fit(points, members / np.maximum(members.sum(axis=1, keepdims=True), 1), anchors)
+        members = _unbroken(curves)
+    return curves, members
+
+
+def _lines(points: Floats, weights: Floats, anchors: Floats) -> _Curves:
+    """Total least squares, with points as complex numbers."""
+    z, centres = points @ [1, 1j], weights @ points
+    middle = centres @ [1, 1j]
+    turn = np.exp(-0.5j * np.angle(weights @ z**2 - middle**2))[:, None]
+    placed = (z - middle[:, None]) * turn
+    start = ((anchors @ [1, 1j] - middle)[:, None] * turn).real
+    return _Curves(placed.imag, placed.real - start, centres, np.zeros(len(weights)))
+
+
+def _circles(points: Floats, weights: Floats, anchors: Floats) -> _Curves:
+    """Kåsa's fit (1976): least squares on x² + y² = 2ax + 2by + c."""
+    terms = np.column_stack([2 * points, np.ones(len(points))])
+    normal = (weights @ (terms[:, :, None] * terms[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    right = weights @ (terms * np.square(points).sum(axis=1, keepdims=True))
+    solved = np.linalg.solve(normal + 1e-9 * np.eye(3), right[..., None])[..., 0]
+    centres = solved[:, :2]
+    radii = np.sqrt(np.maximum(solved[:, 2] + np.square(centres).sum(axis=1), 1))[:, None]
+    offsets = (points @ [1, 1j] - (centres @ [1, 1j])[:, None]).astype(np.complex64)
+    start = ((anchors - centres) @ [1, -1j]).astype(np.complex64)[:, None]
+    along = np.angle(offsets * start) * radii
+    return _Curves(np.abs(offsets) - radii, along, centres, 1 / radii[:, 0])
+
+
+def _unbroken(curves: _Curves) -> Bools:
+    """The points on each curve that no gap parts from its anchor, where `along` is 0."""
+    rows, points = np.nonzero(np.abs(curves.across) <= _TOLERANCE)
+    middle = int(2 * SIDE / _GAP)
+    cells = (
+        np.clip(np.rint(curves.along[rows, points] / _GAP), -middle, middle).astype(int) + middle
+    )
+    empty = np.ones((len(curves.along), 2 * middle + 1), bool)
+    empty[rows, cells] = empty[:, middle] = False
+    runs = empty.cumsum(axis=1)
+    members = np.zeros(curves.along.shape, bool)
+    members[rows, points] = runs[rows, cells] == runs[rows, middle]
+    return members
+
+
+def _covering(members: Bools, worth: Floats) -> list[int]:
+    """Greedily, the curves that cover most new points. One that mostly repeats others is out."""
+    covers, uncovered = members.astype(np.float32), np.ones(members.shape[1], np.float32)
+    needed = np.maximum(_LEAST_NEW_POINTS, _LEAST_NEW_SHARE * members.sum(axis=1))
+    kept: list[int] = []
+    while len(kept) < _MOST_STROKES:
+        new = covers @ uncovered
+        gains = new * worth * (new >= needed)
+        if not gains.any():
+            break
+        kept.append(int(gains.argmax()))
+        uncovered[members[kept[-1]]] = 0
+    return kept

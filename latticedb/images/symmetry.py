@@ -8,8 +8,11 @@ from latticedb.images.projection import Likeness, Ridge
 from latticedb.images.shapes import Shapes, Symmetry
 from latticedb.options import Rotation, TrainOptions
 
+# Tried under each symmetry. A trial's cost grows as their cube.
 _MOST_EXAMPLES = 1200
+# Parts of each class that are left out in turn.
 _BLOCKS = 3
+# Likenesses, from 0 to 1. A pair that rises from below the second to above the first is merged.
 _TWINS = 0.99
 _DISTINCT = 0.85
 # In standard deviations. Wrongly giving up rotation loses many more queries than mirroring does.
@@ -25,8 +28,8 @@ def choose_symmetry(shapes: Shapes, classes: Ints, options: TrainOptions) -> Sym
     shapes, classes = shapes[tried], classes[tried]
     strict = _Trial(shapes, classes, strictest)
     for symmetry in lenient:
-        bar = _AGAINST_ROTATION if symmetry.mirror == strictest.mirror else _AGAINST_MIRRORING
-        if not _Trial(shapes, classes, symmetry).is_worse_than(strict, bar):
+        threshold = _AGAINST_ROTATION if symmetry.mirror == strictest.mirror else _AGAINST_MIRRORING
+        if not _Trial(shapes, classes, symmetry).is_worse_than(strict, threshold):
             return symmetry
     return strictest
 
@@ -53,9 +56,9 @@ class _Trial:
         self.right = (scores.argmax(axis=1) == classes) & (sizes > 1)
         self.rivals = np.where(classes[:, None] != classes, likeness, 0)
 
-    def is_worse_than(self, strict: "_Trial", bar: float) -> bool:
-        """It fails McNemar's test, or it makes one class the twin of another and gains nothing."""
+    def is_worse_than(self, strict: "_Trial", threshold: float) -> bool:
+        """It fails McNemar's test (1947), or makes a class another's twin and gains nothing."""
         lost, won = np.sum(strict.right & ~self.right), np.sum(self.right & ~strict.right)
         twinned = ((self.rivals > _TWINS) & (strict.rivals < _DISTINCT)).any(axis=1) & ~self.right
         merged = 2 * np.bincount(self._classes, twinned) >= np.bincount(self._classes)
-        return bool(lost - won > bar * np.sqrt(lost + won) or (merged.any() and lost >= won))
+        return bool(lost - won > threshold * np.sqrt(lost + won) or (merged.any() and lost >= won))

@@ -38,8 +38,10 @@ def vocabulary(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, size in product(symbol_sets(data, "circuit"), SIZES):
         trial = _trial(data, name, replace(DEFAULTS, words=size))
-        frequent = Frequent.fit(trial.known, DEFAULTS)
-        unfiltered = Frequent.fit(trial.known, replace(DEFAULTS, word_filter=False, min_support=0))
+        frequent = Frequent.fit(trial.training, DEFAULTS)
+        unfiltered = Frequent.fit(
+            trial.training, replace(DEFAULTS, word_filter=False, min_support=0)
+        )
         row = {"set": name, "words": size, "kept": len(frequent.scale)}
         for kind, model in {"frequent": frequent, "unfiltered": unfiltered}.items():
             lattice = trial.lattice(model)
@@ -55,9 +57,11 @@ def descriptors(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, descriptor in product(symbol_sets(data, "circuit"), Descriptor):
         trial = _trial(data, name, replace(DEFAULTS, descriptor=descriptor))
-        accuracy, known = trial.accuracy(Frequent.fit(trial.known, DEFAULTS)), trial.known
-        ranked = np.argsort([bag_distances(known, query) for query in trial.queries], stable=True)
-        hits = np.cumsum(known.classes[ranked] == trial.truth[:, None], axis=1)
+        accuracy, training = trial.accuracy(Frequent.fit(trial.training, DEFAULTS)), trial.training
+        ranked = np.argsort(
+            [bag_distances(training, query) for query in trial.queries], stable=True
+        )
+        hits = np.cumsum(training.classes[ranked] == trial.truth[:, None], axis=1)
         for count in RETRIEVED:
             found = hits[:, count - 1]
             precision, recall = np.mean(found / count), np.mean(found / hits[:, -1])

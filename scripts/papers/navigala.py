@@ -41,7 +41,7 @@ def cutting(data: Path | None) -> pd.DataFrame:
         for signature in DEFAULT_SIGNATURES:
             trial = Trial.of(training, test, as_published(signature))
             for criterion in Criterion:
-                model = Navigala.fit(trial.known, TrainOptions(criterion=criterion))
+                model = Navigala.fit(trial.training, TrainOptions(criterion=criterion))
                 sizes = len(model.scale), trial.whole_size(model)
                 rows.append((signature, criterion.value, trial.accuracy(model), *sizes))
     columns = ["signature", "criterion", "accuracy", "intervals", "concepts"]
@@ -54,7 +54,7 @@ def choice(data: Path | None) -> pd.DataFrame:
     rows = []
     for signature in DEFAULT_SIGNATURES:
         trial = Trial.of(training, test, as_published(signature))
-        model = Navigala.fit(trial.known, TrainOptions())
+        model = Navigala.fit(trial.training, TrainOptions())
         scores = {each.value: trial.accuracy(replace(model, choice=each)) for each in Choice}
         rows.append({"signature": signature} | scores)
     return pd.DataFrame(rows)
@@ -69,7 +69,7 @@ def classifiers(data: Path | None) -> pd.DataFrame:
         for test, blocks in tests.items():
             for block in np.array_split(np.arange(len(pool.truth)), blocks):
                 learnt = replace(
-                    pool.known, features=pool.queries[block], classes=pool.truth[block]
+                    pool.training, features=pool.queries[block], classes=pool.truth[block]
                 )
                 rest = np.delete(pool.queries, block, axis=0), np.delete(pool.truth, block)
                 trial, rivals = Trial(learnt, *rest), baselines(learnt, seed=0)
@@ -87,13 +87,13 @@ def tree(data: Path | None) -> pd.DataFrame:
     for copies, classes in product((0, 40), TENS):
         options = replace(as_published("radon"), copies=copies)
         trial = Trial.of(models(classes), noisy(classes, 90, MIXED, seed=2), options)
-        model = Navigala.fit(trial.known, options)
+        model = Navigala.fit(trial.training, options)
         intervals = len(model.scale)
         rows.append((copies, "lattice", trial.accuracy(model), intervals, trial.whole_size(model)))
         # With one example a class many splits tie, and the seed chooses among them.
         for seed in range(10):
             cart = DecisionTreeClassifier(random_state=seed)
-            cart.fit(model.scale.met(trial.known.features), trial.known.classes)
+            cart.fit(model.scale.met(trial.training.features), trial.training.classes)
             accuracy = 100 * cart.score(model.scale.met(trial.queries), trial.truth)
             rows.append((copies, "CART", accuracy, intervals, cart.tree_.node_count))
     columns = ["copies", "classifier", "accuracy", "intervals", "nodes"]
@@ -117,7 +117,7 @@ class Prebuilt(Lattice):
 def on_demand(data: Path | None) -> pd.DataFrame:
     """Table 3. The whole lattice against generation on demand: 25 models, 250 test images."""
     trial = Trial.of(models(CLASSES), noisy(CLASSES, 10, MIXED, seed=2), as_published("radon"))
-    model = Navigala.fit(trial.known, TrainOptions())
+    model = Navigala.fit(trial.training, TrainOptions())
     trial.accuracy(model, Prebuilt(trial.lattice(model).context))  # loads the compiled kernels
     rows, paths = [], []
     for generation in ("whole", "on demand"):
@@ -125,7 +125,7 @@ def on_demand(data: Path | None) -> pd.DataFrame:
         if generation == "whole":
             lattice = Prebuilt(lattice.context)
         learnt = time.process_time()
-        verdicts = model.decide(trial.known, lattice, trial.queries)
+        verdicts = model.decide(trial.training, lattice, trial.queries)
         times = 1000 * (learnt - start), 1000 * (time.process_time() - learnt)
         paths.append([verdicts.trace(query).path.tobytes() for query in range(len(trial.truth))])
         same = sum(ours == whole for ours, whole in zip(paths[-1], paths[0], strict=True))

@@ -24,10 +24,10 @@ def iterative(data: Path | None) -> pd.DataFrame:
     options, rows = TrainOptions(Method.ITERATIVE), {}
     for name, (training, test) in symbol_sets(data, *SYMBOL_SETS).items():
         trial = Trial.of(training, test, options)
-        rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.known, options))}
-        for signature, start, end in trial.known.blocks:
+        rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.training, options))}
+        for signature, start, end in trial.training.blocks:
             single = trial.block(start, end)
-            rows[name][signature] = single.accuracy(Navigala.fit(single.known, options))
+            rows[name][signature] = single.accuracy(Navigala.fit(single.training, options))
     table = pd.DataFrame(rows).T[[*DEFAULT_SIGNATURES, "iterative"]]
     if len(table) > 1:
         table.loc["mean of public sets"] = table.drop("drawn").mean()

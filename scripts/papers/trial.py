@@ -28,7 +28,7 @@ def as_published(*signatures: str) -> TrainOptions:
 class Trial:
     """`truth` is each query's class, or -1 for a class that training did not have."""
 
-    known: TrainingSet
+    training: TrainingSet
     queries: Floats
     truth: Ints
 
@@ -37,27 +37,30 @@ class Trial:
         classifier = Classifier(train(training, options))
         numbers = {label: number for number, label in enumerate(classifier.labels)}
         truth = np.array([numbers.get(label, -1) for label in test.labels])
-        return cls(classifier.known, classifier.recipe.reader.read(test, silent).features, truth)
+        return cls(classifier.training, classifier.recipe.reader.read(test, silent).features, truth)
 
     def block(self, start: int, end: int) -> Self:
         """With only these features."""
-        known, own = self.known, slice(start, end)
+        training, own = self.training, slice(start, end)
         part = TrainingSet(
-            known.features[:, own], known.classes, known.class_count, known.categorical[own]
+            training.features[:, own],
+            training.classes,
+            training.class_count,
+            training.categorical[own],
         )
-        return replace(self, known=part, queries=self.queries[:, own])
+        return replace(self, training=part, queries=self.queries[:, own])
 
     def lattice(self, model: Model) -> Lattice:
-        context = Context(model.scale.met(self.known.features))
+        context = Context(model.scale.met(self.training.features))
         return Lattice(context, getattr(model, "min_support", 0))
 
     def accuracy(self, model: Model, lattice: Lattice | None = None) -> float:
         """In per cent."""
-        verdicts = model.decide(self.known, lattice or self.lattice(model), self.queries)
+        verdicts = model.decide(self.training, lattice or self.lattice(model), self.queries)
         return 100 * float(np.mean(verdicts.shares.argmax(axis=1) == self.truth))
 
     def rival_accuracy(self, rival: ClassifierMixin) -> float:
-        rival.fit(self.known.features, self.known.classes)
+        rival.fit(self.training.features, self.training.classes)
         return 100 * float(rival.score(self.queries, self.truth))
 
     def whole_size(self, model: Model) -> float:

@@ -25,10 +25,10 @@ def bags(counts, classes):
     )
 
 
-def decide(known, queries, **options):
-    model = Frequent.fit(known, TrainOptions(**options))
-    lattice = Lattice(Context(model.scale.met(known.features)), model.min_support)
-    return lattice, model.decide(known, lattice, np.array(queries, float))
+def decide(training, queries, **options):
+    model = Frequent.fit(training, TrainOptions(**options))
+    lattice = Lattice(Context(model.scale.met(training.features)), model.min_support)
+    return lattice, model.decide(training, lattice, np.array(queries, float))
 
 
 @parametrize_with_checks([FrequentLatticeClassifier()])
@@ -44,9 +44,9 @@ def test_the_threshold_is_the_papers_on_a_set_of_the_papers_size():
 
 
 def test_a_small_class_keeps_a_word_and_a_concept():
-    known = bags([[9, 9, 0, 0]] * 20 + [[0, 0, 5, 1]], [0] * 20 + [1])
-    assert Frequent.fit(known, TrainOptions()).scale.features.tolist() == [0, 1, 2]
-    assert decide(known, [[1, 0, 4, 0]])[1].shares.argmax() == 1
+    training = bags([[9, 9, 0, 0]] * 20 + [[0, 0, 5, 1]], [0] * 20 + [1])
+    assert Frequent.fit(training, TrainOptions()).scale.features.tolist() == [0, 1, 2]
+    assert decide(training, [[1, 0, 4, 0]])[1].shares.argmax() == 1
 
 
 @pytest.mark.parametrize("width", [9, 64, 130])
@@ -75,8 +75,11 @@ def test_the_kernel_chooses_as_its_plain_twin_does(width):
 
 def test_a_descent_follows_edges_of_the_iceberg_through_the_querys_words():
     rng = np.random.default_rng(0)
-    known, queries = bags(rng.random((60, 12)) < 0.5, np.arange(60) % 3), rng.random((20, 12)) < 0.6
-    lattice, verdicts = decide(known, queries, min_support=5, word_filter=False)
+    training, queries = (
+        bags(rng.random((60, 12)) < 0.5, np.arange(60) % 3),
+        rng.random((20, 12)) < 0.6,
+    )
+    lattice, verdicts = decide(training, queries, min_support=5, word_filter=False)
     for row, query in enumerate(queries):
         path = verdicts.trace(row).path
         assert len(path) > 1
@@ -88,13 +91,13 @@ def test_a_descent_follows_edges_of_the_iceberg_through_the_querys_words():
 
 def test_a_symbol_within_another_is_told_from_it():
     triangle, boxed = [1, 1, 1, 0, 0], [1, 1, 1, 1, 1]
-    known = bags([triangle] * 3 + [boxed] * 30, [0] * 3 + [1] * 30)
-    assert np.diag(decide(known, [triangle, boxed])[1].shares).min() > 0.9
+    training = bags([triangle] * 3 + [boxed] * 30, [0] * 3 + [1] * 30)
+    assert np.diag(decide(training, [triangle, boxed])[1].shares).min() > 0.9
 
 
 def test_a_faint_likeness_gives_the_label_but_no_confidence():
-    known = bags(np.repeat(np.eye(2), 10, axis=1).repeat(3, axis=0), [0, 0, 0, 1, 1, 1])
-    [shares] = decide(known, [[0] * 18 + [1, 1]])[1].shares
+    training = bags(np.repeat(np.eye(2), 10, axis=1).repeat(3, axis=0), [0, 0, 0, 1, 1, 1])
+    [shares] = decide(training, [[0] * 18 + [1, 1]])[1].shares
     assert 0.5 < shares[1] < 0.6
 
 

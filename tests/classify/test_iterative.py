@@ -20,10 +20,10 @@ def sample(seed):
 
 def decide(kind, queries, blocks=BLOCKS):
     width = blocks[-1][2]
-    known = TrainingSet(sample(0)[:, :width], CLASSES, 4, np.zeros(width, bool), blocks)
-    model = kind.fit(known, TrainOptions())
-    lattice = Lattice(Context(model.scale.met(known.features)))
-    return model, model.decide(known, lattice, queries[:, :width])
+    training = TrainingSet(sample(0)[:, :width], CLASSES, 4, np.zeros(width, bool), blocks)
+    model = kind.fit(training, TrainOptions())
+    lattice = Lattice(Context(model.scale.met(training.features)))
+    return model, model.decide(training, lattice, queries[:, :width])
 
 
 def test_later_signatures_settle_what_the_first_cannot():

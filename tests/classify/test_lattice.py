@@ -9,8 +9,13 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import RandomForestClassifier
 
 from latticedb.classify.estimators import LatticeClassifier
+from latticedb.classify.methods.lattice import steer
+from latticedb.classify.model import TrainingSet
+from latticedb.classify.navigation import STOP, navigate
 from latticedb.classify.neighbours import class_noise, nearest
 from latticedb.classify.vote import walk
+from latticedb.fca.bitsets import pack, unpack
+from latticedb.fca.context import Context
 from latticedb.fca.lattice import Lattice
 from tests.tables import holds, meeting, parcels
 
@@ -23,12 +28,54 @@ def fitted():
     return LatticeClassifier().fit(FRAME, LABELS)
 
 
-def plain_distances(known, query):
-    gaps = np.isnan(known.features)
-    numbers = ((known.features - query) / np.nanstd(known.features, axis=0).clip(1e-9)) ** 2
-    squares = np.where(gaps, 1, np.where(known.categorical, 2 * (known.features != query), numbers))
-    used = ~np.isnan(query) & (np.nanstd(known.features, axis=0) > 0)
+def plain_distances(training, query):
+    gaps = np.isnan(training.features)
+    numbers = ((training.features - query) / np.nanstd(training.features, axis=0).clip(1e-9)) ** 2
+    squares = np.where(
+        gaps, 1, np.where(training.categorical, 2 * (training.features != query), numbers)
+    )
+    used = ~np.isnan(query) & (np.nanstd(training.features, axis=0) > 0)
     return np.sqrt(squares[:, used].sum(axis=1))
+
+
+def plain_steer(incidence, classes, met, intent, successors):
+    """Which of the successors' intents leads to the purest split by an attribute that is met."""
+    extent = incidence[:, intent].all(axis=1)
+
+    def purity(attribute):
+        sides = (
+            classes[extent & incidence[:, attribute]],
+            classes[extent & ~incidence[:, attribute]],
+        )
+        return sum(np.sum(np.bincount(side) ** 2) / len(side) for side in sides)
+
+    offered = np.flatnonzero(met & ~intent & incidence[extent].any(axis=0))
+    if not len(offered):
+        return None
+    target = incidence[extent & incidence[:, max(offered, key=purity)]].all(axis=0)
+    above = [at for at, successor in enumerate(successors) if target[successor].all()]
+    return min(above, key=lambda at: incidence[:, successors[at]].all(axis=1).sum())
+
+
+@pytest.mark.parametrize(("objects", "width"), [(20, 6), (150, 12), (70, 70)])
+def test_steering_chooses_as_the_plain_version_does(objects, width):
+    rng = np.random.default_rng(width)
+    incidence, classes = rng.random((objects, width)) < 0.5, rng.integers(3, size=objects)
+    # Nested attributes, as thresholds are, put the best cut several steps below.
+    incidence[:, :4] = rng.random((objects, 1)) < [0.2, 0.4, 0.6, 0.8]
+    training = TrainingSet(incidence.astype(float), classes, 3, np.zeros(width, bool))
+    context, met = Context(incidence), rng.random((15, width)) < 0.6
+
+    def choose(frontier):
+        chosen, found = steer(training, context, pack(met), frontier), frontier.successors
+        intents, below = unpack(frontier.intents, width), unpack(found.intents, width)
+        for walker, place, row in zip(frontier.walkers, frontier.places, chosen, strict=True):
+            start, end = found.offsets[place : place + 2]
+            plain = plain_steer(incidence, classes, met[walker], intents[place], below[start:end])
+            assert row == (STOP if plain is None else start + plain)
+        return chosen
+
+    assert len(navigate(Lattice(context), len(met), choose).levels) > 2
 
 
 def test_a_path_follows_the_hasse_diagram(fitted):
@@ -53,20 +100,20 @@ def test_a_path_decides_only_in_a_pure_concept_of_five_that_the_row_does_not_con
 
 def test_the_nearest_objects_are_those_of_the_definition(fitted):
     queries = fitted.table_.matrix(QUERIES)
-    objects, distances = nearest(fitted.known_, queries, 3)
+    objects, distances = nearest(fitted.training_, queries, 3)
     for query, found, away in zip(queries, objects, distances, strict=True):
-        expected = plain_distances(fitted.known_, query)
+        expected = plain_distances(fitted.training_, query)
         assert away == pytest.approx(np.sort(expected)[:3])
         assert expected[found] == pytest.approx(away)
 
 
 @pytest.mark.parametrize("damping", [0.0, 7.0])
 def test_a_walks_shares_are_its_extents_shrunk_step_by_step(fitted, damping):
-    known, queries = fitted.known_, fitted.table_.matrix(QUERIES).T.copy()
-    together = walk(known, queries, 0, 5, 2, damping)
+    training, queries = fitted.training_, fitted.table_.matrix(QUERIES).T.copy()
+    together = walk(training, queries, 0, 5, 2, damping)
     for row in range(queries.shape[1]):
-        alone = walk(known, queries[:, [row]].copy(), 0, 5, 2, damping)
-        extents = [known.classes[alone.objects[start:end]] for start, end in alone.spans]
+        alone = walk(training, queries[:, [row]].copy(), 0, 5, 2, damping)
+        extents = [training.classes[alone.objects[start:end]] for start, end in alone.spans]
         shares = [np.bincount(extent, minlength=3) / len(extent) for extent in extents]
         expected = shares[0] + sum(
             (below - above) * len(extent) / (len(extent) + damping)
@@ -90,7 +137,7 @@ def test_a_category_never_seen_counts_as_a_gap(fitted):
 def test_one_example_a_class_is_enough():
     frame, labels = pd.DataFrame({"x": [1, 5, 9, 9], "y": ["p", "p", "p", "q"]}), list("abcd")
     fitted = LatticeClassifier().fit(frame, labels)
-    assert class_noise(fitted.known_) == 0
+    assert class_noise(fitted.training_) == 0
     assert fitted.predict(frame.assign(x=frame["x"] + 0.2)).tolist() == labels
 
 

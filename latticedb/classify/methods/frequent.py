@@ -1,4 +1,8 @@
-"""The Frequent Galois Lattice: descents through a query's words (Boumaiza and Tabbone)."""
+"""The Frequent Galois Lattice: descents through a query's words.
+
+Boumaiza and Tabbone, "Symbol recognition using a Galois lattice of frequent graphical patterns".
+The attributes are the words that occur often enough.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +12,6 @@ from typing import Self
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify import neighbours
 from latticedb.classify.model import Trace, TrainingSet, Verdicts
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
 from latticedb.compiled import kernel
@@ -20,73 +23,19 @@ from latticedb.fca.lattice import Lattice
 from latticedb.options import TrainOptions
 from latticedb.scaling.scale import Condition, Scale, cut_between
 
-# The attributes of a frequent lattice: the words that occur often enough.
-
 LEAST_FREQUENCY = 5 / 9
 """Of the mean word's occurrences. The paper's θ, 2/3 × 500, where the mean is 1,000 × 300 / 500."""
-
+# A number is cut into quantile bins, and a word is a run of them, so that near values share words.
 _BINS, _BINS_PER_WORD = 8, 3
-
-
-def all_words(known: TrainingSet) -> tuple[Scale, Floats]:
-    """Every word as a condition, and objects × words: how often it occurs.
-
-    An image's features are its counts of visual words. A row's words are its categories, and the
-    ranges that its numbers lie in.
-    """
-    if known.blocks:
-        count = known.features.shape[1]
-        return Scale.of(Condition(word, low=0) for word in range(count)), known.features
-    scale = Scale.of(
-        condition
-        for feature, values in enumerate(known.by_feature)
-        for condition in (_categories if known.categorical[feature] else _ranges)(feature, values)
-    )
-    return scale, scale.met(known.features).astype(np.float64)
-
-
-def frequent(occurrences: Floats, classes: Ints) -> Bools:
-    """Which words are frequent. A class's commonest word stays, or a small class would vanish."""
-    totals = occurrences.sum(axis=0)
-    kept = totals * len(totals) >= LEAST_FREQUENCY * totals.sum()
-    for label in np.unique(classes):
-        own = occurrences[classes == label].sum(axis=0)
-        kept |= (own == own.max(initial=0)) & (own > 0)
-    return np.asarray(kept)
-
-
-def bag_distances(known: TrainingSet, query: Floats) -> Floats:
-    """From one query to each object. Between bags of words it is Hellinger's, from 0 to 1."""
-    if not known.blocks:
-        return neighbours.distances(known, query)
-    words = np.flatnonzero(query)
-    common = np.sqrt(known.by_feature[words] * query[words, None]).sum(axis=0)
-    totals = np.maximum(known.features.sum(axis=1) * query.sum(), 1)
-    return np.asarray(np.sqrt(np.maximum(1 - common / np.sqrt(totals), 0)))
-
-
-def _categories(feature: int, values: Floats) -> Iterator[Condition]:
-    return (Condition.category(feature, code) for code in np.unique(values[~np.isnan(values)]))
-
-
-def _ranges(feature: int, values: Floats) -> Iterator[Condition]:
-    """Runs of quantile bins. They overlap, so that near values share words."""
-    ordered = np.sort(values[~np.isnan(values)])
-    levels = np.unique(ordered)
-    if len(levels) < 2:
-        return
-    places = np.searchsorted(levels, ordered[np.arange(1, _BINS) * len(ordered) // _BINS])
-    above = np.unique(np.maximum(places, 1))
-    cuts = list(map(cut_between, levels[above - 1], levels[above]))
-    run = min(_BINS_PER_WORD, len(cuts))
-    for low, high in zip([-np.inf] * run + cuts, cuts + [np.inf] * run, strict=True):
-        yield Condition(feature, low, high)
-
-
+# For each query. One descent alone follows a few of its words, and may miss its class.
 DESCENTS = 25
+# Objects in a concept, by default: a pattern that one object alone has is not frequent.
 MIN_SUPPORT = 2
 
+# A vote is the odds of a Jaccard likeness to this power, so that the most alike prevail.
 _SHARPNESS = 3
+# These keep the odds above zero at a likeness of 0, and finite at 1.
+_ODDS_FLOOR, _ODDS_CEILING = 1e-3, 1.01
 _FAINT = 0.5
 """The classes share the vote of an object this alike, so that a faint likeness is never sure."""
 _AUDIBLE = 0.1
@@ -102,17 +51,17 @@ class Frequent:
     min_support: int
 
     @classmethod
-    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self:
+    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
         min_support = options.min_support
         if min_support is None:
             # A support above a class's size would leave it no concept of its own.
-            min_support = min(MIN_SUPPORT, int(np.unique_counts(known.classes).counts.min()))
+            min_support = min(MIN_SUPPORT, int(np.unique_counts(training.classes).counts.min()))
         if min_support < 0:
             raise InputError(f"The minimum support is a number of examples, not {min_support}.")
-        words, occurrences = all_words(known)
+        words, occurrences = all_words(training)
         if not options.word_filter:
             return cls(words, len(words), min_support)
-        kept = compress(words.conditions(), frequent(occurrences, known.classes))
+        kept = compress(words.conditions(), frequent(occurrences, training.classes))
         return cls(Scale.of(kept), len(words), min_support)
 
     def choices(self) -> list[str]:
@@ -121,7 +70,7 @@ class Frequent:
             f"concepts need a support of {self.min_support}."
         ]
 
-    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+    def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
         """Descend from each of the query's rarest words. The objects at the ends vote."""
         context = lattice.context
         met, missed = pack(self.scale.met(queries)), pack(self.scale.missed(queries))
@@ -138,11 +87,11 @@ class Frequent:
             _Ballot.of(context, paths, query, met[query], missed[query])
             for query in range(len(queries))
         ]
-        shares = np.array([ballot.shares(known) for ballot in ballots])
+        shares = np.array([ballot.shares(training) for ballot in ballots])
         return Verdicts(
-            shares.reshape(-1, known.class_count),
+            shares.reshape(-1, training.class_count),
             ["descents"] * len(queries),
-            lambda query: ballots[query].trace(known, context, paths),
+            lambda query: ballots[query].trace(training, context, paths),
         )
 
 
@@ -164,14 +113,14 @@ class _Ballot:
         objects = np.flatnonzero(unpack(reached, len(context.objects)))
         return cls(walkers, objects, _votes(_jaccard(context.rows[objects], met, missed)))
 
-    def shares(self, known: TrainingSet) -> Floats:
-        cast = np.bincount(known.classes[self.objects], self.votes, known.class_count)
-        totals = cast + _votes(np.array([_FAINT])) / known.class_count
+    def shares(self, training: TrainingSet) -> Floats:
+        cast = np.bincount(training.classes[self.objects], self.votes, training.class_count)
+        totals = cast + _votes(np.array([_FAINT])) / training.class_count
         return np.asarray(totals / totals.sum())
 
-    def trace(self, known: TrainingSet, context: Context, paths: Paths) -> Trace:
+    def trace(self, training: TrainingSet, context: Context, paths: Paths) -> Trace:
         """The descent that ends most narrowly at the winning class's strongest voter."""
-        votes = self.votes * (known.classes[self.objects] == self.shares(known).argmax())
+        votes = self.votes * (training.classes[self.objects] == self.shares(training).argmax())
         extents = unpack(context.extents(paths.ends[self.walkers]), len(context.objects))
         holding = np.flatnonzero(extents[:, self.objects[votes.argmax()]])
         walker = self.walkers[holding[extents[holding].sum(axis=1).argmin()]]
@@ -185,7 +134,7 @@ class _Ballot:
 
 def _votes(alike: Floats) -> Floats:
     """As odds, so that an example with the very same words outvotes any number of others."""
-    return np.asarray(((alike + 1e-3) / (1.01 - alike)) ** _SHARPNESS)
+    return np.asarray(((alike + _ODDS_FLOOR) / (_ODDS_CEILING - alike)) ** _SHARPNESS)
 
 
 def _jaccard(rows: Bitsets, met: Bitsets, missed: Bitsets) -> Floats:
@@ -228,3 +177,58 @@ def choose_successors(
                 costs[best] = 0
             chosen[walker] = rows[best]
     return chosen
+
+
+def bag_distances(training: TrainingSet, query: Floats) -> Floats:
+    """Hellinger's distance from one bag of words to each object's, from 0 to 1."""
+    words = np.flatnonzero(query)
+    common = np.sqrt(training.by_feature[words] * query[words, None]).sum(axis=0)
+    totals = np.maximum(training.features.sum(axis=1) * query.sum(), 1)
+    return np.asarray(np.sqrt(np.maximum(1 - common / np.sqrt(totals), 0)))
+
+
+def all_words(training: TrainingSet) -> tuple[Scale, Floats]:
+    """Every word as a condition, and objects × words: how often it occurs.
+
+    An image's features are its counts of visual words. A row's words are its categories, and the
+    ranges that its numbers lie in.
+    """
+    if training.blocks:
+        count = training.features.shape[1]
+        return Scale.of(Condition(word, low=0) for word in range(count)), training.features
+    scale = Scale.of(
+        condition
+        for feature, values in enumerate(training.by_feature)
+        for condition in (_categories if training.categorical[feature] else _ranges)(
+            feature, values
+        )
+    )
+    return scale, scale.met(training.features).astype(np.float64)
+
+
+def frequent(occurrences: Floats, classes: Ints) -> Bools:
+    """Which words are frequent. A class's commonest word stays, or a small class would vanish."""
+    totals = occurrences.sum(axis=0)
+    kept = totals * len(totals) >= LEAST_FREQUENCY * totals.sum()
+    for label in np.unique(classes):
+        own = occurrences[classes == label].sum(axis=0)
+        kept |= (own == own.max(initial=0)) & (own > 0)
+    return np.asarray(kept)
+
+
+def _categories(feature: int, values: Floats) -> Iterator[Condition]:
+    return (Condition.category(feature, code) for code in np.unique(values[~np.isnan(values)]))
+
+
+def _ranges(feature: int, values: Floats) -> Iterator[Condition]:
+    """Runs of quantile bins. They overlap, so that near values share words."""
+    ordered = np.sort(values[~np.isnan(values)])
+    levels = np.unique(ordered)
+    if len(levels) < 2:
+        return
+    places = np.searchsorted(levels, ordered[np.arange(1, _BINS) * len(ordered) // _BINS])
+    above = np.unique(np.maximum(places, 1))
+    cuts = list(map(cut_between, levels[above - 1], levels[above]))
+    run = min(_BINS_PER_WORD, len(cuts))
+    for low, high in zip([-np.inf] * run + cuts, cuts + [np.inf] * run, strict=True):
+        yield Condition(feature, low, high)

@@ -43,53 +43,60 @@ class Iterative:
     first: Navigala
 
     @classmethod
-    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self:
-        return cls(Navigala.fit(_part(known, 0, np.arange(len(known.classes))), options))
+    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
+        return cls(Navigala.fit(_part(training, 0, np.arange(len(training.classes))), options))
 
     @property
     def scale(self) -> Scale:
         return self.first.scale
 
+    @property
+    def min_support(self) -> int:
+        return 0
+
     def choices(self) -> list[str]:
         return self.first.choices()
 
-    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
-        everything = np.arange(len(known.classes))
-        part, own = _part(known, 0, everything), queries[:, _columns(known, 0)]
+    def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+        everything = np.arange(len(training.classes))
+        part, own = _part(training, 0, everything), queries[:, _columns(training, 0)]
         verdicts = self.first.decide(part, lattice, own)
         histories = [
-            self._go_on(known, query, _stage(part, lattice, own, verdicts, row, everything))
+            self._go_on(training, query, _stage(part, lattice, own, verdicts, row, everything))
             for row, query in enumerate(queries)
         ]
         return Verdicts(
-            np.reshape([_shares(stages) for stages in histories], (-1, known.class_count)),
+            np.reshape([_shares(stages) for stages in histories], (-1, training.class_count)),
             ["path" if len(stages) == 1 else "iteration" for stages in histories],
             lambda row: (
-                _trace(known, histories[row]) if histories[row][1:] else verdicts.trace(row)
+                _trace(training, histories[row]) if histories[row][1:] else verdicts.trace(row)
             ),
         )
 
-    def _go_on(self, known: TrainingSet, query: Floats, first: _Stage) -> list[_Stage]:
+    def _go_on(self, training: TrainingSet, query: Floats, first: _Stage) -> list[_Stage]:
         """Navigate a lattice of each further signature over the objects left, while some are."""
         options = TrainOptions(criterion=self.first.criterion, choice=self.first.choice)
         stages = [first]
-        while len(left := stages[-1].left) and len(stages) < len(known.blocks):
-            part, own = _part(known, len(stages), left), query[None, _columns(known, len(stages))]
+        while len(left := stages[-1].left) and len(stages) < len(training.blocks):
+            part, own = (
+                _part(training, len(stages), left),
+                query[None, _columns(training, len(stages))],
+            )
             model = Navigala.fit(part, options)
             lattice = Lattice(Context(model.scale.met(part.features)))
             stages.append(_stage(part, lattice, own, model.decide(part, lattice, own), 0, left))
         return stages
 
 
-def _columns(known: TrainingSet, block: int) -> slice:
-    return slice(*known.blocks[block][1:])
+def _columns(training: TrainingSet, block: int) -> slice:
+    return slice(*training.blocks[block][1:])
 
 
-def _part(known: TrainingSet, block: int, objects: Ints) -> TrainingSet:
+def _part(training: TrainingSet, block: int, objects: Ints) -> TrainingSet:
     """These objects, as one signature describes them."""
-    columns = _columns(known, block)
-    features, classes = known.features[objects, columns], known.classes[objects]
-    return TrainingSet(features, classes, known.class_count, known.categorical[columns])
+    columns = _columns(training, block)
+    features, classes = training.features[objects, columns], training.classes[objects]
+    return TrainingSet(features, classes, training.class_count, training.categorical[columns])
 
 
 def _stage(
@@ -126,9 +133,9 @@ def _shares(stages: list[_Stage]) -> Floats:
     return np.asarray(np.average([stage.shares for stage in stages], axis=0, weights=weights))
 
 
-def _trace(known: TrainingSet, stages: list[_Stage]) -> Trace:
-    names = [name for name, _, _ in known.blocks[: len(stages)]]
-    rivals = len(np.unique(known.classes[stages[0].left]))
+def _trace(training: TrainingSet, stages: list[_Stage]) -> Trace:
+    names = [name for name, _, _ in training.blocks[: len(stages)]]
+    rivals = len(np.unique(training.classes[stages[0].left]))
     ending = "Doubt remained, so all of them voted" if len(stages[-1].left) else "The last was sure"
     reason = (
         f"The path, by {names[0]}, stops where {rivals} classes are too close to call. Lattices "

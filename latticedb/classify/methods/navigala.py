@@ -50,14 +50,20 @@ class Navigala:
     noise: float
 
     @classmethod
-    def fit(cls, known: TrainingSet, options: TrainOptions) -> Self:
+    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
         criterion = options.criterion or Criterion.HOTELLING
-        intervals = Intervals.fit(known.features, known.classes, known.categorical, criterion)
-        return cls(intervals, criterion, options.choice, neighbours.class_noise(known))
+        intervals = Intervals.fit(
+            training.features, training.classes, training.categorical, criterion
+        )
+        return cls(intervals, criterion, options.choice, neighbours.class_noise(training))
 
     @property
     def scale(self) -> Scale:
         return self.intervals.scale
+
+    @property
+    def min_support(self) -> int:
+        return 0
 
     def choices(self) -> list[str]:
         features = len(np.unique(self.scale.features))
@@ -66,18 +72,20 @@ class Navigala:
             f"{self.criterion}; choice criterion: {self.choice}."
         ]
 
-    def decide(self, known: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+    def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
         """The majority class of the terminal concept. The paper is silent on where it has none."""
 
         def pure(intents: Bitsets) -> Bools:
-            return np.asarray(np.count_nonzero(known.counts(lattice.context, intents), axis=1) <= 1)
+            return np.asarray(
+                np.count_nonzero(training.counts(lattice.context, intents), axis=1) <= 1
+            )
 
         paths = navigate(lattice, len(queries), lambda at: self.rank(queries, at).best(), pure)
-        counts = known.counts(lattice.context, paths.ends).astype(float)
+        counts = training.counts(lattice.context, paths.ends).astype(float)
         tied = 2 * counts.max(axis=1) <= counts.sum(axis=1)
         for query in np.flatnonzero(tied):
             objects = extent_of(lattice.context, paths.ends[query])
-            counts[query, _nearest_class(known, objects, queries[query])] = (
+            counts[query, _nearest_class(training, objects, queries[query])] = (
                 counts[query].max() + 0.5
             )
         return Verdicts(
@@ -130,9 +138,9 @@ class Navigala:
         return [_reward((places < NEAREST) & ~np.isnan(offered))]
 
 
-def _nearest_class(known: TrainingSet, objects: Ints, query: Floats) -> int:
-    away = neighbours.distances(known, query)[objects]
-    return int(np.bincount(known.classes[objects[away == away.min()]]).argmax())
+def _nearest_class(training: TrainingSet, objects: Ints, query: Floats) -> int:
+    away = neighbours.distances(training, query)[objects]
+    return int(np.bincount(training.classes[objects[away == away.min()]]).argmax())
 
 
 def _reward(counted: Bools) -> Floats:

@@ -6,10 +6,10 @@ from joblib import parallel_config
 
 from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.errors import InputError
-from latticedb.images import features as reader_module
+from latticedb.images import features as features_module
 from latticedb.images.copies import noisy_copy
 from latticedb.images.examples import copies_of, copy_counts, fair_share
-from latticedb.images.features import PAPER_SIGNATURES, SymbolReader
+from latticedb.images.features import PAPER_SIGNATURES, SignatureDescriber
 from latticedb.images.shapes import Symmetry
 from latticedb.options import Method, Rotation, TrainOptions
 from latticedb.serialise import from_builtins, to_builtins
@@ -19,7 +19,7 @@ IMAGES = [draw_symbol(name) for name in NAMES]
 
 
 def fit(images=IMAGES, labels=NAMES, **options):
-    return SymbolReader.fit(images, labels, TrainOptions(**{"copies": 6} | options))
+    return SignatureDescriber.fit(images, labels, TrainOptions(**{"copies": 6} | options))
 
 
 def symmetry_of(examples, **options):
@@ -49,18 +49,20 @@ def test_a_legend_drawn_at_odd_angles_still_turns():
 
 @pytest.mark.parametrize("signatures", [(), ("zernike",)])
 def test_upright_makes_a_turned_symbol_unfamiliar_and_says_so(signatures):
-    reader, _ = fit(rotation=Rotation.UPRIGHT, signatures=signatures, copies=None)
+    describer, _ = fit(rotation=Rotation.UPRIGHT, signatures=signatures, copies=None)
     queries = [draw_symbol("diode", 100, angle=angle) for angle in (2, 90, 180)]
-    assert (reader.describe(queries).unfamiliarity > 1).tolist() == [False, True, True]
-    assert "Rotation: upright" in " ".join(reader.choices())
+    assert (describer.describe(queries).unfamiliarity > 1).tolist() == [False, True, True]
+    assert "Rotation: upright" in " ".join(describer.choices())
 
 
 @pytest.mark.parametrize(("name", "size"), [("radon", 50), ("zernike", 47), ("fourier-mellin", 76)])
 def test_a_signature_can_be_had_alone_as_in_the_paper(name, size):
-    reader, described = fit(method=Method.NAVIGALA, signatures=(name,), copies=0, projection=False)
-    assert reader.blocks == ((name, 0, size),)
+    describer, described = fit(
+        method=Method.NAVIGALA, signatures=(name,), copies=0, projection=False
+    )
+    assert describer.blocks == ((name, 0, size),)
     assert described.sources.tolist() == [0, 1, 2, 3]
-    assert np.array_equal(described.features, reader.describe(IMAGES).features)
+    assert np.array_equal(described.features, describer.describe(IMAGES).features)
 
 
 def test_navigala_takes_the_papers_three_signatures_by_default():
@@ -70,23 +72,23 @@ def test_navigala_takes_the_papers_three_signatures_by_default():
 @pytest.mark.parametrize("classes", [1, 2, 3])
 def test_few_classes_do_not_accept_everything(classes):
     known, rng = SYMBOLS[9 : 9 + classes], np.random.default_rng(0)
-    reader, _ = fit([draw_symbol(name) for name in known], known, copies=None)
-    own = reader.describe(noisy_copy(draw_symbol(name), rng) for name in known * 4)
-    others = reader.describe(draw_symbol(name) for name in SYMBOLS if name not in known)
+    describer, _ = fit([draw_symbol(name) for name in known], known, copies=None)
+    own = describer.describe(noisy_copy(draw_symbol(name), rng) for name in known * 4)
+    others = describer.describe(draw_symbol(name) for name in SYMBOLS if name not in known)
     assert (own.unfamiliarity <= 1).all()
     assert np.mean(others.unfamiliarity > 1) >= 0.8
 
 
 def test_features_depend_on_neither_the_batch_nor_storing():
-    reader, _ = fit(signatures=("radon", "gradients"))
+    describer, _ = fit(signatures=("radon", "gradients"))
     queries = [draw_symbol(name, angle=30) for name in SYMBOLS[:10]]
-    stored = from_builtins(SymbolReader, to_builtins(reader))
+    stored = from_builtins(SignatureDescriber, to_builtins(describer))
     alone = [stored.describe([query]).features[0] for query in queries]
-    assert np.array_equal(reader.describe(queries).features, alone)
-    assert reader.describe([]).features.shape == (0, len(NAMES))
+    assert np.array_equal(describer.describe(queries).features, alone)
+    assert describer.describe([]).features.shape == (0, len(NAMES))
 
 
-def test_joblibs_workers_make_the_copies_and_give_the_same_reader(monkeypatch):
+def test_joblibs_workers_make_the_copies_and_give_the_same_describer(monkeypatch):
     alone, threads = fit()[0], set()
 
     def noting_thread(*arguments):
@@ -100,12 +102,12 @@ def test_joblibs_workers_make_the_copies_and_give_the_same_reader(monkeypatch):
 
 
 def test_past_the_limit_every_example_is_described_and_the_latest_are_fitted(monkeypatch):
-    monkeypatch.setattr(reader_module, "MOST_ROWS", 8)
+    monkeypatch.setattr(features_module, "MOST_ROWS", 8)
     images = [image for name in NAMES for image in drawn(name, 5)] + [draw_symbol("fan")]
     labels = [*np.repeat(NAMES, 5), "lamp"]
-    reader, described = fit(images, labels, copies=0)
-    assert (len(reader.projection.rings), len(described.features)) == (8, 21)
-    assert reader.recognises(images, labels)
+    describer, described = fit(images, labels, copies=0)
+    assert (len(describer.projection.rings), len(described.features)) == (8, 21)
+    assert describer.recognises(images, labels)
 
 
 def test_small_classes_are_topped_up_with_copies():
