@@ -1,4 +1,8 @@
-"""Names for the array types that cross module boundaries."""
+"""The array types that cross module boundaries, and ragged arrays.
+
+A ragged array keeps rows of different lengths as one array of items, and the offsets at which rows
+start: row i is items[offsets[i] : offsets[i + 1]].
+"""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -17,10 +21,8 @@ Grey: TypeAlias = NDArray[np.uint8]
 """An image, rows × columns, from 0 (black) to 255 (white)."""
 
 
-# Rows of different lengths, kept as one array of items and the offsets at which rows start.
-
-
 def offsets_of(degrees: Sequence[int] | Ints) -> Ints:
+    """The offsets of rows with these lengths."""
     return np.concatenate([[0], np.cumsum(degrees, dtype=np.int64)])
 
 

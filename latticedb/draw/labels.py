@@ -1,5 +1,6 @@
 """The lines of text at a node, and the room that they take."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +13,8 @@ from latticedb.draw.sketch import Node
 
 # matplotlib brings this font along, so that text shows on a machine that has none.
 FONT_FILE = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-FONT_SIZE, LINE, RADIUS = 11, 13, 7
-MAX_LINES, MAX_LETTERS = 12, 48
+FONT_SIZE, LINE, RADIUS = 11, 13, 7  # pixels
+MAX_LINES, MAX_LETTERS = 12, 48  # of one label, so that no node crowds out the others
 
 
 class Labels(NamedTuple):
@@ -57,7 +58,12 @@ def _font() -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(FONT_FILE, FONT_SIZE)
 
 
-def _lines(names: tuple[str, ...]) -> list[str]:
-    shown = names if len(names) <= MAX_LINES else names[: MAX_LINES // 2]
-    lines = [shortened(printable(name), MAX_LETTERS) for name in shown]
+def label_lines(names: Sequence[str], most: int, kept: int, letters: int) -> list[str]:
+    """A line for each name. Of more than `most`, the first `kept` and a count of the rest."""
+    shown = names if len(names) <= most else names[:kept]
+    lines = [shortened(name, letters) for name in shown]
     return lines if shown is names else [*lines, f"and {len(names) - len(shown):,} more"]
+
+
+def _lines(names: tuple[str, ...]) -> list[str]:
+    return [*map(printable, label_lines(names, MAX_LINES, MAX_LINES // 2, MAX_LETTERS))]

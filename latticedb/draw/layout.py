@@ -1,4 +1,9 @@
-"""Where the nodes of a Hasse diagram go: in layers, with straight edges and room for labels."""
+"""Where the nodes of a Hasse diagram go: in layers, with straight edges and room for labels.
+
+Layers follow Freese, "Automated lattice drawing", ICFCA 2004. Barycentres give a first order within
+them (Sugiyama, Tagawa and Toda, IEEE Transactions on Systems, Man, and Cybernetics 11, 1981), and
+simulated annealing improves it (Davidson and Harel, ACM Transactions on Graphics 15, 1996).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,15 +14,26 @@ from scipy.optimize import isotonic_regression
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import kernel
 
-# Simulated annealing of the nodes' places within their layers.
+# In pixels.
+GRID = 6.0  # places are multiples of this, so that nodes line up
+CLEARANCE = 15.0  # an edge that passes nearer to a node seems to end there
+LEAST_HALF_WIDTH = 18.0  # keeps nodes without labels apart
+LEAST_GAP = 44.0  # between the labels of two layers, for the edges to show
 
-GRID = 6.0
-CLEARANCE = 15.0
+_SWEEPS = 12  # over the layers; annealing mends what they leave
 # What a flaw costs, in crossings. An edge through a node would show an order that is not there.
 THROUGH_NODE, THROUGH_LABEL, SLANT = 12.0, 1.0, 1.0
 _MOVES_PER_NODE = 1000
 # Comparisons in all: a large diagram gets fewer moves, not more time.
 _BUDGET = 3e8
+
+
+class Box(NamedTuple):
+    """How far a node and its labels reach from its centre, in pixels."""
+
+    side: float = 8.0
+    above: float = 8.0
+    below: float = 8.0
 
 
 class Figure(NamedTuple):
@@ -29,6 +45,63 @@ class Figure(NamedTuple):
     side: Floats
     above: Floats
     below: Floats
+
+
+def place(boxes: Sequence[Box], edges: Sequence[tuple[int, int]]) -> Floats:
+    """Each node's centre (x, y), such that no boxes overlap and all lie right of and below zero.
+
+    An edge goes from a node to a later one, which is placed lower. The result is repeatable.
+    """
+    side, above, below = np.array(boxes, float).T.copy()
+    links = np.array(sorted(edges), np.int64).reshape(-1, 2)
+    layers = _layers(len(boxes), links)
+    # Half widths are whole grid steps, so that a node can stand midway between two others.
+    room = np.ceil(np.maximum(side + 5, LEAST_HALF_WIDTH) / GRID) * GRID
+    y = _heights(layers, room, above, below)
+    figure = Figure(links, y, room, side, above, below)
+    x = untangle(figure, _barycentres(layers, links, room))
+    return np.column_stack([x - (x - side).min(), y - (y - above).min()])
+
+
+def _layers(count: int, edges: Ints) -> Ints:
+    """Freese's rank: midway between the highest and the lowest layer that a node could take."""
+    depth, height = np.zeros((2, count), np.int64)
+    for parent, child in edges:
+        depth[child] = max(depth[child], depth[parent] + 1)
+    for parent, child in edges[::-1]:
+        height[parent] = max(height[parent], height[child] + 1)
+    if np.count_nonzero(height == 0) > 1:
+        return depth  # with no bottom to rise from, successors stay right under their parents
+    return np.unique((depth + depth.max() - height) // 2, return_inverse=True)[1]
+
+
+def _heights(layers: Ints, room: Floats, above: Floats, below: Floats) -> Floats:
+    count = int(layers.max()) + 1
+    over, under = np.zeros((2, count))
+    np.maximum.at(over, layers, above)
+    np.maximum.at(under, layers, below)
+    # A wide diagram needs taller layers, or its edges lie too flat to follow.
+    width = 2 * np.bincount(layers, room).max()
+    steps = np.maximum(under[:-1] + LEAST_GAP + over[1:], width / max(4, 1.6 * count))
+    heights: Floats = np.concatenate([[0.0], np.cumsum(steps)])[layers]
+    return heights
+
+
+def _barycentres(layers: Ints, edges: Ints, room: Floats) -> Floats:
+    """Sweep down and up, moving each layer as near to its neighbours' means as its widths allow."""
+    x = np.zeros(len(layers))
+    members = [np.flatnonzero(layers == layer) for layer in range(layers.max() + 1)]
+    both = np.concatenate([edges, edges[:, ::-1]])
+    for sweep in range(_SWEEPS):
+        source, target = (edges if sweep == 0 else both).T
+        degrees = np.maximum(1, np.bincount(target, minlength=len(x)))
+        for nodes in members[:: -1 if sweep % 2 else 1]:
+            wanted = (np.bincount(target, x[source], len(x)) / degrees)[nodes]
+            order = np.argsort(wanted, kind="stable")
+            packed = np.cumsum(2 * room[nodes[order]]) - room[nodes[order]]
+            shift = isotonic_regression(wanted[order] - packed).x
+            x[nodes[order]] = packed + np.round(shift / GRID) * GRID
+    return x
 
 
 def untangle(figure: Figure, x: Floats) -> Floats:
@@ -121,73 +194,3 @@ def _parts(x: Floats, y: Floats, a: int, b: int, c: int, d: int) -> bool:
     dx, dy = x[b] - x[a], y[b] - y[a]
     first = dx * (y[c] - y[a]) - dy * (x[c] - x[a])
     return bool(first * (dx * (y[d] - y[a]) - dy * (x[d] - x[a])) < 0)
-
-
-LEAST_HALF_WIDTH = 18.0
-LEAST_GAP = 44.0
-_SWEEPS = 12
-
-
-class Box(NamedTuple):
-    """How far a node and its labels reach from its centre, in pixels."""
-
-    side: float = 8.0
-    above: float = 8.0
-    below: float = 8.0
-
-
-def place(boxes: Sequence[Box], edges: Sequence[tuple[int, int]]) -> Floats:
-    """Each node's centre (x, y), such that no boxes overlap and all lie right of and below zero.
-
-    An edge goes from a node to a later one, which is placed lower. The result is repeatable.
-    """
-    side, above, below = np.array(boxes, float).T.copy()
-    links = np.array(sorted(edges), np.int64).reshape(-1, 2)
-    layers = _layers(len(boxes), links)
-    # Half widths are whole grid steps, so that a node can stand midway between two others.
-    room = np.ceil(np.maximum(side + 5, LEAST_HALF_WIDTH) / GRID) * GRID
-    y = _heights(layers, room, above, below)
-    figure = Figure(links, y, room, side, above, below)
-    x = untangle(figure, _barycentres(layers, links, room))
-    return np.column_stack([x - (x - side).min(), y - (y - above).min()])
-
-
-def _layers(count: int, edges: Ints) -> Ints:
-    """Freese's rank: midway between the highest and the lowest layer that a node could take."""
-    depth, height = np.zeros((2, count), np.int64)
-    for parent, child in edges:
-        depth[child] = max(depth[child], depth[parent] + 1)
-    for parent, child in edges[::-1]:
-        height[parent] = max(height[parent], height[child] + 1)
-    if np.count_nonzero(height == 0) > 1:
-        return depth  # with no bottom to rise from, successors stay right under their parents
-    return np.unique((depth + depth.max() - height) // 2, return_inverse=True)[1]
-
-
-def _heights(layers: Ints, room: Floats, above: Floats, below: Floats) -> Floats:
-    count = int(layers.max()) + 1
-    over, under = np.zeros((2, count))
-    np.maximum.at(over, layers, above)
-    np.maximum.at(under, layers, below)
-    # A wide diagram needs taller layers, or its edges lie too flat to follow.
-    width = 2 * np.bincount(layers, room).max()
-    steps = np.maximum(under[:-1] + LEAST_GAP + over[1:], width / max(4, 1.6 * count))
-    heights: Floats = np.concatenate([[0.0], np.cumsum(steps)])[layers]
-    return heights
-
-
-def _barycentres(layers: Ints, edges: Ints, room: Floats) -> Floats:
-    """Sweep down and up, moving each layer as near to its neighbours' means as its widths allow."""
-    x = np.zeros(len(layers))
-    members = [np.flatnonzero(layers == layer) for layer in range(layers.max() + 1)]
-    both = np.concatenate([edges, edges[:, ::-1]])
-    for sweep in range(_SWEEPS):
-        source, target = (edges if sweep == 0 else both).T
-        degrees = np.maximum(1, np.bincount(target, minlength=len(x)))
-        for nodes in members[:: -1 if sweep % 2 else 1]:
-            wanted = (np.bincount(target, x[source], len(x)) / degrees)[nodes]
-            order = np.argsort(wanted, kind="stable")
-            packed = np.cumsum(2 * room[nodes[order]]) - room[nodes[order]]
-            shift = isotonic_regression(wanted[order] - packed).x
-            x[nodes[order]] = packed + np.round(shift / GRID) * GRID
-    return x

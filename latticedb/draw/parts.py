@@ -1,4 +1,4 @@
-"""A legible part of a lattice of any size: all of it, a concept's surroundings, or a path's.
+"""Choosing a legible part of a lattice: all of it, a concept's surroundings, or a path's.
 
 Parts are computed in memory, so that looking at a concept's neighbours does not store theirs.
 """
@@ -12,13 +12,17 @@ from itertools import chain
 import numpy as np
 
 from latticedb.content import Content
-from latticedb.fca.bitsets import from_bytes
+from latticedb.fca.bitsets import from_bytes, to_bytes
+from latticedb.fca.bordat import successors
 from latticedb.fca.concept import Concept
+from latticedb.fca.context import Context
 from latticedb.fca.lattice import Lattice
 
 WHOLE = 48
 """A lattice of at most this many concepts is shown whole."""
+# So that a long path fits a screen: the steps kept at each end, and the other turns at each step.
 _PATH_START, _PATH_END, _ALTERNATIVES = 3, 4, 4
+_BATCH = 16  # concepts expanded at once; more would expand some that then prove too small
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,10 @@ class Part:
 def whole(content: Content) -> Part | None:
     """None if it has too many concepts."""
     lattice = _in_memory(content)
-    found = [lattice.top]
-    for concept in found:
-        found += [one for one in lattice.successors(concept)[:WHOLE] if one not in found]
-        if len(found) > WHOLE:
-            return None
-    return _part(lattice, found)
+    support, found = _iceberg(content.context, WHOLE, lattice.min_support)
+    if support > lattice.min_support:
+        return None
+    return _part(lattice, [lattice.top, *(Concept(content.context, bits) for bits in found)])
 
 
 def around(content: Content, focus: Concept, breadth: int, previous: Concept | None) -> Part:
@@ -52,8 +54,8 @@ def around(content: Content, focus: Concept, breadth: int, previous: Concept | N
     """
     lattice = _in_memory(content)
     above, level = lattice.predecessors(focus), _filled(lattice.successors(focus))
-    shown = [lattice.top, focus, *_largest(above, breadth, previous)]
-    level = _largest(level, breadth, previous)
+    shown = [lattice.top, focus, *largest(above, breadth, previous)]
+    level = largest(level, breadth, previous)
     shown += level
     for _ in range(1 if above else 2):
         parents = Counter(chain.from_iterable(_filled(lattice.successors(one)) for one in level))
@@ -73,11 +75,41 @@ def along(content: Content, path: Sequence[Concept], focus: Concept | None, brea
     for at in sorted(kept.intersection(range(len(path)))):
         shown.append(path[at])
         if at + 1 in kept and at < last:
-            turns = [one for one in _filled(lattice.successors(path[at])) if one != path[at + 1]]
-            shown += _largest(turns, _ALTERNATIVES, None)
+            shown += alternatives(lattice, path[at], path[at + 1], _ALTERNATIVES)
     if focus is not None:
-        shown += [focus, *_largest(_filled(lattice.successors(focus)), breadth, None)]
+        shown += [focus, *largest(_filled(lattice.successors(focus)), breadth)]
     return _part(lattice, shown)
+
+
+def largest(concepts: list[Concept], count: int, favourite: Concept | None = None) -> list[Concept]:
+    """The `count` with most objects. The `favourite` comes first, whatever its size."""
+    return sorted(concepts, key=lambda one: (one != favourite, -one.support))[:count]
+
+
+def alternatives(lattice: Lattice, concept: Concept, chosen: Concept, count: int) -> list[Concept]:
+    """The largest successors that a path could have taken in place of the `chosen` one."""
+    return largest([one for one in _filled(lattice.successors(concept)) if one != chosen], count)
+
+
+def support_that_fits(context: Context, count: int, min_support: int = 0) -> int:
+    """The least support, from `min_support` up, whose iceberg has at most `count` concepts."""
+    return _iceberg(context, count, min_support)[0]
+
+
+def _iceberg(context: Context, count: int, min_support: int) -> tuple[int, list[bytes]]:
+    """The support that fits, and the intents of the concepts that reach it."""
+    [top] = to_bytes(context.intents(context.all_objects))
+    kept, expanded = {top: len(context.matrix)}, set()
+    # A concept is smaller than its predecessors, so the largest ones hang together from the top.
+    while waiting := [bits for bits in kept if bits not in expanded][:_BATCH]:
+        expanded.update(waiting)
+        found = successors(context, from_bytes(waiting, len(context.attributes)), min_support)
+        kept.update(zip(to_bytes(found.intents), found.supports.tolist(), strict=True))
+        ranked = sorted(kept.items(), key=lambda item: -item[1])
+        if len(ranked) > count:
+            min_support = ranked[count][1] + 1
+        kept = {bits: support for bits, support in ranked if support >= min_support}
+    return min_support, list(kept)
 
 
 def _in_memory(content: Content) -> Lattice:
@@ -88,15 +120,11 @@ def _filled(concepts: list[Concept]) -> list[Concept]:
     return [concept for concept in concepts if concept.support]
 
 
-def _largest(concepts: list[Concept], count: int, favourite: Concept | None) -> list[Concept]:
-    return sorted(concepts, key=lambda one: (one != favourite, -one.support))[:count]
-
-
 def _part(lattice: Lattice, shown: Iterable[Concept]) -> Part:
     concepts = sorted(set(shown), key=lambda one: (-one.support, one.bits))
     intents = from_bytes([one.bits for one in concepts], len(lattice.context.attributes))
     above = ~(intents[:, None] & ~intents[None]).any(axis=2) & ~np.eye(len(concepts), dtype=bool)
     edges = [(upper, lower) for upper, lower in np.argwhere(above & ~(above @ above)).tolist()]
-    successors = {upper: set(lattice.successors(concepts[upper])) for upper in dict(edges)}
-    covers = [(upper, lower) for upper, lower in edges if concepts[lower] in successors[upper]]
+    below = {upper: set(lattice.successors(concepts[upper])) for upper in dict(edges)}
+    covers = [(upper, lower) for upper, lower in edges if concepts[lower] in below[upper]]
     return Part(tuple(concepts), tuple(edges), frozenset(covers))

@@ -20,9 +20,10 @@ from latticedb.draw.layout import place
 from latticedb.draw.sketch import Node, Sketch
 from latticedb.errors import InputError
 
-MARGIN = 16
-_PNG_ZOOM, _PNG_PIXELS = 2.0, 25e6
-_TOOLTIP_NAMES = 200
+MARGIN = 16  # pixels
+_PNG_ZOOM, _PNG_PIXELS = 2.0, 25e6  # sharp on dense screens, but at most 100 MB in memory
+_TOOLTIP_NAMES = 200  # more would not fit a screen
+_MANY_EDGES = 300  # from here on edges are thinner, or they would merge into a grey field
 _INK, _EDGE, _FAINT, _ATTRIBUTE, _MARK = "#1f2933", "#8d99a6", "#66727f", "#1f66b3", "#d9560b"
 
 
@@ -53,7 +54,7 @@ def _svg(sketch: Sketch) -> Element:
     centres = place(boxes, sketch.edges)
     right, bottom = (centres + [(box.side, box.below) for box in boxes]).max(axis=0)
     width = ceil(max(right, text_width(sketch.caption))) + 2 * MARGIN
-    height = ceil(bottom) + 2 * MARGIN + 2 * LINE * bool(sketch.caption)
+    height = ceil(bottom) + 2 * MARGIN + (2 * LINE if sketch.caption else 0)
     points = np.add(centres, [(width - right) / 2, MARGIN]).round(1).tolist()
     svg = _add(
         None,
@@ -80,13 +81,14 @@ def _svg(sketch: Sketch) -> Element:
 
 
 def _draw_edges(svg: Element, sketch: Sketch, points: list[list[float]]) -> None:
-    # The more edges there are, the thinner each, or they would merge into a grey field.
-    plain = _add(svg, "g", stroke=_EDGE, stroke_width=1.1 if len(sketch.edges) < 300 else 0.6)
+    unmarked = _add(
+        svg, "g", stroke=_EDGE, stroke_width=1.1 if len(sketch.edges) < _MANY_EDGES else 0.6
+    )
     marked = _add(svg, "g", stroke=_MARK, stroke_width=3)
     for parent, child in sketch.edges:
         (x1, y1), (x2, y2) = points[parent], points[child]
         on_path = sketch.nodes[parent].marked and sketch.nodes[child].marked
-        _add(marked if on_path else plain, "line", x1=x1, y1=y1, x2=x2, y2=y2)
+        _add(marked if on_path else unmarked, "line", x1=x1, y1=y1, x2=x2, y2=y2)
 
 
 def _draw_node(group: Element, node: Node) -> None:
@@ -127,7 +129,7 @@ def _draw_labels(group: Element, labels: Labels) -> None:
 def _tooltip(node: Node) -> str:
     lines = [f"Support {node.support:,}"]
     for names in filter(None, (node.attributes, node.objects)):
-        rest = ", …" * (len(names) > _TOOLTIP_NAMES)
+        rest = ", …" if len(names) > _TOOLTIP_NAMES else ""
         lines.append(printable(", ".join(names[:_TOOLTIP_NAMES])) + rest)
     return "\n".join(lines)
 

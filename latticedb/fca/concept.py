@@ -1,4 +1,4 @@
-"""A formal concept, known by its intent."""
+"""A formal concept, and the order operations that need no lattice: closure, meet, join, covers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -21,7 +21,14 @@ def concept_id(bits: bytes) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Concept:
-    """`bits` is the intent over attribute positions; all else is derived from it on request."""
+    """Some objects (the extent) and all that they share (the intent), which no other object has.
+
+    Get one from a `Lattice`. Concepts with the same intent are equal.
+
+    Args:
+        context: The context that it belongs to.
+        bits: The intent: attribute i is bit i % 8 of byte i // 8, and no zero byte trails.
+    """
 
     context: Context = field(compare=False)
     bits: bytes
@@ -31,30 +38,32 @@ class Concept:
 
     @property
     def id(self) -> str:
+        """32 hexadecimal digits that depend on the intent alone."""
         return concept_id(self.bits)
 
     @property
     def words(self) -> Bitsets:
+        """The intent as one row of `Bitsets`, which `Context` and `Lattice.expand` take."""
         return from_bytes([self.bits], len(self.context.attributes))
 
     @cached_property
     def intent(self) -> tuple[str, ...]:
+        """The attributes' names, in the context's order."""
         return named(self.words, self.context.attributes)[0]
 
     @cached_property
     def extent(self) -> tuple[str, ...]:
+        """The objects' names, in the context's order."""
         return named(self.context.extents(self.words), self.context.objects)[0]
 
     @cached_property
     def support(self) -> int:
+        """How many objects it has."""
         return int(self.context.supports(self.words)[0])
 
 
 def concepts_of(context: Context, intents: Bitsets) -> list[Concept]:
     return [Concept(context, bits) for bits in to_bytes(intents)]
-
-
-# Moving about in a lattice without building it: closure, meet, join and upper covers.
 
 
 def closure(context: Context, attributes: Iterable[str]) -> Concept:
@@ -63,13 +72,23 @@ def closure(context: Context, attributes: Iterable[str]) -> Concept:
 
 
 def meet(first: Concept, *others: Concept) -> Concept:
-    """The largest concept below all of these: it holds the objects that they share."""
+    """The largest concept below all of these: it holds the objects that they share.
+
+    Args:
+        first: A concept.
+        others: More concepts of the same context.
+    """
     intents = _intents(first, others)
     return _closed(first.context, np.bitwise_or.reduce(intents, keepdims=True))
 
 
 def join(first: Concept, *others: Concept) -> Concept:
-    """The smallest concept above all of these: it has the attributes that they share."""
+    """The smallest concept above all of these: it has the attributes that they share.
+
+    Args:
+        first: A concept.
+        others: More concepts of the same context.
+    """
     intents = _intents(first, others)
     return concepts_of(first.context, np.bitwise_and.reduce(intents, keepdims=True))[0]
 

@@ -1,4 +1,7 @@
-"""A formal context, and its two derivation operators."""
+"""A formal context, its two derivation operators, and counts over extents.
+
+The terms are those of Ganter and Wille, "Formal Concept Analysis", Springer, 1999.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,11 +17,24 @@ from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.bitsets import ONE, lowest, pack, popcount
 from latticedb.fca.subcontexts import Incidence, arrange, transpose
 
-_WORDS_AT_ONCE = 1 << 22
+_WORDS_AT_ONCE = 1 << 22  # of extents, while closing many sets: 32 MB
 
 
 class Context:
-    """Which objects (rows) have which attributes (columns). Unnamed ones are numbered from 1."""
+    """Which objects (rows) have which attributes (columns).
+
+    Sets of objects or of attributes are `Bitsets`: uint64 arrays with one set a row, in which
+    member i is bit i % 64 of word i // 64. `attribute_set` and `object_set` make them from names.
+
+    Args:
+        matrix: Objects × attributes, holding true and false or 1 and 0. It is copied. A DataFrame
+            brings its own names.
+        objects: A distinct name for each row. Without any, rows are numbered from 1.
+        attributes: A distinct name for each column. Without any, columns are numbered from 1.
+
+    Raises:
+        InputError: If the matrix is no such table, or the names do not fit it.
+    """
 
     def __init__(
         self,
@@ -39,23 +55,27 @@ class Context:
 
     @cached_property
     def objects(self) -> tuple[str, ...]:
-        """Numbering them waits until someone asks: it can take as long as a small build."""
+        """The objects' names. Numbering waits until asked: it can take as long as a small build."""
         return _names("object", None, len(self.matrix))
 
     @cached_property
     def rows(self) -> Bitsets:
+        """Each object's attributes."""
         return pack(self.matrix)
 
     @cached_property
     def columns(self) -> Bitsets:
+        """Each attribute's objects."""
         return transpose(self.rows, len(self.attributes))[0]
 
     @cached_property
     def all_objects(self) -> Bitsets:
+        """The set of all objects, as one row."""
         return pack(np.ones((1, len(self.matrix)), bool))
 
     @cached_property
     def all_attributes(self) -> Bitsets:
+        """The set of all attributes, as one row."""
         return pack(np.ones((1, len(self.attributes)), bool))
 
     @cached_property
@@ -64,27 +84,59 @@ class Context:
         return arrange(self.rows, self.columns)
 
     def attribute_set(self, names: Iterable[str]) -> Bitsets:
+        """The set of these attributes, as one row.
+
+        Args:
+            names: One name or several. An unknown one raises `NotFoundError`.
+        """
         return _subset("attribute", self.attributes, names)
 
     def object_set(self, names: Iterable[str]) -> Bitsets:
+        """The set of these objects, as one row.
+
+        Args:
+            names: One name or several. An unknown one raises `NotFoundError`.
+        """
         return _subset("object", self.objects, names)
 
     def extents(self, intents: Bitsets) -> Bitsets:
-        """For each set of attributes, the objects that have them all."""
+        """For each set of attributes, the objects that have them all.
+
+        Args:
+            intents: Sets of attributes, one a row. They need not be closed.
+        """
         return _derive(np.ascontiguousarray(intents), self.columns, self.all_objects[0])
 
     def intents(self, extents: Bitsets) -> Bitsets:
-        """For each set of objects, the attributes that they all have."""
+        """For each set of objects, the attributes that they all have.
+
+        Args:
+            extents: Sets of objects, one a row. They need not be closed.
+        """
         return _derive(np.ascontiguousarray(extents), self.rows, self.all_attributes[0])
 
     def closures(self, sets: Bitsets) -> Bitsets:
-        """For each set of attributes, the least intent that holds it."""
+        """For each set of attributes, the least intent that holds it.
+
+        Args:
+            sets: Sets of attributes, one a row.
+        """
         parts = np.array_split(sets, 1 + len(sets) * self.columns.shape[1] // _WORDS_AT_ONCE)
         return np.concatenate([self.intents(self.extents(part)) for part in parts])
 
     def supports(self, intents: Bitsets) -> Ints:
-        """The sizes of the extents, without holding them all at once."""
+        """For each set of attributes, how many objects have them all, as int64.
+
+        Args:
+            intents: Sets of attributes, one a row. They need not be closed.
+        """
         return _supports(np.ascontiguousarray(intents), self.columns, self.all_objects[0])
+
+
+def class_counts(context: Context, intents: Bitsets, classes: Ints, class_count: int) -> Ints:
+    """Intents × classes: the objects of each class in each extent. Class -1 is not counted."""
+    counted = pack((classes >= 0)[None])[0]
+    return _count(np.ascontiguousarray(intents), context.columns, counted, classes, class_count)
 
 
 def _crosses(matrix: ArrayLike) -> Bools:
@@ -156,15 +208,6 @@ def _supports(intents: Bitsets, columns: Bitsets, everything: Bitsets) -> Ints:
         for word in range(len(extent)):
             supports[row] += popcount(extent[word])
     return supports
-
-
-# How the classes are spread over concepts' extents.
-
-
-def class_counts(context: Context, intents: Bitsets, classes: Ints, class_count: int) -> Ints:
-    """Intents × classes: the objects of each class in each extent. Class -1 is not counted."""
-    counted = pack((classes >= 0)[None])[0]
-    return _count(np.ascontiguousarray(intents), context.columns, counted, classes, class_count)
 
 
 @kernel

@@ -16,17 +16,18 @@ from latticedb.fca.bitsets import ONE, ZERO
 from latticedb.fca.bordat import find_covers
 from latticedb.fca.context import intersect
 from latticedb.fca.subcontexts import (
-    Frame,
     Incidence,
     Space,
+    Subcontext,
     has_room,
     make_space,
     narrow,
-    whole_frame,
+    whole_context,
 )
 
-_SPARE_POOL = 1 << 18
-_SPARE_STACK = 1 << 12
+# The room for one turn. A walk that runs out hands back the rest, so these change only speed.
+_SPARE_POOL = 1 << 18  # words, for nested subcontexts
+_SPARE_STACK = 1 << 12  # waiting concepts
 _EDGES_PER_CONCEPT = 16
 
 
@@ -93,9 +94,9 @@ def _descend(
     visited: Visited,
     min_support: int,
 ) -> tuple[int, int, int]:
-    whole = whole_frame(incidence, space)
-    # For each waiting concept, its parent's frame and its own column there. Column 0 stands for
-    # a branch handed in, whose extent is still to be derived.
+    whole = whole_context(incidence, space)
+    # For each waiting concept, its parent's subcontext and its own column there. Column 0
+    # stands for a branch handed in, whose extent is still to be derived.
     parents, extents = [whole] * len(stack.hashes), np.zeros(len(stack.hashes), np.int64)
     words = stack.barred.shape[1]
     barred, open_covers = np.empty(words, np.uint64), np.empty_like(space.covers)
@@ -115,15 +116,17 @@ def _descend(
         if not extents[waiting]:
             extent = space.words[: whole.width]
             intersect(stack.intents[waiting], incidence.columns, incidence.all_objects, extent)
-        frame, support = narrow(incidence, space, parents[waiting], extents[waiting], min_support)
-        found = find_covers(incidence, space, frame)
+        subcontext, support = narrow(
+            incidence, space, parents[waiting], extents[waiting], min_support
+        )
+        found = find_covers(incidence, space, subcontext)
         visited.hashes[concept], visited.supports[concept] = stack.hashes[waiting], support
         visited.degrees[concept] = found
-        opened = _note_edges(space, frame, keys, visited, concept, edges, barred, open_covers)
+        opened = _note_edges(space, subcontext, keys, visited, concept, edges, barred, open_covers)
         for cover in open_covers[:opened]:
             _push(space, cover, visited.intents, concept, barred, stack, waiting)
-            stack.hashes[waiting], parents[waiting] = visited.edge_hashes[edges + cover], frame
-            extents[waiting] = frame.columns + space.covers[cover] * frame.width
+            stack.hashes[waiting], parents[waiting] = visited.edge_hashes[edges + cover], subcontext
+            extents[waiting] = subcontext.columns + space.covers[cover] * subcontext.width
             waiting += 1
         concept += 1
         edges += found
@@ -133,7 +136,7 @@ def _descend(
 @inlined
 def _note_edges(
     space: Space,
-    frame: Frame,
+    subcontext: Subcontext,
     keys: Bitsets,
     visited: Visited,
     concept: int,
@@ -143,19 +146,19 @@ def _note_edges(
 ) -> int:
     """Also list the covers that are not barred, and return their number.
 
-    The smallest come first: they then inherit most of the lattice, and their frames are cheapest.
+    The smallest come first: they inherit most of the lattice, and have the cheapest subcontexts.
     """
     bounds, gains, facts = flat(space.bounds), flat(space.gains), flat(visited.edge_facts)
     order, opened = flat(open_covers), 0
     for cover in range(visited.degrees[concept]):
-        total, bar = flat(visited.hashes)[concept], ZERO
+        total, is_barred = flat(visited.hashes)[concept], ZERO
         for gain in range(bounds[cover], bounds[cover + 1]):
             total += flat(keys)[gains[gain]]
-            bar |= flat(barred)[gains[gain] >> 6] >> np.uint64(gains[gain] & 63)
-        size = flat(space.numbers)[frame.attributes + 2 * flat(space.covers)[cover] + 1]
+            is_barred |= flat(barred)[gains[gain] >> 6] >> np.uint64(gains[gain] & 63)
+        size = flat(space.numbers)[subcontext.attributes + 2 * flat(space.covers)[cover] + 1]
         flat(visited.edge_hashes)[edges + cover] = total
         facts[2 * (edges + cover)], facts[2 * (edges + cover) + 1] = size, gains[bounds[cover]]
-        if not bar & ONE:
+        if not is_barred & ONE:
             at = opened
             while at and facts[2 * (edges + order[at - 1])] > size:
                 order[at] = order[at - 1]
@@ -175,7 +178,7 @@ def _push(
     stack: Branches,
     top: int,
 ) -> None:
-    """Put the cover on the stack, and bar its gains for its later siblings."""
+    """Put the cover on the stack, and is_barred its gains for its later siblings."""
     bounds, gains, words = flat(space.bounds), flat(space.gains), len(barred)
     for word in range(words):
         flat(stack.intents)[top * words + word] = flat(intents)[parent * words + word]

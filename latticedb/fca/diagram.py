@@ -1,4 +1,8 @@
-"""The whole Hasse diagram, or its iceberg, built on all cores."""
+"""The Hasse diagram as arrays: built whole on all cores, or joined from levels met on demand.
+
+A minimum support gives an iceberg: Stumme, Taouil, Bastide, Pasquier and Lakhal, "Computing iceberg
+concept lattices with Titanic", Data & Knowledge Engineering 42, 2002.
+"""
 
 import os
 from collections import deque
@@ -8,11 +12,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from latticedb.arrays import Bitsets, Ints, offsets_of, owners
+from latticedb.arrays import Bitsets, Bools, Ints, offsets_of, owners
 from latticedb.compiled import kernel
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import ONE, ZERO, distinct
+from latticedb.fca.bitsets import ONE, ZERO, distinct, to_bytes
 from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.descent import Branches, Visited, descend
@@ -22,6 +27,8 @@ from latticedb.options import MAX_CONCEPTS
 # Concepts per turn of a thread: long enough to hide the hand-over, short enough for Ctrl-C.
 # The first turn is brief, so that the other threads soon have work.
 _FIRST_TURN, _TURN = 64, 1 << 14
+# An entry of the hash table holds a hash's upper half, and its concept's row plus one.
+_ROW = np.uint64(0xFFFF_FFFF)
 
 
 class Diagram(NamedTuple):
@@ -31,6 +38,18 @@ class Diagram(NamedTuple):
     supports: Ints
     offsets: Ints
     children: Ints
+
+    @property
+    def edges(self) -> Ints:
+        """Edges × 2: the rows of a concept and of its successor."""
+        return np.column_stack([owners(self.offsets), self.children])
+
+
+class Level(NamedTuple):
+    """Some expanded concepts, with their successors."""
+
+    parents: Bitsets
+    successors: Successors
 
 
 def build_diagram(
@@ -59,8 +78,62 @@ def check_limit(concepts: int, max_concepts: int) -> None:
     if concepts > max_concepts:
         raise LimitError(
             f"The lattice has more than {max_concepts:,} concepts. Build an iceberg with "
-            "--min-support, compute only what is visited with --on-demand, or raise --max-concepts."
+            "--min-support (min_support=), compute only what is visited with --on-demand "
+            "(on_demand=True), or raise --max-concepts (max_concepts=)."
         )
+
+
+def stack_levels(levels: Sequence[Level]) -> Level:
+    found = [level.successors for level in levels]
+    return Level(
+        np.concatenate([level.parents for level in levels]),
+        Successors(
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in found])),
+            np.concatenate([part.intents for part in found]),
+            np.concatenate([part.supports for part in found]),
+        ),
+    )
+
+
+def in_order(level: Level) -> Successors:
+    """Each parent's successors in the order in which Bordat's kernel gives them."""
+    offsets, intents, supports = level.successors
+    rows = owners(offsets)
+    gains = intents & ~level.parents[rows]
+    words = (gains != 0).argmax(axis=1)
+    first = gains[np.arange(len(gains)), words]
+    order = np.lexsort([first & -first, words, rows])
+    return Successors(offsets, intents[order], supports[order])
+
+
+def join_levels(context: Context, concepts: Bitsets, levels: Sequence[Level]) -> Diagram:
+    """The `concepts` and all in the levels: each concept and edge once, however often met."""
+    parents = [np.repeat(own, np.diff(found.offsets), axis=0) for own, found in levels]
+    children = [found.intents for _, found in levels]
+    intents, places = distinct(np.concatenate([*parents, *children, concepts]))
+    supports = context.supports(intents)
+    order = np.argsort(-supports, kind="stable")
+    ends = np.argsort(order)[places[: -len(concepts)]].reshape(2, -1)
+    sources, targets = np.divmod(np.unique(ends[0] * len(order) + ends[1]), len(order))
+    offsets = offsets_of(np.bincount(sources, minlength=len(order)))
+    return Diagram(intents[order], supports[order], offsets, targets)
+
+
+def own_attributes(intents: Bitsets, edges: ArrayLike) -> Bitsets:
+    """Reduced labels: each intent less those above it. `edges` are pairs of rows, upper first."""
+    upper, lower = np.asarray(edges, np.int64).reshape(-1, 2).T
+    inherited = np.zeros_like(intents)
+    np.bitwise_or.at(inherited, lower, intents[upper])
+    return intents & ~inherited
+
+
+def own_objects(context: Context, shown: Bools | None = None) -> dict[bytes, list[str]]:
+    """Reduced labels: by an intent's bits, the `shown` objects that have it and nothing more."""
+    owned: dict[bytes, list[str]] = {}
+    for at, bits in enumerate(to_bytes(context.rows)):
+        if shown is None or shown[at]:
+            owned.setdefault(bits, []).append(context.objects[at])
+    return owned
 
 
 def _visit(
@@ -120,10 +193,6 @@ def _rank(supports: Ints, degrees: Ints) -> tuple[Ints, Ints]:
     return rows, offsets
 
 
-# An entry of the hash table holds a hash's upper half, and its concept's row plus one.
-_ROW = np.uint64(0xFFFF_FFFF)
-
-
 @kernel
 def _place(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
     mask = np.uint64(len(table) - 1)
@@ -158,47 +227,3 @@ def _resolve(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> Non
                 at = (at + ONE) & mask
             diagram.children[diagram.offsets[row] + nth] = child
             edge += 1
-
-
-# Expanded concepts with their successors, and the diagram that several such levels add up to.
-
-
-class Level(NamedTuple):
-    parents: Bitsets
-    successors: Successors
-
-
-def stack_levels(levels: Sequence[Level]) -> Level:
-    found = [level.successors for level in levels]
-    return Level(
-        np.concatenate([level.parents for level in levels]),
-        Successors(
-            offsets_of(np.concatenate([np.diff(part.offsets) for part in found])),
-            np.concatenate([part.intents for part in found]),
-            np.concatenate([part.supports for part in found]),
-        ),
-    )
-
-
-def in_order(level: Level) -> Successors:
-    """Each parent's successors in the order in which Bordat's kernel gives them."""
-    offsets, intents, supports = level.successors
-    rows = owners(offsets)
-    gains = intents & ~level.parents[rows]
-    words = (gains != 0).argmax(axis=1)
-    first = gains[np.arange(len(gains)), words]
-    order = np.lexsort([first & -first, words, rows])
-    return Successors(offsets, intents[order], supports[order])
-
-
-def join_levels(context: Context, concepts: Bitsets, levels: Sequence[Level]) -> Diagram:
-    """The `concepts` and all in the levels: each concept and edge once, however often met."""
-    parents = [np.repeat(own, np.diff(found.offsets), axis=0) for own, found in levels]
-    children = [found.intents for _, found in levels]
-    intents, places = distinct(np.concatenate([*parents, *children, concepts]))
-    supports = context.supports(intents)
-    order = np.argsort(-supports, kind="stable")
-    ends = np.argsort(order)[places[: -len(concepts)]].reshape(2, -1)
-    sources, targets = np.divmod(np.unique(ends[0] * len(order) + ends[1]), len(order))
-    offsets = offsets_of(np.bincount(sources, minlength=len(order)))
-    return Diagram(intents[order], supports[order], offsets, targets)

@@ -2,6 +2,10 @@
 
 The search meets the intents and pseudo-intents in lectic order, so that each set comes after all
 of its subsets. A set that respects the implications so far, yet is not closed, is the next premise.
+
+Guigues and Duquenne, "Familles minimales d'implications informatives résultant d'un tableau de
+données binaires", Mathématiques et Sciences Humaines 95, 1986. Janoštík, Konečný and Krajča,
+"LinCbO: fast algorithm for computation of the Duquenne-Guigues basis", Information Sciences, 2021.
 """
 
 from typing import NamedTuple
@@ -17,7 +21,7 @@ from latticedb.fca.rules import Rule, name_rules
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
-MAX_IMPLICATIONS = 100_000
+MAX_IMPLICATIONS = 100_000  # each slows the search for the next, so a runaway has to stop
 # Sets met between two looks at the limits and at Ctrl-C.
 _TURN = 2048
 _NONE = -1
@@ -90,7 +94,7 @@ def _search(
             if count > limit:
                 raise LimitError(
                     f"The basis takes more than {limit:,} {kind}. "
-                    "Ask for the frequent implications alone with --min-support."
+                    "Ask for the frequent implications alone with --min-support (min_support=)."
                 )
     return basis
 

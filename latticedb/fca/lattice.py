@@ -1,4 +1,4 @@
-"""A lattice in memory."""
+"""A lattice in memory, and the minimum support that cuts it to an iceberg."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,25 +17,18 @@ from latticedb.fca.diagram import Diagram, Level, build_diagram, join_levels
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
-# A minimum support as users give it.
-
 _SUPPORT = re.compile(r"(?P<count>[0-9]{1,15})|(?P<percent>[0-9]{0,3}\.?[0-9]{1,15}) ?%")
 
 
-def support_count(given: int | str, objects: int) -> int:
-    """A count, or a percentage of the objects rounded up."""
-    match = _SUPPORT.fullmatch(str(given).strip())
-    if not match or Fraction(match["percent"] or 0) > 100:
-        raise InputError(
-            f"A minimum support is a count such as 20, or a share such as 10%: not {given!r}."
-        )
-    return int(match["count"] or ceil(Fraction(match["percent"]) * objects / 100))
-
-
 class Lattice:
-    """The concepts of a context that have at least `min_support` objects, found when asked for.
+    """The concepts of a context, found when asked for.
 
     Iterating, `diagram` and the counts cover what has been computed: everything, after `build`.
+
+    Args:
+        context: The objects and their attributes.
+        min_support: Leave out concepts with fewer objects: a count such as 20, or a share such as
+            "10%", rounded up. What remains is an iceberg. The top always stays.
     """
 
     saving = False
@@ -55,22 +48,38 @@ class Lattice:
         return concepts_of(self.context, self.context.intents(self.context.all_objects))[0]
 
     def successors(self, concept: Concept) -> list[Concept]:
-        """The lower covers, in order of their first new attribute."""
+        """The lower covers that reach `min_support`, in order of their first new attribute.
+
+        Args:
+            concept: A concept of this lattice.
+        """
         return concepts_of(self.context, self.expand(concept.words).intents)
 
     def predecessors(self, concept: Concept) -> list[Concept]:
-        """The upper covers."""
+        """The upper covers, those with the most attributes first.
+
+        Args:
+            concept: A concept of this lattice.
+        """
         return predecessors(concept)
 
     def closure(self, attributes: Iterable[str]) -> Concept:
-        """The concept of the objects that have all these attributes."""
+        """The concept of the objects that have all these attributes, whatever its support.
+
+        Args:
+            attributes: One name or several. An unknown one raises `NotFoundError`.
+        """
         return closure(self.context, attributes)
 
     meet = staticmethod(meet)
     join = staticmethod(join)
 
     def expand(self, intents: Bitsets) -> Successors:
-        """The successors of a whole level of distinct concepts."""
+        """The successors of many concepts at once.
+
+        Args:
+            intents: Distinct closed intents, one a row, as `Concept.words` gives them.
+        """
         found = bordat.successors(self.context, intents, self.min_support)
         if self._built is None:
             self._levels.append(Level(intents.copy(), found))
@@ -84,7 +93,14 @@ class Lattice:
         jobs: int | None = None,
         progress: Progress = silent,
     ) -> Self:
-        """Compute every concept, or with `min_support` the iceberg."""
+        """Compute every concept and edge, and return this lattice.
+
+        Args:
+            min_support: A count or a share such as "10%", in place of the lattice's own.
+            max_concepts: Raise `LimitError` on finding more concepts than this.
+            jobs: How many threads to use; by default, one for each core. It changes only speed.
+            progress: Called with the stage, the concepts found so far, and None for the total.
+        """
         least = self._support(min_support)
         self._built = build_diagram(self.context, least, max_concepts, jobs, progress)
         self.min_support, self._levels = least, []
@@ -92,14 +108,17 @@ class Lattice:
 
     @property
     def diagram(self) -> Diagram:
+        """The concepts and edges computed so far, as arrays."""
         return self._built or join_levels(self.context, self.top.words, self._levels)
 
     @property
     def concept_count(self) -> int:
+        """How many concepts have been computed."""
         return len(self.diagram.supports)
 
     @property
     def edge_count(self) -> int:
+        """How many pairs of a concept and a successor have been computed."""
         return len(self.diagram.children)
 
     def __iter__(self) -> Iterator[Concept]:
@@ -116,3 +135,13 @@ class Lattice:
         from latticedb.draw.sketch import sketch_overview
 
         return to_svg(sketch_overview(self.context, self.min_support))
+
+
+def support_count(given: int | str, objects: int) -> int:
+    """A count, or a percentage of the objects rounded up."""
+    match = _SUPPORT.fullmatch(str(given).strip())
+    if not match or Fraction(match["percent"] or 0) > 100:
+        raise InputError(
+            f"A minimum support is a count such as 20, or a share such as 10%: not {given!r}."
+        )
+    return int(match["count"] or ceil(Fraction(match["percent"]) * objects / 100))

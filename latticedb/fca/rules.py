@@ -1,4 +1,8 @@
-"""Rules between attributes, and the Luxenburger basis of those that hold only in part."""
+"""Rules between attributes, and the Luxenburger basis of those that hold only in part.
+
+M. Luxenburger, "Implications partielles dans un contexte", Mathématiques, Informatique et Sciences
+Humaines 113, 1991.
+"""
 
 from dataclasses import dataclass
 

@@ -2,6 +2,8 @@
 
 Stability is the share of the extent's subsets that still give the same intent. Counting them is
 #P-complete, but a subset fails exactly when it lies within a successor's extent.
+
+Their paper is "Scalable estimates of concept stability", ICFCA 2014.
 """
 
 from typing import NamedTuple

@@ -1,7 +1,7 @@
-"""The context restricted to one extent.
+"""Subcontexts: the context restricted to one extent, as Bordat's step reads it.
 
-A *frame* lists the attributes that split an extent, each with its column over that extent alone.
-Frames shrink on the way down the lattice, so deep concepts cost a few word operations. They
+A subcontext lists the attributes that split an extent, each with its column over that extent
+alone. They shrink on the way down the lattice, so deep concepts cost a few word operations. They
 stack up in two flat pools, because allocating arrays would cost more than the work itself.
 """
 
@@ -14,7 +14,35 @@ from latticedb.arrays import Bitsets, Ints, offsets_of
 from latticedb.compiled import flat, inlined, kernel
 from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes
 
-_SORTED_BY = 32  # further attributes hardly change the order of the rows
+_SORTED_BY = 32  # attributes; further ones hardly change the order of the rows
+# Reading rows may cost this many times as much as masking columns, if it packs the extent into
+# one word: that pays further down.
+_PACKING_GAIN = 4
+
+
+class Subcontext(NamedTuple):
+    """Where a subcontext lies in the pools. A *slot* is an attribute's place in it."""
+
+    size: int  # how many attributes
+    width: int  # words in each column
+    columns: int  # in `words`
+    attributes: int  # in `numbers`: pairs of an attribute and its column's size
+    bases: int  # in `numbers`: for each word, where the objects of its bits are listed
+
+
+class Space(NamedTuple):
+    """One thread's pools and scratch arrays."""
+
+    words: Bitsets
+    numbers: Ints
+    slots: Ints  # attribute → its slot in the subcontext at hand, else -1
+    live: Bitsets  # the attributes of the subcontext at hand
+    shared: Bitsets  # the objects of the subcontext at hand that are in a column with others
+    occupied: Ints  # the places of an extent's words that are not zero
+    mask: Bitsets  # those words
+    covers: Ints  # the slots of the maximal columns
+    bounds: Ints  # cover i adds the attributes gains[bounds[i] : bounds[i + 1]]
+    gains: Ints
 
 
 class Incidence(NamedTuple):
@@ -67,33 +95,8 @@ def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
     return columns, all_objects
 
 
-class Frame(NamedTuple):
-    """Where one frame lies in the pools. A *slot* is an attribute's place in its frame."""
-
-    size: int  # how many attributes
-    width: int  # words in each column
-    columns: int  # in `words`
-    attributes: int  # in `numbers`: pairs of an attribute and its column's size
-    bases: int  # in `numbers`: for each word, where the objects of its bits are listed
-
-
-class Space(NamedTuple):
-    """One thread's pools and scratch arrays."""
-
-    words: Bitsets
-    numbers: Ints
-    slots: Ints  # attribute → its slot in the frame at hand, else -1
-    live: Bitsets  # the attributes of the frame at hand
-    shared: Bitsets  # the objects of the frame at hand that are in a column with others
-    occupied: Ints  # the places of an extent's words that are not zero
-    mask: Bitsets  # those words
-    covers: Ints  # the slots of the maximal columns
-    bounds: Ints  # cover i adds the attributes gains[bounds[i] : bounds[i + 1]]
-    gains: Ints
-
-
 def make_space(incidence: Incidence, spare: int = 0) -> Space:
-    """Room for an extent, the whole context, any one frame, and `spare` more in each pool."""
+    """Room for an extent, the whole context, any one subcontext, and `spare` more in each pool."""
     intent_words, (attributes, words) = incidence.rows.shape[1], incidence.columns.shape
     return Space(
         np.empty(words + 2 * attributes * words + spare, np.uint64),
@@ -110,8 +113,8 @@ def make_space(incidence: Incidence, spare: int = 0) -> Space:
 
 
 @inlined
-def whole_frame(incidence: Incidence, space: Space) -> Frame:
-    """The frame of the whole context. The words before its columns are left for an extent."""
+def whole_context(incidence: Incidence, space: Space) -> Subcontext:
+    """The context as its own subcontext. The words before its columns are left for an extent."""
     objects, (size, width) = len(incidence.rows), incidence.columns.shape
     words, numbers, columns = flat(space.words), flat(space.numbers), flat(incidence.columns)
     for number in range(objects):
@@ -122,12 +125,12 @@ def whole_frame(incidence: Incidence, space: Space) -> Frame:
         numbers[objects + width + 2 * attribute] = attribute
     for word in range(size * width):
         words[width + word] = columns[word]
-    return Frame(size, width, width, objects + width, objects)
+    return Subcontext(size, width, width, objects + width, objects)
 
 
 @inlined
-def has_room(incidence: Incidence, space: Space, parent: Frame) -> bool:
-    """Whether any frame narrowed from `parent` fits in the pools."""
+def has_room(incidence: Incidence, space: Space, parent: Subcontext) -> bool:
+    """Whether any subcontext narrowed from `parent` fits in the pools."""
     attributes = len(incidence.columns)
     words = parent.columns + (parent.size + attributes) * parent.width
     numbers = parent.attributes + 2 * parent.size + 65 * parent.width + 2 * attributes
@@ -136,9 +139,9 @@ def has_room(incidence: Incidence, space: Space, parent: Frame) -> bool:
 
 @inlined
 def narrow(
-    incidence: Incidence, space: Space, parent: Frame, extent: int, min_support: int
-) -> tuple[Frame, int]:
-    """The frame and the size of the part of `parent` whose bits start at words[extent].
+    incidence: Incidence, space: Space, parent: Subcontext, extent: int, min_support: int
+) -> tuple[Subcontext, int]:
+    """The subcontext and the size of the part of `parent` whose bits start at words[extent].
 
     It keeps the attributes that some but not all of the part has, and at least `min_support`.
     """
@@ -150,18 +153,17 @@ def narrow(
         width += size > 0
         support += size
     least = max(min_support, 1)
-    # Reading the rows again also packs the extent into fewer words, which pays further down.
-    gain = 4 if width > 1 and support <= 64 else 1
+    gain = _PACKING_GAIN if width > 1 and support <= 64 else 1
     if support * incidence.row_cost < gain * parent.size * width:
-        frame = _from_rows(incidence, space, parent, extent, width, support)
-        return _keep_splitting(space, frame, least, support), support
+        subcontext = _from_rows(incidence, space, parent, extent, width, support)
+        return _keep_splitting(space, subcontext, least, support), support
     return _from_columns(space, parent, extent, width, least, support), support
 
 
 @inlined
 def _from_columns(
-    space: Space, parent: Frame, extent: int, width: int, least: int, support: int
-) -> Frame:
+    space: Space, parent: Subcontext, extent: int, width: int, least: int, support: int
+) -> Subcontext:
     """Mask the parent's columns, and drop the words in which the extent has no object."""
     words, numbers, occupied = flat(space.words), flat(space.numbers), flat(space.occupied)
     columns, mask = parent.columns + parent.size * parent.width, flat(space.mask)
@@ -182,13 +184,13 @@ def _from_columns(
         numbers[attributes + 2 * kept] = numbers[parent.attributes + 2 * slot]
         numbers[attributes + 2 * kept + 1] = count
         kept += (count >= least) & (count < support)
-    return Frame(kept, width, columns, attributes, bases)
+    return Subcontext(kept, width, columns, attributes, bases)
 
 
 @inlined
 def _from_rows(
-    incidence: Incidence, space: Space, parent: Frame, extent: int, occupied: int, support: int
-) -> Frame:
+    incidence: Incidence, space: Space, parent: Subcontext, extent: int, occupied: int, support: int
+) -> Subcontext:
     """Number the extent's objects afresh, and fill the columns from their rows."""
     words, numbers, slots = flat(space.words), flat(space.numbers), flat(space.slots)
     starts, crosses = flat(incidence.starts), flat(incidence.crosses)
@@ -210,11 +212,13 @@ def _from_rows(
             words[columns + slots[attribute] * width + (rank >> 6)] |= bit
     for slot in range(size):
         slots[numbers[attributes + 2 * slot]] = -1
-    return Frame(size, width, columns, attributes, objects + support)
+    return Subcontext(size, width, columns, attributes, objects + support)
 
 
 @inlined
-def _list_objects(space: Space, parent: Frame, extent: int, occupied: int, target: int) -> None:
+def _list_objects(
+    space: Space, parent: Subcontext, extent: int, occupied: int, target: int
+) -> None:
     words, numbers = flat(space.words), flat(space.numbers)
     for word in range(occupied):
         at = space.occupied[word]
@@ -226,15 +230,15 @@ def _list_objects(space: Space, parent: Frame, extent: int, occupied: int, targe
 
 
 @inlined
-def _keep_splitting(space: Space, frame: Frame, least: int, support: int) -> Frame:
-    words, numbers, width, kept = flat(space.words), flat(space.numbers), frame.width, 0
-    for slot in range(frame.size):
+def _keep_splitting(space: Space, subcontext: Subcontext, least: int, support: int) -> Subcontext:
+    words, numbers, width, kept = flat(space.words), flat(space.numbers), subcontext.width, 0
+    for slot in range(subcontext.size):
         count = 0
         for word in range(width):
-            bits = words[frame.columns + slot * width + word]
-            words[frame.columns + kept * width + word] = bits
+            bits = words[subcontext.columns + slot * width + word]
+            words[subcontext.columns + kept * width + word] = bits
             count += popcount(bits)
-        numbers[frame.attributes + 2 * kept] = numbers[frame.attributes + 2 * slot]
-        numbers[frame.attributes + 2 * kept + 1] = count
+        numbers[subcontext.attributes + 2 * kept] = numbers[subcontext.attributes + 2 * slot]
+        numbers[subcontext.attributes + 2 * kept + 1] = count
         kept += (count >= least) & (count < support)
-    return Frame(kept, width, frame.columns, frame.attributes, frame.bases)
+    return Subcontext(kept, width, subcontext.columns, subcontext.attributes, subcontext.bases)

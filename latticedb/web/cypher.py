@@ -9,7 +9,7 @@ from latticedb.query.running import read_parameter
 from latticedb.query.shipped import ShippedQuery, shipped_queries
 from latticedb.web.parameters import Db, Name
 
-SHOWN_ROWS = 1000
+SHOWN_ROWS = 1000  # a longer table makes the page slow
 router = APIRouter()
 
 

@@ -11,15 +11,18 @@ from pydantic import BaseModel, Field
 from latticedb.content import Content
 from latticedb.database.browsing import Census
 from latticedb.draw import parts
-from latticedb.draw.labels import shortened, text_width
+from latticedb.draw.labels import label_lines, text_width
 from latticedb.draw.layout import Box, place
 from latticedb.draw.parts import Part
+from latticedb.fca.bitsets import from_bytes, named
 from latticedb.fca.concept import Concept
+from latticedb.fca.diagram import own_attributes
 from latticedb.web.lattices import kind_of
 from latticedb.web.parameters import Stored
 
 _RADIUS, _PICTURE_RADIUS, _LINE, _MARGIN = 18, 30, 16, 14  # pixels
-_LINES, _LETTERS, _SHARES, _PICTURES = 2, 30, 40, 3
+_LINES, _LETTERS = 2, 30  # of a label; selecting the concept shows the rest
+_SHARES, _PICTURES = 40, 3  # the classes, and the thumbnails, that one node has room for
 router = APIRouter()
 
 
@@ -84,11 +87,10 @@ def diagram(lattice: Stored, view: View) -> dict[str, Any]:
 
 def _reduced_labels(part: Part) -> dict[Concept, list[str]]:
     """An attribute is written where it first appears."""
-    inherited: list[set[str]] = [set() for _ in part.concepts]
-    for upper, lower in part.edges:
-        inherited[lower].update(part.concepts[upper].intent)
-    pairs = zip(part.concepts, inherited, strict=True)
-    return {concept: _without(concept, known) for concept, known in pairs}
+    names = part.concepts[0].context.attributes
+    intents = from_bytes([one.bits for one in part.concepts], len(names))
+    labels = named(own_attributes(intents, part.edges), names)
+    return dict(zip(part.concepts, map(list, labels), strict=True))
 
 
 def _far_labels(part: Part, focus: Concept | None, path: list[Concept]) -> dict[Concept, list[str]]:
@@ -135,10 +137,7 @@ def _node(content: Content, concept: Concept, attributes: list[str], step: int |
 
 
 def _label(names: list[str]) -> Label:
-    shown = names if len(names) <= _LINES else names[: _LINES - 1]
-    lines = [shortened(one, _LETTERS) for one in shown]
-    if shown is not names:
-        lines.append(f"and {len(names) - len(shown):,} more")
+    lines = label_lines(names, _LINES, _LINES - 1, _LETTERS)
     return Label(lines, max(map(text_width, lines), default=0) + _MARGIN, _LINE * len(lines))
 
 

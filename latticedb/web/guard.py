@@ -7,8 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_UPLOAD = 100_000_000
-MAX_JSON = 2_000_000
+MAX_UPLOAD = 100_000_000  # bytes; an upload is held in memory
+MAX_JSON = 2_000_000  # bytes; far more than the page ever sends
 
 # Any port, since an SSH tunnel may change it. A name that merely resolves to loopback is refused.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")

@@ -1,4 +1,4 @@
-"""The lattices in the store, and what is in one."""
+"""The lattices in the store, what is in one, and one concept in full."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from fastapi import APIRouter, Body, Response
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
 from latticedb.database.browsing import Census, Match, search
+from latticedb.draw.parts import largest
 from latticedb.errors import NotFoundError
 from latticedb.fca.concept import Concept
 from latticedb.formats.images import png_bytes, read_image
@@ -16,7 +17,8 @@ from latticedb.images.cleaning import cropped
 from latticedb.web.guard import MAX_UPLOAD
 from latticedb.web.parameters import Db, Stored
 
-_MATCHES = 6
+# How long the page's lists get: search results, a concept's objects, and its covers on each side.
+_MATCHES, _OBJECTS, _COVERS = 6, 60, 100
 router = APIRouter()
 
 
@@ -27,6 +29,14 @@ class Field:
     name: str
     categories: tuple[str, ...] | None
     span: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Cover:
+    """`change` is the attributes that it has more, or fewer."""
+
+    change: list[str]
+    support: int
 
 
 @router.get("/lattices")
@@ -59,35 +69,12 @@ def picture(lattice: Stored, name: str) -> Response:
     return Response(png_bytes(pixels), media_type="image/png")
 
 
-def kind_of(content: Content) -> str | None:
-    return content.recipe.get("kind")
-
-
-def _fields(content: Content) -> list[Field]:
-    fields = []
-    for column, values in zip(Recipe.of(content).reader.columns, content.features.T, strict=True):
-        known = values[~np.isnan(values)].tolist()
-        span = (min(known), max(known)) if known and column.categories is None else None
-        fields.append(Field(column.name, column.categories, span))
-    return fields
-
-
-# One concept in full. Asking for it expands it through the store.
-
-_OBJECTS, _COVERS = 60, 100
-
-
-@dataclass(frozen=True)
-class Cover:
-    """`change` is the attributes that it has more, or fewer."""
-
-    change: list[str]
-    support: int
-
-
 @router.post("/concept")
 def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:
-    """The largest concept with these attributes. Long lists come cut, beside their counts."""
+    """The largest concept with these attributes, expanded through the store.
+
+    Long lists come cut, beside their counts.
+    """
     census, found = Census(lattice.content), lattice.closure(intent)
     stored_before = lattice.head.writes
     below, above = lattice.successors(found), lattice.predecessors(found)
@@ -105,7 +92,20 @@ def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> 
 
 
 def _covers(census: Census, concept: Concept, covers: list[Concept]) -> list[Cover]:
-    largest = sorted(covers, key=lambda cover: -cover.support)[:_COVERS]
     return [
-        Cover(sorted({*one.intent} ^ {*concept.intent}), census.support(one)) for one in largest
+        Cover(sorted({*one.intent} ^ {*concept.intent}), census.support(one))
+        for one in largest(covers, _COVERS)
     ]
+
+
+def kind_of(content: Content) -> str | None:
+    return content.recipe.get("kind")
+
+
+def _fields(content: Content) -> list[Field]:
+    fields = []
+    for column, values in zip(Recipe.of(content).reader.columns, content.features.T, strict=True):
+        known = values[~np.isnan(values)].tolist()
+        span = (min(known), max(known)) if known and column.categories is None else None
+        fields.append(Field(column.name, column.categories, span))
+    return fields

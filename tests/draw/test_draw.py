@@ -11,13 +11,13 @@ from PIL import Image
 from latticedb.draw import layout
 from latticedb.draw.labels import RADIUS
 from latticedb.draw.layout import Box, place
+from latticedb.draw.parts import support_that_fits
 from latticedb.draw.picture import picture_bytes, to_png, to_svg
 from latticedb.draw.sketch import (
     sketch_lattice,
     sketch_neighbourhood,
     sketch_overview,
     sketch_path,
-    support_that_fits,
 )
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.concept import closure

@@ -4,7 +4,7 @@ import pytest
 from latticedb.errors import InputError, LimitError, NotFoundError
 from latticedb.fca import descent, diagram
 from latticedb.fca.bitsets import pack
-from latticedb.fca.bordat import successors
+from latticedb.fca.bordat import lower_covers, successors
 from latticedb.fca.context import Context, class_counts
 from latticedb.fca.diagram import build_diagram
 from tests.oracles import NAVIGALA_TABLE_1, as_sets, brute_force, diagram_as_sets, random_matrix
@@ -110,3 +110,15 @@ def test_a_context_refuses_what_is_not_one(arguments, message):
 def test_an_unknown_attribute_is_named():
     with pytest.raises(NotFoundError, match="'z'"):
         NAVIGALA_TABLE_1.attribute_set(["a1", "z"])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (20, 8), (130, 7), (30, 90)])
+def test_the_fast_step_gives_what_the_plain_one_does(shape):
+    matrix = np.random.default_rng(0).random(shape) < min(0.5, 8 / shape[1])
+    context, columns = Context(matrix), [set(np.flatnonzero(column)) for column in matrix.T]
+    intents = build_diagram(context).intents
+    found = successors(context, intents)
+    children = as_sets(found.intents, shape[1])
+    for row, extent in enumerate(as_sets(context.extents(intents), shape[0])):
+        fast = children[found.offsets[row] : found.offsets[row + 1]]
+        assert fast == lower_covers(columns, set(extent))
