@@ -30,14 +30,13 @@ from latticedb.formats.images import labelled_pictures, read_image
 from latticedb.formats.samples import Pictures
 from latticedb.images.copies import kanungo
 from latticedb.options import TrainOptions
-from latticedb.spotting.background import without_text
 from latticedb.spotting.boxes import Box, Hit, overlaps
 from latticedb.spotting.examples import read_boxes
 from latticedb.spotting.ink import dark_on_light, ink_mask
-from latticedb.spotting.naming import find_pieces
+from latticedb.spotting.pieces import find_pieces
 from latticedb.spotting.pyramid import levels_of
 from latticedb.spotting.scoring import LEAST_OVERLAP, Score, score_hits
-from latticedb.spotting.search import find_matches
+from latticedb.spotting.search import find_matches, without_text
 from latticedb.spotting.spotter import Spotter, legend_of
 from scripts.template_matching import TemplateMatcher, at_best_thresholds
 
@@ -45,8 +44,8 @@ DEVELOPMENT = {"floorplan": 4, "pid": 1}
 """How many sheets, in order of name, may be studied. The rest are held out."""
 ANGLE_STEPS = {"floorplan": 15, "pid": 90}
 """Only the baseline is told that piping symbols stand square to the sheet."""
-SKEW = 2.0
-A0 = (9933, 14043)
+SKEW = 2.0  # degrees, as of a sheet laid carelessly on a scanner
+A0 = (9933, 14043)  # pixels at 300 dpi
 
 Boxes = dict[str, list[Hit]]
 Damage = Callable[[Grey, np.random.Generator], Grey]

@@ -17,10 +17,10 @@ from latticedb.spotting.overlaps import apart
 from latticedb.spotting.scoring import score_hits
 
 SCALES = (0.85, 1.0, 1.2, 1.45)
-_THRESHOLDS = np.arange(0.5, 1, 0.02)
-_MARGIN = 2
-_WORKING_SIZE = 32
-_PER_CLASS = 2
+_THRESHOLDS = np.arange(0.5, 1, 0.02)  # correlations, among which each class gets its best
+_MARGIN = 2  # reduced pixels of paper around a template
+_WORKING_SIZE = 32  # pixels along the usual example; the time grows with its square
+_PER_CLASS = 2  # examples; each is tried at every scale and angle
 _WORTH = 0.3
 """Hits raise the total F1 while their precision is over half of it."""
 

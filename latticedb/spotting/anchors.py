@@ -1,7 +1,8 @@
 """Anchors: parts of a drawing that fix a position, a size and a direction.
 
 Laying one of an example's anchors on a like anchor of the sheet proposes a pose for the whole
-example, at any scale and rotation, without a search over either.
+example, at any scale and rotation, without a search over either. This is alignment: Huttenlocher
+and Ullman, "Recognizing solid objects by alignment with an image", IJCV 5, 1990.
 """
 
 import cmath
@@ -18,12 +19,15 @@ from latticedb.arrays import Floats
 from latticedb.spotting.edges import Edges
 from latticedb.spotting.ink import Mask
 
-_SHORTEST_SIDE = 7
-_LEAST_SPAN = 3
-_NOTCH = (0.0, math.radians(120))
+SLACK = 1.5  # pixels that a straight side may bend, as its staircase of pixels does
+_SHORTEST_SIDE = 7  # pixels; a shorter side gives too rough a direction
+_LEAST_SPAN = 3  # pixels; a smaller blob has no shape
+_NOTCH = (0.0, math.radians(120))  # the opening of a notch; a wider one is only a bend
+_NOTCH_DEPTH = 1.5  # reaches from a notch to where the centre lines meet
+_OUTER_CORNER, _INNER_CORNER = 0.7, 1.5  # reaches; a sharp corner would add without bound
 
 
-class Kind(IntEnum):
+class AnchorKind(IntEnum):
     REGION = 0
     """Paper that strokes enclose."""
     COMPONENT = 1
@@ -39,7 +43,7 @@ class Kind(IntEnum):
 class Anchor(NamedTuple):
     """`frame` (2 × 3) takes the unit disc, or for a side the unit x axis, to the part."""
 
-    kind: Kind
+    kind: AnchorKind
     roundness: float
     size: float
     frame: Floats
@@ -50,11 +54,11 @@ class Anchor(NamedTuple):
         return 2 * self.kind + self.roundness
 
 
-def find_anchors(edges: Edges, largest: float, slack: float = 1.5) -> list[Anchor]:
+def find_anchors(edges: Edges, largest: float, slack: float = SLACK) -> list[Anchor]:
     """The anchors up to `largest` pixels across. A side bends by at most `slack` pixels."""
     anchors: list[Anchor] = []
     for outline, is_hole in _outlines(edges.mask):
-        kind = Kind.REGION if is_hole else Kind.COMPONENT
+        kind = AnchorKind.REGION if is_hole else AnchorKind.COMPONENT
         if _LEAST_SPAN <= max(cv2.boundingRect(outline)[2:]) <= largest:
             anchors.extend(_blob(kind, edges.centres(outline)))
         corners = cv2.approxPolyDP(outline, slack, closed=True).reshape(-1, 2).tolist()
@@ -62,14 +66,16 @@ def find_anchors(edges: Edges, largest: float, slack: float = 1.5) -> list[Ancho
         anchors.extend(_bays(corners, edges.reach, largest))
     for outline, is_hole in _outlines(_fills(edges)):
         if not is_hole and max(cv2.boundingRect(outline)[2:]) <= largest:
-            anchors.extend(_blob(Kind.FILL, outline.astype(np.float64)))
+            anchors.extend(_blob(AnchorKind.FILL, outline.astype(np.float64)))
     return anchors
 
 
 def components(edges: Edges) -> list[Anchor]:
     """Only the anchors of connected ink."""
     outlines = (outline for outline, is_hole in _outlines(edges.mask) if not is_hole)
-    return [anchor for line in outlines for anchor in _blob(Kind.COMPONENT, edges.centres(line))]
+    return [
+        anchor for line in outlines for anchor in _blob(AnchorKind.COMPONENT, edges.centres(line))
+    ]
 
 
 def _outlines(mask: Mask) -> Iterator[tuple[NDArray[np.int32], bool]]:
@@ -89,7 +95,7 @@ def _fills(edges: Edges) -> Mask:
     return np.asarray(cv2.morphologyEx(edges.mask, cv2.MORPH_OPEN, disc))
 
 
-def _blob(kind: Kind, points: Floats) -> Iterator[Anchor]:
+def _blob(kind: AnchorKind, points: Floats) -> Iterator[Anchor]:
     """The ellipse of inertia of the convex hull, which ignores dents made by text and stubs."""
     moments = cv2.moments(cv2.convexHull(points.astype(np.float32)))
     area = moments["m00"]
@@ -119,7 +125,7 @@ def _sides(corners: list[list[float]], reach: float, largest: float) -> Iterator
         x, y = x0 + start * ux + reach * uy, y0 + start * uy - reach * ux
         if span >= _SHORTEST_SIDE:
             frame = [[span * ux, -span * uy, x], [span * uy, span * ux, y]]
-            yield Anchor(Kind.SIDE, 0.0, span, np.array(frame))
+            yield Anchor(AnchorKind.SIDE, 0.0, span, np.array(frame))
 
 
 def _bays(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
@@ -129,14 +135,17 @@ def _bays(corners: list[list[float]], reach: float, largest: float) -> Iterator[
         before, after = points[index - 1] - point, points[(index + 1) % len(points)] - point
         if before and after and _NOTCH[0] < cmath.phase(before / after) < _NOTCH[1]:
             opening = before / abs(before) + after / abs(after)
-            notches.append((index, point - 1.5 * reach * opening / abs(opening)))
+            notches.append((index, point - _NOTCH_DEPTH * reach * opening / abs(opening)))
     for (first, start), (second, end) in zip(notches, notches[1:] + notches[:1], strict=True):
         step = end - start
         if (second - first) % len(points) > 1 and _SHORTEST_SIDE <= abs(step) <= largest:
             frame = [[step.real, -step.imag, start.real], [step.imag, step.real, start.imag]]
-            yield Anchor(Kind.BAY, 0.0, abs(step), np.array(frame))
+            yield Anchor(AnchorKind.BAY, 0.0, abs(step), np.array(frame))
 
 
 def _corner(ax: float, ay: float, bx: float, by: float) -> float:
     """How many reaches a corner adds to a side: the tangent of half the turn, within bounds."""
-    return min(0.7, max(-1.5, math.tan(math.atan2(ay * bx - ax * by, ax * bx + ay * by) / 2)))
+    return min(
+        _OUTER_CORNER,
+        max(-_INNER_CORNER, math.tan(math.atan2(ay * bx - ax * by, ax * bx + ay * by) / 2)),
+    )

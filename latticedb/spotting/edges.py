@@ -19,10 +19,12 @@ INK = 255
 TURN = 240
 """An edge pixel holds the direction from ink to paper, in this many steps to the full turn."""
 
-SECTORS = 16
+SAME_WAY = 35  # degrees within which two edges face alike; normals of small shapes are rough
+SECTORS = 16  # directions in `Edges.nearby`: one bit each of a uint16
 SPREADS = (2, 3, 5)
 """How far from an edge, in pixels, each layer of `Edges.nearby` reports it."""
 
+_SMOOTHING = 0.8  # pixels; evens out the staircase of a slanted edge
 _STEP = TURN // SECTORS
 _SECTOR_BITS = np.array(
     [
@@ -80,5 +82,5 @@ class Edges:
 
     @cached_property
     def _slopes(self) -> tuple[NDArray[np.int16], ...]:
-        smooth = cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), 0.8)
+        smooth = cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), _SMOOTHING)
         return tuple(map(np.asarray, cv2.spatialGradient(smooth)))

@@ -1,4 +1,8 @@
-"""Settle a proposed pose on the sheet's edges, and measure how well the two agree."""
+"""Settle a proposed pose on the sheet's edges, and measure how well the two agree.
+
+The fit is iterative closest point with point-to-line distances: Chen and Medioni, "Object modelling
+by registration of multiple range images", Image and Vision Computing 10, 1992.
+"""
 
 import math
 
@@ -7,7 +11,7 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
 from latticedb.compiled import kernel
-from latticedb.spotting.edges import INK, TURN
+from latticedb.spotting.edges import INK, SAME_WAY, TURN
 from latticedb.spotting.proposals import MOST_STRETCH, sector_of, size_and_stretch
 from latticedb.spotting.templates import GAP, GRID, NX, NY, OUTER, SPAN, WRITTEN, X, Y
 
@@ -18,11 +22,18 @@ share of its straight edges that run on; how many edge pixels it accounts for; a
 
 _COS = np.cos((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
 _SIN = np.sin((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
-_PARALLEL = math.cos(math.radians(35))
+_PARALLEL = math.cos(math.radians(SAME_WAY))
+# An edge may stray by so many pixels, for the grid, and this share of the size, for the hand.
+_STRAY_PIXELS, _STRAY_SHARE = 1.2, 0.022
 # Probes used, search range in tolerances, and the share that must find an edge to go on.
 _ROUNDS = ((40, 2.2, 0.6), (40, 1.5, 0.65), (96, 1.2, 0.65), (192, 1.0, 0.6))
-_STIFFNESS = 0.05
-_LEGIBLE = 16
+_STIFFNESS = 0.05  # damping, in probes: what the edges leave open, as a circle's angle, stays put
+_THINNEST, _THICKEST = 0.5, 2  # the pen's reach: in pixels, and as a multiple of the sheet's
+_LEGIBLE = 16  # size in reaches; a smaller symbol has no room for writing
+_WRITING_RANGE = 1.5  # tolerances; other words have their strokes elsewhere
+_STRAY_COST = 0.5  # of a probe, when its edge lies a whole tolerance off
+_ROUNDING = 0.5  # pixels of offset that cost nothing
+_FEWEST_BEYOND = 24  # probes that overrun is a share of, so that one stray line weighs little
 
 
 @kernel
@@ -54,7 +65,7 @@ def fit_poses(
 @kernel
 def tolerance(size: float) -> float:
     """How far an edge of a symbol of this size may stray, in pixels."""
-    return 1.2 + 0.022 * size
+    return _STRAY_PIXELS + _STRAY_SHARE * size
 
 
 @kernel
@@ -114,7 +125,7 @@ def _align(probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float)
         _solve(system)
         for i in range(6):
             pose[i // 3, i % 3] += system[i, 7]
-        reach = min(max(reach + system[6, 7], 0.5), 2 * usual)
+        reach = min(max(reach + system[6, 7], _THINNEST), _THICKEST * usual)
         if not size_and_stretch(pose)[1] <= MOST_STRETCH:
             return 0.0
     return reach
@@ -151,9 +162,9 @@ def share_found(
         x, y, nx, ny = place(probe, pose, reach)
         offset = abs(edge_offset(codes, x, y, nx, ny, limit))
         if probe[WRITTEN]:
-            found += size > _LEGIBLE * reach and _is_marked(codes, x, y, 1.5 * limit)
+            found += size > _LEGIBLE * reach and _is_marked(codes, x, y, _WRITING_RANGE * limit)
         elif math.isfinite(offset):
-            found += 1 - 0.5 * min(1.0, max(0.0, offset - 0.5) / limit)
+            found += 1 - _STRAY_COST * min(1.0, max(0.0, offset - _ROUNDING) / limit)
         elif probe[GAP] * size < 2 * reach + 1:
             continue
         elif probe[OUTER] and 0 <= y < codes.shape[0] - 1 and 0 <= x < codes.shape[1] - 1:
@@ -180,7 +191,7 @@ def share_overrun(beyond: Floats, pose: Floats, codes: NDArray[np.uint8], reach:
                 far_side = edge_offset(codes, x + back * nx, y + back * ny, -nx, -ny, reach + 1)
                 met += math.isfinite(far_side)
             tried += 1
-    return met / max(tried, 24)
+    return met / max(tried, _FEWEST_BEYOND)
 
 
 @kernel

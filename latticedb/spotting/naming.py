@@ -1,94 +1,88 @@
-"""The lattice classifier names or rejects each match and each piece."""
+"""Whether a match or a piece counts, and as what.
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+The sheet's clearest symbols set the threshold that a match's fit has to pass. The lattice
+classifier then names it, and moves its margin over that threshold up or down.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
 from latticedb.arrays import Floats, Grey
 from latticedb.classify.answer import Answer, Status
-from latticedb.messages import Progress, silent
-from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.doubt import Bar
+from latticedb.spotting.boxes import Hit
 from latticedb.spotting.examples import NEGATIVE
-from latticedb.spotting.ink import Mask, stroke_width
-from latticedb.spotting.pyramid import LARGEST, Level, tiles
+from latticedb.spotting.overlaps import settle
+from latticedb.spotting.pieces import Piece
 from latticedb.spotting.search import Match
 
-# Pieces of ink that stand apart once text and long lines are gone.
-#
-# They need no template, so they find the symbols that no two people draw alike.
+# The fit that a match needs, from 0 to 1.
+_LEAST_FIT = 0.72  # at the sheet's usual size and shape
+_SURE_FIT = 0.85  # to be among the matches that say what is usual
+_ODD_SCALE, _ODD_STRETCH = 0.18, 0.16  # more, at the oddest: chance fits come in any size and shape
+_LUCK = 0.8  # more, for each unit of tolerance over size
 
-# In stroke widths.
-_LONG_LINES = (25, 60)
-_GAPS = (2, 8)
-_SMALLEST = 10
+# How odd a size or a stretch is, in natural logarithms of ratios.
+_SCALE_SLACK, _STRETCH_SLACK = 0.15, 0.04  # never odd, even if the sure matches all agree
+_SCALE_DEVIATIONS, _STRETCH_DEVIATIONS = 2, 3  # nor are so many of their median deviations
+_SCALE_RAMP, _STRETCH_RAMP = 0.6, 0.2  # from there to the oddest
+_ODDEST_PIECE = 1 / 3  # of that ramp; a piece has no fit to make up for its size
 
-
-class Piece(NamedTuple):
-    """In the sheet's pixels. `size` is the diameter."""
-
-    box: Box
-    hull: Floats
-    size: float
-
-
-def find_pieces(levels: Sequence[Level], progress: Progress = silent) -> list[Piece]:
-    """The largest first. Pieces are cut in several ways, and so may overlap."""
-    pieces: dict[Box, Piece] = {}
-    for level, (rows, columns) in tiles(levels, "Cutting the sheet", progress):
-        for outline in _outlines(np.ascontiguousarray(level.drawing[rows, columns])):
-            hull = (outline + np.array([columns.start, rows.start]) + 0.5) * level.zoom - 0.5
-            size = 2 * cv2.minEnclosingCircle(hull.astype(np.float32))[1]
-            box = Box.around(hull, level.zoom.mean())
-            if size >= level.smallest * level.zoom.mean():
-                pieces.setdefault(box, Piece(box, hull, size))
-    return sorted(pieces.values(), key=lambda piece: -piece.size)
+# What the classifier's answer adds to a match's margin, in units of fit.
+AGREED = 0.05  # it names the template's own class
+_UNKNOWN = -0.05  # it finds the crop unknown, as noise can make it do
+_OTHER_CLASS = -0.07  # it names another class
+_UNKNOWN_AND_OTHER = -0.09  # both
+_TELLING_LENGTH = 500  # edge pixels for agreement to count in full
+_SURE_MARGIN = 0.2  # from here on, the fit gives its whole half of the confidence
 
 
-def _outlines(tile: Mask) -> Iterator[Floats]:
-    stroke = max(2, round(stroke_width(tile)))
-    for length in _LONG_LINES:
-        loose = (tile > _lines(tile, length * stroke, stroke)).view(np.uint8)
-        for gap in _GAPS:
-            yield from _clusters(loose, gap * stroke, stroke)
+@dataclass(frozen=True)
+class Threshold:
+    """How well a match has to fit on one sheet.
+
+    The fields are logarithms: the usual size over the example's, how far that varies, and the most
+    stretch that is usual.
+    """
+
+    scale: float
+    spread: float
+    stretch: float
+
+    @classmethod
+    def of(cls, matches: Sequence[Match]) -> Self:
+        sure = [match for match in matches if match.fit > _SURE_FIT + _luck(match)]
+        sure.sort(key=lambda match: -match.length * (match.fit - _LEAST_FIT))
+        sure = [sure[index] for index in settle(sure)]
+        scales = np.log([match.size / match.template.diameter for match in sure] or [1.0])
+        stretches = np.log([match.stretch for match in sure] or [1.0])
+        usual = float(np.median(scales))
+        return cls(
+            usual,
+            _SCALE_SLACK + _SCALE_DEVIATIONS * float(np.median(np.abs(scales - usual))),
+            _STRETCH_SLACK + _STRETCH_DEVIATIONS * float(np.median(stretches)),
+        )
+
+    def margin(self, match: Match) -> float:
+        """By how much the match fits better than one of its size and shape has to."""
+        odd_scale = self.odd_scale(match.size / match.template.diameter)
+        odd_stretch = _ramp((math.log(match.stretch) - self.stretch) / _STRETCH_RAMP)
+        needed = _LEAST_FIT + _luck(match) + _ODD_SCALE * odd_scale + _ODD_STRETCH * odd_stretch
+        return match.fit - needed
+
+    def odd_scale(self, ratio: float) -> float:
+        """From 0 to 1: how unusual it is here to be so many times the size of an example."""
+        scale = math.log(ratio)
+        # An example may have been cut from a sheet like this, whatever the scale of the others.
+        beyond = min(abs(scale - self.scale) - self.spread, abs(scale) - _SCALE_SLACK)
+        return _ramp(beyond / _SCALE_RAMP)
 
 
-def _lines(mask: Mask, length: int, stroke: int) -> Mask:
-    """Lines across and down. Widening them first lets in those that a skewed scan has tilted."""
-    wide = cv2.dilate(mask, np.ones((stroke | 1, stroke | 1), np.uint8))
-    across, down = (
-        cv2.morphologyEx(wide, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
-        for shape in ((1, length | 1), (length | 1, 1))
-    )
-    return np.asarray(cv2.bitwise_or(across, down))
-
-
-def _clusters(mask: Mask, gap: int, stroke: int) -> Iterator[Floats]:
-    """The convex hulls of the groups of ink that no wider gap divides."""
-    grown = cv2.dilate(mask, np.ones((gap | 1, gap | 1), np.uint8))
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
-    for label, (x, y, width, height, _) in enumerate(stats.tolist()):
-        short, long = sorted((width - gap, height - gap))
-        if label and short > 3 * stroke and _SMALLEST * stroke <= long <= LARGEST:
-            window = np.s_[y : y + height, x : x + width]
-            points = cv2.findNonZero(mask[window] * (labels[window] == label))
-            yield cv2.convexHull(points).reshape(-1, 2) + np.array([x, y], dtype=np.float64)
-
-
-AGREED = 0.05
-"""What the classifier adds to a match's margin when it names the template's own class."""
-
-_UNKNOWN = -0.05
-_UNKNOWN_AND_OTHER = -0.09
-_OTHER_CLASS = -0.07
-_TELLING_LENGTH = 500
-_SURE_MARGIN = 0.2
-_ODDEST_PIECE = 1 / 3
-
-
-class Named(NamedTuple):
+class Candidate(NamedTuple):
     """A match counts if its `margin`, after the classifier has spoken, is above 0."""
 
     match: Match
@@ -109,7 +103,7 @@ def crop(page: Grey, hull: Floats, grow: float) -> Grey:
     return np.pad(pixels | outside, 2 + max(pixels.shape) // 16, constant_values=255)
 
 
-def name_match(match: Match, margin: float, answer: Answer, strict: bool) -> Named:
+def name_match(match: Match, margin: float, answer: Answer, strict: bool) -> Candidate:
     """The class is the classifier's, and each objection of its takes a closer fit to outweigh.
 
     It objects by naming another class than the template's, and by finding the crop unknown, as
@@ -119,7 +113,7 @@ def name_match(match: Match, margin: float, answer: Answer, strict: bool) -> Nam
     own, unknown = match.template.label, answer.status is Status.UNKNOWN
     other = answer.label != own
     if answer.label is None or (unknown and strict):
-        return Named(match, NEGATIVE, -1.0, 0.0)
+        return Candidate(match, NEGATIVE, -1.0, 0.0)
     if unknown:
         margin += _UNKNOWN_AND_OTHER if other else _UNKNOWN
     elif other:
@@ -129,23 +123,32 @@ def name_match(match: Match, margin: float, answer: Answer, strict: bool) -> Nam
         margin += AGREED * min(1.0, match.length / match.zoom / _TELLING_LENGTH)
     label = own if unknown and answer.label != NEGATIVE else answer.label
     confidence = (answer.confidence + min(1.0, margin / _SURE_MARGIN)) / 2
-    return Named(match, NEGATIVE if own == NEGATIVE else label, margin, confidence)
+    return Candidate(match, NEGATIVE if own == NEGATIVE else label, margin, confidence)
 
 
-def best_first(named: Sequence[Named]) -> list[Named]:
+def best_first(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Those that count, by the ink that they account for, so that a whole beats its parts."""
-    counted = [one for one in named if one.margin > 0]
+    counted = [one for one in candidates if one.margin > 0]
     return sorted(counted, key=lambda one: -one.match.length * (one.margin + _SURE_MARGIN))
 
 
 def name_piece(
-    piece: Piece, answer: Answer, bar: Bar, diameters: Mapping[str, Sequence[float]]
+    piece: Piece, answer: Answer, threshold: Threshold, diameters: Mapping[str, Sequence[float]]
 ) -> Hit | None:
     """A piece counts if the classifier accepts it, and an example of its class has a like size."""
     if answer.label is None or answer.status is not Status.ACCEPTED:
         return None
-    odd = [bar.odd_scale(piece.size / size) for size in diameters.get(answer.label, ())]
+    odd = [threshold.odd_scale(piece.size / size) for size in diameters.get(answer.label, ())]
     if min(odd, default=1) > _ODDEST_PIECE:
         return None
     # Only one of the two witnesses that a match has.
     return Hit(answer.label, *piece.box, answer.confidence / 2)
+
+
+def _luck(match: Match) -> float:
+    """Small shapes fit by chance, since a pixel's error is a large part of them."""
+    return _LUCK * match.tolerance / match.size
+
+
+def _ramp(value: float) -> float:
+    return min(1.0, max(0.0, value))

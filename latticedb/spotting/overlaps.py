@@ -12,8 +12,8 @@ from latticedb.spotting.boxes import Box, Hit, covered, overlaps, sides
 from latticedb.spotting.fitting import place, template_distance
 from latticedb.spotting.search import Match
 
-_MOST_SHARED = 0.35
-_SAME_PLACE = 0.7
+_MOST_SHARED = 0.35  # of a symbol's edges or box; neighbours share a side, a part shares more
+_SAME_PLACE = 0.7  # intersection over union, above which two boxes of a class are one symbol
 
 
 def one_per_place(matches: Sequence[Match]) -> list[Match]:

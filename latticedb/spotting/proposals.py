@@ -17,9 +17,17 @@ from latticedb.spotting.templates import GAP, NX, NY, OUTER, Legend, X, Y
 MOST_STRETCH = 1.5
 """How much more a symbol may be scaled one way than the other."""
 
-_KEY_SLACK = 0.05
-_SIFTED = 40
-_KEPT_PER_ANCHOR = 12
+_KEY_SLACK = 0.05  # of roundness, which noise changes a little
+_SIFTED = 40  # probes tried; the fit, which costs more, uses the rest
+_KEPT_PER_ANCHOR = 12  # templates; bounds the fitting, however large the legend
+_MEDIUM, _LARGE = 56, 100  # pixels across; edges of larger symbols are sought in wider layers
+
+# In missed probes.
+_CLOSED_UP = 0.3  # the pen is too thick to show this edge, so it is no evidence either way
+_HIDDEN = 0.4  # an outer edge lies under ink, perhaps a wall
+_MISSES_AT_FIRST, _MISSES_PER_PROBE = 2.5, 0.2  # allowed; most wrong poses end within a few probes
+
+_TAN_SECTOR = 0.41421356  # of 22.5 degrees
 
 
 def propose(
@@ -66,7 +74,7 @@ def sift(
         size, stretch = size_and_stretch(pose)
         if smallest <= size <= largest and stretch <= MOST_STRETCH:
             owner = owners[index]
-            layer = 0 if size < 56 else 1 if size < 100 else 2
+            layer = 0 if size < _MEDIUM else 1 if size < _LARGE else 2
             missed = _misses(probes, owner, pose, size, nearby, layer, codes, reach)
             missed += stretch - 1
             if missed < misses[owner]:
@@ -89,7 +97,7 @@ def size_and_stretch(pose: Floats) -> tuple[float, float]:
 def sector_of(x: float, y: float) -> int:
     """Which sixteenth of the turn holds the direction, without an arc tangent."""
     across, up = abs(x), abs(y)
-    sector = int(up > 0.41421356 * across) + int(up > across) + int(0.41421356 * up > across)
+    sector = int(up > _TAN_SECTOR * across) + int(up > across) + int(_TAN_SECTOR * up > across)
     sector = SECTORS // 2 - 1 - sector if x < 0 else sector
     return SECTORS - 1 - sector if y < 0 else sector
 
@@ -109,7 +117,7 @@ def _misses(
     missed, shrink = 0.0, 1 / size
     for index in range(_SIFTED):
         if probes[owner, index, GAP] * size < 2 * reach + 1:
-            missed += 0.3
+            missed += _CLOSED_UP
             continue
         px, py = probes[owner, index, X], probes[owner, index, Y]
         ux, uy = probes[owner, index, NX] * shrink, probes[owner, index, NY] * shrink
@@ -119,7 +127,7 @@ def _misses(
         if not (0 <= y < codes.shape[0] and 0 <= x < codes.shape[1]):
             missed += 1
         elif not nearby[layer, y, x] >> sector_of(nx, ny) & 1:
-            missed += 0.4 if codes[y, x] == INK and probes[owner, index, OUTER] else 1
-        if missed > 2.5 + 0.2 * index:
+            missed += _HIDDEN if codes[y, x] == INK and probes[owner, index, OUTER] else 1
+        if missed > _MISSES_AT_FIRST + _MISSES_PER_PROBE * index:
             return np.inf
     return missed

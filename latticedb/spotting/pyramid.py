@@ -14,13 +14,16 @@ from latticedb.spotting.ink import Mask, shrink, stroke_width
 Window: TypeAlias = tuple[slice, slice]
 
 WORKING_STROKE = 3.5
-"""A sheet with strokes much thicker than this is reduced before anything else."""
+"""In pixels. A sheet with strokes much thicker than this is reduced before anything else."""
 
-SMALLEST = 10.0
-LARGEST = 240.0
-_SMALLEST_WHEN_HALVED = 40.0
-_TILE = 2048
-_OVERLAP = 300
+_ROUND_UP = 0.3  # of that reduction: a little too thin is better than nearly twice too thick
+
+# In pixels of a level.
+SMALLEST = 10.0  # diameter; less has no shape to compare
+LARGEST = 240.0  # diameter; a larger symbol is found on a coarser level
+_SMALLEST_WHEN_HALVED = 40.0  # the finer level sees smaller ones better
+_TILE = 2048  # bounds the memory that edges take
+_OVERLAP = 300  # more than LARGEST, so that each symbol lies whole in some tile
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +43,7 @@ def levels_of(mask: Mask, without_text: Callable[[Mask, float], Mask]) -> list[L
 
     `without_text` is given each tile of the finest, and the width of its strokes.
     """
-    ink = shrink(mask, max(1, int(stroke_width(mask) / WORKING_STROKE + 0.3)))
+    ink = shrink(mask, max(1, int(stroke_width(mask) / WORKING_STROKE + _ROUND_UP)))
     drawing, stroke = ink.copy(), stroke_width(ink)
     for window in _windows(ink):
         drawing[window] &= without_text(np.ascontiguousarray(ink[window]), stroke)

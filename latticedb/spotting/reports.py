@@ -1,4 +1,4 @@
-"""What spotting delivers besides boxes: counts, a marked-up copy of the sheet, and COCO JSON."""
+"""What spotting delivers: tables of boxes and counts, a marked-up sheet, and COCO JSON."""
 
 import colorsys
 import zlib
@@ -16,8 +16,11 @@ from latticedb.draw.labels import FONT_FILE
 from latticedb.images.cleaning import reduced
 from latticedb.spotting.boxes import Hit
 
+BOX_COLUMNS = ("sheet", "label", "x0", "y0", "x1", "y1", "confidence")
+COUNT_COLUMNS = ("sheet", "label", "count")
+
 MARKED_SIDE = 8000
-"""A larger sheet is halved until its marked-up copy has no longer side."""
+"""In pixels. A larger sheet is halved until its marked-up copy has no longer side."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,16 @@ class Spotted:
 def count_hits(hits: Iterable[Hit]) -> dict[str, int]:
     """How many there are of each class, in order of class."""
     return dict(sorted(Counter(hit.label for hit in hits).items()))
+
+
+def box_rows(sheets: Iterable[Spotted]) -> list[tuple[object, ...]]:
+    """A row of BOX_COLUMNS for each hit."""
+    return [(one.sheet, hit.label, *hit.box, hit.confidence) for one in sheets for hit in one.hits]
+
+
+def count_rows(sheets: Iterable[Spotted]) -> list[tuple[object, ...]]:
+    """A row of COUNT_COLUMNS for each class found on each sheet."""
+    return [(one.sheet, *pair) for one in sheets for pair in count_hits(one.hits).items()]
 
 
 def coco(sheets: Sequence[Spotted], classes: Iterable[str] = ()) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from latticedb.spotting.examples import boxes_by_sheet, read_boxes
 from latticedb.spotting.sheets import list_sheets
 from latticedb.spotting.spotter import Spotter
 
-LEAST_OVERLAP = 0.5
+LEAST_OVERLAP = 0.5  # intersection over union, as in PASCAL VOC (Everingham and others, 2010)
 
 
 def pair_up(hits: Sequence[Hit], truth: Sequence[Hit]) -> dict[int, int]:

@@ -1,4 +1,9 @@
-"""Spotting: propose regions, let the lattice classifier name each, and settle overlaps."""
+"""Spotting, on one sheet or on files and folders.
+
+Stored examples become templates (`legend_of`). A sheet's ink (`ink`, `pyramid`) is searched for
+them (`search`) and cut into loose pieces (`pieces`). The lattice classifier names what is found
+(`naming`), and the best claim to each edge wins (`overlaps`).
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -23,68 +28,26 @@ from latticedb.formats.samples import Pictures
 from latticedb.images.cleaning import coverage
 from latticedb.messages import Progress, silent
 from latticedb.options import Rotation
-from latticedb.spotting.background import without_text
 from latticedb.spotting.boxes import Box, Hit, sides
-from latticedb.spotting.doubt import Bar
 from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.ink import dark_on_light, ink_mask
-from latticedb.spotting.naming import AGREED, best_first, crop, find_pieces, name_match, name_piece
+from latticedb.spotting.naming import AGREED, Threshold, best_first, crop, name_match, name_piece
 from latticedb.spotting.overlaps import apart, is_free, one_per_place, settle
+from latticedb.spotting.pieces import find_pieces
 from latticedb.spotting.pyramid import levels_of
 from latticedb.spotting.reports import Spotted, coco, marked_up
-from latticedb.spotting.search import find_matches
+from latticedb.spotting.search import find_matches, without_text
 from latticedb.spotting.sheets import Sheet, list_sheets
 from latticedb.spotting.templates import Legend, make_template
 
-# Which of the stored examples to look for.
+# Which of the stored examples to look for. Each template adds to the time of every search.
+_PER_CLASS = 6  # templates of a class
+_NEGATIVES = 200  # templates of what is no symbol; more, since each stands for one mistake
+_COMPARED = 1000  # newest examples of a class to choose among; the work is quadratic
+_INK = 100  # coverage, of 255; under half, so that thin strokes stay whole
 
-_PER_CLASS = 6
-_COMPARED = 1000
-_NEGATIVES = 200
-
-
-def legend_of(content: Content) -> Legend:
-    """A few examples of each class, and the newest negative ones."""
-    if content.recipe.get("kind") != "symbols":
-        raise InputError("Spotting needs a classifier of symbols. Train one on images.")
-    rows = defaultdict(list)
-    for row in np.flatnonzero(content.real).tolist():
-        rows[str(content.examples[row].label)].append(row)
-    templates = []
-    for label, own in rows.items():
-        chosen = own[-_NEGATIVES:] if label == NEGATIVE else _typical(own, content.features[own])
-        for row in chosen:
-            ink = coverage(read_image(content.examples[row].raw)) > 100
-            templates.append(make_template(label, ink.view(np.uint8)))
-    if not any(templates):
-        raise InputError("No example has a shape to look for. Train on larger images.")
-    return Legend([template for template in templates if template])
-
-
-def varied_classes(content: Content, legend: Legend) -> dict[str, list[float]]:
-    """The templates' diameters, for each class that has more examples than get a template."""
-    sizes = Counter(example.label for example in content.examples if example.source is None)
-    diameters = defaultdict(list)
-    for template in legend.templates:
-        if sizes[template.label] > _PER_CLASS and template.label != NEGATIVE:
-            diameters[template.label].append(template.diameter)
-    return dict(diameters)
-
-
-def _typical(rows: list[int], features: Floats) -> list[int]:
-    """The newest example, which may be a correction, and those that best stand for the rest.
-
-    The choice is greedy k-medoids. Odd examples are left out, since they fit odd things.
-    """
-    rows, features = rows[-_COMPARED:], features[-_COMPARED:]
-    apart, chosen = cdist(features, features), {len(rows) - 1}
-    for _ in range(_PER_CLASS - 1):
-        nearest = apart[list(chosen)].min(axis=0)
-        chosen.add(int(np.minimum(apart, nearest).sum(axis=1).argmin()))
-    return [rows[index] for index in sorted(chosen)]
-
-
-_BATCH = 500
+_PIECE_MARGIN = 2  # pixels around a piece's hull, for the grey rim of its strokes
+_BATCH = 500  # crops in memory at once
 
 
 class Spotter:
@@ -124,24 +87,26 @@ class Spotter:
         classify = partial(self._classify, page, lattice=lattice, progress=progress)
 
         matches = [m for m in find_matches(self._legend, levels, progress) if wanted(m.box)]
-        bar = Bar.of(matches)
-        matches = one_per_place([match for match in matches if bar.margin(match) > -AGREED])
+        threshold = Threshold.of(matches)
+        matches = one_per_place([match for match in matches if threshold.margin(match) > -AGREED])
         answers = classify([(match.hull, (match.pen + match.tolerance) / 2) for match in matches])
-        named = best_first(
+        candidates = best_first(
             [
-                name_match(match, bar.margin(match), answer, self._strict)
+                name_match(match, threshold.margin(match), answer, self._strict)
                 for match, answer in zip(matches, answers, strict=True)
             ]
         )
-        kept = [named[index] for index in settle([one.match for one in named])]
+        kept = [candidates[index] for index in settle([one.match for one in candidates])]
         hits = [Hit(one.label, *one.match.box, one.confidence) for one in kept]
 
         if self._varied:
             taken = sides([hit.box for hit in hits])
             pieces = [piece for piece in find_pieces(levels, progress) if wanted(piece.box)]
             pieces = [piece for piece in pieces if is_free(piece.box, taken)]
-            answers = classify([(piece.hull, 2) for piece in pieces])
-            more = (name_piece(*it, bar, self._varied) for it in zip(pieces, answers, strict=True))
+            answers = classify([(piece.hull, _PIECE_MARGIN) for piece in pieces])
+            more = (
+                name_piece(*it, threshold, self._varied) for it in zip(pieces, answers, strict=True)
+            )
             hits += apart(filter(None, more))
 
         return [
@@ -168,9 +133,6 @@ class Spotter:
         return answers
 
 
-# Spotting over files and folders, one sheet in memory at a time.
-
-
 def spot_files(
     spotter: Spotter,
     sources: Sequence[Path | str],
@@ -184,7 +146,8 @@ def spot_files(
 ) -> list[Spotted]:
     """Spot each sheet, write its marked-up copy into the folder `marked`, and all to `coco_file`.
 
-    A sheet that cannot be read has an `error`, and the rest are spotted.
+    A sheet that cannot be read has an `error`, and the rest are spotted. One sheet is in memory at
+    a time.
     """
     excluded, sheets = [Box.of(box) for box in exclude], list_sheets(sources)
     outputs = outputs or Outputs(inputs=sources)
@@ -208,6 +171,47 @@ def spot_files(
         document = coco([sheet for sheet in results if not sheet.error], spotter.classes)
         outputs.write(Path(coco_file), with_mark(json.dumps(document).encode()))
     return results
+
+
+def legend_of(content: Content) -> Legend:
+    """A few examples of each class, and the newest negative ones."""
+    if content.recipe.get("kind") != "symbols":
+        raise InputError("Spotting needs a classifier of symbols. Train one on images.")
+    rows = defaultdict(list)
+    for row in np.flatnonzero(content.real).tolist():
+        rows[str(content.examples[row].label)].append(row)
+    templates = []
+    for label, own in rows.items():
+        chosen = own[-_NEGATIVES:] if label == NEGATIVE else _typical(own, content.features[own])
+        for row in chosen:
+            ink = coverage(read_image(content.examples[row].raw)) > _INK
+            templates.append(make_template(label, ink.view(np.uint8)))
+    if not any(templates):
+        raise InputError("No example has a shape to look for. Train on larger images.")
+    return Legend([template for template in templates if template])
+
+
+def varied_classes(content: Content, legend: Legend) -> dict[str, list[float]]:
+    """The templates' diameters, for each class that has more examples than get a template."""
+    sizes = Counter(example.label for example in content.examples if example.source is None)
+    diameters = defaultdict(list)
+    for template in legend.templates:
+        if sizes[template.label] > _PER_CLASS and template.label != NEGATIVE:
+            diameters[template.label].append(template.diameter)
+    return dict(diameters)
+
+
+def _typical(rows: list[int], features: Floats) -> list[int]:
+    """The newest example, which may be a correction, and those that best stand for the rest.
+
+    The choice is greedy k-medoids. Odd examples are left out, since they fit odd things.
+    """
+    rows, features = rows[-_COMPARED:], features[-_COMPARED:]
+    apart, chosen = cdist(features, features), {len(rows) - 1}
+    for _ in range(_PER_CLASS - 1):
+        nearest = apart[list(chosen)].min(axis=0)
+        chosen.add(int(np.minimum(apart, nearest).sum(axis=1).argmin()))
+    return [rows[index] for index in sorted(chosen)]
 
 
 def _copies(sheets: Sequence[Sheet], folder: Path) -> dict[Sheet, Path]:

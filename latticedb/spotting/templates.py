@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.spotting.anchors import Anchor, Kind, find_anchors
-from latticedb.spotting.edges import SECTORS, TURN, Edges
+from latticedb.spotting.anchors import SLACK, Anchor, AnchorKind, find_anchors
+from latticedb.spotting.edges import SAME_WAY, SECTORS, TURN, Edges
 from latticedb.spotting.ink import Mask, shrink, stroke_width
 from latticedb.spotting.text import inscription
 
-PROBES = 192
+PROBES = 192  # of each template: as many as the last round of fitting uses
 X, Y, NX, NY, GAP, OUTER, WRITTEN = range(7)
 """A probe's columns: a point on a centre line, the normal of its edge, the room between it
 and other centre lines, 1 if the edge faces out, where a wall or pipe may hide it, and 1 if
@@ -28,13 +28,32 @@ GRID = 96
 SPAN = 1.2
 """`Template.distances` samples a square of this side with GRID × GRID cells."""
 
-_WORKING_SIZE = 160
-_MARGIN = 6
-_WRITTEN_PROBES = 40
-_BEYOND_PROBES = 48
-_RUN = 0.2
-_SWEEP = 48
-_ANCHORS = {Kind.REGION: 3, Kind.COMPONENT: 1, Kind.FILL: 1, Kind.SIDE: 6, Kind.BAY: 4}
+# In pixels.
+_SMALLEST = 5  # a smaller example has no shape
+_WORKING_SIZE = 160  # a larger one is reduced, since the probes could not use its detail
+_MARGIN = 6  # of paper, so that the outermost ink has edges
+_PEN_PIXELS = 3.0  # a stroke may always be this wide
+
+# As shares of the example's size.
+_PEN_SHARE = 0.06  # wider ink is a fill, not a stroke
+_SLACK_SHARE = 0.02  # how far a side of a large example may bend
+_RUN = 0.2  # the length of a straight edge, and how far past its end to look
+_STRAIGHT = 0.025  # how far that edge may leave its tangent
+_LEAD = 0.05  # a line that passes this near the middle is a lead
+# What a unit of difference in normals counts as, so that a stroke's two sides are told apart:
+_FACING_APART, _FACING_ALONG = 0.04, 0.1  # in spreading probes, and in following an edge
+
+_WRITTEN_PROBES = 40  # few, since writing differs from one instance to the next
+_BEYOND_PROBES = 48  # several for each line that ends
+_SWEEP = 48  # angles tried on an ellipse; fitting makes up the few degrees between them
+# How many of each kind are kept. Each adds proposals, and a few survive what hides the others.
+_ANCHORS = {
+    AnchorKind.REGION: 3,
+    AnchorKind.COMPONENT: 1,
+    AnchorKind.FILL: 1,
+    AnchorKind.SIDE: 6,
+    AnchorKind.BAY: 4,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +107,18 @@ class Legend:
 def make_template(label: str, mask: Mask) -> Template | None:
     """The template of an example's ink; None if it has too little to look for."""
     x, y, width, height = cv2.boundingRect(mask)
-    if max(width, height) < 5:
+    if max(width, height) < _SMALLEST:
         return None
     factor = max(1.0, max(width, height) / _WORKING_SIZE)
     small = np.pad(shrink(mask[y : y + height, x : x + width], factor), _MARGIN)
     side = max(width, height) / factor
     # A filled shape has no stroke to measure.
-    edges = Edges(small, min(stroke_width(small), max(3.0, 0.06 * side)))
+    edges = Edges(small, min(stroke_width(small), max(_PEN_PIXELS, _PEN_SHARE * side)))
     pixels = np.argwhere(edges.codes < TURN)[:, ::-1]
     writing = inscription(small, edges.width)
     written = writing[pixels[:, 1], pixels[:, 0]] > 0
     drawn = Edges(small & ~writing, edges.width)
-    anchors = _largest(find_anchors(drawn, np.inf, slack=max(1.5, 0.02 * side)))
+    anchors = _largest(find_anchors(drawn, np.inf, slack=max(SLACK, _SLACK_SHARE * side)))
     if not anchors:
         return None
     centres, normals = edges.centres(pixels), edges.normals(pixels)
@@ -107,7 +126,7 @@ def make_template(label: str, mask: Mask) -> Template | None:
     unit = 2 * radius
     points = (centres - middle) / unit
     hull = cv2.convexHull(points.astype(np.float32)).reshape(-1, 2).astype(np.float64)
-    chosen = _choose_probes(np.hstack([points, 0.04 * normals]), written)
+    chosen = _choose_probes(np.hstack([points, _FACING_APART * normals]), written)
     gaps = _gaps(centres[chosen], normals[chosen], centres, edges.width) / unit
     outer = _face_out(edges, pixels[chosen])
     probes = np.column_stack([points[chosen], normals[chosen], gaps, outer, written[chosen]])
@@ -137,7 +156,7 @@ def _laid_every_way(anchors: list[Anchor], to_pixels: Floats) -> Iterator[tuple[
     ends = [np.array([[1, 0, 0], [0, 1, 0]]), np.array([[-1, 0, 1], [0, 1, 0]])]
     for anchor in anchors:
         to_unit = np.linalg.solve(np.vstack([anchor.frame, [0, 0, 1]]), to_pixels)
-        for way in ends if anchor.kind in (Kind.SIDE, Kind.BAY) else turns:
+        for way in ends if anchor.kind in (AnchorKind.SIDE, AnchorKind.BAY) else turns:
             yield anchor.key, way @ to_unit
 
 
@@ -149,7 +168,7 @@ def _choose_probes(points: Floats, written: Bools) -> Ints:
 
 
 def _spread_out(points: Floats, count: int) -> list[int]:
-    """Farthest-point sampling."""
+    """Farthest-point sampling (Gonzalez, Theoretical Computer Science 38, 1985)."""
     chosen = [int(np.argmax((points**2).sum(axis=1)))]
     nearest = np.full(len(points), np.inf)
     while len(chosen) < count:
@@ -160,13 +179,15 @@ def _spread_out(points: Floats, count: int) -> list[int]:
 
 def _beyond(points: Floats, normals: Floats, hull: Floats) -> Floats:
     """NaN fills the rows that a rounded symbol has no use for."""
-    edges = KDTree(np.hstack([points, 0.1 * normals]))
+    edges = KDTree(np.hstack([points, _FACING_ALONG * normals]))
     points, normals = np.tile(points, (2, 1)), np.tile(normals, (2, 1))
     along = normals[:, ::-1] * [-1, 1] * np.repeat([1, -1], len(points) // 2)[:, None]
-    behind = [np.hstack([points - _RUN * part * along, 0.1 * normals]) for part in (0.3, 0.6, 1)]
-    straight = (edges.query(behind)[0] < 0.025).all(axis=0)
+    behind = [
+        np.hstack([points - _RUN * part * along, _FACING_ALONG * normals]) for part in (0.3, 0.6, 1)
+    ]
+    straight = (edges.query(behind)[0] < _STRAIGHT).all(axis=0)
     # A line through the middle is a lead, and is meant to go on.
-    straight &= np.abs((points * normals).sum(axis=1)) > 0.05
+    straight &= np.abs((points * normals).sum(axis=1)) > _LEAD
     past = np.hstack([points + _RUN * along, normals])[straight]
     outline = hull.astype(np.float32)
     past = past[[cv2.pointPolygonTest(outline, p, True) < -_RUN / 2 for p in past[:, :2].tolist()]]
@@ -206,7 +227,7 @@ def _distances(
     distances = np.empty((SECTORS, GRID, GRID), np.float32)
     for sector in range(SECTORS):
         angle = (sector + 0.5) * 2 * np.pi / SECTORS
-        facing = cells[normals @ [np.cos(angle), np.sin(angle)] > np.cos(np.radians(35))]
+        facing = cells[normals @ [np.cos(angle), np.sin(angle)] > np.cos(np.radians(SAME_WAY))]
         empty = np.ones((GRID, GRID), np.uint8)
         empty[facing[:, 1], facing[:, 0]] = empty[written[:, 1], written[:, 0]] = 0
         far = np.minimum(cv2.distanceTransform(empty, cv2.DIST_L2, 5), GRID) * SPAN / GRID

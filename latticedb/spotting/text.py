@@ -10,13 +10,30 @@ from scipy.spatial import KDTree
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.spotting.ink import Mask
 
-_TALLEST = 30
-"""In stroke widths."""
-_SPARSEST = 0.11
-_LETTER_GAP = 0.45
-_WORD_GAP = 1.1
-_WIDEST_GAP = 2.5
-_NEIGHBOURS = 12
+# Which marks may be letters.
+_TALLEST = 30  # stroke widths; more is drawing
+_LONGEST = 8 * _TALLEST  # stroke widths, for letters that have run together
+_SMALLEST = 4  # pixels; less is a speck
+_SPARSEST = 0.11  # share of its box that is ink; outlines have less
+_ELONGATED, _RUN_DENSITY = 2.5, 2.5  # at this length over width, it must be so many times as dense
+# A mark has a letter's shape if it is no dot, line or dash.
+_SOLID = 0.8  # share of its box that is ink
+_THIN = 1.5  # stroke widths
+_DASH = 4  # length over width
+
+# Which marks stand in a row. In letter heights.
+_LETTER_GAP, _WORD_GAP, _WIDEST_GAP = 0.45, 1.1, 2.5  # within a word, a phrase and a line
+_KERNING = 0.25  # how far neighbours may overlap
+_ALIKE = 2  # a capital is less than this many small letters tall
+_LEVEL = 0.6  # of the lower one's height, which neighbours share
+_PUNCTUATION = 1.6  # the widest that a pair of unlike heights may be
+_MODEST, _BESIDE = 1.4, 1.1  # the tallest that joins a line, within it and at its end
+_NEIGHBOURS = 12  # nearest marks tried for each; enough to reach past the lines above and below
+_VARIED = 0.06  # share by which sizes in a word differ, and those in a row of one symbol do not
+
+# Writing inside a symbol, as shares of the symbol's width.
+_INSCRIBED_SHORT, _INSCRIBED_LONG = 0.3, 0.75  # a larger mark is part of the design
+_INSET = 0.1  # a mark nearer the outline is too
 
 
 def written_lines(mask: Mask, stroke: float) -> NDArray[np.int32]:
@@ -25,14 +42,14 @@ def written_lines(mask: Mask, stroke: float) -> NDArray[np.int32]:
     boxes, areas = stats[:, :4].astype(np.float64), stats[:, 4]
     short, long = np.sort(boxes[:, 2:], axis=1).T
     density = areas / np.maximum(short * long, 1)
-    marks = np.flatnonzero((short <= _TALLEST * stroke) & (long <= 8 * _TALLEST * stroke))
+    marks = np.flatnonzero((short <= _TALLEST * stroke) & (long <= _LONGEST * stroke))
     # Letters that have run together are dense; a piece of pipe is not.
-    dense = density > _SPARSEST * np.where(long > 2.5 * short, 2.5, 1)
-    marks = marks[(marks > 0) & (long[marks] >= 4) & dense[marks]]
+    dense = density > _SPARSEST * np.where(long > _ELONGATED * short, _RUN_DENSITY, 1)
+    marks = marks[(marks > 0) & (long[marks] >= _SMALLEST) & dense[marks]]
     lines = np.zeros(len(boxes), np.int32)
     if len(marks) >= 3:
         # Dashes, hatching and dots stand in rows too, but are no evidence of writing.
-        shaped = (density < 0.8) & (short > 1.5 * stroke) & (long < 4 * short)
+        shaped = (density < _SOLID) & (short > _THIN * stroke) & (long < _DASH * short)
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
             found = _lines(boxes[marks][:, axes], shaped[marks])
             lines[marks[found > 0]] = lines.max() + found[found > 0]
@@ -48,12 +65,12 @@ def inscription(symbol: Mask, stroke: float) -> Mask:
     marks = [
         (x, y, width, height)
         for x, y, width, height in stats[1:, :4].tolist()
-        if min(width, height) < 0.3 * size
-        and cv2.pointPolygonTest(outline, (x + width / 2, y + height / 2), True) > 0.1 * size
-        and max(width, height) < 0.75 * size
+        if min(width, height) < _INSCRIBED_SHORT * size
+        and cv2.pointPolygonTest(outline, (x + width / 2, y + height / 2), True) > _INSET * size
+        and max(width, height) < _INSCRIBED_LONG * size
     ]
     writing = np.zeros_like(symbol)
-    if sum(1.5 * stroke < min(mark[2:]) > max(mark[2:]) / 4 for mark in marks) >= 2:
+    if sum(_THIN * stroke < min(mark[2:]) > max(mark[2:]) / _DASH for mark in marks) >= 2:
         for x, y, width, height in marks:
             writing[y - 1 : y + height + 1, x - 1 : x + width + 1] = 1
     return writing
@@ -67,9 +84,9 @@ def _lines(boxes: Floats, shaped: Bools) -> Ints:
     written = (letters >= 3) & (np.bincount(words, shaped)[words] >= 2) & _varied(words, boxes)
     near, lines = (_groups(pairs[gaps <= gap], len(boxes)) for gap in (_WORD_GAP, _WIDEST_GAP))
     # Short words and lone letters join a line, unless they are taller: that may be a symbol.
-    modest = height <= 1.4 * _greatest(lines, height, written)
+    modest = height <= _MODEST * _greatest(lines, height, written)
     written |= modest & (letters >= 2)
-    beside = height <= 1.1 * _greatest(near, height, written)
+    beside = height <= _BESIDE * _greatest(near, height, written)
     between = (x < _greatest(lines, x, written)) & (-x < _greatest(lines, -x, written))
     return np.where(beside | (between & modest), lines + 1, 0)
 
@@ -92,9 +109,9 @@ def _side_by_side(boxes: Floats) -> tuple[Ints, Floats, Bools]:
     low, high = np.sort([height[left], height[right]], axis=0)
     shared = np.minimum((y + height)[left], (y + height)[right]) - np.maximum(y[left], y[right])
     gaps = (x[right] - x[left] - width[left]) / high
-    alike = high < 2 * low
-    punctuation = (np.maximum(width[left], width[right]) < 1.6 * high) & (gaps < _WORD_GAP)
-    fit = (left != right) & (alike | punctuation) & (shared > 0.6 * low) & (gaps > -0.25)
+    alike = high < _ALIKE * low
+    punctuation = (np.maximum(width[left], width[right]) < _PUNCTUATION * high) & (gaps < _WORD_GAP)
+    fit = (left != right) & (alike | punctuation) & (shared > _LEVEL * low) & (gaps > -_KERNING)
     return np.column_stack([left, right])[fit], gaps[fit], alike[fit]
 
 
@@ -110,4 +127,4 @@ def _varied(groups: Ints, boxes: Floats) -> Bools:
         sign * np.array([_greatest(groups, sign * side, everyone) for side in boxes[:, 2:].T])
         for sign in (1, -1)
     )
-    return np.asarray((most - least > 0.06 * most).any(axis=0))
+    return np.asarray((most - least > _VARIED * most).any(axis=0))

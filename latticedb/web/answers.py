@@ -1,5 +1,7 @@
-"""Classifying one row or image, and adding it as a correction."""
+"""Answers about an upload: classifying a row or an image, correcting one, and spotting a sheet."""
 
+import json
+import threading
 from typing import Annotated, Any
 
 import pandas as pd
@@ -8,10 +10,26 @@ from fastapi import APIRouter, Body, Depends
 from latticedb.classify.answer import Answer
 from latticedb.classify.pictures import working_image
 from latticedb.database import Database
-from latticedb.errors import InputError
+from latticedb.errors import InputError, LimitError
+from latticedb.formats.images import page_count, read_pages
 from latticedb.formats.names import clean_text, unique_names
 from latticedb.formats.samples import Pictures, Rows
-from latticedb.web.parameters import Db, FileName, Name, Upload, data_url
+from latticedb.formats.spreadsheet import csv_text
+from latticedb.images.cleaning import reduced
+from latticedb.spotting.reports import (
+    BOX_COLUMNS,
+    COUNT_COLUMNS,
+    Spotted,
+    box_rows,
+    coco,
+    count_rows,
+)
+from latticedb.spotting.spotter import Spotter
+from latticedb.web.parameters import Db, FileName, Name, Stored, Upload, data_url
+
+MAX_PAGES = 20  # the picture of each goes back in one response
+_SHOWN_SIDE = 4000  # pixels; browsers are slow with larger pictures
+_ONE_AT_A_TIME = threading.Lock()  # a large sheet takes gigabytes
 
 Cells = Annotated[dict[str, str], Body()]
 router = APIRouter()
@@ -50,6 +68,28 @@ def add_image(db: Db, name: Name, label: Label, file: FileName, data: Upload) ->
     own = _free_name(db, name, file)
     db.add(name, Pictures((own,), (label,), (data,)))
     return {"name": own}
+
+
+@router.post("/spot")
+def spot(lattice: Stored, file: FileName, data: Upload) -> dict[str, Any]:
+    """Each page with its picture, and the text of the files to download. Nothing goes to disk."""
+    spotter, count = Spotter(lattice.content), page_count(data)
+    if count > MAX_PAGES:
+        raise LimitError(
+            f"It has {count:,} pages, and the explorer takes {MAX_PAGES}. Use `latticedb spot`."
+        )
+    sheets, pictures = [], []
+    with _ONE_AT_A_TIME:
+        for page, pixels in enumerate(read_pages(data), 1):
+            name, hits = file if count == 1 else f"{file}#{page}", spotter.spot(pixels, lattice)
+            sheets.append(Spotted(name, pixels.shape[1], pixels.shape[0], tuple(hits)))
+            pictures.append(data_url(reduced(pixels, _SHOWN_SIDE)))
+    files = {
+        "boxes.csv": csv_text([BOX_COLUMNS, *box_rows(sheets)]),
+        "counts.csv": csv_text([COUNT_COLUMNS, *count_rows(sheets)]),
+        "coco.json": json.dumps(coco(sheets, spotter.classes)),
+    }
+    return {"sheets": sheets, "pictures": pictures, "files": files}
 
 
 def _row(name: str, label: str | None, cells: dict[str, str]) -> Rows:

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp
 from latticedb.database import Database
 from latticedb.errors import LatticeDBError, NotFoundError, StoreError
 from latticedb.options import QUERY_SECONDS
-from latticedb.web import answers, cypher, diagrams, lattices, sheets
+from latticedb.web import answers, cypher, diagrams, lattices
 from latticedb.web.guard import Guard, failure
 
 
@@ -17,7 +17,7 @@ def explorer(db: Database, timeout: float = QUERY_SECONDS) -> ASGIApp:
     # FastAPI's OpenAPI page loads its scripts from the network.
     app = FastAPI(openapi_url=None)
     app.state.db, app.state.timeout = db, timeout
-    for routes in (lattices, diagrams, answers, sheets, cypher):
+    for routes in (lattices, diagrams, answers, cypher):
         app.include_router(routes.router, prefix="/api")
     app.mount("/", StaticFiles(packages=[("latticedb.web", "static")], html=True))
     app.exception_handler(LatticeDBError)(_refused)
