@@ -1,0 +1,98 @@
+"""Every keyword is real, explained and checked, and none outlasts its call."""
+
+import inspect
+import re
+from dataclasses import fields
+from importlib.metadata import version
+
+import pandas as pd
+import pytest
+from joblib import effective_n_jobs
+
+import latticedb
+from latticedb import Database, connect
+from latticedb.cli.groups import _table, _training
+from latticedb.errors import InputError
+from latticedb.images.shapes import SIGNATURES
+from latticedb.options import SIGNATURE_NAMES, TableOptions, TrainOptions
+
+PUBLIC = [connect, *(m for n, m in vars(Database).items() if callable(m) and n[0] != "_")]
+
+
+@pytest.mark.parametrize("method", PUBLIC, ids=lambda method: method.__name__)
+def test_every_keyword_is_real_and_explained(method):
+    parameters = inspect.signature(method).parameters
+    assert not any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+    arguments = inspect.getdoc(method).partition("Args:\n")[2].replace("\n        ", " ")
+    explained = ", ".join(re.findall(r"^    ([\w, ]+):", arguments, re.MULTILINE))
+    assert set(re.findall(r"\w+", explained)) == set(parameters) - {"self", "name"}
+
+
+@pytest.mark.parametrize(
+    ("options", "takers"),
+    [
+        (TableOptions, [_table, Database.train, Database.evaluate, Database.build, Database.add]),
+        (TrainOptions, [_training, Database.train, Database.evaluate, Database.evaluate_spotting]),
+    ],
+)
+def test_a_shared_option_has_one_default(options, takers):
+    for taker in takers:
+        parameters = inspect.signature(taker).parameters
+        for field in fields(options):
+            default = parameters[field.name].default
+            assert default == field.default or (default, field.default) == (None, ())
+
+
+def test_one_column_needs_no_list(embedded, samples):
+    embedded.train("one", samples / "plants.csv", categorical="petals", ignore="soil")
+    embedded.train("list", samples / "plants.csv", categorical=["petals"], ignore=["soil"])
+    embedded.train("numbers", samples / "plants.csv", ignore="soil")
+    assert embedded.objects("one") == embedded.objects("list") != embedded.objects("numbers")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"signatures": ["nonsense"]}, "no signature 'nonsense'"),
+        ({"method": "guess"}, "guess"),
+        ({"seed": -1}, "`seed` is a count"),
+        ({"jobs": 0}, "`jobs` is a count"),
+    ],
+)
+def test_a_wrong_option_is_refused_for_a_table(embedded, samples, wrong, message):
+    with pytest.raises(InputError, match=message):
+        embedded.train("plants", samples / "plants.csv", **wrong)
+    with pytest.raises(InputError, match=message):
+        embedded.evaluate(samples / "plants.csv", **wrong)
+    assert embedded.list() == []
+
+
+def test_the_signatures_on_offer_are_those_that_exist():
+    assert set(SIGNATURE_NAMES) == set(SIGNATURES)
+
+
+def test_build_and_add_leave_out_ignored_columns(embedded):
+    table = pd.DataFrame({"who": ["a", "b"], "flies": ["x", ""], "note": ["odd", "even"]})
+    embedded.build("things", table, id="who", ignore="note")
+    embedded.add("things", table.assign(who=["c", "d"]), ignore="note")
+    assert [one.attributes for one in embedded.objects("things")] == [("flies",), ()] * 2
+
+
+def test_stream_leaves_joblib_alone_in_the_callers_loop(embedded, samples):
+    embedded.train("plants", samples / "plants.csv")
+    labels = []
+    for answer in embedded.stream("plants", samples / "queries.csv", jobs=2):
+        assert effective_n_jobs(None) == 1
+        labels.append(answer.label)
+    assert labels == [one.label for one in embedded.classify("plants", samples / "queries.csv")]
+
+
+def test_spotting_is_scored_with_jobs(cli, samples):
+    boxes = ["--boxes", samples / "boxes.csv", "--test", samples / "sheet.png"]
+    report = cli("evaluate", samples / "legend", *boxes, "--jobs", 2, "--format", "json").json
+    assert report["f1"] > 0.9
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert latticedb.__version__ == version("latticedb-fca")
+    assert cli("--version") == (0, f"latticedb {latticedb.__version__}\n", "")
