@@ -145,7 +145,9 @@ def evaluate(
     check_labels(samples)
     if test is not None:
         if folds is not None or repeats is not None:
-            raise InputError("--folds and --repeats are for cross-validation. Drop them or --test.")
+            raise InputError(
+                "--folds and --repeats are for cross-validation. Drop them or --test (test=)."
+            )
         check_labels(test)
         if unseen := sorted(map(str, set(test.labels) - set(samples.labels))):
             notify(f"Test classes with no training example count as mistakes: {some(unseen)}.")
@@ -158,7 +160,7 @@ def evaluate(
     if repeats is None:
         repeats = _SMALL_TABLE_REPEATS if is_table and len(samples.names) <= _SMALL_TABLE else 1
     if repeats < 1:
-        raise InputError("--repeats must be 1 or more.")
+        raise InputError("--repeats must be 1 or more (repeats=).")
     tally = _Tally(options, baselines, notify)
     for done, (training, held_out) in enumerate(splits(samples, folds, repeats, options.seed)):
         progress("Folds", done, folds * repeats)
@@ -212,7 +214,9 @@ def splits(
             "Each class has one example, so none can be held out. Give others with --test (test=)."
         )
     if not 2 <= folds <= len(firsts):
-        raise InputError(f"--folds must be from 2 to the number of examples, {len(firsts):,}.")
+        raise InputError(
+            f"--folds must be from 2 to the number of examples, {len(firsts):,} (folds=)."
+        )
     for repeat in range(repeats):
         rng = np.random.default_rng([abs(seed), repeat])
         dealt = np.lexsort([rng.permutation(len(firsts)), classes])

@@ -88,7 +88,7 @@ class Settings:
     @property
     def plugin(self) -> Plugin:
         if (self.method, self.kind) not in METHODS:
-            raise InputError(f"--method {self.method} is for images. Use lattice or navigala.")
+            raise InputError(f"The method {self.method} is for images. Use lattice or navigala.")
         return METHODS[self.method, self.kind]
 
 

@@ -52,7 +52,7 @@ class Trial:
 
     def lattice(self, model: Model) -> Lattice:
         context = Context(model.scale.met(self.training.features))
-        return Lattice(context, getattr(model, "min_support", 0))
+        return Lattice(context, model.min_support)
 
     def accuracy(self, model: Model, lattice: Lattice | None = None) -> float:
         """In per cent."""
