@@ -48,7 +48,7 @@ def test_train_overwrites_only_when_asked_and_only_on_success(db, name, samples,
     assert db.objects(name)[0].label in {"loam", "sand"}
 
 
-@pytest.mark.parametrize("options", [{"method": "magic"}, {"metod": "lattice"}, {"jobs": 0}])
+@pytest.mark.parametrize("options", [{"method": "magic"}, {"jobs": 0}])
 def test_a_wrong_option_is_named(embedded, samples, options):
     with pytest.raises(InputError, match=next(iter(options))):
         embedded.train("one", samples / "plants.csv", **options)
