@@ -6,6 +6,7 @@ import numpy as np
 
 from latticedb import Context
 from latticedb.database.contexts import first_content
+from latticedb.options import TableOptions
 
 
 def quiet(message: str) -> None:
@@ -13,7 +14,7 @@ def quiet(message: str) -> None:
 
 
 def nominal(table: Path) -> Context:
-    return first_content(table, None, None, ["nominal"], quiet).context
+    return first_content(table, TableOptions(), ["nominal"], quiet).context
 
 
 def random_context(objects: int, attributes: int, density: float) -> Context:

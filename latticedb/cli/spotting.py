@@ -1,6 +1,5 @@
 """The command that finds symbols on sheets."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -35,7 +34,7 @@ def spot(
     save: Save = True,
 ) -> None:
     """Find and count symbols on whole drawings."""
-    from latticedb.spotting.reports import count_hits
+    from latticedb.spotting.reports import BOX_COLUMNS, COUNT_COLUMNS, box_rows, count_rows
 
     found = session.db.spot(
         name,
@@ -49,19 +48,13 @@ def spot(
     )
     if not counts:
         session.rows(
-            ["sheet", "label", "x0", "y0", "x1", "y1", "confidence"],
-            ({"sheet": one.sheet, **asdict(hit)} for one in found for hit in one.hits),
+            BOX_COLUMNS, (dict(zip(BOX_COLUMNS, row, strict=True)) for row in box_rows(found))
         )
     if not counts and session.format is Format.TABLE:
         session.print()
     if counts or session.format is Format.TABLE:
         session.rows(
-            ["sheet", "label", "count"],
-            (
-                {"sheet": one.sheet, "label": label, "count": count}
-                for one in found
-                for label, count in count_hits(one.hits).items()
-            ),
+            COUNT_COLUMNS, (dict(zip(COUNT_COLUMNS, row, strict=True)) for row in count_rows(found))
         )
     for one in found:
         if not one.hits and not one.error:

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Ints
-from latticedb.content import Content, Example
+from latticedb.arrays import Bitsets
+from latticedb.content import Content
 from latticedb.database.building import least_support
 from latticedb.database.results import ConceptInfo, ObjectInfo
-from latticedb.errors import InputError, NotFoundError
-from latticedb.fca.bitsets import distinct, named, pack, sizes, unpack
-from latticedb.fca.concept import Concept, closure, concepts_of
-from latticedb.fca.context import class_counts
+from latticedb.errors import InputError
+from latticedb.fca.bitsets import distinct, named, sizes, unpack
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.implications import canonical_basis
 from latticedb.fca.rules import Rule, luxenburger_basis
@@ -168,81 +165,3 @@ def _described(content: Content, intents: Bitsets, extents: bool) -> Iterator[Co
 
 def _parts(intents: Bitsets) -> list[Bitsets]:
     return np.array_split(intents, 1 + len(intents) // _AT_ONCE)
-
-
-class Census:
-    """Who is in a concept. A synthetic copy is shown, and counted, as its original."""
-
-    def __init__(self, content: Content) -> None:
-        self._content = content
-
-    def example(self, name: str) -> Example:
-        if name not in self._content.places:
-            raise NotFoundError(f"There is no object named {name!r}.")
-        return self._content.examples[self._content.places[name]]
-
-    def members(self, concept: Concept) -> Ints:
-        """The places of its examples."""
-        [extent] = unpack(concept.context.extents(concept.words), len(self._content.sources))
-        return np.flatnonzero(np.bincount(self._content.sources[extent]))
-
-    def support(self, concept: Concept) -> int:
-        return len(self.members(concept))
-
-    def owners(self, concept: Concept) -> list[str]:
-        """The examples that have its attributes and no others."""
-        own = (concept.context.rows == concept.words).all(axis=1) & self._content.real
-        return [concept.context.objects[at] for at in np.flatnonzero(own)]
-
-    def varied(self, concept: Concept, count: int) -> list[Example]:
-        """Some of its examples: one of each class, then a second of each, and so on."""
-        members, codes = self.members(concept), self._content.codes
-        grouped = members[np.argsort(codes[members], kind="stable")]
-        turns = np.arange(len(grouped)) - np.searchsorted(codes[grouped], codes[grouped])
-        chosen = grouped[np.argsort(turns, kind="stable")[:count]]
-        return [self._content.examples[at] for at in chosen]
-
-    def shares(self, intent: Bitsets) -> list[tuple[str, float]]:
-        """Its classes, largest first. The first is the store's `majority`, with its `purity`."""
-        content = self._content
-        [counts] = class_counts(content.context, intent, content.codes, len(content.classes))
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        return [(content.classes[code], float(counts[code] / counts.sum())) for code in order]
-
-
-Kind = Literal["class", "attribute", "object"]
-
-
-@dataclass(frozen=True)
-class Match:
-    """An attribute leads to the largest concept that has it; the others to the smallest."""
-
-    kind: Kind
-    name: str
-    intent: tuple[str, ...]
-
-
-def search(content: Content, text: str, most: int) -> Iterator[Match]:
-    """At most `most` of each kind whose names hold the text, in either case."""
-    context = content.context
-
-    def shared_by(objects: Bitsets) -> tuple[str, ...]:
-        return concepts_of(context, context.intents(objects))[0].intent
-
-    for name in _closest(content.classes, text, most):
-        members = content.codes == content.classes.index(name)
-        yield Match("class", name, shared_by(pack(members[None])))
-    for name in _closest(context.attributes, text, most):
-        yield Match("attribute", name, closure(context, [name]).intent)
-    for name in _closest(compress(context.objects, content.real), text, most):
-        yield Match("object", name, shared_by(context.object_set([name])))
-
-
-def _closest(names: Iterable[str], text: str, most: int) -> list[str]:
-    wanted = _folded(text)
-    found = (name for name in names if wanted in _folded(name))
-    return heapq.nsmallest(most, found, lambda name: (_folded(name).index(wanted), len(name)))
-
-
-def _folded(text: str) -> str:
-    return text.casefold().replace(" ", "")

@@ -19,7 +19,7 @@ from latticedb.formats.tables import TableSource
 from latticedb.formats.values import Notation
 from latticedb.messages import Notify, some
 from latticedb.options import TableOptions
-from latticedb.scaling.conceptual import Column, Kind, Scaled, Scales, fit_scales
+from latticedb.scaling.conceptual import Scaled, ScaledColumn, ScaleKind, Scales, fit_scales
 from latticedb.serialise import from_builtins, to_builtins
 
 ContextSource: TypeAlias = Context | TableSource
@@ -178,7 +178,9 @@ def _crosses(cells: Context | pd.DataFrame) -> Context:
     """A table's crosses. Its scales say which cell is neither a yes nor a no."""
     if isinstance(cells, Context):
         return cells
-    Scales(tuple(Column(name, Kind.YES_NO) for name in cells), ()).apply(cells, cross_column)
+    Scales(tuple(ScaledColumn(name, ScaleKind.YES_NO) for name in cells), ()).apply(
+        cells, cross_column
+    )
     return cross_table(cells)  # type: ignore[return-value]
 
 

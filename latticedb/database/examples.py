@@ -1,6 +1,5 @@
 """Reading labelled examples from what the user points at: a table, images, or boxes on sheets."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from latticedb.formats.tables import TableSource
 from latticedb.formats.values import Notation
 from latticedb.messages import Notify
 from latticedb.options import TableOptions
+from latticedb.scaling.columns import category_name
 
 ExampleSource: TypeAlias = Samples | TableSource
 
@@ -72,16 +72,12 @@ class ExampleReader:
             notify=notify,
         )
         # Programs write 1 as 1.0 once a column has had a gap: that is no new class.
-        known = {_whole(label): label for label in sorted(map(str, self.classes))}
+        known = {category_name(label): label for label in sorted(map(str, self.classes))}
         labels = (
-            label if label in self.classes else known.get(_whole(str(label)), label)
+            label if label in self.classes else known.get(category_name(str(label)), label)
             for label in samples.labels
         )
         return replace(samples, labels=tuple(labels))
-
-
-def _whole(label: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label)
 
 
 def refuse_serial_numbers(source: Path, samples: Samples, classes: frozenset[str | None]) -> None:

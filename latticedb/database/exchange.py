@@ -140,7 +140,7 @@ def _copy(source: Client, name: str, target: Client, new_name: str, overwrite: b
             return builder.create(new_name, old.content, revision, displaced or overwrite)
         expanded = old.stored_level(old.stored_intents()).parents
         head = builder.create(new_name, old.content, revision, displaced or overwrite)
-        new = StoredLattice(target.store, head, old.content, keep=sys.maxsize)
+        new = StoredLattice(target.store, head, old.content, sys.maxsize, target.notify)
         expanded = expanded[np.argsort(-old.context.supports(expanded), kind="stable")]
         for start in range(0, len(expanded), _EXPANSIONS_AT_ONCE):
             new.expand(expanded[start : start + _EXPANSIONS_AT_ONCE])

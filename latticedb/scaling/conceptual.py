@@ -29,7 +29,7 @@ CrossReader: TypeAlias = Callable[[pd.Series], Bools | None]
 """Reads a column of yes/no marks, and gives None for any other column."""
 
 
-class Kind(StrEnum):
+class ScaleKind(StrEnum):
     NOMINAL = "nominal"
     ORDINAL = "ordinal"
     INTERORDINAL = "interordinal"
@@ -38,7 +38,7 @@ class Kind(StrEnum):
     IGNORE = "ignore"
 
 
-GRADED = (Kind.ORDINAL, Kind.INTERORDINAL, Kind.BINS)
+GRADED = (ScaleKind.ORDINAL, ScaleKind.INTERORDINAL, ScaleKind.BINS)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Spec:
     The detail is a `count` of levels, or the `levels` themselves: numbers or categories.
     """
 
-    kind: Kind
+    kind: ScaleKind
     count: int | None = None
     levels: tuple[str, ...] = ()
 
@@ -65,11 +65,11 @@ class Origin(StrEnum):
 
 
 @dataclass(frozen=True)
-class Column:
+class ScaledColumn:
     """`order` lists ordered categories from the lowest; their ranks then serve as numbers."""
 
     name: str
-    kind: Kind
+    kind: ScaleKind
     order: tuple[str, ...] = ()
     origin: Origin = Origin.UNRECORDED
 
@@ -89,7 +89,7 @@ class Term:
 class Scales:
     """The recipe that turns a table's rows into a context's. Term i decides attribute i."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[ScaledColumn, ...]
     terms: tuple[Term, ...]
 
     @property
@@ -112,7 +112,7 @@ class Scales:
         cells = {column.name: _cells(frame, column.name) for column in self.columns}
         terms, known = [*self.terms], set(self.terms)
         for column in self.columns:
-            if column.kind is Kind.NOMINAL:
+            if column.kind is ScaleKind.NOMINAL:
                 terms += [t for t in nominal_terms(cells[column.name]) if t not in known]
         _check_size(terms)
         values = {c.name: (c.kind, _values(c, cells[c.name], crosses)) for c in self.columns}
@@ -144,11 +144,11 @@ def fit_scales(frame: pd.DataFrame, specs: Iterable[str], crosses: CrossReader) 
     columns, terms, notes = [], [], []
     for name, cells in frame.items():
         spec = asked.get(name) or _choose(cells, asked.get(None), crosses)
-        if spec.kind is Kind.IGNORE:
+        if spec.kind is ScaleKind.IGNORE:
             notes.append(f"{name}: ignored")
             continue
         order = () if _numeric_levels(spec) else spec.levels
-        column = Column(name, spec.kind, order, Origin.LISTED if spec.levels else Origin.ROWS)
+        column = ScaledColumn(name, spec.kind, order, Origin.LISTED if spec.levels else Origin.ROWS)
         its_terms = _terms(column, spec, cells)
         columns.append(column)
         terms += its_terms
@@ -177,9 +177,9 @@ def parse_specs(texts: Iterable[str], columns: Sequence[str]) -> dict[str | None
 
 def _parse(text: str) -> Spec:
     word, _, detail = (part.strip() for part in text.partition(":"))
-    if word not in list(Kind):
-        raise InputError(f"There is no scale {word!r}: choose from {', '.join(Kind)}.")
-    kind = Kind(word)
+    if word not in list(ScaleKind):
+        raise InputError(f"There is no scale {word!r}: choose from {', '.join(ScaleKind)}.")
+    kind = ScaleKind(word)
     if not detail:
         return Spec(kind)
     if kind not in GRADED:
@@ -206,54 +206,54 @@ def _choose(cells: pd.Series, general: Spec | None, crosses: CrossReader) -> Spe
         listed = not gaps.all() and cells.dropna().isin(general.levels).all()
         if numeric if _numeric_levels(general) else listed:
             return general
-    elif general and (general.kind is not Kind.YES_NO or marks is not None):
+    elif general and (general.kind is not ScaleKind.YES_NO or marks is not None):
         return general
     # Beside a written "no", a gap means "not known", and one attribute could not say so.
     if marks is not None and not (gaps.any() and (~marks & ~gaps).any()):
-        return Spec(Kind.YES_NO)
+        return Spec(ScaleKind.YES_NO)
     if numeric and len(np.unique(values)) > (BINS if (values % 1).any() else FEW_VALUES):
-        return Spec(Kind.BINS)
-    return Spec(Kind.NOMINAL)
+        return Spec(ScaleKind.BINS)
+    return Spec(ScaleKind.NOMINAL)
 
 
 def _numeric_levels(spec: Spec) -> bool:
     return not np.isnan(parse_numbers(pd.Series(spec.levels, dtype="str"))).any()
 
 
-def _terms(column: Column, spec: Spec, cells: pd.Series) -> list[Term]:
+def _terms(column: ScaledColumn, spec: Spec, cells: pd.Series) -> list[Term]:
     name = column.name
-    if column.kind is Kind.YES_NO:
+    if column.kind is ScaleKind.YES_NO:
         return [Term(name, name)]
-    if column.kind is Kind.NOMINAL:
+    if column.kind is ScaleKind.NOMINAL:
         return nominal_terms(cells)
-    if column.kind is Kind.BINS and column.order:
+    if column.kind is ScaleKind.BINS and column.order:
         raise InputError(f"Bins of {name!r} are cut at numbers: use ordinal for categories.")
     return graded_terms(column, _levels(column, spec, graded_values(column, cells)).tolist())
 
 
-def graded_terms(column: Column, levels: list[float]) -> list[Term]:
+def graded_terms(column: ScaledColumn, levels: list[float]) -> list[Term]:
     name = column.name
-    if column.kind is Kind.BINS:
+    if column.kind is ScaleKind.BINS:
         return [_bin(name, low, high) for low, high in pairwise([None, *levels, None])]
     named = list(zip(levels, column.order or map(format_number, levels), strict=True))
     terms = [Term(f"{name}>={text}", name, low=level) for level, text in named]
-    if column.kind is Kind.INTERORDINAL:
+    if column.kind is ScaleKind.INTERORDINAL:
         terms += [Term(f"{name}<={text}", name, high=level) for level, text in named]
     return terms
 
 
-def _levels(column: Column, spec: Spec, values: Floats) -> Floats:
+def _levels(column: ScaledColumn, spec: Spec, values: Floats) -> Floats:
     if column.order:
         return np.arange(len(column.order), dtype=float)
     if spec.levels:
         return np.unique(parse_numbers(pd.Series(spec.levels)))
     values = np.sort(values[~np.isnan(values)])
-    count = spec.count or (BINS if column.kind is Kind.BINS else None)
+    count = spec.count or (BINS if column.kind is ScaleKind.BINS else None)
     if count is None or not len(values):
         return np.unique(values)
     # Cuts are values that occur, so that names stay as short as the user's own numbers.
     starts = values[np.arange(count) * len(values) // count]
-    if column.kind is not Kind.BINS:
+    if column.kind is not ScaleKind.BINS:
         return np.unique(starts)
     # Where most rows share the least value, the next one still gets a bin of its own.
     above = values[values > values[0]]
@@ -268,16 +268,16 @@ def _bin(name: str, low: float | None, high: float | None) -> Term:
     return Term(text, name, low=low, high=high)
 
 
-def _note(column: Column, terms: list[Term], cells: pd.Series) -> str:
+def _note(column: ScaledColumn, terms: list[Term], cells: pd.Series) -> str:
     names = [term.name for term in terms]
     shown = names if len(names) <= BINS else [*names[:2], "…", names[-1]]
     note = f"{column.name}: {column.kind}, {counted(len(names), 'attribute')}"
-    if column.kind is not Kind.YES_NO and names:
+    if column.kind is not ScaleKind.YES_NO and names:
         note += f" ({', '.join(shown)})"
     words = cells[np.isnan(parse_numbers(cells))].dropna()
-    if column.kind is Kind.NOMINAL and 0 < 2 * len(words) < cells.count():
+    if column.kind is ScaleKind.NOMINAL and 0 < 2 * len(words) < cells.count():
         note += f"; {words.iloc[0]!r} is not a number"
-    if column.kind is not Kind.YES_NO and (gaps := int(cells.isna().sum())):
+    if column.kind is not ScaleKind.YES_NO and (gaps := int(cells.isna().sum())):
         note += f"; none for the {counted(gaps, 'empty cell')}"
     return note
 
@@ -293,7 +293,7 @@ def nominal_terms(cells: pd.Series) -> list[Term]:
     return [Term(f"{cells.name}={name}", cells.name, category=name) for name in by_value]
 
 
-def graded_values(column: Column, cells: pd.Series) -> Floats:
+def graded_values(column: ScaledColumn, cells: pd.Series) -> Floats:
     if column.order:
         ranks = categories(cells).map({name: rank for rank, name in enumerate(column.order)})
         values: Floats = ranks.to_numpy(dtype=float, na_value=np.nan)
@@ -315,10 +315,12 @@ def _cells(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame[name if name in alike else alike[0]].astype("str").rename(name)
 
 
-def _values(column: Column, cells: pd.Series, crosses: CrossReader) -> pd.Series | Floats | Bools:
-    if column.kind is Kind.NOMINAL:
+def _values(
+    column: ScaledColumn, cells: pd.Series, crosses: CrossReader
+) -> pd.Series | Floats | Bools:
+    if column.kind is ScaleKind.NOMINAL:
         return categories(cells).astype("category")
-    if column.kind is not Kind.YES_NO:
+    if column.kind is not ScaleKind.YES_NO:
         return graded_values(column, cells)
     marks = crosses(cells)
     if marks is None:
@@ -329,14 +331,16 @@ def _values(column: Column, cells: pd.Series, crosses: CrossReader) -> pd.Series
     return marks
 
 
-def holds(term: Term, kind: Kind, values: pd.Series | Floats | Bools) -> Bools:
-    if kind is Kind.YES_NO:
+def holds(term: Term, kind: ScaleKind, values: pd.Series | Floats | Bools) -> Bools:
+    if kind is ScaleKind.YES_NO:
         return np.asarray(values, bool)
-    if kind is Kind.NOMINAL:
+    if kind is ScaleKind.NOMINAL:
         return np.asarray(values == term.category)
     low = -np.inf if term.low is None else term.low
     high = np.inf if term.high is None else term.high
-    return np.asarray((values >= low) & (values < high if kind is Kind.BINS else values <= high))
+    return np.asarray(
+        (values >= low) & (values < high if kind is ScaleKind.BINS else values <= high)
+    )
 
 
 def _refuse(cells: pd.Series, odd: Bools, remedy: str) -> None:

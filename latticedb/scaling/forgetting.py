@@ -7,10 +7,10 @@ import numpy as np
 from latticedb.arrays import Bools, Floats
 from latticedb.scaling.conceptual import (
     GRADED,
-    Column,
-    Kind,
     Origin,
     Scaled,
+    ScaledColumn,
+    ScaleKind,
     Scales,
     Term,
     graded_terms,
@@ -29,7 +29,7 @@ def forget(old: Scaled, new: Scaled) -> Scaled:
     # The terms of a graded column stand together. Later categories of others may not.
     for name, run in groupby(new.scales.terms, lambda term: term.column):
         column, terms = columns[name], list(run)
-        if column.kind is Kind.NOMINAL:
+        if column.kind is ScaleKind.NOMINAL:
             kept |= {term: crosses[term] for term in terms if crosses[term].any()}
         elif column.kind in GRADED and not column.order and column.origin is not Origin.LISTED:
             values = _values(column, new)
@@ -44,7 +44,7 @@ def forget(old: Scaled, new: Scaled) -> Scaled:
         f"{column.name}: its values were not stored, so a cut may still equal a removed one. "
         "Build the lattice again from its table to be sure."
         for column in new.scales.columns
-        if column.kind in (Kind.BINS, Kind.ORDINAL)
+        if column.kind in (ScaleKind.BINS, ScaleKind.ORDINAL)
         and column.origin is Origin.UNRECORDED
         and not column.order
     ]
@@ -69,7 +69,7 @@ def _moved(levels: list[float], before: Floats, after: Floats) -> list[float]:
     return [float(level) for level in np.where(lost, least, moved)[stays]]
 
 
-def _values(column: Column, rows: Scaled) -> Floats:
+def _values(column: ScaledColumn, rows: Scaled) -> Floats:
     """Where values were not kept, a row stands at the highest level that it reaches."""
     if column.origin is Origin.ROWS:
         return rows.values[:, rows.scales.measured.index(column.name)]
@@ -79,4 +79,4 @@ def _values(column: Column, rows: Scaled) -> Floats:
             lows[has] = np.fmax(lows[has], -np.inf if term.low is None else term.low)
             highs[has] = np.fmin(highs[has], np.inf if term.high is None else term.high)
     # An interordinal scale shows which rows lie exactly on a level.
-    return np.where(lows == highs, lows, np.nan) if column.kind is Kind.INTERORDINAL else lows
+    return np.where(lows == highs, lows, np.nan) if column.kind is ScaleKind.INTERORDINAL else lows

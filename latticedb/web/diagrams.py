@@ -9,7 +9,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from latticedb.content import Content
-from latticedb.database.browsing import Census
+from latticedb.database.serving import Membership
 from latticedb.draw import parts
 from latticedb.draw.labels import label_lines, text_width
 from latticedb.draw.layout import Box, place
@@ -112,22 +112,22 @@ def _without(concept: Concept, known: set[str]) -> list[str]:
 
 
 def _node(content: Content, concept: Concept, attributes: list[str], step: int | None) -> Node:
-    census = Census(content)
-    shares = census.shares(concept.words)
+    membership = Membership(content)
+    shares = membership.shares(concept.words)
     pictured = 0 < len(shares) <= _PICTURES and kind_of(content) == "symbols"
     radius = _PICTURE_RADIUS if pictured else _RADIUS
     if content.classes:
         names = [shares[0][0]] if len(shares) == 1 else []
     else:
-        names = census.owners(concept)
+        names = membership.owners(concept)
     above, below = _label(attributes), _label(names)
     side = max(radius + _MARGIN, above.width / 2, below.width / 2)
     return Node(
         concept.id,
         concept.intent,
-        census.support(concept),
+        membership.support(concept),
         shares[:_SHARES],
-        [example.name for example in census.varied(concept, len(shares))] if pictured else [],
+        [example.name for example in membership.varied(concept, len(shares))] if pictured else [],
         step,
         radius,
         above,

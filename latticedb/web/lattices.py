@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Response
 
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
-from latticedb.database.browsing import Census, Match, search
+from latticedb.database.serving import Match, Membership, search
 from latticedb.draw.parts import largest
 from latticedb.errors import NotFoundError
 from latticedb.fca.concept import Concept
@@ -63,7 +63,7 @@ def picture(lattice: Stored, name: str) -> Response:
     """An example's ink, cleaned and cropped, so that it is legible as a thumbnail."""
     if kind_of(lattice.content) != "symbols":
         raise NotFoundError("This lattice's objects have no pictures.")
-    pixels = read_image(Census(lattice.content).example(name).raw)
+    pixels = read_image(Membership(lattice.content).example(name).raw)
     if (ink := cropped(pixels)) is not None:
         pixels = (255 * (1 - ink)).astype(np.uint8)
     return Response(png_bytes(pixels), media_type="image/png")
@@ -75,25 +75,25 @@ def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> 
 
     Long lists come cut, beside their counts.
     """
-    census, found = Census(lattice.content), lattice.closure(intent)
+    membership, found = Membership(lattice.content), lattice.closure(intent)
     stored_before = lattice.head.writes
     below, above = lattice.successors(found), lattice.predecessors(found)
     expansion = "stored" if lattice.head.writes > stored_before else "computed"
     return {
         "id": found.id,
         "intent": found.intent,
-        "support": census.support(found),
-        "shares": census.shares(found.words),
-        "objects": [{"name": e.name, "label": e.label} for e in census.varied(found, _OBJECTS)],
-        "successors": {"count": len(below), "largest": _covers(census, found, below)},
-        "predecessors": {"count": len(above), "largest": _covers(census, found, above)},
+        "support": membership.support(found),
+        "shares": membership.shares(found.words),
+        "objects": [{"name": e.name, "label": e.label} for e in membership.varied(found, _OBJECTS)],
+        "successors": {"count": len(below), "largest": _covers(membership, found, below)},
+        "predecessors": {"count": len(above), "largest": _covers(membership, found, above)},
         "expansion": "read" if lattice.read else expansion,
     }
 
 
-def _covers(census: Census, concept: Concept, covers: list[Concept]) -> list[Cover]:
+def _covers(membership: Membership, concept: Concept, covers: list[Concept]) -> list[Cover]:
     return [
-        Cover(sorted({*one.intent} ^ {*concept.intent}), census.support(one))
+        Cover(sorted({*one.intent} ^ {*concept.intent}), membership.support(one))
         for one in largest(covers, _COVERS)
     ]
 
