@@ -8,7 +8,7 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
+from PIL.PngImagePlugin import PngInfo
 
 from latticedb.arrays import Floats, Grey
 from latticedb.errors import InputError, LimitError
@@ -39,6 +40,7 @@ SHEET_SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
 _LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 
+_PNG, _NOTE = b"\x89PNG", "latticedb:"
 _PDF = re.compile(rb"\s*%PDF")
 _XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff\0)?\s*<")
 # Pillow knows more, among them PostScript, for which it would start another program.
@@ -91,11 +93,22 @@ def page_count(source: Path | bytes | str) -> int:
         return _count_pages(file)
 
 
-def png_bytes(pixels: NDArray[np.uint8]) -> bytes:
+def png_bytes(image: NDArray[np.uint8], notes: Mapping[str, str] = {}) -> bytes:
     """A PNG file of grey (rows × columns), RGB or RGBA (rows × columns × 3 or 4) pixels."""
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
+    file, chunks = io.BytesIO(), PngInfo()
+    for key, text in notes.items():
+        chunks.add_text(_NOTE + key, text)
+    Image.fromarray(image).save(file, "PNG", pnginfo=chunks)
     return file.getvalue()
+
+
+def png_notes(source: ImageSource | str) -> dict[str, str]:
+    """The notes that `png_bytes` was given. Only PNG bytes have any: a user's file has none."""
+    if not isinstance(source, bytes) or not source.startswith(_PNG):
+        return {}
+    with _decoded(io.BytesIO(source)) as image:
+        chunks = {str(key): str(text) for key, text in image.info.items()}
+    return {key.removeprefix(_NOTE): text for key, text in chunks.items() if key.startswith(_NOTE)}
 
 
 def image_files(path: Path | str, suffixes: frozenset[str] = SHEET_SUFFIXES) -> list[Path]:

@@ -7,7 +7,15 @@ import pytest
 from PIL import ExifTags, Image
 
 from latticedb.errors import InputError
-from latticedb.formats.images import page_count, png_bytes, read_image, read_page, read_pages
+from latticedb.formats.images import (
+    page_count,
+    png_bytes,
+    png_notes,
+    read_image,
+    read_page,
+    read_pages,
+)
+from latticedb.formats.marks import is_ours, with_mark
 
 # An L, which no turn or flip maps onto itself.
 DRAWING = np.full((48, 64), 255, np.uint8)
@@ -48,6 +56,16 @@ def test_formats_and_modes(format, mode):
 def test_deep_images_keep_their_greys(format, white):
     ramp = np.rint(np.arange(256)[None] / 255 * white).astype(np.uint16)
     assert read_image(encoded(Image.fromarray(ramp), format)).tolist() == [list(range(256))]
+
+
+def test_notes_travel_in_png_bytes_apart_from_the_output_mark(save):
+    notes = {"Software": "Written by LatticeDB 0123456789abcdef", "sheet": "Łódź 図.pdf", "box": ""}
+    content = png_bytes(DRAWING, notes)
+    assert_drawing(read_image(content))
+    assert png_notes(content) == png_notes(with_mark(content)) == notes
+    assert not is_ours(save(content, "a.png"))
+    for other in DRAWING, png_bytes(DRAWING), encoded(PICTURE, "TIFF"), save(content, "b.png"):
+        assert png_notes(other) == {}
 
 
 def test_a_fax():
