@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from latticedb.database.client import checked_name, until_current
-from latticedb.options import (
-    QUERY_SECONDS,
-)
+from latticedb.options import QUERY_SECONDS
 
 if TYPE_CHECKING:
     from latticedb.database.connection import Database
@@ -22,6 +21,7 @@ def query(
     parameters: Mapping[str, Any] | None = None,
     *,
     timeout: float = QUERY_SECONDS,
+    cancel: Event | None = None,
 ) -> QueryResult:
     """Ask a question in read-only Cypher.
 
@@ -29,11 +29,12 @@ def query(
         query: Cypher, in which `$lattice` is the lattice's key, or a shipped query's name.
         parameters: Values for its other `$names`.
         timeout: The time limit, in seconds.
+        cancel: Set it from another thread to stop the query, which then raises `QueryError`.
     """
     from latticedb.query.running import run_query
 
     store, name = self._client.store, checked_name(name)
-    result = until_current(lambda: run_query(store, name, query, parameters, timeout))
+    result = until_current(lambda: run_query(store, name, query, parameters, timeout, cancel))
     for note in result.notes:
         self._client.notify(note)
     return result

@@ -11,11 +11,13 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from latticedb.errors import LimitError
-from latticedb.query.values import Records, Request
+from latticedb.query.values import CANCEL_POLL_SECONDS, Records, Request, cancelled, cancelling
 from latticedb.store.protocol import Head
 
 _MEMORY_SHARE = 0.5
@@ -24,9 +26,11 @@ _TURN = threading.Lock()
 
 def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Records]:
     """The answer, and the head of the snapshot that gave it."""
-    with _TURN:
+    with _turn(request.cancel):
+        worker = _worker(os.getpid())
         try:
-            answer = _worker(os.getpid()).ask(path, head, request)
+            with cancelling(request.cancel, worker.kill):
+                answer = worker.ask(path, head, request._replace(cancel=None))
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _dismiss_worker()
             answer = MemoryError()
@@ -41,6 +45,18 @@ def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Record
     if isinstance(answer, Exception):
         raise answer
     return answer
+
+
+@contextmanager
+def _turn(cancel: threading.Event | None) -> Iterator[None]:
+    """One query at a time. Cancelling one that waits must not end the one that runs."""
+    while not _TURN.acquire(timeout=CANCEL_POLL_SECONDS):
+        if cancel and cancel.is_set():
+            raise cancelled()
+    try:
+        yield
+    finally:
+        _TURN.release()
 
 
 class _Worker(subprocess.Popen[bytes]):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from threading import Event
 from typing import Any
 
 import msgspec
@@ -42,6 +43,7 @@ def run_query(
     query: str,
     parameters: Mapping[str, Any] | None = None,
     timeout: float = QUERY_SECONDS,
+    cancel: Event | None = None,
 ) -> QueryResult:
     """Run Cypher, or the shipped query of that name, with `$lattice` bound to the lattice's key."""
     if not 0 < timeout <= _MAX_TIMEOUT:
@@ -52,7 +54,7 @@ def run_query(
     tokens = read_only(query)
     _check_parameters(tokens, given)
     head = store.head(name)
-    request = Request(tokens, given | {"lattice": head.key}, timeout, MAX_ROWS + 1)
+    request = Request(tokens, given | {"lattice": head.key}, timeout, MAX_ROWS + 1, cancel)
     head, (columns, rows) = _run(store, head, request)
     if len(rows) > MAX_ROWS:
         raise LimitError(f"The result has more than {MAX_ROWS:,} rows: aggregate it, or add LIMIT.")

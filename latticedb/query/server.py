@@ -1,13 +1,16 @@
 """A user's query on Neo4j."""
 
+from contextlib import suppress
 from itertools import islice
 from typing import Any
+from uuid import uuid4
 
 import neo4j
 from neo4j.exceptions import Neo4jError
 from neo4j.graph import Node, Path, Relationship
 from neo4j.time import Date, DateTime, Duration, Time
 
+from latticedb.errors import StoreError
 from latticedb.query import values
 from latticedb.query.values import Records, Request
 from latticedb.store.bolt import Bolt
@@ -17,9 +20,14 @@ _ROWS_PER_FETCH = 10_000
 
 def run_on_neo4j(bolt: Bolt, request: Request) -> Records:
     """In a transaction that may not write, and that is rolled back in any case."""
-    tokens, parameters, timeout, max_rows = request
-    with bolt.explaining(), bolt.session(neo4j.READ_ACCESS, _ROWS_PER_FETCH) as session:
-        transaction = session.begin_transaction(timeout=timeout)
+    tokens, parameters, timeout, max_rows, cancel = request
+    tag = uuid4().hex
+    with (
+        values.cancelling(cancel, lambda: _terminate(bolt, tag)),
+        bolt.explaining(),
+        bolt.session(neo4j.READ_ACCESS, _ROWS_PER_FETCH) as session,
+    ):
+        transaction = session.begin_transaction(metadata={"latticedb_query": tag}, timeout=timeout)
         try:
             result = transaction.run(str(tokens), dict(parameters))
             records = list(islice(result, max_rows))
@@ -29,6 +37,11 @@ def run_on_neo4j(bolt: Bolt, request: Request) -> Records:
                 raise values.timed_out(timeout) from error
             raise values.failed(error.message or str(error)) from error
     return Records(list(result.keys()), [_plain(list(record)) for record in records])
+
+
+def _terminate(bolt: Bolt, tag: str) -> None:
+    with suppress(StoreError):  # the time limit still ends the query
+        bolt.read("terminate_query", tag=tag)
 
 
 def _plain(value: Any) -> Any:

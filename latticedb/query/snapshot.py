@@ -35,7 +35,7 @@ class Snapshot(NamedTuple):
     graph: kglite.KnowledgeGraph
 
     def run(self, request: Request) -> Records:
-        tokens, parameters, timeout, max_rows = request
+        tokens, parameters, timeout, max_rows, _ = request
         try:
             result = self.graph.cypher(
                 translate(tokens, edges=self.graph.shape[1]),

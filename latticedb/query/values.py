@@ -1,12 +1,16 @@
 """What an engine is asked, and its answer as plain values that are the same from either."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, time
+from threading import Event, Thread
 from typing import Any, NamedTuple
 
 from latticedb.errors import QueryError
 from latticedb.query.tokens import Tokens
+
+CANCEL_POLL_SECONDS = 0.05  # sooner than a user notices
 
 PROPERTIES = {
     "Lattice": (
@@ -21,17 +25,47 @@ PROPERTIES = {
 
 
 class Request(NamedTuple):
-    """An engine stops after `max_rows` rows."""
+    """An engine stops after `max_rows` rows, or once `cancel` is set."""
 
     tokens: Tokens
     parameters: Mapping[str, Any]
     timeout: float
     max_rows: int
+    cancel: Event | None = None
 
 
 class Records(NamedTuple):
     columns: list[str]
     rows: list[list[Any]]
+
+
+@contextmanager
+def cancelling(cancel: Event | None, stop: Callable[[], object]) -> Iterator[None]:
+    """Once `cancel` is set, call `stop` until the block ends: one call may come too early."""
+    if cancel is None:
+        yield
+        return
+    if cancel.is_set():
+        raise cancelled()
+    ended = Event()
+
+    def watch() -> None:
+        while not ended.wait(CANCEL_POLL_SECONDS):
+            if cancel.is_set():
+                stop()
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    except Exception:
+        if not cancel.is_set():
+            raise
+    finally:
+        ended.set()
+        watcher.join()
+    if cancel.is_set():
+        raise cancelled()
 
 
 def node_value(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -60,6 +94,10 @@ def scalar_value(value: Any) -> Any:
 
 def timed_out(seconds: float) -> QueryError:
     return QueryError(f"The query ran past {seconds:g} seconds: narrow it, or raise --timeout.")
+
+
+def cancelled() -> QueryError:
+    return QueryError("The query was cancelled.")
 
 
 def failed(message: str) -> QueryError:

@@ -1,0 +1,5 @@
+// Any user may end their own transactions.
+SHOW TRANSACTIONS YIELD transactionId AS running, metaData
+WHERE metaData.latticedb_query = $tag
+TERMINATE TRANSACTIONS running YIELD message
+RETURN message
