@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from math import inf
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from latticedb.errors import InputError
 
@@ -68,6 +69,17 @@ class Descriptor(StrEnum):
     FOURIER = "fourier"
 
 
+class Shape(StrEnum):
+    """How a table holds a context."""
+
+    TABLE = "table"
+    """A row for each object, and a column for each attribute."""
+    PAIRS = "pairs"
+    """A row for each cross: an object, then an attribute."""
+    BASKETS = "baskets"
+    """A row for each object, which lists its attributes."""
+
+
 @dataclass(frozen=True)
 class TrainOptions:
     """None, or an empty tuple, leaves the choice to the method and the training data."""
@@ -86,6 +98,8 @@ class TrainOptions:
     words: int = 500
     word_filter: bool = True
     min_support: int | None = None
+    balanced: bool = False
+    weights: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -96,11 +110,22 @@ class TableOptions:
     label: str | None = None
     id: str | None = None
     ignore: tuple[str, ...] = ()
+    header: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    shape: Shape | None = None
 
 
 def table_options(keywords: Mapping[str, Any]) -> TableOptions:
-    """Those of a method's keywords that say how to read a table."""
-    return TableOptions(**_picked(TableOptions, keywords))
+    """Those of a method's keywords that say how to read a table, checked."""
+    options = _picked(TableOptions, keywords)
+    try:
+        "a".encode(options.encoding or "utf-8")
+    except LookupError as error:
+        raise InputError(
+            f"There is no encoding {options.encoding!r}. Name one such as utf-8 or windows-1250."
+        ) from error
+    return options
 
 
 def train_options(keywords: Mapping[str, Any]) -> TrainOptions:
@@ -108,12 +133,15 @@ def train_options(keywords: Mapping[str, Any]) -> TrainOptions:
 
     TrainOptions does not check itself, since a stored classifier must open whatever it was given.
     """
-    import msgspec
-
-    try:
-        options = msgspec.convert(_picked(TrainOptions, keywords), TrainOptions)
-    except msgspec.ValidationError as error:
-        raise InputError(f"A training option is wrong: {error}.") from error
+    if isinstance(
+        weights := keywords.get("weights"), Mapping
+    ):  # classes are text, whatever they were
+        keywords = {**keywords, "weights": {str(key): value for key, value in weights.items()}}
+    options = _picked(TrainOptions, keywords)
+    if options.balanced and options.weights:
+        raise InputError("Give --balanced (balanced=True) or --weight (weights=), not both.")
+    if not all(0 < weight < inf for weight in (options.weights or {}).values()):
+        raise InputError("A class's weight is a number above 0.")
     for name in options.signatures:
         if name not in SIGNATURE_NAMES:
             known = ", ".join(SIGNATURE_NAMES)
@@ -136,9 +164,18 @@ def as_list(given: object) -> Sequence[Any]:
     return list(given) if isinstance(given, Iterable) else [given]
 
 
-def _picked(kind: type[TrainOptions | TableOptions], keywords: Mapping[str, Any]) -> dict[str, Any]:
-    picked = {}
-    for field in fields(kind):
-        given = keywords[field.name]
-        picked[field.name] = tuple(as_list(given)) if field.default == () else given
-    return picked
+_Options = TypeVar("_Options", TrainOptions, TableOptions)
+
+
+def _picked(kind: type[_Options], keywords: Mapping[str, Any]) -> _Options:
+    import msgspec
+
+    picked = {
+        field.name: as_list(keywords[field.name]) if field.default == () else keywords[field.name]
+        for field in fields(kind)
+        if field.name in keywords
+    }
+    try:
+        return msgspec.convert(picked, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"An option is wrong: {error}.") from error

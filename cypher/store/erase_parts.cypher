@@ -2,6 +2,8 @@
 CALL () {
   MATCH (n:Concept {lattice: $key}) WHERE n.id IS NOT NULL RETURN n
   UNION ALL
+  MATCH (n:LatticeDBNote {lattice: $key}) RETURN n
+  UNION ALL
   MATCH (n:Object {lattice: $key}) RETURN n
   UNION ALL
   MATCH (n:Attribute {lattice: $key}) RETURN n

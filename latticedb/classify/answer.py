@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
+from typing import Any
 
 from latticedb.messages import counted, some
 
@@ -119,3 +120,9 @@ class Answer:
     decided_by: str | None = None
     """One "path", a "vote", "iteration" (iterative), "descents" (frequent), or a "correction":
     an added example that is identical to the query."""
+    candidates: tuple[str, ...] = ()
+    """The classes that are still possible, best first."""
+    probabilities: dict[str, float] | None = None
+    """Of every class, if they were asked for."""
+    cells: dict[str, Any] | None = None
+    """A row's own cells, if they were asked for."""

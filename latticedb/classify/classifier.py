@@ -4,9 +4,12 @@ from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from latticedb.arrays import Floats
 from latticedb.classify.answer import Answer, Status
 from latticedb.classify.explaining import Explainer
+from latticedb.classify.model import Verdicts
 from latticedb.classify.readers import Unfamiliarity
 from latticedb.classify.recipe import Recipe, labelled
 from latticedb.content import Content
@@ -17,6 +20,8 @@ from latticedb.messages import Progress, silent
 
 LEAST_CONFIDENCE = 0.75
 """Below this share an answer is ambiguous: its odds are then worse than three to one."""
+_CANDIDATES_SHARE = 0.95
+"""The candidates are the fewest classes that together have this share."""
 
 
 class Classifier:
@@ -37,6 +42,7 @@ class Classifier:
         *,
         explain: bool = False,
         top: int = 0,
+        probabilities: bool = False,
         progress: Progress = silent,
     ) -> list[Answer]:
         """`lattice` is this content's, perhaps a stored one; `top` asks for nearest examples."""
@@ -55,13 +61,28 @@ class Classifier:
             unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
             for row, at in enumerate(readable):
                 answer = self._judge(samples.names[at], verdicts.shares[row], unfamiliarity[row])
-                answer = replace(answer, decided_by=verdicts.decided_by[row])
+                answer = replace(
+                    answer,
+                    decided_by=verdicts.decided_by[row],
+                    candidates=self._candidates(verdicts, row),
+                )
                 twin = self._overruling(answer, queries.fingerprints[at])
                 if twin is not None:
-                    label = self.content.examples[twin].label
+                    label = str(self.content.examples[twin].label)
                     answer = Answer(
-                        answer.input, label, 1.0, Status.ACCEPTED, decided_by="correction"
+                        answer.input,
+                        label,
+                        1.0,
+                        Status.ACCEPTED,
+                        decided_by="correction",
+                        candidates=(label,),
                     )
+                if probabilities:
+                    shares = verdicts.shares[row]
+                    if twin is not None:
+                        shares = np.eye(1, len(shares), self.training.classes[twin])[0]
+                    by_class = dict(zip(self.labels, shares.tolist(), strict=True))
+                    answer = replace(answer, probabilities=by_class)
                 if explain:
                     why = self._explainer.explain(answer, features[row], verdicts, row, twin)
                     answer = replace(answer, explanation=why)
@@ -77,6 +98,15 @@ class Classifier:
             return Answer(name, label, float(confidence / 2 / unfamiliarity), Status.UNKNOWN)
         status = Status.ACCEPTED if confidence >= LEAST_CONFIDENCE else Status.AMBIGUOUS
         return Answer(name, label, confidence, status)
+
+    def _candidates(self, verdicts: Verdicts, row: int) -> tuple[str, ...]:
+        shares = verdicts.shares[row]
+        order = np.argsort(-shares, kind="stable")
+        if verdicts.candidates is None:
+            order = order[: 1 + np.searchsorted(shares[order].cumsum(), _CANDIDATES_SHARE)]
+        else:
+            order = order[verdicts.candidates[row, order]]
+        return tuple(self.labels[code] for code in order)
 
     def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:
         """The added example that is this very query, unless the answer is its class already."""

@@ -71,6 +71,8 @@ class Verdicts(NamedTuple):
     shares: Floats
     decided_by: list[str]
     trace: Callable[[int], Trace]
+    candidates: Bools | None = None
+    """Queries × classes: those still possible. By default the shares decide."""
 
 
 def extent_of(context: Context, intent: Bitsets) -> Ints:

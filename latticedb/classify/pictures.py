@@ -18,7 +18,7 @@ from latticedb.classify.readers import (
 )
 from latticedb.content import Content, Example
 from latticedb.errors import InputError
-from latticedb.formats.images import png_bytes, read_image
+from latticedb.formats.images import png_bytes, png_notes, read_image
 from latticedb.formats.samples import ImageSource, Pictures, Samples
 from latticedb.images.bags import BagDescriber
 from latticedb.images.cleaning import bounded, cropped
@@ -171,8 +171,9 @@ def _examples(pictures: Pictures, progress: Progress) -> list[Grey]:
 def _encoded(
     samples: Samples, images: Sequence[Grey], described: ExampleFeatures
 ) -> EncodedExamples:
-    real = zip(samples.names, samples.labels, images, strict=True)
-    examples = [Example(name, label, raw=png_bytes(image)) for name, label, image in real]
+    raws = map(png_bytes, images, map(png_notes, _pictures(samples).images))
+    real = zip(samples.names, samples.labels, raws, strict=True)
+    examples = [Example(name, label, raw=raw) for name, label, raw in real]
     made = [0] * len(images)
     for source in described.sources[len(images) :].tolist():
         made[source] += 1

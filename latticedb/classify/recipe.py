@@ -34,6 +34,10 @@ class Plugin(NamedTuple):
     reader: type[Reader]
     distances: Callable[[TrainingSet, Floats], Floats] = neighbours.distances
     """From one query to each object, for retrieving the nearest examples."""
+    version: int = 1
+    """Raising it has every stored classifier of this method learnt again from its examples."""
+    former: "Plugin | None" = None
+    """What reads older recipes, if this one cannot. A gallery is never learnt again."""
 
 
 METHODS: dict[tuple[Method, InputKind], Plugin] = {
@@ -62,6 +66,8 @@ class Settings:
     """Whether the reader and the model were fitted to another lattice's examples."""
     additions: tuple[tuple[str, ...], ...] = ()
     """The names of the examples that each `add` brought, oldest first."""
+    version: int = 1
+    """That of the plugin which fitted the reader and the model."""
 
     @classmethod
     def of(cls, samples: Samples, options: TrainOptions) -> Self:
@@ -87,6 +93,18 @@ class Settings:
 
     @property
     def plugin(self) -> Plugin:
+        newest = self._newest
+        return newest.former if newest.former and self.version < newest.version else newest
+
+    @property
+    def outdated(self) -> bool:
+        return self.version < self._newest.version and not self.borrowed
+
+    def for_fitting(self) -> Self:
+        return replace(self, borrowed=False, version=self._newest.version)
+
+    @property
+    def _newest(self) -> Plugin:
         if (self.method, self.kind) not in METHODS:
             raise InputError(f"The method {self.method} is for images. Use lattice or navigala.")
         return METHODS[self.method, self.kind]

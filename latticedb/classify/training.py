@@ -15,6 +15,7 @@ from latticedb.formats.limits import MAX_OBJECTS
 from latticedb.formats.samples import Samples
 from latticedb.messages import Progress, silent
 from latticedb.options import TrainOptions
+from latticedb.serialise import from_builtins
 
 # More classes than this is nearly always a column of ids or numbers taken for the class.
 MAX_CLASSES = 1000
@@ -33,7 +34,7 @@ def train(
             f"The minimum support is a number of examples, not {options.min_support:,}."
         )
     if scales_from is None:
-        settings = Settings.of(samples, options)
+        settings = Settings.of(samples, options).for_fitting()
         settings.plugin.reader.check_class_count(options, len(set(samples.labels)))
         return _fit(samples, settings, progress)
     lender = Recipe.of(scales_from)
@@ -73,6 +74,7 @@ class Change:
                 "A classifier needs an example. To be rid of it, use `latticedb drop`."
             )
         recipe = Recipe.of(new)
+        fits = fits and not recipe.settings.outdated
         if fits and recipe.settings.borrowed:
             if forgotten := recipe.reader.forget(recipe.model.scale, content, new):
                 reader, encoded = forgotten
@@ -80,7 +82,7 @@ class Change:
             return Extension(new, refitted=False)
         if fits and not (removed and recipe.reader.remembers(content, new)):
             return Extension(new, refitted=False)
-        settings = replace(recipe.settings, borrowed=False)
+        settings = recipe.settings.for_fitting()
         examples = new.without_copies().examples
         fitted = self._carried(examples, settings, names) or _fit(
             recipe.reader.restore(examples), settings, self.progress
@@ -116,6 +118,15 @@ class Change:
 
 def extend(content: Content, samples: Samples, progress: Progress = silent) -> Extension:
     return Change(samples, progress).apply(content, (), samples.names)
+
+
+def is_outdated(content: Content) -> bool:
+    """Whether it is a classifier that this version would learn otherwise."""
+    return "model" in content.recipe and from_builtins(Settings, content.recipe).outdated
+
+
+def relearnt(content: Content, progress: Progress = silent) -> Content:
+    return Change(progress=progress).apply(content, (), ()).content
 
 
 def choices(content: Content) -> list[str]:

@@ -15,12 +15,16 @@ from latticedb.cli.parameters import (
     Replace,
 )
 from latticedb.cli.session import Session
-from latticedb.options import MAX_CONCEPTS
+from latticedb.options import MAX_CONCEPTS, Shape
+
+_Shape = Annotated[Shape | None, Option(help="How a table holds the context.")]
 
 
 def build(
     session: Session,
     table: Keywords,
+    notation: Keywords,
+    graph: Keywords,
     name: Name,
     source: Annotated[
         str | None,
@@ -42,6 +46,7 @@ def build(
             "age=bins:18,65 or size=ordinal:S,M,L. Repeatable.",
         ),
     ] = None,
+    shape: _Shape = None,
     replace: Replace = False,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Threads. Default: all.")] = None,
 ) -> None:
@@ -55,7 +60,10 @@ def build(
         scale=scale or (),
         replace=replace,
         jobs=jobs,
+        shape=shape,
         **table,
+        **notation,
+        **graph,
     )
     session.changed(info)
 
@@ -63,12 +71,17 @@ def build(
 def add(
     session: Session,
     table: Keywords,
+    notation: Keywords,
+    graph: Keywords,
     name: Name,
-    source: Annotated[str, Argument(metavar="SOURCE", help="Objects, in the form NAME came from.")],
+    source: Annotated[
+        str | None, Argument(metavar="[SOURCE]", help="Objects, in the form NAME came from.")
+    ] = None,
     class_name: Annotated[
         str | None, Option("--class", metavar="CLASS", help="The class of them all.")
     ] = None,
     boxes: Boxes = None,
+    shape: _Shape = None,
     negative: Annotated[
         bool, Option("--negative", help="These are false hits: do not spot their like.")
     ] = False,
@@ -84,7 +97,10 @@ def add(
         boxes=boxes,
         negative=negative,
         replace=replace,
+        shape=shape,
         **table,
+        **notation,
+        **graph,
     )
     session.changed(info)
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from latticedb.cli.groups import Keywords
 from latticedb.cli.output import Format, printable
 from latticedb.cli.parameters import (
     Jobs,
@@ -24,12 +26,24 @@ from latticedb.options import KEEP
 if TYPE_CHECKING:
     from latticedb.classify.answer import Answer
 
+_ROWS_FOR_COLUMNS = 1000  # rows seen before the header is printed
+
 
 def classify(
     session: Session,
+    notation: Keywords,
+    graph: Keywords,
     name: Name,
-    inputs: Annotated[list[str], Argument(metavar="INPUT…", help="Tables, images or folders.")],
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="[INPUT…]", help="Tables, images or folders.")
+    ] = None,
     explain: Annotated[bool, Option("--explain", help="Show what decided each answer.")] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add the probability of every class.")
+    ] = False,
+    with_input: Annotated[
+        bool, Option("--with-input", help="Keep each row's own columns.")
+    ] = False,
     pictures: Annotated[
         str | None, Option(metavar="FOLDER", help="Picture each image beside the examples reached.")
     ] = None,
@@ -44,7 +58,9 @@ def classify(
     tally = Counter[str]()
     answers = session.db.stream(
         name,
-        inputs,
+        inputs or None,
+        probabilities=probabilities,
+        with_input=with_input,
         explain=explain,
         pictures=pictures,
         replace=replace,
@@ -53,18 +69,19 @@ def classify(
         save=save,
         jobs=jobs,
         scheduler=scheduler,
+        **notation,
+        **graph,
     )
     answers = _counted(session, answers, tally)
     if explain and session.format is Format.TABLE:
         for answer in answers:
             session.print(f"{explained(answer)}\n")
     else:
-        columns = ["input", "label", "confidence", "status"]
-        if top:
-            columns.append("nearest")
-        if explain:
-            columns.append("explanation")
-        session.rows(columns, (_row(answer, session.format, explain) for answer in answers))
+        rows = (_row(answer, session.format, explain) for answer in answers)
+        first = list(islice(rows, _ROWS_FOR_COLUMNS))
+        columns = dict.fromkeys(chain(["input", "label", "confidence", "status"], *first))
+        columns.pop("error", None)
+        session.rows(list(columns), chain(first, rows))
     if tally.total() > 1:
         session.tell(", ".join(f"{count:,} {status}" for status, count in sorted(tally.items())))
     if tally["unreadable"]:
@@ -73,6 +90,11 @@ def classify(
 
 def explained(answer: Answer) -> str:
     lines = answer.explanation.lines() if answer.explanation else []
+    if answer.probabilities:
+        shares = (f"{label} {share:.2f}" for label, share in answer.probabilities.items())
+        lines.append(f"Probabilities: {', '.join(shares)}")
+    if answer.cells:
+        lines.append(f"Row: {', '.join(f'{k} = {v}' for k, v in answer.cells.items())}")
     lines += [f"Nearest: {_nearest(answer)}"] if answer.nearest else []
     verdict = f"{answer.label} ({answer.status}, confidence {answer.confidence:.2f})"
     heading = f"{answer.input}: {'unreadable' if answer.error else verdict}"
@@ -96,12 +118,21 @@ def _row(answer: Answer, format: Format, explain: bool) -> dict[str, Any]:
         "confidence": round(answer.confidence, 6),
         "status": answer.status,
     }
+    if whole:
+        row["candidates"] = answer.candidates
     if answer.error:
         row["error"] = answer.error
+    if answer.probabilities:
+        shares = {label: round(share, 6) for label, share in answer.probabilities.items()}
+        row |= {"probabilities": shares} if whole else {f"p({k})": v for k, v in shares.items()}
     if answer.nearest:
         row["nearest"] = list(map(asdict, answer.nearest)) if whole else _nearest(answer)
     if explain and (why := answer.explanation):
         row["explanation"] = asdict(why) if whole else "\n".join(why.lines())
+    for column, cell in (answer.cells or {}).items():
+        while column in row:  # the user's own "label" must not hide ours
+            column = f"input {column}"
+        row[column] = cell
     return row
 
 

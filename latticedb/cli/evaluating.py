@@ -25,6 +25,7 @@ _CONFUSIONS_SHOWN = 10
 def evaluate(
     session: Session,
     table: Keywords,
+    notation: Keywords,
     training: Keywords,
     source: Annotated[str, Argument(metavar="SOURCE", help="Examples, as for `train`.")],
     test: Annotated[
@@ -54,7 +55,7 @@ def evaluate(
 ) -> None:
     """Measure accuracy by cross-validation or on a test set."""
     if boxes is not None:
-        if folds or repeats or baselines or plot or table:
+        if folds or repeats or baselines or plot or table or notation:
             raise InputError(
                 "--boxes goes with none of --folds, --repeats, --baselines, --plot "
                 "and the options for a table."
@@ -70,6 +71,7 @@ def evaluate(
         plot=plot,
         replace=replace,
         **table,
+        **notation,
         **training,
     )
     if session.format is Format.JSON:

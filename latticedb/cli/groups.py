@@ -11,6 +11,7 @@ from typer import Option
 from latticedb.cli.output import Format
 from latticedb.cli.parameters import FormatOption, Jobs, Scheduler, StoreOption
 from latticedb.cli.session import Session
+from latticedb.errors import InputError
 from latticedb.options import Choice, Criterion, Descriptor, Method, Rotation, TrainOptions
 
 Keywords = dict[str, Any]
@@ -31,7 +32,30 @@ def _table(
         list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeatable.")
     ] = None,
 ) -> Keywords:
-    """How to read a table: the fields of TableOptions."""
+    """What a table's columns are for."""
+    return _given(locals())
+
+
+def _notation(
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of a text file, such as windows-1250.")
+    ] = None,
+) -> Keywords:
+    """How a table is written, where the file leaves that in doubt."""
+    return _given(locals())
+
+
+def _graph(
+    cypher: Annotated[
+        str | None, Option(metavar="QUERY", help="Read this query's rows in place of a file.")
+    ] = None,
+    from_: Annotated[
+        str | None, Option("--from", metavar="URI", help="Its Neo4j. Default: the store.")
+    ] = None,
+) -> Keywords:
+    """A graph as the source."""
     return _given(locals())
 
 
@@ -71,12 +95,26 @@ def _training(
     min_support: Annotated[
         int | None, Option(min=0, metavar="N", help="The fewest examples in a concept.")
     ] = None,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Let every class count alike, however rare.")
+    ] = False,
+    weight: Annotated[
+        list[str] | None,
+        Option(metavar="CLASS=N", help="Let a miss of this class count N times. Repeatable."),
+    ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Seeds all that is random.")] = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> Keywords:
     """The keywords that `Database.train` and `Database.evaluate` share."""
-    return _given(locals())
+    return _given(locals() | {"weight": None, "weights": _weights(weight) if weight else None})
+
+
+def _weights(pairs: list[str]) -> dict[str, float]:
+    try:
+        return {label: float(number) for label, number in (one.rsplit("=", 1) for one in pairs)}
+    except ValueError as error:
+        raise InputError("--weight takes CLASS=N, as in --weight bad=5.") from error
 
 
 def _given(options: Keywords) -> Keywords:
@@ -85,6 +123,8 @@ def _given(options: Keywords) -> Keywords:
 
 _GROUPS: dict[str, Callable[..., Any]] = {
     "table": _table,
+    "notation": _notation,
+    "graph": _graph,
     "training": _training,
     "session": _session,
 }

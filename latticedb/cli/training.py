@@ -18,15 +18,17 @@ from latticedb.cli.session import Session
 def train(
     session: Session,
     table: Keywords,
+    notation: Keywords,
+    graph: Keywords,
     training: Keywords,
     name: Name,
     source: Annotated[
-        str,
+        str | None,
         Argument(
-            metavar="SOURCE",
+            metavar="[SOURCE]",
             help="A table, a folder of class folders, or a folder of images named for their class.",
         ),
-    ],
+    ] = None,
     replace: Replace = False,
     boxes: Boxes = None,
     scales_from: Annotated[
@@ -37,6 +39,14 @@ def train(
     """Learn a classifier from a table or from images."""
     session.changed(
         session.db.train(
-            name, source, boxes=boxes, scales_from=scales_from, replace=replace, **table, **training
+            name,
+            source,
+            boxes=boxes,
+            scales_from=scales_from,
+            replace=replace,
+            **table,
+            **notation,
+            **graph,
+            **training,
         )
     )

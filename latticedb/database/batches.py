@@ -27,7 +27,8 @@ from latticedb.formats.outputs import Outputs
 from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, batches, subset
 from latticedb.formats.sources import read_queries
 from latticedb.formats.tables import TableSource
-from latticedb.options import check_counts
+from latticedb.messages import Progress, silent
+from latticedb.options import TableOptions, check_counts
 from latticedb.store.lattice import StoredLattice
 from latticedb.store.location import Location, Login
 from latticedb.store.protocol import Head
@@ -43,9 +44,27 @@ class Request:
     keep: int
     explain: bool
     top: int
+    probabilities: bool
+    table: TableOptions
 
     def __post_init__(self) -> None:
         check_counts(0, keep=self.keep, top=self.top)
+
+    def answer(
+        self,
+        classifier: Classifier,
+        batch: Samples,
+        lattice: StoredLattice | None,
+        progress: Progress = silent,
+    ) -> list[Answer]:
+        return classifier.classify(
+            batch,
+            lattice,
+            explain=self.explain,
+            top=self.top,
+            probabilities=self.probabilities,
+            progress=progress,
+        )
 
 
 def classify(
@@ -57,7 +76,7 @@ def classify(
 ) -> Iterator[tuple[Samples, list[Answer]]]:
     """Each batch with its answers, in the order of the inputs."""
     classifier = Classifier(lattice.content)
-    sources = _read(client, inputs, classifier.recipe.settings)
+    sources = _read(client, inputs, classifier.recipe.settings, request.table)
     total, done = sum(len(samples.names) for samples in sources), 0
 
     def progress(stage: str, within: int, _: int | None) -> None:
@@ -71,12 +90,7 @@ def classify(
             answers = _elsewhere(client.location, lattice, parts, request, workers)
         else:
             parts = _batches(sources, _BATCH)
-            answers = (
-                classifier.classify(
-                    batch, lattice, explain=request.explain, top=request.top, progress=progress
-                )
-                for batch in parts
-            )
+            answers = (request.answer(classifier, batch, lattice, progress) for batch in parts)
         for batch in parts:
             with in_use():
                 found = next(answers)
@@ -86,16 +100,26 @@ def classify(
         next(answers, None)  # lets joblib finish, rather than be abandoned
 
 
+def with_cells(batch: Samples, answers: Sequence[Answer]) -> Iterator[Answer]:
+    if not isinstance(batch, Rows):
+        raise InputError("--with-input (with_input=True) is for tables.")
+    cells = batch.frame.astype(object).where(batch.frame.notna(), None)
+    for answer, row in zip(answers, cells.to_dict("records"), strict=True):
+        yield replace(answer, cells=row)
+
+
 def first_answer(client: Client, lattice: StoredLattice, query: Query) -> Answer:
     """For the first row or image alone, with its explanation."""
     classifier = Classifier(lattice.content)
-    [samples] = _read(client, [query], classifier.recipe.settings)
+    [samples] = _read(client, [query], classifier.recipe.settings, TableOptions())
     if not samples.names:
         raise InputError("There is nothing to classify. Give a row or an image.")
     return classifier.classify(subset(samples, slice(1)), lattice, explain=True)[0]
 
 
-def _read(client: Client, inputs: Sequence[Query], settings: Settings) -> list[Samples]:
+def _read(
+    client: Client, inputs: Sequence[Query], settings: Settings, table: TableOptions
+) -> list[Samples]:
     """Pictures that follow one another are joined, so that they share their trips to the store."""
     sources: list[Samples] = []
     for number, query in enumerate(inputs, 1):
@@ -160,10 +184,10 @@ class _Task:
 def _work(task: _Task, batch: Samples) -> list[Answer]:
     classifier, request = Classifier(task.content), task.request
     if task.address is None:
-        return classifier.classify(batch, explain=request.explain, top=request.top)
+        return request.answer(classifier, batch, None)
     with closing(Location.of(task.address, task.login).open()) as store:
         lattice = StoredLattice(store, task.head, task.content, request.keep)
-        return classifier.classify(batch, lattice, explain=request.explain, top=request.top)
+        return request.answer(classifier, batch, lattice)
 
 
 def _portable(batch: Samples) -> Samples:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from latticedb.content import Content
 from latticedb.database.client import Client
@@ -15,6 +16,7 @@ from latticedb.fca.lattice import support_count
 from latticedb.options import (
     MAX_CONCEPTS,
     Names,
+    Shape,
     TableOptions,
     as_list,
     check_counts,
@@ -40,6 +42,12 @@ def build(
     id: str | None = None,
     label: str | None = None,
     ignore: Names = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    shape: Shape | str | None = None,
+    cypher: str | None = None,
+    from_: str | None = None,
     replace: bool = False,
     jobs: int | None = None,
 ) -> Info:
@@ -51,20 +59,26 @@ def build(
         on_demand: Store the top alone, and other concepts when they are visited.
         max_concepts: Fail past this many concepts.
         scale: How columns become attributes, each as "age=bins:5" or "size=ordinal:S,M,L".
-        label, id, ignore: As for `train`.
+        shape: How a table holds the context: "table" (a row for each object), "pairs" (an object
+            and an attribute in each row) or "baskets" (each row lists an object's attributes).
+        label, id, ignore, header, decimal, encoding, cypher, from_: As for `train`.
         replace: Overwrite a lattice of that name.
         jobs: How many threads to use. By default, all.
     """
     table = table_options(locals())
     check_counts(1, jobs=jobs)
     builder = Builder(self._client, on_demand, max_concepts, jobs)
-    if source is None:
+    if source is None and cypher is None and from_ is None:
         if scale or replace or table != TableOptions():
             raise InputError("--scale, --replace and the options for a table need a SOURCE.")
         return Info.of(builder.complete(name, min_support))
     from latticedb.database.contexts import first_content
+    from latticedb.query.source import pairs_by_default
 
     revision = self._client.first_revision(name, replace)
+    source = self._client.source(source, cypher, from_)
+    if cypher is not None and not scale:
+        table = pairs_by_default(source, table)
     content = first_content(source, table, as_list(scale), self._client.notify)
     content = dataclasses.replace(content, min_support=least_support(min_support, content))
     return Info.of(builder.create(name, content, revision, replace))
@@ -77,15 +91,22 @@ class Builder:
     max_concepts: int = MAX_CONCEPTS
     jobs: int | None = None
 
-    def create(self, name: str, content: Content, revision: int, replace: bool | Head) -> Head:
+    def create(
+        self,
+        name: str,
+        content: Content,
+        revision: int,
+        replace: bool | Head,
+        notes: Mapping[str, Any] | None = None,
+    ) -> Head:
         """Concepts are computed first, so that stopping at the limit changes nothing."""
         store, progress = self.client.store, self.client.progress
         if self.on_demand:
-            return create(store, name, content, revision, replace)
+            return create(store, name, content, revision, replace, notes)
         diagram = build_diagram(
             content.context, content.min_support, self.max_concepts, self.jobs, progress
         )
-        head = create(store, name, content, revision, replace)
+        head = create(store, name, content, revision, replace, notes)
         try:
             return store_diagram(store, head, content, diagram, progress)
         except StaleError:

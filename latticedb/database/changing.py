@@ -26,6 +26,7 @@ from latticedb.options import (
     MAX_CONCEPTS,
     File,
     Names,
+    Shape,
     as_list,
     table_options,
 )
@@ -53,12 +54,18 @@ class _Written(NamedTuple):
 def add(
     self: Database,
     name: str,
-    source: ExampleSource | ContextSource,
+    source: ExampleSource | ContextSource | None = None,
     *,
     class_name: str | None = None,
     label: str | None = None,
     id: str | None = None,
     ignore: Names = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    shape: Shape | str | None = None,
+    cypher: str | None = None,
+    from_: str | None = None,
     boxes: File | None = None,
     negative: bool = False,
     replace: bool = False,
@@ -68,17 +75,23 @@ def add(
     Args:
         source: Objects, in the form that the lattice came from.
         class_name: The class of them all.
-        label, id, ignore, boxes: As for `train`.
+        label, id, ignore, header, decimal, encoding, cypher, from_, boxes: As for `train`.
+        shape: As for `build`.
         negative: The images are false hits: their like is not spotted again.
         replace: Overwrite objects that have the same names.
     """
     client, table = self._client, table_options(locals())
     class_name = None if class_name is None else str(class_name)
-    if self.info(name).method is None:
+    method = self.info(name).method
+    source = client.source(source, cypher, from_)
+    if method is None:
         from latticedb.database.contexts import additions
+        from latticedb.query.source import pairs_by_default
 
         if boxes or negative:
             raise InputError("--boxes and --negative are for a classifier of symbols.")
+        if cypher is not None and not client.load(name)[1].recipe.get("scales"):
+            table = pairs_by_default(source, table)
         given, numbered, revise = additions(client, name, source, table, class_name)
         return Info.of(_add(client, name, given, numbered, revise, replace))
     from latticedb.database.examples import ExampleReader

@@ -11,6 +11,7 @@ from latticedb.options import (
     KEEP,
     File,
     as_list,
+    table_options,
 )
 
 if TYPE_CHECKING:
@@ -22,9 +23,16 @@ if TYPE_CHECKING:
 def classify(
     self: Database,
     name: str,
-    inputs: Query | Sequence[Query],
+    inputs: Query | Sequence[Query] | None = None,
     *,
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    cypher: str | None = None,
+    from_: str | None = None,
     explain: bool = False,
+    probabilities: bool = False,
+    with_input: bool = False,
     pictures: File | None = None,
     replace: bool = False,
     top: int = 0,
@@ -38,12 +46,14 @@ def classify(
     Args:
         inputs: Paths of tables, images or folders; DataFrames; or images as bytes or arrays.
         explain: Give each answer an `explanation`.
+        probabilities: Give each answer the `probabilities` of all the classes.
+        with_input: Give each row's answer its `cells`, as they were written.
         pictures: A folder for pictures of each image beside the examples that it reached.
         replace: Overwrite files that LatticeDB cannot tell are its own.
         top: List this many nearest examples in each answer.
         keep: Grow the stored lattice to at most this many concepts.
         save: False stores no concept. The answers are the same.
-        jobs, scheduler: As for `train`.
+        header, decimal, encoding, cypher, from_, jobs, scheduler: As for `train`.
     """
     return list(stream(**locals()))
 
@@ -51,9 +61,16 @@ def classify(
 def stream(
     self: Database,
     name: str,
-    inputs: Query | Sequence[Query],
+    inputs: Query | Sequence[Query] | None = None,
     *,
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    cypher: str | None = None,
+    from_: str | None = None,
     explain: bool = False,
+    probabilities: bool = False,
+    with_input: bool = False,
     pictures: File | None = None,
     replace: bool = False,
     top: int = 0,
@@ -65,13 +82,16 @@ def stream(
     """The answers of `classify` as they come, so that any number of images fits in memory.
 
     Args:
-        inputs, explain, pictures, replace, top, keep, save, jobs, scheduler: As for `classify`.
+        inputs, header, decimal, encoding, cypher, from_, explain, probabilities, with_input,
+            pictures, replace, top, keep, save, jobs, scheduler: As for `classify`.
     """
+    table = table_options(locals())
     from latticedb.database import batches
 
-    request = batches.Request(keep if save else 0, explain or pictures is not None, top)
-    lattice, workers = self.lattice(name, keep=request.keep), Workers(jobs, scheduler)
-    queries, folder = as_list(inputs), None
+    explain = explain or pictures is not None
+    request = batches.Request(keep if save else 0, explain, top, probabilities, table)
+    workers, lattice = Workers(jobs, scheduler), self._client.classifier(name, request.keep)
+    queries, folder = as_list(self._client.source(inputs, cypher, from_)), None
     if pictures is not None:
         folder = batches.PictureFolder(
             Path(pictures), queries, self._client.outputs(replace, queries)
@@ -79,4 +99,4 @@ def stream(
     for batch, answers in batches.classify(self._client, lattice, queries, request, workers):
         if folder is not None:
             folder.write(lattice.content, batch, answers)
-        yield from answers
+        yield from batches.with_cells(batch, answers) if with_input else answers

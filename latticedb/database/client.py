@@ -4,18 +4,23 @@ import random
 import time
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from latticedb.content import Content
-from latticedb.errors import InputError, NotFoundError, StaleError
+from latticedb.errors import InputError, NotFoundError, StaleError, StoreError
 from latticedb.messages import Notify, Progress
 from latticedb.options import KEEP
-from latticedb.store.lattice import StoredLattice
+from latticedb.store.lattice import StoredLattice, create
 from latticedb.store.location import Location
-from latticedb.store.protocol import Head, T, name_taken
+from latticedb.store.notes import note_rows, notes_of
+from latticedb.store.protocol import Head, NoteRow, T, Transaction, name_taken
+from latticedb.store.rows import first_head
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from latticedb.formats.outputs import Outputs
 
 Revise: TypeAlias = Callable[[Content, Sequence[str], Sequence[str]], tuple[Content, bool]]
@@ -32,6 +37,7 @@ class Client:
         self.location, self.progress, self.notify = location, progress, notify
         self.store = location.open(notify)
         self._last: tuple[Head, Content] | None = None
+        self._relearnt: tuple[Content, Content] | None = None
 
     def load(self, name: str) -> tuple[Head, Content]:
         """The newest revision. The last one loaded is not read again while it stands."""
@@ -45,6 +51,56 @@ class Client:
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
         return StoredLattice(self.store, *self.load(name), keep, self.notify)
+
+    def classifier(self, name: str, keep: int = KEEP) -> StoredLattice:
+        """As `lattice`, but a classifier of an older model is learnt again from its examples.
+
+        That is stored if `keep` allows writing and the store does, and else lives in memory.
+        """
+        from latticedb.classify.training import is_outdated, relearnt
+
+        old = self.lattice(name, keep)
+        if not is_outdated(old.content):
+            return old
+        last = self._relearnt
+        if not last or last[0] is not old.content:
+            self.notify(f"Learning {name!r} again from its examples, with this version's model.")
+            last = self._relearnt = old.content, relearnt(old.content, self.progress)
+        content, revision = last[1], old.head.revision + 1
+        head = first_head(name, content, revision)  # of no stored lattice
+        if keep:
+            with suppress(StoreError):
+                head = create(self.store, name, content, revision, old.head)
+        return StoredLattice(self.store, head, content, keep, self.notify)
+
+    def notes(self, name: str, prefix: str = "") -> dict[str, Any]:
+        """The lattice's notes whose keys start with `prefix`."""
+
+        def read() -> list[NoteRow]:
+            return self.store.read(self.store.head(checked_name(name)), lambda tx: tx.notes(prefix))
+
+        return notes_of(name, until_current(read))
+
+    def change_note(self, name: str, key: str, change: Callable[[Any], T]) -> T:
+        """Store and return `change(old value)`, under the lattice's lock. None is no note."""
+
+        def write(tx: Transaction) -> T:
+            value = change(notes_of(name, tx.notes(key)).get(key))
+            tx.remove_note(key)
+            tx.add_notes(note_rows({} if value is None else {key: value}))
+            return value
+
+        return until_current(lambda: self.store.write(self.load(name)[0], write))
+
+    def source(self, given: T | None, cypher: str | None, uri: str | None) -> "T | DataFrame":
+        """What a command reads: the source `given`, or the rows of a query on a Neo4j."""
+        if given is not None and cypher is None and uri is None:
+            return given
+        if given is not None or cypher is None:
+            raise InputError("Give a source to read, or --cypher (cypher=) with any --from.")
+        from latticedb.query.source import read_rows
+
+        return read_rows(Location.of(uri or self.location.address, self.location.login), cypher)
 
     def outputs(self, replace: bool, inputs: Sequence[object] = (), lattice: str = "") -> "Outputs":
         """Writes files, but never over the store or the inputs."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,9 @@ def evaluate(
     label: str | None = None,
     id: str | None = None,
     ignore: Names = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     method: Method | str = TrainOptions.method,
@@ -54,6 +58,8 @@ def evaluate(
     words: int = TrainOptions.words,
     word_filter: bool = TrainOptions.word_filter,
     min_support: int | None = None,
+    balanced: bool = False,
+    weights: Mapping[str, float] | None = None,
 ) -> Report:
     """Train and test in memory. The store is not used.
 
@@ -65,6 +71,7 @@ def evaluate(
         baselines: Also score CART, naive Bayes, kNN, an SVM and a forest.
         plot: A file for a plot of confusions, and of accuracy against coverage.
         replace: Overwrite files that LatticeDB cannot tell are its own.
+        header, decimal, encoding, balanced, weights: As for `train`.
         label, id, ignore, method, seed, categorical, criterion, choice, signatures, copies,
             projection, rotation, mirror, descriptor, words, word_filter, min_support, jobs,
             scheduler: As for `train`.

@@ -56,7 +56,7 @@ def export(self: Database, name: str, file: File, *, replace: bool = False) -> N
         outputs.prepare([path])
     head, content = client.load(name)
     if suffix == ".json":
-        outputs.write(path, to_archive(name, content, head.complete))
+        outputs.write(path, to_archive(name, content, head.complete, client.notes(name)))
         return
     context = content.without_copies().context
     if suffix == ".graphml":
@@ -89,17 +89,17 @@ def import_(self: Database, name: str, file: File, *, replace: bool = False) -> 
     revision = client.first_revision(name, replace)
     if path.suffix.lower() == ".json":
         with naming(path):
-            content, whole = from_archive(read_bytes(path, MAX_ARCHIVE_BYTES))
+            content, whole, notes = from_archive(read_bytes(path, MAX_ARCHIVE_BYTES))
             if faults := recipe_faults(content):
                 raise InputError(f"{faults[0]} Export the lattice again.")
     else:
-        content, whole = first_content(path, TableOptions(), (), client.notify), True
+        content, whole, notes = first_content(path, TableOptions(), (), client.notify), True, {}
     builder = Builder(client, on_demand=not whole)
     try:
-        head = builder.create(name, content, revision, replace)
+        head = builder.create(name, content, revision, replace, notes)
     except LimitError:
         client.notify(f"It has over {MAX_CONCEPTS:,} concepts, so they are computed on demand.")
-        head = Builder(client, on_demand=True).create(name, content, revision, replace)
+        head = Builder(client, on_demand=True).create(name, content, revision, replace, notes)
     return Info.of(head)
 
 
@@ -134,12 +134,12 @@ def _copy(source: Client, name: str, target: Client, new_name: str, overwrite: b
         # The target is looked at first and replaced only as seen, since it may be the source.
         displaced = target.displaced(new_name, overwrite)
         revision = displaced.revision + 1 if displaced else 1
-        old = source.lattice(name)
+        old, notes = source.lattice(name), source.notes(name)
         builder = Builder(target, not old.head.complete, max_concepts=old.head.concepts)
         if old.head.complete:
-            return builder.create(new_name, old.content, revision, displaced or overwrite)
+            return builder.create(new_name, old.content, revision, displaced or overwrite, notes)
         expanded = old.stored_level(old.stored_intents()).parents
-        head = builder.create(new_name, old.content, revision, displaced or overwrite)
+        head = builder.create(new_name, old.content, revision, displaced or overwrite, notes)
         new = StoredLattice(target.store, head, old.content, sys.maxsize, target.notify)
         expanded = expanded[np.argsort(-old.context.supports(expanded), kind="stable")]
         for start in range(0, len(expanded), _EXPANSIONS_AT_ONCE):

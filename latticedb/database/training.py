@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from latticedb.database.results import Info
@@ -29,11 +30,16 @@ if TYPE_CHECKING:
 def train(
     self: Database,
     name: str,
-    source: ExampleSource,
+    source: ExampleSource | None = None,
     *,
     label: str | None = None,
     id: str | None = None,
     ignore: Names = (),
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    cypher: str | None = None,
+    from_: str | None = None,
     boxes: File | None = None,
     scales_from: str | None = None,
     replace: bool = False,
@@ -53,6 +59,8 @@ def train(
     words: int = TrainOptions.words,
     word_filter: bool = TrainOptions.word_filter,
     min_support: int | None = None,
+    balanced: bool = False,
+    weights: Mapping[str, float] | None = None,
 ) -> Info:
     """Learn a classifier from a table or from images.
 
@@ -62,6 +70,11 @@ def train(
         label: The column that holds the class.
         id: The column that names the rows.
         ignore: Columns to leave out.
+        header: Whether a table's first row names its columns. By default the file must show it.
+        decimal: The decimal mark, "." or ",". By default the file must show it.
+        encoding: Of a text file, such as "windows-1250". By default it is detected.
+        cypher: A read query whose rows are the table, in place of `source`.
+        from_: The URI of the Neo4j that runs it. By default, the store.
         boxes: A table of boxes. `source` is then sheets, and the examples are cut from them.
         scales_from: Another classifier's name. `source` is a gallery, described and cut as that one
             is.
@@ -86,6 +99,8 @@ def train(
         words: The size of its vocabulary.
         word_filter: Keep only its frequent words.
         min_support: The fewest examples in a concept.
+        balanced: Let every class of a table count alike, however rare.
+        weights: For some classes of a table, how many times a miss of one counts.
     """
     table, options = table_options(locals()), train_options(locals())
     from latticedb.classify import training
@@ -94,7 +109,8 @@ def train(
     client, reader = self._client, ExampleReader(table, boxes=boxes)
     with Workers(jobs, scheduler).running():
         revision = client.first_revision(name, replace)
-        generic = None if scales_from is None else client.load(scales_from)[1]
+        generic = None if scales_from is None else client.classifier(scales_from, 0).content
+        source = client.source(source, cypher, from_)
         samples = (reader.like(generic) if generic else reader).read(source, client.notify)
         content = training.train(samples, options, client.progress, generic)
     classes = sorted(map(str, set(samples.labels)))

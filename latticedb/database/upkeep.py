@@ -35,6 +35,7 @@ def check(self: Database, name: str) -> CheckResult:
         try:
             head, content = client.store.load(checked_name(name))  # never a remembered one
             head, faults = find_faults(client.store, head, content, client.progress)
+            client.notes(name)
         except DamagedError as error:
             return CheckResult(Info.of(client.store.head(name)), (str(error),))
         return CheckResult(Info.of(head), (*recipe_faults(content), *faults))

@@ -35,7 +35,7 @@ class _Object(msgspec.Struct, omit_defaults=True, rename={"label": "class"}):
 
 
 class _Document(_Version, kw_only=True):
-    """Format 1 has neither `name` nor `checksum`."""
+    """Format 1 has no `name`, `checksum` or `notes`."""
 
     name: str | None = None
     checksum: str | None = None
@@ -44,6 +44,7 @@ class _Document(_Version, kw_only=True):
     attributes: tuple[Attribute, ...]
     objects: list[_Object]
     recipe: dict[str, Any]
+    notes: dict[str, Any] = {}
 
     def digest(self) -> str:
         """Of the values, so that a tool may indent the document."""
@@ -51,7 +52,7 @@ class _Document(_Version, kw_only=True):
         return blake2b(values, digest_size=16).hexdigest()
 
 
-def to_archive(name: str, content: Content, complete: bool) -> bytes:
+def to_archive(name: str, content: Content, complete: bool, notes: dict[str, Any]) -> bytes:
     rows = zip(content.examples, content.incidence, content.features.astype(FEATURE), strict=True)
     objects = [
         _Object(e.name, np.flatnonzero(has).tolist(), e.label, e.source, features.tobytes(), e.raw)
@@ -66,6 +67,7 @@ def to_archive(name: str, content: Content, complete: bool) -> bytes:
         attributes=content.attributes,
         objects=objects,
         recipe=content.recipe,
+        notes=notes,
     )
     document.checksum = document.digest()
     archive = msgspec.json.encode(document) + b"\n"
@@ -77,15 +79,15 @@ def to_archive(name: str, content: Content, complete: bool) -> bytes:
     return archive
 
 
-def from_archive(archive: bytes) -> tuple[Content, bool]:
-    """The content, and whether its lattice was complete."""
+def from_archive(archive: bytes) -> tuple[Content, bool, dict[str, Any]]:
+    """The content, whether its lattice was complete, and its notes."""
     try:
         require_format(msgspec.json.decode(archive, type=_Version).format, "The export")
         document = msgspec.json.decode(archive, type=_Document)
         require_storable(len(document.objects), len(document.attributes))
         if (document.format > 1 or document.checksum) and document.checksum != document.digest():
             raise ValueError("its content does not match its checksum")
-        return _content(document), document.complete
+        return _content(document), document.complete, document.notes
     except (ValueError, IndexError, RecursionError) as error:
         raise InputError(
             f"It is not a sound LatticeDB export ({error}). Export the lattice again."

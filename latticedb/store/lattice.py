@@ -1,8 +1,9 @@
 """A lattice that reads successors from a store, and writes those that it had to compute."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from latticedb.store.expansions import (
     ids_of,
     seals_of,
 )
+from latticedb.store.notes import note_rows
 from latticedb.store.protocol import Head, Store, Transaction
 from latticedb.store.rows import first_head
 
@@ -147,10 +149,18 @@ class StoredLattice(Lattice):
             self._notify(f"Going on in memory, with the same answers. {error}")
 
 
-def create(store: Store, name: str, content: Content, revision: int, replace: bool | Head) -> Head:
-    """Store the content at once, with its top concept alone."""
+def create(
+    store: Store,
+    name: str,
+    content: Content,
+    revision: int,
+    replace: bool | Head,
+    notes: Mapping[str, Any] | None = None,
+) -> Head:
+    """Store the content at once, with its top concept alone. See `Store.create`."""
     head = first_head(name, content, revision)
-    store.create(head, content, describe(content, Lattice(content.context).top.words), replace)
+    top = describe(content, Lattice(content.context).top.words)
+    store.create(head, content, top, replace, None if notes is None else note_rows(notes))
     return head
 
 

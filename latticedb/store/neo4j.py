@@ -24,6 +24,7 @@ from latticedb.store.protocol import (
     Concepts,
     Head,
     Nodes,
+    NoteRow,
     StoredConcept,
     T,
     Transaction,
@@ -83,13 +84,20 @@ class Neo4jStore:
         require_current(head, _node_head(found) if found and "name" in found else None)
         return [(at, seal, list(map(bytes.fromhex, bits))) for at, seal, bits in expanded]
 
-    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
+    def create(
+        self,
+        head: Head,
+        content: Content,
+        top: Concepts,
+        replace: bool | Head,
+        notes: Sequence[NoteRow] | None,
+    ) -> None:
         self._lay_out()
         try:
             # While this idle transaction is open, sweepers know that the key's writer lives.
             with self.bolt.idling(latticedb=head.key):
                 self._upload(head, content, top)
-                self._write(partial(_publish, head=head, replace=replace))
+                self._write(partial(_publish, head=head, replace=replace, notes=notes))
         finally:
             with suppress(StoreError):  # the outcome stands, and the next writer sweeps again
                 self.sweep()
@@ -246,10 +254,16 @@ def _lock_upload(tx: BoltTransaction, head: Head) -> None:
         raise StoreError(f"Storing {head.name!r} was cut off, and nothing changed: try again.")
 
 
-def _publish(tx: BoltTransaction, head: Head, replace: bool | Head) -> None:
+def _publish(
+    tx: BoltTransaction, head: Head, replace: bool | Head, notes: Sequence[NoteRow] | None
+) -> None:
     _lock_upload(tx, head)
     old = _lock_name(tx, head.name)
     require_replaceable(old, replace)
+    if notes:
+        Neo4jTransaction(tx, head).add_notes(notes)
+    elif notes is None and isinstance(replace, Head):
+        run(tx, "move_notes", old=replace.key, key=head.key)
     if old:
         run(tx, "unname", key=old.key)
     run(tx, "name", key=head.key, name=head.name)
@@ -360,6 +374,15 @@ class Neo4jTransaction:
 
     def set_recipe(self, recipe: dict[str, Any]) -> None:
         self._run("set_recipe", json=as_json(recipe))
+
+    def notes(self, prefix: str = "") -> list[NoteRow]:
+        return list(map(tuple, self._run("notes", prefix=prefix)))
+
+    def add_notes(self, rows: Sequence[NoteRow]) -> None:
+        self._run("add_notes", rows=list(rows))
+
+    def remove_note(self, key: str) -> None:
+        self._run("remove_note", note=key)
 
     def save(self, head: Head) -> None:
         self._run("save_head", head=asdict(head) | {"complete": head.complete})

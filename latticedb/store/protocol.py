@@ -19,6 +19,8 @@ UNEXPANDED = 0
 T = TypeVar("T")
 Nodes: TypeAlias = NDArray[np.object_]
 """The store's own handles on concepts. They hold until someone else writes to the lattice."""
+NoteRow: TypeAlias = tuple[str, str, int]
+"""A note's key, its JSON, and the checksum of both."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,13 @@ class Transaction(Protocol):
 
     def set_recipe(self, recipe: dict[str, Any]) -> None: ...
 
+    def notes(self, prefix: str = "") -> list[NoteRow]:
+        """Those whose keys start so."""
+
+    def add_notes(self, rows: Sequence[NoteRow]) -> None: ...
+
+    def remove_note(self, key: str) -> None: ...
+
     def save(self, head: Head) -> None: ...
 
 
@@ -140,8 +149,18 @@ class Store(Protocol):
     def successors(self, head: Head, ids: Sequence[str]) -> list[tuple[int, int, list[bytes]]]:
         """In one read: the place in `ids`, seal and successors' intents of each expanded one."""
 
-    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
-        """Store a lattice at once. `replace` may be the one revision that it may displace."""
+    def create(
+        self,
+        head: Head,
+        content: Content,
+        top: Concepts,
+        replace: bool | Head,
+        notes: Sequence[NoteRow] | None,
+    ) -> None:
+        """Store a lattice at once. `replace` may be the one revision that it may displace.
+
+        Without `notes`, the lattice takes over those of that revision.
+        """
 
     def read(self, head: Head, work: Callable[[Transaction], T]) -> T: ...
 

@@ -1,6 +1,6 @@
--- The embedded store, format 2.
+-- The embedded store, format 2. Migrating runs it too, for the tables that are new.
 
-CREATE TABLE lattice (
+CREATE TABLE IF NOT EXISTS lattice (
     number INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
     key TEXT NOT NULL UNIQUE,
@@ -19,12 +19,12 @@ CREATE TABLE lattice (
 );
 
 -- Apart from the lattice's row, which every write rewrites.
-CREATE TABLE recipe (
+CREATE TABLE IF NOT EXISTS recipe (
     lattice INTEGER PRIMARY KEY,
     json TEXT NOT NULL
 );
 
-CREATE TABLE attribute (
+CREATE TABLE IF NOT EXISTS attribute (
     lattice INTEGER NOT NULL,
     position INTEGER NOT NULL,
     name TEXT NOT NULL,
@@ -34,7 +34,7 @@ CREATE TABLE attribute (
     PRIMARY KEY (lattice, position)
 );
 
-CREATE TABLE object (
+CREATE TABLE IF NOT EXISTS object (
     lattice INTEGER NOT NULL,
     position INTEGER NOT NULL,
     name TEXT NOT NULL,
@@ -47,7 +47,15 @@ CREATE TABLE object (
     UNIQUE (lattice, name)
 );
 
-CREATE TABLE concept (
+CREATE TABLE IF NOT EXISTS note (
+    lattice INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    json TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    PRIMARY KEY (lattice, key)
+);
+
+CREATE TABLE IF NOT EXISTS concept (
     node INTEGER PRIMARY KEY,
     lattice INTEGER NOT NULL,
     id TEXT NOT NULL,
@@ -60,7 +68,7 @@ CREATE TABLE concept (
     UNIQUE (lattice, id)
 );
 
-CREATE TABLE edge (
+CREATE TABLE IF NOT EXISTS edge (
     parent INTEGER NOT NULL,
     child INTEGER NOT NULL,
     PRIMARY KEY (parent, child)

@@ -26,6 +26,7 @@ from latticedb.store.protocol import (
     Concepts,
     Head,
     Nodes,
+    NoteRow,
     StoredConcept,
     T,
     Transaction,
@@ -89,16 +90,26 @@ class SqliteStore:
                 for (place, seal), group in groupby(rows, itemgetter(0, 1))
             ]
 
-    def create(self, head: Head, content: Content, top: Concepts, replace: bool | Head) -> None:
+    def create(
+        self,
+        head: Head,
+        content: Content,
+        top: Concepts,
+        replace: bool | Head,
+        notes: Sequence[NoteRow] | None,
+    ) -> None:
         with self._writing(create=True) as database:
             old = _look_up(database, head.name)
             require_replaceable(old.head if old else None, replace)
             if old:
+                if notes is None and isinstance(replace, Head):
+                    notes = old.notes()
                 old.erase()
             marks = ", ".join("?" * len(fields(Head)))
             database.execute(f"INSERT INTO lattice ({_HEAD}) VALUES ({marks})", astuple(head))
             lattice = _named(database, head.name)
             lattice.set_recipe(content.recipe)
+            lattice.add_notes(notes or ())
             lattice.add_attributes(content, range(head.attributes))
             lattice.add_examples(content, range(head.objects), head.revision)
             lattice.insert(top, content.context.attributes)
@@ -138,7 +149,7 @@ def _migrate(database: sqlite3.Connection) -> None:
     """From format 1, within the first write's own transaction."""
     database.execute(f"ALTER TABLE lattice ADD COLUMN format INTEGER NOT NULL DEFAULT {FORMAT}")
     database.execute("ALTER TABLE lattice ADD COLUMN checksum INTEGER")
-    database.execute(f"PRAGMA user_version = {FORMAT}")
+    _lay_out(database)
     for lattice in _lattices(database):
         total = stored_checksum(lattice.head, *lattice.content_rows())
         lattice.save(replace(lattice.head, checksum=total))
@@ -266,6 +277,19 @@ class SqliteTransaction:
     def set_recipe(self, recipe: dict[str, Any]) -> None:
         self.run("INSERT OR REPLACE INTO recipe VALUES (?, ?)", as_json(recipe))
 
+    def notes(self, prefix: str = "") -> list[NoteRow]:
+        if self.head.format == 1:
+            return []
+        query = "SELECT key, json, checksum FROM note WHERE lattice = ? AND instr(key, ?) = 1"
+        return self.run(query, prefix).fetchall()
+
+    def add_notes(self, rows: Sequence[NoteRow]) -> None:
+        owned = ((self._number, *row) for row in rows)
+        self._database.executemany("INSERT INTO note VALUES (?, ?, ?, ?)", owned)
+
+    def remove_note(self, key: str) -> None:
+        self.run("DELETE FROM note WHERE lattice = ? AND key = ?", key)
+
     def save(self, head: Head) -> None:
         values = asdict(head)
         settings = ", ".join(f"{column} = :{column}" for column in values)
@@ -274,7 +298,7 @@ class SqliteTransaction:
 
     def erase(self) -> None:
         self.run("DELETE FROM edge WHERE parent IN (SELECT node FROM concept WHERE lattice = ?)")
-        for table in ("concept", "object", "attribute", "recipe"):
+        for table in ("concept", "object", "attribute", "recipe", "note"):
             self.run(f"DELETE FROM {table} WHERE lattice = ?")
         self.run("DELETE FROM lattice WHERE number = ?")
 

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import ChainMap
 from dataclasses import fields
 from importlib.metadata import version
 
@@ -11,7 +12,7 @@ from joblib import effective_n_jobs
 
 import latticedb
 from latticedb import Database, connect
-from latticedb.cli.groups import _table, _training
+from latticedb.cli.groups import _notation, _table, _training
 from latticedb.errors import InputError
 from latticedb.images.shapes import SIGNATURES
 from latticedb.options import SIGNATURE_NAMES, TableOptions, TrainOptions
@@ -29,16 +30,24 @@ def test_every_keyword_is_real_and_explained(method):
 
 
 @pytest.mark.parametrize(
-    ("options", "takers"),
+    ("options", "takers", "meaningless"),
     [
-        (TableOptions, [_table, Database.train, Database.evaluate, Database.build, Database.add]),
-        (TrainOptions, [_training, Database.train, Database.evaluate, Database.evaluate_spotting]),
+        (TableOptions, [Database.build], ()),
+        (TableOptions, [Database.add], ()),
+        (TableOptions, [Database.train], ["shape"]),
+        (TableOptions, [Database.evaluate], ["shape"]),
+        (TableOptions, [_table, _notation], ["shape"]),
+        (TableOptions, [Database.classify], ["label", "id", "ignore", "shape"]),
+        (TrainOptions, [Database.train], ()),
+        (TrainOptions, [Database.evaluate], ()),
+        (TrainOptions, [Database.evaluate_spotting], ["balanced", "weights"]),
+        (TrainOptions, [_training], ["weights"]),
     ],
 )
-def test_a_shared_option_has_one_default(options, takers):
-    for taker in takers:
-        parameters = inspect.signature(taker).parameters
-        for field in fields(options):
+def test_a_shared_option_has_one_default(options, takers, meaningless):
+    parameters = ChainMap(*(inspect.signature(taker).parameters for taker in takers))
+    for field in fields(options):
+        if field.name not in meaningless:
             default = parameters[field.name].default
             assert default == field.default or (default, field.default) == (None, ())
 
@@ -56,6 +65,10 @@ def test_one_column_needs_no_list(embedded, samples):
         ({"signatures": ["nonsense"]}, "no signature 'nonsense'"),
         ({"method": "guess"}, "guess"),
         ({"seed": -1}, "`seed` is a count"),
+        ({"encoding": "klingon"}, "no encoding 'klingon'"),
+        ({"decimal": ";"}, "decimal"),
+        ({"weights": {"daisy": 0}}, "above 0"),
+        ({"weights": {"daisy": 2}, "balanced": True}, "not both"),
         ({"jobs": 0}, "`jobs` is a count"),
     ],
 )

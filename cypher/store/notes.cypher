@@ -1,0 +1,4 @@
+// The notes whose keys start so.
+MATCH (n:LatticeDBNote {lattice: $key})
+WHERE n.note STARTS WITH $prefix
+RETURN n.note, n.json, n.checksum

@@ -1,0 +1,3 @@
+// One note, if it is there.
+MATCH (n:LatticeDBNote {lattice: $key, note: $note})
+DELETE n
