@@ -71,6 +71,9 @@ class Settings:
 
     @classmethod
     def of(cls, samples: Samples, options: TrainOptions) -> Self:
+        weighs = isinstance(samples, Rows) and options.method is Method.LATTICE
+        if (options.balanced or options.weights) and not weighs:
+            raise InputError("Classes are weighted only in a table, by the default method.")
         if not isinstance(samples, Rows):
             return cls("symbols", options.method, options)
         columns, notation = tuple(map(str, samples.frame.columns)), Notation.of(samples.frame)

@@ -30,7 +30,7 @@ def test_help_loads_nothing_heavy():
 
 def test_json_has_the_documented_keys(cli, samples, plants):
     answers = cli("classify", "plants", samples / "queries.csv", "--format", "json").json
-    assert [*answers[0]] == ["input", "label", "confidence", "status"]
+    assert [*answers[0]] == ["input", "label", "confidence", "status", "candidates"]
     assert [(a["input"], a["label"]) for a in answers[:2]] == [("q1", "daisy"), ("q2", "poppy")]
     info = cli("--format", "json", "info", "plants").json
     assert {"objects", "attributes", "concepts", "edges", "complete", "revision"} <= info.keys()

@@ -40,7 +40,7 @@ def test_every_keyword_is_real_and_explained(method):
         (TableOptions, [Database.classify], ["label", "id", "ignore", "shape"]),
         (TrainOptions, [Database.train], ()),
         (TrainOptions, [Database.evaluate], ()),
-        (TrainOptions, [Database.evaluate_spotting], ["balanced", "weights"]),
+        (TrainOptions, [Database.evaluate_spotting], ()),
         (TrainOptions, [_training], ["weights"]),
     ],
 )
