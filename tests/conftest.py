@@ -29,6 +29,12 @@ def no_default_store(tmp_path, monkeypatch):
     monkeypatch.setenv("LATTICEDB_STORE", str(tmp_path / "default.db"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_default_cache(tmp_path_factory):
+    """Nor the user's own cache, even from a fixture that outlives one test."""
+    os.environ["LATTICEDB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def neo4j_uri(tmp_path_factory):
     with any_neo4j(tmp_path_factory.mktemp("neo4j")) as uri:

@@ -21,6 +21,7 @@ from latticedb.content import Content
 from latticedb.errors import DamagedError, ReadOnlyError, StoreError
 from latticedb.fca.bitsets import to_bytes
 from latticedb.messages import Notify
+from latticedb.store import snapshots
 from latticedb.store.protocol import (
     FORMAT,
     Concepts,
@@ -113,6 +114,8 @@ class SqliteStore:
             lattice.add_attributes(content, range(head.attributes))
             lattice.add_examples(content, range(head.objects), head.revision)
             lattice.insert(top, content.context.attributes)
+        if old:
+            snapshots.discard(old.head.key)
 
     def read(self, head: Head, work: Callable[[Transaction], T]) -> T:
         with self._file.transaction(write=False) as database:
@@ -120,14 +123,18 @@ class SqliteStore:
 
     def write(self, head: Head, work: Callable[[Transaction], T]) -> T:
         with self._writing() as database:
-            return work(_current(database, head))
+            result = work(_current(database, head))
+        snapshots.discard(head.key)
+        return result
 
     def holding(self, name: str) -> AbstractContextManager[None]:
         return self._file.holding()
 
     def drop(self, name: str) -> None:
         with self._writing() as database:
-            _named(database, name).erase()
+            lattice = _named(database, name)
+            lattice.erase()
+        snapshots.discard(lattice.head.key)
         with suppress(StoreError):  # the lattice is gone in any case
             self._file.compact()
 
