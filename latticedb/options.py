@@ -28,6 +28,20 @@ class Ranking(StrEnum):
     STABILITY = "stability"
 
 
+class Basis(StrEnum):
+    """Which implications stand for all: the fewest, or those with the shortest premises."""
+
+    CANONICAL = "canonical"
+    PROPER = "proper"
+
+
+class Layout(StrEnum):
+    """How a diagram's nodes are placed."""
+
+    ADDITIVE = "additive"
+    LAYERED = "layered"
+
+
 class Method(StrEnum):
     LATTICE = "lattice"
     NAVIGALA = "navigala"
