@@ -21,7 +21,7 @@ _COCO = b'{"info": {'
 
 
 def with_mark(content: bytes, lattice: str = "") -> bytes:
-    """PNG, PDF, XML or COCO content, marked. An export names its `lattice`."""
+    """PNG, PDF, TeX, XML or COCO content, marked. An export names its `lattice`."""
     digest = hashlib.sha256(f"{lattice}\0".encode())
     digest.update(content)
     at, mark = _placed(content, f"Written by LatticeDB {digest.hexdigest()[:16]}".encode())
@@ -54,6 +54,8 @@ def _placed(content: bytes, text: bytes) -> tuple[int, bytes]:
         return _PNG_HEADER_BYTES, len(data).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
     if content.startswith(b"%PDF"):  # past all that the file's offsets point to
         return content.rindex(b"startxref"), b"%% %b\n" % text
+    if content.startswith(b"% "):  # TeX
+        return len(content), b"%% %b\n" % text
     if content.startswith(_COCO):
         return len(_COCO), b'"contributor": "%b", ' % text
     if content.startswith(b"<"):
