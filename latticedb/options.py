@@ -11,6 +11,7 @@ from latticedb.errors import InputError
 
 Names: TypeAlias = str | Sequence[str]
 File: TypeAlias = Path | str
+Option = TypeVar("Option", bound=StrEnum)
 
 MAX_CONCEPTS = 2_000_000
 """A whole build stops past this many concepts."""
@@ -163,6 +164,13 @@ def train_options(keywords: Mapping[str, Any]) -> TrainOptions:
     check_counts(0, seed=options.seed, copies=options.copies, min_support=options.min_support)
     check_counts(1, words=options.words)
     return options
+
+
+def chosen(kind: type[Option], given: object) -> Option:
+    if given not in list(kind):
+        name = kind.__name__.lower()
+        raise InputError(f"The {name} is {' or '.join(kind)}, not {given!r}.")
+    return kind(str(given))
 
 
 def check_counts(least: int, **counts: int | None) -> None:
