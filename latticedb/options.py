@@ -75,6 +75,13 @@ class Rotation(StrEnum):
     UPRIGHT = "upright"
 
 
+class Size(StrEnum):
+    """The sizes at which an example is sought on a sheet."""
+
+    SAME = "same"
+    ANY = "any"
+
+
 class Descriptor(StrEnum):
     """What the frequent method clusters into visual words."""
 
