@@ -26,7 +26,7 @@ def _table(
         str | None, Option(metavar="COLUMN", help="The column that holds the class.")
     ] = None,
     id: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column that names the rows.")
+        str | None, Option(metavar="COLUMN", help="The column that names the rows, or none.")
     ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave this column out. Repeatable.")
@@ -39,6 +39,9 @@ def _table(
 def _notation(
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    date_order: Annotated[
+        str | None, Option(metavar="dmy|mdy", help="Whether 03/04/2024 has the day first.")
+    ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Of a text file, such as windows-1250.")
     ] = None,

@@ -44,6 +44,7 @@ def build(
     ignore: Names = (),
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     shape: Shape | str | None = None,
     cypher: str | None = None,
@@ -61,7 +62,7 @@ def build(
         scale: How columns become attributes, each as "age=bins:5" or "size=ordinal:S,M,L".
         shape: How a table holds the context: "table" (a row for each object), "pairs" (an object
             and an attribute in each row) or "baskets" (each row lists an object's attributes).
-        label, id, ignore, header, decimal, encoding, cypher, from_: As for `train`.
+        label, id, ignore, header, decimal, date_order, encoding, cypher, from_: As for `train`.
         replace: Overwrite a lattice of that name.
         jobs: How many threads to use. By default, all.
     """

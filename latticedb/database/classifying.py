@@ -27,6 +27,7 @@ def classify(
     *,
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     cypher: str | None = None,
     from_: str | None = None,
@@ -53,7 +54,7 @@ def classify(
         top: List this many nearest examples in each answer.
         keep: Grow the stored lattice to at most this many concepts.
         save: False stores no concept. The answers are the same.
-        header, decimal, encoding, cypher, from_, jobs, scheduler: As for `train`.
+        header, decimal, date_order, encoding, cypher, from_, jobs, scheduler: As for `train`.
     """
     return list(stream(**locals()))
 
@@ -65,6 +66,7 @@ def stream(
     *,
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     cypher: str | None = None,
     from_: str | None = None,
@@ -82,8 +84,8 @@ def stream(
     """The answers of `classify` as they come, so that any number of images fits in memory.
 
     Args:
-        inputs, header, decimal, encoding, cypher, from_, explain, probabilities, with_input,
-            pictures, replace, top, keep, save, jobs, scheduler: As for `classify`.
+        inputs, header, decimal, date_order, encoding, cypher, from_, explain, probabilities,
+            with_input, pictures, replace, top, keep, save, jobs, scheduler: As for `classify`.
     """
     table = table_options(locals())
     from latticedb.database import batches

@@ -37,6 +37,7 @@ def train(
     ignore: Names = (),
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     cypher: str | None = None,
     from_: str | None = None,
@@ -68,10 +69,11 @@ def train(
         source: A table (a path or a DataFrame), a folder of class folders, or a folder of images
             named for their class.
         label: The column that holds the class.
-        id: The column that names the rows.
+        id: The column that names the rows. "none" numbers them.
         ignore: Columns to leave out.
         header: Whether a table's first row names its columns. By default the file must show it.
         decimal: The decimal mark, "." or ",". By default the file must show it.
+        date_order: "dmy" or "mdy": whether 03/04/2024 has the day or the month first.
         encoding: Of a text file, such as "windows-1250". By default it is detected.
         cypher: A read query whose rows are the table, in place of `source`.
         from_: The URI of the Neo4j that runs it. By default, the store.
