@@ -1,6 +1,7 @@
 """Images and sheets as grey pixels, and the folders that hold them.
 
-A file's content decides its format. Its name decides only whether it is picked from a folder.
+A file's content decides its format. Its extension, if it has one, decides only whether it is
+picked from a folder.
 """
 
 import io
@@ -8,7 +9,7 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from latticedb.arrays import Floats, Grey
 from latticedb.errors import InputError, LimitError
+from latticedb.formats.colour import SAMPLE, as_grey, paper_colour
 from latticedb.formats.disk import naming
 from latticedb.formats.limits import MAX_PIXELS, MAX_XML_BYTES, check_pixels
 from latticedb.formats.marks import is_ours
@@ -41,13 +43,22 @@ _LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 
 _PNG, _NOTE = b"\x89PNG", "latticedb:"
-_PDF = re.compile(rb"\s*%PDF")
+# What follows the dot in scan.0001 or in "plan 1.2 east" is no extension.
+_EXTENSION = re.compile(r"\.\d?[a-z]\S*", re.IGNORECASE)
+_HEAD_BYTES = 4096
+# Viewers allow 1,024 bytes before the header, such as a mail's or a web server's.
+_PDF = re.compile(rb"\s*%PDF-\d\.\d\s|.{0,1024}?%PDF-.*\d\s+obj\b", re.DOTALL)
+_SVG = re.compile(rb"<(\w+:)?svg\s")
 _XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff\0)?\s*<")
 # Pillow knows more, among them PostScript, for which it would start another program.
 _FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "PPM", "GIF", "WEBP", "AVIF", "JPEG2000"]
+_DEEP = "I", "F"
+"""How the names of Pillow's modes of more than 8 bits begin."""
 # A scanner's 12 bits come in 16, and floats run to 1 or to 255: white is the first of these
 # that no pixel exceeds.
 _WHITES = [1, 255, 1023, 4095, 16383, 65535]
+# Pillow knows 16 bits with zero for white only in the other byte order.
+TiffImagePlugin.OPEN_INFO.setdefault((b"MM", 0, (1,), 1, (16,), ()), ("I;16B", "I;16B"))
 _BAND = 512
 """Rows of pixels converted at a time: some tens of MB of an A0 sheet."""
 # `catch_warnings` swaps the process's filters: two threads at once could leave ours in place.
@@ -83,9 +94,23 @@ def read_pages(source: Path | bytes | str) -> Iterator[Grey]:
 def read_page(source: Path | bytes | str, index: int) -> Grey:
     """One of the `page_count` pages, counted from 0."""
     with _opened(source) as file:
-        if not 0 <= index < (pages := _count_pages(file)):
-            raise InputError(f"It has no page {index + 1}. Choose from 1 to {pages}.")
+        _check_page(file, index)
         return _page(file, index)
+
+
+def read_region(source: Path | bytes, index: int, box: Sequence[float], zoom: float) -> Grey | None:
+    """A box (x0, y0, x1, y1) of `read_page`'s pixels, drawn again larger. None but for a PDF."""
+    with _opened(source) as file:
+        if not _is_pdf(file):
+            return None
+        _check_page(file, index)
+        with pdf_page(file, index, box, zoom) as image:
+            return _grey_pixels(image)
+
+
+def is_pdf(source: Path | bytes) -> bool:
+    with _opened(source) as file:
+        return _is_pdf(file)
 
 
 def page_count(source: Path | bytes | str) -> int:
@@ -111,6 +136,11 @@ def png_notes(source: ImageSource | str) -> dict[str, str]:
     return {key.removeprefix(_NOTE): text for key, text in chunks.items() if key.startswith(_NOTE)}
 
 
+def is_image(path: Path) -> bool:
+    """Whether a file is an image or a sheet, by its extension or else by its content."""
+    return path.suffix.lower() in SHEET_SUFFIXES or _suffix_by_content(path) is not None
+
+
 def image_files(path: Path | str, suffixes: frozenset[str] = SHEET_SUFFIXES) -> list[Path]:
     """The file itself, or the images in and below a folder, `2.png` before `10.png`.
 
@@ -120,7 +150,7 @@ def image_files(path: Path | str, suffixes: frozenset[str] = SHEET_SUFFIXES) -> 
         if not Path(path).is_dir():
             Path(path).stat()
             return [Path(path)]
-        files = [file for file in files_below(Path(path)) if file.suffix.lower() in suffixes]
+        files = [file for file in files_below(Path(path)) if _suffix(file) in suffixes]
         if not files:
             raise InputError("The folder holds no image. Give one with PNG, JPEG or TIFF files.")
         if not (files := [file for file in files if not is_ours(file)]):
@@ -178,6 +208,22 @@ def files_below(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path
     return files
 
 
+def _suffix(path: Path) -> str | None:
+    return path.suffix.lower() if _EXTENSION.fullmatch(path.suffix) else _suffix_by_content(path)
+
+
+def _suffix_by_content(path: Path) -> str | None:
+    """.png stands for any raster image. A pipe is left unread, since it can be read only once."""
+    if not path.is_file():
+        return None
+    with _opened(path) as file:
+        if _is_pdf(file):
+            return ".pdf"
+        if _XML.match(head := _head(file)):
+            return ".svg" if _SVG.search(head.replace(b"\0", b"")) else None
+        return ".png" if _is_raster(file) else None
+
+
 def _natural_order(path: Path) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name
 
@@ -196,23 +242,43 @@ def _opened(source: Path | bytes | str) -> Iterator[BinaryIO]:
             yield file
 
 
-def _starts_with(file: BinaryIO, signature: re.Pattern[bytes]) -> bool:
+def _head(file: BinaryIO) -> bytes:
     file.seek(0)
-    start = file.read(256)
+    head = file.read(_HEAD_BYTES)
     file.seek(0)
-    return signature.match(start) is not None
+    return head
+
+
+def _is_pdf(file: BinaryIO) -> bool:
+    """An image may hold a PDF file among its metadata."""
+    found = _PDF.match(_head(file))
+    return bool(found and not _SVG.search(found[0].partition(b"%PDF")[0]) and not _is_raster(file))
+
+
+def _is_raster(file: BinaryIO) -> bool:
+    try:
+        with _decoded(file):
+            return True
+    except InputError as error:
+        return isinstance(error, LimitError)
 
 
 def _count_pages(file: BinaryIO) -> int:
-    if _starts_with(file, _PDF):
+    if _is_pdf(file):
         return count_pdf_pages(file)
-    return 1 if _starts_with(file, _XML) else _count_raster_pages(file)
+    return 1 if _XML.match(_head(file)) else _count_raster_pages(file)
+
+
+def _check_page(file: BinaryIO, index: int) -> None:
+    if not 0 <= index < (pages := _count_pages(file)):
+        raise InputError(f"It has no page {index + 1}. Choose from 1 to {pages}.")
 
 
 def _page(file: BinaryIO, index: int) -> Grey:
-    if _starts_with(file, _PDF):
-        return pdf_page(file, index)
-    if _starts_with(file, _XML):
+    if _is_pdf(file):
+        with pdf_page(file, index) as image:
+            return _grey_pixels(image)
+    if _XML.match(_head(file)):
         file = io.BytesIO(svg_as_png(file.read(MAX_XML_BYTES + 1)))
     return _raster_page(file, index)
 
@@ -239,7 +305,17 @@ def _raster_page(file: BinaryIO, index: int) -> Grey:
             with _without_size_warning():
                 image.load()
         ImageOps.exif_transpose(image, in_place=True)
-        return _grey_pixels(_with_square_pixels(image))
+        grey = _grey_pixels(_with_square_pixels(image))
+        return np.invert(grey, out=grey) if _is_left_negative(image) else grey
+
+
+def _is_left_negative(image: Image.Image) -> bool:
+    """Pillow heeds a TIFF's WhiteIsZero only up to 8 bits."""
+    return (
+        isinstance(image, TiffImagePlugin.TiffImageFile)
+        and image.mode.startswith(_DEEP)
+        and image.tag_v2.get(ExifTags.Base.PhotometricInterpretation) == 0
+    )
 
 
 def _count_raster_pages(file: BinaryIO) -> int:
@@ -249,13 +325,17 @@ def _count_raster_pages(file: BinaryIO) -> int:
 
 def _grey_pixels(image: Image.Image) -> Grey:
     """The drawing in grey, on a background against which it shows."""
-    if image.mode.startswith(("I", "F")):
+    if image.mode.startswith(_DEEP):
         return _eight_bits(image)
     if image.mode == "LAB":
         return _in_bands(image, lambda band: band.getchannel("L"))
+    opaque: Callable[[Image.Image], Image.Image] = Image.Image.copy
     if image.has_transparency_data:
-        return _in_bands(image, partial(_on_white, invert=_is_light_ink(image)))
-    return _in_bands(image, lambda band: band.convert("L"))
+        opaque = partial(_on_white, invert=_is_light_ink(image))
+    if image.mode in {"1", "L", "LA"}:
+        return _in_bands(image, lambda band: opaque(band).convert("L"))
+    paper = paper_colour(opaque(image.resize(SAMPLE, Image.Resampling.NEAREST)))
+    return _in_bands(image, lambda band: as_grey(opaque(band), paper))
 
 
 @contextmanager
@@ -311,7 +391,9 @@ def _bands(image: Image.Image) -> Iterator[Image.Image]:
         yield image.crop((0, top, image.width, min(top + _BAND, image.height)))
 
 
-def _in_bands(image: Image.Image, convert: Callable[[Image.Image], Floats | Image.Image]) -> Grey:
+def _in_bands(
+    image: Image.Image, convert: Callable[[Image.Image], Floats | Grey | Image.Image]
+) -> Grey:
     grey = np.empty((image.height, image.width), np.uint8)
     for at, band in enumerate(_bands(image)):
         grey[at * _BAND : (at + 1) * _BAND] = np.asarray(convert(band))
@@ -324,9 +406,9 @@ def _grey_and_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image]:
 
 
 def _on_white(image: Image.Image, invert: bool) -> Image.Image:
-    grey, alpha = _grey_and_alpha(image)
-    page = Image.new("L", image.size, 255)
-    page.paste(ImageOps.invert(grey) if invert else grey, mask=alpha)
+    colour = image.convert("RGBA")
+    ink, page = colour.convert("RGB"), Image.new("RGB", image.size, "white")
+    page.paste(ImageOps.invert(ink) if invert else ink, mask=colour.getchannel("A"))
     return page
 
 

@@ -1,13 +1,16 @@
-"""The pages of a PDF file, rendered one at a time."""
+"""The pages of a PDF file as their author drew them, rendered one at a time."""
 
+import io
+import math
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
+from PIL import Image
 
-from latticedb.arrays import Grey
 from latticedb.errors import InputError
 from latticedb.formats.limits import check_pixels
 
@@ -15,28 +18,81 @@ DPI = 300
 # Sizes are rounded up to whole pixels: a hair less keeps a scanned page at its own size.
 _SCALE = DPI / 72 * (1 - 1e-6)
 # PDFium must not be entered by two threads at once, even for different documents.
-_PDFIUM = threading.Lock()
+PDFIUM = threading.Lock()
+# With four bytes to a pixel of colour, Pillow makes no copy.
+_RENDERING = {"draw_annots": False, "prefer_bgrx": True, "rev_byteorder": True}
+_PREVIEW_SIDE = 1024
+"""Pixels. PDFium draws no line thinner than one, so a hairline's colour shows."""
+# As PDFium writes a page: keys in order, and a number or a reference to one.
+_USER_UNIT = re.compile(rb"/Type/Page/UserUnit ([\d.]+)( 0 R)?")
 
 
 def count_pdf_pages(file: BinaryIO) -> int:
-    with _opened(file) as document:
+    with opened_pdf(file) as document:
         return len(document)
 
 
-def pdf_page(file: BinaryIO, index: int) -> Grey:
-    with _opened(file) as document, closing(document[index]) as page:
-        width, height = page.get_size()
-        check_pixels(width * _SCALE, height * _SCALE)
-        with closing(page.render(scale=_SCALE, grayscale=True)) as bitmap:
-            return np.array(bitmap.to_numpy()).reshape(bitmap.height, bitmap.width)
+@contextmanager
+def pdf_page(
+    file: BinaryIO, index: int, box: Sequence[float] | None = None, zoom: float = 1
+) -> Iterator[Image.Image]:
+    """The page at `DPI` pixels to an inch of its true size, or a box of those zoomed."""
+    with opened_pdf(file) as document:
+        scale = zoom * _SCALE * _user_unit(document, index)
+        _show_fields(document)
+        with closing(document[index]) as page:
+            width, height = (math.ceil(side * scale) for side in page.get_size())
+            wanted = np.multiply(box, zoom) if box else [0, 0, width, height]
+            left, top, right, bottom = np.clip(np.rint(wanted), 0, [width, height] * 2).tolist()
+            if left >= right or top >= bottom:
+                raise InputError("The box holds nothing of the page. Choose another.")
+            check_pixels(right - left, bottom - top)
+            margins = left, height - bottom, width - right, top
+            crop = [(margin - 0.5) / scale for margin in margins]  # each is rounded up
+            grey = not _has_colour(page)
+            with closing(page.render(scale, crop=crop, grayscale=grey, **_RENDERING)) as bitmap:
+                yield bitmap.to_pil()
+
+
+def _has_colour(page: Any) -> bool:
+    """A grey page is rendered in grey, in a quarter of the memory."""
+    with closing(page.render(_PREVIEW_SIDE / max(page.get_size()), **_RENDERING)) as preview:
+        red, green, blue, _ = np.moveaxis(preview.to_numpy(), 2, 0)
+        return bool((red != green).any() or (green != blue).any())
+
+
+def _show_fields(document: Any) -> None:
+    """Form fields are drawn apart from annotations, and without a viewer's tint."""
+    from pypdfium2.raw import FORMTYPE_ACRO_FORM, FPDF_SetFormFieldHighlightAlpha
+
+    # A page taken out of a form keeps its fields, but its new file does not declare a form.
+    document.get_formtype = lambda: FORMTYPE_ACRO_FORM
+    document.init_forms()
+    FPDF_SetFormFieldHighlightAlpha(document.formenv, 0)
+
+
+def _user_unit(document: Any, index: int) -> float:
+    """Points in one of the page's units.
+
+    PDFium has no call for it, but keeps it in a copy of the page, neither packed nor encrypted.
+    """
+    from pypdfium2 import PdfDocument
+
+    with closing(PdfDocument.new()) as copy:
+        copy.import_pages(document, [index])
+        copy.save(saved := io.BytesIO())
+    found = _USER_UNIT.search(saved.getbuffer())
+    if found and found[2]:
+        found = re.search(rb"\n%b 0 obj\s+([\d.]+)" % found[1], saved.getbuffer())
+    return (float(found[1]) if found else 0) or 1
 
 
 @contextmanager
-def _opened(file: BinaryIO) -> Iterator[Any]:
+def opened_pdf(file: BinaryIO) -> Iterator[Any]:
     import pypdfium2
 
     try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(file)) as document:
+        with PDFIUM, closing(pypdfium2.PdfDocument(file)) as document:
             yield document
     except pypdfium2.PdfiumError as error:
         raise InputError(f"{error} Save the PDF again, without a password.") from error

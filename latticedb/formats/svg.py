@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from latticedb.errors import InputError
@@ -16,6 +19,10 @@ _LENGTH = re.compile(r"\+?(\d{0,20}\.?\d{1,20}(?:e[+-]?\d\d?)?)(in|cm|mm|pt|pc|p
 _OWN_CONTENT = {"image": "data:[^,]*,", "feImage": "data:[^,]*,|#", "use": "#"}
 # An icon is drawn large enough to show its shape. A view box alone states no size at all.
 _LEAST_SIDE, _MOST_UNSTATED_SIDE = 512, 8192
+# It comes with Matplotlib. Whatever font a drawing names, every machine draws the same pixels.
+_FONT, _FONT_FILE = "DejaVu Sans", "DejaVuSans{}.ttf"
+_STYLES = "", "-Bold", "-Oblique", "-BoldOblique"
+_UNDRAWN_TEXT = "foreignObject", "flowRoot"
 
 
 def svg_as_png(data: bytes) -> bytes:
@@ -26,6 +33,7 @@ def svg_as_png(data: bytes) -> bytes:
         raise InputError("It is XML, but not an SVG drawing. Save it as SVG or PNG.")
     for element in root.iter():
         _check_links(element)
+        _check_text(element)
         if "}" not in element.tag:  # copied out of a web page, where no namespace is needed
             element.tag = f"{{{_NAMESPACE}}}{element.tag}"
     width, height = _fit(root)
@@ -37,7 +45,10 @@ def svg_as_png(data: bytes) -> bytes:
                 height=height,
                 dpi=96,
                 resources_dir=os.devnull,
-                skip_system_fonts=not any(_tag(element) == "text" for element in root.iter()),
+                skip_system_fonts=True,
+                font_files=_font_files(root),
+                font_family=_FONT,
+                serif_family=_FONT,  # which also stands in for any font that resvg lacks
             )
         )
     except ValueError as error:
@@ -53,6 +64,49 @@ def _check_links(element: Element) -> None:
         for name, target in element.items():
             if name.rpartition("}")[2] == "href" and not re.match(pattern, target):
                 raise InputError(f"It links to {quoted(target)}, which is not read. Embed that.")
+
+
+def _check_text(parent: Element) -> None:
+    """In a switch, such text has plain text to stand in for it."""
+    for element in parent:
+        if _tag(element) in _UNDRAWN_TEXT and _tag(parent) != "switch" and _letters(element):
+            raise InputError(
+                f"Its text in a {_tag(element)} cannot be drawn. Save it as PDF or PNG."
+            )
+
+
+def _letters(element: Element) -> set[str]:
+    return {letter for text in element.itertext() for letter in text if letter.isprintable()} - {
+        " "
+    }
+
+
+def _font_files(root: Element) -> list[str]:
+    """Our font, and the machine's only for letters that ours lacks, such as Chinese."""
+    from matplotlib import get_data_path
+    from matplotlib.ft2font import FT2Font
+
+    folder = Path(get_data_path(), "fonts", "ttf")
+    files = [str(folder / _FONT_FILE.format(style)) for style in _STYLES]
+    missing = {letter for e in root.iter() if _tag(e) == "text" for letter in _letters(e)}
+    for file in chain(files[:1], _system_fonts()):
+        font = FT2Font(file)
+        if found := {letter for letter in missing if font.get_char_index(ord(letter))}:
+            files.append(file)
+        if not (missing := missing - found):
+            return list(dict.fromkeys(files))
+    raise InputError(
+        f"No font here has {quoted(''.join(sorted(missing)))}. Turn its text into paths."
+    )
+
+
+def _system_fonts() -> Iterator[str]:
+    from matplotlib import get_data_path
+    from matplotlib.font_manager import fontManager
+
+    # Among Matplotlib's own is one that has the same box for every letter of a script.
+    files = {font.fname for font in fontManager.ttflist}
+    yield from sorted(file for file in files if not Path(file).is_relative_to(get_data_path()))
 
 
 def _fit(root: Element) -> tuple[int, int]:

@@ -1,13 +1,16 @@
 import base64
 import io
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageDraw
 
 from latticedb.errors import InputError
 from latticedb.formats.images import (
+    image_files,
+    is_image,
     page_count,
     png_bytes,
     png_notes,
@@ -16,6 +19,7 @@ from latticedb.formats.images import (
     read_pages,
 )
 from latticedb.formats.marks import is_ours, with_mark
+from latticedb.images.cleaning import coverage
 
 # An L, which no turn or flip maps onto itself.
 DRAWING = np.full((48, 64), 255, np.uint8)
@@ -66,6 +70,80 @@ def test_notes_travel_in_png_bytes_apart_from_the_output_mark(save):
     assert not is_ours(save(content, "a.png"))
     for other in DRAWING, png_bytes(DRAWING), encoded(PICTURE, "TIFF"), save(content, "b.png"):
         assert png_notes(other) == {}
+
+
+def white_is_zero(pixels):
+    """An uncompressed TIFF file, in the array's own depth and byte order."""
+    order, (rows, columns) = pixels.dtype.str[0].replace("|", "<"), pixels.shape
+    tags = {256: columns, 257: rows, 258: 8 * pixels.itemsize, 262: 0, 273: 8, 279: pixels.nbytes}
+    tags[339] = 3 if pixels.dtype.kind == "f" else 1
+    header = struct.pack(f"{order}2sHI", b"II" if order == "<" else b"MM", 42, 8 + pixels.nbytes)
+    fields = [struct.pack(f"{order}HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items()]
+    count = struct.pack(f"{order}H", len(tags))
+    return b"".join([header, pixels.tobytes(), count, *fields, bytes(4)])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "black"), [("u1", 255), ("<u2", 65535), (">u2", 65535), ("<u2", 4095), ("<f4", 1)]
+)
+def test_a_tiff_with_zero_for_white(dtype, black):
+    ramp = (np.arange(256)[None, ::-1] * black / 255).astype(dtype)
+    assert read_image(white_is_zero(ramp)).tolist() == [list(range(256))]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "CMYK"])
+def test_grey_saved_as_colour_keeps_its_levels(mode):
+    grey = np.random.default_rng(0).integers(0, 256, (600, 20), np.uint8)
+    assert np.array_equal(read_image(encoded(Image.fromarray(grey).convert(mode), "TIFF")), grey)
+
+
+@pytest.mark.parametrize("format", ["PNG", "GIF", "JPEG"])
+@pytest.mark.parametrize(
+    ("ink", "paper"),
+    [
+        ("yellow", "white"),
+        ("#ffff99", "white"),
+        ("cyan", "white"),
+        ("yellow", "#dddddd"),
+        ("red", "#008200"),  # equally bright
+        ("blue", "black"),
+        ("black", "yellow"),
+        ("white", "#1e50a0"),
+    ],
+)
+def test_ink_of_any_colour_on_paper_of_any_colour(format, ink, paper):
+    image = Image.new("RGB", PICTURE.size, ink)
+    image.paste(paper, mask=PICTURE)
+    pixels = read_image(encoded(image, format))
+    assert abs(int(pixels[20, 12]) - int(pixels[20, 50])) > 30
+    assert np.mean((coverage(pixels) > 127) != (DRAWING == 0)) < 0.005
+
+
+def test_yellow_is_paler_than_black_and_darker_than_paper():
+    """So black shows on a yellow fill. The fill is no paper, though it covers the most."""
+    image = Image.new("RGBA", PICTURE.size)
+    ImageDraw.Draw(image).rectangle((4, 4, 59, 43), "yellow")
+    image.paste("black", mask=Image.fromarray(255 - DRAWING))
+    assert np.unique(read_image(encoded(image))).tolist() == [0, 170, 255]
+
+
+def test_images_without_an_extension_are_known_by_their_content(save, tmp_path):
+    images = {
+        "plan 1.2 east": encoded(PICTURE, "PDF"),
+        "scan.0001": encoded(PICTURE, "TIFF"),
+        "scan0002": encoded(PICTURE),
+        "valve": ('<?xml version="1.0"?>' + SVG.format("", "")).encode("utf-16"),
+    }
+    others = {
+        "LICENSE": b"Free",
+        "empty": b"",
+        "page": b"<html>",
+        "sizes": b"BMI,kind\n20,%PDF-1.4\n",
+    }
+    assert all(is_image(save(content, name)) for name, content in images.items())
+    assert not any(is_image(save(content, name)) for name, content in others.items())
+    assert is_image(save(encoded(PICTURE), "scan0002.png.bak"))
+    assert [file.name for file in image_files(tmp_path)] == list(images)
 
 
 def test_a_fax():
@@ -142,6 +220,34 @@ def test_arrays():
 )
 def test_a_small_svg_is_drawn_at_512_pixels(text):
     assert_drawing(read_image(text.encode()), zoom=8)
+
+
+def lettered(letter, style=""):
+    text = f'<text x="8" y="40" font-size="40" {style}>{letter}</text>'
+    return read_image(SVG.format('viewBox="0 0 64 48"', text).encode())
+
+
+@pytest.mark.parametrize(
+    "family", ["Arial", "'No Such', cursive", "sans-serif", "serif", "monospace"]
+)
+def test_svg_text_is_drawn_in_one_font_whichever_it_names(family):
+    assert np.array_equal(lettered("M", f'font-family="{family}"'), lettered("M"))
+
+
+def test_svg_letters_and_styles_differ():
+    drawn = [*map(lettered, " MGΩЖ→"), lettered("M", 'font-weight="bold"')]
+    assert len({pixels.tobytes() for pixels in drawn}) == len(drawn)
+
+
+def test_svg_text_that_cannot_be_drawn_is_refused(monkeypatch):
+    monkeypatch.setattr("matplotlib.font_manager.fontManager.ttflist", [])
+    with pytest.raises(InputError, match=r"No font here has .弁"):
+        lettered("M弁")
+    html = '<foreignObject requiredExtensions="html"><p>M</p></foreignObject>'
+    with pytest.raises(InputError, match="foreignObject"):
+        read_image(SVG.format("", html).encode())
+    switch = f'<switch>{html}<text y="20">M</text></switch>'
+    assert read_image(SVG.format('viewBox="0 0 64 48"', switch).encode()).min() == 0
 
 
 def test_an_svg_on_paper_is_drawn_at_300_dpi():
