@@ -5,9 +5,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from latticedb.cli.output import Format
-from latticedb.cli.parameters import Keep, Name, ReplaceFiles, Save
+from latticedb.cli.parameters import Jobs, Keep, Name, ReplaceFiles, Save, Scheduler
 from latticedb.cli.session import Session
-from latticedb.options import KEEP
+from latticedb.errors import InputError
+from latticedb.options import KEEP, Size
 
 
 def spot(
@@ -19,8 +20,23 @@ def spot(
     counts: Annotated[
         bool, Option("--counts", help="Print only the counts for each sheet and class.")
     ] = False,
+    totals: Annotated[
+        bool, Option("--totals", help="Print only each class's count over all sheets.")
+    ] = False,
+    doubtful: Annotated[
+        bool, Option("--doubtful", help="Also list near misses, which are not counted.")
+    ] = False,
+    size: Annotated[
+        Size | None,
+        Option(
+            help="Seek examples at their own size or at any. Default: same if cut from a sheet."
+        ),
+    ] = None,
     marked: Annotated[
         str | None, Option(metavar="FOLDER", help="Write a marked-up copy of each sheet here.")
+    ] = None,
+    marked_pdf: Annotated[
+        str | None, Option(metavar="FILE", help="Write the sheets as one PDF, hits as annotations.")
     ] = None,
     coco: Annotated[
         str | None, Option(metavar="FILE", help="Write the boxes as COCO JSON.")
@@ -28,36 +44,54 @@ def spot(
     replace: ReplaceFiles = False,
     exclude: Annotated[
         list[str] | None,
-        Option(metavar="X0,Y0,X1,Y1", help="Leave out a legend or title block. Repeatable."),
+        Option(
+            metavar="[SHEET:]X0,Y0,X1,Y1", help="Leave out a legend or title block. Repeatable."
+        ),
     ] = None,
     keep: Keep = KEEP,
     save: Save = True,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find and count symbols on whole drawings."""
-    from latticedb.spotting.reports import BOX_COLUMNS, COUNT_COLUMNS, box_rows, count_rows
+    from latticedb.spotting import reports
+    from latticedb.spotting.examples import NEGATIVE
 
+    if counts and totals:
+        raise InputError("--counts and --totals print different tables. Choose one.")
     found = session.db.spot(
         name,
         sheets,
         exclude=exclude or (),
+        size=size,
+        doubtful=doubtful,
         marked=marked,
+        marked_pdf=marked_pdf,
         coco=coco,
         replace=replace,
         keep=keep,
         save=save,
+        jobs=jobs,
+        scheduler=scheduler,
     )
-    if not counts:
-        session.rows(
-            BOX_COLUMNS, (dict(zip(BOX_COLUMNS, row, strict=True)) for row in box_rows(found))
-        )
-    if not counts and session.format is Format.TABLE:
-        session.print()
-    if counts or session.format is Format.TABLE:
-        session.rows(
-            COUNT_COLUMNS, (dict(zip(COUNT_COLUMNS, row, strict=True)) for row in count_rows(found))
-        )
+    classes = [label for label in session.db.lattice(name).content.classes if label != NEGATIVE]
+    tables = [
+        (reports.BOX_COLUMNS, reports.box_rows(found)),
+        (reports.COUNT_COLUMNS, reports.count_rows(found, classes)),
+        (reports.TOTAL_COLUMNS, reports.total_rows(found, classes)),
+    ]
+    if len(found) == 1 and not totals:
+        tables.pop()
+    # A reader gets the summaries too, and a program only the table that it asked for.
+    tables = tables[2 if totals else 1 if counts else 0 :]
+    for number, (columns, rows) in enumerate(
+        tables[: None if session.format is Format.TABLE else 1]
+    ):
+        if number:
+            session.print()
+        session.rows(columns, (dict(zip(columns, row, strict=True)) for row in rows))
     for one in found:
-        if not one.hits and not one.error:
+        if not reports.count_hits(one.hits) and not one.error:
             session.tell(f"Found no symbol on {one.sheet}.")
     if errors := [one.error for one in found if one.error]:
         for error in errors:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from latticedb.database.workers import Workers
+from latticedb.errors import InputError
 from latticedb.options import (
     KEEP,
     Choice,
@@ -16,6 +17,7 @@ from latticedb.options import (
     Method,
     Names,
     Rotation,
+    Size,
     TrainOptions,
     as_list,
     train_options,
@@ -34,36 +36,56 @@ def spot(
     sheets: File | Sequence[File],
     *,
     exclude: Sequence[Sequence[int] | str] = (),
+    size: Size | str | None = None,
+    doubtful: bool = False,
     marked: File | None = None,
+    marked_pdf: File | None = None,
     coco: File | None = None,
     replace: bool = False,
     keep: int = KEEP,
     save: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> list[Spotted]:
     """Find the symbols on each sheet.
 
     Args:
         sheets: Images, TIFF or PDF files, or folders of them.
-        exclude: Boxes to leave out, such as a legend: each (x0, y0, x1, y1), in pixels.
+        exclude: Boxes to leave out, such as a legend: each (x0, y0, x1, y1), in pixels, or the
+            text "x0,y0,x1,y1". With "SHEET:" before the text, only on that file or page.
+        size: "same" seeks each example at its own size, and "any" at any. By default an example
+            that was cut from a sheet keeps its size, and a loose image does not.
+        doubtful: Also list near misses, with the status "doubtful".
         marked: A folder for marked-up copies of the sheets.
+        marked_pdf: A PDF file for all the sheets, with the hits as annotations.
         coco: A file for the boxes, as COCO JSON.
         replace: Overwrite files that LatticeDB cannot tell are its own.
         keep: Grow the stored lattice to at most this many concepts.
         save: False stores no concept. The answers are the same.
+        jobs: How many processes to use. Each takes a sheet at a time, and stores no concept.
+        scheduler: The address of a Dask cluster to run on.
     """
-    from latticedb.spotting.spotter import Spotter, spot_files
+    if size not in (None, *Size):
+        raise InputError(f"The size is 'same' or 'any', not {size!r}.")
+    from latticedb.spotting.runs import spot_files
+    from latticedb.spotting.spotter import Spotter
 
-    lattice, sources = self.lattice(name, keep=keep if save else 0), as_list(sheets)
-    return spot_files(
-        Spotter(lattice.content),
-        sources,
-        lattice,
-        exclude=exclude,
-        marked=marked,
-        coco_file=coco,
-        outputs=self._client.outputs(replace, sources),
-        progress=self._client.progress,
-    )
+    lattice, sources = self._client.classifier(name, keep if save else 0), as_list(sheets)
+    with Workers(jobs, scheduler).running():
+        return spot_files(
+            Spotter(lattice.content),
+            sources,
+            lattice,
+            exclude=[exclude] if isinstance(exclude, str) else exclude,
+            size=None if size is None else Size(size),
+            doubtful=doubtful,
+            marked=marked,
+            marked_pdf=marked_pdf,
+            coco_file=coco,
+            outputs=self._client.outputs(replace, sources),
+            remote=scheduler is not None,
+            progress=self._client.progress,
+        )
 
 
 def evaluate_spotting(
@@ -88,6 +110,8 @@ def evaluate_spotting(
     words: int = TrainOptions.words,
     word_filter: bool = TrainOptions.word_filter,
     min_support: int | None = None,
+    balanced: bool = False,
+    weights: Mapping[str, float] | None = None,
 ) -> SpottingReport:
     """Score spotting against true boxes.
 
@@ -96,7 +120,8 @@ def evaluate_spotting(
         boxes: The table of true boxes.
         sheets: By default, those in the folder of `boxes`.
         method, seed, categorical, criterion, choice, signatures, copies, projection, rotation,
-            mirror, descriptor, words, word_filter, min_support, jobs, scheduler: As for `train`.
+            mirror, descriptor, words, word_filter, min_support, balanced, weights, jobs, scheduler:
+            As for `train`.
     """
     options = train_options(locals())
     from latticedb.classify import training
@@ -106,7 +131,7 @@ def evaluate_spotting(
     client, where = self._client, as_list(sheets or Path(boxes).parent)
     with Workers(jobs, scheduler).running():
         if isinstance(source, str) and not Path(source).exists():
-            content = client.load(source)[1]
+            content = client.classifier(source, 0).content
         else:
             samples = ExampleReader().read(source, client.notify)
             content = training.train(samples, options, client.progress)

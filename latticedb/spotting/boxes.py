@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -45,9 +46,15 @@ class Box(NamedTuple):
         return Box(max(0, self.x0), max(0, self.y0), min(shape[1], self.x1), min(shape[0], self.y1))
 
 
+class HitStatus(StrEnum):
+    COUNTED = "counted"
+    DOUBTFUL = "doubtful"
+    """Not counted, but worth a look."""
+
+
 @dataclass(frozen=True)
 class Hit:
-    """A symbol on a sheet."""
+    """A symbol on a sheet. `confidence` is the chance that it is one, and of this class."""
 
     label: str
     x0: int
@@ -55,6 +62,13 @@ class Hit:
     x1: int
     y1: int
     confidence: float = 1.0
+    status: HitStatus = HitStatus.COUNTED
+    text: str = ""
+    """What a PDF's text layer has in or beside it."""
+
+    @property
+    def counted(self) -> bool:
+        return self.status == HitStatus.COUNTED
 
     @property
     def box(self) -> Box:
@@ -72,9 +86,9 @@ def overlaps(these: Sequence[Box] | Floats, those: Sequence[Box] | Floats) -> Fl
     return np.asarray(shared / np.maximum(mine + theirs - shared, 1))
 
 
-def covered(box: Box, others: Sequence[Box] | Floats) -> Floats:
+def covered(box: Box | Floats, others: Sequence[Box] | Floats) -> Floats:
     """For each of the others, how much of the smaller of the two lies in the larger."""
-    shared, mine, theirs = _areas(sides([box]), sides(others))
+    shared, mine, theirs = _areas(sides(np.asarray(box)), sides(others))
     return np.asarray(shared / np.maximum(np.minimum(mine, theirs), 1))
 
 

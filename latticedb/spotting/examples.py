@@ -1,25 +1,39 @@
 """Boxes that a user gives in a table, and the examples cut from sheets along them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 
-from latticedb.arrays import Grey
 from latticedb.errors import InputError
 from latticedb.formats.columns import find_column, named_label, require_column
 from latticedb.formats.disk import naming
+from latticedb.formats.images import png_bytes, png_notes
 from latticedb.formats.samples import Pictures
 from latticedb.formats.spreadsheet import plain_cell
 from latticedb.formats.tables import read_table
+from latticedb.images.cleaning import MAX_SIDE, reduced
 from latticedb.messages import Notify, quoted, some, to_stderr
 from latticedb.scaling.columns import parse_numbers
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.sheets import Sheet, list_sheets
+from latticedb.spotting.sheets import Page, Sheet, list_sheets
 
 NEGATIVE = "(not a symbol)"
 """The class of negative examples. Whatever the classifier puts in it is not counted."""
+
+_ORIGIN = "origin"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an example was cut: a `Page.digest`, the box, and the sheet's pixels in one of its."""
+
+    sheet: str
+    box: Box
+    zoom: float
 
 
 def read_boxes(
@@ -87,28 +101,41 @@ def cut_examples(
     if others := sum(map(len, listed.values())) - sum(map(len, paired.values())):
         notify(f"Passed over {others} of the boxes, which are on other sheets than {source}.")
     root = Path(source) if Path(source).is_dir() else Path(source).parent
-    cuts = {
-        f"{sheet.name_in(root)}@{','.join(map(str, hit.box))}": (hit.label, image)
-        for sheet, hits in paired.items()
-        for hit, image in zip(hits, _cut(sheet, hits), strict=True)
-    }
+    cuts = {}
+    for sheet, hits in paired.items():
+        page = Page(sheet.read())
+        for hit in hits:
+            with naming(sheet.name):
+                image = cut_example(page, hit.box)
+            cuts[f"{sheet.name_in(root)}@{','.join(map(str, hit.box))}"] = hit.label, image
     labels, images = zip(*cuts.values(), strict=True)
     return Pictures(tuple(cuts), labels, images)
 
 
-def _cut(sheet: Sheet, hits: Sequence[Hit]) -> Iterator[Grey]:
-    pixels = sheet.read()
-    paper = np.median(pixels[::7, ::7])
-    for hit in hits:
-        x0, y0, x1, y1 = (max(0, side) for side in hit.box)
-        # A box may overhang a little. One that is mostly off was measured at another resolution.
-        if 2 * pixels[y0:y1, x0:x1].size <= (hit.x1 - hit.x0) * (hit.y1 - hit.y0):
-            raise InputError(
-                f"The box {tuple(hit.box)} lies outside {sheet.name}, which is "
-                f"{pixels.shape[1]} × {pixels.shape[0]}. Give pixels from the top left corner."
-            )
-        # A margin of paper keeps a filled symbol from being read as light on dark.
-        yield np.pad(pixels[y0:y1, x0:x1], 2 + max(x1 - x0, y1 - y0) // 16, constant_values=paper)
+def cut_example(page: Page, box: Box) -> bytes:
+    """What lies in the box, as a PNG file that remembers its `Origin`."""
+    height, width = page.pixels.shape
+    x0, y0, x1, y1 = inside = box.within((height, width))
+    # A box may overhang a little. One that is mostly off was measured at another resolution.
+    if 2 * max(0, x1 - x0) * max(0, y1 - y0) <= (box.x1 - box.x0) * (box.y1 - box.y0):
+        raise InputError(
+            f"The box {tuple(box)} lies outside the sheet, which is {width} × {height}. "
+            "Give pixels from the top left corner."
+        )
+    side = max(x1 - x0, y1 - y0)
+    around = page.pixels[max(0, y0 - side) : y1 + side, max(0, x0 - side) : x1 + side]
+    # A margin of paper keeps a filled symbol from being read as light on dark.
+    paper = np.percentile(around, 50, method="nearest")
+    image = np.pad(page.pixels[y0:y1, x0:x1], 2 + side // 16, constant_values=paper)
+    small = reduced(image, MAX_SIDE)
+    origin = Origin(page.digest, inside, max(image.shape) / max(small.shape))
+    return png_bytes(small, {_ORIGIN: msgspec.json.encode(origin).decode()})
+
+
+def origin_of(example: bytes) -> Origin | None:
+    """None for a loose image."""
+    note = png_notes(example).get(_ORIGIN)
+    return None if note is None else msgspec.json.decode(note, type=Origin)
 
 
 def _texts(table: pd.DataFrame, column: str | None) -> list[str]:

@@ -74,7 +74,7 @@ def evaluate_spotting(
         notify(f"These classes have no example, and count as missed: {some(sorted(unknown))}.")
     for done, sheet in enumerate(truth):
         progress("Spotting", done, len(truth))
-        hits[sheet.name] = spotter.spot(sheet.read())
+        hits[sheet.name] = spotter.spot(sheet.open())
     progress("Spotting", len(truth), len(truth))
     return score_hits(hits, {sheet.name: true for sheet, true in truth.items()})
 

@@ -1,12 +1,41 @@
 """The sheets in files and folders. Each page of a TIFF or PDF file is one sheet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
 from pathlib import Path, PurePath, PureWindowsPath
+
+import numpy as np
 
 from latticedb.arrays import Grey
 from latticedb.errors import InputError
-from latticedb.formats.images import image_files, page_count, read_page
+from latticedb.formats.images import image_files, is_pdf, page_count, read_image, read_page
+from latticedb.formats.pdf_text import Phrase, pdf_phrases
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """What a sheet shows: its pixels, or an image file of them, and a PDF's text layer."""
+
+    image: Grey | bytes
+    phrases: Sequence[Phrase] = ()
+
+    @cached_property
+    def pixels(self) -> Grey:
+        return read_image(self.image)
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells this sheet from others, under any name."""
+        return blake2b(np.ascontiguousarray(self.pixels[::5]).data, digest_size=8).hexdigest()
+
+
+def open_page(source: Path | bytes, index: int = 0) -> Page:
+    """A page, counted from 0, of a file or of its bytes."""
+    pixels = read_page(source, index)
+    height, width = pixels.shape
+    return Page(pixels, pdf_phrases(source, index, width, height) if is_pdf(source) else ())
 
 
 @dataclass(frozen=True)
@@ -33,8 +62,15 @@ class Sheet:
         mine = PurePath(f"{self.path.absolute()}{self._page_mark}").parts
         return all(a == b for a, b in zip(theirs[::-1], mine[::-1], strict=False) if a != "\\")
 
+    @property
+    def index(self) -> int:
+        return (self.page or 1) - 1
+
     def read(self) -> Grey:
-        return read_page(self.path, (self.page or 1) - 1)
+        return read_page(self.path, self.index)
+
+    def open(self) -> Page:
+        return open_page(self.path, self.index)
 
     @property
     def _page_mark(self) -> str:

@@ -5,12 +5,10 @@ them (`search`) and cut into loose pieces (`pieces`). The lattice classifier nam
 (`naming`), and the best claim to each edge wins (`overlaps`).
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -21,13 +19,11 @@ from latticedb.classify.classifier import Classifier
 from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.fca.lattice import Lattice
-from latticedb.formats.images import png_bytes, read_image
-from latticedb.formats.marks import with_mark
-from latticedb.formats.outputs import Outputs
+from latticedb.formats.images import read_image
 from latticedb.formats.samples import Pictures
 from latticedb.images.cleaning import coverage
 from latticedb.messages import Progress, silent
-from latticedb.options import Rotation
+from latticedb.options import Rotation, Size
 from latticedb.spotting.boxes import Box, Hit, sides
 from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.ink import dark_on_light, ink_mask
@@ -35,10 +31,10 @@ from latticedb.spotting.naming import AGREED, Threshold, best_first, crop, name_
 from latticedb.spotting.overlaps import apart, is_free, one_per_place, settle
 from latticedb.spotting.pieces import find_pieces
 from latticedb.spotting.pyramid import levels_of
-from latticedb.spotting.reports import Spotted, coco, marked_up
 from latticedb.spotting.search import find_matches, without_text
-from latticedb.spotting.sheets import Sheet, list_sheets
+from latticedb.spotting.sheets import Page
 from latticedb.spotting.templates import Legend, make_template
+from latticedb.spotting.text import with_text
 
 # Which of the stored examples to look for. Each template adds to the time of every search.
 _PER_CLASS = 6  # templates of a class
@@ -54,6 +50,7 @@ class Spotter:
     """A classifier of symbols, ready to find them on sheets."""
 
     def __init__(self, content: Content) -> None:
+        self.content = content
         self._legend = legend_of(content)
         self._varied = varied_classes(content, self._legend)
         self._classifier = Classifier(content)
@@ -66,10 +63,12 @@ class Spotter:
 
     def spot(
         self,
-        sheet: Grey,
+        sheet: Page | Grey,
         lattice: Lattice | None = None,
         *,
         exclude: Iterable[Sequence[int]] = (),
+        size: Size | None = None,
+        doubtful: bool = False,
         progress: Progress = silent,
     ) -> list[Hit]:
         """The symbols from top to bottom, but for those centred in a box (x0, y0, x1, y1).
@@ -82,7 +81,8 @@ class Spotter:
             return not any(zone.holds_centre(box) for zone in excluded)
 
         progress("Finding the ink", 0, None)
-        page = dark_on_light(read_image(sheet))
+        sheet = sheet if isinstance(sheet, Page) else Page(sheet)
+        page = dark_on_light(sheet.pixels)
         levels = levels_of(ink_mask(page), partial(without_text, self._legend))
         classify = partial(self._classify, page, lattice=lattice, progress=progress)
 
@@ -109,11 +109,12 @@ class Spotter:
             )
             hits += apart(filter(None, more))
 
-        return [
+        hits = [
             Hit(hit.label, *hit.box.within(page.shape), round(hit.confidence, 3))
             for hit in sorted(hits, key=lambda hit: (hit.y0, hit.x0))
             if hit.label != NEGATIVE
         ]
+        return with_text(hits, sheet.phrases)
 
     def _classify(
         self,
@@ -131,46 +132,6 @@ class Spotter:
             answers += self._classifier.classify(pictures, lattice)
         progress("Naming symbols", len(regions), len(regions))
         return answers
-
-
-def spot_files(
-    spotter: Spotter,
-    sources: Sequence[Path | str],
-    lattice: Lattice | None = None,
-    *,
-    exclude: Iterable[Sequence[int] | str] = (),
-    marked: Path | str | None = None,
-    coco_file: Path | str | None = None,
-    outputs: Outputs | None = None,
-    progress: Progress = silent,
-) -> list[Spotted]:
-    """Spot each sheet, write its marked-up copy into the folder `marked`, and all to `coco_file`.
-
-    A sheet that cannot be read has an `error`, and the rest are spotted. One sheet is in memory at
-    a time.
-    """
-    excluded, sheets = [Box.of(box) for box in exclude], list_sheets(sources)
-    outputs = outputs or Outputs(inputs=sources)
-    folder = None if marked is None else Path(marked)
-    copies = {} if folder is None else _copies(sheets, folder)
-    outputs.prepare([*copies.values(), *([] if coco_file is None else [Path(coco_file)])], folder)
-    results = []
-    for done, sheet in enumerate(sheets):
-        progress("Sheets", done, len(sheets))
-        try:
-            pixels = sheet.read()
-        except InputError as error:
-            results.append(Spotted(sheet.name, 0, 0, (), str(error)))
-            continue
-        hits = spotter.spot(pixels, lattice, exclude=excluded, progress=progress)
-        results.append(Spotted(sheet.name, pixels.shape[1], pixels.shape[0], tuple(hits)))
-        if copies:
-            outputs.write(copies[sheet], with_mark(png_bytes(marked_up(pixels, hits))))
-    progress("Sheets", len(sheets), len(sheets))
-    if coco_file is not None:
-        document = coco([sheet for sheet in results if not sheet.error], spotter.classes)
-        outputs.write(Path(coco_file), with_mark(json.dumps(document).encode()))
-    return results
 
 
 def legend_of(content: Content) -> Legend:
@@ -212,18 +173,3 @@ def _typical(rows: list[int], features: Floats) -> list[int]:
         nearest = apart[list(chosen)].min(axis=0)
         chosen.add(int(np.minimum(apart, nearest).sum(axis=1).argmin()))
     return [rows[index] for index in sorted(chosen)]
-
-
-def _copies(sheets: Sequence[Sheet], folder: Path) -> dict[Sheet, Path]:
-    """A file for each sheet that is neither another's nor a sheet itself."""
-    taken = {str(sheet.path.resolve()).casefold() for sheet in sheets}
-    copies = {}
-    for sheet in sheets:
-        stem = sheet.path.stem if sheet.page is None else f"{sheet.path.stem}-page-{sheet.page}"
-        copy, number = folder / f"{stem}-marked.png", 1
-        while str(copy.resolve()).casefold() in taken:
-            number += 1
-            copy = folder / f"{stem}-{number}-marked.png"
-        taken.add(str(copy.resolve()).casefold())
-        copies[sheet] = copy
-    return copies

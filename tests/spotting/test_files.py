@@ -12,8 +12,10 @@ from latticedb.errors import InputError
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.examples import cut_examples, read_boxes
-from latticedb.spotting.reports import Spotted, coco, count_hits, marked_up
-from latticedb.spotting.spotter import Spotter, spot_files
+from latticedb.spotting.markup import marked_up
+from latticedb.spotting.reports import Spotted, coco, count_hits
+from latticedb.spotting.runs import spot_files
+from latticedb.spotting.spotter import Spotter
 from tests.spotting.drawing import all_right, blank, library_spotter, put
 
 

@@ -1,0 +1,86 @@
+"""Sheets with their hits marked: as pictures, and as annotations on the original pages."""
+
+import colorsys
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from latticedb.arrays import Floats, Grey
+from latticedb.draw.labels import FONT_FILE
+from latticedb.formats.pdf_annotations import AnnotatedPage, Annotation, annotated_pdf
+from latticedb.images.cleaning import reduced
+from latticedb.spotting.boxes import Hit, covered, sides
+from latticedb.spotting.reports import Spotted
+
+MARKED_SIDE = 8000
+"""In pixels. A larger sheet is halved until its marked-up copy has no longer side."""
+
+_DOUBTFUL_COLOUR = 255, 140, 0  # brighter than any class's
+_LETTERING = 11, 40  # least and greatest height of a label, in pixels
+
+
+def marked_up(sheet: Grey, hits: Sequence[Hit]) -> NDArray[np.uint8]:
+    """An RGB copy with each hit boxed and named, in a colour that its class always has.
+
+    A label stands on the side where it covers least, and ink shows through it.
+    """
+    small = reduced(sheet, MARKED_SIDE)
+    zoom = small.shape[1] / sheet.shape[1]
+    image = Image.fromarray(small).convert("RGB")
+    usual = zoom * np.median([max(hit.x1 - hit.x0, hit.y1 - hit.y0) for hit in hits] or [0])
+    height = int(np.clip(usual / 4, *_LETTERING))
+    font = ImageFont.truetype(FONT_FILE, height)
+    pen, line = ImageDraw.Draw(image, "RGBA"), max(2, height // 8)
+    frames = sides([hit.box for hit in hits]) * zoom + np.multiply([-1, -1, 1, 1], line + 1)
+    taken = frames
+    for hit, frame in zip(hits, frames, strict=True):
+        colour, name = _colour(hit), _name(hit)
+        pen.rectangle(frame.tolist(), outline=colour, width=line)
+        place = _freest_place(frame, pen.textlength(name, font) + 2, 1.2 * height, taken, small)
+        taken = np.vstack([taken, place])
+        pen.rectangle(place.tolist(), fill=(*colour, 40))
+        pen.text((place[0] + 1, place[1]), name, colour, font)
+    return np.asarray(image)
+
+
+def marked_pdf(sheets: Iterable[tuple[Path | bytes, int, Spotted]]) -> bytes:
+    """One PDF of these sheets: each a file or its bytes, a page counted from 0, and its hits."""
+    return annotated_pdf(
+        AnnotatedPage(source, page, (one.width, one.height), [*map(_annotation, one.hits)])
+        for source, page, one in sheets
+    )
+
+
+def _annotation(hit: Hit) -> Annotation:
+    note = f"{_name(hit)} ({hit.confidence:.2f}) {hit.text}".strip()
+    return Annotation(hit.box, _colour(hit), _name(hit), note)
+
+
+def _freest_place(frame: Floats, wide: float, high: float, taken: Floats, sheet: Grey) -> Floats:
+    """Beside the frame: clear of other symbols and labels first, and then of ink."""
+    x0, y0, x1, y1 = frame
+    corners = [(x, y) for y in (y1 + 1, y0 - high - 1) for x in (x0, x1 - wide)]
+    corners += [(x, y) for x in (x1 + 1, x0 - wide - 1) for y in (y0, y1 - high)]
+    starts = np.minimum(corners, np.subtract(sheet.shape[::-1], (wide, high))).clip(min=0)
+
+    def cost(place: Floats) -> tuple[float, float]:
+        left, top, right, bottom = place.astype(int)
+        return covered(place, taken).sum(), -sheet[top : bottom + 1, left : right + 1].mean()
+
+    return np.asarray(min(np.hstack([starts, np.add(starts, (wide, high))]), key=cost))
+
+
+def _name(hit: Hit) -> str:
+    return hit.label if hit.counted else f"{hit.label}?"
+
+
+def _colour(hit: Hit) -> tuple[int, int, int]:
+    if not hit.counted:
+        return _DOUBTFUL_COLOUR
+    hue = zlib.crc32(hit.label.encode()) % 360 / 360
+    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.95, 0.68))
+    return red, green, blue
