@@ -7,6 +7,7 @@ DATA is laid out as docs/data.md says.
 
 import argparse
 import random
+import secrets
 import statistics
 import tempfile
 import threading
@@ -30,8 +31,8 @@ def clicks(http: httpx.Client, name: str) -> list[float]:
     focus: list[str] = []
     for _ in range(1 + CLICKS):
         start = time.process_time()
-        http.post(f"/api/diagram?lattice={name}", json={"focus": focus}).raise_for_status()
-        concept = http.post(f"/api/concept?lattice={name}", json={"intent": focus}).json()
+        http.post(f"/page/diagram?lattice={name}", json={"focus": focus}).raise_for_status()
+        concept = http.post(f"/page/concept?lattice={name}", json={"intent": focus}).json()
         seconds.append(time.process_time() - start)
         below = [cover for cover in concept["successors"]["largest"] if cover["support"]]
         focus = concept["intent"] + rng.choice(below)["change"] if below else []
@@ -46,9 +47,12 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         latticedb.connect(Path(folder, "store.db"), notify=quiet) as db,
     ):
-        listener = listen(0)
-        threading.Thread(target=Server(explorer(db)).run, args=([listener],), daemon=True).start()
+        listener, token = listen(0), secrets.token_urlsafe()
+        threading.Thread(
+            target=Server(explorer(db, token)).run, args=([listener],), daemon=True
+        ).start()
         http = httpx.Client(base_url=url_of(listener), timeout=None, trust_env=False)
+        http.headers["Authorization"] = f"Bearer {token}"
         for name, rows in {"part": table[:100], "whole": table}.items():
             info = db.build(name, rows, scale="nominal")
             seconds = clicks(http, name)

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
@@ -10,10 +11,26 @@ import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
 from latticedb.content import Content, Example
+from latticedb.database.connection import Database
 from latticedb.errors import NotFoundError
 from latticedb.fca.bitsets import pack, unpack
 from latticedb.fca.concept import Concept, closure, concepts_of
 from latticedb.fca.context import class_counts
+from latticedb.messages import Notify, Progress
+from latticedb.store.protocol import Head
+
+
+def reporting(db: Database, progress: Progress, notify: Notify) -> Database:
+    """The same open store, for a server that tells each request of its own work."""
+    client = copy(db._client)
+    client.progress, client.notify = progress, notify
+    return Database(client)
+
+
+def version_of(head: Head) -> str:
+    """Differs between any two contents that a name has had, as `Head.is_revision_of` does."""
+    # A head of format 1 has a checksum only once it is loaded.
+    return f"{head.key}.{head.revision}.{head.checksum if head.format > 1 else ''}"
 
 
 class Membership:

@@ -1,33 +1,53 @@
-"""The explorer as an ASGI application."""
+"""The explorer and the API as an ASGI application."""
+
+import mimetypes
+from importlib.resources import files
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from latticedb.database import Database
-from latticedb.errors import LatticeDBError, NotFoundError, StoreError
+from latticedb.database.serving import reporting
+from latticedb.errors import LatticeDBError, NameTakenError, NotFoundError, StaleError, StoreError
 from latticedb.options import QUERY_SECONDS
-from latticedb.web import answers, cypher, diagrams, lattices
+from latticedb.web import answers, api, cypher, diagrams, jobs, lattices
 from latticedb.web.guard import Guard, failure
 
+_API_VERSION = "1"
+_STATUSES = {NotFoundError: 404, NameTakenError: 409, StaleError: 412, StoreError: 503}
+# Windows takes these from its registry, and a browser runs no script that comes as plain text.
+_MEDIA_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".html": "text/html",
+    ".svg": "image/svg+xml",
+}
 
-def explorer(db: Database, timeout: float = QUERY_SECONDS) -> ASGIApp:
+
+def explorer(db: Database, token: str, timeout: float = QUERY_SECONDS) -> ASGIApp:
     """`timeout` bounds a Cypher query, in seconds."""
-    # FastAPI's OpenAPI page loads its scripts from the network.
-    app = FastAPI(openapi_url=None)
-    app.state.db, app.state.timeout = db, timeout
+    # FastAPI's pages about the API load their scripts from the network.
+    app = FastAPI(title="LatticeDB", version=_API_VERSION, docs_url=None, redoc_url=None)
+    app.state.db, app.state.timeout = reporting(db, jobs.progress, jobs.notify), timeout
+    app.include_router(api.router, prefix="/api")
     for routes in (lattices, diagrams, answers, cypher):
-        app.include_router(routes.router, prefix="/api")
+        app.include_router(routes.router, prefix="/page", include_in_schema=False)
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/", StaticFiles(packages=[("latticedb.web", "static")], html=True))
     app.exception_handler(LatticeDBError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
-    return Guard(app)
+    app.exception_handler(HTTPException)(_unanswered)
+    static = [f"/{file.name}" for file in (files("latticedb.web") / "static").iterdir()]
+    return Guard(app, token, public={"/", *static})
 
 
 def _refused(_: Request, error: LatticeDBError) -> Response:
-    status = 503 if isinstance(error, StoreError) else 400
-    return failure(404 if isinstance(error, NotFoundError) else status, str(error))
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    return failure(status, str(error))
 
 
 def _malformed(_: Request, error: RequestValidationError) -> Response:
@@ -35,3 +55,7 @@ def _malformed(_: Request, error: RequestValidationError) -> Response:
     return failure(
         422, f"The request's {' '.join(map(str, first['loc']))} is wrong: {first['msg']}."
     )
+
+
+def _unanswered(_: Request, error: HTTPException) -> Response:
+    return failure(error.status_code, error.detail)

@@ -1,14 +1,16 @@
-"""Keeping other web pages out: any of them can make the user's browser call a loopback port."""
+"""Keeping out the machine's other users, and other web pages: both can call a loopback port."""
 
 import json
 import re
+import secrets
+from collections.abc import Container
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_UPLOAD = 100_000_000  # bytes; an upload is held in memory
-MAX_JSON = 2_000_000  # bytes; far more than the page ever sends
+MAX_JSON = 20_000_000  # bytes; some 100,000 rows, which take ten times that once parsed
 
 # Any port, since an SSH tunnel may change it. A name that merely resolves to loopback is refused.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -24,10 +26,13 @@ _HEADERS = {
 
 
 class Guard:
-    """Refuses a request by its headers, before any of its body is read."""
+    """Refuses a request by its headers, before any of its body is read.
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    Only the `public` paths, which hold nothing of the store, are served without the token.
+    """
+
+    def __init__(self, app: ASGIApp, token: str, public: Container[str]) -> None:
+        self._app, self._token, self._public = app, token.encode(), public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -35,15 +40,33 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = _refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
+        headers = Headers(scope=scope)
+        refusal = (
+            _foreign(scope["path"], headers)
+            or self._stranger(scope, headers)
+            or _too_large(headers)
+        )
         await (refusal or self._app)(scope, receive, send_with_headers)
+
+    def _stranger(self, scope: Scope, headers: Headers) -> Response | None:
+        """No cookie: a browser would send it to every port of the machine, whoever listens."""
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":  # an <img> can send no header
+            given = QueryParams(scope["query_string"]).get("token", "")
+        if scope["path"] in self._public or secrets.compare_digest(given.encode(), self._token):
+            return None
+        refusal = failure(
+            401, "Send the token that `latticedb serve` printed, as `Authorization: Bearer TOKEN`."
+        )
+        refusal.headers["WWW-Authenticate"] = "Bearer"
+        return refusal
 
 
 def failure(status: int, message: str) -> Response:
     return Response(json.dumps({"error": message}), status, media_type="application/json")
 
 
-def _refusal(path: str, headers: Headers) -> Response | None:
+def _foreign(path: str, headers: Headers) -> Response | None:
     host = headers.get("host", "")
     if not _OWN_HOST.fullmatch(host):
         return failure(403, "The explorer answers only at 127.0.0.1 and localhost.")
@@ -52,9 +75,14 @@ def _refusal(path: str, headers: Headers) -> Response | None:
     embedded = path != "/" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if foreign or embedded:
         return failure(403, "The explorer answers only its own page.")
+    return None
+
+
+def _too_large(headers: Headers) -> Response | None:
     if "transfer-encoding" in headers:
         return failure(411, "A request must state its Content-Length.")
-    limit = MAX_UPLOAD if headers.get("content-type") == "application/octet-stream" else MAX_JSON
+    is_upload = headers.get("content-type", "").startswith(("multipart/", "application/octet"))
+    limit = MAX_UPLOAD if is_upload else MAX_JSON
     if int(headers.get("content-length", 0)) > limit:
         return failure(413, f"That is past the limit of {limit // 10**6} MB. Use the command line.")
     return None

@@ -14,8 +14,7 @@ from latticedb.errors import NotFoundError
 from latticedb.fca.concept import Concept
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.images.cleaning import cropped
-from latticedb.web.guard import MAX_UPLOAD
-from latticedb.web.parameters import Db, Stored
+from latticedb.web.parameters import Stored
 
 # How long the page's lists get: search results, a concept's objects, and its covers on each side.
 _MATCHES, _OBJECTS, _COVERS = 6, 60, 100
@@ -37,11 +36,6 @@ class Cover:
 
     change: list[str]
     support: int
-
-
-@router.get("/lattices")
-def lattices(db: Db) -> dict[str, Any]:
-    return {"store": db.address, "lattices": db.list(), "maxUpload": MAX_UPLOAD}
 
 
 @router.get("/lattice")

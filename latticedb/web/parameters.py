@@ -9,6 +9,7 @@ from fastapi import Body, Depends, Query, Request
 from latticedb.arrays import Grey
 from latticedb.database import Database
 from latticedb.database.client import checked_name
+from latticedb.errors import InputError
 from latticedb.formats.images import png_bytes
 from latticedb.formats.names import clean_text
 from latticedb.store.lattice import StoredLattice
@@ -27,6 +28,15 @@ def _name(lattice: str) -> str:
 
 
 Name = Annotated[str, Depends(_name)]
+
+
+def class_named(class_name: str) -> str:
+    if not (class_name := clean_text(class_name)):
+        raise InputError("The class has no name. Give it one.")
+    return class_name
+
+
+ClassName = Annotated[str, Depends(class_named)]
 
 
 def _lattice(db: Db, name: Name) -> StoredLattice:

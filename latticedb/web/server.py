@@ -1,6 +1,7 @@
-"""Serving the explorer, on loopback alone."""
+"""Serving the explorer, by default on loopback alone."""
 
 import os
+import re
 import socket
 from types import FrameType
 
@@ -10,19 +11,28 @@ from starlette.types import ASGIApp
 from latticedb.errors import InputError
 
 
-def listen(port: int) -> socket.socket:
+def listen(port: int, host: str = "127.0.0.1") -> socket.socket:
     """Port 0 takes any free one. Connections wait from now until a server answers them."""
     try:
-        return socket.create_server(("127.0.0.1", port))
+        return socket.create_server((host, port))
     except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
+        cause = (error.strerror or str(error)).partition(" (")[0].lower()
         raise InputError(
-            f"Cannot listen on port {port}: {cause}. Choose another --port."
+            f"Cannot listen on port {port}: {cause}. Choose another --port or --host."
         ) from error
 
 
 def url_of(listener: socket.socket) -> str:
-    return "http://{}:{}/".format(*listener.getsockname())
+    """The one address that is answered, be it direct, forwarded or tunnelled."""
+    return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def given_token() -> str | None:
+    """From the environment, where other users cannot see it as they can a command line."""
+    token = os.environ.get("LATTICEDB_TOKEN", "").strip()
+    if not re.fullmatch(r"[!-~]*", token):
+        raise InputError("LATTICEDB_TOKEN goes into a header. Use ASCII, without spaces.")
+    return token or None
 
 
 class Server(uvicorn.Server):

@@ -12,7 +12,7 @@ import latticedb
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.samples import Pictures
 from tests.conftest import unavailable
-from tests.web.serving import MARKUP, ODD_NAME, SYMBOLS, client, serving
+from tests.web.serving import MARKUP, ODD_NAME, SYMBOLS, TOKEN, client, serving
 
 _OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -99,7 +99,7 @@ def page(browser):
 @pytest.fixture
 def visit(page, url):
     def visit(lattice, at=url):
-        page.goto(f"{at}#{urlencode({'lattice': lattice})}")
+        page.goto(f"{at}?token={TOKEN}#{urlencode({'lattice': lattice})}")
         expect(page.locator("#title")).to_have_text(lattice)
         expect(page.locator("#explore h2").first).to_have_text("Top concept")
 

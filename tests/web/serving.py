@@ -4,10 +4,14 @@ import threading
 from contextlib import contextmanager
 
 import httpx
+import numpy as np
+from PIL import Image
 
+from latticedb.demo.symbols import draw_symbol
 from latticedb.web.app import explorer
 from latticedb.web.server import Server, listen, url_of
 
+TOKEN = "the-tests-token"
 MARKUP = "<script>alert(1)</script><img src=x>"
 ODD_NAME = f"a/b?&#{MARKUP}"
 SYMBOLS = ("diode", "door", "lamp", "pump")
@@ -16,7 +20,7 @@ SYMBOLS = ("diode", "door", "lamp", "pump")
 @contextmanager
 def serving(db, **options):
     with listen(0) as listener:
-        server = Server(explorer(db, **options))
+        server = Server(explorer(db, TOKEN, **options))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -27,4 +31,14 @@ def serving(db, **options):
 
 
 def client(url):
-    return httpx.Client(base_url=url, timeout=300, trust_env=False)
+    return httpx.Client(
+        base_url=url, timeout=300, trust_env=False, headers={"Authorization": f"Bearer {TOKEN}"}
+    )
+
+
+def sheet_of(*labels):
+    """Symbols in a row, 190 pixels apart."""
+    sheet = Image.new("L", (30 + 190 * len(labels), 240), 255)
+    for place, label in enumerate(labels):
+        sheet.paste(Image.fromarray(draw_symbol(label)), (30 + 190 * place, 50))
+    return np.asarray(sheet)

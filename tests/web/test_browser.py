@@ -347,7 +347,7 @@ def test_empty_states_say_what_to_do(page, visit, tmp_path):
 def test_busy_and_failed_states_say_what_is_going_on(page, visit, url):
     visit("symbols")
     held, alert = [], page.get_by_role("alert")
-    page.route("**/api/classify/*", lambda route: held.append(route), times=1)
+    page.route("**/page/classify/*", lambda route: held.append(route), times=1)
     drop(page, "notes.txt", b"not an image")
     expect(page.locator("#busy")).to_have_text(re.compile(r"Classifying…\d+ s"))
     held[0].continue_()

@@ -35,7 +35,7 @@ def test_a_long_path_is_folded_but_around_the_focus(http):
 
     def steps(focus):
         view = {"path": path, "focus": focus}
-        nodes = http.post("/api/diagram?lattice=billion", json=view).json()["nodes"]
+        nodes = http.post("/page/diagram?lattice=billion", json=view).json()["nodes"]
         return [node["step"] for node in nodes if node["step"] is not None]
 
     assert steps(None) == [0, 1, 2, 21, 22, 23, 24]
@@ -43,16 +43,16 @@ def test_a_long_path_is_folded_but_around_the_focus(http):
 
 
 def test_colours_follow_the_stored_majority_and_purity(http, db):
-    http.post("/api/concept?lattice=symbols", json={"intent": []})
+    http.post("/page/concept?lattice=symbols", json={"intent": []})
     for stored in db.concepts("symbols", limit=5):
-        shown = http.post("/api/concept?lattice=symbols", json={"intent": stored.intent}).json()
+        shown = http.post("/page/concept?lattice=symbols", json={"intent": stored.intent}).json()
         assert (shown["id"], shown["shares"][0]) == (stored.id, [stored.majority, stored.purity])
 
 
 def test_an_iceberg_stays_one_when_a_rare_concept_is_visited(http, db, name):
     before = db.build(name, db.lattice("animals").context, min_support=3)
-    [otter] = http.get("/api/search", params={"lattice": name, "text": "otter"}).json()
-    shown = http.post(f"/api/concept?lattice={name}", json={"intent": otter["intent"]}).json()
-    drawn = http.post(f"/api/diagram?lattice={name}", json={"focus": otter["intent"]}).json()
+    [otter] = http.get("/page/search", params={"lattice": name, "text": "otter"}).json()
+    shown = http.post(f"/page/concept?lattice={name}", json={"intent": otter["intent"]}).json()
+    drawn = http.post(f"/page/diagram?lattice={name}", json={"focus": otter["intent"]}).json()
     assert shown["id"] in [node["id"] for node in drawn["nodes"]]
     assert db.info(name) == before

@@ -40,7 +40,7 @@ def test_another_page_can_neither_read_nor_add(http, url, db):
     origins = ("http://site.example", "null", "http://127.0.0.1:1")
     for headers in [*({"Origin": one} for one in origins), {"Sec-Fetch-Site": "cross-site"}]:
         row = {"height": "1", "soil": ""}
-        added = http.post("/api/add/row?lattice=plants&label=x", json=row, headers=headers)
+        added = http.post("/page/add/row?lattice=plants&label=x", json=row, headers=headers)
         assert added.status_code == http.get("/api/lattices", headers=headers).status_code == 403
     assert db.info("plants").revision == 1
     assert http.get("/", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200
@@ -71,11 +71,11 @@ def test_no_path_from_the_browser_is_opened(http, url, tmp_path):
     own = {"lattice": "symbols", "file": str(file), "label": "x"}
     for route in ("classify/image", "add/image", "spot"):
         for body in ({"content": str(file), "headers": FILE}, {"json": str(file)}):
-            assert http.post(f"/api/{route}", params=own, **body).status_code in (400, 422)
+            assert http.post(f"/page/{route}", params=own, **body).status_code in (400, 422)
     door = png_bytes(draw_symbol("door"))
-    answer = http.post("/api/classify/image", params=own, content=door, headers=FILE).json()
+    answer = http.post("/page/classify/image", params=own, content=door, headers=FILE).json()
     assert (answer["answer"]["input"], answer["answer"]["label"]) == ("lamp.png", "door")
-    assert http.get("/api/picture", params=own | {"name": str(file)}).status_code == 404
+    assert http.get("/page/picture", params=own | {"name": str(file)}).status_code == 404
     for path in ("/../app.py", "/%2e%2e/app.py", f"/{file}"):
         assert status_of(url, "GET", path, {}) == 404
 
@@ -94,7 +94,7 @@ def test_no_path_from_the_browser_is_opened(http, url, tmp_path):
     ],
 )
 def test_a_bad_request_is_told_why(http, route, body, cause):
-    response = http.post(f"/api/{route}", json=body)
+    response = http.post(f"/page/{route}", json=body)
     assert response.is_client_error
     assert cause in response.json()["error"]
 
@@ -103,7 +103,7 @@ def test_a_slow_query_is_stopped(db, address, name):
     db.copy("billion", address, new_name=name)
     endless = {"query": "MATCH (:Object {lattice: $lattice})-[*8]-(n) RETURN count(n.name)"}
     with latticedb.connect(address) as own, serving(own, timeout=0.2) as url, client(url) as http:
-        response = http.post("/api/query", params={"lattice": name}, json=endless)
+        response = http.post("/page/query", params={"lattice": name}, json=endless)
         assert "ran past 0.2 seconds" in response.json()["error"]
         assert http.get("/api/lattices").status_code == 200
 

@@ -1,6 +1,8 @@
 // Calls to the server. A failure is an Error whose message can be shown as it is.
 
-export const url = (route, parameters) => `api/${route}?${new URLSearchParams(parameters)}`;
+const token = new URLSearchParams(location.search).get("token");
+export const url = (route, parameters) =>
+  `${route === "lattices" ? "api" : "page"}/${route}?${new URLSearchParams({ ...parameters, token })}`;
 
 /** `body` is a file, or goes as JSON. */
 export async function call(route, parameters, body, signal) {

@@ -1,0 +1,147 @@
+"""The routes that other programs may rely on. /openapi.json is made from these types."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import pandas as pd
+from fastapi import APIRouter, Request, Security
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from latticedb.classify.answer import Answer
+from latticedb.database.results import Info
+from latticedb.database.serving import version_of
+from latticedb.formats.samples import Pictures
+from latticedb.query.running import QueryResult
+from latticedb.spotting.reports import Spotted
+from latticedb.web.guard import MAX_UPLOAD
+from latticedb.web.jobs import ONE_SHEET, listening
+from latticedb.web.parameters import ClassName, Db, Name
+from latticedb.web.uploads import Files, on_disk
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One line that names the cause and the remedy."""
+
+    error: str
+
+
+router = APIRouter(
+    # This describes the token. The guard checks it, before the body is read.
+    dependencies=[Security(HTTPBearer(auto_error=False))],
+    responses={"4XX": {"model": Failure}, "503": {"model": Failure}},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+
+@dataclass(frozen=True)
+class Listed(Info):
+    """A lattice's sizes. `version` changes whenever its content does, or it is replaced."""
+
+    version: str
+
+
+class Listing(BaseModel):
+    store: str
+    lattices: list[Listed]
+    max_upload: int = Field(serialization_alias="maxUpload", description="Bytes in one request.")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    rows: list[dict[str, str | int | float | bool | None]] = Field(
+        min_length=1, description="Each row's cells, by column. Null, or no cell, is a gap."
+    )
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows, dtype=object)
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    query: str = Field(description="Read-only Cypher, or a shipped query's name.")
+    parameters: dict[str, Any] = {}
+
+
+class Reply(BaseModel):
+    notices: list[str] = Field(description="What was assumed or passed over.")
+
+
+class Answers(Reply):
+    answers: list[Answer] = Field(description="In order. An unreadable input has an `error`.")
+
+
+class Counted(Reply):
+    sheets: list[Spotted] = Field(description="One a page. An unreadable one has an `error`.")
+    counts: dict[str, int] = Field(description="Of each class, over all the sheets.")
+
+
+class Added(Reply):
+    lattice: Info
+
+
+@router.get("/lattices")
+def list_lattices(db: Db) -> Listing:
+    """The sizes and state of every lattice in the store."""
+    heads = db._client.store.heads()
+    listed = [Listed(**asdict(Info.of(head)), version=version_of(head)) for head in heads]
+    return Listing(store=db.address, lattices=listed, max_upload=MAX_UPLOAD)
+
+
+@router.post("/classify/rows")
+def classify_rows(
+    db: Db, name: Name, table: Table, explain: bool = False, probabilities: bool = False
+) -> Answers:
+    """An answer for each row."""
+    with listening() as notices:
+        answers = db.classify(name, table.frame(), explain=explain, probabilities=probabilities)
+    return Answers(answers=answers, notices=notices)
+
+
+@router.post("/classify/images")
+def classify_images(
+    db: Db, name: Name, files: Files, explain: bool = False, probabilities: bool = False
+) -> Answers:
+    """An answer for each image of one symbol."""
+    pictures = Pictures(tuple(files), (None,) * len(files), tuple(files.values()))
+    with listening() as notices:
+        answers = db.classify(name, pictures, explain=explain, probabilities=probabilities)
+    return Answers(answers=answers, notices=notices)
+
+
+@router.post("/spot")
+def spot(db: Db, name: Name, files: Files) -> Counted:
+    """The symbols on each sheet, as any review of it has them."""
+    with listening() as notices, on_disk(files) as folder, ONE_SHEET:
+        found = db.spot(name, [folder.path / file for file in files])
+    sheets = [
+        replace(one, sheet=folder.hide(one.sheet), error=one.error and folder.hide(one.error))
+        for one in found
+    ]
+    counts = Counter(hit.label for sheet in sheets for hit in sheet.hits)
+    return Counted(sheets=sheets, counts=counts, notices=[*map(folder.hide, notices)])
+
+
+@router.post("/add/rows")
+def add_rows(db: Db, name: Name, table: Table, class_name: str | None = None) -> Added:
+    """Add all the rows, or none. Each has its class in its own column, or `class_name`."""
+    with listening() as notices:
+        info = db.add(name, table.frame(), class_name=class_name)
+    return Added(lattice=info, notices=notices)
+
+
+@router.post("/add/images")
+def add_images(db: Db, name: Name, files: Files, class_name: ClassName) -> Added:
+    """Add all the images as examples of one class, or none. Each is named CLASS/FILE."""
+    names = tuple(f"{class_name}/{file}" for file in files)
+    with listening() as notices:
+        info = db.add(name, Pictures(names, (class_name,) * len(files), tuple(files.values())))
+    return Added(lattice=info, notices=notices)
+
+
+@router.post("/query")
+def query(db: Db, name: Name, question: Question, request: Request) -> QueryResult:
+    """Every row of a read-only query, in which `$lattice` is the lattice's key."""
+    return db.query(name, question.query, question.parameters, timeout=request.app.state.timeout)

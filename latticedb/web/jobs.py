@@ -1,0 +1,89 @@
+"""What a request hears of its own work, and long work that reports as it goes."""
+
+import asyncio
+import json
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastapi import Request
+from fastapi.encoders import jsonable_encoder
+from fastapi.responses import StreamingResponse
+
+from latticedb.errors import LatticeDBError
+
+ONE_SHEET = threading.Lock()
+"""Held while a sheet is searched, since a large one takes gigabytes."""
+
+_REPORT_SECONDS = 0.2  # between two reports: often enough for a bar to look alive
+
+
+class CancelledError(Exception):
+    """Raised inside a job that nobody waits for any more."""
+
+
+@dataclass
+class Job:
+    stage: tuple[str, int, int | None] | None = None
+    notices: list[str] = field(default_factory=list)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+_job: ContextVar[Job | None] = ContextVar("job", default=None)
+
+
+def progress(stage: str, done: int, total: int | None) -> None:
+    """The served database's `progress`. It is also where a cancelled job stops."""
+    if job := _job.get():
+        if job.cancelled.is_set():
+            raise CancelledError
+        job.stage = stage, done, total
+
+
+def notify(message: str) -> None:
+    """The served database's `notify`."""
+    if job := _job.get():
+        job.notices.append(message)
+
+
+@contextmanager
+def listening(job: Job | None = None) -> Iterator[list[str]]:
+    """The notices of the work within."""
+    job = job or Job()
+    before = _job.set(job)
+    try:
+        yield job.notices
+    finally:
+        _job.reset(before)
+
+
+def streamed(request: Request, work: Callable[[Job], Any]) -> StreamingResponse:
+    """Lines of JSON: any number with a `stage`, then one with the `result` or an `error`.
+
+    Closing the connection cancels the work.
+    """
+    job = Job()
+
+    def run() -> dict[str, Any]:
+        with listening(job):
+            try:
+                return {"result": jsonable_encoder(work(job))}
+            except (LatticeDBError, CancelledError) as error:
+                return {"error": str(error)}
+
+    async def lines() -> AsyncIterator[str]:
+        running = asyncio.ensure_future(asyncio.to_thread(run))
+        try:
+            while not await request.is_disconnected():
+                await asyncio.wait([running], timeout=_REPORT_SECONDS)
+                if running.done():
+                    yield json.dumps(running.result()) + "\n"
+                    return
+                yield json.dumps({"stage": job.stage}) + "\n"
+        finally:
+            job.cancelled.set()
+
+    return StreamingResponse(lines(), media_type="application/x-ndjson")
