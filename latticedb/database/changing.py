@@ -76,7 +76,8 @@ def add(
     Args:
         source: Objects, in the form that the lattice came from.
         class_name: The class of them all.
-        label, id, ignore, header, decimal, date_order, encoding, cypher, from_, boxes: As for `train`.
+        label, id, ignore, header, decimal, date_order, encoding, cypher, from_,
+            boxes: As for `train`.
         shape: As for `build`.
         negative: The images are false hits: their like is not spotted again.
         replace: Overwrite objects that have the same names.
