@@ -15,6 +15,7 @@ from latticedb.cli import (
     demo,
     drawing,
     evaluating,
+    exploring,
     groups,
     querying,
     serving,
@@ -29,7 +30,8 @@ from latticedb.errors import LatticeDBError
 _COMMANDS = (
     *(demo.demo, training.train, classifying.classify, evaluating.evaluate, spotting.spot),
     *(building.build, building.add, building.remove, browsing.objects, browsing.concepts),
-    *(browsing.implications, browsing.rules, drawing.draw, querying.query),
+    *(browsing.implications, browsing.closure, browsing.rules, exploring.explore),
+    *(drawing.draw, querying.query),
     *(upkeep.list_, upkeep.info, upkeep.check, upkeep.prune, upkeep.drop),
     *(upkeep.export, upkeep.import_, upkeep.copy, serving.serve),
 )

@@ -13,6 +13,7 @@ from latticedb.database import (
     drawing,
     evaluating,
     exchange,
+    exploring,
     querying,
     spotting,
     training,
@@ -93,7 +94,10 @@ class Database:
     objects = browsing.objects
     concepts = browsing.concepts
     implications = browsing.implications
+    closure = browsing.closure
     rules = browsing.rules
+    explore = exploring.explore
+    exploration = exploring.exploration
     draw = drawing.draw
     query = querying.query
     export = exchange.export
