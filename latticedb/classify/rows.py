@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from math import isnan
 from typing import Self
 
 import msgspec
@@ -26,7 +27,7 @@ from latticedb.formats.columns import find_column
 from latticedb.formats.samples import Rows, Samples
 from latticedb.messages import Progress, silent, some
 from latticedb.options import TrainOptions
-from latticedb.scaling.columns import Column, encode, format_number
+from latticedb.scaling.columns import Column, encode
 from latticedb.scaling.scale import Scale
 
 # Odd values named for an unknown row. More would bury the oddest.
@@ -74,7 +75,7 @@ class Table:
 
 @dataclass(frozen=True)
 class RowReader:
-    """The `Reader` of tables. A feature is a cell: a number, or the code of a category."""
+    """The `Reader` of tables. A feature is a cell: a number, a date, or the code of a category."""
 
     table: Table
 
@@ -164,9 +165,7 @@ class RowReader:
 
     def restore(self, examples: Sequence[Example]) -> Rows:
         cells = [msgspec.json.decode(example.raw) for example in examples]
-        types = {
-            each.name: float if each.categories is None else "category" for each in self.columns
-        }
+        types = {column.name: _dtype(column) for column in self.columns}
         frame = pd.DataFrame(cells, columns=self.table.names).astype(types)
         return Rows(tuple(e.name for e in examples), tuple(e.label for e in examples), frame)
 
@@ -182,7 +181,7 @@ class RowReader:
             if training.categorical[at]:
                 yield f"No example has this {name}."
             else:
-                value, least, most = map(format_number, (query[at], low[at], high[at]))
+                value, least, most = map(self.columns[at].format, (query[at], low[at], high[at]))
                 yield f"Its {name} is {value}; the examples have {least} to {most}."
 
     def _as_json(self, features: Floats) -> list[bytes]:
@@ -192,7 +191,16 @@ class RowReader:
             if column.categories is not None:
                 codes = np.nan_to_num(features[:, place], nan=-1).astype(int)
                 cells[:, place] = np.array([*column.categories, None], object)[codes]
+            elif column.time_unit:
+                own = features[:, place].tolist()
+                cells[:, place] = [None if isnan(value) else column.format(value) for value in own]
         return [msgspec.json.encode(row) for row in cells.tolist()]
+
+
+def _dtype(column: Column) -> str:
+    if column.categories is not None:
+        return "category"
+    return "datetime64[s]" if column.time_unit else "float"
 
 
 def _places(frame: pd.DataFrame, wanted: Sequence[str]) -> list[int]:

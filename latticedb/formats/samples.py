@@ -1,7 +1,7 @@
 """Rows or images as the user gave them, each with a name and perhaps a class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -9,6 +9,7 @@ from typing import TypeAlias, TypeVar
 import pandas as pd
 
 from latticedb.arrays import Bools, Grey
+from latticedb.formats.values import Notation
 
 T = TypeVar("T")
 
@@ -26,6 +27,7 @@ class Rows:
     id_column: str | None = None
     """The column that `names` came from; None where the rows are numbered from 1."""
     label_column: str | None = None
+    notation: Notation = field(default_factory=Notation)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import pandas as pd
 from latticedb.errors import InputError
 from latticedb.formats.columns import find_column, id_columns, named_id, named_label, require_column
 from latticedb.formats.disk import naming
-from latticedb.formats.images import IMAGE_SUFFIXES, SHEET_SUFFIXES, image_files, labelled_pictures
+from latticedb.formats.images import IMAGE_SUFFIXES, image_files, is_image, labelled_pictures
 from latticedb.formats.names import clean_text, column_key, unique_names
 from latticedb.formats.numbers import not_plain
 from latticedb.formats.samples import Pictures, Rows, Samples
@@ -79,7 +79,7 @@ def _pictures_at(source: TableSource) -> Path | None:
         return None
     path = Path(source)
     with naming(path):
-        return path if path.is_dir() or path.suffix.lower() in SHEET_SUFFIXES else None
+        return path if path.is_dir() or is_image(path) else None
 
 
 def _labelled_rows(
@@ -118,7 +118,8 @@ def _labelled_rows(
     frame = replace(table, cells=cells).values(columns, notify).reset_index(drop=True)
     for _, column in frame.items():
         _mention_twins(column, notify)
-    return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label)
+    named = unique_names(names.tolist(), notify)
+    return Rows(named, tuple(labels), frame, id, label, Notation.of(frame))
 
 
 def _query_rows(table: TextTable, id: str | None, notify: Notify) -> Rows:

@@ -1,10 +1,14 @@
-"""A table's columns as one matrix of floats: a category is its code, and a gap is NaN."""
+"""A table's columns as one matrix of floats: a category is its code, and a gap is NaN.
+
+A date is the number of days, or of seconds, since 1970 began.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from decimal import Decimal
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,6 +16,20 @@ import pandas as pd
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.errors import InputError
 from latticedb.messages import float_text
+
+TimeUnit: TypeAlias = Literal["D", "s"]
+"""Days or seconds, as NumPy names them."""
+
+_ISO_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?([+-]\d\d:\d\d|Z)?)?", re.ASCII
+)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,\d\d?)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_DAY = 86_400
+
+NOT_A_DATE = (
+    "is no date, or its order of day and month is in doubt. Write it like 2024-01-31, or give "
+    "--date-order (date_order=)"
+)
 
 UNSEEN = -1.0
 """The code of a category that no example has."""
@@ -47,47 +65,54 @@ class _Cells(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """A column of numbers has no `categories`."""
+    """A column of numbers has no `categories`. Nor has one of dates, which has a `time_unit`."""
 
     name: str
     categories: tuple[str, ...] | None = None
+    time_unit: TimeUnit | None = None
 
     @classmethod
     def fit(cls, name: str, cells: pd.Series, categorical: bool = False) -> Self:
-        """Numbers if every cell is one, else categories."""
+        """Numbers or dates if every cell is one, else categories."""
         categorical = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
         if _has_number_type(cells) and not categorical:
             return cls(name)
         found = _Cells.of(cells)
-        words = np.isnan(found.numbers)
+        seconds = parse_dates(found.texts, "s")
+        dated = cells.dtype.kind == "M" or np.isnan(seconds).sum() < np.isnan(found.numbers).sum()
+        words = np.isnan(seconds if dated else found.numbers)
         if not categorical and not words.any():
-            return cls(name)
+            return cls(name, time_unit=time_unit(seconds) if dated else None)
         slips = np.flatnonzero(found.spread(words.astype(float)) == 1)
         rare = len(slips) <= _LARGEST_SLIP_SHARE * np.sum(found.rows >= 0)
         if not categorical and rare and np.sum(~words) > _MOST_CODES:
             raise InputError(
-                f"Column {name!r} holds numbers, but row {slips[0] + 1} has "
-                f"{found.texts[found.rows[slips[0]]]!r}. Correct or empty that cell, or name the "
-                "column with --categorical (categorical=)."
+                f"Column {name!r} holds {'dates' if dated else 'numbers'}, but row {slips[0] + 1} "
+                f"has {found.texts[found.rows[slips[0]]]!r}. Correct or empty that cell, or name "
+                "the column with --categorical (categorical=)."
             )
-        return cls(name, tuple(sorted(found.texts)))
+        return cls(name, tuple(sorted(set(spellings(found.texts).values()))))
 
     def encode(self, cells: pd.Series) -> Floats:
-        """The cells as floats. Infinity marks a cell that should be a number and is not."""
-        if self.categories is None and _has_number_type(cells):
+        """The cells as floats. Infinity marks a cell that should be a number or date and is not."""
+        if self.categories is None and self.time_unit is None and _has_number_type(cells):
             return np.asarray(cells.to_numpy(float, na_value=np.nan))
         found = _Cells.of(cells)
         if self.categories is None:
-            return found.spread(np.where(np.isnan(found.numbers), np.inf, found.numbers))
+            values = parse_dates(found.texts, self.time_unit) if self.time_unit else found.numbers
+            return found.spread(np.where(np.isnan(values), np.inf, values))
         return found.spread(_codes(self.categories, found.texts))
+
+    def format(self, value: float) -> str:
+        """A value or a cut of a column without categories, as its user would write it."""
+        return format_value(value, self.time_unit)
 
     def extended(self, cells: pd.Series) -> Self:
         """With the new categories among these cells after the old, whose codes stay."""
         if self.categories is None:
             return self
-        texts = _Cells.of(cells).texts
-        new = np.flatnonzero(_codes(self.categories, texts) == UNSEEN)
-        return replace(self, categories=(*self.categories, *sorted(texts[at] for at in new)))
+        new = set(spellings(_Cells.of(cells).texts, self.categories).values())
+        return replace(self, categories=(*self.categories, *sorted(new - set(self.categories))))
 
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> tuple[Floats, dict[int, str]]:
@@ -96,11 +121,16 @@ def encode(columns: Sequence[Column], frame: pd.DataFrame) -> tuple[Floats, dict
     for place, column in enumerate(columns):
         matrix[:, place] = column.encode(frame.iloc[:, place])
     faults = {
-        int(row): f"Column {columns[place].name!r} needs a number or an empty cell, "
-        f"not {_category(frame.iat[row, place])!r}."
+        int(row): _fault(columns[place], _category(frame.iat[row, place]))
         for row, place in np.argwhere(np.isinf(matrix))
     }
     return matrix, faults
+
+
+def _fault(column: Column, text: str) -> str:
+    if column.time_unit is None:
+        return f"Column {column.name!r} needs a number or an empty cell, not {text!r}."
+    return f"Column {column.name!r}: {text!r} {NOT_A_DATE}."
 
 
 def categorical_mask(columns: Sequence[Column]) -> Bools:
@@ -130,6 +160,46 @@ def parse_numbers(cells: pd.Series) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def parse_dates(cells: Iterable[object], unit: TimeUnit) -> Floats:
+    """Whole units since 1970: NaN for anything but a date in ISO form."""
+    texts = [
+        cell if isinstance(cell, str) and _ISO_DATE.fullmatch(cell) else None for cell in cells
+    ]
+    if not any(texts):
+        return np.full(len(texts), np.nan)
+    moments = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
+    return np.where(moments.isna(), np.nan, moments.to_numpy(f"M8[{unit}]").astype(np.int64))
+
+
+def time_unit(seconds: Floats) -> TimeUnit:
+    """Days, unless one of these moments has a time of day."""
+    return "s" if (seconds % _DAY > 0).any() else "D"
+
+
+def format_value(value: float, unit: TimeUnit | None) -> str:
+    """Dates are whole units, so a cut between two of them can go by the earlier's name."""
+    if unit is None or not np.isfinite(value):
+        return format_number(value)
+    return str(np.datetime64(int(np.floor(value)), unit)).replace("T", " ")
+
+
+def spellings(texts: Iterable[str], known: Collection[str] = ()) -> dict[str, str]:
+    """The name of each text as a category or class.
+
+    That is the `known` one spelt the same, else the only one that differs just in its form. Among
+    the rest, equal numbers take their shortest spelling.
+    """
+    exact, uses = set(known), Counter(map(_loosely, known))
+    names = {key: name for name in known if uses[key := _loosely(name)] == 1}
+    found = {}
+    for text in sorted(set(texts), key=lambda text: (len(text), text)):
+        key = _loosely(text)
+        if isinstance(key, Decimal):
+            names.setdefault(key, text)
+        found[text] = text if text in exact else names.get(key, text)
+    return found
+
+
 def format_number(value: float) -> str:
     """A cut or a level, exactly, so that different ones get different names."""
     return float_text(value + 0.0)  # the sum turns -0 into 0
@@ -150,15 +220,12 @@ def _has_number_type(cells: pd.Series) -> bool:
 
 
 def _codes(categories: Sequence[str], texts: Sequence[str]) -> Floats:
-    """A text is the category spelt the same, else the only one that differs just in its form."""
-    exact = {category: code for code, category in enumerate(categories)}
-    keys = _loosely(categories)
-    uses = Counter(keys)
-    loose = {key: code for code, key in enumerate(keys) if uses[key] == 1}
-    pairs = zip(texts, _loosely(texts), strict=True)
-    return np.array([exact.get(text, loose.get(key, UNSEEN)) for text, key in pairs], float)
+    codes, names = (
+        {name: code for code, name in enumerate(categories)},
+        spellings(texts, categories),
+    )
+    return np.array([codes.get(names[text], UNSEEN) for text in texts], float)
 
 
-def _loosely(texts: Sequence[str]) -> list[str | float]:
-    pairs = zip(texts, parse_numbers(pd.Series(texts, dtype="str")).tolist(), strict=True)
-    return [text.casefold() if np.isnan(number) else number for text, number in pairs]
+def _loosely(text: str) -> str | Decimal:
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text.casefold()

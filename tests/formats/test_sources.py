@@ -192,3 +192,9 @@ def test_a_frame_of_crosses_is_a_context():
     assert context.matrix.tolist() == [[True, True], [False, True]]
     with pytest.raises(InputError, match="DataFrame: The table has no rows"):
         read_context(FRAME.iloc[:0])
+
+
+def test_an_image_without_an_extension_is_no_table(save):
+    path = save(b"P5 1 1 255 \0", "scan0001")
+    assert read_queries(path).names == (str(path),)
+    assert read_labelled(path).labels == read_labelled(path.parent).labels == ("scan0001",)
