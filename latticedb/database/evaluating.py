@@ -41,6 +41,7 @@ def evaluate(
     ignore: Names = (),
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     encoding: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -71,7 +72,7 @@ def evaluate(
         baselines: Also score CART, naive Bayes, kNN, an SVM and a forest.
         plot: A file for a plot of confusions, and of accuracy against coverage.
         replace: Overwrite files that LatticeDB cannot tell are its own.
-        header, decimal, encoding, balanced, weights: As for `train`.
+        header, decimal, date_order, encoding, balanced, weights: As for `train`.
         label, id, ignore, method, seed, categorical, criterion, choice, signatures, copies,
             projection, rotation, mirror, descriptor, words, word_filter, min_support, jobs,
             scheduler: As for `train`.
