@@ -76,7 +76,7 @@ class Settings:
             raise InputError("Classes are weighted only in a table, by the default method.")
         if not isinstance(samples, Rows):
             return cls("symbols", options.method, options)
-        columns, notation = tuple(map(str, samples.frame.columns)), Notation.of(samples.frame)
+        columns, notation = tuple(map(str, samples.frame.columns)), samples.notation
         return cls(
             "table",
             options.method,
