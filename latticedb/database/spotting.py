@@ -67,6 +67,7 @@ def spot(
     """
     if size not in (None, *Size):
         raise InputError(f"The size is 'same' or 'any', not {size!r}.")
+    from latticedb.database.reviews import reviewer
     from latticedb.spotting.runs import spot_files
     from latticedb.spotting.spotter import Spotter
 
@@ -84,6 +85,7 @@ def spot(
             coco_file=coco,
             outputs=self._client.outputs(replace, sources),
             remote=scheduler is not None,
+            review=reviewer(self._client, name),
             progress=self._client.progress,
         )
 

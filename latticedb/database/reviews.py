@@ -1,0 +1,188 @@
+"""A user's review of a count: marks on a page, which overrule whatever is found there.
+
+A review is a note of the classifier, under the digest of the file and the number of the page. Marks
+name places, not hits, so they still hold after the classifier has learnt more.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cache
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from latticedb.arrays import Bools, Floats
+from latticedb.database.client import Client
+from latticedb.errors import InputError
+from latticedb.formats.disk import naming
+from latticedb.formats.names import clean_text
+from latticedb.messages import counted
+from latticedb.serialise import from_builtins, to_builtins
+from latticedb.spotting.boxes import Box, Hit, HitStatus, overlaps, sides
+from latticedb.spotting.examples import NEGATIVE
+from latticedb.spotting.sheets import Sheet
+
+_PREFIX = "review/"
+_SAME_PLACE = 0.5  # intersection over union, as when spotting is scored
+
+
+class Verdict(StrEnum):
+    COUNTED = "counted"
+    """The box holds a symbol of this class: a hit accepted or renamed, or one that was missed."""
+    REJECTED = "rejected"
+    """It holds none of this class. It may hold one of a class that is taught later."""
+    EXCLUDED = "excluded"
+    """Nothing centred in the box counts. It has no class."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    verdict: Verdict
+    box: Box
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A hit as it was `found`, a `mark`, or a hit with the mark that overrules it."""
+
+    found: Hit | None
+    mark: Mark | None
+    excluded: bool
+
+    @property
+    def hit(self) -> Hit:
+        if self.mark is None:
+            assert self.found
+            return self.found
+        text = self.found.text if self.found else ""
+        return Hit(self.mark.label, *self.mark.box, 1.0, HitStatus.COUNTED, text)
+
+    @property
+    def stands(self) -> bool:
+        return not self.excluded and not (self.mark and self.mark.verdict is Verdict.REJECTED)
+
+    @property
+    def lesson(self) -> str | None:
+        """The class to teach, if the classifier was wrong here."""
+        if self.mark is None or self.excluded:
+            return None
+        said = self.found.label if self.found and self.found.counted else NEGATIVE
+        right = self.mark.label if self.stands else NEGATIVE
+        return None if said == right else right
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def page_key(digest: str, index: int) -> str:
+    return f"{_PREFIX}{digest}/{index + 1}"
+
+
+def read_reviews(client: Client, name: str, digest: str = "") -> dict[str, list[Mark]]:
+    """The marks by `page_key`: of one file, or of all."""
+    return {key: _marks(note) for key, note in client.notes(name, _PREFIX + digest).items()}
+
+
+def change_review(
+    client: Client, name: str, key: str, add: Sequence[Mark], remove: Sequence[Mark]
+) -> list[Mark]:
+    """Returns the marks that went, so that swapping them with `add` undoes the change.
+
+    Others' marks stay, but for those that a new one contradicts or repeats.
+    """
+    new, gone = [*map(checked_mark, add)], []
+
+    def change(note: Any) -> Any:
+        old = _marks(note)
+        repeated = compress(_symbols(old), _fit(_symbols(new), _symbols(old)).any(axis=0))
+        going, named = {*remove, *repeated}, {(mark.box, mark.label) for mark in new}
+        going |= {mark for mark in old if (mark.box, mark.label) in named}
+        gone[:] = [mark for mark in old if mark in going]
+        return to_builtins([*(mark for mark in old if mark not in going), *new]) or None
+
+    client.change_note(name, key, change)
+    return gone
+
+
+def checked_mark(mark: Mark) -> Mark:
+    label = "" if mark.verdict is Verdict.EXCLUDED else clean_text(mark.label)
+    if mark.verdict is not Verdict.EXCLUDED and label in ("", NEGATIVE):
+        raise InputError("The class has no name. Give it one.")
+    return replace(mark, box=Box.of(mark.box), label=label)
+
+
+def places_of(hits: Sequence[Hit], marks: Sequence[Mark]) -> list[Place]:
+    """Each mark takes the one hit that fits it best. From top to bottom."""
+    zones = [mark.box for mark in marks if mark.verdict is Verdict.EXCLUDED]
+    marks = [mark for mark in marks if mark.verdict is not Verdict.EXCLUDED]
+    fit = _fit(marks, hits)
+    is_symbol = np.array([mark.verdict is Verdict.COUNTED for mark in marks], bool)
+    # After its very own hit, a symbol takes a counted one, or it would count twice.
+    rank = np.where(fit == 1, 2, fit + np.outer(is_symbol, [hit.counted for hit in hits]))
+    taken: dict[int, int] = {}
+    free = set(range(len(hits)))
+    for row, column in sorted(np.argwhere(fit).tolist(), key=lambda at: -rank[at[0], at[1]]):
+        if row not in taken and column in free:
+            taken[row] = column
+            free.remove(column)
+    settled = fit[is_symbol].any(axis=0)
+    pairs: list[tuple[Hit | None, Mark | None, Box]] = [
+        (hits[at], None, hits[at].box) for at in free if hits[at].counted or not settled[at]
+    ]
+    pairs += [(hits[taken[at]] if at in taken else None, m, m.box) for at, m in enumerate(marks)]
+    return [
+        Place(hit, mark, any(zone.holds_centre(box) for zone in zones))
+        for hit, mark, box in sorted(pairs, key=lambda pair: (pair[2].y0, pair[2].x0))
+    ]
+
+
+def reviewer(client: Client, name: str) -> Callable[[Sheet, Sequence[Hit]], list[Hit]]:
+    """Gives a sheet's hits as its review has them."""
+    reviews = read_reviews(client, name)
+
+    @cache
+    def digest(path: Path) -> str:
+        with naming(path), path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def review(sheet: Sheet, hits: Sequence[Hit]) -> list[Hit]:
+        if not (marks := reviews and reviews.get(page_key(digest(sheet.path), sheet.index))):
+            return list(hits)
+        client.notify(f"{sheet.name}: applied its review, of {counted(len(marks), 'mark')}.")
+        return [place.hit for place in places_of(hits, marks) if place.stands]
+
+    return review
+
+
+def _marks(note: Any) -> list[Mark]:
+    return from_builtins(list[Mark], note or [])
+
+
+def _symbols(marks: Sequence[Mark]) -> list[Mark]:
+    return [mark for mark in marks if mark.verdict is Verdict.COUNTED]
+
+
+def _fit(marks: Sequence[Mark], others: Sequence[Hit | Mark]) -> Floats:
+    """The overlap of each mark (rows) with each of the others that it is about, and else 0."""
+    mine, theirs = (sides([one.box for one in these]) for these in (marks, others))
+    overlap = overlaps(mine, theirs)
+    labels = [np.array([one.label for one in these], object) for these in (marks, others)]
+    alike = labels[0][:, None] == labels[1]
+    is_symbol = np.array([mark.verdict is Verdict.COUNTED for mark in marks], bool)[:, None]
+    # A box drawn by hand may be much looser than the one that is found there later.
+    around = _holds_centres(mine, theirs) | _holds_centres(theirs, mine).T
+    about = (overlap >= _SAME_PLACE) & (alike | is_symbol) | alike & is_symbol & around
+    return np.asarray(overlap * about)
+
+
+def _holds_centres(boxes: Floats, others: Floats) -> Bools:
+    centres = (others[:, :2] + others[:, 2:]) / 2
+    return np.asarray(
+        ((boxes[:, None, :2] <= centres) & (centres < boxes[:, None, 2:])).all(axis=2)
+    )
