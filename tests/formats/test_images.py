@@ -2,9 +2,12 @@ import base64
 import io
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
+from matplotlib.font_manager import FontEntry, fontManager
 from PIL import ExifTags, Image, ImageDraw
 
 from latticedb.errors import InputError
@@ -239,8 +242,17 @@ def test_svg_letters_and_styles_differ():
     assert len({pixels.tobytes() for pixels in drawn}) == len(drawn)
 
 
+def test_an_installed_font_gives_the_letters_that_ours_lacks(save, monkeypatch):
+    font = Path(matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf").read_bytes()
+    installed = FontEntry(str(save(font, "installed.ttf")))
+    monkeypatch.setattr(fontManager, "ttflist", [installed])
+    assert not np.array_equal(
+        lettered("\N{MATHEMATICAL SCRIPT CAPITAL A}"), lettered("\N{MATHEMATICAL SCRIPT CAPITAL C}")
+    )
+
+
 def test_svg_text_that_cannot_be_drawn_is_refused(monkeypatch):
-    monkeypatch.setattr("matplotlib.font_manager.fontManager.ttflist", [])
+    monkeypatch.setattr(fontManager, "ttflist", [])
     with pytest.raises(InputError, match=r"No font here has .弁"):
         lettered("M弁")
     html = '<foreignObject requiredExtensions="html"><p>M</p></foreignObject>'
