@@ -16,9 +16,9 @@ from latticedb.arrays import Grey
 from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.illustration import explanation_picture
-from latticedb.classify.recipe import Settings
 from latticedb.content import Content
 from latticedb.database.client import Client
+from latticedb.database.examples import ExampleReader
 from latticedb.database.workers import Workers
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
@@ -76,7 +76,7 @@ def classify(
 ) -> Iterator[tuple[Samples, list[Answer]]]:
     """Each batch with its answers, in the order of the inputs."""
     classifier = Classifier(lattice.content)
-    sources = _read(client, inputs, classifier.recipe.settings, request.table)
+    sources = _read(client, inputs, lattice.content, request.table)
     total, done = sum(len(samples.names) for samples in sources), 0
 
     def progress(stage: str, within: int, _: int | None) -> None:
@@ -103,7 +103,8 @@ def classify(
 def with_cells(batch: Samples, answers: Sequence[Answer]) -> Iterator[Answer]:
     if not isinstance(batch, Rows):
         raise InputError("--with-input (with_input=True) is for tables.")
-    cells = batch.frame.astype(object).where(batch.frame.notna(), None)
+    given = batch.frame if batch.cells is None else batch.cells
+    cells = given.astype(object).where(given.notna() & given.ne(""), None)
     for answer, row in zip(answers, cells.to_dict("records"), strict=True):
         yield replace(answer, cells=row)
 
@@ -111,16 +112,17 @@ def with_cells(batch: Samples, answers: Sequence[Answer]) -> Iterator[Answer]:
 def first_answer(client: Client, lattice: StoredLattice, query: Query) -> Answer:
     """For the first row or image alone, with its explanation."""
     classifier = Classifier(lattice.content)
-    [samples] = _read(client, [query], classifier.recipe.settings, TableOptions())
+    [samples] = _read(client, [query], lattice.content, TableOptions())
     if not samples.names:
         raise InputError("There is nothing to classify. Give a row or an image.")
     return classifier.classify(subset(samples, slice(1)), lattice, explain=True)[0]
 
 
 def _read(
-    client: Client, inputs: Sequence[Query], settings: Settings, table: TableOptions
+    client: Client, inputs: Sequence[Query], content: Content, table: TableOptions
 ) -> list[Samples]:
     """Pictures that follow one another are joined, so that they share their trips to the store."""
+    reader = ExampleReader(table).like(content)
     sources: list[Samples] = []
     for number, query in enumerate(inputs, 1):
         if isinstance(query, np.ndarray | bytes):
@@ -128,9 +130,7 @@ def _read(
         elif not isinstance(query, Rows | Pictures | pd.DataFrame | os.PathLike | str):
             raise InputError(f"A {type(query).__name__} is no query. Give a path or a DataFrame.")
         elif not isinstance(query, Rows | Pictures):
-            query = read_queries(
-                query, id=settings.id, like=settings.notation, notify=client.notify
-            )
+            query = reader.queries(query, client.notify)
         sources.append(query)
     joined: list[Samples] = []
     for _, run in groupby(sources, type):

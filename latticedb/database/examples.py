@@ -1,6 +1,5 @@
 """Reading labelled examples from what the user points at: a table, images, or boxes on sheets."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -9,12 +8,12 @@ from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.formats.samples import Pictures, Rows, Samples
-from latticedb.formats.sources import read_labelled
+from latticedb.formats.sources import read_labelled, read_queries
 from latticedb.formats.tables import TableSource
 from latticedb.formats.values import Notation
 from latticedb.messages import Notify
-from latticedb.options import TableOptions
-from latticedb.scaling.columns import category_name
+from latticedb.options import Shape, TableOptions
+from latticedb.scaling.columns import spellings
 
 ExampleSource: TypeAlias = Samples | TableSource
 
@@ -26,20 +25,22 @@ class ExampleReader:
     table: TableOptions = field(default_factory=TableOptions)
     class_name: str | None = None
     boxes: Path | str | None = None
-    features: Sequence[str] = ()
     notation: Notation | None = None
     classes: frozenset[str | None] = frozenset()
 
     def like(self, content: Content) -> "ExampleReader":
-        """For more examples of a classifier's kind."""
-        own = Recipe.of(content).settings
+        """For queries, or more examples, of a classifier's kind."""
+        recipe = Recipe.of(content)
+        own, columns = (
+            recipe.settings,
+            recipe.reader.columns if recipe.settings.kind == "table" else (),
+        )
         return replace(
             self,
             table=replace(
                 self.table, label=self.table.label or own.label, id=self.table.id or own.id
             ),
-            features=own.columns,
-            notation=own.notation,
+            notation=own.notation.completed({column.name: column.categories for column in columns}),
             classes=frozenset(example.label for example in content.examples),
         )
 
@@ -49,35 +50,36 @@ class ExampleReader:
             return self
         return ExampleReader(
             replace(self.table, label=samples.label_column, id=samples.id_column, ignore=()),
-            features=tuple(samples.frame.columns),
-            notation=Notation.of(samples.frame),
+            notation=samples.notation if samples.notation.columns else None,
             classes=frozenset(samples.labels),
         )
 
     def read(self, source: ExampleSource, notify: Notify) -> Samples:
+        if self.table.shape not in {None, Shape.TABLE}:
+            raise InputError(f"A classifier learns from a table. Drop --shape {self.table.shape}.")
         if isinstance(source, Rows | Pictures):
             return source
         if self.boxes is not None:
             from latticedb.spotting.examples import cut_examples
 
             return cut_examples(source, self.boxes, class_name=self.class_name, notify=notify)
+        classes = [label for label in self.classes if label is not None]
         samples = read_labelled(
             source,
-            label=self.table.label,
-            id=self.table.id,
-            ignore=self.table.ignore,
+            self.table,
             class_name=self.class_name,
-            features=self.features,
             like=self.notation,
+            classes=classes,
             notify=notify,
         )
-        # Programs write 1 as 1.0 once a column has had a gap: that is no new class.
-        known = {category_name(label): label for label in sorted(map(str, self.classes))}
-        labels = (
-            label if label in self.classes else known.get(category_name(str(label)), label)
-            for label in samples.labels
-        )
-        return replace(samples, labels=tuple(labels))
+        # Folders named 01 and 1 were made apart on purpose. Cells are rewritten by programs.
+        if not isinstance(samples, Rows) and not classes:
+            return samples
+        names = spellings(map(str, samples.labels), classes)
+        return replace(samples, labels=tuple(names[str(label)] for label in samples.labels))
+
+    def queries(self, source: TableSource, notify: Notify) -> Samples:
+        return read_queries(source, self.table, like=self.notation, notify=notify)
 
 
 def refuse_serial_numbers(source: Path, samples: Samples, classes: frozenset[str | None]) -> None:

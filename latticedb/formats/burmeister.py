@@ -1,13 +1,11 @@
 """Burmeister's format (.cxt, .ctx): B, a title, two counts, the names, then rows of X and dots."""
 
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.disk import read_text
 from latticedb.formats.limits import check_context
 from latticedb.formats.names import clean_text, unique_names
 from latticedb.messages import Notify, quoted
@@ -15,8 +13,7 @@ from latticedb.messages import Notify, quoted
 _CROSSES, _BLANKS = "Xx1", ".0"
 
 
-def read_burmeister(path: Path, notify: Notify) -> Context:
-    text = read_text(path, notify)
+def read_burmeister(text: str, notify: Notify) -> Context:
     check_context(text.count("\n") // 2, 0)
     lines = [clean_text(line) for line in text.strip().split("\n")]
     objects, attributes, start = _counts(lines)

@@ -8,7 +8,7 @@ import pandas as pd
 from latticedb.errors import InputError
 from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key
-from latticedb.formats.values import gaps_among, is_numeric
+from latticedb.formats.values import gaps_among, kind_of
 from latticedb.messages import quoted, some
 
 _LABEL_HEADERS = ["class", "label", "target"]
@@ -18,13 +18,35 @@ _LIKELY_ID = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|name)|id[\s_.-].*|no\.?|nr\.?|#|index|row|key|title|objects?)"
     r"|.*[a-z](Id|ID|Name)"
 )
-_NUMBERING = re.compile(r"(.*[\s_.-])?(number|num|no|nr|code)\.?", re.IGNORECASE)
-_COUNTED = re.compile(
-    r"column 1|case|sample|record|obs|observation|instance|item|subject|patient", re.IGNORECASE
+_CODED = re.compile(
+    r"(.*[\s_.-])?(number|num|no|nr|code|ref|reference|serial|ticket|invoice|order|account|phone"
+    r"|barcode|isbn|sku|rownames?|seq|idx)(s?[\s_.-]?(number|num|no|nr|#))?\.?|.*nummer|s/?n",
+    re.IGNORECASE,
 )
-# With fewer rows, a column of categories may well differ in every one, and a feature run 1, 2, 3.
-_MANY_ROWS, _SHORT_COUNT, _LONG_COUNT = 20, 8, 100
+_COUNTED = re.compile(
+    r"column 1|case|sample|record|rec|obs|observation|instance|item|subject|patient|participant"
+    r"|respondent|customer|client|person|student|employee|user|entry|line|specimen|transaction",
+    re.IGNORECASE,
+)
+# What may well be measured at 1, 2, 3 …
+_MEASURED = re.compile(
+    r"[a-z]\d*|\d+|.*\(.+\)|(.*[\s_.-])?(age|dose|dosage|size|length|width|height|depth|weight|mass"
+    r"|year|month|week|day|hour|minute|second|time|step|level|score|value|amount|count|price|income"
+    r"|temp|temperature|speed|distance|load|pressure|concentration|feature)s?([\s_.-].*|\d+)?",
+    re.IGNORECASE,
+)
+_MANY_ROWS = 20
+"""With fewer rows, a column of categories may well differ in every one, or a feature run 1, 2, 3."""
+_SHORT_COUNT = 8
+"""Rows from which a column that counts them is an id, if its header suggests one."""
 _DISTINCT_SHARE = 0.9
+"""Of a column's filled cells. An id may recur where a row was entered twice."""
+_CODED_SHARE = 0.7
+"""The same under a header such as `ticket`, which a family may share."""
+_TOP = 200
+"""Cells that are looked at to tell a column's kind, so that a long table takes no longer."""
+NO_ID = "none"
+"""Given as the id column, it has the rows numbered and no column taken for an id."""
 
 
 def find_column(names: Collection[str], wanted: str) -> str | None:
@@ -53,15 +75,31 @@ def named_id(names: Collection[str]) -> str | None:
 def id_columns(cells: pd.DataFrame) -> list[str]:
     """The columns that tell rows apart and nothing else, the best one for naming rows first."""
     found = [name for name, column in cells.items() if _is_id(name, column)]
-    first = cells.columns[:1].tolist()
-    if first and first[0] not in found and cells.shape[1] > 1 and _counts_rows(cells[first[0]]):
-        found = first + found
+    if found == ["column 1"] == list(cells):  # it is all that there is to learn from
+        return []
     return sorted(found, key=lambda name: name != named_id(found))
+
+
+def refuse_counter(cells: pd.DataFrame) -> None:
+    """A first column of 1, 2, 3 … may be a dose or a serial number. Only its header can tell."""
+    if cells.shape[1] < 2 or _MEASURED.fullmatch(name := cells.columns[0]):
+        return
+    if _counts_rows(cells[name], _MANY_ROWS):
+        raise InputError(
+            f"Column {quoted(name)} goes up by one in each row. If it only numbers the rows, give "
+            f"--id {quoted(name)}. To learn from it, give --id {NO_ID} (id=)."
+        )
+
+
+def names_things(header: str) -> bool:
+    """Whether whole numbers under this header would be names and not amounts."""
+    patterns = (_LIKELY_ID, _CODED, _COUNTED)
+    return header == "column 2" or any(pattern.fullmatch(header) for pattern in patterns)
 
 
 def holds_names(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:
     """Whether the column is text that differs in at least that share of the rows."""
-    return _differs(column, share) and not is_numeric(column.unique().tolist())
+    return _differs(column, share) and kind_of(column.unique().tolist()) == "text"
 
 
 def _first_of(names: Collection[str], keys: list[str]) -> str | None:
@@ -71,25 +109,37 @@ def _first_of(names: Collection[str], keys: list[str]) -> str | None:
 def _is_id(name: str, column: pd.Series) -> bool:
     if column_key(name) in _ID_HEADERS:
         return True
-    suspect = _LIKELY_ID.fullmatch(name) or _NUMBERING.fullmatch(name)
-    if (not suspect and is_numeric(column.iloc[:200].tolist())) or not _differs(column):
-        return False
-    if _LIKELY_ID.fullmatch(name) and not column.str.fullmatch(r"-?\d*[.,]\d+").any():
+    if _COUNTED.fullmatch(name) and name != "column 1" and len(column) >= _MANY_ROWS:
+        return _differs(column) and not _has_amounts(column)
+    if (_COUNTED.fullmatch(name) or _CODED.fullmatch(name)) and _counts_rows(column, _SHORT_COUNT):
         return True
-    return len(column) >= _MANY_ROWS and (
-        holds_names(column) or bool(_NUMBERING.fullmatch(name) and column.str.isdigit().all())
-    )
+    if _LIKELY_ID.fullmatch(name):
+        return _differs(column) and not _has_amounts(column)
+    if len(column) < _MANY_ROWS:
+        return False
+    if _CODED.fullmatch(name):
+        return _differs(column, _CODED_SHARE) and not _has_amounts(column)
+    top = column.iloc[:_TOP].tolist()
+    if kind_of(top) == "number":  # no amount is padded with zeros to the length of all the others
+        padded = len(set(map(len, top))) == 1 and any(re.fullmatch(r"0\d{3,}", c) for c in top)
+        return padded and _differs(column)
+    return holds_names(column)
+
+
+def _has_amounts(column: pd.Series) -> bool:
+    return bool(column.str.fullmatch(r"-?\d*[.,]\d+").any()) or kind_of(column[:_TOP]) == "date"
 
 
 def _differs(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:
-    values, least = set(column.unique().tolist()), share * len(column)
-    return len(values) >= least and len(values - gaps_among(values)) >= least
+    """Among the filled cells, if there are many of those, else among all."""
+    values = set(column.unique().tolist())
+    gaps = gaps_among(values)
+    filled = len(column) - int(column.isin(gaps).sum())
+    return len(values - gaps) >= share * (filled if filled >= _MANY_ROWS else len(column))
 
 
-def _counts_rows(column: pd.Series) -> bool:
+def _counts_rows(column: pd.Series, least: int) -> bool:
     cells = column.tolist()
-    name = str(column.name)
-    least = _SHORT_COUNT if _COUNTED.fullmatch(name) or _NUMBERING.fullmatch(name) else _LONG_COUNT
-    return len(cells) >= least and any(
-        all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1)
-    )
+    if len(cells) < least or not re.fullmatch("[0-9]{1,18}", cells[0]):
+        return False
+    return all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))

@@ -1,30 +1,48 @@
 """Formal contexts in and out. The file's extension names the format."""
 
+from __future__ import annotations
+
+import csv
 import io
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
-
-import pandas as pd
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.burmeister import read_burmeister, write_burmeister
 from latticedb.formats.conexp import read_conexp, write_conexp
-from latticedb.formats.crosstable import cross_column, cross_table, object_rows, write_cross_table
-from latticedb.formats.disk import naming
+from latticedb.formats.disk import naming, read_text
 from latticedb.formats.fimi import read_fimi, write_fimi
+from latticedb.formats.galicia import read_galicia
 from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
-from latticedb.formats.tables import TableSource, open_table
-from latticedb.formats.values import Notation
+from latticedb.formats.spreadsheet import safe_cell
 from latticedb.messages import Notify, quoted, to_stderr
+from latticedb.options import Shape, TableOptions, table_options
 
-_READERS = {
+if TYPE_CHECKING:  # pandas takes longer to import than most context files take to read
+    from latticedb.formats.tables import TableSource
+
+
+def _write_cross_table(context: Context, file: BinaryIO, delimiter: str = ",") -> None:
+    if not context.matrix.size:
+        raise InputError("A table needs an object and an attribute. Use .cxt.")
+    # Excel needs the byte order mark to see UTF-8; other programs are happier without.
+    plain = all(map(str.isascii, context.objects + context.attributes))
+    text = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
+    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(["", *map(safe_cell, context.attributes)])
+    for name, row in zip(context.objects, context.matrix, strict=True):
+        writer.writerow([safe_cell(name), *row.view("u1").tolist()])
+    text.detach()
+
+
+_TEXT_READERS = {
     ".cxt": read_burmeister,
     ".ctx": read_burmeister,
-    ".cex": read_conexp,
+    ".slf": read_galicia,
     ".dat": read_fimi,
 }
 _WRITERS: dict[str, Callable[[Context, BinaryIO], None]] = {
@@ -32,57 +50,68 @@ _WRITERS: dict[str, Callable[[Context, BinaryIO], None]] = {
     ".ctx": write_burmeister,
     ".cex": write_conexp,
     ".dat": write_fimi,
-    ".csv": write_cross_table,
-    ".tsv": partial(write_cross_table, delimiter="\t"),
+    ".csv": _write_cross_table,
+    ".tsv": partial(_write_cross_table, delimiter="\t"),
 }
 CONTEXT_SUFFIXES = tuple(_WRITERS)
 
 
-def is_context_file(source: object) -> bool:
-    """As opposed to a table."""
-    return isinstance(source, Path | str) and Path(source).suffix.lower() in _READERS
+def is_context_file(source: object, shape: Shape | None = None) -> bool:
+    """As opposed to a table. Any text may be named .dat, so there a shape overrules the name."""
+    suffix = Path(source).suffix.lower() if isinstance(source, Path | str) else ""
+    return suffix in {*_TEXT_READERS, ".cex"} and not (shape and suffix == ".dat")
+
+
+def read_context_file(path: Path | str, options: TableOptions, notify: Notify) -> Context:
+    with naming(path):
+        if reader := _TEXT_READERS.get(Path(path).suffix.lower()):
+            return reader(read_text(Path(path), notify, options.encoding), notify)
+        return read_conexp(Path(path), notify)
 
 
 def read_context(
-    source: TableSource, *, id: str | None = None, notify: Notify = to_stderr
-) -> Context:
-    """Read a formal context from a context file or a table of crosses.
-
-    Args:
-        source: The path of a `.cxt`, `.ctx`, `.cex` or `.dat` file, or a table as `read_table`
-            takes it, whose cells all say yes or no.
-        id: The table's column of object names. By default it is looked for, and without one the
-            rows are numbered from 1. It has no effect on a context file.
-        notify: Called with a line for each thing that was assumed or passed over.
-
-    Raises:
-        InputError: A column is many-valued, or the file is missing, damaged or past a limit.
-    """
-    if is_context_file(source):
-        with naming(source):
-            return _READERS[Path(source).suffix.lower()](Path(source), notify)
-    frame = read_objects(source, id=id, notify=notify)
-    if (context := cross_table(frame)) is None:
-        column = next(name for name, cells in frame.items() if cross_column(cells) is None)
-        raise InputError(f"Column {quoted(column)} is many-valued: scale the table with `build`.")
-    return context
-
-
-def read_objects(
     source: TableSource,
     *,
     id: str | None = None,
-    features: Collection[str] = (),
-    like: Notation | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    shape: Shape | str | None = None,
     notify: Notify = to_stderr,
-) -> pd.DataFrame:
-    """A table of text cells indexed by object name, whether or not they are all crosses.
+) -> Context:
+    """Read a formal context from a context file, a table of crosses, pairs or baskets.
 
-    The index is named for the column it came from, and has no name where rows were numbered.
-    None of `features`, the columns of a lattice that exists, is taken for the names.
+    Args:
+        source: The path of a `.cxt`, `.ctx`, `.cex`, `.slf` or `.dat` file, or a table as
+            `read_table` takes it.
+        id: The table's column of object names. By default it is looked for, and without one the
+            rows are numbered from 1. It has no effect on a context file.
+        header: As for `read_table`.
+        decimal: As for `read_table`.
+        encoding: As for `read_table`.
+        shape: `table` if the cells all say yes or no, `pairs` if a row is an object and one of its
+            attributes, or `baskets` if a row lists an object's attributes.
+        notify: Called with a line for each thing that was assumed or passed over.
+
+    Raises:
+        InputError: A column is many-valued, or the file is missing, damaged, ambiguous or past a
+            limit.
     """
-    with open_table(source, notify, like) as table:
-        return object_rows(table, id, features, notify)
+    options = table_options(locals())
+    if is_context_file(source, options.shape):
+        return read_context_file(source, options, notify)
+    from latticedb.formats.crosstable import cross_column, cross_table
+    from latticedb.formats.objects import read_objects
+
+    cells = read_objects(source, options, notify=notify).cells
+    if isinstance(cells, Context):
+        return cells
+    if (context := cross_table(cells)) is None:
+        column = next(name for name, own in cells.items() if cross_column(own) is None)
+        raise InputError(
+            f"Column {quoted(column)} is many-valued: scale the table with `build`, or give shape=."
+        )
+    return context
 
 
 def write_context(context: Context, path: Path | str, *, replace: bool = False) -> None:

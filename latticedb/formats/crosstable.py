@@ -1,9 +1,9 @@
 """Tables with a row for each object: cross tables, and many-valued ones."""
 
-import csv
-import io
+import re
 from collections.abc import Collection
-from typing import BinaryIO
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,20 @@ import pandas as pd
 from latticedb.arrays import Bools
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.columns import holds_names, id_columns, require_column
+from latticedb.formats.columns import (
+    NO_ID,
+    holds_names,
+    id_columns,
+    named_id,
+    names_things,
+    require_column,
+)
 from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key, unique_names
 from latticedb.formats.numbers import is_plain
-from latticedb.formats.spreadsheet import safe_cell
 from latticedb.formats.tables import TextTable
-from latticedb.formats.values import is_numeric
-from latticedb.messages import Notify, float_text, quoted
+from latticedb.formats.values import ColumnNotation, Notation, classless, kind_of
+from latticedb.messages import float_text, quoted, some
 
 _YES = {"1", "true", "yes", "x", "×", "✓", "✔"}
 _NO = {"0", "false", "no"}
@@ -62,53 +68,92 @@ def cross_table(frame: pd.DataFrame) -> Context | None:
     return Context(matrix, frame.index, frame.columns)
 
 
+class ObjectRows(NamedTuple):
+    """`frame` is indexed by object name. The index has its column's name, or none if numbered."""
+
+    frame: pd.DataFrame
+    labels: list[str | None]
+    label_column: str | None
+    notation: Notation
+
+
 def object_rows(
-    table: TextTable, id: str | None, features: Collection[str], notify: Notify
-) -> pd.DataFrame:
-    cells = table.cells
-    id = require_column(cells.columns, id) if id else _name_column(cells, features)
+    table: TextTable,
+    features: Collection[str] = (),
+    like: Notation | None = None,
+    classes: Collection[str] = (),
+) -> ObjectRows:
+    """None of `features`, the columns that are known to be attributes, is taken for the names."""
+    options, notify = table.options, table.notify
+    cells = table.cells.drop(
+        columns=[require_column(table.cells.columns, n) for n in options.ignore]
+    )
+    label = options.label and require_column(cells.columns, options.label)
+    if options.id == NO_ID and NO_ID not in cells:
+        id = None
+    elif options.id:
+        id = require_column(cells.columns, options.id)
+    else:
+        id = _name_column(cells, [*features, label or ""])
     if id not in {None, ROW_NAMES}:
         notify(f"The objects' names are in column {quoted(id)}.")
-    frame = table.values([name for name in cells if name != id], notify)
-    for name, column in frame.items():
+    if id is not None and (empty := cells.eq("").all(axis=1)).any():
+        notify(f"Passed over line {some(cells.index[empty].tolist())}: it has not even a name.")
+        cells = cells[~empty]
+    if not (columns := [name for name in cells if name not in {id, label, ROW_NAMES}]):
+        raise InputError("It has no column for an attribute. If it lists them, give --shape.")
+    table = replace(table, cells=cells)
+    notation = table.notation(columns, like)
+    if like is None:
         # An empty cell says no, and a ? or an NA does not. Only a measurement has true gaps.
-        unknown = column.isna() & (cells[name] != "")
-        if unknown.any() and (cross_column(column) is not None or not is_numeric(column.dropna())):
-            frame[name] = column.mask(unknown, cells[name])
-    names = [""] * len(frame) if id is None else cells[id].tolist()
-    return frame.set_axis(pd.Index(unique_names(names, notify), dtype="str", name=id))
+        found = {
+            name: own
+            if own.kind != "text" and not _is_crossed(cells[name], own)
+            else ColumnNotation("literal")
+            for name, own in notation.columns.items()
+        }
+        notation = Notation(found)
+    labels: list[str | None] = [None] * len(cells)
+    if label:
+        given = cells[label].tolist()
+        gaps = classless(set(given), classes, label in table.declared.categories)
+        labels = [None if value in gaps else value for value in given]
+    names = unique_names([""] * len(cells) if id is None else cells[id].tolist(), notify)
+    frame = table.read(notation).set_axis(pd.Index(names, dtype="str", name=id))
+    return ObjectRows(frame, labels, label, notation)
 
 
-def write_cross_table(context: Context, file: BinaryIO, delimiter: str = ",") -> None:
-    if not context.matrix.size:
-        raise InputError("A table needs an object and an attribute. Use .cxt.")
-    # Excel needs the byte order mark to see UTF-8; other programs are happier without.
-    plain = all(map(str.isascii, context.objects + context.attributes))
-    text = io.TextIOWrapper(file, "utf-8" if plain else "utf-8-sig", newline="")
-    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["", *map(safe_cell, context.attributes)])
-    for name, row in zip(context.objects, context.matrix, strict=True):
-        writer.writerow([safe_cell(name), *row.view("u1").tolist()])
-    text.detach()
+def _is_crossed(cells: pd.Series, notation: ColumnNotation) -> bool:
+    values = pd.Series([value for value in cells.unique() if not notation.is_gap(value)])
+    return cross_column(values) is not None
 
 
 def _mark(value: object) -> str:
     text = str(value).strip().casefold()
-    return float_text(float(text)) if is_plain(text) else text
+    digits = re.sub(",(?=0{1,2}$)", ".", text)
+    return float_text(float(digits)) if is_plain(digits) else text
 
 
 def _name_column(cells: pd.DataFrame, features: Collection[str]) -> str | None:
     """An id column; else names in the first column, or in the only one that is not crosses."""
     known = {column_key(feature) for feature in features}
     cells = cells[[name for name in cells if column_key(name) not in known]]
+    many_valued = [
+        name for name, column in cells.items() if name != ROW_NAMES and cross_column(column) is None
+    ]
     if ROW_NAMES in cells:
-        return ROW_NAMES
-    many_valued = [name for name, column in cells.items() if cross_column(column) is None]
+        # The numbers that a sorted or filtered frame keeps give way to the user's own ids.
+        own = named_id(many_valued) if cells[ROW_NAMES].str.isdigit().all() else None
+        return own or ROW_NAMES
     if not many_valued:
         return None
+    cells = cells[cells.ne("").any(axis=1)]
     first: str = many_valued[0]
     alone, leading = len(many_valued) == 1, first == cells.columns[0]
-    # Before a block of crosses, names are names even if some of them recur.
+    # Before a block of crosses, names are names even if some of them recur, and so are days.
     if (alone or leading) and holds_names(cells[first], 0.7 if alone and leading else 0.9):
+        return first
+    before_crosses = alone and leading and cells.shape[1] > 1 and cells[first].is_unique
+    if before_crosses and (kind_of(cells[first]) == "date" or names_things(first)):
         return first
     return next((name for name in id_columns(cells) if name in many_valued), None)

@@ -4,53 +4,69 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
+from itertools import islice, pairwise
 
 from latticedb.errors import InputError
-from latticedb.formats.disk import read_text
-from latticedb.formats.grid import Grid, Record
+from latticedb.formats.grid import Declared, Grid, Record
 from latticedb.formats.limits import check_cells, check_table
 from latticedb.formats.names import clean_text
+from latticedb.formats.numbers import is_number
 from latticedb.formats.spreadsheet import plain_cell
-from latticedb.messages import Notify
+from latticedb.options import Shape
 
 # A tie goes to the earlier one, as commas also stand inside numbers.
 _DELIMITERS = "\t;,|"
 _DECIMAL_MARKS = {",": ".", ";": ","}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_SAMPLE, _ROWS = 100_000, 200
+"""Characters, and rows among them, that are looked at to find the separator."""
 _END = "\uffff"
 
 
-def read_delimited(path: Path, notify: Notify) -> Grid:
-    text = read_text(path, notify)
+def read_delimited(text: str, suffix: str, shape: Shape | None) -> Grid:
     check_table(text.count("\n"), 0)
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() :]
     else:
-        delimiter = _delimiter(text[:100_000], spaces=path.suffix.lower() not in {".csv", ".tsv"})
+        spaces = suffix not in {".csv", ".tsv"}
+        delimiter = _delimiter(text[:_SAMPLE], spaces, ragged=shape is Shape.BASKETS)
     if delimiter == " ":
         text = _single_spaced(text)
     check_cells(text.count(delimiter) + text.count("\n"))
-    return Grid(_records(text, delimiter), decimal=_DECIMAL_MARKS.get(delimiter))
+    records = _records(_with_r_gaps(text, delimiter), delimiter)
+    parted = any(len(record.cells) > 1 for record in records)
+    return Grid(records, Declared(usual_mark=_DECIMAL_MARKS.get(delimiter) if parted else None))
 
 
-def _delimiter(sample: str, spaces: bool) -> str:
+def _delimiter(sample: str, spaces: bool, ragged: bool) -> str:
     """The one that cuts most lines alike. `csv.Sniffer` is misled by titles and decimal commas."""
+    if ragged:  # an item's name may hold spaces, and seldom holds a separator
+        best = max(_DELIMITERS, key=sample.count)
+        return " " if spaces and best not in sample else best
     scores = {delimiter: _evenness(sample, delimiter) for delimiter in _DELIMITERS}
     best = max(scores, key=scores.__getitem__)
+    header, *lines = sample.strip().split("\n", _ROWS)[:_ROWS]
+    if best == "," and "," not in header and all(is_number(x.strip()) for x in lines if "," in x):
+        best, spaces = "\t", spaces and not scores[best][0]  # one column, with decimal commas
     # Columns lined up for the eye may have a tab here and there among the spaces.
     rival = scores[best][0] - 1 if best == "\t" and "  " in sample else 2 * scores[best][0]
-    if spaces and _evenness(_single_spaced(sample), " ")[0] > rival:
-        return " "
-    return best if scores[best][0] else ","
+    return " " if spaces and _evenness(_single_spaced(sample), " ")[0] > rival else best
+
+
+def _with_r_gaps(text: str, delimiter: str) -> str:
+    """R quotes its header and all text, so a bare NA is a gap even in a column of codes."""
+    mark = re.escape(delimiter)
+    if "NA" not in text or not re.match(rf'"[^"]*"({mark}"[^"]*")*\n', text):
+        return text
+    bare = rf'("[^"]*")|(?<=[\n{mark}])NA(?=[\n{mark}]|$)'
+    return re.sub(bare, lambda found: found[1] or "<NA>", text)
 
 
 def _evenness(sample: str, delimiter: str) -> tuple[int, int]:
     """How many rows have the commonest width above one; then how few quotes are left over."""
-    rows = list(islice(_rows(sample, delimiter), 200))
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    quotes = sum(cell.count('"') for row in rows for cell in row.cells)
+    rows = [cells for _, cells in islice(_rows(sample, delimiter), _ROWS)]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    quotes = sum(cell.count('"') for row in rows for cell in row)
     return max(widths.values(), default=0), -quotes
 
 
@@ -61,27 +77,52 @@ def _single_spaced(text: str) -> str:
 def _records(text: str, delimiter: str) -> list[Record]:
     # Most files need no more than their padding removed, which is ten times as fast.
     clean = str.strip if text.isascii() and "'" not in text else _clean
-    records: list[Record] = []
-    for line, cells in _rows(f"{text}\n{_END}", delimiter):
-        check_table(len(records), len(cells))
-        records.append(Record(line, list(map(clean, cells))))
+    records = [
+        Record(n, list(map(clean, cells))) for n, cells in _rows(f"{text}\n{_END}", delimiter)
+    ]
+    check_table(0, max(len(record.cells) for record in records))
+    if records[-1].line > len(records):
+        _check_quotes(text.split("\n"), records, delimiter)
     # The csv module's own check for this would also refuse a space after a closing quote.
     if (last := records.pop()).cells != [_END]:
         raise InputError(f"A quote opens in line {last.line} and never closes. Close or remove it.")
     return records
 
 
+def _check_quotes(lines: list[str], records: list[Record], delimiter: str) -> None:
+    """Refuse a cell that has swallowed whole rows, as between two ditto marks."""
+    for (line, cells), (after, _) in pairwise(records):
+        spanned = lines[line - 1 : after - 1]
+        if len(spanned) < 2 or any(own.count(delimiter) < len(cells) - 1 for own in spanned):
+            continue
+        # A program that wrote such a cell would put text after its quote, and nothing after the next.
+        lone = all('"' in map(str.strip, own.split(delimiter)) for own in (spanned[0], spanned[-1]))
+        if lone or (len(cells) > 1 and not _well_quoted(spanned, delimiter)):
+            raise InputError(
+                f"A quote in line {line} joins it with line {after - 1}. Remove it, or write it "
+                'twice inside quotes: """".'
+            )
+
+
+def _well_quoted(lines: list[str], delimiter: str) -> bool:
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
+
+
 def _clean(cell: str) -> str:
     return plain_cell(clean_text(cell))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Record]:
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     # StringIO would copy the text, at four bytes a letter.
     line, lines = 1, (match[0] for match in re.finditer(".*\n|.+", text))
     try:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         for cells in reader:
-            yield Record(line, cells)
+            yield line, cells
             line = reader.line_num + 1
     except (csv.Error, ValueError) as error:
         raise InputError(f"Line {line} cannot be read ({error}). Check its quotes.") from error

@@ -47,21 +47,22 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     return bytes(content)
 
 
-def read_text(path: Path, notify: Notify) -> str:
+def read_text(path: Path, notify: Notify, encoding: str | None = None) -> str:
     """The file's text, with every line ending in a line feed. Call it inside `naming`."""
     data = read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
-    if not (encoding := found["encoding"]):
-        raise InputError(
-            "It is not text in a known encoding, or is full of control characters. "
-            "Save it as plain text in UTF-8."
-        )
-    if not encoding.lower().startswith(("ascii", "utf")):
-        notify(f"Read {path.name} as {encoding}. If letters look wrong, save it as UTF-8.")
+    if encoding is None:
+        found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+        if not (encoding := found["encoding"]):
+            raise InputError(
+                "It is not text in a known encoding, or is full of control characters. "
+                "Save it as plain text in UTF-8, or give --encoding (encoding=)."
+            )
+        if not encoding.lower().startswith(("ascii", "utf")):
+            notify(f"Read {path.name} as {encoding}. If letters look wrong, give --encoding.")
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise InputError(f"Its text is damaged ({error}). Save it as UTF-8.") from error
+        raise InputError(f"It is not {encoding} ({error}). Give its --encoding.") from error
     return re.sub("\r\r?\n|\r", "\n", text.replace("\0", ""))  # some exports pad with NUL
 
 

@@ -1,14 +1,12 @@
 """Transactions in the FIMI format (.dat): a line for each object, with its attributes' numbers."""
 
 import re
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.disk import read_text
 from latticedb.formats.limits import MAX_ATTRIBUTES, check_context
 from latticedb.messages import Notify, quoted
 
@@ -16,9 +14,9 @@ _ITEM = re.compile("0|[1-9][0-9]{0,17}")
 _COMMENT = ("#", "%", "@")
 
 
-def read_fimi(path: Path, notify: Notify) -> Context:
+def read_fimi(text: str, notify: Notify) -> Context:
     """Objects are numbered from 1. A blank line is an object without attributes, but at the end."""
-    text = read_text(path, notify).rstrip("\n")
+    text = text.rstrip("\n")
     check_context(text.count("\n") + 1, 0)
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line[:1] not in _COMMENT]
     items: set[str] = set()
@@ -27,7 +25,7 @@ def read_fimi(path: Path, notify: Notify) -> Context:
         if odd := [item for item in new if not _ITEM.fullmatch(item)]:
             raise InputError(
                 f"Line {number} holds {quoted(min(odd))}, but a .dat file lists only item numbers. "
-                "If it is a table, name it .csv or .data."
+                "If it is a table, name it .csv or .data; if baskets, give --shape baskets."
             )
         items |= new
         check_context(len(lines), len(items))

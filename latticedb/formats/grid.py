@@ -1,8 +1,11 @@
-"""The cells of a file, and finding the table among them: header, rows, titles and totals."""
+"""The cells of a file, and finding the table among them: header, rows, titles and totals.
+
+A row is passed over only on evidence that leaves no doubt. Else it stays, or the file is refused.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import pairwise, zip_longest
@@ -12,10 +15,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from latticedb.errors import InputError
+from latticedb.formats.dates import parse_date
 from latticedb.formats.limits import check_table
 from latticedb.formats.names import clean_text, column_key
 from latticedb.formats.numbers import is_number, is_plain, parse_number
-from latticedb.formats.values import gaps_among, is_numeric
+from latticedb.formats.values import gaps_among, kind_of
 from latticedb.messages import Notify, float_text, quoted, some
 
 ROW_NAMES = "row name"
@@ -23,9 +27,18 @@ ROW_NAMES = "row name"
 
 _LOOK_AHEAD = 200
 """Rows that are looked at to find the header, so that a long table takes no longer."""
+_MOST_HEADINGS = 10
+"""Rows of notes and group headings that may be half as full as the header below them."""
 _HEADER_WORDS = {"id", "name", "class", "label", "target"}
-_COMMENTS = ("#", "%", "|", "```")
+_NUMBERED = re.compile(r"column \d+")
+_COMMENT = re.compile(r"[#%|]+(\s|$)|```")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_MEASURE = (
+    r"(?:[kMGdcmµμun]?(?:m|g|s|[lL]|mol|Hz|Pa|W|Wh|V|A|J|N|B|bar|cal)[23²³]?|°[CF]?|deg ?[CF]?|K"
+    r"|min|h|hrs?|d|t|ha|in|ft|lbs?|oz|mph|rpm|ppm|ppb|psi|mmHg|bpm|IU|U|yrs?|pcs|count|USD|EUR|GBP"
+    r"|(?:year|month|week|day|hour|minute|second|unit)s?|[%‰$€£¥])"
+)
+_UNIT = re.compile(rf"\(\D.*\)|\[.+\]|(?:1/)?{_MEASURE}(?:[/·* ]\d*{_MEASURE})*")
 
 
 class Record(NamedTuple):
@@ -36,12 +49,23 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Declared:
+    """What a source says of its cells, beyond their text."""
+
+    categories: Collection[str] = ()
+    """The columns that hold categories, whatever they look like."""
+    exact: Collection[str] = ()
+    """Cells such as 1.234 that were stored as numbers, so that their point is a decimal point."""
+    usual_mark: str | None = None
+    """The decimal mark that goes with the separator."""
+
+
+@dataclass(frozen=True)
 class Grid:
+    """A blank line of a text file is a record without cells."""
+
     records: list[Record]
-    header: list[str] | None = None
-    """The columns' names, where the format states them."""
-    decimal: str | None = None
-    """The decimal mark that the format suggests, for numbers that could have either."""
+    declared: Declared = Declared()
 
 
 def cell_text(value: object) -> str:
@@ -50,160 +74,219 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, float):
         return float_text(value)
-    if isinstance(value, datetime) and value.time() == time():
+    if isinstance(value, datetime) and value.time() == time() and not value.utcoffset():
         return value.date().isoformat()
     return clean_text(str(value))
 
 
-def find_table(grid: Grid, expect_header: bool, notify: Notify) -> pd.DataFrame:
-    """The cells under their columns' names, indexed by line. An empty cell is empty text."""
-    header, rows = grid.header, grid.records
-    if header is None:
-        header, rows = _header_and_rows([r for r in rows if any(r.cells)], expect_header, notify)
-    if not rows:
-        raise InputError("The table has no rows. Put some below its header.")
-    check_table(len(rows), max(len(header), *(len(row.cells) for row in rows)))
-    found = zip_longest(*(row.cells for row in rows), fillvalue="")
-    columns = [(n, c) for n, c in zip_longest(header, found) if n or any(c or ())]
-    names = [
-        name or (f"column {at + 1}" if at else ROW_NAMES) for at, (name, _) in enumerate(columns)
-    ]
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InputError(f"Several columns are named {some(repeated)}. Give each its own name.")
-    cells = {name: column or "" for name, (_, column) in zip(names, columns, strict=True)}
-    return pd.DataFrame(cells, index=[row.line for row in rows], dtype="str")
+def find_table(
+    records: list[Record],
+    header: bool | None,
+    expected: bool,
+    known: Collection[str],
+    notify: Notify,
+) -> pd.DataFrame:
+    """The cells under their columns' names, indexed by line. An empty cell is empty text.
 
-
-def _header_and_rows(
-    records: list[Record], expect_header: bool, notify: Notify
-) -> tuple[list[str], list[Record]]:
-    if not records:
+    Without `header`, the cells decide whether there is one, and a tie goes to what is `expected`.
+    `known` are the columns of the lattice that the table is for.
+    """
+    filled = [record for record in records if any(record.cells)]
+    if not filled:
         raise InputError("The file holds no table. Save or export it again.")
-    kept = _without_margin(_without_comments(records))
-    top = _first_full_row(kept[:_LOOK_AHEAD]) if expect_header else 0
-    first, *rows = kept[top:]
+    width = _usual_width(filled)
+    kept = [r for r in filled if len(r.cells) >= max(width, 2) or not _COMMENT.match(r.cells[0])]
+    kept = kept or filled
+    # Where columns go by their places, an empty one must keep its place.
+    by_place = header is False or (bool(known) and all(map(_NUMBERED.fullmatch, known)))
+    kept = kept if by_place else _without_margin(kept)
+    first, *rows = kept[_top(kept[:_LOOK_AHEAD], not by_place) :]
     # Joined files repeat their header. A row of numbers may be data even if it equals the header.
-    numeric = all(map(is_number, first.cells))
-    others = [row for row in rows if numeric or row.cells != first.cells]
-    if _is_header(first.cells, _columns(others), expect_header):
-        header, rows = first.cells, _without_totals(_without_units(others))
-        if rows and all(len(row.cells) == len(header) + 1 for row in rows):
+    repeats = len(first.cells) > 1 and not all(map(is_number, first.cells))
+    others = [row for row in rows if row.cells != first.cells] if repeats else rows
+    if header is None:
+        keys = set(map(column_key, known))
+        named = 2 * sum(column_key(cell) in keys for cell in first.cells) > len(keys)
+        below = _columns(rows if any(map(is_number, first.cells)) else others)
+        header = named or (not by_place and _is_header(first, below, expected))
+        if not header:
+            notify(f"Line {first.line} is not a header: the columns are 'column 1', 'column 2', …")
+    if header:
+        names, rows = first.cells, _without_totals(_without_units(others))
+        if rows and all(len(row.cells) == len(names) + 1 and row.cells[0] for row in rows):
             # R leaves out the header of its row names; other programs end rows with a separator.
-            header = ["", *header] if any(row.cells[-1] for row in rows) else header
+            names = ["", *names] if any(row.cells[-1] for row in rows) else names
     else:
-        rows = kept[top:]
-        width = _usual_width(rows)
-        width -= not any(any(row.cells[width - 1 :]) for row in rows)  # a separator ends each row
-        header = [f"column {at + 1}" for at in range(width)]
-        notify(f"Line {first.line} is not a header: the columns are 'column 1', 'column 2', …")
+        rows = [first, *rows]
+        count = _usual_width(rows)
+        count -= not by_place and not any(any(row.cells[count - 1 :]) for row in rows)
+        names = [f"column {at + 1}" for at in range(count)]
     used = {first.line, *(row.line for row in rows)}
-    if passed := [record.line for record in records if record.line not in used]:
+    if passed := [record.line for record in filled if record.line not in used]:
         notify(f"Passed over titles, notes or totals in line {some(passed)}.")
-    _check_widths(rows, len(header))
-    return header, rows
+    _check_widths(rows, len(names))
+    if rows and len(filled) < len(records):
+        # A blank line is no row, unless a row has no separator to show for itself.
+        inside = (r for r in records if first.line < r.line < rows[-1].line and not any(r.cells))
+        rows = sorted(rows + [r for r in inside if len(r.cells) > 1 or len(names) == 1])
+    return as_frame(names, rows)
 
 
-def _is_header(cells: list[str], columns: list[Sequence[str]], expected: bool) -> bool:
-    """Each cell votes: a header's differ from those below them. A tie goes to what is expected."""
+def as_frame(header: Sequence[str], rows: Sequence[Record]) -> pd.DataFrame:
+    check_table(len(rows), max([len(header), *(len(row.cells) for row in rows)]))
+    columns = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
+    return named_columns(header, columns, [row.line for row in rows])
+
+
+def named_columns(
+    header: Sequence[str], columns: Sequence[Sequence[str]], lines: Sequence[int]
+) -> pd.DataFrame:
+    """Those that have a name or a cell."""
+    if not lines:
+        raise InputError("The table has no rows. Put some below its header, or give --no-header.")
+    kept = [(n, c) for n, c in zip_longest(header, columns) if n or any(c or ())]
+    names = [name or (f"column {at + 1}" if at else ROW_NAMES) for at, (name, _) in enumerate(kept)]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(
+            f"Several columns are named {some(repeated)}. Give each its own name or, if the first "
+            "row is data, --no-header."
+        )
+    cells = {name: column or "" for name, (_, column) in zip(names, kept, strict=True)}
+    return pd.DataFrame(cells, index=lines, dtype="str")
+
+
+def header_needed(first: Record) -> InputError:
+    return InputError(
+        f"Line {first.line} ({some(first.cells)}) could be a header or data. "
+        "Say which with --header or --no-header (header=)."
+    )
+
+
+def _is_header(first: Record, columns: list[Sequence[str]], expected: bool) -> bool:
+    """A header's cells are unlike those below them, and a row's are like them."""
+    cells = first.cells
+    pairs = list(zip(cells, [*columns, *[()] * len(cells)], strict=False))
     if _HEADER_WORDS.intersection(map(column_key, cells)):
         return True
-    pairs = list(zip(cells, [*columns, *[()] * len(cells)], strict=False))
     if expected and not cells[0] and all(pairs[0][1]) and len(set(cells)) == len(cells):
         return True  # the empty corner above row names
-    numbers = [(cell, below) for cell, below in pairs if is_number(cell)]
-    votes = sum(_vote(cell, below, expected) for cell, below in pairs if not is_number(cell))
-    if not _is_series(numbers):
-        votes -= len(numbers)
-    return votes > 0 or (votes == 0 and expected)
-
-
-def _heads_numbers(cells: list[str], columns: list[Sequence[str]]) -> bool:
-    """Whether the row is all different words, with numbers under some of them."""
-    words = [cell for cell in cells if cell]
-    if gaps_among(words) or any(map(is_number, words)) or len(set(words)) < len(words):
-        return False
-    return any(cell and is_numeric(below) for cell, below in zip(cells, columns, strict=False))
-
-
-def _vote(word: str, below: Sequence[str], expected: bool) -> int:
-    if word in gaps_among({word, *below}):
-        return 0
-    if word in below:
-        return -1
-    if is_numeric(below):
-        return 4
-    categories = bool(below) and 2 * len(set(below) - {""}) <= len(below)
-    return 2 if categories else int(expected)
-
-
-def _is_series(numbers: list[tuple[str, Sequence[str]]]) -> bool:
-    """Whether numbers could head their columns, as 0, 1, 2 or years or wavelengths do."""
-    if not all(is_plain(cell) for cell, _ in numbers):
-        return False
-    steps = [after - before for before, after in pairwise(float(cell) for cell, _ in numbers)]
-    if len(steps) > 1 and set(steps) == {1}:
+    numbers = [cell for cell in cells if is_number(cell)]
+    recur = any(cell in below for cell, below in pairs if is_number(cell))
+    series = _is_series(numbers) and (len(numbers) > 2 or not recur)
+    signs = [_sign(cell, below, series) for cell, below in pairs if cell]
+    unlike, like = signs.count(1), signs.count(-1)
+    if unlike > like or (series and not like and expected):
         return True
-    rising = bool(steps) and min(steps) > 0 and not any(cell in below for cell, below in numbers)
-    return rising and (len(steps) > 4 or all(cell.isdigit() for cell, _ in numbers))
+    if (like > 2 * unlike and 2 * like + 1 >= len(signs)) or not expected:
+        return False
+    if numbers or like > unlike:
+        raise header_needed(first)
+    return True
 
 
-def _without_comments(records: list[Record]) -> list[Record]:
-    """A header or a name may start with # too, but then its row is as wide as the others."""
-    width = max(_usual_width(records), 2)
-    kept = [r for r in records if len(r.cells) >= width or not r.cells[0].startswith(_COMMENTS)]
-    return kept or records
+def _sign(cell: str, below: Sequence[str], series: bool) -> int:
+    """1 if the cell speaks for a header, -1 if for data, and 0 if it could be either."""
+    values, kind = set(below) - {""}, kind_of(below)
+    if is_number(cell):
+        if values and (kind != "number" or (values <= {"0", "1"} and cell not in {"0", "1"})):
+            return -1 if cell in values else 1
+        return 0 if series or (cell.isdigit() and cell not in values) else -1
+    if cell in values or (kind == "date" and parse_date(cell)):
+        return 0 if values <= {"x", "X"} else -1  # x may head a column of crosses
+    if cell in gaps_among({cell, *values}):
+        return 0
+    return int(kind != "text" or (bool(values) and 2 * len(values) <= len(below)))
+
+
+def _is_series(numbers: list[str]) -> bool:
+    """Whether numbers rise evenly, as 0, 1, 2 or years or wavelengths that head columns do."""
+    if len(numbers) < 2 or not all(map(is_plain, numbers)):
+        return False
+    steps = [after - before for before, after in pairwise(map(float, numbers))]
+    whole = all(map(str.isdigit, numbers))
+    return min(steps) > 0 and (len(steps) > 4 or (whole and len(set(steps)) == 1))
+
+
+def _heads(records: list[Record], at: int) -> bool:
+    """Whether the row is all different words, each of them new to its column."""
+    words = [cell for cell in records[at].cells if cell]
+    if gaps_among(words) or len(set(words)) < len(words):
+        return False
+    numbers = [word for word in words if is_number(word)]
+    series = len(numbers) > 2 and _is_series(numbers)
+    pairs = zip(records[at].cells, _columns(records[at + 1 :]), strict=False)
+    signs = {_sign(cell, below, series) for cell, below in pairs if cell}
+    return -1 not in signs and (series or not numbers)
 
 
 def _without_margin(records: list[Record]) -> list[Record]:
+    if any(record.cells[0] for record in records):
+        return records
     left = min(next(at for at, cell in enumerate(r.cells) if cell) for r in records)
-    return [Record(line, cells[left:]) for line, cells in records] if left else records
+    return [Record(line, cells[left:]) for line, cells in records]
 
 
-def _first_full_row(records: list[Record]) -> int:
-    """How many titles, notes and group headings come before the header."""
+def _top(records: list[Record], headed: bool) -> int:
+    """How many titles, notes and group headings come before the table."""
+    if not headed:  # an unfilled row is data there, so a title is a line without separators
+        width = min(_usual_width(records), 2)
+        return next((at for at, record in enumerate(records) if len(record.cells) >= width), 0)
     # The corner above the row names counts, filled or not.
     filled = [1 + sum(map(bool, record.cells[1:])) for record in records]
     full = min(max(filled), _usual_width(records))
     top = next(at for at, count in enumerate(filled) if 2 * count > full)
-    for at in range(top + 1, min(top + 10, len(records))):
-        if filled[at] > filled[top] and _heads_numbers(
-            records[at].cells, _columns(records[at + 1 :])
-        ):
-            return at
-    return top
+    for at in range(top + 1, min(top + _MOST_HEADINGS, len(records) - 1)):
+        if filled[at] > max(filled[:at]) and _heads(records, at):
+            below = zip(records[at].cells, _columns(records[at + 1 :]), strict=False)
+            if any(cell and kind_of(column) != "text" for cell, column in below):
+                return at
+    titles = all(filled[at] == 1 and not is_number(records[at].cells[0]) for at in range(top))
+    return top if titles or _heads(records, top) else 0
 
 
 def _without_units(rows: list[Record]) -> list[Record]:
-    """Drop a first row that has something other than a number above numbers, and nothing else."""
-    if len(rows) < 3:
-        return rows
-    pairs = list(zip(rows[0].cells, map(is_numeric, _columns(rows[1:])), strict=False))
-    units = [cell for cell, numeric in pairs if numeric]
-    is_units = (
-        any(units)
-        and not any(map(is_number, units))
-        and not gaps_among(set(units) - {""})
-        and all(cell in {"", "-"} for cell, numeric in pairs if not numeric)
-        and not {cell.lower() for cell in units} & {"x", "yes", "no", "true", "false"}
-    )
-    return rows[1:] if is_units else rows
-
-
-def _without_totals(rows: list[Record]) -> list[Record]:
-    """Drop a last row that is called Total and holds the sum of a column."""
-    if len(rows) < 3 or not any(map(_TOTAL.fullmatch, rows[-1].cells)):
-        return rows
-    for *cells, last in zip_longest(*(row.cells for row in rows), fillvalue=""):
-        if (total := _amount(last)) not in {0, 1} and isclose(
-            total, sum(map(_amount, cells)), rel_tol=0.01
-        ):
-            return rows[:-1]
+    """Drop a first row that has units of measurement above numbers, and nothing else."""
+    pairs = zip(rows[0].cells, _columns(rows[1:]), strict=False) if len(rows) > 1 else ()
+    units = [(cell, below) for cell, below in pairs if cell not in {"", "-"}]
+    if units and all(_UNIT.fullmatch(cell) and kind_of(below) != "text" for cell, below in units):
+        return rows[1:]
     return rows
 
 
-def _amount(cell: str) -> float:
-    number = parse_number(cell)
-    return float(next(iter(number.readings.values()))) if number else float(cell.lower() == "x")
+def _without_totals(rows: list[Record]) -> list[Record]:
+    """Drop a last row that is called Total, and has nothing else but its columns' sums."""
+    if len(rows) < 3 or sum(map(bool, map(_TOTAL.fullmatch, rows[-1].cells))) != 1:
+        return rows
+    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
+    sums = [
+        (last, _is_sum(last, cells))
+        for *cells, last in columns
+        if last not in {"", "-"} and not _TOTAL.fullmatch(last)
+    ]
+    # 0 and 1 are crosses as well as sums.
+    if not any(adds_up and last not in {"0", "1"} for last, adds_up in sums):
+        return rows
+    if all(adds_up for _, adds_up in sums):
+        return rows[:-1]
+    if all(is_number(last) for last, _ in sums):
+        raise InputError(
+            f"Line {rows[-1].line} is called a total, but only some of its numbers are sums. "
+            "Delete it or, if it is data, rename it."
+        )
+    return rows
+
+
+def _is_sum(total: str, cells: list[str]) -> bool:
+    """To within 1%, since the cells may be shown rounded."""
+
+    def amount(cell: str, mark: str) -> float:
+        number = parse_number(cell)
+        return float(number.readings.get(mark, "nan")) if number else float(cell.lower() == "x")
+
+    return is_number(total) and any(
+        isclose(amount(total, mark), sum(amount(cell, mark) for cell in cells), rel_tol=0.01)
+        for mark in ".,"
+    )
 
 
 def _check_widths(rows: list[Record], width: int) -> None:

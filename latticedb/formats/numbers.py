@@ -20,6 +20,7 @@ _DIGITS = {
     mark: re.compile(rf"-?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|(?=.\d))(?:[{mark}]\d*)?")
     for mark, group in (".,", ",.")
 }
+_DOUBTFUL = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
 _LONGEST = 60
 
 
@@ -42,6 +43,11 @@ def is_number(cell: str) -> bool:
     return is_plain(cell) or parse_number(cell) is not None
 
 
+def is_doubtful(cell: str) -> bool:
+    """Whether the cell is a number such as 1.234, whose value depends on the decimal mark."""
+    return _DOUBTFUL.fullmatch(cell) is not None and is_number(cell)
+
+
 def parse_number(cell: str) -> Number | None:
     if usual := _DECIMAL.fullmatch(cell):
         return Number({usual[1]: cell.replace(",", ".")}, "")
@@ -61,7 +67,7 @@ def parse_number(cell: str) -> Number | None:
     whole = {mark: digits + (parts["exponent"] or "") for mark, digits in readings.items()}
     if not whole or not all(map(is_plain, whole.values())):
         return None
-    return Number(whole, parts["currency"] + (parts["unit"] or ""))
+    return Number(whole, parts["currency"] + (parts["unit"] or "").replace("L", "l"))
 
 
 def as_share(percentage: str) -> str:

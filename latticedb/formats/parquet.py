@@ -63,6 +63,8 @@ def _series(column: "ChunkedArray", described: dict[str, Any]) -> pd.Series:
     from arro3.core import DataType
 
     values = column.to_pylist()
+    if described.get("pandas_type") == "categorical":
+        return pd.Series(values, dtype=object).astype("category")
     if DataType.is_float32(column.type):
         return pd.Series(values, dtype="float32")
     if DataType.is_float16(column.type):

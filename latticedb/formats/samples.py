@@ -1,15 +1,18 @@
 """Rows or images as the user gave them, each with a name and perhaps a class."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import TypeAlias, TypeVar
-
-import pandas as pd
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from latticedb.arrays import Bools, Grey
 from latticedb.formats.values import Notation
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 T = TypeVar("T")
 
@@ -28,6 +31,9 @@ class Rows:
     """The column that `names` came from; None where the rows are numbered from 1."""
     label_column: str | None = None
     notation: Notation = field(default_factory=Notation)
+    """How `frame` was written in its source."""
+    cells: pd.DataFrame | None = None
+    """Of queries: every column as it was written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,8 @@ Samples: TypeAlias = Rows | Pictures
 def subset(samples: Samples, kept: Bools | slice) -> Samples:
     names, labels = _kept(samples.names, kept), _kept(samples.labels, kept)
     if isinstance(samples, Rows):
-        return replace(samples, names=names, labels=labels, frame=samples.frame.iloc[kept])
+        frame, cells = (None if f is None else f.iloc[kept] for f in (samples.frame, samples.cells))
+        return replace(samples, names=names, labels=labels, frame=frame, cells=cells)
     return Pictures(names, labels, _kept(samples.images, kept))
 
 

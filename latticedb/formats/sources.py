@@ -2,76 +2,76 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from latticedb.errors import InputError
-from latticedb.formats.columns import find_column, id_columns, named_id, named_label, require_column
+from latticedb.formats.columns import (
+    NO_ID,
+    find_column,
+    id_columns,
+    named_id,
+    named_label,
+    refuse_counter,
+    require_column,
+)
 from latticedb.formats.disk import naming
 from latticedb.formats.images import IMAGE_SUFFIXES, image_files, is_image, labelled_pictures
 from latticedb.formats.names import clean_text, column_key, unique_names
 from latticedb.formats.numbers import not_plain
 from latticedb.formats.samples import Pictures, Rows, Samples
 from latticedb.formats.tables import TableSource, TextTable, open_table
-from latticedb.formats.values import Notation, gaps_among
+from latticedb.formats.values import Notation, classless
 from latticedb.messages import Notify, quoted, some, to_stderr
+from latticedb.options import TableOptions
 
+_DEFAULTS = TableOptions()
 _TYPESET = str.maketrans("‘’“”–—", "''\"\"--")
 
 
 def read_labelled(
     source: TableSource,
+    options: TableOptions = _DEFAULTS,
     *,
-    label: str | None = None,
-    id: str | None = None,
-    ignore: Sequence[str] = (),
     class_name: str | None = None,
-    features: Collection[str] = (),
     like: Notation | None = None,
+    classes: Collection[str] = (),
     notify: Notify = to_stderr,
 ) -> Samples:
     """Examples from a table, an image or a folder. `class_name` gives them all one class.
 
-    For a classifier that exists, pass its columns as `features`: none of them is then taken for an
-    id or the class, and a table without the `id` column has its rows numbered.
+    For a classifier that exists, pass its notation and its `classes`. None of its columns is then
+    taken for an id or the class, and a table without the id column has its rows numbered.
     """
     if class_name is not None and not (class_name := clean_text(class_name)):
         raise InputError("The class has no name. Give it one.")
     if path := _pictures_at(source):
-        if label or id or ignore:
+        if options.label or options.id or options.ignore:
             raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
         return labelled_pictures(path, class_name, notify)
-    with open_table(source, notify, like) as table:
-        return _labelled_rows(
-            table,
-            label=label,
-            id=id,
-            ignore=ignore,
-            class_name=class_name,
-            features=features,
-            notify=notify,
-        )
+    with open_table(source, options, notify, like.columns if like else ()) as table:
+        return _labelled_rows(table, class_name, like, classes)
 
 
 def read_queries(
     source: TableSource,
+    options: TableOptions = _DEFAULTS,
     *,
-    id: str | None = None,
     like: Notation | None = None,
     notify: Notify = to_stderr,
 ) -> Samples:
-    """Images named by their paths, or rows named by the column `id` where the table has it."""
+    """Images named by their paths, or rows named by the id column where the table has it."""
     if path := _pictures_at(source):
         files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
         # As the user typed them, which a Path does not keep: ./a.png is not a.png to a script.
         typed = str(source).rstrip(os.sep)
         names = (os.sep.join([typed, *file.relative_to(path).parts]) for file in files)  # noqa: PTH118
         return Pictures(tuple(names), (None,) * len(files), files)
-    with open_table(source, notify, like) as table:
-        return _query_rows(table, id, notify)
+    with open_table(source, options, notify, like.columns if like else ()) as table:
+        return _query_rows(table, like)
 
 
 def _pictures_at(source: TableSource) -> Path | None:
@@ -83,52 +83,67 @@ def _pictures_at(source: TableSource) -> Path | None:
 
 
 def _labelled_rows(
-    table: TextTable,
-    *,
-    label: str | None,
-    id: str | None,
-    ignore: Sequence[str],
-    class_name: str | None,
-    features: Collection[str],
-    notify: Notify,
+    table: TextTable, class_name: str | None, like: Notation | None, classes: Collection[str]
 ) -> Rows:
+    label, id, ignore, notify = (
+        table.options.label,
+        table.options.id,
+        table.options.ignore,
+        table.notify,
+    )
     if both := {id, label}.intersection(ignore):
         raise InputError(f"Column {some([*both])} is both used and ignored. Drop one option.")
     cells = table.cells.drop(columns=[require_column(table.cells.columns, n) for n in ignore])
-    known = {name for feature in features if (name := find_column(cells.columns, feature))}
+    numbered = id == NO_ID and id not in cells
     if id is not None:
-        id = (find_column if features else require_column)(cells.columns, id)
-    free = [name for name in cells if name != id and name not in known]
+        id = (find_column if like or numbered else require_column)(cells.columns, id)
+    free = [name for name in _unknown(cells, like) if name != id]
     if class_name is None:
         label = _label_column(cells[free], label, notify)
-        labels = _labels(cells[label], notify)
+        labels = _labels(cells[label], classes, label in table.declared.categories, notify)
     else:
         label = find_column(free, label) if label else named_label(free)
         labels = pd.Series(class_name, cells.index)
     # Rows are numbered before any is left out, so that a number finds its row in the file.
     numbers = pd.Series(range(1, len(cells) + 1), cells.index).astype("str")[labels.index]
-    cells = cells.loc[labels.index]
-    ids = id_columns(cells[[name for name in free if name != label]])
+    others = cells[[name for name in free if name != label]]
+    ids = [] if numbered else id_columns(others[others.ne("").any(axis=1)])
     if ids:
         notify(f"Not learning from what only tells rows apart: column {some(ids)}.")
-    id = id or next(iter(ids), None)
+    elif not (id or like or numbered):
+        refuse_counter(others)
+    id, cells = id or next(iter(ids), None), cells.loc[labels.index]
     names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
     if not (columns := [name for name in cells if name not in {label, id, *ids}]):
-        raise InputError("It has no column to learn from, besides the class and the id. Add some.")
-    frame = replace(table, cells=cells).values(columns, notify).reset_index(drop=True)
-    for _, column in frame.items():
-        _mention_twins(column, notify)
-    named = unique_names(names.tolist(), notify)
-    return Rows(named, tuple(labels), frame, id, label, Notation.of(frame))
+        raise InputError(
+            f"It has no column to learn from, besides the class and the id. Add some, or give "
+            f"--id {NO_ID}."
+        )
+    table = replace(table, cells=cells)
+    notation = table.notation(columns, like)
+    frame = table.read(notation).reset_index(drop=True)
+    for name, column in frame.items():
+        if notation.columns[name].kind == "text":
+            _mention_twins(column, notify)
+    return Rows(unique_names(names.tolist(), notify), tuple(labels), frame, id, label, notation)
 
 
-def _query_rows(table: TextTable, id: str | None, notify: Notify) -> Rows:
-    cells = table.cells
-    id = (find_column(cells.columns, id) if id else None) or named_id(cells.columns)
+def _query_rows(table: TextTable, like: Notation | None) -> Rows:
+    cells, id = table.cells, table.options.id
+    id = (find_column(cells.columns, id) if id else None) or named_id(_unknown(cells, like))
     given = cells[id].tolist() if id else [""] * len(cells)
     names = tuple(name or str(number) for number, name in enumerate(given, 1))
-    frame = table.values([name for name in cells if name != id], notify)
-    return Rows(names, (None,) * len(names), frame.reset_index(drop=True), id)
+    notation = table.notation([name for name in cells if name != id], like)
+    frame = table.read(notation).reset_index(drop=True)
+    return Rows(
+        names, (None,) * len(names), frame, id, None, notation, cells.reset_index(drop=True)
+    )
+
+
+def _unknown(cells: pd.DataFrame, like: Notation | None) -> list[str]:
+    """The columns that the classifier does not learn from."""
+    known = {find_column(cells.columns, name) for name in (like.columns if like else ())}
+    return [name for name in cells if name not in known]
 
 
 def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> str:
@@ -146,9 +161,11 @@ def _label_column(cells: pd.DataFrame, wanted: str | None, notify: Notify) -> st
     return label
 
 
-def _labels(column: pd.Series, notify: Notify) -> pd.Series:
+def _labels(
+    column: pd.Series, classes: Collection[str], declared: bool, notify: Notify
+) -> pd.Series:
     """The class of each row that has one."""
-    missing = column.isin(gaps_among(column.unique().tolist()))
+    missing = column.isin(classless(column.unique().tolist(), classes, declared))
     if missing.all():
         raise InputError(
             f"Column {quoted(column.name)} names no class. Choose one with --label (label=)."

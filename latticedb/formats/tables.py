@@ -1,35 +1,48 @@
 """Tables of text cells, from every format that holds one."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import pandas as pd
 
 from latticedb.errors import InputError
+from latticedb.formats.arff import read_arff
+from latticedb.formats.columns import find_column
 from latticedb.formats.delimited import read_delimited
 from latticedb.formats.disk import naming, read_text
-from latticedb.formats.grid import Grid, Record, cell_text, find_table
-from latticedb.formats.limits import check_table
+from latticedb.formats.frames import frame_cells
+from latticedb.formats.grid import Declared, Grid, find_table
+from latticedb.formats.numbers import is_doubtful
 from latticedb.formats.parquet import read_parquet
-from latticedb.formats.values import Notation, plain_values
+from latticedb.formats.values import (
+    ColumnNotation,
+    Notation,
+    assumed_mark,
+    changeable,
+    date_order,
+    declared_notation,
+    evident_marks,
+    mark_needed,
+    notation_of,
+)
 from latticedb.formats.workbook import read_workbook
 from latticedb.messages import Notify, quoted, to_stderr
+from latticedb.options import TableOptions, table_options
 
 TableSource: TypeAlias = Path | str | pd.DataFrame
 
 _HEADERLESS = {".data", ".test"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_PARQUET = {".parquet", ".pq"}
 _NOT_TABLES = {
-    *(".json", ".jsonl", ".xml", ".graphml", ".html", ".docx"),
-    *(".zip", ".gz", ".cxt", ".ctx", ".cex"),
+    *(".json", ".jsonl", ".xml", ".graphml", ".html", ".docx", ".yaml", ".yml", ".zip", ".gz"),
+    *(".cxt", ".ctx", ".cex", ".slf"),
+    # Contexts of Colibri, ConExp, Galicia, Anaconda and ToscanaJ.
+    *(".con", ".oal", ".rcf", ".rcft", ".ibm", ".csc", ".csx"),
 }
-_ARFF_TYPE = re.compile(
-    r"""^[ \t]*@attribute[ \t]+('.*?'|".*?"|[^\s{]+)[ \t]+(?:numeric|real|integer|date)\b.*""",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,98 +50,166 @@ class TextTable:
     """`cells` are indexed by line and stand as written, which is how names must be taken."""
 
     cells: pd.DataFrame
-    decimal: str | None
-    like: Notation
+    declared: Declared
+    options: TableOptions
+    notify: Notify
 
-    def values(self, columns: list[str], notify: Notify) -> pd.DataFrame:
-        """These columns with gaps as NA and numbers in plain digits."""
-        return plain_values(self.cells[columns], self.decimal, self.like, notify)
+    def notation(
+        self, columns: Sequence[str], like: Notation | None = None, dates: bool = True
+    ) -> Notation:
+        """How these columns are written: as in `like`, an earlier table's, or as they show."""
+        if like is not None:
+            return self._kept_to(like, columns)
+        values = {name: self._values(name) for name in columns}
+        found = {
+            name: declared_notation(own)
+            if name in self.declared.categories
+            else notation_of(own, dates)
+            for name, own in values.items()
+        }
+        numbers = {name: values[name] for name in columns if found[name].kind == "number"}
+        marks = {name: evident_marks(own) for name, own in numbers.items()}
+        shared = set().union(*marks.values())
+        for name in columns:
+            if name in numbers:
+                written = numbers[name].difference(self.declared.exact)
+                sure = [min(evidence) for evidence in (marks[name], shared) if len(evidence) == 1]
+                mark = self.options.decimal or next(iter(sure), None)
+                mark = mark or assumed_mark(name, written, self.declared.usual_mark)
+                found[name] = replace(found[name], decimal=mark)
+            elif found[name].kind == "date":
+                order = self.options.date_order or date_order(name, values[name])
+                found[name] = replace(found[name], date_order=order)
+        return Notation(found)
+
+    def read(self, notation: Notation) -> pd.DataFrame:
+        """The notation's columns with gaps as NA, numbers in plain digits and dates in ISO form."""
+        columns = {}
+        for name, own in notation.columns.items():
+            changes = {
+                cell: own.read(name, cell)
+                for cell in changeable(own, self._values(name))
+                if cell not in self.declared.exact
+            }
+            if own.kind == "number" and not self.options.decimal:
+                if doubtful := min(filter(is_doubtful, changes), default=None):
+                    self.notify(
+                        f"In column {quoted(name)}, read {quoted(doubtful)} as {changes[doubtful]}."
+                    )
+            column = self.cells[name]
+            if any(cell != value for cell, value in changes.items()):
+                cells = column.tolist()
+                column = pd.Series(list(map(changes.get, cells, cells)), column.index, "str")
+            columns[name] = (
+                column.astype("category") if name in self.declared.categories else column
+            )
+        return pd.DataFrame(columns, index=self.cells.index, columns=list(notation.columns))
+
+    def _values(self, name: str) -> set[str]:
+        return set(self.cells[name].unique().tolist())
+
+    def _kept_to(self, like: Notation, columns: Sequence[str]) -> Notation:
+        """Columns that the earlier table did not have are not interpreted."""
+        found = dict.fromkeys(columns, ColumnNotation())
+        for known, own in like.columns.items():
+            name = find_column(found, known)
+            if name is not None and (name == known or name not in like.columns):
+                found[name] = replace(
+                    own,
+                    decimal=self.options.decimal or own.decimal,
+                    date_order=self.options.date_order or own.date_order,
+                )
+        usual = self.declared.usual_mark
+        if usual and not self.options.decimal:
+            # A file that is evidently of the other locale must not have 1.200 read in ours.
+            others = [
+                n for n, own in found.items() if own.kind == "number" and own.decimal != usual
+            ]
+            values = {name: self._values(name) for name in others}
+            evident = any(usual in evident_marks(own) for own in values.values())
+            for name, own in values.items():
+                for cell in sorted(filter(is_doubtful, own)):
+                    if evident or (usual == "," and "," in cell):
+                        raise mark_needed(name, cell)
+        return Notation(found)
 
 
-def read_table(source: TableSource, notify: Notify = to_stderr) -> pd.DataFrame:
+def read_table(
+    source: TableSource,
+    notify: Notify = to_stderr,
+    *,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
     """Read a table as text cells, as the commands do.
 
     Args:
         source: A DataFrame, or the path of a workbook, an ARFF or Parquet file, or delimited text.
             The extension names the format.
         notify: Called with a line for each thing that was assumed or passed over.
+        header: Whether the first row names the columns. By default its cells decide.
+        decimal: The decimal mark, for numbers such as `1.234` that could have either.
+        encoding: Of a text file, such as `windows-1250`. By default it is detected.
 
     Returns:
         Rows × columns of dtype `str`, indexed from 0. Gaps are NA, decimal commas become points,
-        and `01` stays `01`.
+        and dates and `01` stay as written.
 
     Raises:
         InputError: The file is missing, damaged, ambiguous or past a limit.
     """
-    with open_table(source, notify) as table:
-        return table.values(list(table.cells), notify).reset_index(drop=True)
+    with open_table(source, table_options(locals()), notify) as table:
+        frame = table.read(table.notation(list(table.cells), dates=False))
+        return frame.astype("str").reset_index(drop=True)
 
 
 @contextmanager
 def open_table(
-    source: TableSource, notify: Notify, like: Notation | None = None
+    source: TableSource, options: TableOptions, notify: Notify, known: Collection[str] = ()
 ) -> Iterator[TextTable]:
-    """Whatever goes wrong with the table, here or in the block, is told under its name."""
-    with naming("DataFrame" if isinstance(source, pd.DataFrame) else source):
-        if isinstance(source, pd.DataFrame):
-            grid, expect_header = _frame_grid(source), True
-        else:
-            grid = _file_grid(Path(source), notify)
-            expect_header = Path(source).suffix.lower() not in _HEADERLESS
-        yield TextTable(find_table(grid, expect_header, notify), grid.decimal, like or Notation())
+    """Whatever goes wrong with the table, here or in the block, is told under its name.
+
+    `known` are the columns of the lattice that the table is for.
+    """
+    with naming(source_name(source)):
+        yield text_table(source, load(source, options, notify), options, notify, known)
 
 
-def _file_grid(path: Path, notify: Notify) -> Grid:
+def source_name(source: TableSource) -> Path | str:
+    return "DataFrame" if isinstance(source, pd.DataFrame) else source
+
+
+def load(source: TableSource, options: TableOptions, notify: Notify) -> Grid | pd.DataFrame | str:
+    """A file's bare cells, a frame, or ARFF's text. Call it inside `naming`."""
+    if isinstance(source, pd.DataFrame):
+        return source
+    path = Path(source)
     suffix = path.suffix.lower()
     if suffix in _NOT_TABLES:
-        message = f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet."
+        message = f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet"
         if suffix == ".json":
-            message += " `latticedb import` reads an export."
-        raise InputError(message)
-    if suffix in {".xlsx", ".xlsm", ".xls", ".ods"}:
+            raise InputError(f"{message}. `latticedb import` reads an export.")
+        raise InputError(f"{message} or, to build from a context, .cxt, .cex, .slf or .dat.")
+    if suffix in _WORKBOOKS:
         return read_workbook(path, notify)
-    if suffix in {".parquet", ".pq"}:
-        return _frame_grid(read_parquet(path))
-    if suffix == ".arff":
-        return _arff_grid(path, notify)
-    return read_delimited(path, notify)
+    if suffix in _PARQUET:
+        return read_parquet(path)
+    text = read_text(path, notify, options.encoding)
+    return text if suffix == ".arff" else read_delimited(text, suffix, options.shape)
 
 
-def _frame_grid(frame: pd.DataFrame) -> Grid:
-    """An index that says more than 0, 1, 2 … comes first, as it would in the frame's CSV file."""
-    check_table(*frame.shape)
-    header = [cell_text(name) for name in frame.columns]
-    columns = [_texts(column) for _, column in frame.items()]
-    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
-        for level, name in reversed(list(enumerate(map(cell_text, frame.index.names)))):
-            if name not in header:  # else it was set with drop=False
-                header.insert(0, name)
-                columns.insert(0, _texts(pd.Series(frame.index.get_level_values(level))))
-    rows = enumerate(zip(*columns, strict=True), 1)
-    return Grid([Record(line, list(cells)) for line, cells in rows], header, ".")
-
-
-def _texts(column: pd.Series) -> list[str]:
-    if column.dtype.kind == "f" and column.dtype.itemsize < 8:
-        column = column.astype("str").astype(float)  # 5.1, not 5.099999904632568
-    return list(map(cell_text, column.astype(object).where(column.notna(), None).tolist()))
-
-
-def _arff_grid(path: Path, notify: Notify) -> Grid:
-    """Weka's format, dense or sparse."""
-    import arff
-
-    # Cells stay as they were written. The library would round integers, and knows no dates.
-    text = _ARFF_TYPE.sub(r"@attribute \1 string", read_text(path, notify))
-    text = re.sub(r"(?m)^[ \t]*(@\w+)[ \t]+", r"\1 ", text)
-    try:
-        content = arff.loads(text, return_type=arff.DENSE_GEN)
-        header = [cell_text(name) for name, _ in content["attributes"]]
-        check_table(text.count("\n") - len(header), len(header))
-        rows = [list(map(cell_text, row)) for row in content["data"]]
-    except InputError:
-        raise
-    except (arff.ArffException, ValueError, LookupError) as error:
-        raise InputError(f"It is not valid ARFF: {quoted(str(error))}. Save it again.") from error
-    lines = [n for n, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in "%"]
-    return Grid(list(map(Record, lines[len(lines) - len(rows) :], rows)), header, ".")
+def text_table(
+    source: TableSource,
+    loaded: Grid | pd.DataFrame | str,
+    options: TableOptions,
+    notify: Notify,
+    known: Collection[str] = (),
+) -> TextTable:
+    if isinstance(loaded, str):
+        return TextTable(*read_arff(loaded, notify), options, notify)
+    if isinstance(loaded, pd.DataFrame):
+        return TextTable(*frame_cells(loaded), options, notify)
+    expected = Path(source).suffix.lower() not in _HEADERLESS
+    cells = find_table(loaded.records, options.header, expected, known, notify)
+    return TextTable(cells, loaded.declared, options, notify)

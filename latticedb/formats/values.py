@@ -1,152 +1,217 @@
-"""One spelling for each value of a table: gaps, numbers and truth values."""
+"""What a table's cells mean: gaps, numbers, dates and words.
+
+A column's notation is settled once, on the first table. After that a cell is read by the notation
+alone, so its meaning never depends on the other rows.
+"""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-
-import pandas as pd
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Literal
 
 from latticedb.errors import InputError
+from latticedb.formats.dates import parse_date
 from latticedb.formats.names import column_key
-from latticedb.formats.numbers import Number, as_share, is_number, not_plain, parse_number
-from latticedb.messages import Notify, quoted
+from latticedb.formats.numbers import (
+    as_share,
+    is_doubtful,
+    is_number,
+    is_plain,
+    not_plain,
+    parse_number,
+)
+from latticedb.messages import quoted
 
 _GAP = re.compile(r"\??|NA|[nN]/[aA]|NaN|nan|NULL|null|<NA>|#(?:N/A|[A-Z/0]{3,6}[!?])")
 # Among words these are values: a wind of "none", a blood group's "-".
 _GAPS_AMONG_NUMBERS = {"-", "--", "–", "—", ".", "na", "n.a.", "nan", "none", "null", "missing"}
-_SAMPLE = 1000
 _CODE = re.compile("[A-Z]{2,5}")
 _PERCENT_HEADER = re.compile("%|pct|percent", re.IGNORECASE)
+_SIGNS = "$€£¥%"
+_ENOUGH_EVIDENCE = 200
+"""Numbers of a column that are looked at for its decimal mark, so that more take no longer."""
+
+
+@dataclass(frozen=True)
+class ColumnNotation:
+    """How one column is written."""
+
+    kind: Literal["text", "number", "date", "literal"] = "text"
+    """In a `literal` column only an empty cell is a gap."""
+    words: tuple[str, ...] = ()
+    """Values that would be gaps elsewhere, as `NA` beside `EU`."""
+    decimal: str = "."
+    unit: str = ""
+    date_order: str | None = None
+
+    def is_gap(self, cell: str) -> bool:
+        if self.kind == "literal" or cell in self.words:
+            return not cell
+        vague = self.kind != "text" and cell.lower() in _GAPS_AMONG_NUMBERS
+        return vague or _GAP.fullmatch(cell) is not None
+
+    def read(self, name: str, cell: str) -> str | None:
+        """None for a gap, plain digits or an ISO date. What is none of these stays as it is."""
+        if self.is_gap(cell):
+            return None
+        if self.kind == "number":
+            return self._number(name, cell)
+        if self.kind == "date":
+            readings = parse_date(cell)
+            if self.date_order is None and len(set(readings.values())) == 1:
+                return readings.popitem()[1]
+            return readings.get(self.date_order or "", cell)
+        return cell.lower() if cell.lower() in {"true", "false"} else cell
+
+    def _number(self, name: str, cell: str) -> str:
+        if (number := parse_number(cell)) is None:
+            return cell
+        if number.unit not in {"", self.unit}:
+            if self.unit:
+                raise InputError(
+                    f"Column {quoted(name)} is in {number.unit}, and the lattice has it in "
+                    f"{self.unit}. Convert it."
+                )
+            if number.unit not in _SIGNS and number.unit not in re.split(r"[^\w°]|_", name):
+                return cell  # nothing says that the bare numbers were in this unit
+        digits = number.readings.get(self.decimal) or next(iter(number.readings.values()))
+        # A spreadsheet shows 0.12 as 12%, and saves the one in a workbook and the other in CSV.
+        share = number.unit == "%" and not _PERCENT_HEADER.search(name)
+        return as_share(digits) if share else digits
 
 
 @dataclass(frozen=True)
 class Notation:
-    """What a table's plain numbers no longer show, and later tables of its kind must keep to."""
+    """How a table is written, which later tables of its kind must keep to."""
 
+    columns: dict[str, ColumnNotation] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    """By `column_key`."""
+    """By `column_key`. Format 1 stored these and `decimal_comma`, and no `columns`."""
     decimal_comma: bool = False
 
-    @classmethod
-    def of(cls, values: pd.DataFrame) -> "Notation":
-        """Of a frame that `plain_values` gave."""
-        found: Notation = values.attrs.get("notation", cls())
-        return found
+    def completed(self, categories: Mapping[str, Collection[str] | None]) -> "Notation":
+        """With every one of these columns, given each one's categories, or None for numbers."""
+        columns = {}
+        for name, known in categories.items():
+            if name in self.columns:
+                columns[name] = self.columns[name]
+                continue
+            own = ColumnNotation("number") if known is None else notation_of(known, dates=False)
+            columns[name] = replace(
+                own,
+                words=tuple(filter(_GAP.fullmatch, known or ())),
+                decimal="," if self.decimal_comma else ".",
+                unit=self.units.get(column_key(name), ""),
+            )
+        return replace(self, columns=columns)
 
 
 def gaps_among(values: Collection[str]) -> set[str]:
     """Those of a column's values that stand for a missing one."""
-    gaps = {value for value in values if _GAP.fullmatch(value)}
+    others = not_plain(values)
+    gaps = set(filter(_GAP.fullmatch, others))
     rest = set(values) - gaps
     if rest and all(map(_CODE.fullmatch, rest)):
         return gaps - {"NA"}  # beside EU and APAC, it is North America
-    vague = {value for value in rest if value.lower() in _GAPS_AMONG_NUMBERS}
-    return gaps | vague if vague and _mostly_numbers(rest - vague) else gaps
+    vague = {value for value in others - gaps if value.lower() in _GAPS_AMONG_NUMBERS}
+    return gaps | vague if vague and _kind(rest - vague) != "text" else gaps
 
 
-def is_numeric(values: Iterable[str]) -> bool:
-    """Whether most of a column's different values, gaps aside, are numbers."""
+def classless(values: Collection[str], known: Collection[str], declared: bool) -> set[str]:
+    """Those of a class column's values that name no class. The `known` classes settle it, if any."""
+    if declared:
+        return {"", "?"}.difference(known)
+    if known:
+        notation = ColumnNotation("text" if kind_of(known) == "text" else "number")
+        gaps = set(filter(notation.is_gap, values)).difference(known)
+    else:
+        gaps = gaps_among(values)
+    return {gap for gap in gaps if gap.lower() != "none"}  # beside 1, 2 and 3 it is a grade
+
+
+def kind_of(values: Iterable[str]) -> Literal["text", "number", "date"]:
+    """What most of a column's different values are, gaps aside."""
     distinct = set(values)
-    return _mostly_numbers(distinct - gaps_among(distinct))
+    return _kind(distinct - gaps_among(distinct))
 
 
-def plain_values(
-    cells: pd.DataFrame, decimal: str | None, like: Notation, notify: Notify
-) -> pd.DataFrame:
-    """The cells with gaps as NA, numbers in plain digits, and `true` and `false` in lower case.
-
-    A number such as 1,234 takes its decimal mark from the unambiguous numbers of its column, else
-    from those of the table, else from `decimal`. `like` is that of an earlier table of this kind.
-    """
-    mark = _table_mark(cells) or ("," if like.decimal_comma and decimal == "," else None)
-    columns, units = {}, {}
-    for name, column in cells.items():
-        values = column.tolist()
-        changes, unit = _changes(name, set(values), mark, decimal, notify)
-        plain = map(changes.get, values, values)
-        columns[name] = pd.array(list(plain), dtype="str") if changes else column.array
-        if unit:
-            units[column_key(name)] = unit
-            if (old := like.units.get(column_key(name), unit)) != unit:
-                raise InputError(
-                    f"Column {quoted(name)} is in {unit}, and the lattice has it in {old}. "
-                    "Convert it."
-                )
-    frame = pd.DataFrame(columns, index=cells.index, columns=cells.columns)
-    frame.attrs["notation"] = Notation(units, mark == ",")
-    return frame
+def notation_of(values: Collection[str], dates: bool = True) -> ColumnNotation:
+    """All that a column's different values settle, but for the decimal mark and date order."""
+    filled = set(values) - gaps_among(values)
+    kind = _kind(filled) if filled else "number"
+    if kind == "date" and dates:
+        return ColumnNotation("date")
+    if kind == "number":
+        # Amounts in several units stay text, and so do 4 and 4s.
+        dressed = not_plain(filled)
+        units = {number.unit for number in map(parse_number, dressed) if number}
+        if len(units | ({""} if filled - dressed - {"0"} else set())) <= 1:
+            return ColumnNotation("number", unit=max(units, default=""))
+    return ColumnNotation(words=("NA",) if filled and all(map(_CODE.fullmatch, filled)) else ())
 
 
-def _table_mark(cells: pd.DataFrame) -> str | None:
-    """The decimal mark of the first rows, where it is evident and any number has a comma."""
-    columns = [set(column) for column in cells.iloc[:_SAMPLE].to_numpy().T.tolist()]
-    if not any("," in value and is_number(value) for values in columns for value in values):
-        return None
-    found = (_numbers(values - gaps_among(values)) for values in columns)
-    return _evident_mark(number for numbers in found for number in numbers.values())
+def declared_notation(values: Collection[str]) -> ColumnNotation:
+    """Of a column that its source declares to hold these categories."""
+    return ColumnNotation(words=tuple(sorted(filter(_GAP.fullmatch, set(values) - {"", "?"}))))
 
 
-def _changes(
-    name: str, values: set[str], table_mark: str | None, decimal: str | None, notify: Notify
-) -> tuple[dict[str, str | None], str]:
-    """What each value of a column becomes, unless it stays, and the unit that its numbers lose."""
-    others, unit = not_plain(values), ""
-    gaps = gaps_among(values) if others else set()
-    changes: dict[str, str | None] = dict.fromkeys(gaps)
-    changes |= {value: value.lower() for value in others if value.lower() in {"true", "false"}}
-    if others - gaps or table_mark == ",":
-        numbers = _numbers(values - gaps)
-        mark = _evident_mark(numbers.values())
-        mark = mark or _assumed_mark(name, numbers, table_mark, decimal, notify)
-        changes |= _plain_digits(name, numbers, mark)
-        unit = max((number.unit for number in numbers.values()), default="").replace("L", "l")
-    return changes, unit
+def evident_marks(values: Collection[str]) -> set[str]:
+    """The decimal marks of those numbers that can be read in only one way."""
+    marks = set()
+    for sign in ".,":
+        sure = (value for value in values if sign in value and not is_doubtful(value))
+        for number in map(parse_number, islice(sure, _ENOUGH_EVIDENCE)):
+            if number and len(number.readings) == 1:
+                marks |= set(number.readings)
+    return marks
 
 
-def _mostly_numbers(values: Collection[str]) -> bool:
-    return 2 * sum(map(is_number, values)) > len(values)
-
-
-def _numbers(values: Collection[str]) -> dict[str, Number]:
-    """The numbers of a numeric column. Amounts in several units stay text, and so do 4 and 4s."""
-    numbers = {value: number for value in values if (number := parse_number(value))}
-    units = {number.unit for value, number in numbers.items() if value != "0"}
-    return numbers if 2 * len(numbers) > len(values) and len(units) <= 1 else {}
-
-
-def _evident_mark(numbers: Iterable[Number]) -> str | None:
-    marks = {mark for number in numbers if len(number.readings) == 1 for mark in number.readings}
-    return marks.pop() if len(marks) == 1 else None
-
-
-def _assumed_mark(
-    name: str,
-    numbers: dict[str, Number],
-    table_mark: str | None,
-    decimal: str | None,
-    notify: Notify,
-) -> str:
-    # 1.234 is doubtful only in a table that has decimal commas.
-    signs = {",", "."} if table_mark == "," else {","}
-    doubtful = [c for c, n in numbers.items() if len(n.readings) > 1 and signs.intersection(c)]
-    if not doubtful:
-        return "."
-    cell = min(doubtful)
-    readings = numbers[cell].readings
-    if (mark := table_mark or decimal) is None:
-        raise InputError(
-            f"In column {quoted(name)}, {quoted(cell)} could be {readings[',']} or "
-            f"{readings['.']}. Save numbers with decimal points and no thousands separators."
-        )
-    notify(f"In column {quoted(name)}, read {quoted(cell)} as {readings[mark]}.")
+def assumed_mark(name: str, values: Collection[str], usual: str | None) -> str:
+    """For a column that shows no decimal mark. `usual` is the one that goes with its separator."""
+    doubtful = sorted(filter(is_doubtful, values))
+    mark = usual or "."
+    # A program that pads 1.1 to 1.100 also pads 900.
+    padded = any(re.search(rf"[{mark}]\d\d0", cell) for cell in doubtful)
+    grouped = padded and any(value.isdigit() and value != "0" for value in values)
+    for cell in doubtful:
+        if grouped or ("," in cell and not usual) or ("." in cell and usual == ","):
+            raise mark_needed(name, cell)
     return mark
 
 
-def _plain_digits(name: str, numbers: dict[str, Number], mark: str) -> dict[str, str]:
-    # A spreadsheet shows 0.12 as 12%, and saves the one in a workbook and the other in CSV.
-    shares = not _PERCENT_HEADER.search(name)
-    plain = {}
-    for cell, (readings, unit) in numbers.items():
-        digits = readings.get(mark) or next(iter(readings.values()))
-        plain[cell] = as_share(digits) if shares and unit == "%" else digits
-    return plain
+def mark_needed(name: str, cell: str) -> InputError:
+    number = parse_number(cell)
+    readings = sorted(number.readings.values(), key=lambda r: abs(float(r))) if number else []
+    return InputError(
+        f"In column {quoted(name)}, {quoted(cell)} could be {' or '.join(readings)}. "
+        "Name the decimal mark with --decimal . or --decimal , (decimal=)."
+    )
+
+
+def date_order(name: str, values: Iterable[str]) -> str | None:
+    """Whether the day or the month comes first, or None if no date depends on it."""
+    readings = {value: parse_date(value) for value in values if not re.match(r"\d{4}", value)}
+    orders = {order for one in readings.values() if len(one) == 1 for order in one}
+    if len(orders) == 1:
+        return orders.pop()
+    if doubtful := [value for value, one in readings.items() if len(set(one.values())) > 1]:
+        raise InputError(
+            f"In column {quoted(name)}, the date {quoted(min(doubtful))} could have the day or the "
+            "month first. Say which with --date-order dmy or mdy (date_order=)."
+        )
+    return None
+
+
+def changeable(notation: ColumnNotation, values: Collection[str]) -> Collection[str]:
+    """The values that reading may change. Plain numbers are most of a table, and mostly stay."""
+    if notation.kind == "number" and notation.decimal == ",":
+        return [value for value in values if not is_plain(value) or is_doubtful(value)]
+    return not_plain(values)
+
+
+def _kind(values: Collection[str]) -> Literal["text", "number", "date"]:
+    others = [value for value in not_plain(values) if not is_number(value)]
+    if 2 * len(others) < len(values):
+        return "number"
+    return "date" if 2 * sum(map(bool, map(parse_date, others))) > len(values) else "text"

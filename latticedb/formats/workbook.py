@@ -5,17 +5,20 @@ import re
 import zipfile
 import zlib
 from functools import partial, reduce
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
-from latticedb.formats.grid import Grid, Record, cell_text
+from latticedb.formats.grid import Declared, Grid, Record, cell_text
 from latticedb.formats.limits import check_bytes, check_sheet
+from latticedb.formats.numbers import is_doubtful
 from latticedb.messages import Notify, quoted, some
 
 _SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]{0,150}>')
+_SPANS = re.compile(rb'number-rows-spanned="(?!1")')
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, IndexError)
 
 
@@ -28,18 +31,39 @@ def read_workbook(path: Path, notify: Notify) -> Grid:
         _check_size(file)
         book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheet_named = partial(book.get_sheet_by_name, load_merged_cells=False)
+        sheet_named = partial(
+            book.get_sheet_by_name, load_merged_cells=path.suffix.lower() != ".ods"
+        )
         sheets = map(sheet_named, names)
         tables = (sheet for sheet in sheets if min(sheet.height, sheet.width) > 1)
         sheet = next(tables, None) or sheet_named((names or book.sheet_names)[0])
+        merged = [] if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges
     except (CalamineError, *_DAMAGE) as error:
         raise InputError(f"The workbook cannot be read ({error}). Save it as CSV.") from error
     check_sheet(sheet.height, sheet.width)
     if others := [name for name in names if name != sheet.name]:
         notify(f"Read the sheet {quoted(sheet.name)} of {path.name}, not {some(others)}.")
-    top, _ = sheet.start or (0, 0)
-    rows = enumerate(sheet.to_python(), top + 1)
-    return Grid([Record(line, list(map(cell_text, row))) for line, row in rows])
+    top, left = sheet.start or (0, 0)
+    typed = sheet.to_python()
+    rows = [list(map(cell_text, row)) for row in typed]
+    for (y0, x0), (y1, x1) in sorted(merged):
+        if y0 >= top and x0 >= left:  # else its first cell is empty
+            _unmerge(rows, range(y0 - top, y1 - top + 1), x0 - left, x1 - left + 1)
+    numbers = {cell for row in typed for cell in row if isinstance(cell, float)}
+    exact = set(filter(is_doubtful, map(cell_text, numbers)))
+    return Grid([Record(*each) for each in enumerate(rows, top + 1)], Declared(exact=exact))
+
+
+def _unmerge(rows: list[list[str]], lines: range, start: int, stop: int) -> None:
+    """Give every cell of a merged range its value. A title, heading or note stays one cell wide."""
+    if lines[0] >= len(rows) or start >= len(first := rows[lines[0]]):
+        return
+    stop = min(stop, len(first))
+    below_header = any(all(row[start:stop]) for row in islice(rows, lines[0]))
+    if not (below_header and any(first[:start] + first[stop:])):
+        stop = start + 1
+    for row in rows[lines[0] : lines[-1] + 1]:
+        row[start:stop] = [first[start]] * (stop - start)
 
 
 def _check_size(file: io.BytesIO) -> None:
@@ -49,6 +73,9 @@ def _check_size(file: io.BytesIO) -> None:
             for name in filter(_SHEET_FILE.fullmatch, archive.namelist()):
                 with archive.open(name) as sheet:
                     check_sheet(*_reach(sheet))
+            # Calamine does not report an OpenDocument's merged cells.
+            if "content.xml" in archive.namelist() and _SPANS.search(archive.read("content.xml")):
+                raise InputError("Its cells are merged across rows. Save it as .xlsx.")
     file.seek(0)
 
 

@@ -6,6 +6,7 @@ Ganter and Wille, Formal Concept Analysis: Mathematical Foundations (1999), sect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -16,7 +17,16 @@ from latticedb.arrays import Bools, Floats
 from latticedb.content import Attribute
 from latticedb.errors import InputError, LimitError
 from latticedb.messages import counted
-from latticedb.scaling.columns import category_name, format_number, parse_numbers
+from latticedb.scaling.columns import (
+    NOT_A_DATE,
+    TimeUnit,
+    category_name,
+    format_value,
+    parse_dates,
+    parse_numbers,
+    spellings,
+    time_unit,
+)
 
 MAX_SCALED_ATTRIBUTES = 10_000
 """More than this come from a column of names or raw measurements, which nobody means to scale."""
@@ -72,6 +82,8 @@ class ScaledColumn:
     kind: ScaleKind
     order: tuple[str, ...] = ()
     origin: Origin = Origin.UNRECORDED
+    time_unit: TimeUnit | None = None
+    """Of a graded column of dates."""
 
 
 @dataclass(frozen=True)
@@ -107,13 +119,18 @@ class Scales:
         """The columns whose values are kept."""
         return [c.name for c in self.columns if c.kind in GRADED and c.origin is Origin.ROWS]
 
+    def categories(self, column: ScaledColumn) -> list[str]:
+        own = (term.category for term in self.terms if term.column == column.name)
+        return [*column.order, *filter(None, own)]
+
     def apply(self, frame: pd.DataFrame, crosses: CrossReader) -> "Scaled":
         """Scale these rows. An unseen category becomes a new, last attribute."""
         cells = {column.name: _cells(frame, column.name) for column in self.columns}
         terms, known = [*self.terms], set(self.terms)
         for column in self.columns:
             if column.kind is ScaleKind.NOMINAL:
-                terms += [t for t in nominal_terms(cells[column.name]) if t not in known]
+                own = cells[column.name] = categories(cells[column.name], self.categories(column))
+                terms += [term for term in nominal_terms(own) if term not in known]
         _check_size(terms)
         values = {c.name: (c.kind, _values(c, cells[c.name], crosses)) for c in self.columns}
         incidence = np.empty((len(frame), len(terms)), bool)
@@ -139,16 +156,19 @@ class Scaled:
 
 def fit_scales(frame: pd.DataFrame, specs: Iterable[str], crosses: CrossReader) -> Scaled:
     """Choose a scale for each column, by `specs` or else by its cells, and scale the rows."""
+    declared = {str(name) for name, dtype in frame.dtypes.items() if dtype == "category"}
     frame = frame.astype("str").rename(columns=str)
     asked = parse_specs(specs, list(frame.columns))
     columns, terms, notes = [], [], []
     for name, cells in frame.items():
-        spec = asked.get(name) or _choose(cells, asked.get(None), crosses)
+        spec = asked.get(name) or _choose(cells, asked.get(None), crosses, name in declared)
         if spec.kind is ScaleKind.IGNORE:
             notes.append(f"{name}: ignored")
             continue
-        order = () if _numeric_levels(spec) else spec.levels
-        column = ScaledColumn(name, spec.kind, order, Origin.LISTED if spec.levels else Origin.ROWS)
+        unit = _time_unit([*cells.dropna().unique(), *spec.levels]) if spec.kind in GRADED else None
+        order = () if unit or _numeric_levels(spec) else spec.levels
+        origin = Origin.LISTED if spec.levels else Origin.ROWS
+        column = ScaledColumn(name, spec.kind, order, origin, unit)
         its_terms = _terms(column, spec, cells)
         columns.append(column)
         terms += its_terms
@@ -197,14 +217,14 @@ def _parse(text: str) -> Spec:
     return Spec(kind, levels=levels)
 
 
-def _choose(cells: pd.Series, general: Spec | None, crosses: CrossReader) -> Spec:
+def _choose(cells: pd.Series, general: Spec | None, crosses: CrossReader, declared: bool) -> Spec:
     """A scale for the whole table applies to the columns that it can read."""
     gaps, marks = cells.isna().to_numpy(), crosses(cells)
-    values = parse_numbers(cells)[~gaps]
-    numeric = len(values) > 0 and not np.isnan(values).any()
+    values, dated = parse_numbers(cells)[~gaps], _time_unit(cells.dropna().unique()) is not None
+    numeric = len(values) > 0 and not np.isnan(values).any() and not declared
     if general and general.kind in GRADED:
         listed = not gaps.all() and cells.dropna().isin(general.levels).all()
-        if numeric if _numeric_levels(general) else listed:
+        if (numeric if _numeric_levels(general) else listed) or (dated and not general.levels):
             return general
     elif general and (general.kind is not ScaleKind.YES_NO or marks is not None):
         return general
@@ -213,7 +233,19 @@ def _choose(cells: pd.Series, general: Spec | None, crosses: CrossReader) -> Spe
         return Spec(ScaleKind.YES_NO)
     if numeric and len(np.unique(values)) > (BINS if (values % 1).any() else FEW_VALUES):
         return Spec(ScaleKind.BINS)
+    if dated and not declared and cells.nunique() > BINS:
+        return Spec(ScaleKind.BINS)
     return Spec(ScaleKind.NOMINAL)
+
+
+def _time_unit(texts: Sequence[str]) -> TimeUnit | None:
+    """None unless they are all dates."""
+    seconds = parse_dates(texts, "s")
+    return time_unit(seconds) if len(seconds) and not np.isnan(seconds).any() else None
+
+
+def _parsed(column: ScaledColumn, cells: pd.Series) -> Floats:
+    return parse_dates(cells, column.time_unit) if column.time_unit else parse_numbers(cells)
 
 
 def _numeric_levels(spec: Spec) -> bool:
@@ -225,7 +257,7 @@ def _terms(column: ScaledColumn, spec: Spec, cells: pd.Series) -> list[Term]:
     if column.kind is ScaleKind.YES_NO:
         return [Term(name, name)]
     if column.kind is ScaleKind.NOMINAL:
-        return nominal_terms(cells)
+        return nominal_terms(categories(cells))
     if column.kind is ScaleKind.BINS and column.order:
         raise InputError(f"Bins of {name!r} are cut at numbers: use ordinal for categories.")
     return graded_terms(column, _levels(column, spec, graded_values(column, cells)).tolist())
@@ -234,8 +266,9 @@ def _terms(column: ScaledColumn, spec: Spec, cells: pd.Series) -> list[Term]:
 def graded_terms(column: ScaledColumn, levels: list[float]) -> list[Term]:
     name = column.name
     if column.kind is ScaleKind.BINS:
-        return [_bin(name, low, high) for low, high in pairwise([None, *levels, None])]
-    named = list(zip(levels, column.order or map(format_number, levels), strict=True))
+        return [_bin(column, low, high) for low, high in pairwise([None, *levels, None])]
+    texts = column.order or [format_value(level, column.time_unit) for level in levels]
+    named = list(zip(levels, texts, strict=True))
     terms = [Term(f"{name}>={text}", name, low=level) for level, text in named]
     if column.kind is ScaleKind.INTERORDINAL:
         terms += [Term(f"{name}<={text}", name, high=level) for level, text in named]
@@ -246,7 +279,7 @@ def _levels(column: ScaledColumn, spec: Spec, values: Floats) -> Floats:
     if column.order:
         return np.arange(len(column.order), dtype=float)
     if spec.levels:
-        return np.unique(parse_numbers(pd.Series(spec.levels)))
+        return np.unique(_parsed(column, pd.Series(spec.levels)))
     values = np.sort(values[~np.isnan(values)])
     count = spec.count or (BINS if column.kind is ScaleKind.BINS else None)
     if count is None or not len(values):
@@ -260,11 +293,12 @@ def _levels(column: ScaledColumn, spec: Spec, values: Floats) -> Floats:
     return np.unique(np.maximum(starts[1:], above[0])) if len(above) else above
 
 
-def _bin(name: str, low: float | None, high: float | None) -> Term:
+def _bin(column: ScaledColumn, low: float | None, high: float | None) -> Term:
+    name, shown = column.name, partial(format_value, unit=column.time_unit)
     if high is None:
-        text = f"{name} is given" if low is None else f"{name}>={format_number(low)}"
+        text = f"{name} is given" if low is None else f"{name}>={shown(low)}"
     else:
-        text = ("" if low is None else f"{format_number(low)}<=") + f"{name}<{format_number(high)}"
+        text = ("" if low is None else f"{shown(low)}<=") + f"{name}<{shown(high)}"
     return Term(text, name, low=low, high=high)
 
 
@@ -282,22 +316,28 @@ def _note(column: ScaledColumn, terms: list[Term], cells: pd.Series) -> str:
     return note
 
 
-def categories(cells: pd.Series) -> pd.Series:
-    names = {text: category_name(text) for text in cells.dropna().unique()}
+def categories(cells: pd.Series, known: Sequence[str] = ()) -> pd.Series:
+    """The cells, with one spelling for each category."""
+    given = {text: category_name(text) for text in cells.dropna().unique()}
+    spelt = spellings(given.values(), known)
+    names = {text: spelt[name] for text, name in given.items()}
     return cells.map(names).astype("str")
 
 
 def nominal_terms(cells: pd.Series) -> list[Term]:
-    names = categories(cells).dropna().drop_duplicates().sort_values()
+    names = cells.dropna().drop_duplicates().sort_values()
     by_value = names.iloc[np.argsort(parse_numbers(names), kind="stable")]
     return [Term(f"{cells.name}={name}", cells.name, category=name) for name in by_value]
 
 
 def graded_values(column: ScaledColumn, cells: pd.Series) -> Floats:
     if column.order:
-        ranks = categories(cells).map({name: rank for rank, name in enumerate(column.order)})
+        places = {name: rank for rank, name in enumerate(column.order)}
+        ranks = categories(cells, column.order).map(places)
         values: Floats = ranks.to_numpy(dtype=float, na_value=np.nan)
         remedy = f"is not among {', '.join(column.order)}. Correct it, or list it in --scale"
+    elif column.time_unit:
+        values, remedy = _parsed(column, cells), NOT_A_DATE
     else:
         values = parse_numbers(cells)
         remedy = (
@@ -319,7 +359,7 @@ def _values(
     column: ScaledColumn, cells: pd.Series, crosses: CrossReader
 ) -> pd.Series | Floats | Bools:
     if column.kind is ScaleKind.NOMINAL:
-        return categories(cells).astype("category")
+        return cells.astype("category")
     if column.kind is not ScaleKind.YES_NO:
         return graded_values(column, cells)
     marks = crosses(cells)

@@ -10,10 +10,11 @@ import pytest
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, read_objects, write_context
+from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, write_context
 from latticedb.formats.crosstable import cross_column
 from latticedb.formats.disk import replacing
 from latticedb.formats.graphml import graphml_bytes
+from latticedb.formats.objects import Earlier, read_objects
 from latticedb.formats.spreadsheet import csv_text, plain_cell, safe_cell
 
 SMALL = (("p", "q", "r"), ("a", "b"), [[True, False], [True, True], [False, False]])
@@ -42,7 +43,7 @@ def test_any_other_cell_is_never_read_as_false(save, cell, yes, no):
     path = save(f",a,b\np,{yes},{no}\nq,{yes},{yes}\nr,{no},{cell}\n")
     with pytest.raises(InputError, match="'b' is many-valued"):
         read_context(path)
-    frame = read_objects(path)
+    frame = read_objects(path).cells
     assert frame.loc["r", "b"] == cell
     assert cross_column(frame["b"]) is None
     assert cross_column(frame["a"]).tolist() == [True, True, False]
@@ -82,18 +83,18 @@ def test_numbers_can_name_attributes(save):
 
 
 def test_a_many_valued_table(save):
-    frame = read_objects(save("tree;height;bark\noak;1,5;?\nelm;?;rough\nyew;7;\n"))
+    frame = read_objects(save("tree;height;bark\noak;1,5;?\nelm;?;rough\nyew;7;\n")).cells
     assert frame.fillna("gap").to_dict("index") == {
         "oak": {"height": "1.5", "bark": "?"},
         "elm": {"height": "gap", "bark": "rough"},
         "yew": {"height": "7", "bark": "gap"},
     }
-    numbered = read_objects(save("height,bark\n1.5,rough\n2.5,smooth\n"))
+    numbered = read_objects(save("height,bark\n1.5,rough\n2.5,smooth\n")).cells
     assert (numbered.index.tolist(), numbered.shape) == (["1", "2"], (2, 2))
 
 
 def test_a_known_column_is_not_taken_for_names(save):
-    frame = read_objects(save("bark,tall\nrough,1\n"), features=["Bark", "tall"])
+    frame = read_objects(save("bark,tall\nrough,1\n"), earlier=Earlier(["Bark", "tall"])).cells
     assert frame.to_dict("index") == {"1": {"bark": "rough", "tall": "1"}}
 
 

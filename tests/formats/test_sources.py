@@ -7,6 +7,12 @@ from latticedb.errors import InputError
 from latticedb.formats.contexts import read_context
 from latticedb.formats.images import image_files
 from latticedb.formats.sources import read_labelled, read_queries
+from latticedb.formats.values import ColumnNotation, Notation
+from latticedb.options import TableOptions
+
+
+def like(*columns):
+    return Notation(dict.fromkeys(columns, ColumnNotation()))
 
 
 def table(header, row, count=24):
@@ -29,15 +35,15 @@ def test_the_class_column_is_found_and_named(save, header, label):
 
 def test_columns_are_chosen_in_any_spelling(save):
     path = save("Tag,Tree Kind,x,Notes\n007,01,1,a\nNA,02,2,b\n")
-    rows = read_labelled(path, label="tree_kind", id="tag", ignore=["notes"])
+    rows = read_labelled(path, TableOptions("tree_kind", "tag", ("notes",)))
     assert (rows.names, rows.labels, list(rows.frame)) == (("007", "NA"), ("01", "02"), ["x"])
     assert rows.id_column == "Tag"
     with pytest.raises(InputError, match=r"no column 'sort'\. Choose from 'Tag', 'Tree Kind'"):
-        read_labelled(path, label="sort")
+        read_labelled(path, TableOptions("sort"))
 
 
 def test_a_headerless_column_is_chosen_by_number(save):
-    assert read_labelled(save("1,5.5\n2,6.5\n", "a.data"), label="1").labels == ("1", "2")
+    assert read_labelled(save("1,5.5\n2,6.5\n", "a.data"), TableOptions("1")).labels == ("1", "2")
 
 
 @pytest.mark.parametrize(
@@ -91,11 +97,11 @@ def test_two_spellings_of_a_class_are_reported(save):
 
 def test_rows_for_an_existing_classifier(save):
     path = save("name,x\nred,1\nblue,2\n")
-    rows = read_labelled(path, id="tag", class_name="oak", features=["Name", "x"])
+    rows = read_labelled(path, TableOptions(id="tag"), class_name="oak", like=like("Name", "x"))
     assert (rows.names, rows.labels, rows.id_column) == (("1", "2"), ("oak", "oak"), None)
     assert list(rows.frame) == ["name", "x"]
     with pytest.raises(InputError, match="no column for the class"):
-        read_labelled(path, features=["name", "x"])
+        read_labelled(path, like=like("name", "x"))
 
 
 @pytest.mark.parametrize(
@@ -108,8 +114,8 @@ def test_a_table_with_nothing_to_learn(save, text, message):
 
 def test_queries_keep_every_row_and_column(save):
     path = save("Tag,x,note\nq7,1,a\n,?,b\n")
-    assert read_queries(path, id="tag").names == ("q7", "2")
-    rows = read_queries(path, id="absent")
+    assert read_queries(path, TableOptions(id="tag")).names == ("q7", "2")
+    rows = read_queries(path, TableOptions(id="absent"))
     assert (rows.names, list(rows.frame)) == (("1", "2"), ["Tag", "x", "note"])
     assert read_queries(save("x,ID\n1,k\n")).names == ("k",)
 
@@ -177,7 +183,7 @@ def test_a_frame_reads_like_its_csv(save, read, index):
     given = read(frame)
     saved = read(save(frame.to_csv(index=index is not None).replace("3.0,", "3,")))
     assert (given.names, given.labels) == (saved.names, saved.labels)
-    pd.testing.assert_frame_equal(given.frame, saved.frame)
+    pd.testing.assert_frame_equal(given.frame.astype("str"), saved.frame)
 
 
 def test_a_shuffled_frame_is_named_by_its_id_column():

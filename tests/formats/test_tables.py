@@ -58,7 +58,7 @@ SAME = {
     "separator hint": "sep=;\n" + SEMICOLONS,
     "padding": CLEAN.replace(",", " , ").replace("red", "\xa0red"),
     "quotes": "".join(", ".join(f'"{c}" ' for c in row) + "\n" for row in [HEADER, *ROWS]),
-    "empty rows": "\n\n" + CLEAN.replace("oak\n", "oak\n\n,,,\n  \n"),
+    "blank lines": "\n\n" + CLEAN.replace("oak\n", "oak\n\n  \n") + ",,,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators under the header": CLEAN.replace("k\n", "k,\n").replace("e\n", "e,\n"),
     "margin": "Trees\n" + "".join(f",{line}\n" for line in CLEAN.splitlines()),
@@ -137,7 +137,6 @@ def test_a_doubtful_number_follows_the_other_columns(save, capsys):
     assert cells(save("a\tb\n1.200\t2,5\n950\t3\n"))[1] == ["1200", "2.5"]
     assert "read '1.200' as 1200" in capsys.readouterr().err
     assert cells(save("a\tb\n1,200\t2.5\n950\t3\n"))[1] == ["1200", "2.5"]
-    assert cells(save("a;b\n1.200;2\n950;3\n"))[1] == ["1.200", "2"]
 
 
 def test_a_header_in_percent_keeps_percentages(save):

@@ -1,0 +1,150 @@
+"""From a table to the content of a lattice that is no classifier, and from later tables to more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import pandas as pd
+
+from latticedb.content import Content
+from latticedb.errors import InputError
+from latticedb.fca.context import Context
+from latticedb.formats.columns import find_column
+from latticedb.formats.crosstable import cross_column, cross_table
+from latticedb.formats.objects import Earlier, Objects, read_objects
+from latticedb.formats.tables import TableSource
+from latticedb.formats.values import ColumnNotation, Notation
+from latticedb.messages import Notify, some
+from latticedb.options import Shape, TableOptions
+from latticedb.scaling.columns import spellings
+from latticedb.scaling.conceptual import (
+    GRADED,
+    Scaled,
+    ScaledColumn,
+    ScaleKind,
+    Scales,
+    fit_scales,
+)
+from latticedb.serialise import from_builtins, to_builtins
+
+
+@dataclass(frozen=True)
+class ContextRecipe:
+    """How to read more objects. Without `scales`, every column is an attribute."""
+
+    id: str | None = None
+    label: str | None = None
+    notation: Notation = field(default_factory=Notation)
+    scales: Scales | None = None
+    shape: Shape | None = None
+
+    @classmethod
+    def of(cls, content: Content) -> Self:
+        return from_builtins(cls, content.recipe)
+
+    def full_notation(self) -> Notation | None:
+        """Format 1 stored none for each column, so there the scales tell it."""
+        if self.scales is None:
+            return None
+        categories = {
+            column.name: None
+            if column.kind in GRADED and not column.order
+            else self.scales.categories(column) or ["yes"]
+            for column in self.scales.columns
+        }
+        columns = self.notation.completed(categories).columns
+        literal = ColumnNotation("literal")
+        return Notation({n: literal if own.kind == "text" else own for n, own in columns.items()})
+
+
+def table_content(
+    source: TableSource, table: TableOptions, scale: Sequence[str], notify: Notify
+) -> Content:
+    if scale:
+        if table.shape not in {None, Shape.TABLE}:
+            raise InputError(f"There is nothing to scale in {table.shape}. Drop --scale.")
+        table = replace(table, shape=Shape.TABLE)
+    # A column that the user scales is no id, whatever it holds.
+    asked = [spec.partition("=")[0] for spec in scale if "=" in spec and "=ignore" not in spec]
+    cells, labels, _, found, notation = read_objects(source, table, scaled=asked, notify=notify)
+    labels = _classes(labels, ())
+    recipe = ContextRecipe(found.id, found.label, shape=found.shape)
+    context = cells if isinstance(cells, Context) else None if scale else cross_table(cells)
+    if context is not None:
+        return replace(Content.of(context, labels), recipe=to_builtins(recipe))
+    scaled = fit_scales(cells, scale, cross_column)
+    for note in scaled.notes:
+        notify(note)
+    kept = {column.name: notation.columns[column.name] for column in scaled.scales.columns}
+    names = pd.DataFrame(cells).index
+    return _scaled_content(names, labels, scaled, replace(recipe, notation=Notation(kept)))
+
+
+def read_more(
+    content: Content, source: TableSource, table: TableOptions, label: str | None, notify: Notify
+) -> Objects:
+    """Objects for a lattice that exists, read as its first ones were. `label` is their class."""
+    recipe = ContextRecipe.of(content)
+    known = [c.name for c in recipe.scales.columns] if recipe.scales else content.context.attributes
+    table = replace(table, shape=table.shape or recipe.shape)
+    if table.shape in {Shape.PAIRS, Shape.BASKETS}:
+        if recipe.scales:
+            raise InputError("This lattice was scaled from a table. Add a table with its columns.")
+        if table.shape is recipe.shape:
+            table = replace(table, id=table.id or recipe.id, label=table.label or recipe.label)
+    earlier = Earlier(known, recipe.id, recipe.label, recipe.full_notation(), content.classes)
+    objects = read_objects(source, table, earlier, notify=notify)
+    cells, labels = (
+        objects.cells,
+        objects.labels if label is None else [label] * len(objects.labels),
+    )
+    if isinstance(cells, Context):
+        spelt = spellings(cells.attributes, known)
+        if len(set(spelt.values())) == len(spelt):
+            cells = Context(cells.matrix, cells.objects, map(spelt.get, cells.attributes))
+    else:
+        found = {find_column(cells.columns, name): name for name in known if name not in cells}
+        cells = cells.rename(columns={a: b for a, b in found.items() if a not in (None, *known)})
+    return objects._replace(cells=cells, labels=_classes(labels, content.classes))
+
+
+def more_content(
+    content: Content, objects: Objects, names: Sequence[str], notify: Notify
+) -> Content:
+    """The objects alone, under these names and on the content's scales."""
+    recipe = ContextRecipe.of(content)
+    if recipe.scales is None:
+        context = _crosses(objects.cells)
+        return Content.of(Context(context.matrix, names, context.attributes), objects.labels)
+    frame = pd.DataFrame(objects.cells).set_axis(list(names))
+    if extra := sorted(set(frame) - {column.name for column in recipe.scales.columns}):
+        notify(f"Passed over columns that the lattice was not built with: {some(extra)}.")
+    return _scaled_content(names, objects.labels, recipe.scales.apply(frame, cross_column), recipe)
+
+
+def _classes(labels: Sequence[str | None], known: Sequence[str]) -> list[str | None]:
+    names = spellings(filter(None, labels), known)
+    return [label and names[label] for label in labels]
+
+
+def _crosses(cells: Context | pd.DataFrame) -> Context:
+    """A table's crosses. Its scales say which cell is neither a yes nor a no."""
+    if isinstance(cells, Context):
+        return cells
+    Scales(tuple(ScaledColumn(name, ScaleKind.YES_NO) for name in cells), ()).apply(
+        cells, cross_column
+    )
+    return cross_table(cells)  # type: ignore[return-value]
+
+
+def _scaled_content(
+    names: Sequence[str], labels: list[str | None], scaled: Scaled, recipe: ContextRecipe
+) -> Content:
+    attributes = scaled.scales.attributes
+    context = Context(scaled.incidence, names, [attribute.name for attribute in attributes])
+    return replace(
+        Content.of(context, labels),
+        attributes=attributes,
+        features=scaled.values,
+        recipe=to_builtins(replace(recipe, scales=scaled.scales)),
+    )

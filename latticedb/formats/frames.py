@@ -1,0 +1,53 @@
+"""A DataFrame's cells, as they would stand in its CSV file."""
+
+import numpy as np
+import pandas as pd
+
+from latticedb.formats.grid import Declared, cell_text, named_columns
+from latticedb.formats.limits import check_table
+from latticedb.formats.numbers import is_doubtful
+
+
+def frame_cells(frame: pd.DataFrame) -> tuple[pd.DataFrame, Declared]:
+    """An index that names the rows comes first."""
+    check_table(*frame.shape)
+    columns = [(cell_text(name), column) for name, column in frame.items()]
+    if names_rows(frame.index):
+        taken = [name for name, _ in columns]  # by an index that was set with drop=False
+        levels = enumerate(map(cell_text, frame.index.names))
+        columns[:0] = [
+            (name, pd.Series(frame.index.get_level_values(level)))
+            for level, name in levels
+            if name not in taken
+        ]
+    texts = [column_texts(column) for _, column in columns]
+    exact: set[str] = set()
+    for (_, column), cells in zip(columns, texts, strict=True):
+        if column.dtype == object:
+            typed = (
+                c for c, value in zip(cells, column, strict=True) if not isinstance(value, str)
+            )
+            exact.update(filter(is_doubtful, set(typed)))
+        elif column.dtype.kind == "f":
+            exact.update(filter(is_doubtful, set(cells)))
+    categories = [name for name, column in columns if column.dtype == "category"]
+    found = named_columns([name for name, _ in columns], texts, range(1, len(frame) + 1))
+    return found, Declared(categories, exact)
+
+
+def names_rows(index: pd.Index) -> bool:
+    """0, 1, 2 … do not, nor do the repeated numbers that `pd.concat` leaves."""
+    if index.name is None and index.dtype.kind in "iu":
+        return bool(index.is_unique) and not index.equals(pd.RangeIndex(len(index)))
+    return True
+
+
+def column_texts(column: pd.Series) -> list[str]:
+    if column.dtype.kind == "f" and column.dtype.itemsize < 8:
+        column = column.astype("str").astype(float)  # 5.1, not 5.099999904632568
+    if column.dtype == object:  # its cells may be lists, or be equal and yet differ, as 1 and True
+        return list(map(cell_text, column.where(column.notna(), None).tolist()))
+    codes, values = pd.factorize(column)
+    # The code of a gap is -1, which picks the last entry.
+    texts: list[str] = np.array([*map(cell_text, values.tolist()), ""], object)[codes].tolist()
+    return texts

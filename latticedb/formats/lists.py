@@ -1,0 +1,228 @@
+"""Contexts given as lists: pairs of an object and an attribute, or a basket for each object."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from latticedb.arrays import Ints
+from latticedb.errors import InputError
+from latticedb.fca.context import Context
+from latticedb.formats.columns import names_things, require_column
+from latticedb.formats.crosstable import cross_column
+from latticedb.formats.frames import column_texts, names_rows
+from latticedb.formats.grid import Grid, Record, cell_text, header_needed
+from latticedb.formats.limits import check_context
+from latticedb.formats.names import unique_names
+from latticedb.formats.values import gaps_among, kind_of
+from latticedb.messages import Notify, some
+from latticedb.options import TableOptions
+
+_HEADER_WORD = re.compile(
+    r"(?i)(object|attribute|item|product|user|source|target|name|tag|id|column)s?[\s_.]?(\d*|id)"
+)
+_UNLIKELY = 0.05
+"""A first row is a header if the chance that a pair is as new as it is lies below this."""
+_REPEATING = 0.8
+"""Different values for each row. In pairs, objects have fewer and whole rows have more."""
+_SURE_PAIRS = 20
+"""With this many rows, a table of two columns of recurring categories would repeat a row."""
+_LOOK_AHEAD = 1000
+"""Rows that are looked at to tell baskets from a table."""
+
+
+def read_pairs(
+    loaded: Grid | pd.DataFrame, options: TableOptions, notify: Notify
+) -> tuple[Context, list[str | None]]:
+    """The context and each object's class. A pair without an attribute brings only its object."""
+    frame = _pair_frame(loaded, options.header, notify) if isinstance(loaded, Grid) else loaded
+    if frame.shape[1] == 1 and names_rows(frame.index):
+        frame = frame.reset_index()
+    frame, names, labels = _parted(frame, options)
+    if frame.shape[1] + (names is not None) != 2:
+        raise InputError(
+            f"Pairs need two columns, for the object and the attribute, and it has "
+            f"{some(list(loaded if frame is loaded else frame))}. Leave others out with --ignore."
+        )
+    names = column_texts(frame.iloc[:, 0]) if names is None else names
+    rows, items = _items(frame.iloc[:, -1])
+    if "" in names:
+        raise InputError(f"Pair {names.index('') + 1} has no object. Name it, or delete the row.")
+    codes, objects = pd.factorize(np.array(names, object))
+    classes: list[str | None] = [None] * len(objects)
+    for code, label in zip(codes.tolist(), labels or (), strict=False):
+        if label and classes[code] not in {None, label}:
+            raise InputError(f"The object {objects[code]!r} has two classes. Give it one.")
+        classes[code] = label or classes[code]
+    return _context(objects.tolist(), len(objects), codes[rows], items), classes
+
+
+def read_baskets(
+    loaded: Grid | pd.DataFrame, options: TableOptions, notify: Notify
+) -> tuple[Context, list[str | None], bool]:
+    """The context, each object's class, and whether the objects are only numbered."""
+    names = labels = None
+    if isinstance(loaded, Grid):
+        header, baskets = _basket_rows(loaded, options.header, notify)
+        if options.id or options.label or options.ignore:
+            loaded = pd.DataFrame(baskets)
+            loaded = loaded.set_axis(_names(header, loaded.shape[1]), axis=1)
+        else:
+            count, items = len(baskets), list(chain.from_iterable(baskets))
+            rows = np.repeat(np.arange(count), list(map(len, baskets)))
+    if isinstance(loaded, pd.DataFrame):
+        frame, names, labels = _parted(loaded, options)
+        if names is None and frame.shape[1] == 2 and _has_lists(frame.iloc[:, 1]):
+            if not _has_lists(frame.iloc[:, 0]):  # a name, then what was collected for it
+                names, frame = column_texts(frame.iloc[:, 0]), frame.iloc[:, 1:]
+        if names is None and names_rows(frame.index):
+            names = column_texts(frame.index.to_series())
+        parts = [_items(column) for _, column in frame.items()]
+        rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in parts)])
+        count, items = len(frame), [item for _, own in parts for item in own]
+    objects = None if names is None else unique_names(names, notify)
+    classes = [label or None for label in labels or [""] * count]
+    return _context(objects, count, rows, items), classes, names is None
+
+
+def are_pairs(cells: pd.DataFrame) -> bool:
+    """Whether a table can only be pairs. If it could be either, it is refused."""
+    if cells.shape[1] != 2:
+        return False
+    first, second = (column.nunique() for _, column in cells.items())
+    count, different = len(cells), len(cells.drop_duplicates())
+    if first > _REPEATING * count or second == count or different < _REPEATING * count:
+        return False
+    for name, column in cells.items():
+        values = column.unique().tolist()
+        codes = names_things(name) and all(map(str.isdigit, filter(None, values)))
+        if cross_column(column) is not None or not (codes or kind_of(values) == "text"):
+            return False
+    if different == count >= _SURE_PAIRS:
+        return True
+    raise InputError(
+        "Its two columns could be pairs of an object and an attribute, or a table. "
+        "Say which with --shape pairs or --shape table (shape=)."
+    )
+
+
+def refuse_baskets(loaded: Grid | pd.DataFrame) -> None:
+    """Rows that fill up from the left with different items, which are tied to no column."""
+    if isinstance(loaded, Grid):
+        rows = [record.cells for record in loaded.records[:_LOOK_AHEAD] if any(record.cells)]
+    else:
+        top = loaded.iloc[:_LOOK_AHEAD]
+        if any(_has_lists(column) for _, column in top.items()):
+            raise InputError("Its cells hold lists. Read them with --shape baskets (shape=).")
+        rows = [
+            list(map(cell_text, top)),
+            *map(list, zip(*map(column_texts, (c for _, c in top.items())), strict=True)),
+        ]
+    baskets = [list(filter(None, row)) for row in rows]
+    if len(rows) < 3 or any(row[: len(own)] != own for row, own in zip(rows, baskets, strict=True)):
+        return
+    places = Counter(
+        item for item, _ in {(c, at) for own in baskets[1:] for at, c in enumerate(own)}
+    )
+    moving = pd.Series([item for item, count in places.items() if count > 1], dtype="str")
+    ragged, numbers = len(set(map(len, baskets[1:]))) > 1, kind_of(places) == "number"
+    # A table has a header that is as long as any row, and that names none of the values.
+    headless = any(item in places for item in baskets[0]) and (ragged or not numbers)
+    listed = ragged and not numbers and 2 * len(moving) > len(places)
+    repeats = sum(len(set(own)) < len(own) for own in baskets) > (1 - _REPEATING) * len(baskets)
+    if (headless or listed) and not repeats and cross_column(moving) is None:
+        raise InputError(
+            "Its rows could be baskets that list each object's attributes, or a table. "
+            "Say which with --shape baskets or --shape table (shape=)."
+        )
+
+
+def _pair_frame(grid: Grid, header: bool | None, notify: Notify) -> pd.DataFrame:
+    records = [record for record in grid.records if any(record.cells)]
+    frame = pd.DataFrame([record.cells for record in records], dtype="str").fillna("")
+    frame = frame.loc[:, (frame != "").any()]
+    if frame.empty:
+        raise InputError("The file holds no pairs. Save or export it again.")
+    if header is None and (header := _heads_pairs(records[0], frame)):
+        notify(f"Line {records[0].line} is a header. If it is a pair, give --no-header.")
+    names = _names(frame.iloc[0].tolist() if header else [], frame.shape[1])
+    return frame.iloc[int(header) :].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _heads_pairs(first: Record, frame: pd.DataFrame) -> bool:
+    chance = 1.0
+    for _, column in frame.items():
+        counts = column.iloc[1:].value_counts()
+        if column.iloc[0] in counts.index or counts.empty:
+            return False
+        unlike = kind_of(counts.index[:_LOOK_AHEAD]) != kind_of(column.iloc[:1])
+        # Good and Turing's estimate of the chance that a value is new.
+        chance *= 0 if unlike else max(int((counts == 1).sum()), 1) / counts.sum()
+    if chance < _UNLIKELY or any(map(_HEADER_WORD.fullmatch, first.cells)):
+        return True
+    raise header_needed(first)
+
+
+def _basket_rows(
+    grid: Grid, header: bool | None, notify: Notify
+) -> tuple[list[str], list[list[str]]]:
+    """A blank line is no basket. A line of bare separators is an empty one, but at the end."""
+    rows = [cells for _, cells in grid.records if len(cells) > 1 or any(cells)]
+    while rows and not any(rows[-1]):
+        rows.pop()
+    if not rows:
+        raise InputError("The file holds no baskets. Save or export it again.")
+    if header is None and all(map(_HEADER_WORD.fullmatch, filter(None, rows[0]))):
+        if header := any(rows[0]) and set(rows[0]).isdisjoint(filter(None, chain(*rows[1:]))):
+            notify("The first line is a header. If it is a basket, give --no-header.")
+    return (rows[0], rows[1:]) if header else ([], rows)
+
+
+def _names(header: list[str], count: int) -> list[str]:
+    padded = [*header, *[""] * count][:count]
+    return [name or f"column {number}" for number, name in enumerate(padded, 1)]
+
+
+def _parted(
+    frame: pd.DataFrame, options: TableOptions
+) -> tuple[pd.DataFrame, list[str] | None, list[str] | None]:
+    """The frame without the columns that the options name, its objects' names, and their classes."""
+    frame = frame.set_axis(unique_names(list(map(cell_text, frame)), lambda _: None), axis=1)
+    id, label = (
+        name and require_column(frame.columns, name) for name in (options.id, options.label)
+    )
+    ignored = [require_column(frame.columns, name) for name in options.ignore]
+    names, labels = (column_texts(frame[name]) if name else None for name in (id, label))
+    return frame.drop(columns=[*filter(None, [id, label]), *ignored]), names, labels
+
+
+def _has_lists(column: pd.Series) -> bool:
+    return column.dtype == object and any(map(pd.api.types.is_list_like, column.iloc[:_LOOK_AHEAD]))
+
+
+def _items(column: pd.Series) -> tuple[Ints, list[str]]:
+    """Each item of the column, and its row. A cell may hold a list of them."""
+    column = column.reset_index(drop=True)
+    if column.dtype == object:
+        column = column.explode()
+        if pd.api.types.infer_dtype(column) == "string":
+            column = column.astype("str")  # whose values are cleaned once each
+    return column.index.to_numpy(), column_texts(column)
+
+
+def _context(objects: Sequence[str] | None, count: int, rows: Ints, items: list[str]) -> Context:
+    """Attributes are sorted, so that the order of the rows and within them does not matter."""
+    codes, found = pd.factorize(np.array(items, object))
+    names = sorted(set(found) - gaps_among(found) | (set(found) & {"-", ".", "none"}))
+    if all(map(str.isdecimal, names)):
+        names.sort(key=len)
+    if not names:
+        raise InputError("It lists no attribute. Check --shape and --header.")
+    check_context(count, len(names))
+    columns = pd.Index(names).get_indexer(found)[codes]
+    matrix = np.zeros((count, len(names)), bool)
+    matrix[rows[columns >= 0], columns[columns >= 0]] = True
+    return Context(matrix, objects, names)

@@ -1,0 +1,91 @@
+"""A table in any of its shapes, read as the objects of a context."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from latticedb.fca.context import Context
+from latticedb.formats.columns import find_column
+from latticedb.formats.crosstable import object_rows
+from latticedb.formats.disk import naming
+from latticedb.formats.lists import are_pairs, read_baskets, read_pairs, refuse_baskets
+from latticedb.formats.tables import TableSource, load, source_name, text_table
+from latticedb.formats.values import Notation
+from latticedb.messages import Notify, to_stderr
+from latticedb.options import Shape, TableOptions
+
+
+class Objects(NamedTuple):
+    """If `numbered`, the objects' names are only their places in the source."""
+
+    cells: Context | pd.DataFrame
+    """A frame holds text cells, indexed by object name, whether or not they are all crosses."""
+    labels: list[str | None]
+    numbered: bool
+    options: TableOptions
+    """With the shape, and the id and class columns, that were found."""
+    notation: Notation = Notation()
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.cells.objects if isinstance(self.cells, Context) else self.cells.index.tolist()
+
+
+class Earlier(NamedTuple):
+    """What a lattice that exists was built from."""
+
+    columns: Collection[str] = ()
+    id: str | None = None
+    label: str | None = None
+    notation: Notation | None = None
+    classes: Collection[str] = ()
+
+
+def read_objects(
+    source: TableSource,
+    options: TableOptions = TableOptions(),  # noqa: B008
+    earlier: Earlier = Earlier(),  # noqa: B008
+    *,
+    scaled: Collection[str] = (),
+    notify: Notify = to_stderr,
+) -> Objects:
+    """Without a shape it is a table, unless it can only be pairs or could be another shape.
+
+    Neither the earlier columns nor those to be `scaled` are taken for the names.
+    """
+    unsettled = not (options.shape or options.id or options.label or earlier.columns)
+    with naming(source_name(source)):
+        loaded = load(source, options, notify)
+        if isinstance(loaded, str):  # ARFF declares its columns
+            unsettled = False
+            if options.shape in {Shape.PAIRS, Shape.BASKETS}:
+                loaded = text_table(source, loaded, options, notify).cells.reset_index(drop=True)
+        if not isinstance(loaded, str):
+            if options.shape is Shape.PAIRS:
+                return Objects(*read_pairs(loaded, options, notify), False, options)
+            if options.shape is Shape.BASKETS:
+                return Objects(*read_baskets(loaded, options, notify), options)
+            if unsettled:
+                refuse_baskets(loaded)
+        table = text_table(source, loaded, options, notify, earlier.columns)
+        if unsettled and not options.ignore and are_pairs(table.cells):
+            notify("Read it as pairs of an object and an attribute. If not, give --shape table.")
+            options = replace(options, shape=Shape.PAIRS)
+            # Pairs tell their own header, which is surer than a table's way.
+            return Objects(*read_pairs(loaded, options, notify), False, options)
+        names = table.cells.columns
+        options = replace(
+            options,
+            id=options.id or (earlier.id and find_column(names, earlier.id)),
+            label=options.label or (earlier.label and find_column(names, earlier.label)),
+        )
+        frame, labels, label, notation = object_rows(
+            replace(table, options=options),
+            [*earlier.columns, *scaled],
+            earlier.notation,
+            earlier.classes,
+        )
+    found = replace(options, id=frame.index.name, label=label)
+    return Objects(frame, labels, frame.index.name is None, found, notation)
