@@ -139,7 +139,7 @@ def uci(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, folds in product(PUBLISHED_ERRORS, (10, 5)):
         if data and (path := data / "tables" / f"{name}.csv").exists():
-            samples, options = read_labelled(path, label="class"), TrainOptions(Method.NAVIGALA)
+            samples, options = read_labelled(path), TrainOptions(Method.NAVIGALA)
             report = evaluate(samples, options, folds=folds, repeats=SHUFFLES)
             rows.append((name, folds, 100 * (1 - report.accuracy), PUBLISHED_ERRORS[name][folds]))
     return pd.DataFrame(rows, columns=["table", "folds", "error", "published"])

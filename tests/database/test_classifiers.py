@@ -135,7 +135,7 @@ def test_later_tables_keep_to_the_units_and_the_decimal_mark(embedded, tmp_path)
     embedded.train("one", table)
     embedded.build("scaled", table)
     assert embedded.classify("one", file("mass;price\n1 kg;1.210\n"))[0].label == "dear"
-    assert embedded.classify("one", file("mass,price\n1,1.210\n"))[0].label == "cheap"
+    assert embedded.classify("one", file("mass,price\n1,1.210\n"), decimal=".")[0].label == "cheap"
     grams = file("Mass;price;class\n900 g;2,5;cheap\n")
     for command, name in (
         (embedded.classify, "one"),
