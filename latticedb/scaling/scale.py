@@ -9,7 +9,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.content import Attribute
-from latticedb.scaling.columns import Column, format_number
+from latticedb.scaling.columns import Column
 
 
 class Condition(NamedTuple):
@@ -29,12 +29,17 @@ class Condition(NamedTuple):
         if column.categories is not None:
             sign, category = "≠" if self.negated else "=", column.categories[int(self.high)]
             return Attribute(f"{column.name} {sign} {category}", column.name)
-        low, high = format_number(self.low), format_number(self.high)
+        (low, above), (high, below) = _bound(self.low, column), _bound(self.high, column)
         if self.low == -math.inf:
-            return Attribute(f"{column.name} ≤ {high}", column.name, None, self.high)
+            return Attribute(
+                f"{column.name} {'≤' if below else '<'} {high}", column.name, None, self.high
+            )
         if self.high == math.inf:
-            return Attribute(f"{column.name} > {low}", column.name, self.low, None)
-        return Attribute(f"{low} < {column.name} ≤ {high}", column.name, self.low, self.high)
+            return Attribute(
+                f"{column.name} {'>' if above else '≥'} {low}", column.name, self.low, None
+            )
+        name = f"{low} {'<' if above else '≤'} {column.name} {'≤' if below else '<'} {high}"
+        return Attribute(name, column.name, self.low, self.high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +75,12 @@ class Scale:
     def missed(self, matrix: Floats) -> Bools:
         """Rows × attributes: what each row contradicts, as opposed to having a gap there."""
         return ~(self.met(matrix) | np.isnan(matrix)[:, self.features])
+
+
+def _bound(cut: float, column: Column) -> tuple[str, bool]:
+    """The cut as text, and whether that is the cut itself and not the first date after it."""
+    between = column.time_unit is not None and cut % 1 > 0
+    return column.format(math.ceil(cut) if between else cut), not between
 
 
 def cut_between(below: float, above: float) -> float:
