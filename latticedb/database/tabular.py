@@ -10,7 +10,7 @@ from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import find_column
-from latticedb.formats.crosstable import cross_column, cross_table
+from latticedb.formats.crosstable import cross_column, cross_table, has_marks
 from latticedb.formats.objects import Earlier, Objects, read_objects
 from latticedb.formats.tables import TableSource
 from latticedb.formats.values import ColumnNotation, Notation
@@ -86,7 +86,7 @@ def read_more(
     """Objects for a lattice that exists, read as its first ones were. `label` is their class."""
     recipe = ContextRecipe.of(content)
     known = [c.name for c in recipe.scales.columns] if recipe.scales else content.context.attributes
-    table = replace(table, shape=table.shape or recipe.shape)
+    assumed, table = table.shape is None, replace(table, shape=table.shape or recipe.shape)
     if table.shape in {Shape.PAIRS, Shape.BASKETS}:
         if recipe.scales:
             raise InputError("This lattice was scaled from a table. Add a table with its columns.")
@@ -99,6 +99,11 @@ def read_more(
         objects.labels if label is None else [label] * len(objects.labels),
     )
     if isinstance(cells, Context):
+        if assumed and has_marks(set(cells.attributes).difference(known)):
+            raise InputError(
+                f"The lattice was built from {table.shape}, and this looks like a cross table. "
+                "Say which it is with --shape (shape=)."
+            )
         spelt = spellings(cells.attributes, known)
         if len(set(spelt.values())) == len(spelt):
             cells = Context(cells.matrix, cells.objects, map(spelt.get, cells.attributes))

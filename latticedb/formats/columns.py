@@ -36,13 +36,13 @@ _MEASURED = re.compile(
     re.IGNORECASE,
 )
 _MANY_ROWS = 20
-"""With fewer rows, a column of categories may well differ in every one, or a feature run 1, 2, 3."""
+"""With fewer rows, categories may well differ in every one, or a feature run 1, 2, 3."""
 _SHORT_COUNT = 8
 """Rows from which a column that counts them is an id, if its header suggests one."""
 _DISTINCT_SHARE = 0.9
 """Of a column's filled cells. An id may recur where a row was entered twice."""
 _CODED_SHARE = 0.7
-"""The same under a header such as `ticket`, which a family may share."""
+"""The same for long codes under a header such as `ticket`, which a family may share."""
 _TOP = 200
 """Cells that are looked at to tell a column's kind, so that a long table takes no longer."""
 NO_ID = "none"
@@ -73,11 +73,15 @@ def named_id(names: Collection[str]) -> str | None:
 
 
 def id_columns(cells: pd.DataFrame) -> list[str]:
-    """The columns that tell rows apart and nothing else, the best one for naming rows first."""
+    """The columns that tell rows apart and nothing else."""
     found = [name for name, column in cells.items() if _is_id(name, column)]
-    if found == ["column 1"] == list(cells):  # it is all that there is to learn from
-        return []
-    return sorted(found, key=lambda name: name != named_id(found))
+    return [] if found == ["column 1"] == list(cells) else found  # it is all there is to learn from
+
+
+def naming_column(ids: pd.DataFrame) -> str | None:
+    """The first of these id columns that nearly every row has to itself."""
+    own = (name for name, column in ids.items() if column.nunique() >= _DISTINCT_SHARE * len(ids))
+    return named_id(ids.columns) or next(own, None)
 
 
 def refuse_counter(cells: pd.DataFrame) -> None:
@@ -94,7 +98,9 @@ def refuse_counter(cells: pd.DataFrame) -> None:
 def names_things(header: str) -> bool:
     """Whether whole numbers under this header would be names and not amounts."""
     patterns = (_LIKELY_ID, _CODED, _COUNTED)
-    return header == "column 2" or any(pattern.fullmatch(header) for pattern in patterns)
+    return header in {"column 2", "0", "1"} or any(
+        pattern.fullmatch(header) for pattern in patterns
+    )
 
 
 def holds_names(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:
@@ -118,7 +124,10 @@ def _is_id(name: str, column: pd.Series) -> bool:
     if len(column) < _MANY_ROWS:
         return False
     if _CODED.fullmatch(name):
-        return _differs(column, _CODED_SHARE) and not _has_amounts(column)
+        long = column.str.len().median() > len("999")
+        return _differs(column, _CODED_SHARE if long else _DISTINCT_SHARE) and not _has_amounts(
+            column
+        )
     top = column.iloc[:_TOP].tolist()
     if kind_of(top) == "number":  # no amount is padded with zeros to the length of all the others
         padded = len(set(map(len, top))) == 1 and any(re.fullmatch(r"0\d{3,}", c) for c in top)

@@ -17,6 +17,7 @@ from latticedb.formats.columns import (
     id_columns,
     named_id,
     names_things,
+    naming_column,
     require_column,
 )
 from latticedb.formats.grid import ROW_NAMES
@@ -56,6 +57,11 @@ def cross_column(cells: pd.Series) -> Bools | None:
             crosses: Bools = np.array([*(mark in yes for mark in marks), False])[codes]
             return crosses
     return None
+
+
+def has_marks(cells: Collection[str]) -> bool:
+    """Whether any of them is a usual way to write a cross."""
+    return not _YES.isdisjoint(map(_mark, cells))
 
 
 def cross_table(frame: pd.DataFrame) -> Context | None:
@@ -156,4 +162,4 @@ def _name_column(cells: pd.DataFrame, features: Collection[str]) -> str | None:
     before_crosses = alone and leading and cells.shape[1] > 1 and cells[first].is_unique
     if before_crosses and (kind_of(cells[first]) == "date" or names_things(first)):
         return first
-    return next((name for name in id_columns(cells) if name in many_valued), None)
+    return naming_column(cells[id_columns(cells[many_valued])])

@@ -95,7 +95,7 @@ def _check_quotes(lines: list[str], records: list[Record], delimiter: str) -> No
         spanned = lines[line - 1 : after - 1]
         if len(spanned) < 2 or any(own.count(delimiter) < len(cells) - 1 for own in spanned):
             continue
-        # A program that wrote such a cell would put text after its quote, and nothing after the next.
+        # No program writes a quote that stands alone, or text after a closing one.
         lone = all('"' in map(str.strip, own.split(delimiter)) for own in (spanned[0], spanned[-1]))
         if lone or (len(cells) > 1 and not _well_quoted(spanned, delimiter)):
             raise InputError(

@@ -95,7 +95,7 @@ def find_table(
     if not filled:
         raise InputError("The file holds no table. Save or export it again.")
     width = _usual_width(filled)
-    kept = [r for r in filled if len(r.cells) >= max(width, 2) or not _COMMENT.match(r.cells[0])]
+    kept = [r for r in filled if len(r.cells) >= max(width, 2) or not is_comment(r)]
     kept = kept or filled
     # Where columns go by their places, an empty one must keep its place.
     by_place = header is False or (bool(known) and all(map(_NUMBERED.fullmatch, known)))
@@ -153,6 +153,11 @@ def named_columns(
         )
     cells = {name: column or "" for name, (_, column) in zip(names, kept, strict=True)}
     return pd.DataFrame(cells, index=lines, dtype="str")
+
+
+def is_comment(record: Record) -> bool:
+    """As far as its start shows. A row that is as wide as the others is still a row."""
+    return _COMMENT.match(record.cells[0]) is not None
 
 
 def header_needed(first: Record) -> InputError:
@@ -246,11 +251,16 @@ def _top(records: list[Record], headed: bool) -> int:
 
 def _without_units(rows: list[Record]) -> list[Record]:
     """Drop a first row that has units of measurement above numbers, and nothing else."""
-    pairs = zip(rows[0].cells, _columns(rows[1:]), strict=False) if len(rows) > 1 else ()
-    units = [(cell, below) for cell, below in pairs if cell not in {"", "-"}]
-    if units and all(_UNIT.fullmatch(cell) and kind_of(below) != "text" for cell, below in units):
-        return rows[1:]
-    return rows
+    if len(rows) < 2:
+        return rows
+    first, columns = rows[0].cells, _columns(rows[1:])
+    units = [(c, below) for c, below in zip(first, columns, strict=False) if c not in {"", "-"}]
+    if units:
+        sure = all(_UNIT.fullmatch(cell) and kind_of(below) != "text" for cell, below in units)
+    else:  # a dash says "no unit" in the one row that has no name, and is a gap in any other
+        names = set(columns[0]) - {""}
+        sure = not first[0] and len(names) == len(columns[0]) > 2 and kind_of(names) == "text"
+    return rows[1:] if sure else rows
 
 
 def _without_totals(rows: list[Record]) -> list[Record]:

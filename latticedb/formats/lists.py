@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,10 @@ from latticedb.fca.context import Context
 from latticedb.formats.columns import names_things, require_column
 from latticedb.formats.crosstable import cross_column
 from latticedb.formats.frames import column_texts, names_rows
-from latticedb.formats.grid import Grid, Record, cell_text, header_needed
-from latticedb.formats.limits import check_context
+from latticedb.formats.grid import Grid, Record, cell_text, header_needed, is_comment
+from latticedb.formats.limits import check_context, check_table
 from latticedb.formats.names import unique_names
-from latticedb.formats.values import gaps_among, kind_of
+from latticedb.formats.values import kind_of
 from latticedb.messages import Notify, some
 from latticedb.options import TableOptions
 
@@ -41,11 +41,12 @@ def read_pairs(
     frame = _pair_frame(loaded, options.header, notify) if isinstance(loaded, Grid) else loaded
     if frame.shape[1] == 1 and names_rows(frame.index):
         frame = frame.reset_index()
+    columns = list(frame)
     frame, names, labels = _parted(frame, options)
     if frame.shape[1] + (names is not None) != 2:
         raise InputError(
             f"Pairs need two columns, for the object and the attribute, and it has "
-            f"{some(list(loaded if frame is loaded else frame))}. Leave others out with --ignore."
+            f"{some(columns)}. Leave others out with --ignore."
         )
     names = column_texts(frame.iloc[:, 0]) if names is None else names
     rows, items = _items(frame.iloc[:, -1])
@@ -68,16 +69,16 @@ def read_baskets(
     if isinstance(loaded, Grid):
         header, baskets = _basket_rows(loaded, options.header, notify)
         if options.id or options.label or options.ignore:
-            loaded = pd.DataFrame(baskets)
+            loaded = _padded(baskets)
             loaded = loaded.set_axis(_names(header, loaded.shape[1]), axis=1)
         else:
             count, items = len(baskets), list(chain.from_iterable(baskets))
             rows = np.repeat(np.arange(count), list(map(len, baskets)))
     if isinstance(loaded, pd.DataFrame):
         frame, names, labels = _parted(loaded, options)
-        if names is None and frame.shape[1] == 2 and _has_lists(frame.iloc[:, 1]):
-            if not _has_lists(frame.iloc[:, 0]):  # a name, then what was collected for it
-                names, frame = column_texts(frame.iloc[:, 0]), frame.iloc[:, 1:]
+        if names is None and [_has_lists(column) for _, column in frame.items()] == [False, True]:
+            # A name, then what was collected for it.
+            names, frame = column_texts(frame.iloc[:, 0]), frame.iloc[:, 1:]
         if names is None and names_rows(frame.index):
             names = column_texts(frame.index.to_series())
         parts = [_items(column) for _, column in frame.items()]
@@ -130,10 +131,10 @@ def refuse_baskets(loaded: Grid | pd.DataFrame) -> None:
     moving = pd.Series([item for item, count in places.items() if count > 1], dtype="str")
     ragged, numbers = len(set(map(len, baskets[1:]))) > 1, kind_of(places) == "number"
     # A table has a header that is as long as any row, and that names none of the values.
-    headless = any(item in places for item in baskets[0]) and (ragged or not numbers)
-    listed = ragged and not numbers and 2 * len(moving) > len(places)
+    headless = any(item in places for item in baskets[0])
+    shared = not numbers and 2 * len(moving) > len(places)
     repeats = sum(len(set(own)) < len(own) for own in baskets) > (1 - _REPEATING) * len(baskets)
-    if (headless or listed) and not repeats and cross_column(moving) is None:
+    if headless + ragged + shared > 1 and not repeats and cross_column(moving) is None:
         raise InputError(
             "Its rows could be baskets that list each object's attributes, or a table. "
             "Say which with --shape baskets or --shape table (shape=)."
@@ -141,15 +142,24 @@ def refuse_baskets(loaded: Grid | pd.DataFrame) -> None:
 
 
 def _pair_frame(grid: Grid, header: bool | None, notify: Notify) -> pd.DataFrame:
-    records = [record for record in grid.records if any(record.cells)]
-    frame = pd.DataFrame([record.cells for record in records], dtype="str").fillna("")
+    records = [r for r in grid.records if any(r.cells) and (len(r.cells) > 1 or not is_comment(r))]
+    frame = _padded([record.cells for record in records])
     frame = frame.loc[:, (frame != "").any()]
     if frame.empty:
         raise InputError("The file holds no pairs. Save or export it again.")
-    if header is None and (header := _heads_pairs(records[0], frame)):
-        notify(f"Line {records[0].line} is a header. If it is a pair, give --no-header.")
-    names = _names(frame.iloc[0].tolist() if header else [], frame.shape[1])
-    return frame.iloc[int(header) :].set_axis(names, axis=1).reset_index(drop=True)
+    # Lone cells at the top are titles if a header follows them, and else objects.
+    top = int((frame.iloc[:_LOOK_AHEAD] != "").sum(axis=1).gt(1).argmax())
+    if header is None:
+        header = _heads_pairs(records[top], frame.iloc[top:])
+        if header:
+            notify(f"Line {records[top].line} is a header. If it is a pair, give --no-header.")
+    names = _names(frame.iloc[top].tolist() if header else [], frame.shape[1])
+    return frame.iloc[top + 1 if header else 0 :].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _padded(rows: list[list[str]]) -> pd.DataFrame:
+    check_table(len(rows), max(map(len, rows), default=0))
+    return pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), dtype="str")
 
 
 def _heads_pairs(first: Record, frame: pd.DataFrame) -> bool:
@@ -170,13 +180,17 @@ def _basket_rows(
     grid: Grid, header: bool | None, notify: Notify
 ) -> tuple[list[str], list[list[str]]]:
     """A blank line is no basket. A line of bare separators is an empty one, but at the end."""
-    rows = [cells for _, cells in grid.records if len(cells) > 1 or any(cells)]
+    rows = [
+        r.cells for r in grid.records if len(r.cells) > 1 or (any(r.cells) and not is_comment(r))
+    ]
     while rows and not any(rows[-1]):
         rows.pop()
     if not rows:
         raise InputError("The file holds no baskets. Save or export it again.")
-    if header is None and all(map(_HEADER_WORD.fullmatch, filter(None, rows[0]))):
-        if header := any(rows[0]) and set(rows[0]).isdisjoint(filter(None, chain(*rows[1:]))):
+    first = set(filter(None, rows[0]))
+    if header is None and first and all(map(_HEADER_WORD.fullmatch, first)):
+        header = first.isdisjoint(chain.from_iterable(rows[1:]))
+        if header:
             notify("The first line is a header. If it is a basket, give --no-header.")
     return (rows[0], rows[1:]) if header else ([], rows)
 
@@ -189,7 +203,7 @@ def _names(header: list[str], count: int) -> list[str]:
 def _parted(
     frame: pd.DataFrame, options: TableOptions
 ) -> tuple[pd.DataFrame, list[str] | None, list[str] | None]:
-    """The frame without the columns that the options name, its objects' names, and their classes."""
+    """The columns that no option names, the objects' names, and their classes."""
     frame = frame.set_axis(unique_names(list(map(cell_text, frame)), lambda _: None), axis=1)
     id, label = (
         name and require_column(frame.columns, name) for name in (options.id, options.label)
@@ -216,7 +230,7 @@ def _items(column: pd.Series) -> tuple[Ints, list[str]]:
 def _context(objects: Sequence[str] | None, count: int, rows: Ints, items: list[str]) -> Context:
     """Attributes are sorted, so that the order of the rows and within them does not matter."""
     codes, found = pd.factorize(np.array(items, object))
-    names = sorted(set(found) - gaps_among(found) | (set(found) & {"-", ".", "none"}))
+    names = sorted(set(found) - {"", "<NA>"})
     if all(map(str.isdecimal, names)):
         names.sort(key=len)
     if not names:

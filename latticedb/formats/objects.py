@@ -7,11 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from latticedb.fca.context import Context
+from latticedb.formats.arff import read_arff
 from latticedb.formats.columns import find_column
 from latticedb.formats.crosstable import object_rows
-from latticedb.formats.disk import naming
+from latticedb.formats.grid import Grid
 from latticedb.formats.lists import are_pairs, read_baskets, read_pairs, refuse_baskets
-from latticedb.formats.tables import TableSource, load, source_name, text_table
+from latticedb.formats.tables import TableSource, load, reading, text_table
 from latticedb.formats.values import Notation
 from latticedb.messages import Notify, to_stderr
 from latticedb.options import Shape, TableOptions
@@ -56,25 +57,16 @@ def read_objects(
     Neither the earlier columns nor those to be `scaled` are taken for the names.
     """
     unsettled = not (options.shape or options.id or options.label or earlier.columns)
-    with naming(source_name(source)):
+    with reading(source):
         loaded = load(source, options, notify)
-        if isinstance(loaded, str):  # ARFF declares its columns
-            unsettled = False
-            if options.shape in {Shape.PAIRS, Shape.BASKETS}:
-                loaded = text_table(source, loaded, options, notify).cells.reset_index(drop=True)
-        if not isinstance(loaded, str):
-            if options.shape is Shape.PAIRS:
-                return Objects(*read_pairs(loaded, options, notify), False, options)
-            if options.shape is Shape.BASKETS:
-                return Objects(*read_baskets(loaded, options, notify), options)
-            if unsettled:
-                refuse_baskets(loaded)
+        if options.shape in {Shape.PAIRS, Shape.BASKETS}:
+            return _listed(loaded, options, notify)
+        if unsettled and not isinstance(loaded, str):
+            refuse_baskets(loaded)
         table = text_table(source, loaded, options, notify, earlier.columns)
         if unsettled and not options.ignore and are_pairs(table.cells):
             notify("Read it as pairs of an object and an attribute. If not, give --shape table.")
-            options = replace(options, shape=Shape.PAIRS)
-            # Pairs tell their own header, which is surer than a table's way.
-            return Objects(*read_pairs(loaded, options, notify), False, options)
+            return _listed(loaded, replace(options, shape=Shape.PAIRS), notify)
         names = table.cells.columns
         options = replace(
             options,
@@ -89,3 +81,11 @@ def read_objects(
         )
     found = replace(options, id=frame.index.name, label=label)
     return Objects(frame, labels, frame.index.name is None, found, notation)
+
+
+def _listed(loaded: Grid | pd.DataFrame | str, options: TableOptions, notify: Notify) -> Objects:
+    if isinstance(loaded, str):
+        loaded = read_arff(loaded, notify)[0].reset_index(drop=True)
+    if options.shape is Shape.PAIRS:
+        return Objects(*read_pairs(loaded, options, notify), False, options)
+    return Objects(*read_baskets(loaded, options, notify), options)

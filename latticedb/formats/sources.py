@@ -15,6 +15,7 @@ from latticedb.formats.columns import (
     id_columns,
     named_id,
     named_label,
+    naming_column,
     refuse_counter,
     require_column,
 )
@@ -112,7 +113,8 @@ def _labelled_rows(
         notify(f"Not learning from what only tells rows apart: column {some(ids)}.")
     elif not (id or like or numbered):
         refuse_counter(others)
-    id, cells = id or next(iter(ids), None), cells.loc[labels.index]
+    cells = cells.loc[labels.index]
+    id = id or naming_column(cells[ids])
     names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
     if not (columns := [name for name in cells if name not in {label, id, *ids}]):
         raise InputError(

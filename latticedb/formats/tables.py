@@ -1,5 +1,6 @@
 """Tables of text cells, from every format that holds one."""
 
+import gc
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -73,9 +74,9 @@ class TextTable:
         for name in columns:
             if name in numbers:
                 written = numbers[name].difference(self.declared.exact)
-                sure = [min(evidence) for evidence in (marks[name], shared) if len(evidence) == 1]
-                mark = self.options.decimal or next(iter(sure), None)
-                mark = mark or assumed_mark(name, written, self.declared.usual_mark)
+                sure: list[str] = [self.options.decimal] if self.options.decimal else []
+                sure += [min(evidence) for evidence in (marks[name], shared) if len(evidence) == 1]
+                mark = sure[0] if sure else assumed_mark(name, written, self.declared.usual_mark)
                 found[name] = replace(found[name], decimal=mark)
             elif found[name].kind == "date":
                 order = self.options.date_order or date_order(name, values[name])
@@ -91,11 +92,10 @@ class TextTable:
                 for cell in changeable(own, self._values(name))
                 if cell not in self.declared.exact
             }
-            if own.kind == "number" and not self.options.decimal:
-                if doubtful := min(filter(is_doubtful, changes), default=None):
-                    self.notify(
-                        f"In column {quoted(name)}, read {quoted(doubtful)} as {changes[doubtful]}."
-                    )
+            doubtful = min(filter(is_doubtful, changes), default=None)
+            if doubtful and own.kind == "number" and not self.options.decimal:
+                said = f"In column {quoted(name)}, read {quoted(doubtful)} as {changes[doubtful]}."
+                self.notify(said)
             column = self.cells[name]
             if any(cell != value for cell, value in changes.items()):
                 cells = column.tolist()
@@ -127,8 +127,8 @@ class TextTable:
             ]
             values = {name: self._values(name) for name in others}
             evident = any(usual in evident_marks(own) for own in values.values())
-            for name, own in values.items():
-                for cell in sorted(filter(is_doubtful, own)):
+            for name, cells in values.items():
+                for cell in sorted(filter(is_doubtful, cells)):
                     if evident or (usual == "," and "," in cell):
                         raise mark_needed(name, cell)
         return Notation(found)
@@ -172,16 +172,25 @@ def open_table(
 
     `known` are the columns of the lattice that the table is for.
     """
-    with naming(source_name(source)):
+    with reading(source):
         yield text_table(source, load(source, options, notify), options, notify, known)
 
 
-def source_name(source: TableSource) -> Path | str:
-    return "DataFrame" if isinstance(source, pd.DataFrame) else source
+@contextmanager
+def reading(source: TableSource) -> Iterator[None]:
+    """Name the source in errors, and pause the cycle collector, which would double the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with naming("DataFrame" if isinstance(source, pd.DataFrame) else source):
+            yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def load(source: TableSource, options: TableOptions, notify: Notify) -> Grid | pd.DataFrame | str:
-    """A file's bare cells, a frame, or ARFF's text. Call it inside `naming`."""
+    """A file's bare cells, a frame, or ARFF's text. Call it inside `reading`."""
     if isinstance(source, pd.DataFrame):
         return source
     path = Path(source)

@@ -119,7 +119,7 @@ def gaps_among(values: Collection[str]) -> set[str]:
 
 
 def classless(values: Collection[str], known: Collection[str], declared: bool) -> set[str]:
-    """Those of a class column's values that name no class. The `known` classes settle it, if any."""
+    """The values of a class column that name no class. Any `known` classes settle which."""
     if declared:
         return {"", "?"}.difference(known)
     if known:

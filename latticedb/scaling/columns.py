@@ -4,6 +4,7 @@ A date is the number of days, or of seconds, since 1970 began.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -228,4 +229,6 @@ def _codes(categories: Sequence[str], texts: Sequence[str]) -> Floats:
 
 
 def _loosely(text: str) -> str | Decimal:
-    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text.casefold()
+    if _NUMBER.fullmatch(text):
+        return Decimal(text.replace(",", "."))
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")

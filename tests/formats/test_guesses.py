@@ -50,6 +50,11 @@ def test_short_rows_at_the_top_are_no_titles(save, cell):
         read_table(save(text))
 
 
+def test_dashes_are_units_only_in_the_one_row_without_a_name(save):
+    assert len(rows(save("name,a,b\n,-,-\np,1,2\nq,3,4\nr,5,6\n"))) == 3
+    assert len(rows(save("name,a,b\no,-,-\np,1,2\nq,3,4\nr,5,6\n"))) == 4
+
+
 def test_a_row_called_total_goes_only_if_it_is_nothing_but_sums(save):
     top = "firm,a,b,class\nAgip,1,5,p\nEsso,2,6,q\n"
     assert len(rows(save(top + "Total,3,11,\n"))) == 2
@@ -96,7 +101,7 @@ def test_a_header_of_numbers(save):
 @pytest.mark.parametrize(("delimiter", "group"), [(";", "."), ("\t", "."), (",", "."), (";", ",")])
 def test_thousands_beside_whole_numbers_are_never_decimals(save, delimiter, group):
     path = save(f"price|class\n900|a\n1{group}000|b\n1{group}100|b\n".replace("|", delimiter))
-    with pytest.raises(InputError, match="could be 1.000 or 1000.*--decimal"):
+    with pytest.raises(InputError, match=r"could be 1\.000 or 1000.*--decimal"):
         read_table(path)
     assert rows(path, decimal=",."[group == ","])[1] == ["1000", "b"]
 
@@ -198,6 +203,12 @@ def test_a_measurement_may_differ_in_every_row(save, header, cell):
     assert list(found.frame) == [header, "x"]
 
 
+def test_a_code_that_rows_share_is_not_learnt_from_and_names_none(save):
+    text = lines("ticket,x,class", "31{m:02},{k},{c}") + "3137,1,a\n" * 6
+    found = read_labelled(save(text))
+    assert (list(found.frame), found.id_column) == (["x"], None)
+
+
 def test_a_counter_under_an_unknown_header_needs_an_option(save):
     path = save(lines("lfd,x,class", "{n},{k},{c}"))
     with pytest.raises(InputError, match=r"--id 'lfd'.*--id none"):
@@ -227,7 +238,7 @@ PAIRS = [(f"o{n}", a) for n in range(12) for at, a in enumerate("abcd") if (n + 
 PAIRED = {name: "".join(a for o, a in PAIRS if o == name) for name, _ in PAIRS}
 
 
-@pytest.mark.parametrize("header", ["", "who,what\n"])
+@pytest.mark.parametrize("header", ["", "who,what\n", "Survey,\n# May\nwho,what\n"])
 @pytest.mark.parametrize("shape", [None, "pairs"])
 def test_pairs(save, header, shape):
     path = save(header + "".join(f"{o},{a}\n" for o, a in PAIRS))

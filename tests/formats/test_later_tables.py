@@ -154,6 +154,8 @@ def test_more_pairs_and_baskets_are_read_in_the_first_shape(db, save):
     db.build("one", save("a,b\na\n"), shape="baskets", replace=True)
     db.add("one", save("c,a\n"))
     assert attributes(db)["3"] == {"a", "c"}
+    with pytest.raises(InputError, match="looks like a cross table"):
+        db.add("one", save("name,a,b\nr,x,\n"))
 
 
 def test_an_answer_keeps_its_row_as_written(db, save):
