@@ -1,5 +1,7 @@
 """Concept lattices by their definition, on Python sets: what the kernels must compute."""
 
+from itertools import chain, combinations
+
 import numpy as np
 
 from latticedb.fca.bitsets import unpack
@@ -63,3 +65,46 @@ def random_matrix(rng, objects, attributes):
     if matrix.size:
         matrix.flat[rng.integers(matrix.size, size=3)] ^= True
     return matrix
+
+
+def subsets(items):
+    sizes = range(len(items) + 1)
+    return map(frozenset, chain.from_iterable(combinations(items, size) for size in sizes))
+
+
+class Plain:
+    """A context as sets of names."""
+
+    def __init__(self, context):
+        self.everything = frozenset(context.attributes)
+        self.rows = [frozenset(np.compress(row, context.attributes)) for row in context.matrix]
+        self.intents = {self.everything}
+        for row in self.rows:
+            self.intents |= {row & intent for intent in self.intents}
+
+    def extent(self, attributes):
+        return [row for row in self.rows if attributes <= row]
+
+    def support(self, attributes):
+        return len(self.extent(attributes))
+
+    def close(self, attributes):
+        return self.everything.intersection(*self.extent(attributes))
+
+    def covers(self, intent):
+        above = [other for other in self.intents if other < intent]
+        return {one for one in above if not any(one < other for other in above)}
+
+    def pseudo_intents(self):
+        found = {}
+        for one in subsets(self.everything):
+            respects = all(closed <= one for premise, closed in found.items() if premise < one)
+            if respects and self.close(one) != one:
+                found[one] = self.close(one)
+        return found
+
+
+def small(seed, most_attributes=9):
+    random = np.random.default_rng(seed)
+    shape = random.integers(0, 11), random.integers(0, most_attributes + 1)
+    return Context(random.random(shape) < random.uniform(0.2, 0.9))

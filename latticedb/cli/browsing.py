@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from latticedb.cli.output import Format
 from latticedb.cli.parameters import (
@@ -18,10 +18,13 @@ from latticedb.cli.parameters import (
     attributes_given,
 )
 from latticedb.cli.session import Session
-from latticedb.options import MAX_CONCEPTS, Ranking
+from latticedb.options import MAX_CONCEPTS, Basis, Ranking
 
 if TYPE_CHECKING:
     from latticedb.fca.rules import Rule
+
+Aoc = Annotated[bool, Option("--aoc", help="Only each object's and each attribute's concept.")]
+WhichBasis = Annotated[Basis, Option(help="The fewest implications, or the shortest premises.")]
 
 
 def objects(
@@ -41,6 +44,7 @@ def concepts(
     sort: Annotated[Ranking, Option(help="What comes first.")] = Ranking.SUPPORT,
     limit: Limit = None,
     extents: Annotated[bool, Option("--extents", help="Name each concept's objects.")] = False,
+    aoc: Aoc = False,
 ) -> None:
     """List the stored concepts."""
     found = session.db.concepts(
@@ -49,6 +53,7 @@ def concepts(
         sort=sort,
         limit=limit,
         extents=extents,
+        aoc=aoc,
     )
     shown = {
         "id": session.format is not Format.TABLE,
@@ -61,18 +66,43 @@ def concepts(
     }
     columns = [column for column, wanted in shown.items() if wanted]
     rows = [{column: getattr(one, column) for column in columns} for one in found]
+    if session.format is Format.TABLE and sort is Ranking.STABILITY:
+        for row in rows:
+            row["stability"] = sorted(set(row["stability"]))  # one number where it is exact
     session.rows(_filled(columns, rows, session), rows)
 
 
 def implications(
     session: Session,
     name: Name,
+    basis: WhichBasis = Basis.CANONICAL,
     min_support: MinSupport = None,
     max_concepts: MaxConcepts = MAX_CONCEPTS,
 ) -> None:
-    """List the Duquenne-Guigues basis of implications."""
-    found = session.db.implications(name, min_support=min_support, max_concepts=max_concepts)
-    _print_rules(session, found, ["support"])
+    """List a basis of the implications between attributes."""
+    found = session.db.implications(
+        name, basis=basis, min_support=min_support, max_concepts=max_concepts
+    )
+    print_rules(session, found, ["support"])
+
+
+def closure(
+    session: Session,
+    name: Name,
+    attributes: Annotated[list[str] | None, Argument(metavar="ATTRIBUTE…")] = None,
+    basis: WhichBasis = Basis.CANONICAL,
+) -> None:
+    """Show what some attributes entail, and by which implications."""
+    found = session.db.closure(name, attributes or (), basis=basis)
+    if not found.support:
+        session.tell("No object has these attributes, so they entail all the others.")
+    if session.format is not Format.TABLE:
+        session.record(asdict(found))
+        return
+    session.record({"closure": found.closure, "support": found.support})
+    if found.implications:
+        session.print()
+        print_rules(session, [*found.implications], ["support"])
 
 
 def rules(
@@ -93,7 +123,7 @@ def rules(
         limit=limit,
         max_concepts=max_concepts,
     )
-    _print_rules(session, found, ["support", "confidence", "lift"])
+    print_rules(session, found, ["support", "confidence", "lift"])
 
 
 def _filled(columns: list[str], rows: list[dict[str, Any]], session: Session) -> list[str]:
@@ -103,7 +133,7 @@ def _filled(columns: list[str], rows: list[dict[str, Any]], session: Session) ->
     return [column for column in columns if any(row[column] is not None for row in rows)]
 
 
-def _print_rules(session: Session, found: list[Rule], measures: list[str]) -> None:
+def print_rules(session: Session, found: list[Rule], measures: list[str]) -> None:
     if session.format is Format.TABLE:
         rows = ({"rule": str(one), **{m: getattr(one, m) for m in measures}} for one in found)
         session.rows([*measures, "rule"], rows)

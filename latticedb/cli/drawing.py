@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from latticedb.cli.browsing import Aoc
 from latticedb.cli.parameters import (
     MinSupport,
     MoreAttributes,
@@ -14,12 +15,16 @@ from latticedb.cli.parameters import (
     attributes_given,
 )
 from latticedb.cli.session import Session
+from latticedb.options import Layout
 
 
 def draw(
     session: Session,
     name: Name,
-    output: Annotated[str, Option("--output", "-o", metavar="FILE", help="An .svg or .png file.")],
+    output: Annotated[
+        str,
+        Option("--output", "-o", metavar="FILE", help="An .svg, .png, .pdf or .tex (TikZ) file."),
+    ],
     more: MoreAttributes = None,
     min_support: MinSupport = None,
     around: Annotated[
@@ -29,11 +34,20 @@ def draw(
     path: Annotated[
         str | None, Option(metavar="INPUT", help="The path of an image, or of a table's first row.")
     ] = None,
+    aoc: Aoc = False,
+    layout: Annotated[Layout | None, Option(help="Default: whichever reads better.")] = None,
     replace: ReplaceFiles = False,
 ) -> None:
     """Draw the Hasse diagram, or a part of it."""
     centre = attributes_given("--around", around, more)
     session.db.draw(
-        name, output, min_support=min_support, around=centre, path=path, replace=replace
+        name,
+        output,
+        min_support=min_support,
+        around=centre,
+        path=path,
+        aoc=aoc,
+        layout=layout,
+        replace=replace,
     )
     session.tell(f"Wrote {output}.")

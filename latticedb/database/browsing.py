@@ -8,23 +8,28 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latticedb.arrays import Bitsets
 from latticedb.content import Content
 from latticedb.database.building import least_support
 from latticedb.database.results import ConceptInfo, ObjectInfo
-from latticedb.errors import InputError
+from latticedb.fca.aoc import aoc_intents
 from latticedb.fca.bitsets import distinct, named, sizes, unpack
 from latticedb.fca.diagram import build_diagram
+from latticedb.fca.entailment import Entailment, entailment
 from latticedb.fca.implications import canonical_basis
+from latticedb.fca.premises import proper_basis
 from latticedb.fca.rules import Rule, luxenburger_basis
-from latticedb.fca.stability import stability_bounds
+from latticedb.fca.stability import stability
 from latticedb.options import (
     MAX_CONCEPTS,
+    Basis,
     Names,
     Ranking,
     as_list,
     check_counts,
+    chosen,
 )
 from latticedb.store.expansions import describe
 from latticedb.store.lattice import StoredLattice
@@ -60,6 +65,7 @@ def concepts(
     sort: Ranking | str = Ranking.SUPPORT,
     limit: int | None = None,
     extents: bool = False,
+    aoc: bool = False,
 ) -> list[ConceptInfo]:
     """The stored concepts.
 
@@ -68,12 +74,15 @@ def concepts(
         sort: "support" or "stability", the greatest first.
         limit: Only the first so many.
         extents: Name each concept's objects.
+        aoc: The AOC-poset instead: each object's and each attribute's concept, stored or not.
     """
     check_counts(0, limit=limit)
+    ranking, having = chosen(Ranking, sort), as_list(having)
 
     def work(lattice: StoredLattice) -> list[ConceptInfo]:
-        found = _listed(lattice, as_list(having), sort, limit, extents)
-        if not lattice.head.complete:
+        intents = _aoc(lattice.content, having) if aoc else _stored(lattice, having)
+        found = _listed(lattice.content, intents, ranking, limit, extents)
+        if not (aoc or lattice.head.complete):
             self._client.notify(f"{name!r} is partly built: `latticedb build` completes it.")
         return found
 
@@ -84,19 +93,36 @@ def implications(
     self: Database,
     name: str,
     *,
+    basis: Basis | str = Basis.CANONICAL,
     min_support: int | str | None = None,
     max_concepts: int = MAX_CONCEPTS,
 ) -> list[Rule]:
-    """The Duquenne-Guigues basis of implications.
+    """Implications from which all others follow.
 
     Args:
+        basis: "canonical" (Duquenne-Guigues) has the fewest. In "proper", no premise has an
+            attribute to spare.
         min_support: Only what at least this many objects have, or a share such as "20%". By
             default, an iceberg's own.
-        max_concepts: Fail past this many concepts.
+        max_concepts: Fail past this many concepts, or steps of the search for proper premises.
     """
     real = self._client.load(name)[1].without_copies()
     least = least_support(min_support, real)
-    return canonical_basis(real.context, least, max_concepts, progress=self._client.progress)
+    find = proper_basis if chosen(Basis, basis) is Basis.PROPER else canonical_basis
+    return find(real.context, least, max_concepts, progress=self._client.progress)
+
+
+def closure(
+    self: Database, name: str, attributes: Names = (), *, basis: Basis | str = Basis.CANONICAL
+) -> Entailment:
+    """What some attributes entail: their `closure` and `support`, and by which `implications`.
+
+    Args:
+        attributes: Their names.
+        basis: The basis that the implications come from: "canonical" or "proper".
+    """
+    context = self._client.load(name)[1].without_copies().context
+    return entailment(context, as_list(attributes), chosen(Basis, basis), self._client.progress)
 
 
 def rules(
@@ -122,28 +148,36 @@ def rules(
     return luxenburger_basis(real.context, diagram, min_confidence, least, limit)
 
 
-def _listed(
-    lattice: StoredLattice, having: Sequence[str], sort: str, limit: int | None, extents: bool
-) -> list[ConceptInfo]:
+def _stored(lattice: StoredLattice, having: Sequence[str]) -> Bitsets:
     """The stored concepts with these attributes, and their own concept even if it is not stored."""
-    if sort not in list(Ranking):
-        raise InputError(f"Concepts are sorted by {' or '.join(Ranking)}, not by {sort!r}.")
-    context, real = lattice.context, lattice.content.without_copies().context
-    own, intents = lattice.closure(having), lattice.stored_intents()
-    intents = intents[(intents & own.words == own.words).all(axis=1)]
+    own = lattice.closure(having)
+    intents = _holding(lattice.stored_intents(), own.words)
     if own.support >= lattice.min_support:
         intents, _ = distinct(np.vstack([intents, own.words]))
-    keys = [sizes(intents), -real.supports(intents)]
+    return intents
+
+
+def _aoc(content: Content, having: Sequence[str]) -> Bitsets:
+    context = content.without_copies().context
+    return _holding(aoc_intents(context), context.attribute_set(having))
+
+
+def _holding(intents: Bitsets, attributes: Bitsets) -> Bitsets:
+    return intents[np.flatnonzero((intents & attributes == attributes).all(axis=1))]
+
+
+def _listed(
+    content: Content, intents: Bitsets, sort: Ranking, limit: int | None, extents: bool
+) -> list[ConceptInfo]:
+    context, real = content.context, content.without_copies().context
+    keys: list[ArrayLike] = [sizes(intents), -real.supports(intents)]
     if sort == Ranking.STABILITY:
-        parts = [stability_bounds(context, part) for part in _parts(intents)]
-        lower, upper, delta = map(np.concatenate, zip(*parts, strict=True))
+        lower, upper, risk, delta = stability(context, intents)
         # The bottom is stable only because it has nothing to lose.
-        keys += [-lower, -delta, context.supports(intents) == 0]
+        keys += [-delta, risk, context.supports(intents) == 0]
     order = np.lexsort(keys)[:limit]
     found = [
-        concept
-        for part in _parts(intents[order])
-        for concept in _described(lattice.content, part, extents)
+        concept for part in _parts(intents[order]) for concept in _described(content, part, extents)
     ]
     if sort == Ranking.STABILITY:
         bounds = zip(lower[order].tolist(), upper[order].tolist(), strict=True)

@@ -5,20 +5,24 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from latticedb.content import Content
 from latticedb.database.building import least_support
 from latticedb.database.client import Client
 from latticedb.errors import InputError
 from latticedb.fca.concept import Concept
 from latticedb.options import (
     File,
+    Layout,
     Names,
     as_list,
+    chosen,
 )
 from latticedb.store.lattice import StoredLattice
 
 if TYPE_CHECKING:
     from latticedb.database.batches import Query
     from latticedb.database.connection import Database
+    from latticedb.draw.sketch import Sketch
 
 
 def draw(
@@ -29,36 +33,67 @@ def draw(
     min_support: int | str | None = None,
     around: Names = (),
     path: Query | None = None,
+    aoc: bool = False,
+    layout: Layout | str | None = None,
     replace: bool = False,
 ) -> None:
     """Draw the Hasse diagram, or a part of it.
 
     Args:
-        output: An .svg or .png file.
+        output: An .svg, .png, .pdf or .tex (TikZ) file.
         min_support: Only what at least this many objects have, or a share such as "20%".
         around: Draw the concept of these attributes, and its neighbours.
         path: Draw the path of this image, or of this table's first row.
+        aoc: Draw the AOC-poset: each object's and each attribute's concept.
+        layout: "additive" or "layered". By default, whichever reads better.
         replace: Overwrite files that LatticeDB cannot tell are its own.
     """
+    from latticedb.draw.key import with_pictures
     from latticedb.draw.picture import picture_bytes
-    from latticedb.draw.sketch import sketch_lattice, sketch_neighbourhood, sketch_path
+    from latticedb.draw.sketch import sketch_neighbourhood, sketch_path
     from latticedb.formats.marks import with_mark
 
     client, output, around = self._client, Path(output), as_list(around)
     outputs = client.outputs(replace, [path])
-    if (min_support is not None) + bool(around) + (path is not None) > 1:
-        raise InputError("Choose one of --min-support, --around and --path.")
+    layout = None if layout is None else chosen(Layout, layout)
+    if (min_support is not None or aoc) + bool(around) + (path is not None) > 1:
+        raise InputError("Choose one of --min-support or --aoc, --around and --path.")
     outputs.prepare([output])
-    lattice = client.lattice(name, keep=0)
-    content = lattice.content
+    lattice = client.lattice(name, keep=0) if path is None else client.classifier(name, keep=0)
+    content, legend = lattice.content, _legend(lattice.content)
     if path is not None:
         sketch = sketch_path(_path(client, lattice, path), content.real)
     elif around:
         sketch = sketch_neighbourhood(lattice.closure(around), content.real)
     else:
-        real = content.without_copies()
-        sketch = sketch_lattice(real.context, least_support(min_support, real))
-    outputs.write(output, with_mark(picture_bytes(sketch, output.suffix)))
+        sketch = _whole(content.without_copies(), legend, min_support, aoc)
+        if aoc and sketch.caption:
+            client.notify(f"{sketch.caption}.")
+    if legend:
+        sketch = with_pictures(sketch, legend)
+    outputs.write(output, with_mark(picture_bytes(sketch, output.suffix, layout)))
+
+
+def _legend(content: Content) -> Content | None:
+    """The real examples of a classifier of symbols, less the false hits that it was shown."""
+    if content.recipe.get("kind") != "symbols":
+        return None
+    from latticedb.spotting.examples import NEGATIVE
+
+    real = content.without_copies()
+    return real.without([example.name for example in real.examples if example.label == NEGATIVE])
+
+
+def _whole(
+    real: Content, legend: Content | None, min_support: int | str | None, aoc: bool
+) -> Sketch:
+    """An iceberg counts examples. Otherwise a legend is drawn by its classes, as a key."""
+    from latticedb.draw.key import one_a_class
+    from latticedb.draw.sketch import sketch_aoc, sketch_lattice
+
+    least = 0 if aoc and min_support is None else least_support(min_support, real)
+    context = one_a_class(legend).context if legend and not least else real.context
+    return sketch_aoc(context, least) if aoc else sketch_lattice(context, least)
 
 
 def _path(client: Client, lattice: StoredLattice, query: Query) -> list[Concept]:

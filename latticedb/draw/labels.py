@@ -1,6 +1,7 @@
-"""The lines of text at a node, and the room that they take."""
+"""The text and pictures at a node, and the room that they take."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,31 +10,75 @@ import matplotlib
 from PIL import ImageFont
 
 from latticedb.draw.layout import Box
-from latticedb.draw.sketch import Node
+from latticedb.draw.sketch import Node, Sketch
 
 # matplotlib brings this font along, so that text shows on a machine that has none.
 FONT_FILE = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-FONT_SIZE, LINE, RADIUS = 11, 13, 7  # pixels
+FONT_SIZE, LINE, RADIUS, PICTURE = 11, 13, 7, 48  # pixels
+DESCENT = 3  # pixels from a line's baseline to its foot
+INK, FAINT, ATTRIBUTE = "#1f2933", "#66727f", "#1f66b3"
 MAX_LINES, MAX_LETTERS = 12, 48  # of one label, so that no node crowds out the others
+_PADDING = 3  # pixels between a node and its labels, and around each
+_PICTURES_A_ROW = 3
+
+
+class Text(NamedTuple):
+    """A line with its top at y: centred on x, or to its right (`side` 1) or left (-1)."""
+
+    text: str
+    x: float
+    y: float
+    colour: str
+    side: int = 0
+
+    @property
+    def left(self) -> float:
+        return self.x + (self.side - 1) * self.width / 2
+
+    @property
+    def anchor(self) -> float:
+        """Where the letters begin, have their middle or end, whatever font the reader has."""
+        return self.x + self.side * _PADDING / 2
+
+    @property
+    def width(self) -> float:
+        return text_width(self.text) + _PADDING
+
+
+class Picture(NamedTuple):
+    """A PNG that is fitted into a square, by the middle of its upper side."""
+
+    png: bytes
+    x: float
+    y: float
 
 
 class Labels(NamedTuple):
-    """Attributes stand above a node; its support, if shown, and its objects below."""
+    """From a node's centre. Attributes stand above it; its support and its objects below."""
 
-    attributes: list[str]
-    support: list[str]
-    objects: list[str]
+    texts: list[Text]
+    pictures: list[Picture]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """From how far left to how far right they and the node reach."""
+        lefts = [one.left for one in self.texts] + [one.x - PICTURE / 2 for one in self.pictures]
+        rights = [one.left + one.width for one in self.texts]
+        rights += [one.x + PICTURE / 2 for one in self.pictures]
+        return min([-RADIUS, *lefts]), max([RADIUS, *rights])
 
     @property
     def box(self) -> Box:
-        side = max(map(text_width, self.attributes + self.support + self.objects), default=0) / 2
-        above, below = len(self.attributes), len(self.support) + len(self.objects)
-        return Box(max(side + 2, RADIUS), RADIUS + 3 + LINE * above, RADIUS + 3 + LINE * below)
+        least = RADIUS + _PADDING
+        above = max([least, *(-one.y for one in self.texts)])
+        below = max([least, *(one.y + LINE for one in self.texts)])  # a picture has its name below
+        return Box(max(least, -self.span[0], self.span[1]), above, below, RADIUS)
 
 
-def label(node: Node, with_support: bool) -> Labels:
-    support = [f"{node.support:,}"] if with_support else []
-    return Labels(_lines(node.attributes), support, _lines(node.objects))
+def labels_of(sketch: Sketch) -> list[Labels]:
+    names = (name for node in sketch.nodes for name in (*node.attributes, *node.objects))
+    short = short_names(names, MAX_LETTERS)
+    return [_labels(node, short, sketch.with_supports) for node in sketch.nodes]
 
 
 def printable(text: str) -> str:
@@ -43,27 +88,63 @@ def printable(text: str) -> str:
     )
 
 
-def shortened(name: str, letters: int) -> str:
-    """Both ends stay, since names often differ only in their last letters."""
-    half = letters // 2
-    return name if len(name) <= letters else f"{name[:half]}…{name[1 - half :]}"
+def short_names(names: Iterable[str], letters: int) -> dict[str, str]:
+    """Each name in so many letters, or in as many more as tell it from the others."""
+    short = {name: _shortened(name, letters) for name in names}
+    while True:
+        times = Counter(short.values())
+        alike = [name for name, shown in short.items() if times[shown] > 1 and shown != name]
+        if not alike:
+            return short
+        letters += letters // 2
+        short |= {name: _shortened(name, letters) for name in alike}
 
 
 def text_width(text: str) -> float:
     return _font().getlength(text)
 
 
-@cache
-def _font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(FONT_FILE, FONT_SIZE)
-
-
 def label_lines(names: Sequence[str], most: int, kept: int, letters: int) -> list[str]:
     """A line for each name. Of more than `most`, the first `kept` and a count of the rest."""
+    return _lines(names, most, kept, short_names(names, letters))
+
+
+def _lines(names: Sequence[str], most: int, kept: int, short: Mapping[str, str]) -> list[str]:
     shown = names if len(names) <= most else names[:kept]
-    lines = [shortened(name, letters) for name in shown]
+    lines = [printable(short[name]) for name in shown]
     return lines if shown is names else [*lines, f"and {len(names) - len(shown):,} more"]
 
 
-def _lines(names: tuple[str, ...]) -> list[str]:
-    return [*map(printable, label_lines(names, MAX_LINES, MAX_LINES // 2, MAX_LETTERS))]
+def _labels(node: Node, short: Mapping[str, str], with_support: bool) -> Labels:
+    above = _lines(node.attributes, MAX_LINES, MAX_LINES // 2, short)
+    below = _lines(node.objects, MAX_LINES, MAX_LINES // 2, short)
+    y = RADIUS + _PADDING
+    texts = [
+        Text(line, 0, -y - LINE * (len(above) - at), ATTRIBUTE) for at, line in enumerate(above)
+    ]
+    if with_support:
+        texts.append(Text(f"{node.support:,}", 0, y, FAINT))
+        y += LINE
+    pictured = min(len(node.pictures), len(below) - (len(below) < len(node.objects)))
+    pictures = []
+    for start in range(0, pictured, _PICTURES_A_ROW):
+        row = range(start, min(start + _PICTURES_A_ROW, pictured))
+        cell = max(PICTURE, *(text_width(below[at]) for at in row)) + 2 * _PADDING
+        for at in row:
+            x = cell * (at - (row[0] + row[-1]) / 2)
+            pictures.append(Picture(node.pictures[at], x, y))
+            texts.append(Text(below[at], x, y + PICTURE, INK))
+        y += PICTURE + LINE
+    texts += [Text(line, 0, y + LINE * at, INK) for at, line in enumerate(below[pictured:])]
+    return Labels(texts, pictures)
+
+
+def _shortened(name: str, letters: int) -> str:
+    """Both ends stay, since names often differ only in their last letters."""
+    half = letters // 2
+    return name if len(name) <= letters else f"{name[:half]}…{name[1 - half :]}"
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(FONT_FILE, FONT_SIZE)

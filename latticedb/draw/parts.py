@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 
-import numpy as np
-
 from latticedb.content import Content
+from latticedb.fca.aoc import covering_pairs
 from latticedb.fca.bitsets import from_bytes, to_bytes
 from latticedb.fca.bordat import successors
 from latticedb.fca.concept import Concept
@@ -19,7 +18,6 @@ from latticedb.fca.context import Context
 from latticedb.fca.lattice import Lattice
 
 WHOLE = 48
-"""A lattice of at most this many concepts is shown whole."""
 # So that a long path fits a screen: the steps kept at each end, and the other turns at each step.
 _PATH_START, _PATH_END, _ALTERNATIVES = 3, 4, 4
 _BATCH = 16  # concepts expanded at once; more would expand some that then prove too small
@@ -38,10 +36,10 @@ class Part:
 
 
 @lru_cache(maxsize=1)
-def whole(content: Content) -> Part | None:
-    """None if it has too many concepts."""
+def whole(content: Content, most: int = WHOLE) -> Part | None:
+    """None if it has more than `most` concepts."""
     lattice = _in_memory(content)
-    support, found = _iceberg(content.context, WHOLE, lattice.min_support)
+    support, found = _iceberg(content.context, most, lattice.min_support)
     if support > lattice.min_support:
         return None
     return _part(lattice, [lattice.top, *(Concept(content.context, bits) for bits in found)])
@@ -123,8 +121,7 @@ def _filled(concepts: list[Concept]) -> list[Concept]:
 def _part(lattice: Lattice, shown: Iterable[Concept]) -> Part:
     concepts = sorted(set(shown), key=lambda one: (-one.support, one.bits))
     intents = from_bytes([one.bits for one in concepts], len(lattice.context.attributes))
-    above = ~(intents[:, None] & ~intents[None]).any(axis=2) & ~np.eye(len(concepts), dtype=bool)
-    edges = [(upper, lower) for upper, lower in np.argwhere(above & ~(above @ above)).tolist()]
+    edges = covering_pairs(intents)
     below = {upper: set(lattice.successors(concepts[upper])) for upper in dict(edges)}
     covers = [(upper, lower) for upper, lower in edges if concepts[lower] in below[upper]]
     return Part(tuple(concepts), tuple(edges), frozenset(covers))

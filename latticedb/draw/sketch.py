@@ -9,6 +9,7 @@ import numpy as np
 from latticedb.arrays import Bitsets, Bools
 from latticedb.draw.parts import alternatives, largest, support_that_fits
 from latticedb.errors import LimitError
+from latticedb.fca.aoc import aoc_intents, covering_pairs
 from latticedb.fca.bitsets import named, to_bytes
 from latticedb.fca.concept import Concept, concept_id, predecessors
 from latticedb.fca.context import Context
@@ -24,13 +25,17 @@ ALTERNATIVES = 3  # successors beside each step of a path, few enough for the pa
 
 @dataclass(frozen=True)
 class Node:
-    """`attributes` first appear at this concept, and `objects` go no further down."""
+    """`attributes` first appear at this concept, and `objects` go no further down.
+
+    `pictures` are PNGs of the first objects.
+    """
 
     id: str
     support: int
     attributes: tuple[str, ...]
     objects: tuple[str, ...]
     marked: bool = False
+    pictures: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Sketch:
     nodes: tuple[Node, ...]
     edges: tuple[tuple[int, int], ...]
     caption: str = ""
+    with_supports: bool = False
 
 
 def sketch_lattice(context: Context, min_support: int = 0, real: Bools | None = None) -> Sketch:
@@ -48,15 +54,38 @@ def sketch_lattice(context: Context, min_support: int = 0, real: Bools | None = 
         legible = support_that_fits(context, LEGIBLE)
         raise LimitError(
             f"A picture holds at most {MAX_DRAWN:,} concepts. Draw the largest ones with "
-            f"--min-support {legible} (min_support={legible}), or one concept with --around "
-            "(around=)."
+            f"--min-support {legible} (min_support={legible}), one concept with --around "
+            "(around=), or those that bear a label with --aoc (aoc=True)."
         )
     diagram = build_diagram(context, min_support, jobs=1)
     edges = [(upper, lower) for upper, lower in diagram.edges.tolist()]
     caption = (
         f"Concepts with a support (in grey) of at least {min_support:,}" if min_support else ""
     )
-    return Sketch(_nodes(context, diagram.intents, edges, real), tuple(edges), caption)
+    return Sketch(
+        _nodes(context, diagram.intents, edges, real), tuple(edges), caption, bool(min_support)
+    )
+
+
+def sketch_aoc(context: Context, min_support: int = 0) -> Sketch:
+    """The AOC-poset or, if that is more than a picture holds, its largest concepts."""
+    intents = aoc_intents(context)
+    supports = context.supports(intents)
+    if len(intents) > MAX_DRAWN:
+        min_support = max(min_support, int(supports[MAX_DRAWN]) + 1)
+    shown = intents[supports >= min_support]
+    if not len(shown):
+        raise LimitError(
+            f"None of the AOC-poset's {counted(len(intents), 'concept')} has a support of "
+            f"{min_support:,} or more, and a picture holds at most {MAX_DRAWN:,}."
+        )
+    edges, caption = covering_pairs(shown), ""
+    if len(shown) < len(intents):
+        caption = (
+            f"The {len(shown):,} of the AOC-poset's {len(intents):,} concepts with a support "
+            f"(in grey) of at least {min_support:,}"
+        )
+    return Sketch(_nodes(context, shown, edges, None), tuple(edges), caption, bool(caption))
 
 
 def sketch_overview(context: Context, min_support: int = 0) -> Sketch:
@@ -79,7 +108,7 @@ def sketch_neighbourhood(concept: Concept, real: Bools | None = None) -> Sketch:
         nodes[row] = replace(nodes[row], attributes=tuple(f"{sign} {name}" for name in changed))
     nodes[centre] = replace(nodes[centre], attributes=concept.intent, marked=True)
     shares = f"{_share(upper, above, 'predecessor')} and {_share(lower, below, 'successor')}"
-    return Sketch(tuple(nodes), tuple(edges), f"{shares}, with supports in grey")
+    return Sketch(tuple(nodes), tuple(edges), f"{shares}, with supports in grey", True)
 
 
 def sketch_path(path: Sequence[Concept], real: Bools | None = None) -> Sketch:
@@ -106,7 +135,9 @@ def _path_with_choices(path: Sequence[Concept], real: Bools | None) -> Sketch:
         edges += [(parent, len(shown) + nth) for nth in range(len(steps))]
         shown += steps
     caption = "The path and the largest other successors at each step, with supports in grey"
-    return Sketch(_nodes(path[0].context, _intents(shown), edges, real), tuple(edges), caption)
+    return Sketch(
+        _nodes(path[0].context, _intents(shown), edges, real), tuple(edges), caption, True
+    )
 
 
 def _nodes(

@@ -1,6 +1,6 @@
 """Sets of objects or attributes as rows of 64-bit words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -56,6 +56,15 @@ def to_bytes(sets: Bitsets) -> list[bytes]:
 def from_bytes(sets: Sequence[bytes], width: int) -> Bitsets:
     words = word_count(width)
     return np.array(sets, dtype=f"S{8 * words}").view(WORD).reshape(len(sets), words)
+
+
+def to_integers(sets: Bitsets) -> list[int]:
+    """For searches in plain Python, which take one set at a time."""
+    return [int.from_bytes(bits, "little") for bits in to_bytes(sets)]
+
+
+def from_integers(sets: Iterable[int], width: int) -> Bitsets:
+    return from_bytes([one.to_bytes(8 * word_count(width), "little") for one in sets], width)
 
 
 def _as_strings(sets: Bitsets) -> np.ndarray[Any, np.dtype[np.bytes_]]:

@@ -13,6 +13,8 @@ from latticedb.errors import InputError
 from latticedb.fca.bitsets import distinct, from_bytes, named, sizes, to_bytes
 from latticedb.fca.context import Context
 
+_STRANGERS = "These concepts belong to different contexts: take them from one lattice."
+
 
 def concept_id(bits: bytes) -> str:
     """A 128-bit digest of an intent: every client gives the same concept the same id."""
@@ -23,7 +25,8 @@ def concept_id(bits: bytes) -> str:
 class Concept:
     """Some objects (the extent) and all that they share (the intent), which no other object has.
 
-    Get one from a `Lattice`. Concepts with the same intent are equal.
+    Get one from a `Lattice`. Concepts with the same intent are equal, and `a <= b` if `b` has all
+    the objects of `a`.
 
     Args:
         context: The context that it belongs to.
@@ -35,6 +38,17 @@ class Concept:
 
     def __repr__(self) -> str:
         return f"Concept(intent={self.intent}, support={self.support})"
+
+    def __le__(self, other: "Concept") -> bool:
+        if not isinstance(other, Concept):
+            return NotImplemented
+        own, others = _intents(self, (other,))
+        return not (others & ~own).any()
+
+    def __lt__(self, other: "Concept") -> bool:
+        if not isinstance(other, Concept):
+            return NotImplemented
+        return self <= other and self != other
 
     @property
     def id(self) -> str:
@@ -64,6 +78,18 @@ class Concept:
 
 def concepts_of(context: Context, intents: Bitsets) -> list[Concept]:
     return [Concept(context, bits) for bits in to_bytes(intents)]
+
+
+def concept_in(context: Context, concept: Concept) -> Concept:
+    """The concept as one of this context, which may be a copy or a later revision of its own."""
+    if _checked(concept).context is context:
+        return concept
+    known = concept.context.attributes
+    if context.attributes[: len(known)] == known:
+        own = closure(context, concept.intent)
+        if own == concept:
+            return own
+    raise InputError(_STRANGERS)
 
 
 def closure(context: Context, attributes: Iterable[str]) -> Concept:
@@ -106,9 +132,19 @@ def _closed(context: Context, attributes: Bitsets) -> Concept:
 
 
 def _intents(first: Concept, others: tuple[Concept, ...]) -> Bitsets:
-    if any(other.context is not first.context for other in others):
-        raise InputError("These concepts belong to different contexts: take them from one lattice.")
+    context = _checked(first).context
+    for other in (_checked(one).context for one in others):
+        if other is not context and not (
+            other.attributes == context.attributes and np.array_equal(other.rows, context.rows)
+        ):
+            raise InputError(_STRANGERS)
     return np.concatenate([concept.words for concept in (first, *others)])
+
+
+def _checked(concept: Concept) -> Concept:
+    if not isinstance(concept, Concept):
+        raise InputError(f"{concept!r} is not a concept. `Lattice.closure` gives one for names.")
+    return concept
 
 
 @kernel

@@ -3,21 +3,31 @@
 The terms are those of Ganter and Wille, "Formal Concept Analysis", Springer, 1999.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import compress
+from numbers import Number
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from latticedb.arrays import Bitsets, Bools, Ints
 from latticedb.compiled import kernel
 from latticedb.errors import InputError, NotFoundError
-from latticedb.fca.bitsets import ONE, lowest, pack, popcount
+from latticedb.fca.arrows import Arrows, down_arrows, first_of_each
+from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, unpack
 from latticedb.fca.subcontexts import Incidence, arrange, transpose
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _WORDS_AT_ONCE = 1 << 22  # of extents, while closing many sets: 32 MB
+_SHOWN = 60  # rows, and columns, of a cross table in a notebook: about a screen
 
 
 class Context:
@@ -52,6 +62,83 @@ class Context:
 
     def __repr__(self) -> str:
         return f"<Context: {len(self.objects)} objects × {len(self.attributes)} attributes>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the cross table, or its first rows and columns."""
+        corner = self.subcontext(self.objects[:_SHOWN], self.attributes[:_SHOWN]).to_frame()
+        table = corner.map(lambda cross: "×" if cross else "").to_html()
+        return f"{table}<p>{len(self.objects):,} objects × {len(self.attributes):,} attributes</p>"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A DataFrame of booleans, with the objects as its index. `Context(frame)` reads it."""
+        import pandas as pd
+
+        return pd.DataFrame(self.matrix.copy(), list(self.objects), list(self.attributes))
+
+    def intent_of(self, objects: Iterable[str]) -> tuple[str, ...]:
+        """The attributes that all these objects have.
+
+        Args:
+            objects: One name or several. An unknown one raises `NotFoundError`.
+        """
+        return named(self.intents(self.object_set(objects)), self.attributes)[0]
+
+    def extent_of(self, attributes: Iterable[str]) -> tuple[str, ...]:
+        """The objects that have all these attributes.
+
+        Args:
+            attributes: One name or several. An unknown one raises `NotFoundError`.
+        """
+        return named(self.extents(self.attribute_set(attributes)), self.objects)[0]
+
+    def subcontext(
+        self, objects: Iterable[str] | None = None, attributes: Iterable[str] | None = None
+    ) -> Context:
+        """Some rows and columns, in this context's order.
+
+        Args:
+            objects, attributes: The names to keep; by default, all.
+        """
+        rows = self.all_objects if objects is None else self.object_set(objects)
+        columns = self.all_attributes if attributes is None else self.attribute_set(attributes)
+        height, width = self.matrix.shape
+        return self._keeping(unpack(rows, height)[0], unpack(columns, width)[0])
+
+    def dual(self) -> Context:
+        """Objects and attributes change places, which turns the lattice upside down."""
+        return Context(self.matrix.T, self.attributes, self.objects)
+
+    def clarified(self) -> Context:
+        """Of equal rows, and of equal columns, only the first. The lattice keeps its shape."""
+        return self._keeping(first_of_each(self.matrix), first_of_each(self.matrix.T))
+
+    def reduced(self) -> Context:
+        """Clarified, and without rows or columns that are intersections of others.
+
+        It is the smallest context whose lattice has this shape.
+        """
+        clear = self.clarified()
+        rows, columns = (down_arrows(one).sum(axis=1) > 0 for one in (clear.matrix, clear.matrix.T))
+        return clear._keeping(rows, columns)
+
+    def arrows(self) -> Arrows:
+        """The arrow relations `down` and `up`, as sets of (object, attribute).
+
+        The object lacks the attribute. Down: every object with a larger intent has it. Up: the
+        object has every attribute with a larger extent.
+        """
+        down, up = (
+            frozenset((self.objects[g], self.attributes[m]) for g, m in np.argwhere(found).tolist())
+            for found in (down_arrows(self.matrix), down_arrows(self.matrix.T).T)
+        )
+        return Arrows(down, up)
+
+    def _keeping(self, rows: Bools, columns: Bools) -> Context:
+        return Context(
+            self.matrix[rows][:, columns],
+            compress(self.objects, rows),
+            compress(self.attributes, columns),
+        )
 
     @cached_property
     def objects(self) -> tuple[str, ...]:
@@ -105,7 +192,7 @@ class Context:
         Args:
             intents: Sets of attributes, one a row. They need not be closed.
         """
-        return _derive(np.ascontiguousarray(intents), self.columns, self.all_objects[0])
+        return _derive(self.checked(intents), self.columns, self.all_objects[0])
 
     def intents(self, extents: Bitsets) -> Bitsets:
         """For each set of objects, the attributes that they all have.
@@ -113,7 +200,8 @@ class Context:
         Args:
             extents: Sets of objects, one a row. They need not be closed.
         """
-        return _derive(np.ascontiguousarray(extents), self.rows, self.all_attributes[0])
+        sets = _checked(extents, self.all_objects, "object", "intent_of")
+        return _derive(sets, self.rows, self.all_attributes[0])
 
     def closures(self, sets: Bitsets) -> Bitsets:
         """For each set of attributes, the least intent that holds it.
@@ -121,6 +209,7 @@ class Context:
         Args:
             sets: Sets of attributes, one a row.
         """
+        sets = self.checked(sets)
         parts = np.array_split(sets, 1 + len(sets) * self.columns.shape[1] // _WORDS_AT_ONCE)
         return np.concatenate([self.intents(self.extents(part)) for part in parts])
 
@@ -130,13 +219,28 @@ class Context:
         Args:
             intents: Sets of attributes, one a row. They need not be closed.
         """
-        return _supports(np.ascontiguousarray(intents), self.columns, self.all_objects[0])
+        return _supports(self.checked(intents), self.columns, self.all_objects[0])
+
+    def checked(self, intents: Bitsets) -> Bitsets:
+        return _checked(intents, self.all_attributes, "attribute", "extent_of")
 
 
 def class_counts(context: Context, intents: Bitsets, classes: Ints, class_count: int) -> Ints:
     """Intents × classes: the objects of each class in each extent. Class -1 is not counted."""
     counted = pack((classes >= 0)[None])[0]
     return _count(np.ascontiguousarray(intents), context.columns, counted, classes, class_count)
+
+
+def _checked(sets: Bitsets, everything: Bitsets, kind: str, by_name: str) -> Bitsets:
+    """A kernel tests no index, so it would read past the context for a member that is not there."""
+    if not (isinstance(sets, np.ndarray) and sets.dtype == np.uint64 and sets.ndim == 2):
+        raise InputError(
+            f"This takes sets of {kind}s as bits, which `{kind}_set` makes. "
+            f"For names, there is `{by_name}`."
+        )
+    if sets.shape[1] != everything.shape[1] or (sets[:, -1] & ~everything[0, -1]).any():
+        raise InputError(f"These are not sets of this context's {kind}s: use its `{kind}_set`.")
+    return np.ascontiguousarray(sets)
 
 
 def _crosses(matrix: ArrayLike) -> Bools:
@@ -146,7 +250,7 @@ def _crosses(matrix: ArrayLike) -> Bools:
         raise InputError("The rows of a context must all have the same length.") from error
     if cells.ndim != 2:
         raise InputError(f"A context is a table of objects × attributes, not {cells.ndim}-D.")
-    if cells.dtype != bool and len(odd := np.argwhere((cells != 0) & (cells != 1))):
+    if cells.dtype != bool and len(odd := np.argwhere(~_is_binary(cells))):
         row, column = odd[0]
         raise InputError(
             f"Row {row + 1}, column {column + 1} holds {cells.item(row, column)!r}: "
@@ -157,7 +261,17 @@ def _crosses(matrix: ArrayLike) -> Bools:
     return crosses
 
 
+def _is_binary(cells: NDArray[Any]) -> Bools:
+    if cells.dtype != object:
+        return np.asarray((cells == 0) | (cells == 1))
+    # One by one, since pandas' missing value is neither equal nor unequal to anything.
+    test = np.vectorize(lambda cell: isinstance(cell, Number | np.bool_) and cell in (0, 1), [bool])
+    return np.asarray(test(cells))
+
+
 def _names(kind: str, given: Iterable[object] | None, count: int) -> tuple[str, ...]:
+    if not isinstance(given, Iterable | None):
+        raise InputError(f"The {kind}s' names are a list, not {given!r}.")
     names = tuple(map(str, range(1, count + 1) if given is None else given))
     if len(names) != count:
         raise InputError(f"The context has {count} {kind}s but {len(names)} {kind} names.")
@@ -168,12 +282,14 @@ def _names(kind: str, given: Iterable[object] | None, count: int) -> tuple[str, 
 
 
 def _subset(kind: str, names: Sequence[str], chosen: Iterable[str]) -> Bitsets:
-    wanted = {chosen} if isinstance(chosen, str) else set(chosen)
+    given = [chosen] if isinstance(chosen, str) or not isinstance(chosen, Iterable) else [*chosen]
+    if odd := [name for name in given if not isinstance(name, str)]:
+        raise InputError(f"An {kind} is given by its name, which is text: not {odd[0]!r}.")
+    wanted = set(given)
     if missing := wanted.difference(names):
         near = get_close_matches(min(missing), names, 3, 0)
-        raise NotFoundError(
-            f"There is no {kind} named {min(missing)!r}. The nearest: {', '.join(map(repr, near))}."
-        )
+        hint = f" The nearest: {', '.join(map(repr, near))}." if near else ""
+        raise NotFoundError(f"There is no {kind} named {min(missing)!r}.{hint}")
     return pack(np.array([[name in wanted for name in names]], dtype=bool))
 
 

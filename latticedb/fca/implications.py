@@ -70,9 +70,13 @@ def canonical_basis(
         pack(unpack(sets[: basis.size[0]], len(order))[:, np.argsort(order)])
         for sets in (basis.premises, basis.closures)
     )
+    return ranked_implications(context, premises, closures & ~premises)
+
+
+def ranked_implications(context: Context, premises: Bitsets, conclusions: Bitsets) -> list[Rule]:
+    """The best supported first, and among those the shortest premises."""
     supports = context.supports(premises)
     rank = np.lexsort((sizes(premises), -supports))
-    conclusions = closures & ~premises
     return name_rules(
         context, premises[rank], conclusions[rank], supports[rank], np.ones(len(rank))
     )

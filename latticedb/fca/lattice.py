@@ -11,11 +11,19 @@ from latticedb.arrays import Bitsets
 from latticedb.errors import InputError
 from latticedb.fca import bordat
 from latticedb.fca.bordat import Successors
-from latticedb.fca.concept import Concept, closure, concepts_of, join, meet, predecessors
+from latticedb.fca.concept import (
+    Concept,
+    closure,
+    concept_in,
+    concepts_of,
+    join,
+    meet,
+    predecessors,
+)
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import Diagram, Level, build_diagram, join_levels
 from latticedb.messages import Progress, silent
-from latticedb.options import MAX_CONCEPTS
+from latticedb.options import MAX_CONCEPTS, check_counts
 
 _SUPPORT = re.compile(r"(?P<count>[0-9]{1,15})|(?P<percent>[0-9]{0,3}\.?[0-9]{1,15}) ?%")
 
@@ -47,13 +55,19 @@ class Lattice:
         """The concept that holds every object."""
         return concepts_of(self.context, self.context.intents(self.context.all_objects))[0]
 
+    @cached_property
+    def bottom(self) -> Concept:
+        """The concept that has every attribute, whatever its support."""
+        return concepts_of(self.context, self.context.all_attributes)[0]
+
     def successors(self, concept: Concept) -> list[Concept]:
         """The lower covers that reach `min_support`, in order of their first new attribute.
 
         Args:
             concept: A concept of this lattice.
         """
-        return concepts_of(self.context, self.expand(concept.words).intents)
+        own = concept_in(self.context, concept)
+        return concepts_of(self.context, self.expand(own.words).intents)
 
     def predecessors(self, concept: Concept) -> list[Concept]:
         """The upper covers, those with the most attributes first.
@@ -61,7 +75,7 @@ class Lattice:
         Args:
             concept: A concept of this lattice.
         """
-        return predecessors(concept)
+        return predecessors(concept_in(self.context, concept))
 
     def closure(self, attributes: Iterable[str]) -> Concept:
         """The concept of the objects that have all these attributes, whatever its support.
@@ -80,7 +94,7 @@ class Lattice:
         Args:
             intents: Distinct closed intents, one a row, as `Concept.words` gives them.
         """
-        found = bordat.successors(self.context, intents, self.min_support)
+        found = bordat.successors(self.context, self.context.checked(intents), self.min_support)
         if self._built is None:
             self._levels.append(Level(intents.copy(), found))
         return found
@@ -101,6 +115,7 @@ class Lattice:
             jobs: How many threads to use; by default, one for each core. It changes only speed.
             progress: Called with the stage, the concepts found so far, and None for the total.
         """
+        check_counts(0, jobs=jobs)
         least = self._support(min_support)
         self._built = build_diagram(self.context, least, max_concepts, jobs, progress)
         self.min_support, self._levels = least, []
@@ -131,10 +146,10 @@ class Lattice:
 
     def _repr_svg_(self) -> str:
         """For notebooks: as much of the diagram, from the top, as is legible."""
-        from latticedb.draw.picture import to_svg
+        from latticedb.draw.picture import picture_bytes
         from latticedb.draw.sketch import sketch_overview
 
-        return to_svg(sketch_overview(self.context, self.min_support))
+        return picture_bytes(sketch_overview(self.context, self.min_support), ".svg").decode()
 
 
 def support_count(given: int | str, objects: int) -> int:

@@ -26,7 +26,11 @@ class Rule:
     lift: float | None
 
     def __str__(self) -> str:
-        return f"{{{', '.join(self.premise)}}} → {{{', '.join(self.conclusion)}}}"
+        return implication_text(self.premise, self.conclusion)
+
+
+def implication_text(premise: tuple[str, ...], conclusion: tuple[str, ...]) -> str:
+    return f"{{{', '.join(premise)}}} → {{{', '.join(conclusion)}}}"
 
 
 def luxenburger_basis(

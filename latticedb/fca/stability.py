@@ -1,37 +1,106 @@
-"""How much a concept depends on particular objects, bounded after Buzmakov, Kuznetsov and Napoli.
+"""How much a concept depends on particular objects.
 
-Stability is the share of the extent's subsets that still give the same intent. Counting them is
-#P-complete, but a subset fails exactly when it lies within a successor's extent.
+Stability is the share of the extent's subsets that still give the same intent. Every other subset
+gives a concept further down, so the shares follow from the bottom up: Roth, Obiedkov and Kourie,
+"Towards concise representation for taxonomies of epistemic communities", CLA 2006.
 
-Their paper is "Scalable estimates of concept stability", ICFCA 2014.
+Where the lattice is too large for that, the successors give bounds, after Buzmakov, Kuznetsov and
+Napoli, "Scalable estimates of concept stability", ICFCA 2014.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Floats, owners
+from latticedb.arrays import Bitsets, Floats, Ints, owners
+from latticedb.compiled import kernel
+from latticedb.errors import LimitError
+from latticedb.fca.bitsets import ONE, distinct, lowest, unpack
 from latticedb.fca.bordat import successors
 from latticedb.fca.context import Context
+from latticedb.fca.diagram import build_diagram
+from latticedb.fca.subcontexts import transpose
+
+MAX_EXACT = 250_000  # concepts; the work grows with their square, and here takes some seconds
+_AT_ONCE = 20_000  # concepts whose successors are in memory together
 
 
 class Stability(NamedTuple):
-    """`delta` is the fewest objects lost in one step down: infinite at the bottom.
+    """Bounds, equal where it is exact, and what tells concepts apart when they round to 1.
 
-    Rank by it first, since both bounds round to 1 once it passes 53.
+    `risk` is 1 - `lower`. `delta` is the fewest objects lost in one step down.
     """
 
     lower: Floats
     upper: Floats
+    risk: Floats
     delta: Floats
 
 
-def stability_bounds(context: Context, intents: Bitsets) -> Stability:
-    """Bounds for each concept, from all of its successors, even those that an iceberg omits."""
+def stability(context: Context, intents: Bitsets, max_exact: int = MAX_EXACT) -> Stability:
+    """Of these closed intents. It is exact if at most `max_exact` concepts lie below their join."""
+    join = np.bitwise_and.reduce(intents, keepdims=True) & context.all_attributes
+    [objects] = unpack(context.extents(join), len(context.matrix))
+    try:
+        diagram = build_diagram(Context(context.matrix[objects]), max_concepts=max_exact)
+    except LimitError:
+        parts = np.array_split(intents, 1 + len(intents) // _AT_ONCE)
+        bounds = zip(*(_bounds(context, part) for part in parts), strict=True)
+        return Stability(*map(np.concatenate, bounds))
+    count, parents = len(diagram.supports), owners(diagram.offsets)
+    holders, _ = transpose(diagram.intents, len(context.attributes))
+    risk = _risks(diagram.intents, diagram.supports, holders)
+    delta = _least(count, parents, diagram.supports[parents] - diagram.supports[diagram.children])
+    _, places = distinct(np.vstack([diagram.intents, intents]))
+    rows = np.argsort(places[:count])[places[count:]]
+    return Stability(1 - risk[rows], 1 - risk[rows], risk[rows], delta[rows])
+
+
+def _bounds(context: Context, intents: Bitsets) -> Stability:
+    """A subset keeps the intent if it holds, for each successor, an object that this one loses.
+
+    These events make each other likelier (Harris's inequality), so their product is a lower bound.
+    """
     below = successors(context, intents)
     parents = owners(below.offsets)
-    lost = (context.supports(intents)[parents] - below.supports).astype(float)
-    delta = np.full(len(intents), np.inf)
-    np.minimum.at(delta, parents, lost)
-    failing = np.bincount(parents, weights=np.exp2(-lost), minlength=len(intents))
-    return Stability(np.maximum(0.0, 1.0 - failing), 1.0 - np.exp2(-delta), delta)
+    lost = context.supports(intents)[parents] - below.supports
+    delta = _least(len(intents), parents, lost)
+    kept = np.bincount(parents, np.log1p(-np.exp2(-lost)), len(intents))
+    upper = 1 - np.exp2(-delta)
+    return Stability(np.minimum(np.exp(kept), upper), upper, -np.expm1(kept), delta)
+
+
+def _least(count: int, parents: Ints, lost: Ints) -> Floats:
+    delta = np.full(count, np.inf)
+    np.minimum.at(delta, parents, lost.astype(float))
+    return delta
+
+
+@kernel
+def _risks(intents: Bitsets, supports: Ints, holders: Bitsets) -> Floats:
+    """1 - stability, for concepts by falling support. `holders` has each attribute's concepts."""
+    count, words = len(supports), holders.shape[1]
+    risks, below = np.zeros(count), np.empty(words, np.uint64)
+    halves = 0.5 ** np.arange(supports[0] + 1.0)
+    for row in range(count - 2, -1, -1):
+        first = row >> 6
+        later = below[first:]
+        later[:] = ~np.uint64(0)
+        later[0] &= ~ONE << np.uint64(row & 63)
+        later[-1] &= ~np.uint64(0) >> np.uint64(-count & 63)
+        for at in range(intents.shape[1]):
+            rest = intents[row, at]
+            while rest:
+                holding = holders[64 * at + lowest(rest), first:]
+                rest &= rest - ONE
+                for word in range(len(later)):
+                    later[word] &= holding[word]
+        risk = 0.0
+        for word in range(first, words):
+            rest = below[word]
+            while rest:
+                other = 64 * word + lowest(rest)
+                rest &= rest - ONE
+                risk += (1 - risks[other]) * halves[supports[row] - supports[other]]
+        risks[row] = risk
+    return risks

@@ -8,12 +8,14 @@ import pytest
 import resvg_py
 from PIL import Image
 
-from latticedb.draw import layout
-from latticedb.draw.labels import RADIUS
+from latticedb.draw import flaws
+from latticedb.draw.labels import LINE, RADIUS, short_names
 from latticedb.draw.layout import Box, place
 from latticedb.draw.parts import support_that_fits
-from latticedb.draw.picture import picture_bytes, to_png, to_svg
+from latticedb.draw.picture import picture_bytes
+from latticedb.draw.scene import arrange
 from latticedb.draw.sketch import (
+    sketch_aoc,
     sketch_lattice,
     sketch_neighbourhood,
     sketch_overview,
@@ -23,6 +25,7 @@ from latticedb.errors import InputError, LimitError
 from latticedb.fca.concept import closure
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
+from latticedb.options import Layout
 
 SVG = "{http://www.w3.org/2000/svg}"
 CHAIN = Context([[1, 0], [1, 1]], ["p", "q"], ["a", "b"])
@@ -31,6 +34,10 @@ HUGE = Context(~np.eye(40, dtype=bool))
 
 def random_context(seed, shape=(9, 7)):
     return Context(np.random.default_rng(seed).random(shape) < 0.45)
+
+
+def to_svg(sketch):
+    return picture_bytes(sketch, ".svg").decode()
 
 
 def texts(sketch):
@@ -52,10 +59,11 @@ def test_a_wide_lattice_shows_every_concept_apart():
     assert len(list(svg.iter(f"{SVG}text"))) == len(list(svg.iter(f"{SVG}line"))) == 120
 
 
+@pytest.mark.parametrize("sketched", [sketch_lattice, sketch_aoc])
 @pytest.mark.parametrize("seed", range(8))
-def test_the_context_can_be_read_back_from_the_reduced_labels(seed):
+def test_the_context_can_be_read_back_from_the_reduced_labels(seed, sketched):
     context = random_context(seed)
-    sketch = sketch_lattice(context)
+    sketch = sketched(context)
     intents = [set(node.attributes) for node in sketch.nodes]
     for parent, child in sorted(sketch.edges):
         intents[child] |= intents[parent]
@@ -65,49 +73,107 @@ def test_the_context_can_be_read_back_from_the_reduced_labels(seed):
     assert sorted(a for node in sketch.nodes for a in node.attributes) == sorted(context.attributes)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_edges_point_down_and_miss_other_nodes_and_no_labels_overlap(seed):
-    sketch = sketch_lattice(random_context(seed))
-    boxes = [
-        Box(*row) for row in np.random.default_rng(seed).uniform(8, 40, (len(sketch.nodes), 3))
-    ]
-    centres = place(boxes, sketch.edges)
-    assert np.array_equal(centres, place(boxes, sketch.edges))
-    for (a, one), (b, other) in combinations(zip(centres, boxes, strict=True), 2):
-        beside = abs(a[0] - b[0]) >= one.side + other.side
+def assert_sound(boxes, edges, centres):
+    for (a, one), (b, other) in combinations(zip(centres.tolist(), boxes, strict=True), 2):
         assert (
-            beside
+            abs(a[0] - b[0]) >= one.side + other.side
             or b[1] - a[1] >= one.below + other.above
             or a[1] - b[1] >= other.below + one.above
         )
-    for parent, child in sketch.edges:
-        assert centres[parent, 1] < centres[child, 1]
-        line = np.linspace(centres[parent], centres[child], 200)
-        others = np.delete(centres, [parent, child], axis=0)
-        assert np.linalg.norm(line[:, None] - others, axis=2).min() > RADIUS
+    for edge in edges:
+        start, end = centres[list(edge)]
+        assert start[1] < end[1]
+        others = np.delete(centres, edge, axis=0) - start
+        along = (others @ (end - start) / np.sum((end - start) ** 2)).clip(0, 1)
+        assert np.linalg.norm(others - along[:, None] * (end - start), axis=1).min() > RADIUS + 2
 
 
-def plain_cost(figure, x):
-    y, total = figure.y, 0.0
+@pytest.mark.parametrize("layout", Layout)
+@pytest.mark.parametrize(
+    "sketch",
+    [
+        *(sketch_lattice(random_context(seed, (7, 6))) for seed in range(2)),
+        sketch_aoc(random_context(2)),
+        sketch_lattice(random_context(3), 3),
+        sketch_lattice(random_context(4, (22, 12))),
+    ],
+)
+def test_edges_point_down_and_miss_other_nodes_and_no_labels_overlap(sketch, layout):
+    boxes = [Box(*row) for row in np.random.default_rng(0).uniform(8, 40, (len(sketch.nodes), 3))]
+    assert_sound(boxes, sketch.edges, place(boxes, sketch.edges, layout))
+
+
+def test_large_boxes_on_one_spot_come_apart():
+    boxes, edges = [Box(150, 150, 150)] * 5, [(0, 1), (0, 2), (0, 3), (0, 4)]
+    figure = flaws.Figure(np.array(edges), *np.array(boxes, float).T.copy())
+    centres = flaws.mended(figure, np.array([[0.0, 0], *[[0, 400]] * 4]))
+    assert_sound(boxes, edges, centres)
+    assert np.ptp(centres) < 3000
+
+
+@pytest.mark.parametrize("layout", [None, Layout.ADDITIVE])
+@pytest.mark.parametrize("atoms", [3, 4])
+def test_a_boolean_lattice_is_a_cube_with_a_direction_for_each_atom(atoms, layout):
+    lines = np.array(
+        arrange(sketch_lattice(Context(~np.eye(atoms, dtype=bool))), layout).strokes[0].lines
+    )
+    vectors = np.unique(lines[:, 2:] - lines[:, :2], axis=0)
+    assert len(vectors) == len(set(vectors[:, 0] / vectors[:, 1])) == atoms
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_beside_their_nodes_cover_no_label_or_node_and_stay_in_the_picture(seed):
+    names = [[f"{kind} number {n}" for n in range(7)] for kind in ("object", "attribute")]
+    sketch = sketch_lattice(Context(random_context(seed, (7, 7)).matrix, *names))
+    scene = arrange(sketch, Layout.LAYERED)
+    assert scene == arrange(sketch, Layout.LAYERED)
+    assert any(text.side for text in scene.texts)
+    frames = [(t.left, t.y, t.left + t.width, t.y + LINE) for t in scene.texts]
+    frames += [(n.x - RADIUS, n.y - RADIUS, n.x + RADIUS, n.y + RADIUS) for n in scene.nodes]
+    for one, other in combinations(frames, 2):
+        assert (np.minimum(one, other)[2:] - np.maximum(one, other)[:2]).min() < 0.01
+    assert np.min(frames) > 0
+    assert (np.max(frames, axis=0)[2:] < (scene.width, scene.height)).all()
+
+
+def test_long_names_are_cut_but_never_so_that_two_look_alike():
+    names = [
+        f"{'a long start ' * 3}{middle}{' and a long end' * 3}" for middle in ("left", "right")
+    ]
+    shown = texts(sketch_lattice(Context(np.eye(3), None, [*names, "z" * 100])))
+    assert len(set(shown)) == len(shown) == 6
+    assert "z" * 24 + "…" + "z" * 23 in shown
+    assert len(set(short_names(["ab…d", "abcd", "abxcd", "abycd"], 4).values())) == 4
+
+
+def plain_cost(figure, x, y):
+    total = 0.0
 
     def at(edge, height):
         return np.interp(height, y[edge], x[edge])
 
+    def angle(edge):
+        return np.arctan2(np.diff(x[edge])[0], np.diff(y[edge])[0])
+
     for one, other in combinations(figure.edges, 2):
         top, bottom = max(y[one[0]], y[other[0]]), min(y[one[1]], y[other[1]])
+        fan = (figure.edges == one)[:, one == other].sum()
+        if 0 < fan <= flaws.WIDEST_FAN and (between := abs(angle(one) - angle(other))) < np.pi / 2:
+            total += flaws.SLIVER * max(0, 1 - np.sin(between) / flaws.NARROW)
         total += (
             top < bottom
             and (at(one, top) - at(other, top)) * (at(one, bottom) - at(other, bottom)) < 0
         )
     for edge in figure.edges:
-        dx, dy = np.diff(x[edge])[0], np.diff(y[edge])[0]
-        total += layout.SLANT * (dx / dy) ** 2
-        for node in np.flatnonzero((y > y[edge[0]]) & (y < y[edge[1]])):
-            heights = np.linspace(y[node] - figure.above[node], y[node] + figure.below[node], 500)
-            if abs(at(edge, y[node]) - x[node]) * dy / np.hypot(dx, dy) < layout.CLEARANCE:
-                total += layout.THROUGH_NODE
-            elif abs(at(edge, heights) - x[node]).min() < figure.side[node]:
-                total += layout.THROUGH_LABEL
+        total += flaws.SLANT * np.tan(angle(edge)) ** 2
+        heights = np.linspace(*y[edge], 2000)
+        for node in set(range(len(x))) - set(edge):
+            across, down = at(edge, heights) - x[node], heights - y[node]
+            distance = np.hypot(across, down).min() - figure.radius[node]
+            if distance < flaws.NEAR:
+                total += flaws.THROUGH_NODE if distance < 0 else flaws.NEAR_NODE
+            elif ((abs(across) < figure.side[node]) & (abs(down) < figure.above[node])).any():
+                total += flaws.THROUGH_LABEL
     return total
 
 
@@ -115,14 +181,23 @@ def test_the_cost_of_a_move_is_the_change_in_the_plain_cost():
     random = np.random.default_rng(0)
     y, size = np.repeat([0.0, 100, 200, 300], 4), np.full(16, 25.0)
     edges = np.array(
-        [(a, b) for a, b in combinations(range(16), 2) if y[a] < y[b] and random.random() < 0.3]
+        [(a, b) for a, b in combinations(range(16), 2) if y[a] < y[b] and random.random() < 0.45]
     )
-    figure = layout.Figure(edges, y, size, size, size, size)
-    x, moved = random.uniform(0, 400, 16), random.random(16) < 0.3
-    trial = np.where(moved, random.uniform(0, 400, 16), x)
-    assert layout.cost(figure, x, np.ones(16, bool)) == pytest.approx(plain_cost(figure, x))
-    rise = layout.cost(figure, trial, moved) - layout.cost(figure, x, moved)
-    assert rise == pytest.approx(plain_cost(figure, trial) - plain_cost(figure, x))
+    figure = flaws.Figure(edges, size, size, size, np.full(16, 7.0))
+    moved, apart = random.random(16) < 0.3, np.tile([0, 100, 200, 300], 4)
+    x = apart + random.uniform(0, 70, 16)
+    trial = np.where(moved, apart + random.uniform(0, 70, 16), x)
+    assert flaws.cost(figure, x, y, np.ones(16, bool)) == pytest.approx(plain_cost(figure, x, y))
+    rise = flaws.cost(figure, trial, y, moved) - flaws.cost(figure, x, y, moved)
+    assert rise == pytest.approx(plain_cost(figure, trial, y) - plain_cost(figure, x, y))
+
+
+def test_of_too_large_an_aoc_poset_the_largest_concepts_are_drawn_and_it_says_so():
+    context = Context((np.arange(1200)[:, None] >> np.arange(11)) & 1)
+    sketch, supports = sketch_aoc(context), context.supports(context.rows)
+    least = min(node.support for node in sketch.nodes)
+    assert len(sketch.nodes) == (supports >= least).sum() <= 1000 < (supports >= least - 1).sum()
+    assert sketch.caption.startswith(f"The {len(sketch.nodes)} of the AOC-poset's 1,200 concepts")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -178,7 +253,9 @@ def test_a_png_shows_text_without_system_fonts(monkeypatch):
     monkeypatch.setattr(
         resvg_py, "svg_to_bytes", partial(resvg_py.svg_to_bytes, skip_system_fonts=True)
     )
-    image = Image.open(io.BytesIO(to_png(sketch_lattice(Context([[1]], ["o"], ["W" * 20])))))
+    image = Image.open(
+        io.BytesIO(picture_bytes(sketch_lattice(Context([[1]], ["o"], ["W" * 20])), ".png"))
+    )
     left_of_the_node = np.asarray(image.convert("L"))[:, : image.width // 3]
     assert (left_of_the_node < 160).sum() > 200
 
@@ -186,5 +263,5 @@ def test_a_png_shows_text_without_system_fonts(monkeypatch):
 def test_the_suffix_chooses_the_format():
     assert picture_bytes(sketch_lattice(CHAIN), ".SVG").startswith(b"<svg")
     assert picture_bytes(sketch_lattice(CHAIN), ".png").startswith(b"\x89PNG")
-    with pytest.raises(InputError, match=r"\.svg or \.png"):
-        picture_bytes(sketch_lattice(CHAIN), ".pdf")
+    with pytest.raises(InputError, match=r"\.svg, \.png, \.pdf or \.tex"):
+        picture_bytes(sketch_lattice(CHAIN), ".jpg")

@@ -1,58 +1,22 @@
 """Order, implications, rules and stability, against their definitions on plain sets."""
 
-from itertools import chain, combinations
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 from latticedb.errors import InputError, LimitError, NotFoundError
+from latticedb.fca.aoc import aoc_intents, covering_pairs
 from latticedb.fca.concept import closure, concepts_of, join, meet, predecessors
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
+from latticedb.fca.entailment import entailment
 from latticedb.fca.implications import canonical_basis
+from latticedb.fca.lattice import Lattice
+from latticedb.fca.premises import proper_basis
 from latticedb.fca.rules import luxenburger_basis
-from latticedb.fca.stability import stability_bounds
-
-
-def subsets(items):
-    sizes = range(len(items) + 1)
-    return map(frozenset, chain.from_iterable(combinations(items, size) for size in sizes))
-
-
-class Plain:
-    def __init__(self, context):
-        self.everything = frozenset(context.attributes)
-        self.rows = [frozenset(np.compress(row, context.attributes)) for row in context.matrix]
-        self.intents = {self.everything}
-        for row in self.rows:
-            self.intents |= {row & intent for intent in self.intents}
-
-    def extent(self, attributes):
-        return [row for row in self.rows if attributes <= row]
-
-    def support(self, attributes):
-        return len(self.extent(attributes))
-
-    def close(self, attributes):
-        return self.everything.intersection(*self.extent(attributes))
-
-    def covers(self, intent):
-        above = [other for other in self.intents if other < intent]
-        return {one for one in above if not any(one < other for other in above)}
-
-    def pseudo_intents(self):
-        found = {}
-        for one in subsets(self.everything):
-            respects = all(closed <= one for premise, closed in found.items() if premise < one)
-            if respects and self.close(one) != one:
-                found[one] = self.close(one)
-        return found
-
-
-def small(seed, most_attributes=9):
-    random = np.random.default_rng(seed)
-    shape = random.integers(0, 11), random.integers(0, most_attributes + 1)
-    return Context(random.random(shape) < random.uniform(0.2, 0.9))
+from latticedb.fca.stability import stability
+from tests.oracles import Plain, small, subsets
 
 
 def wide(seed):
@@ -68,6 +32,10 @@ def test_order_operations_follow_their_definitions(context):
         assert set(closure(context, first ^ second).intent) == plain.close(first ^ second)
         assert set(meet(concept, other).extent) == set(concept.extent) & set(other.extent)
         assert set(join(concept, other).intent) == plain.close(first & second)
+        own, others = set(concept.extent), set(other.extent)
+        assert (concept <= other, concept < other) == (own <= others, own < others)
+        assert (concept >= other, concept > other) == (own >= others, own > others)
+    assert Lattice(context).bottom == meet(*concepts)
     for concept in concepts:
         covers = [frozenset(cover.intent) for cover in predecessors(concept)]
         assert len(covers) == len(set(covers))
@@ -79,6 +47,13 @@ def test_order_operations_refuse_strangers():
         closure(wide(0), ["wings"])
     with pytest.raises(InputError, match="different contexts"):
         meet(closure(wide(0), []), closure(wide(1), []))
+    with pytest.raises(InputError, match="different contexts"):
+        _ = closure(wide(0), []) <= closure(wide(1), [])
+    with pytest.raises(InputError, match="different contexts"):
+        Lattice(wide(0)).successors(closure(wide(1), ["1"]))
+    with pytest.raises(TypeError):
+        _ = closure(wide(0), []) <= "top"
+    assert closure(wide(0), ["1"]) <= closure(wide(0), [])  # a copy of a context is no stranger
 
 
 @pytest.mark.parametrize("min_support", [0, 1, 3])
@@ -176,20 +151,110 @@ def test_a_percentage_is_not_a_confidence():
         luxenburger_basis(wide(0), build_diagram(wide(0)), min_confidence=80)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_stability_lies_within_its_bounds(seed):
-    context = small(seed, most_attributes=6)
+def proper_premises(plain):
+    found = {}
+    for premise in subsets(plain.everything):
+        parts = (plain.close(premise - {one}) for one in premise)
+        if conclusion := plain.close(premise).difference(premise, *parts):
+            found[premise] = conclusion
+    return found
+
+
+def sides(rules):
+    found = {frozenset(rule.premise): frozenset(rule.conclusion) for rule in rules}
+    assert len(found) == len(rules)
+    return found
+
+
+@pytest.mark.parametrize("min_support", [0, 1, 3])
+def test_proper_premises_entail_what_none_of_their_parts_does(min_support):
+    for context in map(small, range(80)):
+        plain = Plain(context)
+        expected = proper_premises(plain)
+        frequent = {p: c for p, c in expected.items() if plain.support(p) >= min_support}
+        assert sides(proper_basis(context, min_support)) == frequent
+
+
+def test_proper_premises_cross_word_boundaries_and_stop_at_the_limits():
+    context = Context(np.eye(70))
+    assert sides(proper_basis(context)).keys() == sides(canonical_basis(context)).keys()
+    with pytest.raises(LimitError, match=r"100 rules.*--min-support"):
+        proper_basis(context, max_implications=100)
+    with pytest.raises(LimitError, match=r"100 steps"):
+        proper_basis(context, max_tried=100)
+
+
+def follows(given, rules):
+    for _ in rules:
+        given = given.union(*(rule.conclusion for rule in rules if given >= set(rule.premise)))
+    return given
+
+
+@pytest.mark.parametrize("basis", ["canonical", "proper"])
+def test_an_entailment_is_shown_by_implications_of_the_basis_with_none_to_spare(basis):
+    for seed, context in enumerate(map(small, range(80))):
+        plain, random = Plain(context), np.random.default_rng(seed)
+        given = frozenset(name for name in context.attributes if random.random() < 0.4)
+        found = entailment(context, given, basis)
+        assert (set(found.closure), found.support) == (plain.close(given), plain.support(given))
+        whole = (proper_basis if basis == "proper" else canonical_basis)(context)
+        reached = set(given)
+        for rule in found.implications:
+            assert rule in whole
+            assert reached >= set(rule.premise)
+            reached |= set(rule.conclusion)
+            others = [other for other in found.implications if other != rule]
+            assert follows(given, others) != plain.close(given)
+        assert reached == plain.close(given)
+
+
+def test_an_entailment_needs_no_basis_of_the_whole_context():
+    matrix = np.column_stack([~np.eye(60, dtype=bool), np.arange(60) > 1])
+    [rule] = entailment(Context(matrix), ["1", "2"], "canonical").implications
+    assert str(rule) == "{1, 2} → {61}"
+
+
+@pytest.mark.parametrize("context", [*map(small, range(25)), wide(0)])
+def test_the_aoc_poset_is_the_concepts_of_objects_and_attributes(context):
+    plain, intents = Plain(context), aoc_intents(context)
+    found = [frozenset(concept.intent) for concept in concepts_of(context, intents)]
+    assert len(set(found)) == len(found)
+    assert set(found) == {*plain.rows, *(plain.close({one}) for one in plain.everything)}
+    assert set(covering_pairs(intents)) == {
+        (upper, lower)
+        for upper, lower in combinations(range(len(found)), 2)
+        if found[upper] < found[lower] and not any(found[upper] < b < found[lower] for b in found)
+    }
+
+
+@pytest.mark.parametrize("context", [*(small(seed, 8) for seed in range(20)), wide(0)])
+def test_stability_is_exact_and_else_within_its_bounds(context):
     plain, diagram = Plain(context), build_diagram(context)
-    bounds = stability_bounds(context, diagram.intents)
+    exact, bounds = stability(context, diagram.intents), stability(context, diagram.intents, 0)
     for row, concept in enumerate(concepts_of(context, diagram.intents)):
         intent = frozenset(concept.intent)
-        extent = plain.extent(intent)
-        stability = np.mean(
+        share = np.mean(
             [
-                plain.everything.intersection(*(extent[at] for at in chosen)) == intent
-                for chosen in subsets(range(len(extent)))
+                plain.everything.intersection(*chosen) == intent
+                for size in range(concept.support + 1)
+                for chosen in combinations(plain.extent(intent), size)
             ]
         )
-        assert bounds.lower[row] <= stability <= bounds.upper[row]
-        if diagram.offsets[row + 1] - diagram.offsets[row] <= 1:
-            assert bounds.lower[row] == bounds.upper[row]
+        assert exact.lower[row] == exact.upper[row] == share
+        assert 0 < bounds.lower[row] <= share + 1e-12
+        assert share <= bounds.upper[row]
+    assert np.array_equal(exact.delta, bounds.delta)
+    assert np.array_equal(stability(context, diagram.intents[:0:-2]).lower, exact.lower[:0:-2])
+
+
+def test_stability_is_exact_past_what_a_float_can_count():
+    context = Context(np.random.default_rng(0).random((150, 8)) < 0.7)
+    concepts, counts = concepts_of(context, build_diagram(context).intents), {}
+    for concept in concepts[::-1]:
+        intent = frozenset(concept.intent)
+        below = sum(count for other, count in counts.items() if intent < other)
+        counts[intent] = 2**concept.support - below
+    risks = [(2**c.support - counts[frozenset(c.intent)]) / 2**c.support for c in concepts]
+    found = stability(context, build_diagram(context).intents)
+    assert len(concepts) > 128
+    assert found.risk == pytest.approx(risks, rel=1e-12, abs=0)

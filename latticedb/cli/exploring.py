@@ -1,0 +1,101 @@
+"""Attribute exploration at a prompt. Questions go to stderr, and the basis to stdout."""
+
+from __future__ import annotations
+
+import csv
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from latticedb.cli.browsing import print_rules
+from latticedb.cli.output import Format
+from latticedb.cli.parameters import Name
+from latticedb.cli.session import Session
+from latticedb.errors import InputError, NameTakenError, NotFoundError
+
+if TYPE_CHECKING:
+    from latticedb.database.exploring import ExpertAnswer, Exploration
+    from latticedb.fca.exploration import Question
+
+
+def explore(
+    session: Session,
+    name: Name,
+    answers: Annotated[bool, Option("--answers", help="List the answers given so far.")] = False,
+    undo: Annotated[int | None, Option(metavar="N", help="Take answer N back.")] = None,
+) -> None:
+    """Complete a context: accept each implication, or give a counterexample."""
+    exploration = session.db.exploration(name)
+    if undo is not None:
+        session.tell(f"Took back {exploration.undo(undo)}")
+    if answers:
+        _print_answers(session, exploration.answers())
+    if answers or undo is not None:
+        return
+    try:
+        _Dialogue(session, exploration).run()
+    except EOFError:
+        session.tell("Stopped. The answers are stored, and `latticedb explore` goes on from them.")
+        return
+    session.tell("No question is left. Everything follows from these implications:")
+    print_rules(session, exploration.basis(), ["support"])
+
+
+class _Dialogue:
+    def __init__(self, session: Session, exploration: Exploration) -> None:
+        self._tell, self._exploration = session.tell, exploration
+        self._own: list[int] = []  # the numbers of this sitting's answers, not a colleague's
+
+    def run(self) -> None:
+        self._tell(f"Attributes: {', '.join(self._exploration.attributes)}")
+        while question := self._exploration.question():
+            try:
+                if answer := self._ask(question):
+                    self._own.append(answer.number)
+            except (InputError, NameTakenError, NotFoundError) as error:
+                self._tell(f"Refused. {error}")
+
+    def _ask(self, question: Question) -> ExpertAnswer | None:
+        self._tell(f"Does {question} always hold?")
+        match _read("[y]es, [n]o, [u]ndo, [q]uit:").lower():
+            case "y" | "yes":
+                return self._exploration.accept(question)
+            case "n" | "no":
+                name = _read("A counterexample's name:")
+                attributes = self._attributes(_read("All its attributes, with commas between:"))
+                return self._exploration.refute(question, name, attributes)
+            case "u" | "undo" if self._own:
+                self._tell(f"Took back {self._exploration.undo(self._own.pop())}")
+            case "u" | "undo":
+                self._tell("To take back an earlier answer, see --answers and --undo.")
+            case "q" | "quit":
+                raise EOFError
+        return None
+
+    def _attributes(self, line: str) -> list[str]:
+        """As a line of CSV, so that a name with a comma goes in quotes."""
+        known = self._exploration.attributes
+        cells = next(csv.reader([line], skipinitialspace=True))
+        return [cell if cell in known else cell.strip() for cell in cells if cell.strip()]
+
+
+def _read(prompt: str) -> str:
+    print(prompt, end=" ", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    if not (line and sys.stdin.isatty()):  # no terminal has echoed the line's end
+        print(file=sys.stderr)
+    if not line:
+        raise EOFError
+    return line.strip()
+
+
+def _print_answers(session: Session, answers: list[ExpertAnswer]) -> None:
+    if session.format is Format.TABLE:
+        rows = [asdict(one) | {"question": str(one.question)} for one in answers]
+        for row in rows:
+            row["answer"] = f"no: {row['counterexample']}" if row["counterexample"] else "yes"
+        session.rows(["number", "question", "answer"], rows)
+    else:
+        session.rows(["number", "premise", "conclusion", "counterexample"], map(asdict, answers))

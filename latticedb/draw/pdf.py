@@ -1,0 +1,61 @@
+"""A scene as a PDF of one page, with its fonts embedded and its text selectable."""
+
+import io
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Patch, Rectangle, Wedge
+
+from latticedb.draw.fonts import font_for
+from latticedb.draw.labels import ATTRIBUTE, DESCENT, FONT_SIZE, INK, LINE, PICTURE, RADIUS
+from latticedb.draw.scene import MARK, MARK_WIDTH, RIM, VEIL, Placed, Scene, thumbnail
+
+_INCH = 72  # points
+_ALIGNMENTS = {1: "left", 0: "center", -1: "right"}
+# Journals refuse Type 3 fonts. The user's own matplotlibrc has no say.
+_STYLE = {"pdf.fonttype": 42, "text.parse_math": False}
+
+
+def to_pdf(scene: Scene) -> bytes:
+    with style.context(["default", _STYLE]):
+        figure = Figure((scene.width * scene.points / _INCH, scene.height * scene.points / _INCH))
+        axes = figure.add_axes((0, 0, 1, 1))
+        _draw(axes, scene)
+        axes.set(xlim=(0, scene.width), ylim=(scene.height, 0))
+        axes.set_axis_off()
+        about = {"Title": scene.title, "Creator": "LatticeDB", "CreationDate": None}
+        figure.savefig(file := io.BytesIO(), format="pdf", metadata=about)
+    return file.getvalue()
+
+
+def _draw(axes: Axes, scene: Scene) -> None:
+    for colour, width, lines in scene.strokes:
+        ends = [(line[:2], line[2:]) for line in lines]
+        axes.add_collection(LineCollection(ends, colors=colour, lw=width * scene.points, zorder=1))
+    for picture in scene.pictures:
+        x, y = picture.x - PICTURE / 2, picture.y
+        square = (x, x + PICTURE, y + PICTURE, y)
+        pixels = thumbnail(picture).convert("RGB")
+        axes.imshow(pixels, extent=square, aspect="auto", interpolation="none", zorder=2)
+    patches: list[Patch] = []
+    for text in scene.texts:
+        corner = (text.left, text.y)
+        patches.append(Rectangle(corner, text.width, LINE, fc="white", lw=0, alpha=VEIL))
+        font = font_for(text.text, FONT_SIZE * scene.points)
+        at, align = (text.anchor, text.y + LINE - DESCENT), _ALIGNMENTS[text.side]
+        axes.text(*at, text.text, color=text.colour, font=font, ha=align, zorder=4)
+    patches += [patch for placed in scene.nodes for patch in _node(placed, scene.points)]
+    axes.add_collection(PatchCollection(patches, match_original=True, zorder=3))
+
+
+def _node(placed: Placed, points: float) -> list[Patch]:
+    node, centre = placed.node, (placed.x, placed.y)
+    patches: list[Patch] = [Circle(centre, RADIUS + MARK_WIDTH, fc=MARK)] if node.marked else []
+    patches.append(Circle(centre, RADIUS, fc="white"))
+    for names, start, colour in (node.attributes, 180, ATTRIBUTE), (node.objects, 0, INK):
+        if names:
+            patches.append(Wedge(centre, RADIUS, start, start + 180, fc=colour))
+    rim = "white" if node.marked else INK
+    return [*patches, Circle(centre, RADIUS, fill=False, ec=rim, lw=RIM * points)]

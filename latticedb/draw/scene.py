@@ -1,0 +1,102 @@
+"""A sketch with everything in its place, in pixels from the top left: what each format draws."""
+
+import io
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from latticedb.draw.beside import uncovered
+from latticedb.draw.labels import FAINT, LINE, PICTURE, Labels, Picture, Text, labels_of, text_width
+from latticedb.draw.layout import place
+from latticedb.draw.sketch import Node, Sketch
+from latticedb.messages import counted
+from latticedb.options import Layout
+
+EDGE, MARK = "#7b8794", "#d9560b"
+RIM, MARK_WIDTH = 1.2, 3.0  # pixels: of a node's outline, and of a marked edge or ring
+VEIL = 0.8  # the opacity of the white behind a label: an edge stays just visible
+_MARGIN = 16  # pixels
+_MANY_EDGES = 300  # from here on edges are thinner, or they would merge into a grey field
+_LARGEST_PAGE = 14_000  # points: PDF readers and TeX hold little more
+_SHARPNESS = 3  # a picture's own pixels to each of the scene's: enough for print
+
+
+class Placed(NamedTuple):
+    node: Node
+    x: float
+    y: float
+    labels: Labels
+
+
+class Stroke(NamedTuple):
+    """Edges that look alike, each as x and y of its upper end and of its lower."""
+
+    colour: str
+    width: float
+    lines: list[tuple[float, float, float, float]]
+
+
+class Scene(NamedTuple):
+    width: int
+    height: int
+    strokes: list[Stroke]
+    nodes: list[Placed]
+    caption: Text | None
+
+    @property
+    def title(self) -> str:
+        return f"Hasse diagram of {counted(len(self.nodes), 'concept')}"
+
+    @property
+    def texts(self) -> list[Text]:
+        own = [
+            text._replace(x=one.x + text.x, y=one.y + text.y)
+            for one in self.nodes
+            for text in one.labels.texts
+        ]
+        return [*own, self.caption] if self.caption else own
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [
+            Picture(png, one.x + x, one.y + y)
+            for one in self.nodes
+            for png, x, y in one.labels.pictures
+        ]
+
+    @property
+    def points(self) -> float:
+        """To a pixel on paper: as in CSS, or fewer if the page would be too large."""
+        return min(0.75, _LARGEST_PAGE / max(self.width, self.height))
+
+
+def arrange(sketch: Sketch, layout: Layout | None = None) -> Scene:
+    labels = labels_of(sketch)
+    centres = place([one.box for one in labels], sketch.edges, layout)
+    labels = uncovered(labels, centres, centres[np.array(sketch.edges, int).reshape(-1, 2)])
+    spans = centres[:, :1] + [one.span for one in labels]
+    heights = centres[:, 1:] + [(-one.box.above, one.box.below) for one in labels]
+    width = ceil(max(np.ptp(spans), text_width(sketch.caption))) + 2 * _MARGIN
+    height = ceil(np.ptp(heights)) + 2 * _MARGIN + (2 * LINE if sketch.caption else 0)
+    shift = [(width - spans.min() - spans.max()) / 2, _MARGIN - heights.min()]
+    points = (centres - centres[0] + np.round(centres[0] + shift)).round(1).tolist()
+    plain = Stroke(EDGE, 1.1 if len(sketch.edges) < _MANY_EDGES else 0.6, [])
+    marked = Stroke(MARK, MARK_WIDTH, [])
+    for parent, child in sketch.edges:
+        on_path = sketch.nodes[parent].marked and sketch.nodes[child].marked
+        (marked if on_path else plain).lines.append((*points[parent], *points[child]))
+    nodes = [
+        Placed(node, x, y, own)
+        for node, (x, y), own in zip(sketch.nodes, points, labels, strict=True)
+    ]
+    caption = Text(sketch.caption, width / 2, height - _MARGIN - LINE, FAINT)
+    return Scene(width, height, [plain, marked], nodes, caption if sketch.caption else None)
+
+
+def thumbnail(picture: Picture) -> Image.Image:
+    """Grey and square, on white."""
+    size = _SHARPNESS * PICTURE
+    image = Image.open(io.BytesIO(picture.png), formats=["PNG"]).convert("L")
+    return ImageOps.pad(image, (size, size), Image.Resampling.LANCZOS, color=255)

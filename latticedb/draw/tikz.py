@@ -1,0 +1,131 @@
+"""A scene as TikZ. The file compiles alone, and can be `\\input` where TikZ is loaded."""
+
+import re
+
+import numpy as np
+from matplotlib.textpath import TextPath
+from skimage.measure import approximate_polygon, find_contours
+
+from latticedb.arrays import Floats
+from latticedb.draw.fonts import font_for
+from latticedb.draw.labels import (
+    ATTRIBUTE,
+    DESCENT,
+    FAINT,
+    FONT_SIZE,
+    INK,
+    LINE,
+    PICTURE,
+    RADIUS,
+    Picture,
+    Text,
+)
+from latticedb.draw.scene import EDGE, MARK, MARK_WIDTH, RIM, VEIL, Placed, Scene, thumbnail
+
+_COLOURS = {INK: "object", ATTRIBUTE: "attribute", FAINT: "note", EDGE: "cover", MARK: "marked"}
+_ANCHORS = {1: "base west", 0: "base", -1: "base east"}
+# What every LaTeX sets with no package. Braces keep signs from joining into dashes and quotes.
+_SPELLINGS = {
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    **{sign: f"{{{sign}}}" for sign in "-'`,"},
+    **{sign: f"${sign}$" for sign in "<>|"},
+    **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", '"': r"\texttt{\char34}"},
+    **{"…": r"\dots{}", "−": "$-$", "≤": r"$\le$", "≥": r"$\ge$", "×": r"$\times$"},
+}
+_TYPESET = re.compile(r"[ -~À-ÏÑ-Ýß-ïñ-öø-ýÿ…−≤≥]*")
+_OUTLINE_SIZE = 100  # letters are traced large and then shrunk, or their curves would be coarse
+_TRACING = 0.4  # pixels of a thumbnail by which its outline may stray
+
+_FRAME = r"""% {title}. Compile this file, or \input it after \usepackage{{tikz}}.
+\ifdefined\tikzpicture\let\latticedbend\relax\else
+\documentclass{{article}}
+\usepackage{{tikz}}
+\usepackage[papersize={{{width:.0f}pt,{height:.0f}pt}}, margin=0pt]{{geometry}}
+\def\latticedbend{{\end{{document}}}}
+\begin{{document}}\noindent
+\fi
+\begin{{tikzpicture}}[x={points:.4f}pt, y=-{points:.4f}pt, even odd rule,
+  name tag/.style={{inner sep={padding:.2f}pt, fill=white, fill opacity={veil},
+    text opacity=1, font=\sffamily\fontsize{{{size:.2f}}}{{{size:.2f}}}\selectfont}}]
+{body}
+\end{{tikzpicture}}%
+\latticedbend
+"""
+
+
+def to_tikz(scene: Scene) -> bytes:
+    lines = [
+        rf"\definecolor{{{name}}}{{HTML}}{{{colour[1:].upper()}}}"
+        for colour, name in _COLOURS.items()
+    ]
+    lines.append(rf"\useasboundingbox (0,0) rectangle {_at(scene.width, scene.height)};")
+    for colour, width, edges in scene.strokes:
+        style = f"{_COLOURS[colour]}, line width={width * scene.points:.2f}pt"
+        lines += [rf"\draw[{style}] {_at(*edge[:2])} -- {_at(*edge[2:])};" for edge in edges]
+    lines += map(_picture, scene.pictures)
+    lines += map(_text, scene.texts)
+    lines += [line for placed in scene.nodes for line in _node(placed, scene.points)]
+    return _FRAME.format(
+        title=scene.title,
+        width=scene.width * scene.points + 2,
+        height=scene.height * scene.points + 2,
+        points=scene.points,
+        padding=1.5 * scene.points,
+        veil=VEIL,
+        size=FONT_SIZE * scene.points,
+        body="\n".join(lines),
+    ).encode()
+
+
+def _node(placed: Placed, points: float) -> list[str]:
+    node, x, y, _ = placed
+    disc = f"{_at(x, y)} circle[radius={RADIUS}]"
+    lines = (
+        [rf"\fill[marked] {_at(x, y)} circle[radius={RADIUS + MARK_WIDTH}];"] if node.marked else []
+    )
+    lines.append(rf"\fill[white] {disc};")
+    for names, end, colour in (node.attributes, -180, ATTRIBUTE), (node.objects, 180, INK):
+        if names:
+            lines.append(rf"\fill[{_COLOURS[colour]}] {_at(x + RADIUS, y)} arc(0:{end}:{RADIUS});")
+    rim = "white" if node.marked else _COLOURS[INK]
+    return [*lines, rf"\draw[{rim}, line width={RIM * points:.2f}pt] {disc};"]
+
+
+def _text(text: Text) -> str:
+    """Letters that pdfLaTeX would stop at, such as Greek or phonetic ones, are drawn as shapes."""
+    colour, baseline = _COLOURS[text.colour], text.y + LINE - DESCENT
+    if _TYPESET.fullmatch(text.text):
+        spelt = "".join(_SPELLINGS.get(letter, letter) for letter in text.text)
+        style = f"name tag, anchor={_ANCHORS[text.side]}, text={colour}"
+        return rf"\node[{style}] at {_at(text.x, baseline)} {{{spelt}}};"
+    font = font_for(text.text, _OUTLINE_SIZE)
+    shapes = TextPath((0, 0), text.text.replace("$", r"\$"), prop=font)
+    scale = np.array([1, -1]) * FONT_SIZE / _OUTLINE_SIZE
+    left = text.left + text.width / 2 - shapes.get_extents().intervalx.mean() * scale[0]
+    outlines = [np.asarray(one) * scale + (left, baseline) for one in shapes.to_polygons()]
+    corners = _at(text.left, text.y), _at(text.left + text.width, text.y + LINE)
+    veil = rf"\fill[white, opacity={VEIL}] {corners[0]} rectangle {corners[1]};"
+    return f"{veil}\n{_filled(colour, outlines)}"
+
+
+def _picture(picture: Picture) -> str:
+    """Traced, since a TeX file cannot hold an image."""
+    grey = np.asarray(thumbnail(picture), float)
+    left, scale = picture.x - PICTURE / 2, PICTURE / len(grey)
+    contours = find_contours(np.pad(grey, 1, constant_values=255), (grey.min() + grey.max()) / 2)
+    outlines = [
+        (approximate_polygon(one, _TRACING)[:, ::-1] - 0.5) * scale + (left, picture.y)
+        for one in contours
+    ]
+    corners = _at(left, picture.y), _at(left + PICTURE, picture.y + PICTURE)
+    return rf"\fill[white] {corners[0]} rectangle {corners[1]};" + "\n" + _filled("black", outlines)
+
+
+def _filled(colour: str, outlines: list[Floats]) -> str:
+    # A line for each outline, since TeX's input buffer is limited.
+    paths = (" -- ".join(_at(x, y) for x, y in outline) + " -- cycle" for outline in outlines)
+    return rf"\fill[{colour}] " + "\n  ".join(paths) + ";"
+
+
+def _at(x: float, y: float) -> str:
+    return f"({round(x, 2):.10g},{round(y, 2):.10g})"

@@ -1,0 +1,36 @@
+"""The arrow relations, and with them the objects and attributes that a lattice needs.
+
+An object has a down arrow to an attribute if it lacks it, and every object with more attributes has
+it. Up arrows are the dual. Ganter and Wille, "Formal Concept Analysis", 1999, section 1.2.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latticedb.arrays import Bools
+from latticedb.fca.bitsets import distinct, pack, unpack
+
+
+class Arrows(NamedTuple):
+    """Pairs of an object and an attribute. A double arrow is in both."""
+
+    down: frozenset[tuple[str, str]]
+    up: frozenset[tuple[str, str]]
+
+
+def down_arrows(matrix: Bools) -> Bools:
+    """Rows × columns. A row with none is reducible: it is the intersection of larger ones."""
+    rows, places = distinct(pack(matrix))
+    arrows = np.empty_like(rows)
+    for at, row in enumerate(rows):
+        larger = (rows & row == row).all(axis=1)
+        larger[at] = False
+        arrows[at] = np.bitwise_and.reduce(rows[larger]) & ~row
+    return unpack(arrows[places], matrix.shape[1])
+
+
+def first_of_each(matrix: Bools) -> Bools:
+    """Which rows equal no earlier one."""
+    firsts = np.unique(distinct(pack(matrix))[1], return_index=True)[1]
+    return np.isin(np.arange(len(matrix)), firsts)

@@ -1,0 +1,96 @@
+"""What a set of attributes entails, and the implications that show it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from latticedb.errors import LimitError
+from latticedb.fca.bitsets import named, pack, unpack
+from latticedb.fca.concept import closure
+from latticedb.fca.context import Context
+from latticedb.fca.implications import canonical_basis, ranked_implications
+from latticedb.fca.rules import Rule
+from latticedb.messages import Progress, silent
+from latticedb.options import Basis
+
+
+class Implication(Protocol):
+    @property
+    def premise(self) -> tuple[str, ...]: ...
+
+    @property
+    def conclusion(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class Entailment:
+    """The `support` objects that have the `attributes` all have the whole `closure`.
+
+    The `implications`, applied in order, lead from one to the other, and none can be spared.
+    """
+
+    attributes: tuple[str, ...]
+    closure: tuple[str, ...]
+    support: int
+    implications: tuple[Rule, ...]
+
+
+def entailment(
+    context: Context, attributes: Iterable[str], basis: Basis, progress: Progress = silent
+) -> Entailment:
+    [given] = named(context.attribute_set(attributes), context.attributes)
+    concept = closure(context, given)
+    if concept.intent == given:
+        return Entailment(given, given, concept.support, ())
+    # A premise that applies lies within the closure, so the other columns can be left out.
+    within = context.subcontext(attributes=concept.intent)
+    rules = _proper(within, given) if basis == Basis.PROPER else _canonical(within, progress)
+    steps = derive(given, rules)[1]
+    for step in steps[::-1]:
+        reached, others = derive(given, [rules[at] for at in steps if at != step])
+        if len(reached) == len(concept.intent):
+            rest = [at for at in steps if at != step]
+            steps = [rest[at] for at in others]
+    return Entailment(given, concept.intent, concept.support, tuple(rules[at] for at in steps))
+
+
+def derive(given: Iterable[str], rules: Sequence[Implication]) -> tuple[set[str], list[int]]:
+    """All that follows by these rules, and the places of those that added to it, in order."""
+    reached, steps, before = set(given), list[int](), -1
+    while len(steps) > before:
+        before = len(steps)
+        for at, rule in enumerate(rules):
+            if reached.issuperset(rule.premise) and not reached.issuperset(rule.conclusion):
+                reached.update(rule.conclusion)
+                steps.append(at)
+    return reached, steps
+
+
+def _canonical(context: Context, progress: Progress) -> list[Rule]:
+    try:
+        return canonical_basis(context, progress=progress)
+    except LimitError as error:
+        raise LimitError(
+            f"The canonical basis of the {len(context.attributes):,} attributes entailed is too "
+            "large. --basis proper (basis='proper') has no limit here."
+        ) from error
+
+
+def _proper(context: Context, given: tuple[str, ...]) -> list[Rule]:
+    """One proper premise among the given attributes for each of the others."""
+    width = len(context.attributes)
+    [start] = unpack(context.attribute_set(given), width)
+    premises = np.tile(start, (width - len(given), 1))
+    rows, wanted = np.arange(len(premises)), np.flatnonzero(~start)
+    # Common attributes go first, since the rare ones entail most and make short premises.
+    for member in sorted(np.flatnonzero(start), key=lambda at: -context.matrix[:, at].sum()):
+        premises[:, member] = False
+        premises[:, member] = ~unpack(context.closures(pack(premises)), width)[rows, wanted]
+    premises = np.unique(premises, axis=0)
+    conclusions = context.closures(pack(premises)) & ~pack(premises)
+    for row, premise in enumerate(premises):
+        parts = premise & (np.flatnonzero(premise)[:, None] != np.arange(width))
+        conclusions[row] &= ~np.bitwise_or.reduce(context.closures(pack(parts)))
+    return ranked_implications(context, pack(premises), conclusions)

@@ -1,0 +1,203 @@
+"""Attribute exploration, with a hidden context as the expert."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Barrier
+
+import numpy as np
+import pytest
+
+from latticedb import Context, connect
+from latticedb.errors import InputError, NameTakenError, NotFoundError
+from latticedb.fca.exploration import Question
+from latticedb.store.revising import Revision
+from tests.oracles import Plain
+
+POND = Context([[1, 1, 0], [0, 1, 1]], ["duck", "otter"], ["flies", "swims", "fur, thick"])
+ALL_SWIM = Question((), ("swims",))
+
+
+def hidden(seed):
+    return Context(np.random.default_rng(seed).random((10, 6)) < 0.55)
+
+
+def expert_on(context, accepted=None):
+    def expert(premise, conclusion):
+        for name, row in zip(context.objects, Plain(context).rows, strict=True):
+            if row >= set(premise) and not row >= set(conclusion):
+                return name, row
+        if accepted is not None:
+            accepted.append((premise, conclusion))
+        return None
+
+    return expert
+
+
+def closures(implications):
+    return {frozenset(p): frozenset(p + c) for p, c in implications}
+
+
+def sides(rules):
+    return closures((rule.premise, rule.conclusion) for rule in rules)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_ends_at_the_hidden_basis_and_asks_for_no_other_implication(embedded, seed):
+    context, accepted = hidden(seed), []
+    embedded.build("one", context.subcontext(context.objects[: 2 * (seed > 0)]))
+    basis = embedded.explore("one", expert_on(context, accepted))
+    assert sides(basis) == closures(accepted) == Plain(context).pseudo_intents()
+    assert len(accepted) == len(basis)
+    assert {frozenset(c.intent) for c in embedded.concepts("one")} == Plain(context).intents
+    assert not embedded.check("one").faults
+
+
+def test_a_colleague_goes_on_after_an_interruption(db, name, address):
+    context, asked = hidden(1), []
+    db.build(name, context.subcontext(["1", "2"]))
+
+    def tiring(*question):
+        if len(asked) == 7:
+            raise KeyboardInterrupt
+        asked.append(question)
+        return expert_on(context)(*question)
+
+    def fresh(*question):
+        assert question not in asked[:-1]
+        return expert_on(context)(*question)
+
+    with pytest.raises(KeyboardInterrupt):
+        db.explore(name, tiring)
+    with connect(address) as colleague:
+        assert [tuple(one.question) for one in colleague.exploration(name).answers()] == asked
+        assert sides(colleague.explore(name, fresh)) == Plain(context).pseudo_intents()
+
+
+def test_colleagues_who_agree_reach_the_basis_together(db, name, address):
+    context = hidden(2)
+    db.build(name, context.subcontext(["1", "2"]))
+
+    def explore(_):
+        with connect(address, notify=lambda _: None) as own:
+            return sides(own.explore(name, expert_on(context)))
+
+    with ThreadPoolExecutor(3) as threads:
+        assert [*threads.map(explore, range(3))] == [Plain(context).pseudo_intents()] * 3
+    accepted = [one for one in db.exploration(name).answers() if not one.counterexample]
+    assert len(accepted) == len(Plain(context).pseudo_intents())
+    assert not db.check(name).faults
+
+
+def test_of_a_yes_and_a_no_at_once_only_one_is_stored(db, name, address):
+    db.build(name, POND)
+    start = Barrier(2)
+
+    def answer(yes):
+        with connect(address, notify=lambda _: None) as own, suppress(InputError):
+            steps = own.exploration(name)
+            start.wait()
+            return steps.accept(ALL_SWIM) if yes else steps.refute(ALL_SWIM, "owl", ["flies"])
+
+    for order in [(True, False), (False, True)] * 3:
+        with ThreadPoolExecutor(2) as threads:
+            [stored] = filter(None, threads.map(answer, order))
+        assert db.exploration(name).answers() == [stored]
+        assert db.info(name).objects == 2 + (stored.counterexample == "owl")
+        db.exploration(name).undo(stored.number)
+
+
+def test_a_counterexample_and_its_answer_land_together(db, name, monkeypatch):
+    db.build(name, POND)
+    write = Revision.write
+
+    def interrupted(*arguments):
+        write(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Revision, "write", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        db.exploration(name).refute(ALL_SWIM, "owl", ["flies"])
+    assert (db.info(name).objects, db.exploration(name).answers()) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "message"),
+    [
+        (("cod", ["swims"]), InputError, "does not refute .* lacks 'flies'"),
+        (("x", POND.attributes), InputError, "has all of the conclusion"),
+        (("otter", ["flies", "swims"]), NameTakenError, "already"),
+        (("x", ["fly"]), NotFoundError, "'flies'"),
+        ((" ", ["flies", "swims"]), InputError, "needs a name"),
+        (True, InputError, "returns None or"),
+    ],
+)
+def test_a_wrong_counterexample_is_refused_with_the_reason(embedded, answer, error, message):
+    embedded.build(
+        "one", Context([[1, 1, 1], [0, 1, 1], [0, 1, 0]], ["x", "otter", "eel"], POND.attributes)
+    )
+    with pytest.raises(error, match=message):
+        embedded.explore("one", lambda premise, _: answer if premise else None)
+    assert [one.question for one in embedded.exploration("one").answers()] == [ALL_SWIM]
+    assert embedded.info("one").objects == 3
+
+
+def test_a_counterexample_may_not_break_an_accepted_implication(embedded):
+    embedded.build("one", Context([[0, 0, 0], [1, 1, 1]], attributes="abc"))
+    steps = embedded.exploration("one")
+    steps.accept(Question(("a",), ("b", "c")))
+    with pytest.raises(InputError, match=r"breaks \{a\} → \{b, c\}.* lacks 'c'"):
+        steps.refute(Question(("b",), ("a", "c")), "new", ["a", "b"])
+    assert embedded.info("one").objects == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_answers_taken_back_in_any_order_are_asked_again(embedded, seed):
+    context = hidden(seed)
+    embedded.build("one", context.subcontext(["1", "2"]))
+    embedded.explore("one", expert_on(context))
+    steps = embedded.exploration("one")
+    for answer in steps.answers()[seed % 2 :: 2]:
+        assert steps.undo(answer.number) == answer
+        assert answer.counterexample not in [one.name for one in embedded.objects("one")]
+    with pytest.raises(NotFoundError, match="no answer"):
+        steps.undo(answer.number)
+    assert steps.question()
+    assert sides(embedded.explore("one", expert_on(context))) == Plain(context).pseudo_intents()
+    assert not embedded.check("one").faults
+
+
+def test_an_object_added_past_the_exploration_overrules_an_answer(embedded, notices):
+    embedded.build("one", POND)
+    embedded.exploration("one").accept(ALL_SWIM)
+    embedded.add("one", Context([[1]], ["owl"], ["flies"]))
+    steps = embedded.exploration("one")
+    assert "no longer counts, because of 'owl'" in notices[-1]
+    assert steps.question() == (("fur, thick",), ("swims",))
+    assert steps.refute(steps.question(), "mole", ["fur, thick"]).number == 2
+    embedded.remove("one", "mole")
+    assert [one.number for one in steps.answers()] == [1]
+
+
+def test_computed_attributes_are_not_explored(embedded, samples):
+    embedded.build("one", samples / "plants.csv")
+    with pytest.raises(InputError, match=r"\.cxt"):
+        embedded.explore("one", lambda *_: None)
+
+
+def test_the_prompt_refuses_undoes_stops_and_goes_on(cli, monkeypatch):
+    def explore(*lines):
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        return cli("explore", "one", "--format", "json")
+
+    with connect() as db:
+        db.build("one", POND)
+    first = explore("y", "u", "what?", "n", "cod", "swims", "n", "bat", ' "fur, thick" ,', "n")
+    assert (first.status, first.out) == (0, "")
+    assert "Took back 1. {} → {swims}: yes" in first.err
+    assert "Refused. 'cod' does not refute" in first.err
+    assert cli("explore", "one", "--answers", "--format", "json").json == [
+        {"number": 2, "premise": [], "conclusion": ["swims"], "counterexample": "bat"}
+    ]
+    assert cli("explore", "one", "--undo", 2).status == 0
+    assert [(r["premise"], r["conclusion"]) for r in explore("Y").json] == [([], ["swims"])]
