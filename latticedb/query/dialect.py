@@ -1,161 +1,332 @@
-"""Rewrites Cypher where kglite would answer differently from Neo4j without saying so.
+"""From a user's Cypher to a query for which kglite gives Neo4j's answer, or to a refusal.
 
-Tokens are replaced in place, so that each mend is independent of the others.
+`syntax` says which forms are allowed, `expressions` and `functions` which types, and this module
+writes the clauses. tests/query/test_agreement.py holds all of them to a real Neo4j.
 """
 
-from typing import Any
+import json
+import re
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any, NamedTuple
 
-from latticedb.errors import QueryError
-from latticedb.query.tokens import (
-    Tokens,
-    clause,
-    ends_value,
-    is_map,
-    is_relationship,
-    split,
-    starts_clause,
+from latticedb.query import types
+from latticedb.query.expressions import AGGREGATES, Scope, Statement, variable
+from latticedb.query.functions import stop
+from latticedb.query.guard import options
+from latticedb.query.syntax import (
+    TRUE,
+    Branch,
+    Call,
+    Match,
+    Node,
+    Path,
+    Projection,
+    Query,
+    Relationship,
+    Tree,
+    Unwind,
+    parse,
 )
+from latticedb.query.tokens import Tokens
+from latticedb.query.types import INTEGER, Type, Value
+from latticedb.query.values import refused
 
-# kglite invents a value for these keys on whatever lacks them, so ours go by other names.
-_INVENTED = {
-    "id",
-    "type",
-    "label",
-    "start",
-    "end",
-    "start_id",
-    "end_id",
-    "connection_type",
-    "node_type",
-}
-_MARK = "__own"
-_DIRECTIONS = ("ASC", "ASCENDING", "DESC", "DESCENDING")
-_AGGREGATES = {"AVG", "COLLECT", "COUNT", "MAX", "MIN", "STDEV", "SUM"}
-# What replaces a function's name, and what follows its closing bracket.
-_FUNCTIONS = {
-    "ID": ("toInteger(elementId", ")"),
-    "KEYS": (
-        f"([k{_MARK} IN keys",
-        f" WHERE k{_MARK} <> 'id' | replace(k{_MARK}, '{_MARK}', '')])",
-    ),
-}
+_PLAIN = re.compile(r"v\d+(\.`\w+`)?")
+_NAN_KEY = stop("DISTINCT or grouping on NaN", "leave out the rows that divide zero by zero")
+_SAME_ENDS = stop("a shortest path from a node to itself", "keep its ends apart with <>")
 
 
-def hidden(key: str) -> str:
-    return key + _MARK if key in _INVENTED else key
+class Translation(NamedTuple):
+    """`columns` has the user's name for each of kglite's. After EXPLAIN, nothing is to be run."""
+
+    text: str
+    parameters: dict[str, Any]
+    columns: dict[str, str]
+    explain: bool
 
 
-def shown(text: str) -> str:
-    return text.replace(_MARK, "")
+def translate(tokens: Tokens, parameters: Mapping[str, Any], bracketed: bool) -> Translation:
+    """`bracketed` says whether the graph has text that `looks_listed`."""
+    start = options(tokens)
+    prefix = [tokens[at].text.upper() for at in range(start)]
+    if set(prefix) - {"CYPHER", "5", "EXPLAIN", "PROFILE"}:
+        raise refused(tokens.text(0, start), "write Cypher 5, without options")
+    try:
+        query = parse(tokens, start)
+        statement = Statement(parameters, bracketed or looks_listed([query, parameters]))
+        text, columns = _query(query, Scope(statement), kept=True)
+    except RecursionError:
+        raise refused("so long an expression", "split it with WITH") from None
+    names = {value.text: name for name, value in columns.items()}
+    return Translation(text, statement.parameters, names, "EXPLAIN" in prefix)
 
 
-def hide_keys(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {hidden(key): hide_keys(item) for key, item in value.items()}
-    return [hide_keys(item) for item in value] if isinstance(value, list) else value
+def looks_listed(value: Any) -> bool:
+    """Whether some text in it could become one like `["a"]`."""
+    return bool(re.search(r'\[\\+"', json.dumps(value)))
 
 
-def translate(tokens: Tokens, edges: int) -> str:
-    texts = [_hiding_key(tokens, at) for at in range(len(tokens.items))]
-    for at, token in enumerate(tokens.items):
-        if token.key == "*" and is_relationship(tokens, tokens.enclosing[at]):
-            _bound_hops(tokens, at, texts, edges)
-        elif token.key in _FUNCTIONS and tokens[at + 1].key == "(":
-            texts[at], after = _FUNCTIONS[token.key]
-            texts[tokens.closers[at + 1]] += after
-        elif token.key in ("SHORTESTPATH", "ALLSHORTESTPATHS"):
-            _refuse_filter(tokens, at)
-        elif (token.key, tokens[at + 1].key) == ("FORMAT", "CSV"):
-            raise QueryError("FORMAT CSV is not Cypher: use --format csv.")
-    for at, token in enumerate(tokens.items):
-        if token.key == "RETURN" and tokens.enclosing[at] < 0 and starts_clause(tokens, at):
-            _name_columns(tokens, at, texts)
-        elif token.key == "WITH" and starts_clause(tokens, at):
-            _close_scope(tokens, at, texts)
-    return "".join(token.gap + text for token, text in zip(tokens.items, texts, strict=True))
+def _query(query: Query, imported: Scope, kept: bool) -> tuple[str, dict[str, Value]]:
+    """With `kept`, the imported variables outlive each WITH."""
+    texts = []
+    columns: dict[str, Value] = {}
+    for branch in query.branches:
+        scope = imported if kept else _importing(branch, imported)
+        writer = _Clauses(scope, kept, united=query.union == "UNION")
+        own = writer.branch(branch, columns)
+        if columns and list(own) != list(columns):
+            raise refused("a UNION of different columns", "name and order them alike")
+        columns = {
+            name: Value(one.text, types.union([one.type, columns.get(name, one).type]))
+            for name, one in own.items()
+        }
+        texts.append(" ".join(writer.texts))
+    if query.union == "UNION":
+        for column in columns.values():
+            types.require_groupable(column.type)
+    return f" {query.union} ".join(texts), columns
 
 
-def _hiding_key(tokens: Tokens, at: int) -> str:
-    token, before, after = tokens[at], tokens[at - 1].key, tokens[at + 1].key
-    if token.kind == "string" and token.text[1:-1] in _INVENTED:
-        subscript = (before, after) == ("[", "]") and ends_value(tokens, at - 2)
-        return repr(hidden(token.text[1:-1])) if subscript else token.text
-    if token.kind not in ("word", "quoted") or token.name not in _INVENTED:
-        return token.text
-    entry = before in ("{", ",") and is_map(tokens, tokens.enclosing[at])
-    if tokens.is_property(at) or (entry and after == ":"):
-        return hidden(token.name)
-    return f"{hidden(token.name)}: {token.text}" if entry else token.text
+def _importing(branch: Branch, outer: Scope) -> Scope:
+    """Without a list in brackets, a subquery sees the variables of its opening WITH."""
+    first = next(iter(branch.clauses), None)
+    if not isinstance(first, Projection):
+        return Scope(outer.statement)
+    listed = [tree for name, tree in first.items if tree == variable(name) and tree in outer.known]
+    plain = Projection(False, first.star, first.items, [], None, None, TRUE)
+    if (listed or first.star) and (first != plain or len(listed) < len(first.items)):
+        raise refused("more than names in an importing WITH", "write CALL (names) { }")
+    return (
+        outer if first.star else Scope(outer.statement, {one: outer.known[one] for one in listed})
+    )
 
 
-def _bound_hops(tokens: Tokens, star: int, texts: list[str], edges: int) -> None:
-    """kglite ends an open range at 10 hops. No path has more hops than the graph has edges."""
-    least = int(tokens[star + 1].text) if tokens[star + 1].text.isdecimal() else None
-    dots, most = star + 1 + (least is not None), max(edges, least or 1)
-    if tokens[dots].key == "..":
-        texts[dots] += "" if tokens[dots + 1].kind == "number" else str(most)
-    elif least is None:
-        texts[star] += f"1..{most}"
+class _Clauses:
+    """Writes one branch of a query."""
 
+    def __init__(self, scope: Scope, kept: bool, united: bool) -> None:
+        self.scope, self.statement, self.united = scope, scope.statement, united
+        self.imported = scope.known if kept else {}
+        self.texts: list[str] = []
 
-def _refuse_filter(tokens: Tokens, function: int) -> None:
-    """Neo4j finds the shortest path that passes WHERE; kglite would test just the shortest."""
-    inside = range(function, tokens.closers.get(function + 1, function))
-    places = [function - 2, *(at for at in inside if tokens[at - 1].key == "[")]
-    names = {tokens[at].name for at in places if tokens[at].kind in ("word", "quoted")}
-    where = clause(tokens, function).stop
-    if tokens[where].key == "WHERE" and any(
-        tokens[at].name in names for at in clause(tokens, where)
-    ):
-        raise QueryError(
-            "The embedded store cannot search for a shortest path under a condition on the path: "
-            "filter it in a WITH … WHERE afterwards, or use Neo4j."
+    def branch(self, branch: Branch, columns: dict[str, Value]) -> dict[str, Value]:
+        """Its columns, under the names that they have in `columns` if they are there."""
+        for clause in branch.clauses:
+            match clause:
+                case Match() if any(path.shortest for path in clause.paths):
+                    self.shortest(clause)
+                case Match():
+                    self.match(clause)
+                case Unwind():
+                    self.unwind(clause)
+                case Call():
+                    self.call(clause)
+                case Projection():
+                    self.project(clause, None)
+        return self.project(branch.result, columns)
+
+    def match(self, clause: Match) -> None:
+        self.scope, pattern = self.scope.matching(clause)
+        self.texts.append(f"{'OPTIONAL MATCH' if clause.optional else 'MATCH'} {pattern}")
+
+    def shortest(self, clause: Match) -> None:
+        """The ends are matched first, and then the path between them."""
+        *others, path = sorted(clause.paths, key=lambda one: bool(one.shortest))
+        least = _least_hops(path, others, clause.where)
+        ends = [one._replace(name=one.name or f"`{self.statement.fresh()}") for one in path.nodes]
+        bare = [Node(end.name, (), Tree("map", ()), TRUE) for end in ends]
+        if not clause.optional:
+            alone = (Path(None, None, (end,), ()) for end in ends)
+            self.match(Match((*others, *alone), clause.where))
+        elif others or clause.where != TRUE or ends != bare:
+            raise refused("an OPTIONAL shortest path with conditions", "filter its ends first")
+        first, last = (self.scope.value(variable(end.name or "")).text for end in ends)
+        if least:
+            test = f"CASE WHEN {first} = {last} THEN {_SAME_ENDS} ELSE true END"
+            self.texts.append(f"WITH * WHERE {test}")
+        self.match(Match((path._replace(nodes=tuple(bare)),), TRUE, clause.optional))
+        unnamed = {variable(end.name or "") for end in ends if end not in path.nodes}
+        named = {tree: one for tree, one in self.scope.known.items() if tree not in unnamed}
+        self.scope = Scope(self.statement, named)
+
+    def unwind(self, clause: Unwind) -> None:
+        items = self.scope.typed(clause.source, "list")
+        self.scope.require_new(clause.name)
+        self.scope, name = self.scope.declaring(clause.name, items.type.item or types.NULL)
+        self.texts.append(f"UNWIND {items.text} AS {name}")
+
+    def call(self, clause: Call) -> None:
+        imported = self.scope
+        if clause.imports not in (None, ["*"]):
+            trees = map(variable, clause.imports or ())
+            imported = Scope(self.statement, {tree: self.scope.value(tree) for tree in trees})
+        body, columns = _query(clause.body, imported, kept=clause.imports is not None)
+        self.texts.append(f"CALL ({', '.join(_used(imported, body))}) {{ {body} }}")
+        for name, value in columns.items():
+            self.scope.require_new(name)
+            self.scope = self.scope.binding(name, value)
+
+    def project(self, clause: Projection, columns: dict[str, Value] | None) -> dict[str, Value]:
+        """WITH, or RETURN if `columns` is given."""
+        items = self.items(clause)
+        grouping = any(_aggregates(tree) for tree in items.values())
+        source = self.grouped(list(items.values())) if grouping else self.scope
+        values = {name: source.value(tree) for name, tree in items.items()}
+        outputs, texts = {}, {}
+        for name, value in values.items():
+            if clause.distinct or (self.united and columns is not None):
+                value = self.group_key(value)
+            passed = columns is None and re.fullmatch(r"v\d+", value.text)
+            alias = value.text if passed else self.statement.fresh()
+            alias = columns[name].text if columns and name in columns else alias
+            outputs[name] = value._replace(text=alias)
+            texts[alias] = alias if passed else f"{value.text} AS {alias}"
+
+        # ORDER BY and WHERE see the new names, what was projected, and else the old names.
+        narrowed = grouping or clause.distinct
+        seen = dict(self.imported if narrowed else self.scope.known)
+        renamed = [name for name, tree in items.items() if tree != variable(name)]
+        for name, tree in items.items() if narrowed else ():
+            if not any(tree.mentions(one) and one in self.scope.variables for one in renamed):
+                seen[tree] = outputs[name]
+        named = {variable(name): value for name, value in outputs.items()}
+        after = Scope(self.statement, seen | named)
+        keys, where = self.sort_keys(clause, after), after.where([], clause.where)
+        # kglite would sort a key that fails as if it were null, so those that can become columns.
+        extra = {key: self.statement.fresh() for key, _ in keys if not _PLAIN.fullmatch(key)}
+        order = ", ".join(extra.get(key, key) + direction for key, direction in keys)
+        paging = (f" ORDER BY {order}" if keys else "") + self.paging(clause)
+        keyword = "WITH" if columns is None or extra else "RETURN"
+        returned = ", ".join(texts)
+        if keyword == "WITH":
+            texts = {name: name for name in _used(after, f"{keys}{where}")} | texts
+        distinct = " DISTINCT" if clause.distinct else ""
+        self.texts.append(f"{keyword}{distinct} {', '.join(texts.values())}")
+        if extra:
+            sorters = (f"{key} AS {name}" for key, name in extra.items())
+            self.texts.append(f"WITH {', '.join([*texts, *sorters])}")
+        self.texts.append(paging)
+        if where:
+            self.texts.append(f"WITH {', '.join(texts)}{where}")
+        if columns is not None and extra:
+            self.texts.append(f"RETURN {returned}")
+        self.scope = Scope(self.statement, {**self.imported, **named})
+        return outputs
+
+    def items(self, clause: Projection) -> dict[str, Tree]:
+        items = dict(clause.items)
+        if len(items) < len(clause.items):
+            raise refused("two columns of one name", "rename one with AS")
+        for name, tree in items.items():
+            if variable(name) in self.imported and tree != variable(name):
+                self.scope.require_new(name)
+        if clause.star:
+            own = (tree.value for tree in self.scope.known if tree not in self.imported)
+            items = {name: variable(name) for name in sorted(own) if name not in items} | items
+        if not items:
+            raise refused("* with no variables", "name what to carry on")
+        return items
+
+    def grouped(self, trees: list[Tree]) -> Scope:
+        """Group in a WITH of keys and bare aggregates, and give the scope that follows it."""
+        texts: dict[str, str] = {}
+
+        def column(text: str, kind: Type) -> Value:
+            if text not in texts:
+                texts[text] = text if re.fullmatch(r"v\d+", text) else self.statement.fresh()
+            return Value(texts[text], kind)
+
+        known = dict(self.imported)
+        for tree in trees:
+            if not _aggregates(tree):
+                value = self.group_key(self.scope.value(tree))
+                known[tree] = column(value.text, value.type)
+        totals = {}
+        for tree in chain.from_iterable(map(_aggregates, trees)):
+            text, kind = self.aggregate(tree)
+            totals[tree] = column(text, kind)
+            if tree.value[0] == "stdev":  # of one value: null in kglite, and 0 in Neo4j
+                size = column(text.replace("stdev", "count", 1), INTEGER).text
+                total = f"(CASE WHEN {size} = 1 THEN 0.0 ELSE {totals[tree].text} END)"
+                totals[tree] = Value(total, kind)
+        listed = (name if text == name else f"{text} AS {name}" for text, name in texts.items())
+        self.texts.append(f"WITH {', '.join(listed)}")
+        return Scope(self.statement, known, totals.__getitem__)
+
+    def group_key(self, value: Value) -> Value:
+        """Neo4j puts two NaNs in one group or in two, depending on its plan."""
+        types.require_groupable(value.type)
+        if not any(one.computed for one in value.type.walk()):
+            return value
+        template = f"CASE WHEN {{0}} <> {{0}} THEN {_NAN_KEY} ELSE {{0}} END"
+        return Value(self.statement.filled(template, value), value.type)
+
+    def aggregate(self, call: Tree) -> tuple[str, Type]:
+        name, distinct = call.value
+        if len(call.parts) != 1:
+            raise refused(f"{name} of {len(call.parts)} arguments", "give it one")
+        if call.parts[0].kind == "star":
+            return "count(*)", INTEGER
+        numeric = name in ("sum", "avg", "stdev")
+        value = (
+            self.scope.typed(*call.parts, "number") if numeric else self.scope.value(*call.parts)
+        )
+        if distinct:
+            value = self.group_key(value)
+        if name in ("min", "max"):
+            types.require_sortable(value.type)
+        results = {
+            "count": INTEGER,
+            "sum": INTEGER if value.type == INTEGER else types.NUMBER,  # of no floats, it is 0
+            "avg": types.FLOAT,
+            "stdev": types.FLOAT,
+            "collect": types.list_of(value.type),
+        }
+        return f"{name}({'DISTINCT ' if distinct else ''}{value.text})", results.get(
+            name, value.type
         )
 
+    def sort_keys(self, clause: Projection, scope: Scope) -> list[tuple[str, str]]:
+        keys = []
+        for tree, descending in clause.order:
+            value, direction = scope.value(tree), " DESC" if descending else ""
+            types.require_sortable(value.type)
+            keys.append((value.text, direction))
+            if value.type.computed:  # to put -0.0 before 0.0
+                keys.append((f"{value.text} ^ (-1)", direction))
+        return keys
 
-def _close_scope(tokens: Tokens, keyword: int, texts: list[str]) -> None:
-    """After grouping by `n.x`, kglite keeps `n` bound, and a later `MATCH (n)` finds it alone.
-
-    Another WITH, of the same names, makes it forget, but only after that one's own WHERE.
-    """
-    projected = clause(tokens, keyword + (tokens[keyword + 1].key == "DISTINCT"))
-    items = split(tokens, projected)
-    if not any(tokens[at].key in _AGGREGATES and tokens[at + 1].key == "(" for at in projected):
-        return
-    if tokens[projected.start].key == "*":
-        return
-    names = [tokens[item[0] if _projects_map(tokens, item) else item[-1]].text for item in items]
-    end = projected.stop
-    while tokens[end].key in ("ORDER", "SKIP", "OFFSET", "LIMIT"):
-        end = clause(tokens, end).stop
-    texts[end - 1] += f" WITH {', '.join(names)} " * (2 if tokens[end].key == "WHERE" else 1)
-
-
-def _projects_map(tokens: Tokens, item: range) -> bool:
-    """As in `n{.name}`, which goes by the name `n`."""
-    return len(item) > 1 and tokens.closers.get(item[1]) == item[-1] and is_map(tokens, item[1])
+    def paging(self, clause: Projection) -> str:
+        text = ""
+        for keyword, count in ("SKIP", clause.skip), ("LIMIT", clause.limit):
+            if count:
+                value = Scope(self.statement).value(count)
+                if value.type != INTEGER or value.constant is None or value.constant < 0:
+                    raise refused(f"this {keyword}", "give it a whole number or a parameter")
+                text += f" {keyword} {value.constant}"
+        return text
 
 
-def _name_columns(tokens: Tokens, keyword: int, texts: list[str]) -> None:
-    """Neo4j names a column by its text. kglite would use the rewritten text, or clash."""
-    returned = clause(tokens, keyword + (tokens[keyword + 1].key == "DISTINCT"))
-    aliases = {}
-    for item in split(tokens, returned):
-        if len(item) == 1 or (tokens[item[-2]].key == "AS" and not tokens.is_property(item[-2])):
-            continue
-        if _projects_map(tokens, item):
-            texts[item[-1]] += f" AS {tokens[item[0]].text}"
-            continue
-        text = "".join(tokens[at].gap * (at > item[0]) + tokens[at].text for at in item)
-        alias = aliases[_spelling(tokens, item)] = f"`{text.replace('`', '``')}`"
-        texts[item[-1]] += f" AS {alias}"
-    if tokens[returned.stop].key == "ORDER":
-        # kglite can sort by a named aggregate only under its name.
-        for item in split(tokens, clause(tokens, returned.stop + 1)):
-            key = item[:-1] if tokens[item[-1]].key in _DIRECTIONS else item
-            if alias := aliases.get(_spelling(tokens, key), ""):
-                texts[key.start : key.stop] = [f" {alias} ", *[""] * (len(key) - 1)]
+def _least_hops(path: Path, others: list[Path], where: Tree) -> int:
+    """Of a shortest path, if it is of the one kind that kglite finds as Neo4j does."""
+    match path.relationships:
+        case [Relationship(name=None, hops=(0 | 1 as least, _))]:
+            pass
+        case _:
+            raise refused("this shortest path", "write p = shortestPath((a)-[:TYPE*..N]->(b))")
+    if any(other.relationships for other in others):
+        raise refused("a shortest path beside other paths", "give it a MATCH of its own")
+    # Neo4j searches under the condition, where kglite would test just the shortest path.
+    if path.name and where.mentions(path.name):
+        raise refused("a condition on a shortest path", "filter in a WITH … WHERE afterwards")
+    return least
 
 
-def _spelling(tokens: Tokens, places: range) -> tuple[str, ...]:
-    return tuple(tokens[at].text for at in places)
+def _aggregates(tree: Tree) -> list[Tree]:
+    return [one for one in tree.walk() if one.kind == "call" and one.value[0] in AGGREGATES]
+
+
+def _used(scope: Scope, text: str) -> list[str]:
+    """The names of the scope's variables that translated text refers to."""
+    return sorted({one.text for one in scope.known.values()} & set(re.findall(r"v\d+", text)))

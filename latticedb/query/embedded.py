@@ -14,23 +14,33 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 from latticedb.errors import LimitError
+from latticedb.query.dialect import translate
 from latticedb.query.values import CANCEL_POLL_SECONDS, Records, Request, cancelled, cancelling
-from latticedb.store.protocol import Head
+from latticedb.store import snapshots
+from latticedb.store.protocol import Head, Transaction
+from latticedb.store.rows import stored_checksum
+from latticedb.store.sqlite import SqliteStore, SqliteTransaction
 
+_LAYOUT = 1  # raise it when `copying` or a new kglite writes another graph
 _MEMORY_SHARE = 0.5
 _TURN = threading.Lock()
 
 
-def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Records]:
+def run_embedded(store: SqliteStore, head: Head, request: Request) -> tuple[Head, Records]:
     """The answer, and the head of the snapshot that gave it."""
+    translate(request.tokens, request.parameters, bracketed=False)  # refuse before any wait
     with _turn(request.cancel):
+        head, folder = store.read(head, lambda lattice: (lattice.head, folder_for(lattice)))
+        # The head stays pickled unless the worker needs it, since its module is slow to import.
+        question = store.path, pickle.dumps(head), folder, request._replace(cancel=None)
         worker = _worker(os.getpid())
         try:
             with cancelling(request.cancel, worker.kill):
-                answer = worker.ask(path, head, request._replace(cancel=None))
+                answer = worker.ask(*question)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _dismiss_worker()
             answer = MemoryError()
@@ -44,7 +54,23 @@ def run_embedded(path: Path, head: Head, request: Request) -> tuple[Head, Record
         )
     if isinstance(answer, Exception):
         raise answer
-    return answer
+    return pickle.loads(answer[0]), answer[1]
+
+
+def folder_for(lattice: Transaction) -> Path:
+    """The snapshot's folder, named by all that the snapshot depends on.
+
+    Once a backup is restored, a head's counts can repeat for other rows. So a partial lattice is
+    also known by its concepts, and one of format 1, which has no checksum, by its content.
+    """
+    assert isinstance(lattice, SqliteTransaction)
+    head = lattice.head
+    state: list[object] = [_LAYOUT, head]
+    if head.checksum is None:
+        state.append(stored_checksum(head, *lattice.content_rows()))
+    if not head.complete:
+        state += lattice.run("SELECT group_concat(id || seal) FROM concept WHERE lattice = ?")
+    return snapshots.folder_of(head.key, sha256(repr(state).encode()).hexdigest()[:32])
 
 
 @contextmanager
@@ -60,11 +86,11 @@ def _turn(cancel: threading.Event | None) -> Iterator[None]:
 
 
 class _Worker(subprocess.Popen[bytes]):
-    def ask(self, *question: object) -> tuple[Head, Records] | Exception:
+    def ask(self, *question: object) -> tuple[bytes, Records] | Exception:
         assert self.stdin and self.stdout
         pickle.dump(question, self.stdin)
         self.stdin.flush()
-        answer: tuple[Head, Records] | Exception = pickle.load(self.stdout)
+        answer: tuple[bytes, Records] | Exception = pickle.load(self.stdout)
         return answer
 
     def end(self) -> None:
@@ -76,7 +102,7 @@ class _Worker(subprocess.Popen[bytes]):
 def _worker(owner: int) -> _Worker:
     """A forked process must not share its parent's. Signals from the terminal do not reach it."""
     worker = _Worker(
-        [sys.executable, "-P", "-m", __name__, str(_MEMORY_SHARE)],
+        [sys.executable, "-P", "-m", "latticedb.query.worker", str(_MEMORY_SHARE)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # an abort prints a backtrace
@@ -92,36 +118,3 @@ def _dismiss_worker() -> None:
     _worker.cache_clear()
     atexit.unregister(worker.end)
     worker.end()
-
-
-def _cap_memory(share: float) -> None:
-    """Allow this share of the machine's memory, over what is held or merely reserved by now."""
-    if sys.platform == "linux":
-        import resource
-
-        held = int(Path("/proc/self/statm").read_text().split()[5])
-        most = int(held + share * os.sysconf("SC_PHYS_PAGES")) * resource.getpagesize()
-        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if hard == resource.RLIM_INFINITY or most < hard:
-            resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-
-def _serve() -> None:
-    """Until the asking process is gone."""
-    from latticedb.query.snapshot import snapshot
-
-    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        path, head, request = pickle.load(sys.stdin.buffer)
-        try:
-            copy = snapshot(path, head)
-            _cap_memory(float(sys.argv[1]))
-            answer = pickle.dumps((copy.head, copy.run(request)))
-        except Exception as error:
-            answer = pickle.dumps(error)
-        sys.stdout.buffer.write(answer)
-        sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _serve()

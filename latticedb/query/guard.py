@@ -10,21 +10,35 @@ from latticedb.query.tokens import Tokens
 
 MAX_QUERY_LENGTH = 100_000
 _MAX_DEPTH = 50
-_OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN", "CALL")
+_OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN", "CALL", "LET")
 _WRITES = {"CREATE", "INSERT", "MERGE", "SET", "REMOVE", "DELETE", "DETACH", "FOREACH", "DROP"}
 _ADMINISTRATION = {"USE", "SHOW", "TERMINATE"}
 # Functions of plug-ins, such as APOC's, can run Cypher of their own and read files.
 _BUILT_IN = {
+    "COLL",
     "DATE",
     "DATETIME",
     "DURATION",
     "LOCALDATETIME",
     "LOCALTIME",
     "POINT",
+    "STRING",
     "TIME",
     "VECTOR",
 }
 _AFTER_A_NAME = {":", ",", ".", ")", "]", "}", "=", "<", ">"}
+# No clause can stand between one of the first and one of the second.
+_BEFORE_A_VALUE = {
+    *",([+-*/%^=<>|:",
+    *("AS", "RETURN", "WITH", "DISTINCT", "WHERE", "BY", "UNWIND", "LET", "IN", "CONTAINS"),
+    *("AND", "OR", "XOR", "NOT", "CASE", "WHEN", "THEN", "ELSE"),
+}
+_AFTER_A_VALUE = {
+    *"[{+-*/%^|",
+    *("AS", "RETURN", "WITH", "MATCH", "OPTIONAL", "UNWIND", "CALL", "UNION", "LET", "FILTER"),
+    *("WHERE", "ORDER", "ASC", "DESC", "ASCENDING", "DESCENDING", "SKIP", "OFFSET", "LIMIT"),
+    *("AND", "OR", "XOR", "IN", "IS", "STARTS", "ENDS", "CONTAINS", "WHEN", "THEN", "ELSE", "END"),
+}
 # Neo4j resolves these before it reads anything else, so one could stand for a quote.
 _ESCAPED_ASCII = re.compile(r"(?<!\\)(?:\\\\)*\\(u+00|U000000)[0-7]")
 
@@ -48,15 +62,29 @@ def read_only(text: str) -> Tokens:
             _check_function(tokens, at)
         if token.kind == "word" and not _is_name(tokens, at):
             _check_keyword(tokens, at)
-    if tokens[0].key not in _OPENINGS:
+    if tokens[options(tokens)].key not in _OPENINGS:
         raise QueryError(f"A read-only query starts with one of {', '.join(_OPENINGS)}.")
     return tokens
 
 
+def options(tokens: Tokens) -> int:
+    """How many tokens come before the first clause, as in `CYPHER 5 runtime=slotted EXPLAIN`."""
+    at = 0
+    while tokens[at].key in ("EXPLAIN", "PROFILE", "CYPHER"):
+        at += 2 if tokens[at].key == "CYPHER" and tokens[at + 1].kind == "number" else 1
+        while tokens[at].kind == "word" and tokens[at + 1].key == "=":
+            at += 3
+    return at
+
+
 def _is_name(tokens: Tokens, at: int) -> bool:
-    """Whether the word stands where no clause can start, as in `n.set` or `{create: 1}`."""
+    """Whether the word stands where no clause can start, as in `n.set` or `1 AS drop`."""
     following = tokens[at + 1]
-    return tokens.is_property(at) or following.key in _AFTER_A_NAME or not following.text
+    if tokens.is_property(at) or following.key in _AFTER_A_NAME or not following.text:
+        return True
+    namespace = following.kind == "word" and tokens[at + 2].key == "." and tokens[at].key == "CALL"
+    between = tokens[at - 1].key in _BEFORE_A_VALUE and following.key in _AFTER_A_VALUE
+    return between and not namespace
 
 
 def _check_keyword(tokens: Tokens, at: int) -> None:

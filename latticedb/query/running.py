@@ -96,7 +96,7 @@ def _run(store: Store, head: Head, request: Request) -> tuple[Head, Records]:
     if isinstance(store, SqliteStore):
         from latticedb.query.embedded import run_embedded
 
-        return run_embedded(store.path, head, request)
+        return run_embedded(store, head, request)
 
     from latticedb.query.server import run_on_neo4j
     from latticedb.store.neo4j import Neo4jStore

@@ -12,14 +12,18 @@ from latticedb.query.tokens import Tokens
 
 CANCEL_POLL_SECONDS = 0.05  # sooner than a user notices
 
-PROPERTIES = {
-    "Lattice": (
-        *("name", "key", "format", "revision", "complete", "method", "min_support"),
-        *("objects", "copies", "attributes", "concepts", "expanded", "edges"),
-    ),
-    "Attribute": ("lattice", "name", "feature", "low", "high"),
-    "Object": ("lattice", "name", "class", "synthetic", "source"),
-    "Concept": ("lattice", "id", "intent", "support", "examples", "majority", "purity", "expanded"),
+PROPERTIES: dict[str, dict[str, type]] = {
+    "Lattice": {
+        **{"name": str, "key": str, "format": int, "revision": int, "complete": bool},
+        **{"method": str, "min_support": int, "objects": int, "copies": int, "attributes": int},
+        **{"concepts": int, "expanded": int, "edges": int},
+    },
+    "Attribute": {"lattice": str, "name": str, "feature": str, "low": float, "high": float},
+    "Object": {"lattice": str, "name": str, "class": str, "synthetic": bool, "source": str},
+    "Concept": {
+        **{"lattice": str, "id": str, "intent": list, "support": int, "examples": int},
+        **{"majority": str, "purity": float, "expanded": bool},
+    },
 }
 """The graph that users may rely on. Neo4j's nodes also carry the store's own bookkeeping."""
 
@@ -94,6 +98,10 @@ def scalar_value(value: Any) -> Any:
 
 def timed_out(seconds: float) -> QueryError:
     return QueryError(f"The query ran past {seconds:g} seconds: narrow it, or raise --timeout.")
+
+
+def refused(what: str, instead: str) -> QueryError:
+    return QueryError(f"The embedded store cannot run {what}: {instead}.")
 
 
 def cancelled() -> QueryError:

@@ -1,37 +1,22 @@
 """Each shipped analysis against plain Python, and the two engines against each other."""
 
-import json
 import os
-import random
 import re
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations, compress
-from uuid import uuid4
 
 import numpy as np
 import py2neo
 import pytest
 
-from latticedb.content import Content
 from latticedb.fca.bitsets import pack, to_bytes
 from latticedb.fca.concept import concept_id
-from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.query.running import run_query
 from latticedb.query.shipped import shipped_queries
-from latticedb.store.lattice import create, store_diagram
-from latticedb.store.location import Location
-from tests.query.queries import generated_query
-
-NAMES = ["wings", "it's `odd`", "[1, 2]", "legs", "$fur", "Eggs"]
-MATRIX = np.random.default_rng(4).random((14, 6)) < 0.5
-MATRIX[1], MATRIX[2] = MATRIX[0], False
-LABELS = [*"xyxyzzxyzxy", None, "x", "y"]
-CONTENT = Content.of(Context(MATRIX, [f"o{at}" for at in range(14)], NAMES), LABELS)
-CONTENT = replace(
-    CONTENT, examples=(*CONTENT.examples[:-1], replace(CONTENT.examples[-1], source="o1"))
-)
+from latticedb.store.lattice import StoredLattice, create, store_diagram
+from tests.query.lattices import CONTENT, LABELS, MATRIX, NAMES
 
 EXAMPLES = {"attributes": NAMES[1:3], "object": "o4"}
 ROWS = {f"o{at}": frozenset(compress(NAMES, row)) for at, row in enumerate(MATRIX)}
@@ -169,29 +154,6 @@ def frontier(limit):
     return largest_concepts(1)
 
 
-@pytest.fixture(scope="module")
-def stored(request, tmp_path_factory):
-    """Opens each kind of store on first use, with two lattices that must not mix."""
-    name, stores = f"test-{uuid4().hex[:12]}", {}
-
-    def ask(kind, query, parameters=None):
-        if kind not in stores:
-            embedded = tmp_path_factory.mktemp("analyses") / "store.db"
-            address = embedded if kind == "embedded" else request.getfixturevalue("neo4j_uri")
-            store = stores[kind] = Location.of(address).open()
-            create(store, f"{name}-top", CONTENT, 1, replace=False)
-            head = create(store, name, CONTENT, 1, replace=False)
-            store_diagram(store, head, CONTENT, build_diagram(CONTENT.context))
-        result = run_query(stores[kind], name + "-top" * (query == "frontier"), query, parameters)
-        return [list(row.values()) for row in result.rows]
-
-    yield ask
-    for store in stores.values():
-        store.drop(name)
-        store.drop(f"{name}-top")
-        store.close()
-
-
 @pytest.mark.parametrize("kind", ["embedded", "neo4j"])
 @pytest.mark.parametrize("query", shipped_queries().values(), ids=lambda query: query.name)
 def test_an_analysis_gives_what_python_does(stored, kind, query):
@@ -219,13 +181,31 @@ def test_the_files_run_as_they_stand_in_another_client(stored, neo4j_uri):
         assert rows == stored("neo4j", query.text, given)
 
 
-def test_the_engines_agree_on_generated_queries(stored):
-    chance, answered = random.Random(0), 0
-    for _ in range(40):
-        query = generated_query(chance)
-        embedded, neo4j = (stored(kind, query) for kind in ("embedded", "neo4j"))
-        if "LIMIT" not in query:
-            embedded, neo4j = sorted(embedded, key=json.dumps), sorted(neo4j, key=json.dumps)
-        assert json.dumps(embedded) == json.dumps(neo4j), query
-        answered += bool(neo4j)
-    assert answered > 20
+@pytest.mark.parametrize("min_support", [0, 2, 4])
+def test_an_analysis_may_miss_rows_of_a_partial_lattice_but_gives_no_false_one(
+    store, name, min_support
+):
+    content = replace(CONTENT, min_support=min_support)
+    head = create(store, name, content, 1, replace=False)
+    lattice = StoredLattice(store, head, content)
+    asked = [(query, {}) for query in ("meet-irreducibles", "join-irreducibles")]
+    asked += [("largest-concepts", {"limit": 99}), ("object-concepts", {"object": "o4"})]
+    asked += [("purest-concepts", {"min_examples": 1, "limit": 99})]
+    asked += [("edge-rules", {"min_confidence": 0.0, "min_support": 1, "limit": 99})]
+    for attributes in [[], *([one] for one in NAMES[::2]), NAMES[1:3], NAMES[3:5], NAMES]:
+        asked += [(query, {"attributes": attributes}) for query in ("ancestors", "descendants")]
+
+    def check():
+        stored = run_query(store, name, "largest-concepts", {"limit": 99}).rows
+        for query, given in asked:
+            rows = [list(row.values()) for row in run_query(store, name, query, given).rows]
+            truth = globals()[query.replace("-", "_")](**given)
+            assert rows == [row for row in truth if row in rows], (query, given)
+            if query in ("ancestors", "descendants"):  # and these miss none that is stored
+                assert rows == [row for row in truth if row[0] in [c["intent"] for c in stored]]
+
+    lattice.successors(max(lattice.successors(lattice.top), key=lambda one: one.support))
+    assert not store.head(name).complete
+    check()
+    store_diagram(store, store.head(name), content, build_diagram(content.context, min_support))
+    check()

@@ -1,0 +1,81 @@
+"""Making a snapshot from the store, and keeping it in the cache folder."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import compress
+from pathlib import Path
+
+import kglite
+import numpy as np
+import pandas as pd
+
+from latticedb.fca.bitsets import from_bytes, unpack
+from latticedb.query.dialect import looks_listed
+from latticedb.query.embedded import folder_for
+from latticedb.query.expressions import KEY_PREFIX
+from latticedb.query.snapshot import FILE, Snapshot
+from latticedb.query.values import PROPERTIES
+from latticedb.store import snapshots
+from latticedb.store.protocol import UNEXPANDED, Head, Transaction
+from latticedb.store.sqlite import SqliteStore, SqliteTransaction
+
+
+def copy(path: Path, head: Head, folder: Path) -> tuple[Head, Path, Snapshot]:
+    """The snapshot, with its own head and folder: the lattice may have grown meanwhile."""
+    with suppress(OSError):  # without a cache folder, the snapshot lasts as long as this process
+        snapshots.prepare(folder, path)
+    head, name, tables = SqliteStore(path).read(head, _read)
+    due = folder.with_name(name)
+    graph = _graph(head, *tables)
+    if due == folder and folder.is_dir():
+        with suppress(OSError, kglite.KgError):
+            graph.save(str(folder / FILE), fsync=False)
+        with suppress(OSError):
+            snapshots.trim(folder.parent)
+    return head, due, Snapshot(graph)
+
+
+def _read(lattice: Transaction) -> tuple[Head, str, list[pd.DataFrame]]:
+    """Nothing but reading, so that writers wait no longer than they must."""
+    assert isinstance(lattice, SqliteTransaction)
+    tables = []
+    for statement in (
+        "SELECT name, feature, low, high FROM attribute WHERE lattice = ? ORDER BY position",
+        "SELECT name, class, source, bits FROM object WHERE lattice = ? ORDER BY position",
+        "SELECT node, id, bits, support, examples, majority, purity, seal FROM concept"
+        " WHERE lattice = ? ORDER BY node",
+        "SELECT parent, child FROM concept CROSS JOIN edge ON parent = node WHERE lattice = ?",
+    ):
+        cursor = lattice.run(statement)
+        tables.append(pd.DataFrame(cursor.fetchall(), columns=[c[0] for c in cursor.description]))
+    return lattice.head, folder_for(lattice).name, tables
+
+
+def _graph(head: Head, *tables: pd.DataFrame) -> kglite.KnowledgeGraph:
+    attributes, objects, concepts, edges = tables
+    names = attributes["name"].tolist()
+    incidence, intents = (
+        unpack(from_bytes(table["bits"].tolist(), len(names)), len(names))
+        for table in (objects, concepts)
+    )
+    objects["synthetic"] = objects["source"].notna()
+    concepts["expanded"] = concepts["seal"] != UNEXPANDED
+    concepts["intent"] = [list(compress(names, intent.tolist())) for intent in intents]
+    texts = [head.name, names, *(objects[column].tolist() for column in ("name", "class"))]
+    lattice = pd.DataFrame([asdict(head) | {"complete": head.complete}])
+
+    graph = kglite.KnowledgeGraph()
+    _add_nodes(graph, "Lattice", lattice, bracketed=looks_listed(texts))
+    _add_nodes(graph, "Attribute", attributes.assign(lattice=head.key))
+    _add_nodes(graph, "Object", objects.assign(lattice=head.key))
+    _add_nodes(graph, "Concept", concepts.assign(lattice=head.key))
+    crosses = pd.DataFrame(np.argwhere(incidence), columns=["parent", "child"])
+    graph.add_relationships(crosses, "HAS", "Object", "parent", "Attribute", "child")
+    edges = pd.DataFrame({end: concepts["node"].searchsorted(edges[end]) for end in edges})
+    graph.add_relationships(edges, "SUCCESSOR", "Concept", "parent", "Concept", "child")
+    return graph
+
+
+def _add_nodes(graph: kglite.KnowledgeGraph, label: str, table: pd.DataFrame, **own: bool) -> None:
+    frame = table[list(PROPERTIES[label])].add_prefix(KEY_PREFIX)
+    graph.add_nodes(frame.assign(id=table.index, title=None, **own), label, "id")
