@@ -107,7 +107,9 @@ def object_rows(
         notify(f"Passed over line {some(cells.index[empty].tolist())}: it has not even a name.")
         cells = cells[~empty]
     if not (columns := [name for name in cells if name not in {id, label, ROW_NAMES}]):
-        raise InputError("It has no column for an attribute. If it lists them, give --shape.")
+        raise InputError(
+            f"It has no column for an attribute. Add one, or give --shape or --id {NO_ID}."
+        )
     table = replace(table, cells=cells)
     notation = table.notation(columns, like)
     if like is None:

@@ -113,9 +113,7 @@ def find_table(
             notify(f"Line {first.line} is not a header: the columns are 'column 1', 'column 2', …")
     if header:
         names, rows = first.cells, _without_totals(_without_units(others))
-        if rows and all(len(row.cells) == len(names) + 1 and row.cells[0] for row in rows):
-            # R leaves out the header of its row names; other programs end rows with a separator.
-            names = ["", *names] if any(row.cells[-1] for row in rows) else names
+        names = ["", *names] if _has_row_names(rows, len(names)) else names
     else:
         rows = [first, *rows]
         count = _usual_width(rows)
@@ -178,7 +176,9 @@ def _is_header(first: Record, columns: list[Sequence[str]], expected: bool) -> b
     numbers = [cell for cell in cells if is_number(cell)]
     recur = any(cell in below for cell, below in pairs if is_number(cell))
     series = _is_series(numbers) and (len(numbers) > 2 or not recur)
-    signs = [_sign(cell, below, series) for cell, below in pairs if cell]
+    # Among different names that fill the row, x may head a column of crosses.
+    names = {"x", "X"} if all(cells) and len(set(cells)) == len(cells) else set()
+    signs = [_sign(c, below, series) for c, below in pairs if c and not (c in names and c in below)]
     unlike, like = signs.count(1), signs.count(-1)
     if unlike > like or (series and not like and expected):
         return True
@@ -197,7 +197,7 @@ def _sign(cell: str, below: Sequence[str], series: bool) -> int:
             return -1 if cell in values else 1
         return 0 if series or (cell.isdigit() and cell not in values) else -1
     if cell in values or (kind == "date" and parse_date(cell)):
-        return 0 if values <= {"x", "X"} else -1  # x may head a column of crosses
+        return -1
     if cell in gaps_among({cell, *values}):
         return 0
     return int(kind != "text" or (bool(values) and 2 * len(values) <= len(below)))
@@ -218,8 +218,8 @@ def _heads(records: list[Record], at: int) -> bool:
     if gaps_among(words) or len(set(words)) < len(words):
         return False
     numbers = [word for word in words if is_number(word)]
-    series = len(numbers) > 2 and _is_series(numbers)
-    pairs = zip(records[at].cells, _columns(records[at + 1 :]), strict=False)
+    pairs = list(zip(records[at].cells, _columns(records[at + 1 :]), strict=False))
+    series = len(numbers) > 2 and _is_series(numbers) and not all(c in own for c, own in pairs)
     signs = {_sign(cell, below, series) for cell, below in pairs if cell}
     return -1 not in signs and (series or not numbers)
 
@@ -247,6 +247,16 @@ def _top(records: list[Record], headed: bool) -> int:
                 return at
     titles = all(filled[at] == 1 and not is_number(records[at].cells[0]) for at in range(top))
     return top if titles or _heads(records, top) else 0
+
+
+def _has_row_names(rows: list[Record], width: int) -> bool:
+    """R leaves out the header of its row names, which are different texts or rising numbers."""
+    if not all(len(row.cells) == width + 1 for row in rows) or not any(r.cells[-1] for r in rows):
+        return False
+    names = [row.cells[0] for row in rows]
+    if all(map(str.isdecimal, names)):
+        return all(float(before) < float(after) for before, after in pairwise(names))
+    return all(names) and len(set(names)) == len(names)
 
 
 def _without_units(rows: list[Record]) -> list[Record]:

@@ -125,13 +125,12 @@ def refuse_baskets(loaded: Grid | pd.DataFrame) -> None:
     baskets = [list(filter(None, row)) for row in rows]
     if len(rows) < 3 or any(row[: len(own)] != own for row, own in zip(rows, baskets, strict=True)):
         return
-    places = Counter(
-        item for item, _ in {(c, at) for own in baskets[1:] for at, c in enumerate(own)}
-    )
+    below = {(item, at) for own in baskets[1:] for at, item in enumerate(own)}
+    headless = not {item for item, _ in below}.isdisjoint(baskets[0])
+    top_row = {(item, at) for at, item in enumerate(baskets[0])} if headless else set()
+    places = Counter(item for item, _ in below | top_row)
     moving = pd.Series([item for item, count in places.items() if count > 1], dtype="str")
     ragged, numbers = len(set(map(len, baskets[1:]))) > 1, kind_of(places) == "number"
-    # A table has a header that is as long as any row, and that names none of the values.
-    headless = any(item in places for item in baskets[0])
     shared = not numbers and 2 * len(moving) > len(places)
     repeats = sum(len(set(own)) < len(own) for own in baskets) > (1 - _REPEATING) * len(baskets)
     if headless + ragged + shared > 1 and not repeats and cross_column(moving) is None:
@@ -168,6 +167,9 @@ def _heads_pairs(first: Record, frame: pd.DataFrame) -> bool:
         counts = column.iloc[1:].value_counts()
         if column.iloc[0] in counts.index or counts.empty:
             return False
+        stem, digits = re.subn(r"\d+", "0", column.iloc[0])
+        if digits and stem in {re.sub(r"\d+", "0", own) for own in counts.index[:_LOOK_AHEAD]}:
+            return False  # as u1 above u2
         unlike = kind_of(counts.index[:_LOOK_AHEAD]) != kind_of(column.iloc[:1])
         # Good and Turing's estimate of the chance that a value is new.
         chance *= 0 if unlike else max(int((counts == 1).sum()), 1) / counts.sum()

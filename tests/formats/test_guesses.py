@@ -50,6 +50,17 @@ def test_short_rows_at_the_top_are_no_titles(save, cell):
         read_table(save(text))
 
 
+@pytest.mark.parametrize("body", ["7,5,p\n2,5,q\n", "1\n" + "3,4,5,6\n" * 3])
+def test_rows_longer_than_the_header_are_refused(save, body):
+    with pytest.raises(InputError, match="cells where the table has 2"):
+        read_table(save("x,kind\n" + body))
+
+
+def test_a_first_row_of_crosses_or_a_first_pair_is_no_header(save):
+    assert read_context(save("p,x,\nq,x,x\nr,,x\n")).objects == ("p", "q", "r")
+    assert read_context(save("u1,a\nu2,b\nu3,b\n"), shape="pairs").objects == ("u1", "u2", "u3")
+
+
 def test_dashes_are_units_only_in_the_one_row_without_a_name(save):
     assert len(rows(save("name,a,b\n,-,-\np,1,2\nq,3,4\nr,5,6\n"))) == 3
     assert len(rows(save("name,a,b\no,-,-\np,1,2\nq,3,4\nr,5,6\n"))) == 4
@@ -273,6 +284,11 @@ def test_baskets(save, text):
         read_context(save(text))
     expected = {"1": "a", "2": "abc", "3": "bc", "4": "b"}
     assert crosses(read_context(save(text), shape="baskets")) == expected
+
+
+def test_baskets_of_numbers_are_not_scaled(save):
+    with pytest.raises(InputError, match="--shape baskets"):
+        read_context(save("1,2,3\n2\n2,3\n1,3\n"))
 
 
 def test_baskets_may_have_names(save):
