@@ -1,7 +1,8 @@
 """What the explorer asks of a lattice: who is in a concept, and where a name leads."""
 
-import heapq
-from collections.abc import Iterable, Iterator
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import compress
@@ -9,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Ints
+from latticedb.arrays import Bitsets, Bools, Ints
 from latticedb.content import Content, Example
 from latticedb.database.connection import Database
 from latticedb.errors import NotFoundError
@@ -18,6 +19,8 @@ from latticedb.fca.concept import Concept, closure, concepts_of
 from latticedb.fca.context import class_counts
 from latticedb.messages import Notify, Progress
 from latticedb.store.protocol import Head
+
+_STROKED = str.maketrans("øłđħı", "oldhi")
 
 
 def reporting(db: Database, progress: Progress, notify: Notify) -> Database:
@@ -34,7 +37,7 @@ def version_of(head: Head) -> str:
 
 
 class Membership:
-    """Who is in a concept. A synthetic copy is shown, and counted, as its original."""
+    """Who is in a concept. As in `Database.concepts`, synthetic copies are not."""
 
     def __init__(self, content: Content) -> None:
         self._content = content
@@ -46,24 +49,30 @@ class Membership:
 
     def members(self, concept: Concept) -> Ints:
         """The places of its examples."""
-        [extent] = unpack(concept.context.extents(concept.words), len(self._content.sources))
-        return np.flatnonzero(np.bincount(self._content.sources[extent]))
+        return np.flatnonzero(self._extent(concept) & self._content.real)
 
     def support(self, concept: Concept) -> int:
         return len(self.members(concept))
 
     def owners(self, concept: Concept) -> list[str]:
         """The examples that have its attributes and no others."""
-        own = (concept.context.rows == concept.words).all(axis=1) & self._content.real
+        own = self._own(concept) & self._content.real
         return [concept.context.objects[at] for at in np.flatnonzero(own)]
 
-    def varied(self, concept: Concept, count: int) -> list[Example]:
-        """Some of its examples: one of each class, then a second of each, and so on."""
+    def listed(self, concept: Concept, part: slice) -> list[Example]:
+        """A part of its examples: its owners first, and then one of each class in turn."""
         members, codes = self.members(concept), self._content.codes
         grouped = members[np.argsort(codes[members], kind="stable")]
         turns = np.arange(len(grouped)) - np.searchsorted(codes[grouped], codes[grouped])
-        chosen = grouped[np.argsort(turns, kind="stable")[:count]]
-        return [self._content.examples[at] for at in chosen]
+        order = np.lexsort([turns, ~self._own(concept)[grouped]])
+        return [self._content.examples[at] for at in grouped[order[part]]]
+
+    def representatives(self, concept: Concept) -> list[str]:
+        """An example for each of its classes. Where it has only copies, their original."""
+        content, extent = self._content, np.flatnonzero(self._extent(concept))
+        extent = extent[np.argsort(~content.real[extent], kind="stable")]
+        _, firsts = np.unique(content.codes[extent], return_index=True)
+        return [content.examples[at].name for at in content.sources[extent[firsts]]]
 
     def shares(self, intent: Bitsets) -> list[tuple[str, float]]:
         """Its classes, largest first. The first is the store's `majority`, with its `purity`."""
@@ -71,6 +80,21 @@ class Membership:
         [counts] = class_counts(content.context, intent, content.codes, len(content.classes))
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         return [(content.classes[code], float(counts[code] / counts.sum())) for code in order]
+
+    def _extent(self, concept: Concept) -> Bools:
+        return np.asarray(
+            unpack(concept.context.extents(concept.words), len(self._content.real))[0]
+        )
+
+    def _own(self, concept: Concept) -> Bools:
+        return np.asarray((concept.context.rows == concept.words).all(axis=1))
+
+
+def nearest_concept(content: Content, attributes: Sequence[str]) -> tuple[Concept, list[str]]:
+    """The concept of those attributes that the lattice has, and the others: a link may be old."""
+    known = set(content.context.attributes)
+    missing = [name for name in attributes if name not in known]
+    return closure(content.context, known.intersection(attributes)), missing
 
 
 Kind = Literal["class", "attribute", "object"]
@@ -85,27 +109,57 @@ class Match:
     intent: tuple[str, ...]
 
 
-def search(content: Content, text: str, most: int) -> Iterator[Match]:
-    """At most `most` of each kind whose names hold the text, in either case."""
+def search(content: Content, text: str, most: int) -> tuple[list[Match], int]:
+    """At most `most` of each kind whose names hold the text, and how many there are in all.
+
+    Failing that, the text may name several attributes.
+    """
     context = content.context
 
     def shared_by(objects: Bitsets) -> tuple[str, ...]:
         return concepts_of(context, context.intents(objects))[0].intent
 
-    for name in _closest(content.classes, text, most):
-        members = content.codes == content.classes.index(name)
-        yield Match("class", name, shared_by(pack(members[None])))
-    for name in _closest(context.attributes, text, most):
-        yield Match("attribute", name, closure(context, [name]).intent)
-    for name in _closest(compress(context.objects, content.real), text, most):
-        yield Match("object", name, shared_by(context.object_set([name])))
+    classes, attributes, objects = (
+        _closest(names, text)
+        for names in (content.classes, context.attributes, compress(context.objects, content.real))
+    )
+    sets = [[name] for name in attributes]
+    if not (classes or attributes or objects):
+        sets = _attribute_sets(context.attributes, text)
+    matches = [
+        Match("class", name, shared_by(pack((content.codes == content.classes.index(name))[None])))
+        for name in classes[:most]
+    ]
+    matches += [
+        Match("attribute", " + ".join(one), closure(context, one).intent) for one in sets[:most]
+    ]
+    matches += [
+        Match("object", one, shared_by(context.object_set([one]))) for one in objects[:most]
+    ]
+    return matches, len(classes) + len(sets) + len(objects)
 
 
-def _closest(names: Iterable[str], text: str, most: int) -> list[str]:
+def _attribute_sets(attributes: Sequence[str], text: str) -> list[list[str]]:
+    """The closest attribute for each part of the text but the last, with each one for that."""
+    parts = re.split(r"[,;&]| \+ ", text)
+    parts = [part for part in (parts if len(parts) > 1 else text.split()) if part.strip()]
+    found = [_closest(attributes, part) for part in parts]
+    if not found or not all(found):
+        return []
+    firsts = [names[0] for names in found[:-1]]
+    return [[*dict.fromkeys([*firsts, last])] for last in found[-1]]
+
+
+def _closest(names: Iterable[str], text: str) -> list[str]:
     wanted = _folded(text)
-    found = (name for name in names if wanted in _folded(name))
-    return heapq.nsmallest(most, found, lambda name: (_folded(name).index(wanted), len(name)))
+    found = [(at, len(name), name) for name in names if (at := _folded(name).find(wanted)) >= 0]
+    return [name for *_, name in sorted(found, key=lambda one: one[:2])]
 
 
 def _folded(text: str) -> str:
-    return text.casefold().replace(" ", "")
+    """Without case, spaces or accents. Unicode does not take a stroke for an accent."""
+    text = text.casefold().replace(" ", "")
+    if text.isascii():
+        return text
+    letters = unicodedata.normalize("NFKD", text).translate(_STROKED)
+    return re.sub("[\u0300-\u036f]", "", letters)

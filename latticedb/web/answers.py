@@ -1,108 +1,79 @@
-"""Answers about an upload: classifying a row or an image, correcting one, and spotting a sheet."""
+"""Classifying one row or image, correcting the answer, and taking a correction back."""
 
-import json
-import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import pandas as pd
-from fastapi import APIRouter, Body, Depends
+from fastapi import APIRouter, Body, Request, Response
 
 from latticedb.classify.answer import Answer
 from latticedb.classify.pictures import working_image
 from latticedb.database import Database
-from latticedb.errors import InputError, LimitError
-from latticedb.formats.images import page_count, read_pages
-from latticedb.formats.names import clean_text, unique_names
-from latticedb.formats.samples import Pictures, Rows
-from latticedb.formats.spreadsheet import csv_text
-from latticedb.images.cleaning import reduced
-from latticedb.spotting.reports import (
-    BOX_COLUMNS,
-    COUNT_COLUMNS,
-    Spotted,
-    box_rows,
-    coco,
-    count_rows,
-)
-from latticedb.spotting.spotter import Spotter
-from latticedb.web.parameters import Db, FileName, Name, Stored, Upload, data_url
-
-MAX_PAGES = 20  # the picture of each goes back in one response
-_SHOWN_SIDE = 4000  # pixels; browsers are slow with larger pictures
-_ONE_AT_A_TIME = threading.Lock()  # a large sheet takes gigabytes
+from latticedb.errors import InputError
+from latticedb.formats.names import unique_names
+from latticedb.formats.samples import Pictures
+from latticedb.web.jobs import streamed
+from latticedb.web.parameters import ClassName, Db, Name, data_url, require_version
+from latticedb.web.uploads import Files
 
 Cells = Annotated[dict[str, str], Body()]
 router = APIRouter()
 
 
-def _label(label: str) -> str:
-    if not (label := clean_text(label)):
-        raise InputError("The class has no name. Give it one.")
-    return label
-
-
-Label = Annotated[str, Depends(_label)]
-
-
 @router.post("/classify/row")
-def classify_row(db: Db, name: Name, cells: Cells) -> dict[str, Any]:
-    return {"answer": _answer(db, name, _row("row", None, cells))}
+def classify_row(db: Db, name: Name, cells: Cells, version: str | None = None) -> dict[str, Any]:
+    return {"answer": _answer(db, name, version, _row("row", cells))}
 
 
 @router.post("/classify/image")
-def classify_image(db: Db, name: Name, file: FileName, data: Upload) -> dict[str, Any]:
-    pixels = working_image(data)
-    answer = _answer(db, name, Pictures((file,), (None,), (pixels,)))
-    return {"answer": answer, "picture": data_url(pixels)}
+def classify_image(db: Db, name: Name, files: Files, version: str | None = None) -> dict[str, Any]:
+    file, image = next(iter(files.items()))
+    answer = _answer(db, name, version, Pictures((file,), (None,), (image,)))
+    return {"answer": answer, "picture": data_url(working_image(image))}
 
 
 @router.post("/add/row")
-def add_row(db: Db, name: Name, label: Label, cells: Cells) -> dict[str, str]:
+def add_row(db: Db, name: Name, label: ClassName, cells: Cells, request: Request) -> Response:
     own = _free_name(db, name, "correction")
-    db.add(name, _row(own, label, cells))
-    return {"name": own}
+    return _added(request, own, partial(db.add, name, _row(own, cells), class_name=label))
 
 
 @router.post("/add/image")
-def add_image(db: Db, name: Name, label: Label, file: FileName, data: Upload) -> dict[str, str]:
+def add_image(db: Db, name: Name, label: ClassName, files: Files, request: Request) -> Response:
+    file, image = next(iter(files.items()))
     own = _free_name(db, name, file)
-    db.add(name, Pictures((own,), (label,), (data,)))
-    return {"name": own}
+    return _added(request, own, partial(db.add, name, Pictures((own,), (label,), (image,))))
 
 
-@router.post("/spot")
-def spot(lattice: Stored, file: FileName, data: Upload) -> dict[str, Any]:
-    """Each page with its picture, and the text of the files to download. Nothing goes to disk."""
-    spotter, count = Spotter(lattice.content), page_count(data)
-    if count > MAX_PAGES:
-        raise LimitError(
-            f"It has {count:,} pages, and the explorer takes {MAX_PAGES}. Use `latticedb spot`."
-        )
-    sheets, pictures = [], []
-    with _ONE_AT_A_TIME:
-        for page, pixels in enumerate(read_pages(data), 1):
-            name, hits = file if count == 1 else f"{file}#{page}", spotter.spot(pixels, lattice)
-            sheets.append(Spotted(name, pixels.shape[1], pixels.shape[0], tuple(hits)))
-            pictures.append(data_url(reduced(pixels, _SHOWN_SIDE)))
-    files = {
-        "boxes.csv": csv_text([BOX_COLUMNS, *box_rows(sheets)]),
-        "counts.csv": csv_text([COUNT_COLUMNS, *count_rows(sheets)]),
-        "coco.json": json.dumps(coco(sheets, spotter.classes)),
-    }
-    return {"sheets": sheets, "pictures": pictures, "files": files}
+@router.post("/remove")
+def remove(db: Db, name: Name, names: Annotated[list[str], Body(embed=True)]) -> None:
+    db.remove(name, names)
 
 
-def _row(name: str, label: str | None, cells: dict[str, str]) -> Rows:
+def _row(name: str, cells: dict[str, str]) -> pd.DataFrame:
     if not any(cell.strip() for cell in cells.values()):
         raise InputError("The row is empty. Fill in at least one value.")
-    return Rows((name,), (label,), pd.DataFrame([cells]), id_column="name")
+    return pd.DataFrame([cells], index=[name])
 
 
-def _answer(db: Database, name: str, query: Rows | Pictures) -> Answer:
+def _answer(db: Database, name: str, version: str | None, query: pd.DataFrame | Pictures) -> Answer:
     [answer] = db.classify(name, query, explain=True)
+    # Afterwards, since the classifier may have changed while it answered.
+    require_version(db._client.store.head(name), version)
     if answer.error:
         raise InputError(answer.error)
     return answer
+
+
+def _added(request: Request, example: str, add: Callable[[], object]) -> Response:
+    """The result is the example's name."""
+
+    def work(_: object) -> str:
+        add()
+        return example
+
+    return streamed(request, work)
 
 
 def _free_name(db: Database, name: str, wanted: str) -> str:

@@ -16,7 +16,7 @@ from latticedb.formats.samples import Pictures
 from latticedb.query.running import QueryResult
 from latticedb.spotting.reports import Spotted
 from latticedb.web.guard import MAX_UPLOAD
-from latticedb.web.jobs import ONE_SHEET, listening
+from latticedb.web.jobs import listening, one_sheet_at_a_time
 from latticedb.web.parameters import ClassName, Db, Name
 from latticedb.web.uploads import Files, on_disk
 
@@ -114,7 +114,7 @@ def classify_images(
 @router.post("/spot")
 def spot(db: Db, name: Name, files: Files) -> Counted:
     """The symbols on each sheet, as any review of it has them."""
-    with listening() as notices, on_disk(files) as folder, ONE_SHEET:
+    with listening() as notices, on_disk(files) as folder, one_sheet_at_a_time():
         found = db.spot(name, [folder.path / file for file in files])
     sheets = [
         replace(one, sheet=folder.hide(one.sheet), error=one.error and folder.hide(one.error))

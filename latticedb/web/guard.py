@@ -81,7 +81,7 @@ def _foreign(path: str, headers: Headers) -> Response | None:
 def _too_large(headers: Headers) -> Response | None:
     if "transfer-encoding" in headers:
         return failure(411, "A request must state its Content-Length.")
-    is_upload = headers.get("content-type", "").startswith(("multipart/", "application/octet"))
+    is_upload = headers.get("content-type", "").startswith("multipart/form-data")
     limit = MAX_UPLOAD if is_upload else MAX_JSON
     if int(headers.get("content-length", 0)) > limit:
         return failure(413, f"That is past the limit of {limit // 10**6} MB. Use the command line.")

@@ -1,7 +1,6 @@
 """What a request hears of its own work, and long work that reports as it goes."""
 
 import asyncio
-import json
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
@@ -9,15 +8,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 from fastapi import Request
-from fastapi.encoders import jsonable_encoder
 from fastapi.responses import StreamingResponse
 
 from latticedb.errors import LatticeDBError
 
-ONE_SHEET = threading.Lock()
-"""Held while a sheet is searched, since a large one takes gigabytes."""
-
+_SEARCHING = threading.Lock()
 _REPORT_SECONDS = 0.2  # between two reports: often enough for a bar to look alive
 
 
@@ -40,7 +37,7 @@ def progress(stage: str, done: int, total: int | None) -> None:
     if job := _job.get():
         if job.cancelled.is_set():
             raise CancelledError
-        job.stage = stage, done, total
+        job.stage = stage, int(done), None if total is None else int(total)
 
 
 def notify(message: str) -> None:
@@ -60,6 +57,17 @@ def listening(job: Job | None = None) -> Iterator[list[str]]:
         _job.reset(before)
 
 
+@contextmanager
+def one_sheet_at_a_time() -> Iterator[None]:
+    """The search of a large sheet takes gigabytes."""
+    while not _SEARCHING.acquire(timeout=_REPORT_SECONDS):
+        progress("Waiting for another search", 0, None)
+    try:
+        yield
+    finally:
+        _SEARCHING.release()
+
+
 def streamed(request: Request, work: Callable[[Job], Any]) -> StreamingResponse:
     """Lines of JSON: any number with a `stage`, then one with the `result` or an `error`.
 
@@ -70,19 +78,19 @@ def streamed(request: Request, work: Callable[[Job], Any]) -> StreamingResponse:
     def run() -> dict[str, Any]:
         with listening(job):
             try:
-                return {"result": jsonable_encoder(work(job))}
+                return {"result": work(job)}
             except (LatticeDBError, CancelledError) as error:
                 return {"error": str(error)}
 
-    async def lines() -> AsyncIterator[str]:
+    async def lines() -> AsyncIterator[bytes]:
         running = asyncio.ensure_future(asyncio.to_thread(run))
         try:
             while not await request.is_disconnected():
                 await asyncio.wait([running], timeout=_REPORT_SECONDS)
                 if running.done():
-                    yield json.dumps(running.result()) + "\n"
+                    yield msgspec.json.encode(running.result()) + b"\n"
                     return
-                yield json.dumps({"stage": job.stage}) + "\n"
+                yield msgspec.json.encode({"stage": job.stage}) + b"\n"
         finally:
             job.cancelled.set()
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Query, Response
 
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
-from latticedb.database.serving import Match, Membership, search
+from latticedb.database.serving import Membership, nearest_concept, search, version_of
 from latticedb.draw.parts import largest
 from latticedb.errors import NotFoundError
 from latticedb.fca.concept import Concept
@@ -16,18 +16,17 @@ from latticedb.formats.images import png_bytes, read_image
 from latticedb.images.cleaning import cropped
 from latticedb.web.parameters import Stored
 
-# How long the page's lists get: search results, a concept's objects, and its covers on each side.
-_MATCHES, _OBJECTS, _COVERS = 6, 60, 100
+_PART = 100  # of a concept's objects, and of its covers on each side, in one reply
 router = APIRouter()
 
 
 @dataclass(frozen=True)
 class Field:
-    """A column to fill in: one of the `categories`, or a number. `span` is the examples'."""
+    """A column to fill in: one of the `categories`, a number or a date. `span` is the examples'."""
 
     name: str
     categories: tuple[str, ...] | None
-    span: tuple[float, float] | None
+    span: tuple[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -39,17 +38,24 @@ class Cover:
 
 
 @router.get("/lattice")
-def summary(lattice: Stored) -> dict[str, Any]:
+def overview(lattice: Stored) -> dict[str, Any]:
     """`kind` is "table" or "symbols" for a classifier."""
     content = lattice.content
     kind = kind_of(content)
     fields = _fields(content) if kind == "table" else []
-    return {"kind": kind, "classes": content.classes, "fields": fields}
+    return {
+        "version": version_of(lattice.head),
+        "kind": kind,
+        "classes": content.classes,
+        "fields": fields,
+        "minSupport": content.min_support,
+    }
 
 
 @router.get("/search")
-def matches(lattice: Stored, text: str) -> list[Match]:
-    return [*search(lattice.content, text, _MATCHES)]
+def matches(lattice: Stored, text: str, most: Annotated[int, Query(ge=1)]) -> dict[str, Any]:
+    found, count = search(lattice.content, text, most)
+    return {"matches": found, "count": count}
 
 
 @router.get("/picture")
@@ -64,32 +70,41 @@ def picture(lattice: Stored, name: str) -> Response:
 
 
 @router.post("/concept")
-def concept(lattice: Stored, intent: Annotated[list[str], Body(embed=True)]) -> dict[str, Any]:
+def concept(
+    lattice: Stored, intent: Annotated[list[str], Body()], start: Annotated[int, Body(ge=0)] = 0
+) -> dict[str, Any]:
     """The largest concept with these attributes, expanded through the store.
 
-    Long lists come cut, beside their counts.
+    Long lists come in parts, from `start`, beside their counts.
     """
-    membership, found = Membership(lattice.content), lattice.closure(intent)
+    membership, part = Membership(lattice.content), slice(start, start + _PART)
+    found, missing = nearest_concept(lattice.content, intent)
+    support = membership.support(found)
     stored_before = lattice.head.writes
     below, above = lattice.successors(found), lattice.predecessors(found)
     expansion = "stored" if lattice.head.writes > stored_before else "computed"
     return {
         "id": found.id,
         "intent": found.intent,
-        "support": membership.support(found),
+        "missing": missing,
+        "support": support,
+        "copies": found.support - support,
         "shares": membership.shares(found.words),
-        "objects": [{"name": e.name, "label": e.label} for e in membership.varied(found, _OBJECTS)],
-        "successors": {"count": len(below), "largest": _covers(membership, found, below)},
-        "predecessors": {"count": len(above), "largest": _covers(membership, found, above)},
+        "objects": [{"name": e.name, "label": e.label} for e in membership.listed(found, part)],
+        "successors": _covers(membership, found, below, part),
+        "predecessors": _covers(membership, found, above, part),
         "expansion": "read" if lattice.read else expansion,
     }
 
 
-def _covers(membership: Membership, concept: Concept, covers: list[Concept]) -> list[Cover]:
-    return [
+def _covers(
+    membership: Membership, concept: Concept, covers: list[Concept], part: slice
+) -> dict[str, Any]:
+    shown = [
         Cover(sorted({*one.intent} ^ {*concept.intent}), membership.support(one))
-        for one in largest(covers, _COVERS)
+        for one in largest(covers, part.stop)[part]
     ]
+    return {"count": len(covers), "largest": shown}
 
 
 def kind_of(content: Content) -> str | None:
@@ -100,6 +115,8 @@ def _fields(content: Content) -> list[Field]:
     fields = []
     for column, values in zip(Recipe.of(content).reader.columns, content.features.T, strict=True):
         known = values[~np.isnan(values)].tolist()
-        span = (min(known), max(known)) if known and column.categories is None else None
+        span = None
+        if known and column.categories is None:
+            span = column.format(min(known)), column.format(max(known))
         fields.append(Field(column.name, column.categories, span))
     return fields

@@ -1,18 +1,19 @@
 """What the routes take. A lattice's name travels in the query string, where a slash is a letter."""
 
 from base64 import b64encode
-from pathlib import PureWindowsPath
 from typing import Annotated
 
-from fastapi import Body, Depends, Query, Request
+from fastapi import Depends, Request
 
 from latticedb.arrays import Grey
 from latticedb.database import Database
 from latticedb.database.client import checked_name
-from latticedb.errors import InputError
+from latticedb.database.serving import version_of
+from latticedb.errors import InputError, StaleError
 from latticedb.formats.images import png_bytes
 from latticedb.formats.names import clean_text
 from latticedb.store.lattice import StoredLattice
+from latticedb.store.protocol import Head
 
 
 def _database(request: Request) -> Database:
@@ -30,29 +31,28 @@ def _name(lattice: str) -> str:
 Name = Annotated[str, Depends(_name)]
 
 
-def class_named(class_name: str) -> str:
+def _class_name(class_name: str) -> str:
     if not (class_name := clean_text(class_name)):
         raise InputError("The class has no name. Give it one.")
     return class_name
 
 
-ClassName = Annotated[str, Depends(class_named)]
+ClassName = Annotated[str, Depends(_class_name)]
 
 
-def _lattice(db: Db, name: Name) -> StoredLattice:
-    return db.lattice(name)
+def require_version(head: Head, version: str | None) -> None:
+    """The page says which version it shows, so that it never shows parts of two."""
+    if version not in (None, version_of(head)):
+        raise StaleError(f"{head.name!r} has changed meanwhile. Ask again.")
+
+
+def _lattice(db: Db, name: Name, version: str | None = None) -> StoredLattice:
+    lattice = db.lattice(name)
+    require_version(lattice.head, version)
+    return lattice
 
 
 Stored = Annotated[StoredLattice, Depends(_lattice)]
-Upload = Annotated[bytes, Body(media_type="application/octet-stream")]
-
-
-def _file_name(file: Annotated[str, Query(max_length=255)] = "") -> str:
-    """What to call an upload. Nothing is ever opened by it."""
-    return clean_text(PureWindowsPath(file).name) or "upload"
-
-
-FileName = Annotated[str, Depends(_file_name)]
 
 
 def data_url(pixels: Grey) -> str:

@@ -13,12 +13,14 @@ from latticedb.errors import InputError
 
 def listen(port: int, host: str = "127.0.0.1") -> socket.socket:
     """Port 0 takes any free one. Connections wait from now until a server answers them."""
+    if host not in ("127.0.0.1", "0.0.0.0"):
+        raise InputError("--host is 127.0.0.1, or 0.0.0.0 inside a container.")
     try:
         return socket.create_server((host, port))
     except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (")[0].lower()
+        cause = os.strerror(error.errno or 0).lower()
         raise InputError(
-            f"Cannot listen on port {port}: {cause}. Choose another --port or --host."
+            f"Cannot listen on port {port}: {cause}. Choose another --port."
         ) from error
 
 

@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import numpy as np
@@ -18,7 +19,7 @@ _OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
-_PATIENCE = 120_000  # milliseconds: a first request may compile kernels
+_PATIENCE = int(os.environ.get("P", 120_000))  # milliseconds: a first request may compile kernels
 
 _ANIMALS = {
     "bat": "flies fur",
@@ -89,7 +90,8 @@ def page(browser):
     faults, own = [], re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-    page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+    harmless = re.compile("Failed to load|Password forms")
+    page.on("console", lambda line: harmless.search(line.text) or faults.append(line.text))
     page.on("request", lambda request: own.match(request.url) or faults.append(request.url))
     yield page
     page.close()
@@ -104,3 +106,18 @@ def visit(page, url):
         expect(page.locator("#explore h2").first).to_have_text("Top concept")
 
     return visit
+
+
+@pytest.fixture
+def served(page):
+    """`with served(address) as (db, url)`: a store of the test's own."""
+
+    @contextmanager
+    def served(address):
+        with latticedb.connect(address) as own, serving(own) as url:
+            try:
+                yield own, url
+            finally:
+                page.goto("about:blank")
+
+    return served

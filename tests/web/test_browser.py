@@ -1,13 +1,13 @@
-"""The explorer as a user meets it, in Chromium."""
+"""Exploring, classifying and querying as a user meets them, in Chromium."""
 
-import csv
-import io
 import json
+import queue
 import re
+import threading
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 import latticedb
@@ -16,25 +16,22 @@ from latticedb.formats.images import png_bytes
 from latticedb.formats.samples import Pictures
 from latticedb.images.copies import turned
 from latticedb.web import guard
-from tests.web.serving import MARKUP, ODD_NAME, serving
-
-_DROP = """([name, bytes]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
-
-
-def drop(page, name, data):
-    page.evaluate(_DROP, [name, list(data)])
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-
-
-def listed(page, section):
-    return page.locator(f"#explore [aria-label={section}] li")
+from tests.web.pages import (
+    DROP,
+    ask,
+    come_back,
+    correct,
+    downloaded,
+    downloaded_rows,
+    drag,
+    drop,
+    hold,
+    listed,
+    press,
+    release,
+    tab,
+)
+from tests.web.serving import MARKUP, ODD_NAME, TOKEN, serving
 
 
 def node(page, concept):
@@ -50,32 +47,9 @@ def search(page, text):
     page.keyboard.press("Enter")
 
 
-def ask(page, **cells):
-    tab(page, "Classify")
-    for column, value in cells.items():
-        field = page.locator("#fields label", has_text=column)
-        if column == "height":
-            field.locator("input").fill(value)
-        else:
-            field.locator("select").select_option(value)
-    page.get_by_role("button", name="Classify row").click()
-
-
-def correct(page, label):
-    page.get_by_label("Correct it").fill(label)
-    page.keyboard.press("Enter")
-    expect(page.locator("#added")).to_contain_text(f"Added to {label}")
-
-
 def run(page, cypher):
     page.get_by_role("textbox", name="Cypher").fill(cypher)
     page.keyboard.press("Control+Enter")
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("link", name=name).click()
-    return download.value.path().read_text()
 
 
 def test_lattices_are_listed_and_a_small_one_is_drawn_whole(page, visit, db):
@@ -93,7 +67,7 @@ def test_lattices_are_listed_and_a_small_one_is_drawn_whole(page, visit, db):
 
     node(page, db.lattice("animals").closure(["swims", "eggs"])).click()
     expect(listed(page, "Intent")).to_have_text(["swims", "eggs"])
-    expect(listed(page, "Objects")).to_have_text(["duck", "trout"])
+    expect(listed(page, "Objects")).to_have_text(["trout", "duck"])
     listed(page, "Predecessors").filter(has_text="− eggs").click()
     expect(listed(page, "Objects")).to_have_text(["duck", "otter", "trout"])
 
@@ -102,10 +76,7 @@ def test_the_diagram_pans_and_zooms(page, visit):
     visit("animals")
     top = page.locator(".concept .disc").first
     first = top.bounding_box()
-    page.mouse.move(300, 700)
-    page.mouse.down()
-    page.mouse.move(360, 660, steps=2)
-    page.mouse.up()
+    drag(page, (300, 700), (360, 660))
     moved = top.bounding_box()
     assert (moved["x"] - first["x"], moved["y"] - first["y"]) == pytest.approx((60, -40), abs=1)
     page.mouse.wheel(0, -300)
@@ -139,7 +110,7 @@ def test_search_finds_classes_objects_and_attributes_in_their_colours(page, visi
     search(page, attribute)
     expect(selected).to_have_attribute("data-id", db.lattice("plants").closure([attribute]).id)
     search(page, "zzz")
-    expect(page.get_by_role("listbox")).to_have_text("Nothing is named like “zzz”.")
+    expect(page.get_by_role("listbox", name="Matches")).to_have_text("Nothing is named like “zzz”.")
 
 
 def test_a_click_expands_a_billion_concepts_a_few_at_a_time(page, visit, db, address, name):
@@ -160,9 +131,10 @@ def test_a_click_expands_a_billion_concepts_a_few_at_a_time(page, visit, db, add
         page.goto("about:blank")
 
 
-def test_a_row_is_answered_and_corrected(page, visit, db, address, name):
+def test_a_row_is_answered_and_corrected(page, visit, served, db, address, name):
     db.copy("plants", address, new_name=name)
-    with latticedb.connect(address) as own, serving(own) as url:
+    notice, stale = page.locator("#notice"), page.locator("#answer-stale")
+    with served(address) as (own, url):
         visit(name, url)
         ask(page, height="tall")
         expect(page.get_by_role("alert")).to_contain_text("'height' needs a number")
@@ -170,17 +142,33 @@ def test_a_row_is_answered_and_corrected(page, visit, db, address, name):
         expect(page.locator("#label")).to_have_text("poppy")
         expect(page.locator("#status")).to_have_text("accepted")
         expect(page.locator(".rule")).to_contain_text("height")
-        expect(page.locator(".concept.lit").last).to_be_visible()
         expect(page.locator(".concept.lit")).to_have_count(page.locator(".steps li").count())
 
-        ask(page, height="900", soil="")
+        page.locator("#fields input").first.fill("53")
+        expect(stale).to_contain_text("The row has changed")
+        expect(page.get_by_label("Correct it")).to_be_hidden()
+        press(page, "Classify again")
+        correct(page, "POPPY")
+        expect(notice).to_contain_text("Added “correction” to poppy.")
+        press(page, "Undo")
+        expect(notice).to_contain_text("Took “correction” out")
+        assert own.info(name).objects == 30
+
+        ask(page, height="900", soil="peat")
         expect(page.locator("#status")).to_have_text("unknown")
-        correct(page, "bamboo")
+        expect(page.locator("#label")).to_have_text("None of the classes")
+        page.get_by_label("Correct it").fill("bamboo")
+        expect(page.locator("#correction")).to_contain_text("“bamboo” will be a new class.")
+        page.keyboard.press("Enter")
+        expect(notice).to_contain_text("to the new class bamboo")
         expect(page.locator("#label")).to_have_text("bamboo")
-        expect(page.locator("#status")).to_have_text("accepted")
         expect(page.locator("[aria-current]")).to_contain_text("31 examples")
         assert [one.name for one in own.objects(name) if one.label == "bamboo"] == ["correction"]
-        page.goto("about:blank")
+
+        own.remove(name, "reed-1")
+        come_back(page)
+        expect(stale).to_contain_text("The classifier has changed")
+        expect(page.locator("#fields input").last).to_have_value("peat")
 
 
 def test_an_image_is_answered_along_a_lit_path_and_corrected(page, visit, db, name):
@@ -192,7 +180,7 @@ def test_an_image_is_answered_along_a_lit_path_and_corrected(page, visit, db, na
         assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 20
 
     image = png_bytes(turned(draw_symbol("pump"), 30, 0.8))
-    drop(page, "scan.png", image)
+    drop(page, {"scan.png": image})
     [answer] = db.classify(name, Pictures(("scan",), (None,), (image,)), explain=True)
     expect(page.locator("#label")).to_have_text("pump")
     expect(page.locator("#status")).to_have_text(answer.status)
@@ -201,74 +189,194 @@ def test_an_image_is_answered_along_a_lit_path_and_corrected(page, visit, db, na
     assert ids(page.locator(".concept.lit")) == {step.concept for step in path}
     expect(page.locator(".edge.lit")).to_have_count(len(path) - 1)
     page.locator(f'.concept[data-id="{path[-1].concept}"]').click()
-    expect(page.locator("#explore").get_by_alt_text("pump.png")).to_be_visible()
+    expect(page.locator("#explore .legend")).to_contain_text("pump")
 
     tab(page, "Classify")
     bed = {"name": "pump.png", "mimeType": "image/png", "buffer": png_bytes(draw_symbol("bed"))}
     page.get_by_label("Image to classify").set_input_files(bed)
     expect(page.locator("#answer").get_by_alt_text("pump.png").first).to_be_visible()
+    learning = hold(page, "**/add/image*")
     correct(page, "bed")
-    expect(page.locator("#label")).to_have_text("bed")
+    drop(page, {"next.png": png_bytes(draw_symbol("door"))})
+    expect(page.locator("#label")).to_have_text("door")
+    release(page, learning)
+    expect(page.locator("#notice")).to_contain_text("to the new class bed")
+    expect(page.locator("#answer").get_by_alt_text("next.png")).to_be_visible()
+    correct(page, "gate")
+    expect(page.locator("#label")).to_have_text("gate")
     labels = {one.name: one.label for one in db.objects(name)}
     assert (labels["pump.png"], labels["pump.png (2)"]) == ("pump", "bed")
+    assert labels["next.png"] == "gate"
 
 
-def test_a_sheet_is_boxed_counted_and_downloaded(page, visit):
-    pages = []
-    for labels in (["lamp", "pump", "lamp"], ["door"]):
-        sheet = Image.new("L", (600, 240), 255)
-        for place, label in enumerate(labels):
-            sheet.paste(Image.fromarray(draw_symbol(label)), (30 + 190 * place, 50))
-        pages.append(sheet)
-    pages[0].save(
-        file := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:], compression="tiff_lzw"
-    )
-    visit("symbols")
-    tab(page, "Spot")
-    expect(page.get_by_text("The sheet appears here")).to_be_visible()
-    drop(page, "=plan.tif", file.getvalue())
-    expect(page.get_by_role("list", name="Counts").get_by_role("button")).to_have_text(
-        ["lamp2", "pump1"]
-    )
-    expect(page.locator(".hit")).to_have_count(3)
-    page.get_by_role("button", name="pump 1").click()
-    expect(page.locator(".hit:not(.dim) text")).to_have_text(["pump"])
-    page.get_by_label("Page").select_option(index=1)
-    expect(page.locator(".hit text")).to_have_text(["door"])
+def test_the_address_holds_the_lattice_the_tab_the_concept_and_the_query(page, visit):
+    visit("animals")
+    assert TOKEN not in page.url
+    search(page, "swims, eggs")
+    expect(listed(page, "Objects")).to_have_text(["trout", "duck"])
+    tab(page, "Cypher")
+    run(page, "MATCH (o:Object {lattice: $lattice}) RETURN count(o) AS `a&b=c`")
+    expect(page.locator("td")).to_have_text("5")
+    page.reload()
+    expect(page.locator("th")).to_have_text("a&b=c")
+    page.go_back()
+    expect(listed(page, "Objects")).to_have_text(["trout", "duck"])
+    page.go_back()
+    expect(page.locator("#explore h2").first).to_have_text("Top concept")
 
-    counts = [
-        "sheet,label,count",
-        "'=plan.tif#1,lamp,2",
-        "'=plan.tif#1,pump,1",
-        "'=plan.tif#2,door,1",
-    ]
-    assert downloaded(page, "counts.csv").splitlines() == counts
-    boxes = list(csv.DictReader(io.StringIO(downloaded(page, "boxes.csv"))))
-    [pump] = [box for box in boxes if box["label"] == "pump"]
-    rows, columns = np.nonzero(draw_symbol("pump") < 128)
-    ink = [220 + columns.min(), 50 + rows.min(), 220 + columns.max(), 50 + rows.max()]
-    assert [int(pump[side]) for side in ("x0", "y0", "x1", "y1")] == pytest.approx(ink, abs=6)
-    assert len(json.loads(downloaded(page, "coco.json"))["annotations"]) == len(boxes) == 4
+
+def test_every_name_can_be_read_and_found(page, visit, db, name):
+    objects = [f"Café {number}" for number in range(130)] + [f"Øya {n}" for n in range(10)]
+    db.build(name, latticedb.Context([[1, 0]] * 130 + [[0, 1]] * 10, objects, ["old", "new"]))
+    visit(name)
+    expect(page.locator(".below text", has_text="Øya")).to_have_count(10)
+    press(page, "Show more: 40 others")
+    expect(listed(page, "Objects")).to_have_text(objects)
+    page.get_by_role("combobox", name="Search").fill("oya")
+    page.get_by_role("option", name="Show more: 4 others").click()
+    expect(page.locator("#matches li")).to_have_count(10)
+    search(page, "cafe 129")
+    expect(listed(page, "Intent")).to_have_text(["old"])
+
+
+def test_a_large_iceberg_is_drawn_whole_dragged_and_downloaded(page, visit, db, name):
+    info = db.build(name, latticedb.Context(~np.eye(7, dtype=bool)), min_support=3)
+    visit(name)
+    caption = f"An iceberg: {info.concepts} concepts with a support of 3 or more."
+    expect(page.locator("#caption")).to_have_text(caption)
+    assert ids(page.locator(".concept")) == {concept.id for concept in db.concepts(name)}
+    assert info.concepts == 1 + 7 + 21 + 35 + 35
+
+    def centre(concept):
+        box = concept.locator(".disc").bounding_box()
+        return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+
+    def places(picture):
+        groups = ElementTree.fromstring(picture).iterfind(".//*[@data-id]")
+        return {group.get("data-id"): group.get("transform") for group in groups}
+
+    top, second = page.locator(".concept").first, page.locator(".concept").nth(1)
+    start, before = centre(second), places(downloaded(page, "Download SVG"))
+    drag(page, start, (start[0] + 10, 60))
+    assert centre(second)[0] == pytest.approx(start[0] + 10, abs=1)
+    assert centre(top)[1] < centre(second)[1] < start[1], "it stays below its predecessor"
+    after = places(downloaded(page, "Download SVG"))
+    assert len(after) == info.concepts
+    assert [id for id in after if after[id] != before[id]] == [second.get_attribute("data-id")]
+
+
+def test_a_change_from_elsewhere_is_told_and_the_selection_kept(
+    page, visit, served, db, address, name
+):
+    db.copy("animals", address, new_name=name)
+    with served(address) as (own, url):
+        visit(name, url)
+        search(page, "fur")
+        expect(listed(page, "Objects")).to_have_text(["bat", "otter"])
+        own.add(name, latticedb.Context([[1]], ["mole"], ["fur"]))
+        expect(page.locator("#notice")).to_contain_text("was changed elsewhere, and now has 6")
+        expect(listed(page, "Objects")).to_have_text(["mole", "bat", "otter"])
+        expect(page.locator(".concept[aria-pressed=true] .support")).to_have_text("3")
+
+        for objects in (["oak", "elm"], ["ash", "yew"]):  # each is a first revision
+            own.drop(name)
+            own.build(name, latticedb.Context([[1], [0]], objects, ["tall"]))
+            come_back(page)
+            expect(page.locator(".below text")).to_have_text(objects[::-1])
+        own.drop(name)
+        come_back(page)
+        expect(page.get_by_text("The store has no lattice")).to_be_visible()
+
+
+def test_a_store_is_filled_from_the_page(page, served, samples, tmp_path):
+    (folder := tmp_path / "legend").mkdir()
+    for label in ("lamp", "pump"):
+        (folder / f"{label}.png").write_bytes(png_bytes(draw_symbol(label)))
+    with served(tmp_path / "empty.db") as (own, url):
+        page.goto(url)
+        page.get_by_label("Token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("This store has no lattices yet")).to_be_visible()
+        press(page, "Try a sample context")
+        expect(page.locator("#caption")).to_contain_text("The whole lattice")
+
+        drop(page, {"broken.cxt": b"B\n\n3\n"})
+        press(page, "Build")
+        expect(page.get_by_role("alert")).to_have_text(re.compile(r"^broken\.cxt: "))
+        drop(page, {"plants.csv": (samples / "plants.csv").read_bytes()})
+        expect(page.get_by_label("Class column")).to_have_value("class")
+        press(page, "Train")
+        expect(page.locator("#explore .headline")).to_have_text("120 examples")
+
+        page.get_by_role("link", name="+ New").click()
+        page.get_by_label("A folder…").set_input_files(folder)
+        press(page, "Train")
+        expect(page.locator("#explore .headline")).to_have_text("2 examples")
+        assert {one.label for one in own.objects("legend")} == {"lamp", "pump"}
+        assert {info.name for info in own.list()} == {"animals", "plants", "legend"}
 
 
 def test_the_cypher_box_runs_shipped_queries_and_ones_own(page, visit, db):
     visit("animals")
     tab(page, "Cypher")
-    page.get_by_label("Shipped query").select_option("object-concepts")
+    page.get_by_label("Query", exact=True).select_option("object-concepts")
     page.get_by_label("$object").fill("owl")
-    page.get_by_role("button", name="Run").click()
+    press(page, "Run")
     expect(page.locator("tbody tr")).to_have_count(4)
     page.get_by_role("button", name="flies, eggs").click()
-    expect(listed(page, "Objects")).to_have_text(["duck", "owl"])
+    expect(listed(page, "Objects")).to_have_text(["owl", "duck"])
 
     tab(page, "Cypher")
     run(page, "MATCH (o:Object {lattice: $lattice}) WHERE o.name = '$x' RETURN o.name")
     expect(page.locator("#result")).to_have_text("No rows match.")
     run(page, "UNWIND range(1, 1001) AS n RETURN n")
     expect(page.locator("#result")).to_contain_text("1,001 rows: the first 1,000 are shown")
+    assert downloaded_rows(page, "Download CSV") == [{"n": str(n)} for n in range(1, 1002)]
+    assert json.loads(downloaded(page, "Download JSON")) == [{"n": n} for n in range(1, 1002)]
     run(page, "MATCH (o:Object {lattice: $lattice}) DETACH DELETE o")
     expect(page.get_by_role("alert")).to_contain_text("read")
     assert len(db.objects("animals")) == 5
+
+
+def test_an_edited_query_is_kept_and_reads_its_parameters_as_before(page, visit, db, name):
+    db.build(name, latticedb.Context(np.eye(12, dtype=bool)))
+    visit(name)
+    tab(page, "Cypher")
+    menu, editor = (
+        page.get_by_label("Query", exact=True),
+        page.get_by_role("textbox", name="Cypher"),
+    )
+    menu.select_option("object-concepts")
+    page.get_by_label("$object").fill("12")
+    run(page, edited := f"{editor.input_value()}// mine")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    menu.select_option("largest-concepts")
+    expect(page.locator("#result-stale")).to_contain_text("The query has changed")
+    menu.select_option(index=0)
+    expect(editor).to_have_value(edited)
+    expect(page.get_by_label("$object")).to_have_value("12")
+
+
+def test_a_cancelled_query_stops_on_the_server(page, visit, served, db, address, name, monkeypatch):
+    db.copy("billion", address, new_name=name)
+    started, ends, query = threading.Event(), queue.Queue(), latticedb.Database.query
+
+    def watched(*arguments, **keywords):
+        started.set()
+        try:
+            return query(*arguments, **keywords)
+        except latticedb.LatticeDBError as error:
+            ends.put(str(error))
+            raise
+
+    monkeypatch.setattr(latticedb.Database, "query", watched)
+    with served(address) as (_, url):
+        visit(name, url)
+        tab(page, "Cypher")
+        run(page, "MATCH (:Object {lattice: $lattice})-[*8]-(n) RETURN count(n.name)")
+        assert started.wait(60)
+        press(page, "Cancel")
+        assert "cancelled" in ends.get(timeout=90)
 
 
 def test_names_that_look_like_markup_are_text(page, visit):
@@ -276,7 +384,7 @@ def test_names_that_look_like_markup_are_text(page, visit):
     expect(page.locator("[aria-current] b")).to_have_text(ODD_NAME)
     expect(listed(page, "Examples").first).to_have_text(MARKUP)
     page.get_by_role("combobox", name="Search").fill("<script>")
-    expect(page.get_by_role("option").first).to_have_text(f"{MARKUP}class")
+    expect(page.locator("#matches li").first).to_have_text(f"{MARKUP}class")
     page.keyboard.press("Escape")
     ask(page, **{"<b>": MARKUP})
     expect(page.locator("#label")).to_have_text(MARKUP)
@@ -321,42 +429,31 @@ def test_it_works_by_keyboard_alone(page, visit):
     expect(page.locator("#explore .headline")).to_have_text("30 examples")
     tab_to("[role=tab]")
     press("ArrowRight")
+    press("ArrowRight")
     tab_to("#fields input")
     page.keyboard.type("150")
     press("Enter")
     expect(page.locator("#label")).to_have_text("reed")
 
 
-def test_empty_states_say_what_to_do(page, visit, tmp_path):
-    visit("animals")
-    tab(page, "Classify")
-    expect(page.get_by_text("This lattice is not a classifier")).to_be_visible()
-    tab(page, "Spot")
-    expect(page.get_by_text("Spotting needs a classifier of symbols")).to_be_visible()
-    with latticedb.connect(tmp_path / "empty.db") as own, serving(own) as url:
-        page.goto(url)
-        expect(page.get_by_text("This store has no lattices yet")).to_be_visible()
-        own.build("first", latticedb.Context([[1]]))
-        page.evaluate("dispatchEvent(new Event('focus'))")
-        expect(page.locator("#caption")).to_have_text("The whole lattice: 1 concept.")
-    page.get_by_role("tab", name="Explore").click()
-    page.get_by_role("button", name="Top").click()
+def test_a_server_that_has_stopped_is_told(page, visit, db):
+    with serving(db) as url:
+        visit("animals", url)
+    come_back(page)
     expect(page.get_by_role("alert")).to_contain_text("Is `latticedb serve` still running?")
 
 
-def test_busy_and_failed_states_say_what_is_going_on(page, visit, url):
+def test_busy_and_failed_states_say_what_is_going_on(page, visit):
     visit("symbols")
-    held, alert = [], page.get_by_role("alert")
-    page.route("**/page/classify/*", lambda route: held.append(route), times=1)
-    drop(page, "notes.txt", b"not an image")
+    held, alert = hold(page, "**/classify/image*"), page.get_by_role("alert")
+    drop(page, {"notes.txt": b"not an image"})
     expect(page.locator("#busy")).to_have_text(re.compile(r"Classifying…\d+ s"))
-    held[0].continue_()
+    release(page, held)
     expect(alert).to_contain_text("image")
     expect(page.locator("#busy")).to_be_empty()
     page.keyboard.press("Escape")
     expect(alert).to_be_hidden()
 
-    page.evaluate(_DROP.replace("bytes)]", f"{guard.MAX_UPLOAD + 1})]"), ["huge.png", []])
+    huge = DROP.replace("new File([", f"new File([new Uint8Array({guard.MAX_UPLOAD + 1}), ")
+    page.evaluate(huge, [["huge.png", ""]])
     expect(alert).to_have_text("huge.png is past the limit of 100 MB. Use the command line.")
-    page.goto(f"{url}#lattice=gone")
-    expect(alert).to_contain_text("gone")

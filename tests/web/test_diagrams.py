@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 import latticedb
-from latticedb.content import Content
+from latticedb.content import Attribute, Content, Example
+from latticedb.database.serving import Membership
 from latticedb.draw import parts
+from latticedb.fca.concept import closure
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -38,20 +40,47 @@ def test_a_long_path_is_folded_but_around_the_focus(http):
         nodes = http.post("/page/diagram?lattice=billion", json=view).json()["nodes"]
         return [node["step"] for node in nodes if node["step"] is not None]
 
-    assert steps(None) == [0, 1, 2, 21, 22, 23, 24]
+    assert steps(path[-1]) == [0, 1, 2, 21, 22, 23, 24]
     assert steps(path[12]) == [0, 1, 2, 11, 12, 13, 21, 22, 23, 24]
 
 
-def test_colours_follow_the_stored_majority_and_purity(http, db):
+def test_counts_and_colours_are_those_of_concepts(http, db):
     http.post("/page/concept?lattice=symbols", json={"intent": []})
-    for stored in db.concepts("symbols", limit=5):
+    for stored in db.concepts("symbols", limit=5, extents=True):
         shown = http.post("/page/concept?lattice=symbols", json={"intent": stored.intent}).json()
         assert (shown["id"], shown["shares"][0]) == (stored.id, [stored.majority, stored.purity])
+        assert shown["support"] == stored.support
+        assert {one["name"] for one in shown["objects"]} == {*stored.extent}
+
+
+def test_a_synthetic_copy_is_not_counted_as_its_original():
+    examples = Example("a", "x"), Example("b", "y"), Example("a, turned", "x", source="a")
+    content = Content(
+        examples, (Attribute("round"),), np.array([[0], [1], [1]], bool), np.empty((3, 0))
+    )
+    concept, membership = closure(content.context, ["round"]), Membership(content)
+    assert membership.support(concept) == 1
+    assert membership.listed(concept, slice(None)) == [examples[1]]
+    assert membership.representatives(concept) == ["a", "b"]
+
+
+def test_a_page_that_shows_an_older_version_is_refused(http, db, name):
+    db.copy("plants", new_name=name)
+    shown = {
+        "lattice": name,
+        "version": http.get(f"/page/lattice?lattice={name}").json()["version"],
+    }
+    bodies = {"diagram": {}, "concept": {"intent": []}, "classify/row": {"height": "1", "soil": ""}}
+    for status in (200, 412):
+        for route, body in bodies.items():
+            assert http.post(f"/page/{route}", params=shown, json=body).status_code == status
+        db.remove(name, db.objects(name)[0].name)
 
 
 def test_an_iceberg_stays_one_when_a_rare_concept_is_visited(http, db, name):
     before = db.build(name, db.lattice("animals").context, min_support=3)
-    [otter] = http.get("/page/search", params={"lattice": name, "text": "otter"}).json()
+    asked = {"lattice": name, "text": "otter", "most": 1}
+    [otter] = http.get("/page/search", params=asked).json()["matches"]
     shown = http.post(f"/page/concept?lattice={name}", json={"intent": otter["intent"]}).json()
     drawn = http.post(f"/page/diagram?lattice={name}", json={"focus": otter["intent"]}).json()
     assert shown["id"] in [node["id"] for node in drawn["nodes"]]

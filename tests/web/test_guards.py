@@ -11,20 +11,42 @@ import pytest
 import latticedb
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes
+from latticedb.web import answers, api, creating, cypher, diagrams, lattices, sheets
 from latticedb.web.guard import MAX_JSON, MAX_UPLOAD
 from latticedb.web.server import listen
-from tests.web.serving import client, serving
+from tests.web.serving import TOKEN, client, serving
 
-FILE = {"Content-Type": "application/octet-stream"}
+FILE = {"Content-Type": "multipart/form-data; boundary=x"}
 
 
 def status_of(url, method, path, headers):
     """With the path as it is given, and no body whatever the headers promise."""
     connection = HTTPConnection(urlsplit(url).netloc)
-    connection.request(method, path, headers=headers)
+    connection.request(method, path, headers={"Authorization": f"Bearer {TOKEN}"} | headers)
     with connection.getresponse() as response:
         connection.close()
         return response.status
+
+
+def test_only_the_pages_own_files_are_served_without_the_token(url):
+    routes = [("GET", "/openapi.json")] + [
+        (method, f"/{'api' if module is api else 'page'}{route.path}")
+        for module in (api, answers, creating, cypher, diagrams, lattices, sheets)
+        for route in module.router.routes
+        for method in route.methods
+    ]
+    for given in (
+        "",
+        "Bearer",
+        "Bearer wrong",
+        f"Bearer {TOKEN[:-1]}",
+        f"Basic {TOKEN}",
+        "Bearer é",
+    ):
+        for method, path in routes:
+            assert status_of(url, method, f"{path}?token=", {"Authorization": given}) == 401
+    for path in ("/", "/main.js", f"/api/lattices?token={TOKEN}"):
+        assert status_of(url, "GET", path, {"Authorization": ""}) == 200
 
 
 @pytest.mark.parametrize("path", ["/", "/main.js", "/api/lattices"])
@@ -40,7 +62,7 @@ def test_another_page_can_neither_read_nor_add(http, url, db):
     origins = ("http://site.example", "null", "http://127.0.0.1:1")
     for headers in [*({"Origin": one} for one in origins), {"Sec-Fetch-Site": "cross-site"}]:
         row = {"height": "1", "soil": ""}
-        added = http.post("/page/add/row?lattice=plants&label=x", json=row, headers=headers)
+        added = http.post("/page/add/row?lattice=plants&class_name=x", json=row, headers=headers)
         assert added.status_code == http.get("/api/lattices", headers=headers).status_code == 403
     assert db.info("plants").revision == 1
     assert http.get("/", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200
@@ -51,7 +73,7 @@ def test_the_page_may_load_nothing_from_elsewhere(http):
     assert "default-src 'none'" in policy
     sources = {source for rule in policy.split(";") for source in rule.split()[1:]}
     assert sources == {"'none'", "'self'", "data:", "'script'"}
-    assert {http.get(path).status_code for path in ("/docs", "/redoc", "/openapi.json")} == {404}
+    assert {http.get(path).status_code for path in ("/docs", "/redoc")} == {404}
 
 
 @pytest.mark.parametrize(
@@ -68,14 +90,17 @@ def test_a_large_upload_is_refused_before_it_is_sent(url, headers, status):
 
 def test_no_path_from_the_browser_is_opened(http, url, tmp_path):
     (file := tmp_path / "lamp.png").write_bytes(png_bytes(draw_symbol("lamp")))
-    own = {"lattice": "symbols", "file": str(file), "label": "x"}
-    for route in ("classify/image", "add/image", "spot"):
-        for body in ({"content": str(file), "headers": FILE}, {"json": str(file)}):
-            assert http.post(f"/page/{route}", params=own, **body).status_code in (400, 422)
-    door = png_bytes(draw_symbol("door"))
-    answer = http.post("/page/classify/image", params=own, content=door, headers=FILE).json()
-    assert (answer["answer"]["input"], answer["answer"]["label"]) == ("lamp.png", "door")
+    own, door = {"lattice": "symbols", "class_name": "x"}, png_bytes(draw_symbol("door"))
+    for route in ("classify/images", "add/images", "spot"):
+        assert http.post(f"/api/{route}", params=own, data={"files": str(file)}).status_code == 422
+    sent = {"files": (str(file), door)}
+    [answer] = http.post("/api/classify/images", params=own, files=sent).json()["answers"]
+    assert (answer["input"], answer["label"]) == ("lamp.png", "door")
     assert http.get("/page/picture", params=own | {"name": str(file)}).status_code == 404
+    for name in (str(tmp_path / "new.csv"), f"../../{tmp_path}/new.csv"):
+        refused = http.post("/page/columns", files={"files": (name, b"a,b\n1,2\n")})
+        assert "no name for a file" in refused.json()["error"]
+    assert not (tmp_path / "new.csv").exists()
     for path in ("/../app.py", "/%2e%2e/app.py", f"/{file}"):
         assert status_of(url, "GET", path, {}) == 404
 
@@ -83,13 +108,13 @@ def test_no_path_from_the_browser_is_opened(http, url, tmp_path):
 @pytest.mark.parametrize(
     ("route", "body", "cause"),
     [
-        ("concept?lattice=animals", {"intent": ["gills"]}, "no attribute named 'gills'"),
+        ("count", ["0" * 64], "Drop it again"),
         ("diagram?lattice=animals", {"breadth": 1000}, "breadth"),
         ("classify/row?lattice=animals", {"fur": "1"}, "not a classifier"),
-        ("add/row?lattice=animals&label=x", {"fur": "1"}, "not a classifier"),
+        ("add/row?lattice=animals&class_name=x", {"fur": "1"}, "not a classifier"),
         ("classify/row?lattice=symbols", {"height": "1"}, "trained on images"),
-        ("add/row?lattice=plants&label=x", {"height": " ", "soil": ""}, "row is empty"),
-        ("add/row?lattice=plants&label=%20", {"height": "1", "soil": ""}, "class has no name"),
+        ("add/row?lattice=plants&class_name=x", {"height": " ", "soil": ""}, "row is empty"),
+        ("add/row?lattice=plants&class_name=%20", {"height": "1", "soil": ""}, "class has no name"),
         ("query?lattice=animals", {"query": "RETURN 1", "timeout": 1e6}, "timeout"),
     ],
 )
@@ -103,19 +128,27 @@ def test_a_slow_query_is_stopped(db, address, name):
     db.copy("billion", address, new_name=name)
     endless = {"query": "MATCH (:Object {lattice: $lattice})-[*8]-(n) RETURN count(n.name)"}
     with latticedb.connect(address) as own, serving(own, timeout=0.2) as url, client(url) as http:
-        response = http.post("/page/query", params={"lattice": name}, json=endless)
+        response = http.post("/api/query", params={"lattice": name}, json=endless)
         assert "ran past 0.2 seconds" in response.json()["error"]
         assert http.get("/api/lattices").status_code == 200
 
 
-def test_serve_listens_on_loopback_until_interrupted(db):
+@pytest.mark.parametrize("given", ["", "my-own-token"])
+def test_serve_listens_on_loopback_with_a_token_until_interrupted(db, monkeypatch, given):
+    monkeypatch.setenv("LATTICEDB_TOKEN", given)
     command = [sys.executable, "-m", "latticedb", "serve", "--store", db.address, "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:
-            [url] = [word for word in process.stdout.readline().split() if "://" in word]
+            line = process.stdout.readline()
+            [url] = [word for word in line.split() if "://" in word]
             assert urlsplit(url).hostname == "127.0.0.1"
+            assert "my-own-token" not in line
+            url, _, printed = url.partition("?token=")
+            assert given or len(printed) >= 32
             with client(url) as http:
+                assert http.get("/api/lattices").status_code == 401
+                http.headers["Authorization"] = f"Bearer {given or printed}"
                 assert "animals" in http.get("/api/lattices").text
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=60) == ("", "")

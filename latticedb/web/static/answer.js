@@ -9,17 +9,25 @@ const SHOWN_EXAMPLES = 3;
 export function showAnswer(lattice, { answer, picture }, go) {
   const { label, status, confidence, explanation } = answer;
   const { reason, doubt, rule, examples, path } = explanation;
+  const known = status !== "unknown";
+  const others = answer.candidates.filter((name) => name !== label);
   const reached = examples.slice(0, SHOWN_EXAMPLES);
   fill(
     byId("answer"),
-    html("h2", {}, status === "accepted" ? "Answer" : "Best guess"),
-    html("p", { class: "headline" }, lattice.swatch(label), html("span", { id: "label" }, label)),
+    html("h2", {}, status === "ambiguous" ? "Best guess" : "Answer"),
+    html(
+      "p",
+      { class: "headline" },
+      known && lattice.swatch(label),
+      html("span", { id: "label" }, known ? label : "None of the classes"),
+    ),
     html(
       "p",
       { class: "line" },
       html("b", { id: "status", class: `status ${status}` }, status),
-      html("small", {}, `${percent(confidence)} confidence`),
+      html("small", {}, known ? `${percent(confidence)} confidence` : `The nearest is ${label}.`),
     ),
+    known && others.length > 0 && html("p", { id: "candidates" }, `Or: ${others.join(", ")}.`),
     picture &&
       html(
         "div",
@@ -33,7 +41,7 @@ export function showAnswer(lattice, { answer, picture }, go) {
         html("span", { "aria-hidden": true }, "→"),
         reached.map((name) => lattice.figure(name)),
       ),
-    rule && ruleText(rule),
+    known && rule && ruleText(rule),
     html("p", { class: "hint" }, reason, doubt && ` ${doubt}`),
     !picture &&
       reached.length > 0 &&

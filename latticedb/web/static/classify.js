@@ -1,88 +1,143 @@
 // Asking about a row or an image, and adding it under its right class.
 
+import { go } from "./address.js";
 import { showAnswer } from "./answer.js";
+import { call, job } from "./api.js";
+import { ClassField } from "./classes.js";
 import { byId, fill, html } from "./dom.js";
 import { focusOn, light } from "./explore.js";
-import { showTab } from "./tabs.js";
-import { task } from "./tasks.js";
+import { form, onChosen } from "./files.js";
+import { lattice, on, writing } from "./store.js";
+import { cancel, fail, task, tell, write } from "./tasks.js";
 
 const correction = byId("correction");
-let lattice;
-/** The row or image that the answer on screen is about. */
-let asked;
+const rightClass = new ClassField(byId("right-class"), byId("right-class-hint"));
+/** The row or image that was last asked about. It is `answered` once the answer is on screen. */
+let asked = null;
 
-export function openClassifier(opened) {
-  lattice = opened;
-  byId("no-classifier").hidden = lattice.kind !== null;
-  byId("image-drop").hidden = lattice.kind !== "symbols";
-  byId("row").hidden = lattice.kind !== "table";
-  fill(byId("fields"), lattice.fields.map(field));
-  forget();
+const inputs = () => [...byId("fields").querySelectorAll("input")];
+const cells = () => Object.fromEntries(inputs().map((one) => [one.dataset.column, one.value]));
+const bodyOf = ({ files, row }) => row ?? form(files);
+
+export function classifyImage(files) {
+  if (files.length > 1) return fail("Drop one image at a time. `latticedb classify` takes many.");
+  go({ tab: "classify" });
+  return classify({ kind: "image", files });
 }
 
-export function classifyImage(file) {
-  showTab("classify");
-  return classify({ kind: "image", body: file });
-}
-
-function field({ name, categories, span }) {
-  const options = ["", ...(categories ?? [])].map((value) => html("option", { value }, value));
+function field({ name, categories, span }, place, typed) {
   // Not type=number: some browsers drop what they cannot read, and 1,5 becomes 15.
-  const input = categories
-    ? html("select", {}, options)
-    : html("input", { inputmode: "decimal", autocomplete: "off", placeholder: span?.join(" to ") });
-  return html("label", {}, html("span", { title: name }, name), input);
+  const input = html("input", {
+    "data-column": name,
+    value: typed.get(name),
+    autocomplete: "off",
+    list: categories && `categories-${place}`,
+    placeholder: span?.join(" to ") ?? categories?.slice(0, 5).join(", "),
+  });
+  const options = categories?.map((value) => html("option", { value }));
+  return [
+    html("label", {}, html("span", { title: name }, name), input),
+    options && html("datalist", { id: `categories-${place}` }, options),
+  ];
 }
 
 function forget() {
   correction.hidden = true;
-  correction.reset();
-  for (const id of ["answer", "steps", "added"]) fill(byId(id));
+  rightClass.clear();
+  markStale(null);
+  for (const id of ["answer", "steps"]) fill(byId(id));
 }
 
-function classify(query, note) {
-  return task("classify", "Classifying…", async (signal) => {
-    forget();
-    fill(byId("added"), note);
-    const reply = await lattice
-      .call(`classify/${query.kind}`, {}, query.body, signal)
-      .catch(async (error) => {
-        if (!signal.aborted) await light([]);
-        throw error;
-      });
-    asked = query;
+function markStale(reason) {
+  byId("classify").classList.toggle("stale", reason !== null);
+  byId("answer-stale").hidden = reason === null;
+  byId("answer-stale").firstElementChild.textContent = reason;
+}
+
+function classify(query) {
+  asked = query;
+  query.answered = false;
+  forget();
+  light([]);
+  return task("classify", "Classifying…", async ({ signal }) => {
+    const reply = await lattice.call(`classify/${query.kind}`, {}, bodyOf(query), signal);
+    query.answered = true;
     showAnswer(lattice, reply, focusOn);
-    fill(
-      byId("classes"),
-      lattice.classes.map((value) => html("option", { value })),
-    );
     correction.hidden = false;
+    light(reply.answer.explanation.path.map((step) => step.intent));
+    checkRow();
     byId("answer").scrollIntoView({ block: "nearest" });
-    lattice.changed();
-    await light(reply.answer.explanation.path.map((step) => step.intent));
+    lattice.sync();
   });
 }
 
-byId("row").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const inputs = byId("fields").querySelectorAll("input, select");
-  const cells = lattice.fields.map(({ name }, place) => [name, inputs[place].value]);
-  classify({ kind: "row", body: Object.fromEntries(cells) });
+const rowChanged = () => asked?.row && JSON.stringify(asked.row) !== JSON.stringify(cells());
+
+function checkRow() {
+  if (!asked?.answered || !rowChanged()) return;
+  markStale("The row has changed since this answer.");
+  correction.hidden = true; // a correction must be about the row that is on screen
+}
+
+const classifyRow = () => classify({ kind: "row", row: cells() });
+
+/** By the time that it has learnt, the user may have gone on to another image or lattice. */
+function correct(query, label, isNew) {
+  const { name } = lattice;
+  const again = () => asked === query && !rowChanged() && classify(query);
+  const undo = (added) =>
+    write("Taking it out again…", async () => {
+      await writing(() => call("remove", { lattice: name }, { names: [added] }));
+      tell(`Took “${added}” out of “${name}” again.`);
+      again();
+    });
+  correction.hidden = true; // a second click would add it twice
+  return write("Adding it, and learning…", async (own) => {
+    const parameters = { lattice: name, class_name: label };
+    const added = await writing(() =>
+      job(`add/${query.kind}`, parameters, bodyOf(query), own),
+    ).catch((error) => {
+      if (asked === query && !rowChanged()) correction.hidden = false;
+      throw error;
+    });
+    tell(`Added “${added}” to ${isNew ? "the new class " : ""}${label}.`, () => undo(added));
+    again();
+  });
+}
+
+on("open", () => {
+  cancel("classify");
+  asked = null;
+  fill(byId("fields"));
+  forget();
+});
+on("open change", () => {
+  if (!lattice) return;
+  const typed = new Map(Object.entries(cells()));
+  const focused = byId("fields").querySelector(":focus")?.dataset.column;
+  byId("image-drop").hidden = lattice.kind !== "symbols";
+  byId("row").hidden = lattice.kind !== "table";
+  fill(
+    byId("fields"),
+    lattice.fields.map((one, place) => field(one, place, typed)),
+  );
+  inputs()
+    .find(({ dataset }) => dataset.column === focused)
+    ?.focus();
+  rightClass.offer(lattice.classes);
+  if (asked?.answered) markStale("The classifier has changed since this answer.");
 });
 
-// A correction must be about the row that is on screen.
-byId("row").addEventListener("input", () => (correction.hidden = true));
-
-correction.addEventListener("submit", async (event) => {
+onChosen(byId("image"), classifyImage);
+byId("row").addEventListener("input", checkRow);
+byId("row").addEventListener("submit", (event) => {
   event.preventDefault();
-  const [query, label] = [asked, byId("right-class").value.trim()];
-  const button = correction.querySelector("button");
-  button.disabled = true; // a second click would add it twice
-  await task("add", "Adding it, and learning…", async (signal) => {
-    const { name } = await lattice.call(`add/${query.kind}`, { label }, query.body, signal);
-    await lattice.load(signal);
-    await classify(query, `Added to ${label} as “${name}”.`);
-    byId("right-class").focus();
-  });
-  button.disabled = false;
+  classifyRow();
+});
+byId("classify-again").addEventListener("click", () =>
+  asked.row ? classifyRow() : classify(asked),
+);
+correction.addEventListener("submit", (event) => {
+  event.preventDefault();
+  correct(asked, rightClass.value, rightClass.isNew);
 });

@@ -1,9 +1,9 @@
 // The panel about one concept: its classes, intent, objects and covers.
 
 import { byId, fill, html } from "./dom.js";
+import { task } from "./tasks.js";
 import { counted, number, percent } from "./words.js";
 
-const SHOWN_CLASSES = 4;
 const EXPANSIONS = {
   read: "Read from the store.",
   stored: "Computed now, and stored.",
@@ -16,6 +16,12 @@ export function showConcept(lattice, concept, go) {
   const panel = byId("explore");
   const hadFocus = panel.contains(document.activeElement);
   const heading = html("p", { class: "headline", tabindex: -1 }, counted(support, lattice.noun));
+  const more = (start) => lattice.call("concept", {}, { intent, start });
+  const cover = (side, sign, reach) => {
+    const row = (one) => coverRow(one, sign, () => go(reach(one.change)));
+    const rows = (part) => part[side].largest.map(row);
+    return paged(html("ul", { class: "rows" }), concept[side].count, rows, concept, more);
+  };
   const chip = (name) => html("li", {}, html("button", { onclick: () => go([name]) }, name));
   fill(
     panel,
@@ -24,6 +30,12 @@ export function showConcept(lattice, concept, go) {
       {},
       html("h2", {}, predecessors.count ? "Concept" : "Top concept"),
       heading,
+      concept.copies > 0 &&
+        html(
+          "p",
+          { class: "hint" },
+          `and ${counted(concept.copies, "synthetic copy", "synthetic copies")}`,
+        ),
       classes(lattice, concept),
     ),
     part(
@@ -36,13 +48,13 @@ export function showConcept(lattice, concept, go) {
       lattice.kind ? "Examples" : "Objects",
       support,
       "None has all of these attributes.",
-      objects(lattice, concept),
+      objects(lattice, concept, more),
     ),
     part(
       "Successors",
       successors.count,
-      "Nothing lies below it.",
-      covers(successors, "+", (change) => go([...intent, ...change])),
+      lattice.minSupport ? "None is large enough for this iceberg." : "Nothing lies below it.",
+      cover("successors", "+", (change) => [...intent, ...change]),
       html("p", { class: "hint", id: "expansion" }, EXPANSIONS[concept.expansion]),
     ),
     predecessors.count > 0 &&
@@ -50,7 +62,7 @@ export function showConcept(lattice, concept, go) {
         "Predecessors",
         predecessors.count,
         "",
-        covers(predecessors, "−", (change) => go(intent.filter((name) => !change.includes(name)))),
+        cover("predecessors", "−", (change) => intent.filter((name) => !change.includes(name))),
       ),
   );
   panel.scrollTop = 0;
@@ -68,7 +80,6 @@ function part(title, count, whenNone, content, note) {
 }
 
 function classes(lattice, { shares }) {
-  const rest = shares.length - SHOWN_CLASSES;
   const slice = ([label, share]) =>
     html("i", { title: label, "--colour": lattice.colour(label), "--share": share });
   const entry = ([label, share]) =>
@@ -76,41 +87,45 @@ function classes(lattice, { shares }) {
   return (
     shares.length > 0 && [
       html("div", { class: "shares" }, shares.map(slice)),
-      html(
-        "ul",
-        { class: "legend", "aria-label": "Classes" },
-        shares.slice(0, SHOWN_CLASSES).map(entry),
-        rest > 0 && html("li", {}, html("small", {}, `and ${number(rest)} more`)),
-      ),
+      html("ul", { class: "legend scrolls", "aria-label": "Classes" }, shares.map(entry)),
     ]
   );
 }
 
-function objects(lattice, { objects, support }) {
+function objects(lattice, concept, more) {
   const chip = ({ name, label }) =>
     html("li", { title: label }, label !== null && lattice.swatch(label), name);
-  const list =
+  const figure = ({ name, label }) => lattice.figure(name, label);
+  const [list, item] =
     lattice.kind === "symbols"
-      ? html(
-          "div",
-          { class: "pictures" },
-          objects.map(({ name, label }) => lattice.figure(name, label)),
-        )
-      : html("ul", { class: "chips" }, objects.map(chip));
-  return [html("div", { class: "scrolls" }, list), leftOut(support - objects.length)];
+      ? [html("div", { class: "pictures" }), figure]
+      : [html("ul", { class: "chips" }), chip];
+  return paged(list, concept.support, (part) => part.objects.map(item), concept, more);
 }
 
-function covers({ count, largest }, sign, go) {
-  const row = ({ change, support }) => {
-    const names = change.length > 3 ? [...change.slice(0, 2), `${change.length - 2} more`] : change;
-    const text = html("span", {}, `${sign} ${names.join(", ")}`);
-    return html(
-      "li",
-      {},
-      html("button", { onclick: () => go(change) }, text, html("small", {}, number(support))),
-    );
+function coverRow({ change, support }, sign, onclick) {
+  const names = change.length > 3 ? [...change.slice(0, 2), `${change.length - 2} more`] : change;
+  const text = html("span", { title: change.join(", ") }, `${sign} ${names.join(", ")}`);
+  return html("li", {}, html("button", { onclick }, text, html("small", {}, number(support))));
+}
+
+/** A list of `count` items. It starts with the `first` part's, and `more` fetches the next part. */
+function paged(list, count, itemsOf, first, more) {
+  const button = html("button", { class: "link" });
+  const extend = (part) => {
+    list.append(...itemsOf(part));
+    button.hidden = list.children.length >= count;
+    button.textContent = `Show more: ${number(count - list.children.length)} others`;
   };
-  return [html("ul", { class: "rows scrolls" }, largest.map(row)), leftOut(count - largest.length)];
+  button.addEventListener("click", () =>
+    task(list, null, async ({ signal }) => {
+      const part = await more(list.children.length);
+      const last = list.lastElementChild;
+      if (signal.aborted) return;
+      extend(part);
+      last.nextElementSibling?.scrollIntoView({ block: "nearest" });
+    }),
+  );
+  extend(first);
+  return [html("div", { class: "scrolls" }, list), button];
 }
-
-const leftOut = (count) => count > 0 && html("p", { class: "hint" }, `and ${number(count)} more`);

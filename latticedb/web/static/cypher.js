@@ -1,71 +1,151 @@
-// The Cypher box: shipped queries, their parameters, and the rows.
+// The Cypher box: shipped queries, the user's own, their parameters, and the rows.
 
-import { call } from "./api.js";
+import { address, amend, go } from "./address.js";
+import { call, job } from "./api.js";
 import { byId, fill, html } from "./dom.js";
 import { jumpTo } from "./explore.js";
-import { task } from "./tasks.js";
+import { save } from "./files.js";
+import { lattice, on } from "./store.js";
+import { currentTab } from "./tabs.js";
+import { cancel, task } from "./tasks.js";
 import { counted, number } from "./words.js";
 
 const FIRST = "largest-concepts";
+const BLANK = "MATCH (c:Concept {lattice: $lattice})\nRETURN count(c) AS concepts";
+/** Browsers limit how often the address may change. */
+const TYPING_MILLISECONDS = 300;
 const editor = byId("query");
 const menu = byId("shipped");
-let lattice;
+
+// A question is `{ query, like, parameters }`: a shipped query's name or Cypher, the shipped query
+// that the Cypher was edited from, and the parameters as typed.
 let shipped;
+let question;
+/** The user's own questions. Choosing another never loses one. */
+const drafts = [];
+/** The question that the rows on screen answer, as text. */
+let answered = null;
+let followed;
+let typing;
 
-export async function openCypher(opened, signal) {
-  lattice = opened;
-  fill(byId("result"), html("p", { class: "hint" }, "Run a query, and its rows appear here."));
-  if (shipped) return;
-  shipped = await call("queries", {}, null, signal);
-  fill(
-    menu,
-    html("option", { value: "" }, "Your own"),
-    shipped.map(({ name }) => html("option", {}, name)),
-  );
-  menu.value = FIRST;
-  load();
-}
-
-const chosen = () => shipped.find(({ name }) => name === menu.value);
+const shippedAs = (name) => shipped.find((one) => one.name === name);
 const inputs = () => [...byId("parameters").querySelectorAll("input")];
 const typed = () => Object.fromEntries(inputs().map(({ name, value }) => [name, value]));
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const addressed = () => JSON.stringify(["query", "like", "param"].map((k) => address().getAll(k)));
 
-function load() {
-  const query = chosen();
-  editor.value =
-    query?.text ?? "MATCH (c:Concept {lattice: $lattice})\nRETURN count(c) AS concepts";
-  const given = Object.entries(query?.parameters ?? {}).map(([name, value]) => [
-    name,
-    asText(value),
-  ]);
-  showParameters(Object.fromEntries(given));
-  // The value of a required parameter is only an example.
-  for (const input of inputs().filter(({ name }) => query.required.includes(name))) {
-    [input.placeholder, input.value] = [`as in ${input.value}`, ""];
-  }
+/** `how` is `go` or `amend`. */
+function record(how, run) {
+  clearTimeout(typing);
+  const { query, like, parameters } = question;
+  const param = Object.entries(parameters).map((pair) => pair.join("="));
+  followed = JSON.stringify([[query], like ? [like] : [], param]);
+  how({ query, like, param, run: run ? 1 : null });
+}
+
+async function followAddress() {
+  if (currentTab() !== "cypher" || followed === addressed()) return;
+  followed = addressed();
+  shipped ??= await call("queries", {});
+  const now = address();
+  const pairs = now.getAll("param").map((pair) => pair.split(/=(.*)/s, 2));
+  const query = now.get("query") ?? question?.query ?? FIRST;
+  const own = drafts.find((draft) => draft.query === query) ?? { query, like: now.get("like") };
+  load(now.has("query") ? Object.assign(own, { parameters: Object.fromEntries(pairs) }) : own);
+  if (now.has("run")) run();
+}
+
+function load(chosen) {
+  question = chosen;
+  const own = shippedAs(question.query);
+  if (!own && !drafts.includes(question)) drafts.push(question);
+  editor.value = own?.text ?? question.query;
+  showParameters(question.parameters ?? {});
+  showMenu();
+}
+
+function showMenu() {
+  const title = ({ query }) =>
+    query
+      .replace(/\/\/.*/g, "")
+      .trim()
+      .replace(/\s+/g, " ")
+      .slice(0, 48);
+  const option = (value, text) => html("option", { value }, text);
+  fill(
+    menu,
+    html(
+      "optgroup",
+      { label: "Your own" },
+      drafts.map((draft, at) => option(at, `${at + 1}. ${title(draft)}`)),
+      option("", "A new query"),
+    ),
+    html(
+      "optgroup",
+      { label: "Shipped" },
+      shipped.map(({ name }) => option(name, name)),
+    ),
+  );
+  menu.value = drafts.includes(question) ? drafts.indexOf(question) : question.query;
 }
 
 function showParameters(values) {
+  const basis = shippedAs(question.like ?? question.query);
+  const examples = new Map(Object.entries(basis?.parameters ?? {}));
   const code = editor.value.replace(/\/\/.*|\/\*[\s\S]*?\*\/|(["'`])(?:\\.|(?!\1)[^\\])*\1/g, "");
   const names = new Set([...code.matchAll(/\$([\p{L}\d_]+)/gu)].map(([, name]) => name));
   names.delete("lattice");
   const field = (name) => {
-    const value = Object.hasOwn(values, name) ? values[name] : "";
-    return html(
-      "label",
-      {},
-      `$${name}`,
-      html("input", { name, value, required: "", autocomplete: "off" }),
-    );
+    const example = examples.has(name) ? asText(examples.get(name)) : "";
+    // The value of a required parameter is only an example.
+    const placeholder = basis?.required.includes(name) && `as in ${example}`;
+    const value = Object.hasOwn(values, name) ? values[name] : placeholder ? "" : example;
+    const input = html("input", { name, value, placeholder, required: "", autocomplete: "off" });
+    return html("label", {}, `$${name}`, input);
   };
   fill(byId("parameters"), [...names].map(field));
+  noteChange();
 }
 
-function showRows({ columns, rows, count, notes }) {
-  const cut =
-    count > rows.length &&
-    `: the first ${number(rows.length)} are shown, and \`latticedb query\` gives all`;
+function noteChange() {
+  question.parameters = typed();
+  if (answered !== JSON.stringify(question)) markStale("The query has changed since these rows.");
+}
+
+function markStale(reason) {
+  const stale = reason !== null && answered !== null;
+  byId("result").classList.toggle("stale", stale);
+  byId("result-stale").hidden = !stale;
+  byId("result-stale").textContent = reason;
+}
+
+function clear(hint) {
+  answered = null;
+  markStale(null);
+  fill(byId("result"), hint && html("p", { class: "hint" }, hint));
+}
+
+function ask(asked, format, then) {
+  const work = async (own) =>
+    then(await job("query", { lattice: lattice.name, format }, asked, own));
+  return task("query", "Running the query…", work, { cancellable: true });
+}
+
+function run() {
+  const [asked, { version }] = [structuredClone(question), lattice];
+  clear();
+  ask(asked, null, (result) => {
+    showRows(asked, result);
+    answered = JSON.stringify(asked);
+    noteChange();
+    if (version !== lattice.version) markStale(LATTICE_CHANGED);
+  });
+}
+
+const LATTICE_CHANGED = "The lattice has changed since these rows. Run the query again.";
+
+function showRows(asked, { columns, rows, count, notes }) {
+  const cut = count > rows.length && `: the first ${number(rows.length)} are shown`;
   const heads = columns.map((name, at) =>
     html("th", { scope: "col", class: typeof rows[0]?.[at] === "number" && "number" }, name),
   );
@@ -82,9 +162,19 @@ function showRows({ columns, rows, count, notes }) {
     html("thead", {}, html("tr", {}, heads)),
     html("tbody", {}, body),
   );
+  const download = (format) => {
+    const onclick = () =>
+      ask(asked, format, (text) => save(`${lattice.name}-rows.${format}`, text));
+    return html("button", { onclick }, `Download ${format.toUpperCase()}`);
+  };
   fill(
     byId("result"),
-    html("p", { role: "status" }, count ? counted(count, "row") : "No rows match", cut, "."),
+    html(
+      "div",
+      { class: "line" },
+      html("p", { role: "status" }, count ? counted(count, "row") : "No rows match", cut, "."),
+      count > 0 && ["csv", "json"].map(download),
+    ),
     notes.map((note) => html("p", { class: "hint" }, note)),
     count > 0 && html("div", { class: "table", tabindex: 0 }, table),
   );
@@ -103,19 +193,40 @@ function cell(column, value) {
   return html("td", {}, isNames ? value.join(", ") : value !== null && asText(value));
 }
 
-menu.addEventListener("change", load);
+on("open", () => {
+  cancel("query");
+  clearTimeout(typing);
+  followed = null;
+  clear("Run a query, and its rows appear here.");
+});
+on("change", () => markStale(LATTICE_CHANGED));
+on("address", followAddress);
+
+menu.addEventListener("change", () => {
+  load(drafts[menu.value] ?? { query: menu.value || BLANK, like: null });
+  record(go);
+});
 editor.addEventListener("input", () => {
-  menu.value = "";
+  if (!drafts.includes(question)) {
+    question = { query: "", like: question.query };
+    drafts.push(question);
+  }
+  question.query = editor.value;
   showParameters(typed());
+  showMenu();
+});
+editor.form.addEventListener("input", ({ target }) => {
+  if (target === menu) return;
+  noteChange();
+  clearTimeout(typing);
+  // The first edit after a run is a step, so that Back returns to the query that ran.
+  typing = setTimeout(() => record(address().has("run") ? go : amend), TYPING_MILLISECONDS);
 });
 editor.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.form.requestSubmit();
 });
 editor.form.addEventListener("submit", (event) => {
   event.preventDefault();
-  fill(byId("result"));
-  const question = { query: menu.value || editor.value, parameters: typed() };
-  task("query", "Running the query…", async (signal) =>
-    showRows(await lattice.call("query", {}, question, signal)),
-  );
+  record(address().has("run") ? go : amend, true);
+  run();
 });

@@ -7,10 +7,14 @@ import { counted } from "./words.js";
 
 /** A narrower diagram is stretched towards this many pixels. */
 const WIDTH = 660;
+/** A dragged concept stays this many pixels below its predecessors, or the order would be false. */
+const LEAST_DROP = 16;
 
 export class Diagram {
   #nodes = [];
   #links = [];
+  #layout;
+  #selected;
   #elements = new Map();
   #edges = svg("g", {});
   #concepts = svg("g", {});
@@ -24,33 +28,32 @@ export class Diagram {
 
   clear() {
     this.#nodes = [];
+    this.#layout = null;
     this.#elements.clear();
     fill(this.#edges);
     fill(this.#concepts);
   }
 
-  draw(lattice, { nodes, places, edges, whole }, selected) {
+  draw(lattice, { nodes, places, edges }, selected) {
     const hadFocus = this.#concepts.contains(document.activeElement);
     const before = this.#nodes;
     const stretch = Math.max(1, Math.min(1.4, WIDTH / Math.max(...places.map(([x]) => x))));
+    // While the layout is the same, concepts stay where the user has dragged them.
+    const layout = JSON.stringify([nodes.map(({ id }) => id), places]);
+    const unmoved = layout === this.#layout;
+    [this.#layout, this.#selected] = [layout, selected];
     this.#nodes = nodes.map((node, at) => ({
       ...node,
-      x: stretch * places[at][0],
-      y: places[at][1],
+      x: unmoved ? before[at].x : stretch * places[at][0],
+      y: unmoved ? before[at].y : places[at][1],
     }));
     this.#links = edges.map(([upper, lower, covers]) => [
       this.#nodes[upper],
       this.#nodes[lower],
       covers,
     ]);
-    const unmoved =
-      whole && String(before.map(({ id }) => id)) === String(nodes.map(({ id }) => id));
-
     this.#edges.classList.toggle("moved", !unmoved);
-    fill(
-      this.#edges,
-      this.#links.map((link) => edge(...link, selected)),
-    );
+    this.#drawEdges();
     for (const [id, element] of this.#elements) {
       if (nodes.some((node) => node.id === id)) continue;
       element.remove();
@@ -70,7 +73,39 @@ export class Diagram {
     element.setAttribute("aria-pressed", selected);
     element.setAttribute("aria-label", description(lattice, node));
     element.style.transform = `translate(${node.x}px, ${node.y}px)`;
-    fill(element, glyph(lattice, node));
+    const look = JSON.stringify([lattice.version, node]);
+    if (element.look !== look) fill(element, glyph(lattice, node));
+    element.look = look;
+  }
+
+  #drawEdges() {
+    fill(
+      this.#edges,
+      this.#links.map((link) => edge(...link, this.#selected)),
+    );
+  }
+
+  #drag(down, node) {
+    if (down.button) return;
+    const element = this.#elements.get(node.id);
+    const heights = (own, other) =>
+      this.#links.filter((link) => link[own] === node).map((link) => link[other].y);
+    const least = Math.min(node.y, Math.max(...heights(1, 0)) + LEAST_DROP);
+    const most = Math.max(node.y, Math.min(...heights(0, 1)) - LEAST_DROP);
+    const [x, y] = this.viewport.point(down);
+    const [right, lower] = [node.x - x, node.y - y];
+    const follow = (event) => {
+      const [x, y] = this.viewport.point(event);
+      Object.assign(node, { x: x + right, y: Math.min(most, Math.max(least, y + lower)) });
+      element.classList.add("dragged");
+      element.style.transform = `translate(${node.x}px, ${node.y}px)`;
+      this.#edges.classList.remove("moved");
+      this.#drawEdges();
+    };
+    this.viewport.drag(down, follow, () => {
+      element.classList.remove("dragged");
+      this.viewport.box = bounds(this.#nodes);
+    });
   }
 
   #create(id) {
@@ -80,6 +115,7 @@ export class Diagram {
       role: "button",
       "data-id": id,
       onclick: () => this.choose(node().intent),
+      onpointerdown: (event) => this.#drag(event, node()),
       onkeydown: (event) => this.#key(event, node()),
     });
     this.#elements.set(id, element);
@@ -93,17 +129,18 @@ export class Diagram {
 
   #key(event, node) {
     if (event.shiftKey || event.altKey) return;
-    const level = this.#nodes.filter(({ y }) => y === node.y);
     const ways = {
       ArrowUp: this.#links.filter(([, lower]) => lower === node).map(([upper]) => upper),
       ArrowDown: this.#links.filter(([upper]) => upper === node).map(([, lower]) => lower),
-      ArrowLeft: level.filter(({ x }) => x < node.x),
-      ArrowRight: level.filter(({ x }) => x > node.x),
+      ArrowLeft: this.#nodes.filter(({ x }) => x < node.x),
+      ArrowRight: this.#nodes.filter(({ x }) => x > node.x),
     }[event.key];
     if (event.key === "Enter" || event.key === " ") this.choose(node.intent);
     else if (!ways) return;
     event.preventDefault();
-    const [next] = (ways ?? []).toSorted((a, b) => Math.abs(a.x - node.x) - Math.abs(b.x - node.x));
+    // Sideways, a concept at the same height is much the likeliest to be meant.
+    const distance = ({ x, y }) => Math.abs(x - node.x) + 4 * Math.abs(y - node.y);
+    const [next] = (ways ?? []).toSorted((a, b) => distance(a) - distance(b));
     if (!next) return;
     this.#enterAt(next);
     this.#elements.get(next.id).focus({ preventScroll: true });

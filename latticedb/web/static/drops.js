@@ -1,26 +1,12 @@
-// Files that arrive by dropping them anywhere on the page, or through a file chooser.
+// Files that are dropped on the page go to the tool that they land on, or else the one in view.
 
 import { classifyImage } from "./classify.js";
-import { byId } from "./dom.js";
-import { spotSheet } from "./spot.js";
+import { dropped } from "./files.js";
+import { openSheets } from "./spot.js";
+import { start } from "./start.js";
+import { lattice } from "./store.js";
 import { currentTab } from "./tabs.js";
 import { fail } from "./tasks.js";
-
-let lattice;
-
-export function openDrops(opened) {
-  lattice = opened;
-}
-
-for (const [id, take] of [
-  ["image", classifyImage],
-  ["sheet-file", spotSheet],
-]) {
-  byId(id).addEventListener("change", ({ target }) => {
-    if (target.files.length) take(target.files[0]);
-    target.value = ""; // so that the same file can be chosen again
-  });
-}
 
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
 const hover = (is) => document.body.classList.toggle("dropping", is);
@@ -31,13 +17,14 @@ addEventListener("dragover", (event) => {
   hover(true);
 });
 addEventListener("dragleave", () => hover(false));
-addEventListener("drop", (event) => {
+addEventListener("drop", async (event) => {
   if (!hasFiles(event)) return;
   event.preventDefault();
   hover(false);
-  const { files } = event.dataTransfer;
-  if (lattice?.kind !== "symbols")
-    fail("Only a classifier of symbols takes a file. Open one first.");
-  else if (files.length > 1) fail("Drop one file at a time. The command line takes many at once.");
-  else (currentTab === "spot" ? spotSheet : classifyImage)(files[0]);
+  const files = await dropped(event.dataTransfer);
+  if (!files.length) fail("That folder is empty.");
+  else if (currentTab() === "spot") openSheets(files);
+  else if (lattice?.kind !== "symbols")
+    start(files, event.target.closest("[data-make]")?.dataset.make);
+  else (/\.pdf$/i.test(files[0].path) ? openSheets : classifyImage)(files);
 });

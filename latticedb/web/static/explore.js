@@ -1,75 +1,115 @@
-// What the diagram is about: the concept in focus, and the path that is lit.
+// What the diagram is about: the concept in the address, and the path of the last answer.
 
+import { address, amend, go } from "./address.js";
 import { showConcept } from "./concept.js";
 import { Diagram } from "./diagram.js";
 import { byId, fill } from "./dom.js";
-import { showTab } from "./tabs.js";
-import { task } from "./tasks.js";
-import { counted } from "./words.js";
+import { save } from "./files.js";
+import { asPng, asSvg } from "./snapshot.js";
+import { lattice, on } from "./store.js";
+import { currentTab } from "./tabs.js";
+import { cancel, task, tell } from "./tasks.js";
+import { counted, number } from "./words.js";
 
 const BREADTHS = [5, 10, 20];
-const diagram = new Diagram(visit);
-let lattice;
-let view;
+const diagram = new Diagram((intent) => go({ tab: "explore", has: intent }));
+let path = [];
+let breadth = BREADTHS[0];
+/** The view that was last asked for, as text, and the intents in focus now and before. */
+let asked;
+let focus = null;
+let previous = null;
 
-export function openDiagram(opened) {
-  lattice = opened;
-  view = { focus: [], previous: null, path: [], breadth: BREADTHS[0] };
-  diagram.clear();
-  fill(byId("explore"));
-  return change({});
-}
+export const focusOn = (intent) => go({ has: intent });
 
-/** Go to the concept of these attributes, and show what is in it. */
-export function visit(intent) {
-  showTab("explore");
-  return focusOn(intent);
-}
-
-/** The same, for a concept that may lie far from the path. */
+/** Show a concept that may lie far from the path. */
 export function jumpTo(intent) {
-  showTab("explore");
-  return change({ focus: intent, previous: null, path: [], breadth: BREADTHS[0] });
+  path = [];
+  go({ tab: "explore", has: intent });
+  draw();
 }
 
-export const focusOn = (intent) =>
-  change({ focus: intent, previous: view.focus, breadth: BREADTHS[0] });
+/** `intents` are the steps of a path. */
+export function light(intents) {
+  path = intents;
+  if (path.length) amend({ has: path.at(-1) });
+  draw();
+}
 
-/** `path` is a list of intents. */
-export const light = (path) => change({ focus: path.length ? null : [], previous: null, path });
-
-function change(changes) {
-  const next = { ...view, ...changes };
-  return task("diagram", "Drawing the lattice…", async (signal) => {
+function draw() {
+  if (!lattice || !["explore", "classify"].includes(currentTab())) return;
+  const has = address().getAll("has");
+  if (JSON.stringify(has) !== JSON.stringify(focus)) {
+    [previous, focus, breadth] = [focus, has, BREADTHS[0]];
+  }
+  const [nearby, layout] = [address().get("view") === "nearby", address().get("layout")];
+  const view = { focus, previous, path, breadth, nearby, layout };
+  if (asked === JSON.stringify(view)) return;
+  asked = JSON.stringify(view);
+  task("diagram", "Drawing the lattice…", async ({ signal }) => {
     const [drawing, concept] = await Promise.all([
-      lattice.call("diagram", {}, next, signal),
-      lattice.call("concept", {}, { intent: next.focus ?? next.path.at(-1) }, signal),
-    ]);
-    view = next;
-    diagram.draw(lattice, drawing, view.focus && concept.id);
+      lattice.call("diagram", {}, view, signal),
+      lattice.call("concept", {}, { intent: has }, signal),
+    ]).catch((error) => {
+      if (!signal.aborted) asked = null;
+      throw error;
+    });
+    diagram.draw(lattice, drawing, concept.id);
     showConcept(lattice, concept, focusOn);
     annotate(drawing, concept);
-    if (concept.expansion === "stored") lattice.changed();
+    if (concept.missing.length) {
+      tell(`“${lattice.name}” has no attribute ${concept.missing.join(", ")}, which is left out.`);
+      amend({ has: has.filter((name) => !concept.missing.includes(name)) });
+    }
+    if (concept.expansion === "stored") lattice.sync();
   });
 }
 
-function annotate({ whole, nodes, edges }, { successors, predecessors }) {
-  const more = Math.max(successors.count, predecessors.count) > view.breadth;
-  byId("wider").hidden = whole || !view.focus || !more || view.breadth === BREADTHS.at(-1);
-  byId("clear-path").hidden = !view.path.length;
-  const part = view.path.length ? "The path and some other turns." : "The largest concepts nearby.";
-  const skips = edges.some(([, , covers]) => !covers) && " A dotted edge skips concepts.";
+function annotate({ whole, fits, layouts, nodes, edges }, { successors, predecessors }) {
+  const more = Math.max(successors.count, predecessors.count) > breadth;
+  byId("wider").hidden = whole || !more || breadth === BREADTHS.at(-1);
+  byId("clear-path").hidden = !path.length;
+  byId("extent").hidden = !fits || path.length > 0;
+  byId("extent").value = address().get("view") ?? "";
+  byId("layout").hidden = !layouts;
+  byId("layout").value = address().get("layout") ?? "";
+  const size = counted(nodes.length, "concept");
+  const least = `a support of ${number(lattice.minSupport)} or more`;
+  const all = lattice.minSupport
+    ? `An iceberg: ${size} with ${least}.`
+    : `The whole lattice: ${size}.`;
+  const part = path.length ? "The path and some other turns" : "The largest concepts nearby";
   fill(
     byId("caption"),
-    whole ? `The whole lattice: ${counted(nodes.length, "concept")}.` : part,
-    skips,
+    whole ? all : [part, lattice.minSupport > 0 && `, in an iceberg with ${least}`, "."],
+    edges.some(([, , covers]) => !covers) && " A dotted edge skips concepts.",
   );
 }
 
+on("open", () => {
+  cancel("diagram");
+  focus = null;
+  diagram.clear();
+  fill(byId("explore"));
+});
+on("open change", () => {
+  [path, asked] = [[], null];
+});
+on("address", draw);
+
 byId("top").addEventListener("click", () => jumpTo([]));
-byId("clear-path").addEventListener("click", () =>
-  change({ focus: view.focus ?? view.path.at(-1), path: [] }),
-);
-byId("wider").addEventListener("click", () =>
-  change({ breadth: BREADTHS.find((breadth) => breadth > view.breadth) }),
-);
+byId("clear-path").addEventListener("click", () => light([]));
+byId("extent").addEventListener("change", ({ target }) => go({ view: target.value || null }));
+byId("layout").addEventListener("change", ({ target }) => go({ layout: target.value || null }));
+byId("wider").addEventListener("click", () => {
+  breadth = BREADTHS.find((one) => one > breadth);
+  draw();
+});
+for (const [suffix, picture] of Object.entries({ svg: asSvg, png: asPng })) {
+  byId(`save-${suffix}`).addEventListener("click", () =>
+    task("snapshot", "Making the picture…", async () => {
+      const caption = byId("caption").textContent;
+      save(`${lattice.name}.${suffix}`, await picture(byId("diagram"), caption));
+    }),
+  );
+}

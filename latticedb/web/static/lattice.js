@@ -3,30 +3,37 @@
 import { call, url } from "./api.js";
 import { html } from "./dom.js";
 
+const STALE = 412;
+/** In degrees. However many classes there are, the next hue is far from the last ones. */
+const GOLDEN_ANGLE = 137.508;
+
 export class Lattice {
-  /** `changed` is called after anything that may have changed its sizes. */
-  constructor(name, maxUpload, changed) {
-    Object.assign(this, { name, maxUpload, changed });
+  /** A class keeps its colour while the lattice is open, whatever is added. */
+  #places = new Map();
+
+  /** `sync` reads the store again. */
+  constructor(name, sync) {
+    Object.assign(this, { name, sync });
   }
 
-  /** Learn its `kind`, `classes` and `fields`. */
-  async load(signal) {
-    Object.assign(this, await this.call("lattice", {}, null, signal));
-    this.places = new Map(this.classes.map((name, place) => [name, place]));
+  /** Learn its `version`, `kind`, `classes`, `fields` and `minSupport`. */
+  async load() {
+    Object.assign(this, await call("lattice", { lattice: this.name }));
+    for (const label of this.classes) this.colour(label);
     return this;
   }
 
+  /** The reply is about the version on screen. If the store has moved on, the page does first. */
   async call(route, parameters, body, signal) {
-    if (body instanceof File) {
-      parameters = { ...parameters, file: body.name };
-      if (!body.size) throw new Error(`${body.name} is empty, or a folder. Give one image file.`);
-      // The server would refuse it too, but a browser does not listen while it uploads.
-      if (body.size > this.maxUpload) {
-        const limit = `${this.maxUpload / 1e6} MB`;
-        throw new Error(`${body.name} is past the limit of ${limit}. Use the command line.`);
-      }
+    const { name, version } = this;
+    try {
+      return await call(route, { lattice: name, version, ...parameters }, body, signal);
+    } catch (error) {
+      if (error.status !== STALE) throw error;
+      await this.sync();
+      if (this.version === version) throw error;
+      return this.call(route, parameters, body, signal);
     }
-    return call(route, { lattice: this.name, ...parameters }, body, signal);
   }
 
   /** What users call its objects. */
@@ -35,7 +42,7 @@ export class Lattice {
   }
 
   picture(name) {
-    return url("picture", { lattice: this.name, name });
+    return url("picture", { lattice: this.name, version: this.version, name });
   }
 
   figure(name, caption = name) {
@@ -43,12 +50,11 @@ export class Lattice {
     return html("figure", { title: name }, image, html("figcaption", {}, caption));
   }
 
-  /** Hues are spread evenly. Where that leaves them close, neighbours differ in lightness. */
   colour(label) {
-    const place = this.places.get(label) ?? 0;
-    const count = this.places.size || 1;
-    const lightness = count > 8 ? 0.66 + 0.08 * (place % 2) : 0.68;
-    return `oklch(${lightness} 0.125 ${255 + (360 * place) / count})`;
+    if (!this.#places.has(label)) this.#places.set(label, this.#places.size);
+    const place = this.#places.get(label);
+    const lightness = [0.66, 0.74, 0.58][Math.floor(place / 5) % 3];
+    return `oklch(${lightness} 0.135 ${(255 + GOLDEN_ANGLE * place) % 360})`;
   }
 
   swatch(label) {

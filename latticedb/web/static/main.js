@@ -1,84 +1,83 @@
-// The list of lattices, and opening the one that the address names.
+// The list of lattices, and keeping the page in step with the address and the store.
 
-import { call } from "./api.js";
-import { openClassifier } from "./classify.js";
-import { openCypher } from "./cypher.js";
+import "./tabs.js";
+import "./cypher.js";
+import "./drops.js";
+import "./search.js";
+import "./summary.js";
+import { address, link } from "./address.js";
+import { keepToken } from "./api.js";
 import { byId, fill, html } from "./dom.js";
-import { openDrops } from "./drops.js";
-import { openDiagram } from "./explore.js";
-import { Lattice } from "./lattice.js";
-import { openSearch } from "./search.js";
-import { openSpotter } from "./spot.js";
-import { currentTab, showTab } from "./tabs.js";
-import { cancelTasks, dismiss, task } from "./tasks.js";
-import { counted } from "./words.js";
+import { follow, listing, on, sync } from "./store.js";
+import { dismiss, fail } from "./tasks.js";
+import { counted, number } from "./words.js";
 
-let openName = null;
-let revisions = new Map();
+/** Between two looks at the store, which a terminal or a colleague may change at any time. */
+const POLL_MILLISECONDS = 2000;
+const UNAUTHORISED = 401;
+let drawn;
+let lastFailure;
 
-async function list(signal) {
-  const listing = await call("lattices", {}, null, signal);
-  const focused = byId("lattices").querySelector(":focus")?.hash;
-  const links = listing.lattices.map(entry);
-  fill(
-    byId("lattices"),
-    links.map((link) => html("li", {}, link)),
-  );
-  links.find(({ hash }) => hash === focused)?.focus();
-  byId("store").textContent = listing.store.split(/[/\\]/).at(-1);
-  byId("store").title = listing.store;
-  byId("no-lattices").hidden = links.length > 0;
-  revisions = new Map(listing.lattices.map(({ name, revision }) => [name, revision]));
-  markOpen();
-  return listing;
-}
-
-function entry({ name, method, objects, attributes, concepts, edges, complete }) {
+function entry({ name, method, objects, attributes, concepts, edges, complete, min_support }) {
   const detail = (...text) => html("small", {}, text.join(" · "));
+  const states = [
+    min_support > 0 && `iceberg of support ${number(min_support)}`,
+    !complete && "grows on demand",
+  ].filter(Boolean);
   return html(
     "a",
-    { href: `#${new URLSearchParams({ lattice: name })}`, "data-name": name },
+    { href: link({ lattice: name }, new URLSearchParams()), "data-name": name },
     html("b", {}, name),
     detail(counted(objects, method ? "example" : "object"), counted(attributes, "attribute")),
     detail(counted(concepts, "concept"), counted(edges, "edge")),
-    !complete && html("small", { class: "growing" }, "grows on demand"),
+    states.length > 0 && html("small", { class: "growing" }, states.join(" · ")),
   );
 }
 
-function markOpen() {
-  for (const link of byId("lattices").querySelectorAll("a")) {
-    link.ariaCurrent = link.dataset.name === openName ? "page" : null;
+on("look address", () => {
+  if (drawn !== JSON.stringify(listing)) {
+    drawn = JSON.stringify(listing);
+    const focused = byId("lattices").querySelector(":focus")?.hash;
+    const links = listing.lattices.map(entry);
+    fill(
+      byId("lattices"),
+      links.map((one) => html("li", {}, one)),
+    );
+    links.find(({ hash }) => hash === focused)?.focus();
+    byId("store").textContent = listing.store.split(/[/\\]/).at(-1);
+    byId("store").title = listing.store;
+  }
+  for (const one of byId("lattices").querySelectorAll("a")) {
+    one.ariaCurrent = one.dataset.name === address().get("lattice") ? "page" : null;
+  }
+});
+
+/** A failure is told once, however long it lasts, and taken back when it is over. */
+async function keepUp(step) {
+  try {
+    await step();
+    if (lastFailure) dismiss();
+    lastFailure = null;
+  } catch (error) {
+    if (error.status === UNAUTHORISED) byId("login").open || byId("login").showModal();
+    else if (error.message !== lastFailure) fail(error.message);
+    lastFailure = error.message;
   }
 }
 
-const refresh = () => task("list", null, list);
-
-function open() {
-  cancelTasks();
-  showTab(null);
-  openDrops(null);
-  return task("open", "Opening…", async (signal) => {
-    const { lattices, maxUpload } = await list(signal);
-    openName = new URLSearchParams(location.hash.slice(1)).get("lattice") ?? lattices[0]?.name;
-    markOpen();
-    if (!openName) return;
-    const lattice = await new Lattice(openName, maxUpload, refresh).load(signal);
-    document.title = `${openName} · LatticeDB`;
-    byId("title").textContent = openName;
-    for (const tool of [openSearch, openClassifier, openSpotter, openDrops]) tool(lattice);
-    await openCypher(lattice, signal);
-    const idle = { classify: !lattice.kind, spot: lattice.kind !== "symbols" }[currentTab];
-    showTab(idle ? "explore" : currentTab);
-    await openDiagram(lattice);
-  });
+async function poll() {
+  if (!document.hidden && !byId("login").open) await keepUp(sync);
+  setTimeout(poll, POLL_MILLISECONDS);
 }
 
-addEventListener("hashchange", open);
-// The user may have changed the store from a terminal in the meantime.
-addEventListener("focus", async () => {
-  const seen = revisions.get(openName);
-  await refresh();
-  if (!openName || revisions.get(openName) !== seen) open();
+byId("login").addEventListener("submit", () => {
+  // The whole address that `serve` printed will do too.
+  const token = byId("token")
+    .value.trim()
+    .replace(/.*\?token=/, "");
+  keepToken(token);
+  location.reload();
 });
-addEventListener("keydown", ({ key }) => key === "Escape" && dismiss());
-open();
+addEventListener("hashchange", () => keepUp(follow));
+addEventListener("focus", () => keepUp(sync));
+keepUp(follow).then(poll);

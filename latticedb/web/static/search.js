@@ -2,40 +2,50 @@
 
 import { byId, fill, html } from "./dom.js";
 import { jumpTo } from "./explore.js";
+import { lattice, on } from "./store.js";
 import { task } from "./tasks.js";
+import { number } from "./words.js";
 
+/** Matches of each kind at first, and how many times as many after asking for more. */
+const [FIRST, GROWTH] = [6, 10];
 const box = byId("search");
 const list = byId("matches");
-let lattice;
+/** The last may stand for those that are not shown. */
 let matches = [];
 let active = 0;
 let searching;
 
-export function openSearch(opened) {
-  lattice = opened;
+on("open", () => {
+  box.parentElement.hidden = !lattice;
   box.value = "";
   expand(false);
-}
+});
 
-function search() {
+function search(most = FIRST) {
   const text = box.value.trim();
-  searching = task("search", null, async (signal) => {
-    matches = text ? await lattice.call("search", { text }, null, signal) : [];
+  searching = task("search", null, async ({ signal }) => {
+    const found = text && (await lattice.call("search", { text, most }, null, signal));
+    matches = found?.matches ?? [];
+    const more = found?.count - matches.length;
+    if (more > 0) matches.push({ name: `Show more: ${number(more)} others`, most: GROWTH * most });
     fill(
       list,
       matches.map(option),
       !matches.length && html("li", { class: "hint" }, `Nothing is named like “${text}”.`),
     );
     expand(text !== "" && document.activeElement === box);
-    activate(0);
+    activate(most === FIRST ? 0 : active);
   });
 }
 
 function option(match, place) {
-  const onmousedown = () => choose(match); // a click would come after the box has lost the focus
+  const onmousedown = (event) => {
+    event.preventDefault(); // the box keeps the focus
+    choose(match);
+  };
   return html(
     "li",
-    { role: "option", id: `match-${place}`, onmousedown },
+    { role: "option", id: `match-${place}`, class: match.most && "more", onmousedown },
     match.kind === "class" && lattice.swatch(match.name),
     html("span", {}, match.name),
     html("small", {}, match.kind),
@@ -56,12 +66,13 @@ function activate(place) {
 }
 
 function choose(match) {
+  if (match.most) return search(match.most);
   expand(false);
   jumpTo(match.intent);
 }
 
-box.addEventListener("input", search);
-box.addEventListener("focus", search);
+box.addEventListener("input", () => search());
+box.addEventListener("focus", () => search());
 box.addEventListener("blur", () => expand(false));
 box.addEventListener("keydown", async (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

@@ -1,116 +1,142 @@
-// A sheet with its symbols boxed and counted.
+// The panel of a count: its pages, its totals, what it could teach, and its downloads.
 
-import { byId, fill, html, svg } from "./dom.js";
-import { showTab } from "./tabs.js";
+import { amend, go, leaveFor } from "./address.js";
+import { call, request } from "./api.js";
+import { count, digests, followAddress, onCount, search, searching } from "./count.js";
+import { byId, fill, html } from "./dom.js";
+import { form, onChosen, save, stem } from "./files.js";
+import { teachReview } from "./marks.js";
+import { singled, singleOut } from "./review.js";
+import { viewport } from "./sheet.js";
+import { lattice } from "./store.js";
 import { task } from "./tasks.js";
-import { Viewport } from "./viewport.js";
-import { counted, number, percent } from "./words.js";
+import { counted, number } from "./words.js";
 
-const viewport = new Viewport(byId("sheet-stage"), 2);
-let lattice;
+/** What file managers leave in a folder. */
+const LITTER = /(^|\/)(\.|Thumbs\.db$)/;
 
-export function openSpotter(opened) {
-  lattice = opened;
-  byId("no-spotter").hidden = lattice.kind === "symbols";
-  byId("sheet-drop").hidden = lattice.kind !== "symbols";
-  forget();
-}
-
-export function spotSheet(file) {
-  showTab("spot");
-  forget();
-  return task("spot", `Searching ${file.name} for symbols…`, async (signal) => {
-    const { sheets, pictures, files } = await lattice.call("spot", {}, file, signal);
-    const page = html("section", {});
-    const turnTo = (place) => showSheet(sheets[place], pictures[place], page);
-    const options = sheets.map(({ hits }, at) =>
-      html("option", {}, `Page ${at + 1}: ${counted(hits.length, "symbol")}`),
-    );
-    const pages = html(
-      "select",
-      { "aria-label": "Page", onchange: () => turnTo(pages.selectedIndex) },
-      options,
-    );
-    const stem = file.name.replace(/\.[^.]*$/, "");
-    const links = Object.entries(files).map(([name, text]) =>
-      download(name, `${stem}-${name}`, text),
-    );
-    fill(
-      byId("counts"),
-      html("section", {}, html("h2", {}, "Download"), html("p", { class: "line" }, links)),
-      sheets.length > 1 && pages,
-      page,
-    );
-    turnTo(0);
-    lattice.changed();
+/** `by` is the classifier to count with, or null to make one from a box. */
+export function openSheets(files, by = lattice) {
+  const sheets = files
+    .filter(({ path }) => !LITTER.test(path))
+    .sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true }));
+  return task("upload", "Opening the sheet…", async ({ signal }) => {
+    const sheet = await call("sheets", {}, form(sheets), signal);
+    if (by) go({ tab: "spot", sheet, page: null });
+    else leaveFor({ tab: "spot", sheet });
+    await followAddress(true);
+    viewport.canvas.focus();
   });
 }
 
-function forget() {
-  for (const link of byId("counts").querySelectorAll("a")) URL.revokeObjectURL(link.href);
-  fill(byId("counts"));
-  fill(viewport.layer);
-  byId("no-sheet").hidden = false;
+function download(kind) {
+  const name = `${stem(count.pages[0].name)}-${kind}`;
+  return task(kind, "Writing the file…", async ({ signal }) => {
+    const response = await request("download", { lattice: lattice.name, kind }, digests(), signal);
+    save(name, await response.blob());
+  });
 }
 
-const download = (title, name, text) =>
-  html(
-    "a",
-    { class: "button", download: name, href: URL.createObjectURL(new Blob([text])) },
-    title,
-  );
-
-function showSheet({ sheet, width, height, hits }, picture, page) {
-  const boxes = hits.map(box);
-  fill(
-    viewport.layer,
-    svg("image", { href: picture, width, height, preserveAspectRatio: "none" }),
-    boxes,
-  );
-  byId("no-sheet").hidden = true;
-  viewport.show({ x: 0, y: 0, width, height }, false);
-
-  let singled = null;
-  const singleOut = (label) => {
-    singled = label === singled ? null : label;
-    for (const [at, hit] of hits.entries()) {
-      boxes[at].classList.toggle("dim", singled !== null && hit.label !== singled);
-    }
-    for (const [at, row] of rows.entries()) row.ariaPressed = classes[at][0] === singled;
+function showPages() {
+  const { pages, at } = count;
+  const note = ({ state, count }, place) => {
+    if (place === searching) return "searching…";
+    return { waiting: "not searched", unreadable: state }[state] ?? number(count);
   };
-  const classes = [...Map.groupBy(hits, (hit) => hit.label)].sort(
-    ([a, these], [b, those]) => those.length - these.length || a.localeCompare(b),
+  const row = (page, place) =>
+    rowButton(
+      { "aria-pressed": String(place === at), onclick: () => amend({ page: place + 1 }) },
+      html("span", { class: page.error && "unknown" }, page.name),
+      html("small", {}, lattice && note(page, place)),
+    );
+  refill(byId("pages"), pages.map(row));
+  byId("pages").parentElement.hidden = pages.length === 1;
+  const errors = pages.filter(({ error }) => error);
+  fill(
+    byId("unreadable"),
+    errors.map(({ error }) => html("p", { class: "unknown" }, `Not counted: ${error}`)),
   );
-  const rows = classes.map(([label, own]) =>
-    html(
-      "button",
-      { "aria-pressed": "false", onclick: () => singleOut(label) },
+}
+
+const rowButton = (...parts) => html("li", {}, html("button", ...parts));
+
+/** The focus stays in its row. */
+function refill(list, rows) {
+  const place = [...list.children].findIndex((row) => row.contains(document.activeElement));
+  fill(list, rows).children[place]?.firstElementChild.focus();
+}
+
+function showCounts() {
+  const { pages, totals } = count;
+  const [own, several] = [new Map(count.counts), pages.length > 1];
+  const sum = (key) => pages.reduce((total, page) => total + page[key], 0);
+  const row = ([label, total]) => {
+    const onclick = () => {
+      singleOut(label);
+      showCounts();
+    };
+    return rowButton(
+      { "aria-pressed": String(label === singled), onclick },
       lattice.swatch(label),
       html("span", {}, label),
-      html("small", {}, number(own.length)),
-    ),
-  );
+      several && html("small", { title: "On this page" }, number(own.get(label) ?? 0)),
+      html("b", {}, number(total)),
+    );
+  };
+  const [doubtful, unchecked] = [sum("doubtful"), sum("unchecked") - sum("doubtful")];
+  const left = [
+    unchecked > 0 && `${number(unchecked)} not checked`,
+    doubtful > 0 && `${number(doubtful)} more in doubt, and not counted`,
+  ].filter(Boolean);
+  fill(byId("count-name"), several ? counted(pages.length, "page") : pages[0].name);
+  fill(byId("total"), counted(sum("count"), "symbol"));
+  fill(byId("unchecked"), left.join(" · ") || (sum("count") > 0 && "All checked."));
+  byId("count-columns").hidden = !several;
+  refill(byId("counts"), totals.toSorted(([, a], [, b]) => b - a).map(row));
+}
+
+function showState() {
+  const inState = (state) => count.pages.filter((page) => page.state === state).length;
+  const [stale, waiting] = [inState("stale"), inState("waiting")];
+  const idle = stale
+    ? "The classifier has changed since this count."
+    : `${counted(waiting, "page is", "pages are")} not searched.`;
+  byId("spot").classList.toggle("stale", stale + waiting > 0);
+  byId("count-stale").hidden = !stale && !waiting;
+  fill(byId("count-stale").firstElementChild, searching === null ? idle : "Still searching.");
+  byId("search-again").hidden = searching !== null;
+  for (const button of byId("downloads").children) button.disabled = stale + waiting > 0;
+  const { symbols, falseHits } = count.lessons;
+  const lessons = [
+    symbols > 0 && counted(symbols, "missed symbol"),
+    falseHits > 0 && counted(falseHits, "false hit"),
+  ].filter(Boolean);
+  byId("teaching").hidden = !lessons.length;
   fill(
-    page,
-    html("h2", { class: "name" }, sheet),
-    html("p", { class: "headline", role: "status" }, counted(hits.length, "symbol")),
-    !hits.length &&
-      html("p", { class: "hint" }, "Nothing on it looks like this lattice's examples."),
-    html(
-      "ul",
-      { class: "rows", "aria-label": "Counts" },
-      rows.map((row) => html("li", {}, row)),
-    ),
+    byId("lessons"),
+    `Your review corrects only this count. It could teach ${lessons.join(" and ")}.`,
   );
 }
 
-function box({ label, x0, y0, x1, y1, confidence }) {
-  const [width, height] = [x1 - x0, y1 - y0];
-  return svg(
-    "g",
-    { class: "hit", "--colour": lattice.colour(label), "--size": `${Math.max(width, height)}px` },
-    svg("title", {}, `${label}, ${percent(confidence)} confidence`),
-    svg("rect", { x: x0, y: y0, width, height }),
-    svg("text", { x: x0 + width / 2, y: y1, dy: "1.2em" }, label),
-  );
+onCount(() => {
+  const error = count?.error ?? count?.pages[count.at].error;
+  fill(byId("no-sheet"), error ?? "The sheet appears here, with a box around each symbol.");
+  byId("count").hidden = !count?.pages;
+  byId("tally").hidden = !lattice;
+  byId("no-spotter").hidden = lattice !== null;
+  if (!count?.pages) return;
+  showPages();
+  if (!lattice) return;
+  showCounts();
+  showState();
+});
+
+onChosen(byId("sheet-file"), (files) => openSheets(files));
+byId("search-again").addEventListener("click", () => search());
+byId("teach").addEventListener("click", () => {
+  byId("teaching").hidden = true;
+  teachReview();
+});
+for (const button of byId("downloads").children) {
+  button.addEventListener("click", () => download(button.textContent));
 }

@@ -1,32 +1,54 @@
-// The tools of the open lattice, one in view at a time.
+// What is in view: one tool of the open lattice, a sheet that has no classifier yet, or the start.
 
+import { address, go } from "./address.js";
 import { byId } from "./dom.js";
+import { lattice, on } from "./store.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const nameOf = (tab) => tab.getAttribute("aria-controls");
 
-export let currentTab = "explore";
-
-/** With null, no lattice is open and nothing shows. */
-export function showTab(name) {
-  currentTab = name ?? currentTab;
-  byId("bar").hidden = !name;
-  for (const tab of tabs) {
-    tab.setAttribute("aria-selected", nameOf(tab) === name);
-    tab.tabIndex = nameOf(tab) === name ? 0 : -1;
-  }
-  for (const part of document.querySelectorAll("[data-tabs]")) {
-    part.hidden = !part.dataset.tabs.split(" ").includes(name);
-  }
+function offered() {
+  if (!lattice) return address().has("sheet") && !address().has("lattice") ? ["spot"] : [];
+  return [
+    "explore",
+    lattice.classes.length > 0 && "summary",
+    lattice.kind && "classify",
+    lattice.kind === "symbols" && "spot",
+    "cypher",
+  ].filter(Boolean);
 }
 
-for (const [place, tab] of tabs.entries()) {
-  tab.addEventListener("click", () => showTab(nameOf(tab)));
+export function currentTab() {
+  const wanted = address().get("tab");
+  if (offered().includes(wanted)) return wanted;
+  return offered()[0] ?? (address().has("lattice") ? "gone" : "start");
+}
+
+on("address", () => {
+  const [names, current] = [offered(), currentTab()];
+  byId("bar").hidden = !names.length;
+  byId("title").textContent = lattice?.name ?? "New count";
+  document.title = lattice ? `${lattice.name} · LatticeDB` : "LatticeDB";
+  byId("gone-name").textContent = address().get("lattice");
+  byId("tab-summary").textContent = lattice?.kind === "symbols" ? "Key" : "Summary";
+  for (const tab of tabs) {
+    tab.hidden = !names.includes(nameOf(tab));
+    tab.setAttribute("aria-selected", nameOf(tab) === current);
+    tab.tabIndex = nameOf(tab) === current ? 0 : -1;
+  }
+  for (const part of document.querySelectorAll("[data-tabs]")) {
+    part.hidden = !part.dataset.tabs.split(" ").includes(current);
+  }
+});
+
+for (const tab of tabs) {
+  tab.addEventListener("click", () => go({ tab: nameOf(tab) }));
   tab.addEventListener("keydown", ({ key }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (!step) return;
-    const next = tabs.at((place + step) % tabs.length);
-    showTab(nameOf(next));
+    const shown = tabs.filter(({ hidden }) => !hidden);
+    const next = shown.at((shown.indexOf(tab) + step) % shown.length);
+    go({ tab: nameOf(next) });
     next.focus();
   });
 }

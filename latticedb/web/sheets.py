@@ -1,0 +1,182 @@
+"""Sheets on screen: their pictures, their search, their review and their downloads."""
+
+import threading
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+
+from latticedb.database import counting
+from latticedb.database.counting import Count, Download, HeldSheet, ReviewedSheet
+from latticedb.database.reviews import Mark, Place, Verdict, change_review, checked_mark
+from latticedb.errors import InputError, NotFoundError
+from latticedb.formats.images import png_bytes, read_region
+from latticedb.images.cleaning import reduced
+from latticedb.spotting.boxes import Box
+from latticedb.spotting.examples import NEGATIVE
+from latticedb.spotting.reports import count_hits, total_rows
+from latticedb.web.guard import MAX_UPLOAD
+from latticedb.web.jobs import one_sheet_at_a_time, streamed
+from latticedb.web.parameters import Db, Name
+from latticedb.web.uploads import Tree
+
+_HELD_BYTES = 3 * MAX_UPLOAD  # of files, so that a few counts can be open at once
+_LONGEST_SIDE = 6000  # pixels of a picture: more than any screen has
+# Averaging turns a thin line pale, so a reduced picture is darkened by this table.
+_DARKER = (255 * np.linspace(0, 1, 256) ** 2).round().astype(np.uint8)
+router = APIRouter()
+
+
+class Shelf:
+    """The files that were dropped, by digest, in memory. Those unused for longest go first."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, list[HeldSheet]] = {}
+        self._lock = threading.Lock()
+
+    def put(self, name: str, content: bytes) -> str:
+        sheets = counting.hold(name, content)
+        digest = sheets[0].digest
+        with self._lock:
+            old = self._files.pop(digest, None)
+            self._files[digest] = old if old and old[0].name == sheets[0].name else sheets
+            while sum(len(one[0].content) for one in self._files.values()) > _HELD_BYTES:
+                del self._files[next(iter(self._files))]
+        return digest
+
+    def get(self, digest: str) -> list[HeldSheet]:
+        with self._lock:
+            if digest not in self._files:
+                raise NotFoundError(
+                    "The server no longer holds this sheet. Drop it again: its review is kept."
+                )
+            self._files[digest] = sheets = self._files.pop(digest)
+        return sheets
+
+
+def _shelf(request: Request) -> Shelf:
+    shelf: Shelf = request.app.state.shelf
+    return shelf
+
+
+Held = Annotated[Shelf, Depends(_shelf)]
+
+
+def _sheet(shelf: Held, digest: str, index: int) -> HeldSheet:
+    if not 0 <= index < len(sheets := shelf.get(digest)):
+        raise NotFoundError(f"The file has no page {index + 1}.")
+    return sheets[index]
+
+
+def _sheets(shelf: Held, digests: Annotated[list[str], Body(min_length=1)]) -> list[HeldSheet]:
+    return [sheet for digest in dict.fromkeys(digests) for sheet in shelf.get(digest)]
+
+
+Sheet = Annotated[HeldSheet, Depends(_sheet)]
+Sheets = Annotated[list[HeldSheet], Depends(_sheets)]
+
+
+@router.post("/sheets")
+def upload(shelf: Held, files: Tree) -> list[str]:
+    """Their digests. A file that comes twice is counted once."""
+    return [*dict.fromkeys(shelf.put(*file) for file in files.items())]
+
+
+@router.get("/region")
+def region(sheet: Sheet, box: str, scale: Annotated[float, Query(gt=0)]) -> Response:
+    """A box of the page, with at least `scale` pixels for each of its own if it has them."""
+    pixels = sheet.open().pixels
+    x0, y0, x1, y1 = inside = Box.of(Box.of(box).within(pixels.shape))
+    side = max(x1 - x0, y1 - y0)
+    scale = min(scale, _LONGEST_SIDE / side)
+    picture = read_region(sheet.content, sheet.index, inside, scale) if scale > 1 else None
+    if picture is None:
+        picture = reduced(pixels[y0:y1, x0:x1], min(_LONGEST_SIDE, 1 + int(2 * scale * side)))
+        picture = _DARKER[picture] if max(picture.shape) < side else picture
+    return Response(png_bytes(picture), media_type="image/png")
+
+
+@router.post("/search")
+def search(db: Db, name: Name, sheet: Sheet, request: Request) -> Response:
+    def work(_: object) -> None:
+        with one_sheet_at_a_time():
+            counting.search(db, name, sheet)
+
+    return streamed(request, work)
+
+
+@router.post("/count")
+def count(db: Db, sheets: Sheets, lattice: str | None = None, at: int = 0) -> dict[str, Any]:
+    """Every page in brief, and in full the one `at` this place among them."""
+    at = min(max(at, 0), len(sheets) - 1)
+    if not sheets[at].size and not sheets[at].error:
+        with suppress(InputError):  # it then has its `error`
+            sheets[at].open()
+    whole = Count.of(db, lattice, sheets)
+    shown = whole.sheets[at]
+    lessons = Counter(label == NEGATIVE for *_, label in whole.lessons)
+    return {
+        "pages": [*map(_brief, whole.sheets)],
+        "at": at,
+        "size": shown.sheet.size,
+        "items": [_item(place) for place in shown.places],
+        "zones": [mark for mark in shown.marks if mark.verdict is Verdict.EXCLUDED],
+        "counts": [*count_hits(shown.spotted.hits).items()],
+        "totals": total_rows([one.spotted for one in whole.sheets], whole.classes),
+        "lessons": {"symbols": lessons[False], "falseHits": lessons[True]},
+    }
+
+
+@router.post("/review")
+def review(db: Db, name: Name, sheet: Sheet, add: list[Mark], remove: list[Mark]) -> list[Mark]:
+    """The marks that went."""
+    return change_review(db._client, name, sheet.key, add, remove)
+
+
+@router.post("/teach/box")
+def teach_box(
+    db: Db, name: Name, sheet: Sheet, mark: Mark, request: Request, first: bool = False
+) -> Response:
+    """The `first` box makes the classifier."""
+    mark = checked_mark(mark)
+    lesson = sheet, mark.box, mark.label
+    return streamed(request, lambda _: counting.teach(db, name, [lesson], first))
+
+
+@router.post("/teach/review")
+def teach_review(db: Db, name: Name, sheets: Sheets, request: Request) -> Response:
+    return streamed(request, lambda _: counting.teach(db, name, Count.of(db, name, sheets).lessons))
+
+
+@router.post("/download")
+def download(db: Db, name: Name, sheets: Sheets, kind: Download) -> Response:
+    return Response(Count.of(db, name, sheets).file(kind), media_type="application/octet-stream")
+
+
+def _brief(one: ReviewedSheet) -> dict[str, Any]:
+    unchecked = [place.hit for place in one.places if place.stands and not place.mark]
+    return {
+        "name": one.sheet.name,
+        "digest": one.sheet.digest,
+        "index": one.sheet.index,
+        "state": one.state,
+        "error": one.sheet.error,
+        "count": len(one.spotted.hits),
+        "unchecked": len(unchecked),
+        "doubtful": sum(not hit.counted for hit in unchecked),
+    }
+
+
+def _item(place: Place) -> dict[str, Any]:
+    hit, found = place.hit, place.found
+    return {
+        "box": hit.box,
+        "label": hit.label,
+        "text": hit.text,
+        "state": "excluded" if place.excluded else place.mark.verdict if place.mark else hit.status,
+        "mark": place.mark,
+        "found": found and found.label,
+        "confidence": found and found.confidence,
+    }

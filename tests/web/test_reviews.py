@@ -1,0 +1,101 @@
+"""Marks against hits, and marks in the store."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import latticedb
+from latticedb.database.reviews import (
+    Mark,
+    Verdict,
+    change_review,
+    digest_of,
+    page_key,
+    places_of,
+    read_reviews,
+)
+from latticedb.formats.images import png_bytes
+from latticedb.spotting.boxes import Box, Hit, HitStatus
+from latticedb.spotting.examples import NEGATIVE
+from tests.web.serving import sheet_of
+
+HERE, SHIFTED, LOOSE = Box(20, 20, 40, 40), Box(22, 21, 42, 41), Box(10, 10, 52, 50)
+BESIDE = Box(41, 20, 61, 40)
+COUNTED, REJECTED, EXCLUDED = Verdict
+
+
+def doubtful(label, box):
+    return Hit(label, *box, 0.3, HitStatus.DOUBTFUL)
+
+
+@pytest.mark.parametrize(
+    ("hits", "marks", "counted", "lessons"),
+    [
+        ([Hit("a", *SHIFTED)], [Mark(COUNTED, HERE, "a")], "a", []),
+        ([Hit("a", *HERE)], [Mark(COUNTED, HERE, "b")], "b", ["b"]),
+        ([doubtful("a", HERE)], [Mark(COUNTED, HERE, "a")], "a", ["a"]),
+        ([], [Mark(COUNTED, HERE, "a")], "a", ["a"]),
+        ([Hit("a", *HERE), Hit("a", *BESIDE)], [Mark(COUNTED, LOOSE, "a")], "aa", []),
+        ([Hit("b", *HERE)], [Mark(COUNTED, LOOSE, "a")], "ab", ["a"]),
+        ([Hit("a", *HERE), doubtful("b", (11, 10, 52, 50))], [Mark(COUNTED, LOOSE, "a")], "a", []),
+        ([Hit("a", *SHIFTED), Hit("a", *BESIDE)], [Mark(REJECTED, HERE, "a")], "a", [NEGATIVE]),
+        ([Hit("b", *HERE)], [Mark(REJECTED, HERE, "a")], "b", []),
+        ([Hit("a", *HERE)], [Mark(REJECTED, LOOSE, "a")], "a", []),
+        (
+            [Hit("a", *BESIDE)],
+            [Mark(COUNTED, HERE, "b"), Mark(EXCLUDED, Box(0, 0, 45, 45))],
+            "a",
+            [],
+        ),
+    ],
+    ids=[
+        "an accepted hit has moved",
+        "renamed",
+        "a doubtful one accepted",
+        "missed",
+        "a loose box is found later, and so is its neighbour",
+        "another class within a loose box",
+        "a doubtful hit fits better than the counted one",
+        "a rejected hit has moved",
+        "another class where one was rejected",
+        "a true hit within a rejected one",
+        "an example in the legend",
+    ],
+)
+def test_a_mark_overrules_the_hit_at_its_place_and_no_other(hits, marks, counted, lessons):
+    places = places_of(hits, marks)
+    assert sorted(one.hit.label for one in places if one.stands and one.hit.counted) == [*counted]
+    assert [one.lesson for one in places if one.lesson] == lessons
+
+
+def test_colleagues_marks_are_merged_and_a_change_is_undone(db, address, name):
+    db.copy("animals", address, new_name=name)
+    key = page_key("digest", 0)
+    marks = [Mark(COUNTED, Box(100 * n, 100, 100 * n + 9, 109), "a") for n in range(6)]
+    marks.append(Mark(COUNTED, HERE, "a"))
+
+    def review(add, remove=()):
+        with latticedb.connect(address) as own:
+            gone = change_review(own._client, name, key, add, remove)
+            return gone, {*read_reviews(own._client, name)[key]}
+
+    with ThreadPoolExecutor(3) as colleagues:
+        list(colleagues.map(review, [[mark] for mark in marks]))
+    same_symbol = Mark(COUNTED, LOOSE, "a")
+    gone, now = review([same_symbol])
+    assert now == {*marks[:-1], same_symbol}
+    assert review(gone, [same_symbol])[1] == {*marks}
+
+
+def test_a_review_goes_into_an_export_and_fits_only_its_own_sheet(db, name, tmp_path):
+    for file, labels in {"a.png": ["lamp"], "b.png": ["lamp", "pump"]}.items():
+        (tmp_path / file).write_bytes(png_bytes(sheet_of(*labels)))
+    db.copy("symbols", new_name=name)
+    key = page_key(digest_of((tmp_path / "a.png").read_bytes()), 0)
+    change_review(db._client, name, key, [Mark(COUNTED, Box(0, 0, 9, 9), "added")], [])
+    db.export(name, tmp_path / "export.json")
+    with latticedb.connect(tmp_path / "other.db") as other:
+        other.import_(name, tmp_path / "export.json")
+        sheets = other.spot(name, [tmp_path / "a.png", tmp_path / "b.png"])
+    found = [sorted(hit.label for hit in sheet.hits) for sheet in sheets]
+    assert found == [["added", "lamp"], ["lamp", "pump"]]
