@@ -5,19 +5,21 @@
 CALL {
   MATCH (o:Object {lattice: $lattice})
   OPTIONAL MATCH (o)-[:HAS]->(a)
-  RETURN o AS holder, a.name AS name, null AS own
+  RETURN 'object ' + o.name AS holder, a.name AS name, null AS concept
   UNION ALL
   MATCH (c:Concept {lattice: $lattice, expanded: true})
   WHERE COUNT { (c)-[:SUCCESSOR]->() } = 1
   MATCH (c)-[:SUCCESSOR]->(child)
   UNWIND c.intent + [null] AS name
-  RETURN c AS holder, name, c.support - child.support AS own
+  RETURN c.id AS holder, name,
+         CASE WHEN name IS NULL
+           THEN {intent: c.intent, support: c.support, below: child.support}
+         END AS concept
 }
-WITH holder, name, own
+WITH holder, name, concept
 ORDER BY name
-WITH holder, own, collect(name) AS names
-WITH names, max(holder.intent) AS intent, max(holder.support) AS support, max(own) AS own,
-     count(holder.name) AS objects
-WHERE objects = own
-RETURN intent, support, own
+WITH holder, collect(name) AS names, head(collect(concept)) AS concept
+WITH names, head(collect(concept)) AS concept, count(*) - 1 AS own
+WHERE concept.support - concept.below = own
+RETURN concept.intent AS intent, concept.support AS support, own
 ORDER BY support DESC, intent

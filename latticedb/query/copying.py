@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
 
 import kglite
@@ -60,7 +60,11 @@ def _graph(head: Head, *tables: pd.DataFrame) -> kglite.KnowledgeGraph:
     )
     objects["synthetic"] = objects["source"].notna()
     concepts["expanded"] = concepts["seal"] != UNEXPANDED
-    concepts["intent"] = [list(compress(names, intent.tolist())) for intent in intents]
+    # As lists, intents would take most of the memory. Text stays in the mapped file.
+    used = set("".join(names))
+    separator = next(one for one in map(chr, count(1)) if one not in used)
+    marked = [separator + name for name in names]
+    concepts["intent"] = ["".join(compress(marked, intent.tolist())) for intent in intents]
     texts = [head.name, names, *(objects[column].tolist() for column in ("name", "class"))]
     lattice = pd.DataFrame([asdict(head) | {"complete": head.complete}])
 

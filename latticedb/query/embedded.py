@@ -25,7 +25,7 @@ from latticedb.store.protocol import Head, Transaction
 from latticedb.store.rows import stored_checksum
 from latticedb.store.sqlite import SqliteStore, SqliteTransaction
 
-_LAYOUT = 1  # raise it when `copying` or a new kglite writes another graph
+_LAYOUT = 2  # raise it when `copying` or a new kglite writes another graph
 _MEMORY_SHARE = 0.5
 _TURN = threading.Lock()
 

@@ -145,6 +145,9 @@ class Scope:
         found = dict(holder.type.fields).get(key, NULL)
         if holder.type.kind == "node":
             found = types.property_type(holder.type, key)
+            if found.item:  # stored as text, with a separator before each item
+                stored = Value(f"{holder.text}.{key_text(key)}", TEXT)
+                return Value(self.statement.filled("tail(split({0}, left({0}, 1)))", stored), found)
         return Value("null" if found == NULL else f"{holder.text}.{key_text(key)}", found)
 
     def _index(self, _: None, base: Tree, index: Tree) -> Value:
@@ -156,12 +159,13 @@ class Scope:
             return Value(f"({holder.text}['{KEY_PREFIX}' + {key.text}])", held)
         if not fits(holder.type, "list") or not fits(key.type, "integer"):
             raise refused(f"[ ] on {described(holder, key)}", "write list[integer] or node.name")
-        return Value(f"({holder.text}[{key.text}])", holder.type.item or NULL)
+        held = dict(holder.type.fields).get(str(key.constant), holder.type.item or NULL)
+        return Value(f"({holder.text}[{key.text}])", held)
 
     def _slice(self, _: None, base: Tree, *bounds: Tree) -> Value:
         items = self.typed(base, "list")
         first, *last = (self.typed(bound, "integer").text for bound in bounds)
-        return Value(f"({items.text}[{first}..{''.join(last)}])", items.type)
+        return Value(f"({items.text}[{first}..{''.join(last)}])", replace(items.type, fields=()))
 
     def _labels(self, groups: tuple[tuple[str, ...], ...], base: Tree) -> Value:
         subject = self.value(base)
@@ -248,7 +252,8 @@ class Scope:
     def _list(self, _: None, *parts: Tree) -> Value:
         items = [self.value(part) for part in parts]
         text = f"[{', '.join(one.text for one in items)}]"
-        return Value(text, list_of(types.union(one.type for one in items)))
+        places = tuple((str(at), one.type) for at, one in enumerate(items))
+        return Value(text, Type("list", types.union(one.type for one in items), places))
 
     def _map(self, keys: tuple[str, ...], *parts: Tree) -> Value:
         entries = dict(zip(keys, map(self.value, parts), strict=True))
@@ -294,8 +299,8 @@ class Scope:
         form, match = value
         if form == "pattern":
             raise refused("a pattern as a value", "write EXISTS { } or COUNT { }")
-        if any(path.shortest for path in match.paths):
-            raise refused("a shortest path in an expression", "find it with MATCH")
+        if any(path.shortest or (_is_named(path) and not result) for path in match.paths):
+            raise refused("such a path in an expression", "find it with MATCH")
         inner, pattern = replace(self, aggregate=None).matching(match)
         if result:
             item = inner.value(result)
@@ -344,7 +349,7 @@ class Scope:
             nodes.append((node._replace(labels=node.labels[bool(label) :], properties=left), value))
         if path.shortest:
             text = f"{path.shortest}({text})"
-        if path.name:
+        if _is_named(path):
             scope.require_new(path.name)
             scope, name = scope.declaring(path.name, types.PATH)
             text = f"{name} = {text}"
@@ -388,6 +393,11 @@ class Scope:
             least, most = step.hops
             text += f"*{least}..{_MAX_HOPS if most is None else most}"
         return scope, f"{step.arrow[0]}[{text}]{step.arrow[1]}"
+
+
+def _is_named(path: Path) -> bool:
+    """kglite may walk an unnamed path from its end, and then lists its relationships backwards."""
+    return bool(path.name) or any(one.name and one.hops for one in path.relationships)
 
 
 def _label(name: str) -> str:

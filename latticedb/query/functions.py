@@ -6,6 +6,7 @@ the query when it meets one.
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from latticedb.query.types import (
     BOOLEAN,
@@ -85,7 +86,7 @@ def _rounding(places: int) -> str:
 
 
 def _same(types: Sequence[Type]) -> Type:
-    return types[0]
+    return replace(types[0], fields=())
 
 
 def _item(types: Sequence[Type]) -> Type:
@@ -237,7 +238,7 @@ def signature(name: str, arguments: Sequence[Value]) -> tuple[str, Type]:
             template = template or _call(spelling, len(types))
             return template, result if isinstance(result, Type) else result(types)
     if not rows:
-        raise refused(f"the function {name}", _INSTEAD.get(name, "return what it would be given"))
+        raise refused(f"the function {name}", _INSTEAD.get(name, "work it out afterwards"))
     takes = ", or ".join(" and ".join(row[0].split()) or "nothing" for row in rows)
     raise refused(f"{spelling} of {described(*arguments)}", _INSTEAD.get(name, f"give it {takes}"))
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import kglite
@@ -37,7 +38,11 @@ class Snapshot:
         """None if the folder has no sound one."""
         try:
             os.utime(folder)  # the cache keeps those that were used last
-            return cls(kglite.load(str(folder / FILE), storage="mapped", verify="eager"))
+            # kglite unpacks some columns into temporary files, which a kill would leave behind.
+            # They stay mapped when their folder has gone.
+            with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as unpacked:
+                os.environ.update(TMPDIR=unpacked, TMP=unpacked)  # only the worker loads one
+                return cls(kglite.load(str(folder / FILE), storage="mapped", verify="eager"))
         except (OSError, kglite.KgError):
             return None
 
@@ -77,7 +82,10 @@ def _plain(value: Any) -> Any:
         return values.scalar_value(value)
     match value:  # keys without the prefix are kglite's own
         case {"labels": labels, "properties": properties}:
-            return values.node_value(labels, _plain(properties))
+            node = _plain(properties)
+            if (intent := node.get("intent")) is not None:
+                node["intent"] = intent.split(intent[0])[1:] if intent else []
+            return values.node_value(labels, node)
         case {"start": _, "end": _, "type": kind}:
             return {"type": kind}
         case {"nodes": nodes, "relationships": steps}:

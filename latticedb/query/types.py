@@ -22,7 +22,7 @@ class Type:
 
     Attributes:
         item: What a list holds.
-        fields: What a map holds, by key.
+        fields: What a map holds, by key; or a list that is written out, by place.
         computed: A float that may be -0.0, which only Neo4j puts below 0.0.
         labels: Those that a node may have.
     """
@@ -36,7 +36,7 @@ class Type:
     def walk(self) -> Iterator["Type"]:
         """Itself, and all that it holds."""
         yield self
-        for inner in [one for _, one in self.fields] + ([self.item] if self.item else []):
+        for inner in [one for _, one in self.fields] or filter(None, [self.item]):
             yield from inner.walk()
 
     def kinds(self) -> set[str]:
@@ -81,6 +81,8 @@ def _either(a: Type, b: Type) -> Type:
     if a.kind != b.kind:
         return NUMBER if {a.kind, b.kind} <= NUMBERS else MIXED
     ours, theirs = dict(a.fields), dict(b.fields)
+    if a.item and ours.keys() != theirs.keys():
+        ours = theirs = {}
     return replace(
         a,
         item=a.item and b.item and _either(a.item, b.item),

@@ -22,6 +22,7 @@ MATCH (c:Concept @) RETURN c.purity, count(*), count(*) AS again, c.purity AS tw
 MATCH (c:Concept @) WHERE c.support > 0 RETURN sum(-c.purity * log(c.purity)), count(log(1 - c.purity)), max(1 / (1 - c.purity)) > 1e300
 MATCH (o:Object @)-[r]->(a) RETURN count(DISTINCT r), count(DISTINCT [o.class, a.name]), count(DISTINCT {k: o.class})
 MATCH (o:Object @)-[r]->(a) WITH DISTINCT type(r) AS t, a RETURN t, count(*)
+MATCH (c:Concept @) WITH collect(DISTINCT [c.majority, c.support]) AS ps UNWIND ps AS p WITH p WHERE p[1] > 2 RETURN p[0] + p[1], reverse(p)[0] ORDER BY p
 // Names and keys
 WITH {label: 'l', id: 1, `a b`: 2, type: {start: 3}} AS m, 'label' AS k RETURN m[k], m['id'], m.`a b`, m.type.start, m.end, m
 RETURN {labels: ['a'], properties: {}, nodes: [], relationships: [], start: 1, end: 2, type: 3} AS m
@@ -66,6 +67,7 @@ MATCH (a:Concept @)-->(b) WITH collect(b) AS bs MATCH (c:Concept @) WHERE NOT c 
 MATCH (o:Object @) WHERE NOT EXISTS { MATCH (o)-->(a) WHERE NOT (a)<--({name: 'o4'}) } RETURN o.name
 MATCH (o:Object @) MATCH (a:Attribute @) WHERE NOT (o)--(a) WITH o, a LIMIT 1000 RETURN count(*)
 MATCH (o:Object @)-->(a) WHERE a.name = 'legs' RETURN 1 LIMIT 3
+MATCH (d:Concept {lattice: $lattice, support: 1}) MATCH (c)-[r*2]->(d) RETURN startNode(r[0]) = c, size([(e)-[s*2]->(d) WHERE startNode(s[0]) = e | 1]), count(*)
 // Shortest paths
 MATCH (a:Object @), (b:Object @), p = shortestPath((a)-[*]-(b)) WHERE a.name < b.name RETURN a.name, b.name, length(p)
 MATCH (a:Concept @), (b:Concept @) WHERE a <> b MATCH p = allShortestPaths((a)-[:SUCCESSOR*]->(b)) RETURN a.id, b.id, count(p), max(length(p))

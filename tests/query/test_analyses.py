@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations, compress
+from pathlib import Path
 
 import numpy as np
 import py2neo
 import pytest
 
+from latticedb import connect
 from latticedb.fca.bitsets import pack, to_bytes
 from latticedb.fca.concept import concept_id
 from latticedb.fca.diagram import build_diagram
@@ -209,3 +211,21 @@ def test_an_analysis_may_miss_rows_of_a_partial_lattice_but_gives_no_false_one(
     check()
     store_diagram(store, store.head(name), content, build_diagram(content.context, min_support))
     check()
+
+
+def test_the_manuals_recipe_joins_concepts_back_to_a_users_nodes(neo4j_address, name):
+    page = (Path(__file__).parents[2] / "docs" / "cypher.md").read_text("utf-8")
+    cook = f"Cook{name[5:]}"  # other tests share the server
+    source, join = (q.replace("Cook", cook) for q in re.findall(r"kitchen .*?'([^']+)'", page))
+    graph = py2neo.Graph(neo4j_address, auth=("neo4j", os.environ["NEO4J_PASSWORD"]))
+    graph.run(
+        f"""CREATE (:{cook} {{name: 'Ann'}})-[:USES]->(salt {{name: 'salt'}}),
+        (salt)<-[:USES]-(:{cook} {{name: 'Bo'}})-[:USES]->({{name: 'mace'}})"""
+    )
+    try:
+        with connect(neo4j_address) as db:
+            db.build(name, cypher=source)
+            rows = [tuple(map(sorted, row.values())) for row in db.query(name, join).rows]
+    finally:
+        graph.run(f"MATCH (c:{cook})-->(s) DETACH DELETE c, s")
+    assert sorted(rows) == [(["mace", "salt"], ["Bo"]), (["salt"], ["Ann", "Bo"])]

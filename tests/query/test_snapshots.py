@@ -22,6 +22,7 @@ from tests.query.lattices import CONTENT
 
 PETS = pd.DataFrame(np.tri(3, dtype=bool), ["cat", "dog", "secret"], ["a", "b", "c"])
 NAMES = "MATCH (o:Object) RETURN o.name AS name ORDER BY name"
+EXPANDED = "MATCH (c:Concept {expanded: true}) RETURN c.id ORDER BY c.id"
 
 
 @pytest.fixture(autouse=True)
@@ -100,9 +101,7 @@ def test_a_restored_backup_that_grew_another_way_is_not_mistaken(tmp_path):
         lattice = StoredLattice(store, head, CONTENT)
         lattice.successors(lattice.successors(lattice.top)[at])
     for store in stores:  # with no write between them, that would erase the snapshot
-        rows = run_query(
-            store, "one", "MATCH (c:Concept {expanded: true}) RETURN c.id ORDER BY c.id"
-        ).rows
+        rows = run_query(store, "one", EXPANDED).rows
         assert rows not in seen.setdefault(store.head("one"), [])
         seen[store.head("one")].append(rows)
     assert max(map(len, seen.values())) > 1
