@@ -429,7 +429,8 @@ class _Parser:
 
     def case(self) -> Tree:
         """Its parts are conditions and results in turn, and then the result of ELSE."""
-        subject, parts = None if self.key() == "WHEN" else self.expression(), []
+        subject = None if self.key() == "WHEN" else self.expression()
+        parts: list[Tree] = []
         while not parts or self.key() == "WHEN":
             self.expect("WHEN")
             test = self.expression()

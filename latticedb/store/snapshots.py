@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 
 MAX_BYTES = 2**30  # a few lattices of a million edges
 MAX_SNAPSHOTS = 50  # few enough to look through at each save
+_OURS = "[0-9a-f]" * 32 + "-*"  # LATTICEDB_CACHE may name a folder that holds other things
 _STORE = "store"  # a file that holds the store's path
 
 
@@ -41,7 +42,7 @@ def prepare(folder: Path, store: Path) -> None:
 def trim(root: Path) -> None:
     """Keep the snapshots that were used last, within the limits, and none whose store is gone."""
     kept: list[int] = []
-    for folder in sorted(root.iterdir(), key=lambda folder: -folder.stat().st_mtime_ns):
+    for folder in sorted(root.glob(_OURS), key=lambda folder: -folder.stat().st_mtime_ns):
         size = sum(file.stat().st_size for file in folder.iterdir())
         if _has_store(folder) and len(kept) < MAX_SNAPSHOTS and sum(kept) + size <= MAX_BYTES:
             kept.append(size)

@@ -127,8 +127,9 @@ def test_the_cache_keeps_the_last_used_within_its_size(pets, cache, tmp_path, mo
     snapshots.trim(cache)
     assert graphs(cache) == [first]
     (tmp_path / "store.db").unlink()
+    (cache / "holiday").mkdir()
     snapshots.trim(cache)
-    assert not graphs(cache)
+    assert list(cache.iterdir()) == [cache / "holiday"]
 
 
 def test_everything_runs_with_no_writable_cache_folder(tmp_path):
