@@ -1,7 +1,10 @@
 # A Neo4j server for LatticeDB, and the command line beside it. From the project's root:
 #   export NEO4J_PASSWORD=...    (8 characters or more, without a slash)
 #   docker compose -f docker/compose.yaml up --wait
-#   docker compose -f docker/compose.yaml run --rm latticedb list
+#   docker compose -f docker/compose.yaml run --rm latticedb build plants plants.csv
+#   docker compose -f docker/compose.yaml run --rm --service-ports latticedb serve --host 0.0.0.0
+# The command line sees the current folder, or LATTICEDB_FILES. To write there on Linux, unless
+# your user id is 1000: export LATTICEDB_USER=$(id -u):$(id -g)
 name: latticedb
 
 services:
@@ -47,6 +50,14 @@ services:
     environment:
       LATTICEDB_STORE: bolt://neo4j:7687
       NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set it to 8 characters or more, without a slash}
+      LATTICEDB_TOKEN: ${LATTICEDB_TOKEN:-}
+    user: ${LATTICEDB_USER:-latticedb}
+    ports:
+      - 127.0.0.1:8765:8765 # the explorer
+    volumes:
+      - ${LATTICEDB_FILES:-${PWD:?set LATTICEDB_FILES to the folder of your files}}:/files
+      - home:/home/latticedb # the compiled kernels
 
 volumes:
   data:
+  home:

@@ -10,12 +10,13 @@ from tests.servers import IMAGE
 ROOT = Path(__file__).parents[1]
 COMPOSE = yaml.safe_load((ROOT / "docker" / "compose.yaml").read_text())
 NEO4J = COMPOSE["services"]["neo4j"]
+CLI = COMPOSE["services"]["latticedb"]
 DOCKERFILE = (ROOT / "docker" / "Dockerfile").read_text()
 
 
 def test_the_server_is_the_tested_one_and_keeps_its_data():
     assert NEO4J["image"] == IMAGE
-    assert NEO4J["volumes"] == [f"{volume}:/data" for volume in COMPOSE["volumes"]]
+    assert NEO4J["volumes"] == ["data:/data"] and "data" in COMPOSE["volumes"]
     assert "cypher-shell" in NEO4J["healthcheck"]["test"][1]
 
 
@@ -31,6 +32,22 @@ def test_the_server_is_closed_by_default():
     assert settings["dbms.security.allow_csv_import_from_file_urls"] == "false"
     assert settings["internal.dbms.cypher_ip_blocklist"] == "0.0.0.0/0,::/0"
     assert settings["dbms.usage_report.enabled"] == settings["client.allow_telemetry"] == "false"
+
+
+def test_the_command_line_sees_files_and_keeps_its_cache():
+    mounts = dict(volume.rsplit(":", 1)[::-1] for volume in CLI["volumes"])
+    [folder] = re.findall(r"(?m)^WORKDIR (.*)", DOCKERFILE)
+    [home] = re.findall(r"(?m)^ENV HOME=(.*)", DOCKERFILE)
+    assert "PWD" in mounts[folder]
+    assert mounts[home] in COMPOSE["volumes"]
+
+
+def test_the_explorer_is_reached_from_this_machine_alone(cli):
+    [published] = CLI["ports"]
+    host, outer, inner = published.split(":")
+    assert (host, outer) == ("127.0.0.1", inner)  # so the address that it prints holds outside
+    usage = cli("serve", "--help").out
+    assert "--host" in usage and inner in usage
 
 
 def test_the_image_copies_what_is_there_and_leaves_root():
