@@ -198,6 +198,13 @@ def test_an_empty_context_can_be_queried(store, name, shape):
     assert len(run_query(store, name, "attribute-supports").rows) == shape[1]
 
 
+def test_stored_text_that_looks_like_a_list_stays_text(store, name):
+    names = ["a", '["a"]', "\x01"]
+    create(store, name, Content.of(Context(np.ones((3, 3)), names, names)), 1, replace=False)
+    query = f"{CONCEPTS}, (o:Object {{lattice: $lattice, name: 'a'}}) RETURN o.name, c.intent"
+    assert run_query(store, name, query).rows == [{"o.name": "a", "c.intent": names}]
+
+
 def test_results_are_whole_or_refused(store, name, ask, monkeypatch):
     assert len(ask("UNWIND range(1, 25000) AS n RETURN n")) == 25_000
     assert "first 2 rows" in run_query(store, name, "largest-concepts", {"limit": 2}).notes[0]
