@@ -1,7 +1,7 @@
 """All that is particular to images: pictures of symbols as examples and as queries."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Self, get_type_hints
 
@@ -20,6 +20,7 @@ from latticedb.content import Content, Example
 from latticedb.errors import InputError
 from latticedb.formats.images import png_bytes, png_notes, read_image
 from latticedb.formats.samples import ImageSource, Pictures, Samples
+from latticedb.images.appearance import SIZE, AppearanceDescriber
 from latticedb.images.bags import BagDescriber
 from latticedb.images.cleaning import bounded, cropped
 from latticedb.images.examples import check_copies
@@ -40,7 +41,7 @@ class ImageReader:
     Each subclass narrows `describer` to one type, which is the one that is fitted and loaded.
     """
 
-    describer: SignatureDescriber | StagedDescriber | BagDescriber
+    describer: AppearanceDescriber | SignatureDescriber | StagedDescriber | BagDescriber
 
     @classmethod
     def fit(
@@ -83,13 +84,6 @@ class ImageReader:
         features, unfamiliarity = self.describer.describe(images())
         return EncodedQueries(features, faults, unfamiliarity, prints)
 
-    def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
-        # A borrowed describer knows other classes than these, so its own measure will not do.
-        return distance_test(training) if borrowed else _describers_own
-
-    def why_unknown(self, training: TrainingSet, query: Floats) -> str:
-        return UNLIKE_EVERY_EXAMPLE
-
     def rule(
         self,
         training: TrainingSet,
@@ -100,6 +94,57 @@ class ImageReader:
         class_number: int,
     ) -> None:
         """Conditions on signatures would tell a user nothing."""
+
+    def restore(self, examples: Sequence[Example]) -> Pictures:
+        names, labels = tuple(e.name for e in examples), tuple(e.label for e in examples)
+        return Pictures(names, labels, tuple(example.raw for example in examples))
+
+    def fingerprints(self, examples: Sequence[Example]) -> list[bytes]:
+        return [fingerprint(read_image(example.raw)) for example in examples]
+
+
+@dataclass(frozen=True, eq=False)
+class AppearanceReader(ImageReader):
+    """Each image's features are its own, so examples come and go without a refit."""
+
+    describer: AppearanceDescriber
+
+    def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
+        return _describers_own
+
+    def why_unknown(self, training: TrainingSet, query: Floats) -> str:
+        return "Unknown: the image is blank." if np.isnan(query[SIZE]) else UNLIKE_EVERY_EXAMPLE
+
+    def learn(self, samples: Samples) -> tuple[Self, EncodedExamples]:
+        images = _examples(_pictures(samples), silent)
+        describer, described = self.describer.extended(images, list(map(str, samples.labels)))
+        return type(self)(describer), _encoded(samples, images, described)
+
+    def admits(self, examples: Sequence[Example]) -> bool:
+        return True
+
+    def remembers(self, old: Content, new: Content) -> bool:
+        """Whether the examples now choose another symmetry, under which their copies differ."""
+        chosen = self.describer.symmetry_of(new.features[new.real], new.codes[new.real])
+        return chosen != self.describer.symmetry
+
+    def forget(self, scale: Scale, old: Content, new: Content) -> tuple[Self, EncodedExamples]:
+        describer = replace(self.describer, classes=tuple(new.classes))
+        return type(self)(describer), EncodedExamples(new.examples, new.features)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedReader(ImageReader):
+    """Its describer was fitted to all the examples together."""
+
+    describer: SignatureDescriber | StagedDescriber | BagDescriber
+
+    def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
+        # A borrowed describer knows other classes than these, so its own measure will not do.
+        return distance_test(training) if borrowed else _describers_own
+
+    def why_unknown(self, training: TrainingSet, query: Floats) -> str:
+        return UNLIKE_EVERY_EXAMPLE
 
     def learn(self, samples: Samples) -> tuple[Self, EncodedExamples]:
         images = _examples(_pictures(samples), silent)
@@ -116,26 +161,19 @@ class ImageReader:
     def forget(self, scale: Scale, old: Content, new: Content) -> None:
         """A borrowed describer takes nothing from a gallery's images."""
 
-    def restore(self, examples: Sequence[Example]) -> Pictures:
-        names, labels = tuple(e.name for e in examples), tuple(e.label for e in examples)
-        return Pictures(names, labels, tuple(example.raw for example in examples))
-
-    def fingerprints(self, examples: Sequence[Example]) -> list[bytes]:
-        return [fingerprint(read_image(example.raw)) for example in examples]
-
 
 @dataclass(frozen=True, eq=False)
-class SignatureReader(ImageReader):
+class SignatureReader(FittedReader):
     describer: SignatureDescriber
 
 
 @dataclass(frozen=True, eq=False)
-class StagedReader(ImageReader):
+class StagedReader(FittedReader):
     describer: StagedDescriber
 
 
 @dataclass(frozen=True, eq=False)
-class BagReader(ImageReader):
+class BagReader(FittedReader):
     describer: BagDescriber
 
 

@@ -151,7 +151,7 @@ class BagDescriber:
 
     def describe_examples(self, images: Sequence[Grey]) -> ExampleFeatures:
         """The bags of examples added after fitting, and of their copies."""
-        copies = added_copy_counts(len(images), self.copies)
+        copies = added_copy_counts(np.full(len(images), self.copies))
         bags, _ = _bags(self.descriptor, self.vocabulary, images, copies, silent)
         return ExampleFeatures(bags, sources_of(copies))
 

@@ -52,7 +52,11 @@ CROP_SIDE = 160
 
 def cropped(image: Grey) -> Ink | None:
     """The cleaned ink of an image, cut to its bounds and a thin margin. None if it is blank."""
-    covered = trimmed(coverage(bounded(image)))
+    return as_ink(trimmed(coverage(bounded(image))))
+
+
+def as_ink(covered: Grey) -> Ink | None:
+    """Trimmed coverage, reduced to at most `CROP_SIDE` and given its margin."""
     if not covered.size:
         return None
     if max(covered.shape) > CROP_SIDE:

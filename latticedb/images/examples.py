@@ -55,18 +55,21 @@ def check_copies(per_class: int | None, classes: int) -> None:
         )
 
 
-def copy_counts(classes: Ints, per_class: int | None) -> Ints:
-    """How many copies each example gets. By default, small classes are topped up."""
+def copy_counts(classes: Ints, per_class: int | None, class_count: int = 0) -> Ints:
+    """How many copies each example gets. By default, small classes are topped up.
+
+    `class_count` is that of the whole classifier, if these examples are only some of it.
+    """
     sizes = np.bincount(classes)
-    full = np.clip(MOST_ROWS // len(sizes), _LEAST_CLASS, _FULL_CLASS)
+    full = np.clip(MOST_ROWS // max(len(sizes), class_count), _LEAST_CLASS, _FULL_CLASS)
     wanted = np.maximum(full - sizes, 0) if per_class is None else np.full_like(sizes, per_class)
     each, rest = np.divmod(wanted, sizes)
     return np.asarray(each[classes] + (ranks(classes) < rest[classes]), np.int64)
 
 
-def added_copy_counts(examples: int, most: int) -> Ints:
-    """For examples added after fitting. None gets more than the `most` that a fitted one got."""
-    return np.full(examples, min(most, _COPIES_OF_ADDED))
+def added_copy_counts(most: Ints) -> Ints:
+    """For examples added to a class after fitting. None gets more than its `most`."""
+    return np.minimum(most, _COPIES_OF_ADDED)
 
 
 def sources_of(counts: Ints) -> Ints:

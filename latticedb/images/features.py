@@ -77,7 +77,7 @@ class SignatureDescriber:
         progress: Progress = silent,
     ) -> tuple[Self, ExampleFeatures]:
         names, classes = np.unique(labels, return_inverse=True)
-        signatures = _signatures(options)
+        signatures = chosen_signatures(options)
         counts = copy_counts(classes, options.copies)
         shapes = example_shapes(images, signatures, progress)
         symmetry = choose_symmetry(shapes, classes, options)
@@ -110,14 +110,7 @@ class SignatureDescriber:
 
     def choices(self) -> list[str]:
         """What fitting chose, one line each."""
-        turn, mirror = self.symmetry.turn, self.symmetry.mirror
-        return [
-            f"Signatures: {', '.join(self.signatures)}.",
-            "Rotation: any. A turned symbol is the same symbol."
-            if turn
-            else "Rotation: upright. A turned symbol is another symbol.",
-            f"Mirroring: a mirrored symbol is {'the same' if mirror else 'another'} symbol.",
-        ]
+        return signature_choices(self.signatures, self.symmetry)
 
     def describe(self, images: Iterable[Grey]) -> QueryFeatures:
         """Each image is read alone, so that no digit of its features depends on its batch."""
@@ -136,7 +129,7 @@ class SignatureDescriber:
     def describe_examples(self, images: Sequence[Grey]) -> ExampleFeatures:
         """The features of examples added after fitting, and of their copies."""
         shapes = example_shapes(images, self.signatures, silent)
-        counts = added_copy_counts(len(images), self.copies)
+        counts = added_copy_counts(np.full(len(images), self.copies))
         shapes, sources = self._with_copies(shapes, images, counts, silent)
         features = [self._read(shapes[row : row + 1])[0] for row in range(len(shapes))]
         return ExampleFeatures(np.array(features), sources)
@@ -238,7 +231,17 @@ class StagedDescriber:
         return all(describer.recognises(images, labels) for describer in self.readers)
 
 
-def _signatures(options: TrainOptions) -> tuple[str, ...]:
+def signature_choices(signatures: Sequence[str], symmetry: Symmetry) -> list[str]:
+    return [
+        f"Signatures: {', '.join(signatures)}.",
+        "Rotation: any. A turned symbol is the same symbol."
+        if symmetry.turn
+        else "Rotation: upright. A turned symbol is another symbol.",
+        f"Mirroring: a mirrored symbol is {'the same' if symmetry.mirror else 'another'} symbol.",
+    ]
+
+
+def chosen_signatures(options: TrainOptions) -> tuple[str, ...]:
     """The chosen signatures, in the registry's order."""
     wanted = options.signatures
     if not wanted:

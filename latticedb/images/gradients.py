@@ -35,7 +35,7 @@ def gradient_rings(symbol: Ink) -> Floats:
     The first channels are directions, measured from each sector's own radius; the rest are
     textures. So turning the symbol rolls the last axis and changes nothing else.
     """
-    strength, angle = cv2.cartToPolar(*_gradient(_rounded(symbol)))
+    strength, angle = cv2.cartToPolar(*gradient(_rounded(symbol)))
     direction = (angle * (_FINE_DIRECTIONS / 2 / np.pi)).astype(np.intp) % _FINE_DIRECTIONS
     bins = (_cells(len(angle)) + direction).ravel()
     counts = np.bincount(bins, strength.ravel(), _SIZE**2 // 4 * _FINE_DIRECTIONS)
@@ -66,26 +66,31 @@ def _textures(fine: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(np.maximum(parts, 0), np.float32)
 
 
-def _gradient(image: Ink) -> tuple[Ink, Ink]:
+def gradient(image: Ink) -> tuple[Ink, Ink]:
     along_x = cv2.Sobel(image, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_CONSTANT)
     along_y = cv2.Sobel(image, cv2.CV_32F, 0, 1, borderType=cv2.BORDER_CONSTANT)
     return np.asarray(along_x, np.float32), np.asarray(along_y, np.float32)
 
 
-def _rounded(symbol: Ink) -> Ink:
-    """The symbol centred and scaled by its edges, and stretched half-way to being round.
+def rounding(symbol: Ink, radius: float) -> tuple[Floats, Floats]:
+    """The centre of the symbol's edges, and a linear map that makes them half-way round.
 
-    Edges, unlike ink, weigh thick and thin strokes alike. The stretch spreads a narrow symbol
-    over more sectors, and leaves enough of its proportions to tell a square from an oblong.
-    The canvas is as large as it takes to hold the whole symbol.
+    It also gives them this `radius` of gyration. Edges, unlike ink, weigh thick and thin strokes
+    alike. The stretch spreads a narrow symbol over more sectors, and leaves enough of its
+    proportions to tell a square from an oblong.
     """
-    along_x, along_y = _gradient(symbol)
+    along_x, along_y = gradient(symbol)
     # Not cv2.magnitude, whose last digit depends on where its arrays lie in memory.
     centre, spread = moments(np.sqrt(along_x**2 + along_y**2))
     variances, axes = np.linalg.eigh(spread)
     stretch = (variances + 0.02 * variances.sum()) ** -0.25
-    stretch *= _SIZE / 2 / _GYRATIONS / np.sqrt(variances @ stretch**2)
-    linear = (axes * stretch) @ axes.T
+    stretch *= radius / np.sqrt(variances @ stretch**2)
+    return centre, (axes * stretch) @ axes.T
+
+
+def _rounded(symbol: Ink) -> Ink:
+    """On a canvas as large as it takes to hold the whole symbol."""
+    centre, linear = rounding(symbol, _SIZE / 2 / _GYRATIONS)
     corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * symbol.shape[::-1] - 0.5
     side = 16 * int(np.abs((corners - centre) @ linear).max() / 8 + 1)
     return resampled(symbol, centre, linear, min(side, _WIDEST))

@@ -159,7 +159,7 @@ class Projection:
         Each shape is scored as if it had been left out. Fitted scores lie closer to the corners
         than any query's, and cuts learnt on those would fall anywhere.
         """
-        scales = _scales(shapes.invariants)
+        scales = invariant_scales(shapes.invariants)
         # In the order in which a store gives them back, since rounding depends on it.
         rings = shapes.rings.astype(np.float16, order="C")
         invariants = (shapes.invariants * scales).astype(np.float16)
@@ -184,7 +184,7 @@ class Projection:
         return Likeness(fitted, self.symmetry)
 
 
-def _scales(invariants: Floats) -> Floats:
+def invariant_scales(invariants: Floats) -> Floats:
     """Factors that even out the invariants' spreads, but only half-way: small ones are noisy."""
     spreads = np.sqrt(invariants.std(axis=0) * np.abs(invariants).mean(axis=0)) + 1e-3
     return np.asarray(0.5 / spreads / np.sqrt(max(len(spreads), 1)), float)

@@ -1,0 +1,141 @@
+"""How likely each class is for a symbol: at a first look, and at a second among a few classes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy.special import softmax
+
+from latticedb.arrays import Floats, Ints
+from latticedb.classify.model import TrainingSet
+from latticedb.classify.pictures import AppearanceReader
+from latticedb.formats.images import read_image
+from latticedb.images.appearance import SIZE
+from latticedb.images.examples import cropped_example
+from latticedb.images.overlay import Fit, Sketch, Template
+from latticedb.images.poses import Poses
+from latticedb.images.resemblance import Glance, Resemblance
+
+# Weights in log odds, from logistic regressions on examples that were left out of training.
+_BY_SCORE = 9.0  # for a unit of score, at the first look
+_BY_SCORE_BESIDE_FIT = 4.0  # the same, where the second look says much of what it says
+_BY_MISFIT = 9.0  # for a unit of the misfit's logarithm
+# From this misfit on an example does not lie on the query at all, and so says nothing.
+_NO_FIT = 1.3
+
+# A class gets a second look from this share of the best one's, or within this many times its
+# squared distance: regression can be sure of the wrong one of two near twins.
+_RIVAL_SHARE, _TWIN_DISTANCE = 0.004, 1.5
+_MOST_RIVALS = 5
+# Of each class, the nearest that are laid on the query.
+_MOST_LAID = 6
+
+# Size counts between classes that have this many examples each, or that look the same: one's
+# example lies on the other's with less than this misfit.
+_SIZED_CLASS, _SAME_SHAPE = 5, 0.15
+# In natural logarithms of sizes: the least spread of a class, and the density of sizes at
+# another scale altogether. Far from every class's size, that leaves size without a say.
+_LEAST_SPREAD, _OTHER_SCALE = 0.1, 0.15
+
+
+class SecondLook(NamedTuple):
+    """Each field has an entry for each of the classes compared, from the likeliest down."""
+
+    classes: Ints
+    shares: Floats
+    fits: Sequence[Fit]
+    misfits: Floats
+    """Those of the fits, as far as they counted."""
+    examples: Sequence[Ints]
+    """The examples that were laid on the query."""
+    by_size: Floats
+    """Log odds, all 0 where size does not count."""
+
+
+class Looks:
+    """A training set of symbols, ready for queries. Its images are opened as they are needed."""
+
+    def __init__(self, training: TrainingSet) -> None:
+        self._describer = cast(AppearanceReader, training.reader).describer
+        self._examples, self._classes = training.examples, training.classes
+        self._real = np.array([example.source is None for example in training.examples])
+        self._sizes = np.log(training.features[:, SIZE])
+        shapes, symmetry = self._describer.shapes(training.features), self._describer.symmetry
+        self._resemblance = Resemblance(shapes, self._classes, self._real, symmetry)
+        self._poses, self._templates = Poses(symmetry), dict[int, Template]()
+
+    @staticmethod
+    def of(training: TrainingSet) -> "Looks":
+        """The same one for as long as the training set lives."""
+        if training not in _PREPARED:
+            _PREPARED[training] = Looks(training)
+        return _PREPARED[training]
+
+    def distances(self, query: Floats) -> Floats:
+        if np.isnan(query[SIZE]):
+            return np.full(len(self._classes), np.sqrt(2))  # a blank shares nothing with any
+        return np.sqrt(
+            self._resemblance.distances(self._describer.shapes(query[None])), dtype=float
+        )
+
+    def first(self, query: Floats) -> tuple[Glance, Floats]:
+        """The glance, and each class's share by it."""
+        if np.isnan(query[SIZE]):
+            scores = np.full(self._classes.max() + 1, np.nan)
+            glance = Glance(scores, np.zeros(len(self._classes), np.float32), np.inf)
+        elif self._describer.options.projection:
+            glance = self._resemblance.by_regression(self._describer.shapes(query[None]))
+        else:
+            glance = self._resemblance.by_neighbours(self._describer.shapes(query[None]))
+        # However many classes are not near, together they weigh as one that scores 0.
+        far = np.isnan(glance.scores)
+        return glance, softmax(np.where(far, -np.log(far.sum() or 1), _BY_SCORE * glance.scores))
+
+    def rivals(self, glance: Glance, shares: Floats, among: Ints) -> Ints:
+        """Those of the classes that the first look leaves in the running, best first."""
+        best = among[np.argsort(-shares[among], kind="stable")[:_MOST_RIVALS]]
+        best = best[~np.isnan(glance.scores[best])]
+        nearest = np.array([glance.distances[self._classes == each].min() for each in best])
+        twins = nearest <= _TWIN_DISTANCE * nearest[0]
+        return np.asarray(best[twins | (shares[best] >= _RIVAL_SHARE * shares[best[0]])])
+
+    def second(self, query: Floats, glance: Glance, classes: Ints) -> SecondLook:
+        sketch = self._describer.sketch(query)
+        members = [np.flatnonzero(self._real & (self._classes == each)) for each in classes]
+        laid = [rows[np.argsort(glance.distances[rows])[:_MOST_LAID]] for rows in members]
+        fits = [self._fit(sketch, rows, glance.upright) for rows in laid]
+        by_size = self._by_size(np.log(query[SIZE]), members, laid)
+        misfits = np.minimum([fit.misfit for fit in fits], _NO_FIT)
+        odds = _BY_SCORE_BESIDE_FIT * glance.scores[classes] - _BY_MISFIT * np.log(misfits)
+        shares = softmax(odds + by_size)
+        order = np.argsort(-shares, kind="stable")
+        fits, laid = [fits[at] for at in order], [laid[at] for at in order]
+        return SecondLook(classes[order], shares[order], fits, misfits[order], laid, by_size[order])
+
+    def _by_size(self, size: float, members: Sequence[Ints], laid: Sequence[Ints]) -> Floats:
+        means = np.array([self._sizes[rows].mean() for rows in members])
+        spreads = np.hypot([self._sizes[rows].std() for rows in members], _LEAST_SPREAD)
+        counts = min(map(len, members)) >= _SIZED_CLASS or (
+            abs(means[0] - means[1]) > 2 * _LEAST_SPREAD
+            and self._fit(self._template(laid[0][0]).sketch, laid[1][:1]).misfit < _SAME_SHAPE
+        )
+        densities = np.exp(-(((size - means) / spreads) ** 2) / 2) / spreads
+        return np.asarray(np.log(densities + _OTHER_SCALE) * counts)
+
+    def _fit(self, sketch: Sketch, rows: Ints, upright: bool = False) -> Fit:
+        return Fit.of(sketch, [self._template(row) for row in rows], upright)
+
+    def _template(self, row: int) -> Template:
+        if row not in self._templates:
+            symbol = cropped_example(read_image(self._examples[row].raw), row + 1)
+            self._templates[row] = Template(symbol, self._poses)
+        return self._templates[row]
+
+
+_PREPARED = WeakKeyDictionary[TrainingSet, Looks]()
+
+
+def symbol_distances(training: TrainingSet, query: Floats) -> Floats:
+    """From one query to each object, in the pose that brings it nearest."""
+    return Looks.of(training).distances(query)

@@ -1,0 +1,182 @@
+"""The default method for symbols: an identification key of traits, and then a second look.
+
+A path follows the traits that are measured on the query. A broken line or a stray mark can change
+those, so it never leaves behind the classes that the query resembles as a whole.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from latticedb.arrays import Bitsets, Bools, Floats, Ints
+from latticedb.classify.looks import Looks, SecondLook
+from latticedb.classify.model import Trace, TrainingSet, Verdicts, extent_of
+from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
+from latticedb.content import Attribute
+from latticedb.fca.bitsets import pack
+from latticedb.fca.lattice import Lattice
+from latticedb.images.resemblance import Glance
+from latticedb.images.traits import TRAITS
+from latticedb.messages import counted, some
+from latticedb.options import TrainOptions
+from latticedb.scaling.columns import Column
+from latticedb.scaling.scale import Condition, Scale
+
+# The share, by the first look, of the classes that a path must keep.
+_KEPT_SHARE = 0.99
+# The least share with which a class that is left is still a candidate.
+_CANDIDATE_SHARE = 0.005
+# Log odds from which size is said to have spoken: two to one.
+_SIZE_SPEAKS = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class TraitScale(Scale):
+    """Its attributes are named as the traits are."""
+
+    def attributes(self, columns: Sequence[Column]) -> tuple[Attribute, ...]:
+        measures = [columns[feature].name for feature in self.features]
+        values = zip(measures, self.highs.astype(int), strict=True)
+        return tuple(Attribute(TRAITS[measure][value], measure) for measure, value in values)
+
+
+class _Decision(NamedTuple):
+    """`left` are the classes at the end of the path. An unknown query has none."""
+
+    shares: Floats
+    left: Ints
+    second: SecondLook | None = None
+
+    @property
+    def decided_by(self) -> str:
+        return "second look" if self.second else "path" if len(self.left) == 1 else "likeness"
+
+
+@dataclass(frozen=True, eq=False)
+class TraitKey:
+    """It keeps only which traits occur. All else is in the examples, and is read at each query."""
+
+    scale: TraitScale
+
+    @classmethod
+    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
+        """Traits stand in the order in which they first occur, so that `add` only appends."""
+        values = training.features[:, : len(TRAITS)]
+        rows, measures = np.nonzero(~np.isnan(values))
+        found = dict.fromkeys(zip(measures.tolist(), values[rows, measures].tolist(), strict=True))
+        return cls(TraitScale.of(Condition.category(*trait) for trait in found))
+
+    @property
+    def min_support(self) -> int:
+        return 0
+
+    def choices(self) -> list[str]:
+        return [f"Lattice: a key of {counted(len(self.scale), 'trait')}."]
+
+    def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+        looks = Looks.of(training)
+        glances, first_shares = zip(*map(looks.first, queries), strict=True)
+        unfamiliarity = np.array([glance.unfamiliarity for glance in glances])
+        # An unknown image is given no trait, and so stays at the top.
+        met = pack(self.scale.met(queries) & (unfamiliarity <= 1)[:, None])
+        missed = pack(self.scale.missed(queries))
+        paths = _follow(training, lattice, met, missed, np.array(first_shares))
+        left = training.counts(lattice.context, paths.ends) > 0
+        decisions = [
+            _decided(looks, *each)
+            for each in zip(queries, glances, first_shares, left, strict=True)
+        ]
+
+        def trace(query: int) -> Trace:
+            decision, path = decisions[query], paths.of(query)
+            if not len(decision.left):
+                # If every example has some trait, even the top would claim too much.
+                path, reason = path[~path.any(axis=1)], "No trait was followed."
+                return Trace(path, np.empty(0, np.int64), reason, on_path=False)
+            labels = sorted({str(example.label) for example in training.examples})
+            reason = _reason(decision, glances[query], labels)
+            if decision.second:
+                return Trace(path, decision.second.examples[0], reason, on_path=False)
+            return Trace(path, extent_of(lattice.context, path[-1]), reason, on_path=False)
+
+        return Verdicts(
+            np.array([decision.shares for decision in decisions]),
+            [decision.decided_by for decision in decisions],
+            trace,
+            candidates=np.array([_candidates(decision) for decision in decisions]),
+            unfamiliarity=unfamiliarity,
+        )
+
+
+def _follow(
+    training: TrainingSet, lattice: Lattice, met: Bitsets, missed: Bitsets, shares: Floats
+) -> Paths:
+    """At each step, of the successors that a query's traits allow, the one with fewest classes."""
+
+    def classes_in(intents: Bitsets) -> Bools:
+        return training.counts(lattice.context, intents) > 0
+
+    def choose(frontier: Frontier) -> Ints:
+        found, chosen = frontier.successors, np.full(len(frontier.walkers), STOP)
+        below = classes_in(found.intents)
+        counts = below.sum(axis=1)
+        for at, (walker, place) in enumerate(zip(frontier.walkers, frontier.places, strict=True)):
+            rows = np.arange(found.offsets[place], found.offsets[place + 1])
+            added = found.intents[rows] & ~frontier.intents[place]
+            rows = rows[(added & met[walker]).any(axis=1) & ~(added & missed[walker]).any(axis=1)]
+            rows = rows[below[rows] @ shares[walker] >= _KEPT_SHARE]
+            if len(rows):
+                chosen[at] = rows[counts[rows].argmin()]
+        return chosen
+
+    return navigate(lattice, len(met), choose, lambda intents: classes_in(intents).sum(axis=1) < 2)
+
+
+def _decided(looks: Looks, query: Floats, glance: Glance, shares: Floats, left: Bools) -> _Decision:
+    """The second look shares out anew what the first gave to the classes that it compares."""
+    classes, second = np.flatnonzero(left), None
+    if (
+        np.isfinite(glance.unfamiliarity)
+        and len(rivals := looks.rivals(glance, shares, classes)) > 1
+    ):
+        second, shares = looks.second(query, glance, rivals), shares.copy()
+        shares[second.classes] = second.shares * shares[rivals].sum()
+    return _Decision(shares, classes if glance.unfamiliarity <= 1 else classes[:0], second)
+
+
+def _candidates(decision: _Decision) -> Bools:
+    possible, shares = np.zeros(len(decision.shares), bool), decision.shares
+    possible[decision.left] = shares[decision.left] >= min(_CANDIDATE_SHARE, shares.max())
+    return possible
+
+
+def _reason(decision: _Decision, glance: Glance, labels: Sequence[str]) -> str:
+    best, *others = np.argsort(-decision.shares, kind="stable")[:2]
+    if not others:
+        return f"{labels[best]} is the only class, and it resembles that."
+    if len(decision.left) == 1:
+        found = f"Its traits leave only {labels[best]}, which it also resembles most."
+    else:
+        count = len(decision.left)
+        found = f"Its traits leave {'all ' if count == len(labels) else ''}{count:,} classes. "
+        if decision.second:
+            found += _what_was_seen(decision.second, glance, labels)
+        else:
+            found += f"Of those it resembles {labels[best]} by far the most."
+    return f"{found} Runner-up: {labels[others[0]]} ({decision.shares[others[0]]:.2f})."
+
+
+def _what_was_seen(second: SecondLook, glance: Glance, labels: Sequence[str]) -> str:
+    """Only what spoke for the best class against the next."""
+    names, (fit, rival, *_) = [labels[each] for each in second.classes], second.fits
+    signs = []
+    if second.misfits[0] < second.misfits[1]:
+        signs.append(f"fits it better than {names[1]} {fit.where_better_than(rival)}")
+    if second.by_size[0] - second.by_size[1] > (_SIZE_SPEAKS if signs else 0):
+        signs.append("is nearer its size")
+    if glance.scores[second.classes[0]] > glance.scores[second.classes[1]]:
+        signs.append("is more like it as a whole")
+    verdict = " and ".join(signs) or f"cannot be told from {names[1]}"
+    return f"A second look compared {some(names, len(names), str)}: {names[0]} {verdict}."

@@ -1,0 +1,217 @@
+"""What a person can check by eye in a symbol: its pieces, enclosed areas, shapes and symmetries.
+
+Each measure has a range in which it is sure, and gives a gap (NaN) outside it, so a trait that is
+stated is true of the image. No trait changes when the symbol is turned, mirrored or scaled.
+"""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from latticedb.arrays import Floats, Grey, Ints
+from latticedb.images.cleaning import Ink
+
+
+def _counts(thing: str, most: int) -> tuple[str, ...]:
+    several = (f"{count} {thing}s" for count in range(2, most))
+    return f"no {thing}", f"1 {thing}", *several, f"{most} or more {thing}s"
+
+
+TRAITS: dict[str, tuple[str, ...]] = {
+    "pieces": _counts("piece", 5),
+    "enclosed areas": _counts("enclosed area", 7),
+    "free ends": _counts("free end", 7),
+    "fill": ("no solid part", "has a solid part"),
+    "outline": ("round outline", "triangular outline", "rectangular outline"),
+    "circle": ("has a circle",),
+    "triangle": ("has a triangle",),
+    "rectangle": ("has a rectangle",),
+    "proportions": ("compact", "oblong"),
+    "mirror": ("not mirror-symmetric", "mirror-symmetric"),
+    "half turn": ("changed by a half turn", "same after a half turn"),
+    "third of a turn": ("same after a third of a turn",),
+    "quarter turn": ("same after a quarter turn",),
+}
+"""For each measure, the trait that each of its values 0, 1, … stands for."""
+
+# Pixels across the symbol while it is measured, in which the lengths below are given.
+_SIDE = 128
+_MARGIN = 6
+# Shares of a stroke's usual darkness from which a pixel is ink. A count must hold at all three.
+_FAINT, _USUAL, _DARK = 0.3, 0.45, 0.6
+# Pairs of limits. Under the first a thing is absent, over the second present, and between unsure.
+_PIECE_AREA = (8, 24)
+_ENCLOSED_AREA = (12, 36)
+_END_LENGTH = (3.0, 6.0)
+_END_RADII = (0.9, 2.4)  # of the ink where it joins: a sharp corner also has a spur
+_SOLID_RADII = (1.6, 2.6)  # of the usual stroke: lines that meet make the ink thicker too
+_LENGTH_TO_WIDTH = (1.5, 2.1)  # a square has 1.41, and half of one, cut corner to corner, has 2
+_ASYMMETRY = (2.1, 6.0)  # how far ink lands from ink when it is mirrored or turned
+# The radius of a disc that fits in the ink: under the first is a line, over the second a solid.
+_SOLID_RADIUS = (5.0, 16.0)
+# A smaller area has no shape to speak of.
+_SHAPELY_AREA = 70
+# A circle's radius deviates by this share, plus these pixels. An octagon's does by 0.024.
+_CIRCLE_SHARE, _CIRCLE_PIXELS = 0.01, 0.32
+# Of the least triangle or rectangle around it, the share that one fills. A quadrant fills 0.79.
+_FILLS_TRIANGLE, _FILLS_RECTANGLE = 0.89, 0.94
+# Mirror axes that are tried with a sample of the points. The best is then refined.
+_AXES, _SAMPLE = 60, 120
+
+_Outline: TypeAlias = cv2.typing.MatLike
+
+
+def measure_traits(symbol: Ink) -> Floats:
+    """A value for each of `TRAITS`, of a symbol as `cleaning.cropped` gives it."""
+    faint, inked, dark = _two_toned(symbol)
+    pieces = _agreed([_count(each, _PIECE_AREA, 8, 1) for each in (faint, inked, dark)])
+    areas = _agreed([_count(1 - each, _ENCLOSED_AREA, 4, 2) for each in (faint, inked, dark)])
+    inked = _without_specks(inked)
+    if not inked.any():
+        return np.full(len(TRAITS), np.nan)
+    depths = cv2.distanceTransform(inked, cv2.DIST_L2, 5)
+    skeleton = skeletonize(inked).view(np.uint8)
+    pen = float(np.median(depths[skeleton > 0]))
+    fill = _fill(float(depths.max()), pen)
+    # A solid's skeleton has ends that the eye does not see, and so has a line that may be broken.
+    ends = np.nan if fill == 1 or np.isnan(pieces + areas) else _free_ends(skeleton, depths)
+    outlines, _ = cv2.findContours(inked, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    points = np.concatenate(outlines)[:, 0]
+    values = [pieces, areas, ends, fill, *_shapes(inked, outlines, pen), _proportions(points)]
+    values += _symmetries(inked, points)
+    return np.asarray(np.minimum(values, [len(names) - 1 for names in TRAITS.values()]))
+
+
+def _two_toned(symbol: Ink) -> list[Grey]:
+    scale = _SIDE / (max(symbol.shape) - 3)
+    size = [max(1, round(side * scale)) for side in symbol.shape[::-1]]
+    image = cv2.resize(symbol, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    image = cv2.copyMakeBorder(image, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=(0,))
+    image = cv2.GaussianBlur(image, (0, 0), 0.8)
+    darkness = np.median(cv2.dilate(image, np.ones((5, 5), np.uint8))[image > 0.2 * image.max()])
+    return [(image > level * darkness).view(np.uint8) for level in (_FAINT, _USUAL, _DARK)]
+
+
+def _count(mask: Grey, limits: tuple[int, int], connectivity: int, first: int) -> float:
+    """The regions from number `first` on: 0 is the rest of the image, and 1 holds its corner."""
+    count, labels = cv2.connectedComponents(mask, connectivity=connectivity, ltype=cv2.CV_16U)
+    areas = cv2.calcHist([labels], [0], None, [count], [0, count]).ravel()[first:]
+    return _agreed([np.count_nonzero(areas > limit) for limit in limits])
+
+
+def _agreed(counts: Sequence[float]) -> float:
+    return float(counts[0]) if all(count == counts[0] for count in counts) else np.nan
+
+
+def _decided(value: float, limits: tuple[float, float]) -> float:
+    return 0.0 if value < limits[0] else 1.0 if value > limits[1] else np.nan
+
+
+def _without_specks(inked: Grey) -> Grey:
+    """Less specks of ink, and specks of paper within it."""
+    outlines, _ = cv2.findContours(inked, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cleaned = inked.copy()
+    for outline in outlines:
+        # An outline runs along the outermost ink, and the other way round about a hole.
+        area = cv2.contourArea(outline, oriented=True)
+        is_hole, rim = area > 0, cv2.arcLength(outline, closed=True) / 2
+        if abs(area - rim) < (_ENCLOSED_AREA if is_hole else _PIECE_AREA)[0]:
+            cv2.drawContours(cleaned, [outline], 0, (int(is_hole),), cv2.FILLED)
+    return cleaned
+
+
+def _fill(thickest: float, pen: float) -> float:
+    if thickest > _SOLID_RADIUS[1] or thickest > max(_SOLID_RADII[1] * pen, _SOLID_RADIUS[0]):
+        return 1.0
+    thin = thickest < _SOLID_RADII[0] * pen + 0.5 and pen < _SOLID_RADIUS[1] / 2
+    return 0.0 if thin else np.nan
+
+
+def _free_ends(skeleton: Grey, depths: cv2.typing.MatLike) -> float:
+    """The ends of the skeleton, once the spurs that corners and rough edges make are cut off."""
+    for _ in range(3):
+        neighbours = cv2.boxFilter(skeleton, -1, (3, 3), normalize=False) * skeleton
+        count, labels = cv2.connectedComponents(skeleton & (neighbours <= 3))
+        places, tips = np.nonzero(labels), np.nonzero(neighbours == 2)
+        radii, branches = np.zeros(count), labels[tips]
+        np.maximum.at(radii, labels[places], depths[places])
+        lengths = np.bincount(labels[places], minlength=count)[branches]
+        radii = radii[branches]
+        reaches = lengths + 1 + depths[tips] - radii
+        spurs = reaches < np.maximum(_END_LENGTH[0], _END_RADII[0] * radii)
+        if not spurs.any():
+            sure = reaches > np.maximum(_END_LENGTH[1], _END_RADII[1] * radii)
+            # A dot is a piece with no length, and whether it has ends is a matter of taste.
+            return float(len(sure)) if sure.all() and not np.any(neighbours == 1) else np.nan
+        if np.any(np.bincount(branches[spurs]) > 1):
+            return np.nan
+        skeleton = skeletonize(skeleton & ~np.isin(labels, branches[spurs])).view(np.uint8)
+    return np.nan
+
+
+def _shapes(inked: Grey, outlines: Sequence[_Outline], pen: float) -> list[float]:
+    """The shape of the whole outline; then a 0 for each shape that some part has."""
+    outer, _ = cv2.findContours(inked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    filled = cv2.drawContours(np.zeros_like(inked), outer, -1, (1,), cv2.FILLED)
+    # Opening takes the leads off a body, and leaves nothing of a mere line.
+    width = 2 * round(min(pen, _SOLID_RADIUS[1] / 2) + 1) + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+    opened = cv2.morphologyEx(filled, cv2.MORPH_OPEN, disc)
+    bodies, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    # Where lines cross, opening leaves a blob of their own width.
+    bodies = [each for each in bodies if cv2.contourArea(each) > 2 * width**2]
+    holes = [each for each in outlines if cv2.contourArea(each, oriented=True) > 0]
+    whole = _shape(outer[0]) if len(outer) == len(bodies) == 1 else np.nan
+    found = {whole, *map(_shape, bodies), *map(_shape, holes)}
+    return [whole, *(0.0 if shape in found else np.nan for shape in range(3))]
+
+
+def _shape(outline: _Outline) -> float:
+    """0 for a circle, 1 for a triangle and 2 for a rectangle."""
+    moments, hull = cv2.moments(outline), cv2.convexHull(outline)
+    area = moments["m00"]
+    if area < max(_SHAPELY_AREA, _FILLS_TRIANGLE * cv2.contourArea(hull)):
+        return np.nan
+    radii = np.hypot(*(outline[:, 0] - (moments["m10"] / area, moments["m01"] / area)).T)
+    if radii.std() < _CIRCLE_SHARE * radii.mean() + _CIRCLE_PIXELS:
+        return 0.0
+    if area > _FILLS_RECTANGLE * np.prod(cv2.minAreaRect(hull)[1]):
+        return 2.0
+    triangle, _ = cv2.minEnclosingTriangle(hull.astype(np.float32))
+    return 1.0 if area > _FILLS_TRIANGLE * triangle else np.nan
+
+
+def _proportions(points: Ints) -> float:
+    corners = cv2.convexHull(points)[:, 0] @ (1, 1j)
+    widths = np.ptp(np.outer(corners, np.exp(1j * np.linspace(0, np.pi, _AXES))).real, axis=0) + 1
+    return _decided(widths.max() / widths.min(), _LENGTH_TO_WIDTH)
+
+
+def _symmetries(inked: Grey, points: Ints) -> list[float]:
+    """Under a mirror, and under a half, a third and a quarter of a turn about the centroid."""
+    gaps = cv2.distanceTransform(1 - inked, cv2.DIST_L2, 5)
+    moments = cv2.moments(inked)
+    centre = complex(moments["m10"], moments["m01"]) / moments["m00"]
+    offsets = points @ (1, 1j) - centre
+
+    def misses(moved: Floats, angles: Floats) -> Floats:
+        """Angles × points: how far from ink each point lands."""
+        landed = (np.outer(np.exp(1j * angles), moved) + centre).astype(np.complex64)
+        places = landed.view(np.float32).reshape(len(angles), -1, 2)
+        far = (float(_SIDE),)
+        return np.asarray(cv2.remap(gaps, places, None, cv2.INTER_LINEAR, borderValue=far))
+
+    step = 2 * np.pi / _AXES
+    angles, flipped = np.arange(_AXES) * step, offsets.conj()
+    rough = np.square(misses(flipped[:: 1 + len(offsets) // _SAMPLE], angles)).mean(axis=1)
+    near = angles[np.argsort(rough)[:2], None] + step * np.linspace(-0.5, 0.5, 7)
+    mirror = misses(flipped, near.ravel()).max(axis=1).min()
+    half, third, quarter = misses(offsets, 2 * np.pi / np.arange(2, 5)).max(axis=1)
+    return [
+        1 - _decided(mirror, _ASYMMETRY),
+        1 - _decided(half, _ASYMMETRY),
+        *(0.0 if miss < _ASYMMETRY[0] else np.nan for miss in (third, max(half, quarter))),
+    ]
