@@ -53,7 +53,7 @@ def _heights(figure: Figure, layers: Ints, room: Floats) -> Floats:
     np.maximum.at(under, layers, figure.below)
     # A wide diagram needs taller layers, or its edges lie too flat to follow.
     width = 2 * np.bincount(layers, room).max()
-    steps = np.maximum(under[:-1] + LEAST_GAP + over[1:], width / max(4, 1.6 * count))
+    steps = np.maximum(under[:-1] + LEAST_GAP + over[1:], width / max(4, 1.3 * count))
     upper, lower = layers[figure.edges].T
     passing = np.cumsum(np.bincount(upper, minlength=count) - np.bincount(lower, minlength=count))
     steps = np.maximum(steps, _CROWDED_GAP * np.sqrt(passing[:-1]))

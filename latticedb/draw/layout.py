@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.arrays import Floats
+from latticedb.arrays import Floats, Ints
 from latticedb.draw.additive import additive
 from latticedb.draw.flaws import Figure, cost, mended
 from latticedb.draw.layered import layered
 from latticedb.options import Layout
 
-_MOST_ADDITIVE = 100  # nodes; past that, too few moves are affordable for it to win
-_DIRECTION = 1.0  # crossings that each different direction of edges costs: the eye groups parallels
+# With more nodes or vectors than this, the additive layout sprawls, and is not worth trying.
+_MOST_NODES, _MOST_VECTORS = 100, 12
+# What it costs, in crossings, that the eye has one more group of parallels or one more row to find.
+_DIRECTION, _ROW = 1.0, 1.5
+_PAGE = np.array([500, 700])  # pixels; a larger figure is printed smaller
 
 
 class Box(NamedTuple):
@@ -35,17 +38,22 @@ def place(
     links = np.array(sorted(edges), np.int64).reshape(-1, 2)
     figure = Figure(links, *np.array(boxes, float).T.copy())
     found = [] if layout is Layout.ADDITIVE else [layered(figure)]
-    if layout is Layout.ADDITIVE or (layout is None and len(boxes) <= _MOST_ADDITIVE):
+    if layout is Layout.ADDITIVE or (layout is None and _may_be_additive(len(boxes), links)):
         found += additive(figure)
     centres = min((mended(figure, one) for one in found), key=lambda one: _effort(figure, one))
     x, y = centres.T
     return np.column_stack([x - (x - figure.side).min(), y - (y - figure.above).min()])
 
 
+def _may_be_additive(count: int, edges: Ints) -> bool:
+    irreducible = min((np.bincount(ends, minlength=count) < 2).sum() - 1 for ends in edges.T)
+    return bool(count <= _MOST_NODES and irreducible <= _MOST_VECTORS)
+
+
 def _effort(figure: Figure, centres: Floats) -> float:
-    """Of reading it. A figure twice as large is printed half as large, so size counts too."""
+    """Of reading it: its flaws and its irregularity, which weigh more if it must be shrunk."""
     x, y = centres.T.copy()
     dx, dy = (centres[figure.edges[:, 1]] - centres[figure.edges[:, 0]]).T
-    directions = len(np.unique(np.round(dx / dy, 3)))
-    size = max(np.ptp(x), np.ptp(y) / 1.4, 500)
-    return float((cost(figure, x, y, np.ones(len(x), bool)) + _DIRECTION * directions) * size**0.5)
+    groups = _DIRECTION * len(np.unique(np.round(dx / dy, 3))) + _ROW * len(np.unique(y))
+    shrinking = max(1, *np.ptp(centres, axis=0) / _PAGE)
+    return float((cost(figure, x, y, np.ones(len(x), bool)) + groups) * np.sqrt(shrinking))

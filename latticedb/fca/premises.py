@@ -21,6 +21,7 @@ from latticedb.fca.rules import Rule
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
+_COMPARED = 8  # edges, for the one that branches least; more cost more than they save
 _TURN = 1 << 14  # sets tried between two reports
 
 
@@ -37,49 +38,68 @@ def proper_basis(
     rows = context.matrix[first_of_each(context.matrix)]
     arrows, extents = down_arrows(rows), to_integers(context.columns)
     conclusions: dict[int, int] = defaultdict(int)
-    tried = 0
+    tried = reported = 0
     for attribute in range(len(context.attributes)):
         lacking = ~rows[arrows[:, attribute]]  # the largest rows without it stand for the others
         lacking[:, attribute] = False
-        for premise, hits_all in _search(lacking, extents, min_support):
-            if hits_all:
+        for premise, steps in _search(lacking, extents, min_support):
+            if premise is not None:
                 conclusions[premise] |= 1 << attribute
-            tried += 1
-            if tried % _TURN == 0:
-                progress("Finding implications", tried, None)
-            if tried > max_tried or len(conclusions) > max_implications:
-                limit = (
-                    f"{max_tried:,} steps" if tried > max_tried else f"{max_implications:,} rules"
-                )
-                raise LimitError(
-                    f"The proper premises take more than {limit}. Ask for the canonical basis, "
-                    "or for the frequent implications alone with --min-support (min_support=)."
-                )
+            tried += steps
+            if tried > reported + _TURN:
+                progress("Finding implications", reported := tried, None)
+            _check_limits(tried, max_tried, len(conclusions), max_implications)
     width = len(context.attributes)
     premises = from_integers(conclusions, width)
     return ranked_implications(context, premises, from_integers(conclusions.values(), width))
 
 
-def _search(edges: Bools, extents: list[int], min_support: int) -> Iterator[tuple[int, bool]]:
-    """Frequent sets in which each member alone hits some edge, and whether they hit all edges."""
-    edges = edges[np.argsort(edges.sum(axis=1), kind="stable")]  # short edges branch least
+def _check_limits(tried: int, max_tried: int, found: int, max_implications: int) -> None:
+    if tried > max_tried:
+        excess = f"take more than {max_tried:,} steps, which --max-concepts (max_concepts=) raises"
+    elif found > max_implications:
+        excess = f"make more than {max_implications:,} rules"
+    else:
+        return
+    raise LimitError(
+        f"The proper premises {excess}. Ask for the canonical basis, or for the frequent "
+        "implications alone with --min-support (min_support=)."
+    )
+
+
+def _search(edges: Bools, extents: list[int], min_support: int) -> Iterator[tuple[int | None, int]]:
+    """Each frequent minimal set that hits all edges, and between them None with the steps taken."""
+    edges = edges[np.argsort(-edges.sum(axis=1), kind="stable")]  # the last are looked at first
     members, hits = to_integers(pack(edges)), to_integers(pack(edges.T))
+    misses = to_integers(pack(~edges.T))
     # The set, its extent, the members that may join, the edges missed, and each member's own edges.
     stack: list[tuple[int, int, int, int, list[int]]] = [(0, -1, -1, (1 << len(edges)) - 1, [])]
     while stack:
         chosen, extent, free, missed, own = stack.pop()
-        yield chosen, not missed
         if not missed:
+            yield chosen, 0
             continue
-        branches = members[(missed & -missed).bit_length() - 1] & free
+        branches = _narrowest(members, missed, free)
+        yield None, branches.bit_count()
         free &= ~branches
         while branches:
             member = branches.bit_length() - 1
             branches ^= 1 << member
-            hit, left = hits[member], extent & extents[member] if min_support else 0
-            kept = [some & ~hit for some in own]
-            if all(kept) and left.bit_count() >= min_support:
-                stack.append(
-                    (chosen | 1 << member, left, free, missed & ~hit, [*kept, missed & hit])
-                )
+            left = extent & extents[member] if min_support else 0
+            if left.bit_count() < min_support:
+                continue
+            kept = [some & misses[member] for some in own]
+            if all(kept):
+                kept.append(missed & hits[member])
+                stack.append((chosen | 1 << member, left, free, missed & misses[member], kept))
                 free |= 1 << member
+
+
+def _narrowest(members: list[int], missed: int, free: int) -> int:
+    """The free members of whichever has fewest, among some of the missed edges."""
+    found = []
+    while missed and len(found) < _COMPARED:
+        edge = missed.bit_length() - 1
+        found.append(members[edge] & free)
+        missed ^= 1 << edge
+    return min(found, key=int.bit_count)

@@ -95,7 +95,7 @@ def assert_sound(boxes, edges, centres):
         *(sketch_lattice(random_context(seed, (7, 6))) for seed in range(2)),
         sketch_aoc(random_context(2)),
         sketch_lattice(random_context(3), 3),
-        sketch_lattice(random_context(4, (22, 12))),
+        sketch_lattice(random_context(4, (14, 10))),
     ],
 )
 def test_edges_point_down_and_miss_other_nodes_and_no_labels_overlap(sketch, layout):

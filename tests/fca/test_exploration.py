@@ -191,7 +191,7 @@ def test_the_prompt_refuses_undoes_stops_and_goes_on(cli, monkeypatch):
         return cli("explore", "one", "--format", "json")
 
     with connect() as db:
-        db.build("one", POND)
+        db.build("one", Context([[1, 1, 1], [0, 1, 1], [0, 1, 0]], None, POND.attributes))
     first = explore("y", "u", "what?", "n", "cod", "swims", "n", "bat", ' "fur, thick" ,', "n")
     assert (first.status, first.out) == (0, "")
     assert "Took back 1. {} → {swims}: yes" in first.err
@@ -200,4 +200,7 @@ def test_the_prompt_refuses_undoes_stops_and_goes_on(cli, monkeypatch):
         {"number": 2, "premise": [], "conclusion": ["swims"], "counterexample": "bat"}
     ]
     assert cli("explore", "one", "--undo", 2).status == 0
-    assert [(r["premise"], r["conclusion"]) for r in explore("Y").json] == [([], ["swims"])]
+    assert [(r["premise"], r["conclusion"]) for r in explore("Y", "yes").json] == [
+        ([], ["swims"]),
+        (["flies", "swims"], ["fur, thick"]),
+    ]
