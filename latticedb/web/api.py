@@ -1,6 +1,5 @@
 """The routes that other programs may rely on. /openapi.json is made from these types."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from latticedb.database.results import Info
 from latticedb.database.serving import version_of
 from latticedb.formats.samples import Pictures
 from latticedb.query.running import QueryResult
-from latticedb.spotting.reports import Spotted
+from latticedb.spotting.reports import Spotted, count_hits
 from latticedb.web.guard import MAX_UPLOAD
 from latticedb.web.jobs import listening, one_sheet_at_a_time
 from latticedb.web.parameters import ClassName, Db, Name
@@ -112,15 +111,15 @@ def classify_images(
 
 
 @router.post("/spot")
-def spot(db: Db, name: Name, files: Files) -> Counted:
-    """The symbols on each sheet, as any review of it has them."""
+def spot(db: Db, name: Name, files: Files, doubtful: bool = False) -> Counted:
+    """The symbols on each sheet, as any review of it has them. `doubtful` adds near misses."""
     with listening() as notices, on_disk(files) as folder, one_sheet_at_a_time():
-        found = db.spot(name, [folder.path / file for file in files])
+        found = db.spot(name, [folder.path / file for file in files], doubtful=doubtful)
     sheets = [
         replace(one, sheet=folder.hide(one.sheet), error=one.error and folder.hide(one.error))
         for one in found
     ]
-    counts = Counter(hit.label for sheet in sheets for hit in sheet.hits)
+    counts = count_hits(hit for sheet in sheets for hit in sheet.hits)
     return Counted(sheets=sheets, counts=counts, notices=[*map(folder.hide, notices)])
 
 

@@ -13,7 +13,17 @@ from latticedb.database import Database
 from latticedb.database.serving import reporting
 from latticedb.errors import LatticeDBError, NameTakenError, NotFoundError, StaleError, StoreError
 from latticedb.options import QUERY_SECONDS
-from latticedb.web import answers, api, creating, cypher, diagrams, jobs, lattices, sheets
+from latticedb.web import (
+    answers,
+    api,
+    creating,
+    cypher,
+    diagrams,
+    jobs,
+    lattices,
+    sheets,
+    summaries,
+)
 from latticedb.web.guard import Guard, failure
 
 _API_VERSION = "1"
@@ -34,7 +44,7 @@ def explorer(db: Database, token: str, timeout: float = QUERY_SECONDS) -> ASGIAp
     app.state.db, app.state.timeout = reporting(db, jobs.progress, jobs.notify), timeout
     app.state.shelf = sheets.Shelf()
     app.include_router(api.router, prefix="/api")
-    for routes in (lattices, diagrams, answers, cypher, creating, sheets):
+    for routes in (lattices, diagrams, answers, cypher, creating, sheets, summaries):
         app.include_router(routes.router, prefix="/page", include_in_schema=False)
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)

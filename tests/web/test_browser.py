@@ -31,7 +31,7 @@ from tests.web.pages import (
     release,
     tab,
 )
-from tests.web.serving import MARKUP, ODD_NAME, TOKEN, serving
+from tests.web.serving import MARKUP, ODD_NAME, SYMBOLS, TOKEN, serving
 
 
 def node(page, concept):
@@ -377,6 +377,24 @@ def test_a_cancelled_query_stops_on_the_server(page, visit, served, db, address,
         assert started.wait(60)
         press(page, "Cancel")
         assert "cancelled" in ends.get(timeout=90)
+
+
+def test_a_table_is_summed_up_and_a_legend_is_a_key(page, visit, db):
+    visit("plants")
+    tab(page, "Summary")
+    summary = db.summary("plants")
+    labels = [rule.label for rule in summary.rules]
+    expect(page.locator("#summary td .named")).to_have_text([*labels, summary.otherwise])
+    expect(page.locator(".importances li").first).to_contain_text("height")
+
+    visit("symbols")
+    tab(page, "Key")
+    expect(page.locator(".entry b")).to_have_text(SYMBOLS)
+    trait = page.get_by_role("list", name="Traits").locator("span").first
+    having = db.objects("symbols", having=trait.text_content())
+    trait.click()
+    expect(page.locator(".entry b")).to_have_text([one.label for one in having])
+    assert 0 < len(having) < len(SYMBOLS)
 
 
 def test_names_that_look_like_markup_are_text(page, visit):

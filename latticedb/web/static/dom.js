@@ -14,6 +14,30 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, but what is in place already is not touched, which is quick for a long list. */
+export function arrange(element, children) {
+  const wanted = new Set(children);
+  for (const child of [...element.children]) if (!wanted.has(child)) child.remove();
+  let next = element.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else element.insertBefore(child, next);
+  }
+}
+
+/** Makes an element for each of some values, and keeps those whose value is as it was. */
+export function reusing(make) {
+  let made = new Map();
+  return (values) => {
+    const pairs = values.map((value) => {
+      const key = JSON.stringify(value);
+      return [key, made.get(key) ?? make(value)];
+    });
+    made = new Map(pairs);
+    return pairs.map(([, element]) => element);
+  };
+}
+
 const isPresent = (value) => value !== false && value != null;
 
 function dressed(element, attributes, children) {

@@ -1,7 +1,7 @@
 // Reviewing the page on screen: stepping through what was found, least sure first, and judging it.
 
 import { count, onCount, pageAt } from "./count.js";
-import { byId, fill, html } from "./dom.js";
+import { arrange, byId, fill, html, reusing } from "./dom.js";
 import { change, teachBox, undo } from "./marks.js";
 import { askClass, closeNaming } from "./naming.js";
 import { drawBox, drawBoxes, eraseDraft, lookAt, thumbnail, viewport } from "./sheet.js";
@@ -11,10 +11,10 @@ import { counted, number, percent } from "./words.js";
 
 const THUMBNAIL_SIDE = 72;
 const FILTERS = {
-  "To check": (item) => !item.mark && item.state !== "excluded",
+  "To check": (item) => isJudgeable(item) && !item.mark,
   Doubtful: (item) => item.state === "doubtful",
   Counted: (item) => item.state === "counted",
-  Reviewed: (item) => item.mark && item.state !== "excluded",
+  Reviewed: (item) => isJudgeable(item) && item.mark,
 };
 const strip = byId("strip");
 const filter = byId("filter");
@@ -28,16 +28,17 @@ let page;
 const judged = new Set();
 const thumbnails = new Map();
 
-const keyOf = ({ box, found, label }) => `${box} ${found ?? label}`;
-const asItem = (mark) => ({ box: mark.box, label: "", state: "zone", mark });
-const items = () => count?.items ?? [];
-const current = () =>
-  [...items(), ...(count?.zones ?? []).map(asItem)].find((item) => keyOf(item) === selected);
+/** The page's boxes, excluded areas among them. An item keeps its `key` whatever its verdict. */
+let items = [];
+
+const withKey = (key) => items.find((item) => item.key === key);
+const current = () => withKey(selected);
 const dimmed = (item) => singled !== null && item.label !== singled;
+const isJudgeable = (item) => ["counted", "doubtful", "rejected"].includes(item?.state);
 
 function queue(name = filter.value) {
-  const waiting = (item) => !(name === "To check" && judged.has(keyOf(item)));
-  return items()
+  const waiting = (item) => !(name === "To check" && judged.has(item.key));
+  return items
     .filter((item) => FILTERS[name](item) && !dimmed(item) && waiting(item))
     .sort((a, b) => (a.confidence ?? 0) - (b.confidence ?? 0));
 }
@@ -50,7 +51,7 @@ export function singleOut(label) {
 }
 
 function select(item, look) {
-  selected = item ? keyOf(item) : null;
+  selected = item ? item.key : null;
   if (item && look) lookAt(item.box);
   show();
   strip
@@ -60,24 +61,19 @@ function select(item, look) {
 
 function step(by) {
   const line = queue();
-  const at = line.findIndex((item) => keyOf(item) === selected);
+  const at = line.findIndex((item) => item.key === selected);
   select(line.at(at < 0 ? Math.min(by, 0) : (at + by) % line.length), true);
 }
 
 /** Give the selected item this verdict, or take its own back, and go on to the next. */
 function judge(verdict, label) {
   const item = current();
-  if (!item || (verdict && !["counted", "doubtful", "rejected"].includes(item.state))) return;
-  if (!verdict && !item.mark) return;
-  const [key, line] = [keyOf(item), queue()];
-  const at = line.findIndex((one) => keyOf(one) === key);
+  if (verdict ? !isJudgeable(item) : !item?.mark) return;
+  const [key, line] = [item.key, queue()];
+  const at = line.findIndex((one) => one.key === key);
   const own = label ?? (verdict === "rejected" ? (item.found ?? item.label) : item.label);
   const add = verdict ? [{ verdict, box: item.box, label: own }] : [];
-  const back = () =>
-    select(
-      items().find((one) => keyOf(one) === key),
-      true,
-    );
+  const back = () => select(withKey(key), true);
   judged.add(key);
   change(add, item.mark ? [item.mark] : [], back).then(() => {
     judged.delete(key);
@@ -88,9 +84,9 @@ function judge(verdict, label) {
 
 function rename() {
   const item = current();
-  if (!item || ["zone", "excluded"].includes(item.state)) return;
+  if (!isJudgeable(item)) return;
   askClass(item.box, false, (label) => {
-    selected = keyOf(item);
+    selected = item.key;
     judge("counted", label);
   });
 }
@@ -131,16 +127,13 @@ function show() {
   byId("tool-box").ariaPressed = activeTool() === "box";
   byId("tool-exclude").ariaPressed = activeTool() === "exclude";
   byId("tool-exclude").disabled = !lattice;
-  const pick = (one) => select(one, false);
-  drawBoxes(items(), { selected: item, dimmed, pick, pickZone: (mark) => pick(asItem(mark)) });
+  drawBoxes(items, item, dimmed);
   for (const option of filter.options) {
     option.textContent = `${option.value} (${number(queue(option.value).length)})`;
   }
   const empty = filter.value === "To check" ? "Nothing is left to check here." : "There are none.";
-  const cards = line.map((one) => card(one, one === item));
-  const { scrollLeft, scrollTop } = strip;
-  fill(strip, cards, !line.length && html("li", { class: "hint" }, empty));
-  strip.scrollTo(scrollLeft, scrollTop);
+  const looks = line.map((one) => ({ ...one, page, isSelected: one === item }));
+  arrange(strip, line.length ? cards(looks) : [html("li", { class: "hint" }, empty)]);
   for (const [id, state, verb] of [
     ["accept-rest", "counted", "Accept"],
     ["reject-rest", "doubtful", "Reject"],
@@ -151,8 +144,10 @@ function show() {
   describe(item, line);
 }
 
-function card(item, isSelected) {
-  const key = keyOf(item);
+const cards = reusing(card);
+
+function card(item) {
+  const { key, isSelected } = item;
   if (!thumbnails.has(key)) thumbnails.set(key, thumbnail(item.box, THUMBNAIL_SIDE));
   return html(
     "li",
@@ -162,7 +157,7 @@ function card(item, isSelected) {
       title: `${item.label}, ${stateOf(item)}`,
       "aria-selected": String(isSelected),
       "--colour": lattice?.colour(item.label),
-      onclick: () => select(item, true),
+      "data-key": key,
     },
     thumbnails.get(key),
     html("span", {}, item.label),
@@ -188,11 +183,10 @@ function describe(item, line) {
     : null;
   fill(
     byId("verdict"),
-    item?.label && html("b", {}, lattice.swatch(item.label), item.label),
+    item?.label && html("b", {}, lattice?.swatch(item.label), item.label),
     html("small", {}, item ? [stateOf(item), item.text && ` · ${item.text}`] : hint),
   );
-  const judgeable = item && !["zone", "excluded"].includes(item.state);
-  for (const id of ["accept", "reject", "rename"]) byId(id).hidden = !judgeable;
+  for (const id of ["accept", "reject", "rename"]) byId(id).hidden = !isJudgeable(item);
   byId("unmark").hidden = !item?.mark;
 }
 
@@ -237,6 +231,13 @@ addEventListener("keydown", (event) => {
   action();
 });
 
+for (const list of [strip, viewport.canvas]) {
+  list.addEventListener("click", ({ target }) => {
+    const item = withKey(target.closest("[data-key]")?.dataset.key);
+    if (item) select(item, list === strip);
+  });
+}
+
 viewport.canvas.addEventListener(
   "pointerdown",
   (down) => {
@@ -257,6 +258,11 @@ filter.addEventListener("change", () => {
 });
 on("open", () => (singled = null));
 onCount(() => {
+  const zones = (count?.zones ?? []).map((mark) => ({ ...mark, state: "zone", mark }));
+  items = [...(count?.items ?? []), ...zones].map((item) => ({
+    ...item,
+    key: `${item.box} ${item.found ?? item.label}`,
+  }));
   const now = count?.size ? JSON.stringify(pageAt()) : null;
   if (now !== page) {
     [page, selected, tool] = [now, null, null];

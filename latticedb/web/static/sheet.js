@@ -2,7 +2,7 @@
 
 import { url } from "./api.js";
 import { count, onCount, pageAt } from "./count.js";
-import { byId, fill, svg } from "./dom.js";
+import { arrange, byId, fill, reusing, svg } from "./dom.js";
 import { lattice } from "./store.js";
 import { Viewport } from "./viewport.js";
 
@@ -13,8 +13,8 @@ const CLOSEST = 5;
 const SETTLING_MILLISECONDS = 120;
 
 export const viewport = new Viewport(byId("sheet-stage"), 2);
-const [overview, detail, zones, boxes, draft] = Array.from({ length: 5 }, () => svg("g", {}));
-fill(viewport.layer, overview, detail, zones, boxes, draft);
+const [overview, detail, boxes, veil, draft] = Array.from({ length: 5 }, () => svg("g", {}));
+fill(viewport.layer, overview, detail, boxes, veil, draft);
 let shown;
 let settling;
 
@@ -55,37 +55,42 @@ const watcher = new IntersectionObserver((entries) => {
   }
 });
 
-export function drawBoxes(items, { selected, dimmed, pick, pickZone }) {
-  const box = (item) => {
-    const kinds = ["hit", item.state, item.mark && "marked", item === selected && "selected"];
-    const [x0, , x1, y1] = item.box;
-    return svg(
-      "g",
-      {
-        class: [...kinds, dimmed(item) && "dim"].filter(Boolean).join(" "),
-        "--colour": lattice?.colour(item.label),
-        "--size": `${longSide(item.box)}px`,
-        onclick: () => pick(item),
-      },
-      svg("title", {}, item.label),
-      svg("rect", rect(item.box)),
-      svg(
-        "text",
-        { x: (x0 + x1) / 2, y: y1, dy: "1.4em" },
-        item.label,
-        item.state === "doubtful" && "?",
-      ),
-    );
-  };
+const boxElements = reusing(({ box, label, colour, kinds, key }) =>
+  svg(
+    "g",
+    { class: kinds.join(" "), "data-key": key, "--colour": colour, "--size": longSide(box) },
+    svg("title", {}, label),
+    svg("rect", rect(box)),
+    svg("text", { x: (box[0] + box[2]) / 2, y: box[3], dy: "1.5em" }, label),
+  ),
+);
+
+/** Each has a `key`, which its element bears. An item's state is "zone" for an excluded area. */
+export function drawBoxes(items, selected, dimmed) {
+  const look = (item) => ({
+    key: item.key,
+    box: item.box,
+    label: item.state === "doubtful" ? `${item.label}?` : item.label,
+    colour: item.label && lattice?.colour(item.label),
+    kinds: [
+      item.state === "zone" ? "zone" : `hit ${item.state}`,
+      item.mark && "marked",
+      item.key === selected?.key && "selected",
+      dimmed(item) && "dim",
+    ].filter(Boolean),
+  });
   // The smaller of two nested boxes lies on top, where it can be clicked.
-  fill(boxes, items.toSorted((a, b) => longSide(b.box) - longSide(a.box)).map(box));
-  const zone = (mark) =>
-    svg("rect", {
-      class: String(mark.box) === String(selected?.box) ? "zone selected" : "zone",
-      ...rect(mark.box),
-      onclick: () => pickZone(mark),
-    });
-  fill(zones, count?.zones?.map(zone));
+  const ordered = items.toSorted((a, b) => longSide(b.box) - longSide(a.box));
+  arrange(boxes, boxElements(ordered.map(look)));
+  fill(veil, selected && veilAround(selected.box));
+}
+
+/** All but the selected symbol and its near surroundings fades. */
+function veilAround(box) {
+  const reach = 0.25 * longSide(box) + 4;
+  const ring = ([x0, y0, x1, y1]) => `M${x0} ${y0}H${x1}V${y1}H${x0}Z`;
+  const clear = onPage(box.map((side, at) => side + (at < 2 ? -reach : reach)));
+  return svg("path", { class: "veil", d: ring([0, 0, ...count.size]) + ring(clear) });
 }
 
 export function lookAt(box) {

@@ -6,7 +6,7 @@
 import { address, amend } from "./address.js";
 import { call } from "./api.js";
 import { Lattice } from "./lattice.js";
-import { tell } from "./tasks.js";
+import { announced, tell } from "./tasks.js";
 import { counted } from "./words.js";
 
 export let listing = null;
@@ -57,13 +57,8 @@ async function look() {
   if (!address().size && listing.lattices.length) amend({ lattice: listing.lattices[0].name });
   const name = address().get("lattice");
   const entry = listing.lattices.find((one) => one.name === name);
-  if (lattice && entry?.name !== lattice.name) {
-    lattice = null;
-    if (!entry) announce("open");
-  }
-  if (entry && !lattice) {
-    lattice = await new Lattice(name, sync).load();
-    announce("open");
+  if (entry?.name !== lattice?.name) {
+    await open(entry?.name);
   } else if (entry && entry.version !== lattice.version) {
     await lattice.load();
     const size = counted(entry.objects, lattice.noun);
@@ -71,6 +66,17 @@ async function look() {
     announce("change");
   }
   emit("look");
+}
+
+/** The last lattice stays until this one is ready, and goes even if this one cannot be read. */
+async function open(name) {
+  let next = null;
+  try {
+    if (name) next = await announced("Opening…", new Lattice(name, sync).load());
+  } finally {
+    lattice = next;
+    announce("open");
+  }
 }
 
 function announce(event) {

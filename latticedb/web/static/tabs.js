@@ -2,7 +2,7 @@
 
 import { address, go } from "./address.js";
 import { byId } from "./dom.js";
-import { lattice, on } from "./store.js";
+import { lattice, listing, on } from "./store.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const nameOf = (tab) => tab.getAttribute("aria-controls");
@@ -29,7 +29,11 @@ on("address", () => {
   byId("bar").hidden = !names.length;
   byId("title").textContent = lattice?.name ?? "New count";
   document.title = lattice ? `${lattice.name} · LatticeDB` : "LatticeDB";
-  byId("gone-name").textContent = address().get("lattice");
+  const wanted = address().get("lattice");
+  const isListed = listing?.lattices.some(({ name }) => name === wanted);
+  byId("gone").textContent = isListed
+    ? `“${wanted}” cannot be opened`
+    : `The store has no lattice “${wanted}”`;
   byId("tab-summary").textContent = lattice?.kind === "symbols" ? "Key" : "Summary";
   for (const tab of tabs) {
     tab.hidden = !names.includes(nameOf(tab));

@@ -36,6 +36,13 @@ export async function task(channel, message, work, { cancellable = false } = {})
 /** Work that writes to the store. Nothing cancels it, since it might land all the same. */
 export const write = (message, work) => task(Symbol(), message, work);
 
+/** Says that this is awaited, and leaves any failure to the caller. */
+export function announced(message, promise) {
+  const shown = pill(message);
+  byId("busy").append(shown.element);
+  return promise.finally(shown.remove);
+}
+
 export const cancel = (channel) => running.get(channel)?.abort();
 
 function pill(message, stop) {

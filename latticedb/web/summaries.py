@@ -1,0 +1,42 @@
+"""A classifier in brief: the rules of a table, or the key of a legend."""
+
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+from fastapi import APIRouter
+
+from latticedb.database.serving import Membership
+from latticedb.draw.key import one_a_class
+from latticedb.spotting.examples import NEGATIVE
+from latticedb.web.parameters import Db, Name, Stored, require_version
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A class, an example of it, and the attributes that all its examples have."""
+
+    label: str
+    example: str
+    traits: list[str]
+
+
+@router.get("/summary")
+def summary(db: Db, name: Name, version: str | None = None) -> Any:
+    found = db.summary(name)
+    require_version(db._client.store.head(name), version)
+    return found
+
+
+@router.get("/key")
+def key(lattice: Stored) -> list[Entry]:
+    content = lattice.content
+    examples = Membership(content).representatives(lattice.top)
+    rows = one_a_class(content.without_copies()).incidence
+    return [
+        Entry(label, example, [*compress(content.context.attributes, row)])
+        for label, example, row in zip(content.classes, examples, rows, strict=True)
+        if label != NEGATIVE
+    ]
