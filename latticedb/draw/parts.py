@@ -17,7 +17,6 @@ from latticedb.fca.concept import Concept
 from latticedb.fca.context import Context
 from latticedb.fca.lattice import Lattice
 
-WHOLE = 48
 # So that a long path fits a screen: the steps kept at each end, and the other turns at each step.
 _PATH_START, _PATH_END, _ALTERNATIVES = 3, 4, 4
 _BATCH = 16  # concepts expanded at once; more would expand some that then prove too small
@@ -36,7 +35,7 @@ class Part:
 
 
 @lru_cache(maxsize=1)
-def whole(content: Content, most: int = WHOLE) -> Part | None:
+def whole(content: Content, most: int) -> Part | None:
     """None if it has more than `most` concepts."""
     lattice = _in_memory(content)
     support, found = _iceberg(content.context, most, lattice.min_support)
