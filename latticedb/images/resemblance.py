@@ -29,7 +29,7 @@ _RANKED = 2000
 _ORIENTED_CLASS, _UPRIGHT_WITHIN = 5, 2.0
 _UPRIGHT_WEIGHT = 0.6
 # Of `_strangeness`: about nine in ten hand-drawn members fall under it, and one stranger in five.
-_FAMILIAR = 0.4
+_FAMILIAR = 0.74
 
 
 class Glance(NamedTuple):
@@ -48,7 +48,7 @@ class _Regression(NamedTuple):
     variance: float
     """How much of the query the rows leave unexplained, from 0 to 1."""
     usual_variance: float
-    """The same for a row of the best class, were it left out."""
+    """The same for the median row, were it left out."""
 
 
 class Resemblance:
@@ -118,7 +118,7 @@ class Resemblance:
         weights, classes = root @ (likeness @ root), self._classes[rows]
         scores = np.full(len(self._sizes), np.nan)
         scores[classes] = np.bincount(classes, weights)[classes]
-        left_out = 1 / np.square(root[classes == np.nanargmax(scores)]).sum(axis=1)
+        left_out = 1 / np.square(root).sum(axis=1)
         return _Regression(scores, 1 + PENALTY - weights @ likeness, float(np.median(left_out)))
 
     def _nearest(self, distances: Singles, quotas: tuple[int, ...]) -> Ints:
@@ -137,9 +137,9 @@ def _lead(scores: Floats) -> float:
 def _strangeness(scores: Floats, regression: _Regression) -> float:
     """The geometric mean of two signs, since a stranger can escape either alone.
 
-    One is how far the scores are from a perfect member's. The other is the variance, taken
-    half-way to being relative to the class's own: hands vary more than prints.
+    One is how far the scores are from a perfect member's. The other is the variance, relative to
+    what is usual nearby: hands vary more than prints.
     """
     known = np.nan_to_num(scores)
     from_member = np.sqrt(max(known @ known - 2 * known.max() + 1, 0))
-    return float(np.sqrt(from_member * regression.variance / np.sqrt(regression.usual_variance)))
+    return float(np.sqrt(from_member * regression.variance / regression.usual_variance))
