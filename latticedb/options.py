@@ -43,6 +43,10 @@ class Layout(StrEnum):
     LAYERED = "layered"
 
 
+SUMMARY_RULES = 20
+"""As many rules as fit a screen."""
+
+
 class Method(StrEnum):
     LATTICE = "lattice"
     NAVIGALA = "navigala"

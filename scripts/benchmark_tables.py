@@ -1,20 +1,35 @@
 """Accuracy and speed on the UCI tables, with default settings throughout.
 
-    python -m scripts.benchmark_tables DATA [forest] [unknown] [speed] [--seed N]
+    python -m scripts.benchmark_tables DATA [clean] [noisy] [unknown] [speed] [--seed N]
 
 DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
 """
 
 import tempfile
 import time
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
+from latticedb.arrays import Bools
+from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.estimators import LatticeClassifier
-from latticedb.classify.evaluation import FOREST, evaluate, splits
+from latticedb.classify.evaluation import (
+    BOOSTING,
+    FOREST,
+    Guess,
+    Report,
+    baselines,
+    guesses,
+    splits,
+)
+from latticedb.classify.summary import summarise
 from latticedb.classify.training import train
 from latticedb.fca.bitsets import distinct
 from latticedb.fca.lattice import Lattice
@@ -22,6 +37,7 @@ from latticedb.formats.samples import Rows, Samples, subset
 from latticedb.formats.sources import read_labelled
 from latticedb.messages import silent
 from latticedb.options import TrainOptions
+from latticedb.scaling.scale import Scale
 from latticedb.store.expansions import ids_of
 from latticedb.store.lattice import StoredLattice, create
 from latticedb.store.location import Location
@@ -30,32 +46,130 @@ from scripts.lattice_cases import quiet
 from scripts.measuring import parser_of, timed
 
 LETTER_TRAINING_ROWS = 16_000
+FOLDS = 10
+# A table of at most so many rows and columns is shuffled so many times.
+SMALL_ROWS, SMALL_COLUMNS, SMALL_REPEATS = 1000, 100, 5
+# Of each fold, the rows whose rules are tried.
+EXPLAINED = 100
 
 
 def read(path: Path) -> Samples:
     return read_labelled(path, notify=quiet)
 
 
-def forest(tables: Path, seed: int) -> None:
-    heads = ["Error, %", "Forest's", "By one path, %", "Accepted, %", "Error if accepted, %"]
-    print(f"\n| Table | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
+class Fold:
+    """A classifier, and rows that it has not seen."""
+
+    def __init__(self, training: Samples, test: Samples, seed: int) -> None:
+        self.classifier, self.test = Classifier(train(training, TrainOptions(seed=seed))), test
+        self.truth, recipe = np.array(test.labels), self.classifier.recipe
+        self.queries = recipe.reader.read(test, silent).features
+        own = recipe.model.scale.conditions()
+        ranges = [a._replace(low=b.low) for a, b in product(own, own) if a.feature == b.feature]
+        scale = Scale.of(
+            [
+                *own,
+                *(
+                    each
+                    for each in ranges
+                    if -np.inf < each.low < each.high < np.inf and not each.negated
+                ),
+            ]
+        )
+        names = [each.name for each in scale.attributes(recipe.reader.columns)]
+        # A range of categories has the name of its last, so the lattice's own attributes count.
+        self._met = dict(zip(names[::-1], scale.met(self.queries).T[::-1], strict=True))
+
+    def meeting(self, conditions: Sequence[str]) -> Bools:
+        return np.all([np.ones(len(self.truth), bool), *(self._met[c] for c in conditions)], axis=0)
+
+    def rules(self) -> list[tuple[int, float, float]]:
+        """Some rows' rules: their conditions, stated precision, and precision on this fold."""
+        sample = np.random.default_rng(0).permutation(len(self.truth)) < EXPLAINED
+        answers = self.classifier.classify(subset(self.test, sample), explain=True)
+        rules = [a.explanation.rule for a in answers if a.explanation and a.explanation.rule]
+        return [
+            (
+                len(rule.conditions),
+                rule.precision,
+                float(np.mean(self.truth[self.meeting(rule.conditions)] == rule.label)),
+            )
+            for rule in rules
+        ]
+
+    def right_by_summary(self) -> list[bool]:
+        summary = summarise(self.classifier.content)
+        labels = np.full(len(self.truth), summary.otherwise, object)
+        for rule in summary.rules[::-1]:
+            labels[self.meeting(rule.conditions)] = rule.label
+        return list(labels == self.truth)
+
+
+def measured(samples: Samples, peers: list[str], seed: int) -> dict[str, float]:
+    assert isinstance(samples, Rows)
+    small = len(samples.frame) <= SMALL_ROWS and samples.frame.shape[1] <= SMALL_COLUMNS
+    repeats, noisy = SMALL_REPEATS if small else 1, BOOSTING in peers
+    truth, answers, rules, summed = list[str](), list[Answer](), [], []
+    others: dict[str, list[Guess]] = defaultdict(list)
+    for number, (training, test) in enumerate(splits(samples, FOLDS, repeats, seed)):
+        fold = Fold(training, test, seed)
+        truth += fold.truth.tolist()
+        answers += fold.classifier.classify(test, probabilities=True)
+        rules += fold.rules() if number < FOLDS else []
+        summed += fold.right_by_summary() if noisy else []
+        learnt, labels = fold.classifier.training, fold.classifier.labels
+        for name in peers:
+            others[name] += guesses(baselines(learnt, seed)[name], learnt, labels, fold.queries)
+    report = Report.of_answers(truth, answers, others, FOLDS, repeats)
+    lengths, stated, found = np.array(rules).T
+    gaps = [abs(part.confidence - part.accuracy) for part in report.calibration]
+    row = {
+        "Error, %": 100 * (1 - report.accuracy),
+        "Forest's": 100 * (1 - report.baselines[FOREST]),
+        "By one path, %": 100 * report.decided_by["path"].share,
+        "Accepted, %": 100 * report.statuses["accepted"].share,
+        "Calibration error": 100 * np.mean(gaps),
+        "Worst bin": 100 * max(gaps),
+        "Conditions": np.median(lengths),
+        "Precision overstated": 100 * np.mean(stated - found),
+    }
+    if noisy:
+        loss, best = (
+            report.log_loss or 0,
+            min(report.baseline_scores[n].log_loss or 0 for n in peers),
+        )
+        row |= {
+            "Summary's error": 100 * (1 - np.mean(summed)),
+            "Log-loss": loss,
+            "Of the better peer's": loss / best,
+        }
+    return {name: float(value) for name, value in row.items()}
+
+
+def compare(folder: Path, peers: list[str], seed: int) -> None:
     rows = []
-    for path in sorted(tables.glob("*.csv")):
-        report = evaluate(read(path), TrainOptions(seed=seed), baselines=True)
-        accepted = report.statuses["accepted"]
-        errors = 1 - np.array([report.accuracy, report.baselines[FOREST], accepted.accuracy])
-        shares = [report.decided_by["path"].share, accepted.share]
-        rows.append(100 * np.array([*errors[:2], *shares, errors[2]]))
-        print(f"| {path.stem} | {' | '.join(f'{x:.2f}' for x in rows[-1])} |", flush=True)
-    print(f"| mean | {' | '.join(f'{x:.2f}' for x in np.mean(rows, axis=0))} |")
+    for path in sorted(folder.glob("*.csv")):
+        rows.append(row := measured(read(path), peers, seed))
+        if len(rows) == 1:
+            print(f"\n| Table | {' | '.join(row)} |\n|---|{'--:|' * len(row)}")
+        print(f"| {path.stem} | {' | '.join(f'{x:.3f}' for x in row.values())} |", flush=True)
+    print(f"| mean | {' | '.join(f'{x:.3f}' for x in pd.DataFrame(rows).mean())} |")
 
 
-def unknown(tables: Path, seed: int) -> None:
+def clean(data: Path, seed: int) -> None:
+    compare(data / "tables", [FOREST], seed)
+
+
+def noisy(data: Path, seed: int) -> None:
+    compare(data / "noisy-tables", [FOREST, BOOSTING], seed)
+
+
+def unknown(data: Path, seed: int) -> None:
     """Every fifth class, in name order, is left out of training."""
     print("\n| Table | Left out | Their rows unknown, % | Not accepted, % | Others accepted, % |")
     print("|---|---|--:|--:|--:|")
     for name in ("iris", "letter", "segment", "soybean-small", "wine", "zoo"):
-        samples = read(tables / f"{name}.csv")
+        samples = read(data / "tables" / f"{name}.csv")
         strangers = sorted(set(map(str, samples.labels)))[::5]
         training, test = next(splits(samples, 2, 1, seed))
         training = subset(training, ~np.isin(np.array(training.labels), strangers))
@@ -72,30 +186,13 @@ def unknown(tables: Path, seed: int) -> None:
         )
 
 
-def speed(tables: Path, seed: int) -> None:
-    letter = read(tables / "letter.csv")
+def speed(data: Path, seed: int) -> None:
+    letter = read(data / "tables" / "letter.csv")
     place = np.arange(len(letter.names))
     training = subset(letter, place < LETTER_TRAINING_ROWS)
     test = subset(letter, place >= LETTER_TRAINING_ROWS)
-    assert isinstance(training, Rows) and isinstance(test, Rows)
-    LatticeClassifier().fit(test.frame[:300], np.array(test.labels[:300])).predict(
-        training.frame[:300]
-    )
-    X, y, queries = (
-        training.frame.astype(float),
-        np.array(training.labels),
-        test.frame.astype(float),
-    )
-
-    def in_memory(estimator: LatticeClassifier | RandomForestClassifier) -> tuple[float, float]:
-        runs = [timed(lambda: estimator.fit(X, y).predict(queries)) for _ in range(3)]
-        return min(seconds for seconds, _ in runs), float(np.mean(runs[0][1] != test.labels))
-
-    unit, error = in_memory(RandomForestClassifier(random_state=seed))
-    print(f"\nletter: random forest {unit:.2f} s, error {error:.2%}")
-    seconds, error = in_memory(LatticeClassifier(random_state=seed))
-    print(f"in memory: {seconds:.2f} s, {seconds / unit:.2f} of the forest's, error {error:.2%}")
-
+    in_memory("adult", *next(splits(read(data / "noisy-tables" / "adult.csv"), 5, 1, seed)), seed)
+    unit = in_memory("letter", training, test, seed)
     with tempfile.TemporaryDirectory() as folder:
         store = Location.of(f"{folder}/benchmark.db").open()
         through_store(store, "warm-up", subset(letter, place < 300), subset(letter, place < 300))
@@ -110,6 +207,31 @@ def speed(tables: Path, seed: int) -> None:
         share = steps_found_stored(store, "halves", subset(test, ~first))
         print(f"steps that 2,000 rows find stored after 2,000 others: {share:.0%}")
         store.close()
+
+
+def in_memory(name: str, training: Samples, test: Samples, seed: int) -> float:
+    """Prints the least of three runs of fit and predict, and gives the forest's."""
+    assert isinstance(training, Rows) and isinstance(test, Rows)
+    y, ours = np.array(training.labels), LatticeClassifier(random_state=seed)
+    table = ours.fit(training.frame[:300], y[:300]).table_.extended(training.frame)
+    X, queries = table.matrix(training.frame), table.matrix(test.frame)
+    forest, on_codes = (
+        baselines(ours.training_, seed)[FOREST],
+        RandomForestClassifier(random_state=seed),
+    )
+    runs = {
+        FOREST: lambda: forest.fit(X, y).predict(queries),
+        "forest on categories' codes": lambda: on_codes.fit(X, y).predict(queries),
+        "in memory": lambda: ours.fit(training.frame, y).predict(test.frame),
+    }
+    least = {}
+    for method, run in runs.items():
+        least[method], labels = min((timed(run) for _ in range(3)), key=lambda pair: pair[0])
+        ratio, error = least[method] / least[FOREST], np.mean(labels != test.labels)
+        print(
+            f"{name}, {method}: {least[method]:.2f} s, {ratio:.2f} of the forest's, error {error:.2%}"
+        )
+    return least[FOREST]
 
 
 def through_store(store: Store, name: str, training: Samples, test: Samples) -> StoredLattice:
@@ -135,10 +257,10 @@ def steps_found_stored(store: Store, name: str, test: Samples) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (forest, unknown, speed)}
+    parts = {part.__name__: part for part in (clean, noisy, unknown, speed)}
     arguments = parser_of(__doc__, parts).parse_args()
     for name in arguments.parts:
-        parts[name](arguments.data / "tables", arguments.seed)
+        parts[name](arguments.data, arguments.seed)
 
 
 if __name__ == "__main__":

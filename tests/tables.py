@@ -32,7 +32,9 @@ def rows(frame, labels=None, prefix="r"):
 
 
 def holds(condition, frame):
-    """Which rows meet a condition, read as a person would. A gap meets none."""
+    """Which rows meet a condition, read as a person would. A gap meets only "is blank"."""
+    if found := re.fullmatch(r"(.+) is (blank|given)", condition):
+        return frame[found[1]].isna() == (found[2] == "blank")
     low, name, sign, value = re.fullmatch(r"(?:(\S+) < )?(.+) ([≤>=≠]) (.+)", condition).groups()
     cells = frame[name]
     if sign in "=≠":
@@ -44,3 +46,20 @@ def holds(condition, frame):
 
 def meeting(conditions, frame):
     return np.all([np.ones(len(frame), bool), *(holds(c, frame) for c in conditions)], axis=0)
+
+
+def loans(count, seed=0):
+    """A fifth default, by two weak signs. `idle` says nothing."""
+    rng = np.random.default_rng(seed)
+    debt, idle = rng.normal(size=(2, count)).round(2)
+    home = rng.choice(["own", "rent", "other"], count)
+    risk = 1 / (1 + np.exp(2.5 - 1.5 * debt - 1.2 * (home == "rent")))
+    frame = pd.DataFrame({"debt": debt, "home": home, "idle": idle})
+    return frame, np.where(rng.random(count) < risk, "default", "repaid")
+
+
+def coins(count, seed=0):
+    """Labels that have nothing to do with the rows."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.integers(100, size=(count, 6)), columns=list("abcdef"))
+    return frame, rng.choice(["heads", "tails"], count)

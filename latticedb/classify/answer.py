@@ -7,6 +7,9 @@ from typing import Any
 
 from latticedb.messages import counted, some
 
+GOOD_PRECISION = 2 / 3
+"""A rule that is right less often than twice in three times is no reason to give."""
+
 # So that an explanation fits a terminal.
 _EXAMPLES_SHOWN = 5
 _CONDITIONS_SHOWN = 4
@@ -43,11 +46,20 @@ class Rule:
     violated: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()
     """The conditions on columns in which the row has a gap, or a category never seen."""
+    precision: float = 0.0
+    """The share of new rows, of those that meet the conditions, expected to have the label."""
+    decides: bool = True
+    """Whether it picks out the concept that decided. If not, it only supports the answer."""
 
     def lines(self) -> list[str]:
         premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
-        share = f"{self.agreeing:,} of {counted(self.support, 'example')}"
-        lines = [f"Rule: {premise} {self.label} ({share})"]
+        expected = f"expect {min(self.precision, 0.99):.0%} of new rows"
+        if self.precision < GOOD_PRECISION:
+            lines = [f"No good rule. The best: {premise} {self.label} ({expected})"]
+        else:
+            kind = "Rule" if self.decides else "Supporting rule"
+            share = f"{self.agreeing:,} of {counted(self.support, 'example')}"
+            lines = [f"{kind}: {premise} {self.label} ({share}; {expected})"]
         if self.violated:
             lines.append(f"The row violates: {', '.join(self.violated)}")
         if self.untested:

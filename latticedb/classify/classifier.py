@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from latticedb.arrays import Floats
 from latticedb.classify.answer import Answer, Status
 from latticedb.classify.explaining import Explainer
 from latticedb.classify.model import Verdicts
@@ -32,7 +31,7 @@ class Classifier:
         if not content.examples:
             raise InputError("This classifier has no examples left. Add some with `latticedb add`.")
         self.training, self.labels = labelled(
-            self.recipe.reader, content.examples, content.features
+            self.recipe.reader, content.examples, content.features, self.recipe.settings
         )
 
     def classify(
@@ -56,11 +55,11 @@ class Classifier:
             if lattice is None:
                 lattice = Lattice(self.content.context, self.content.min_support)
             verdicts = self.recipe.model.decide(
-                self.training, lattice, self.training.comparable(features)
+                self.training, lattice, self.training.comparable(features, self.recipe.model.scale)
             )
             unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
             for row, at in enumerate(readable):
-                answer = self._judge(samples.names[at], verdicts.shares[row], unfamiliarity[row])
+                answer = self._judge(samples.names[at], verdicts, row, unfamiliarity[row])
                 answer = replace(
                     answer,
                     decided_by=verdicts.decided_by[row],
@@ -91,11 +90,14 @@ class Classifier:
                 answers[at] = answer
         return [answers[at] for at in range(len(samples.names))]
 
-    def _judge(self, name: str, shares: Floats, unfamiliarity: float) -> Answer:
-        label, confidence = self.labels[shares.argmax()], float(shares.max())
+    def _judge(self, name: str, verdicts: Verdicts, row: int, unfamiliarity: float) -> Answer:
+        shares = verdicts.shares[row]
+        best = int(self.training.favoured(shares))
+        label, confidence = self.labels[best], float(shares[best])
         if unfamiliarity > 1:
-            # The shares say only which class is least unlike it.
-            return Answer(name, label, float(confidence / 2 / unfamiliarity), Status.UNKNOWN)
+            if not verdicts.calibrated:  # the shares say only which class is least unlike it
+                confidence = float(confidence / 2 / unfamiliarity)
+            return Answer(name, label, confidence, Status.UNKNOWN)
         status = Status.ACCEPTED if confidence >= LEAST_CONFIDENCE else Status.AMBIGUOUS
         return Answer(name, label, confidence, status)
 
@@ -106,6 +108,9 @@ class Classifier:
             order = order[: 1 + np.searchsorted(shares[order].cumsum(), _CANDIDATES_SHARE)]
         else:
             order = order[verdicts.candidates[row, order]]
+        if self.training.class_weights is not None:  # the label need not be the likeliest class
+            best = int(self.training.favoured(shares))
+            order = np.append(best, order[order != best])
         return tuple(self.labels[code] for code in order)
 
     def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:

@@ -1,10 +1,10 @@
 """scikit-learn estimators, for arrays and for DataFrames with categories and gaps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from latticedb.arrays import Floats
+from latticedb.arrays import Floats, Ints
 from latticedb.classify.answer import Rule
 from latticedb.classify.methods.frequent import Frequent
 from latticedb.classify.methods.lattice import NavigateOrVote
 from latticedb.classify.methods.navigala import Navigala
-from latticedb.classify.model import Model, TrainingSet, Verdicts
+from latticedb.classify.model import Model, TrainingSet, Verdicts, class_weights
 from latticedb.classify.rows import Table
 from latticedb.classify.rules import RuleWriter
 from latticedb.errors import InputError
@@ -34,6 +34,7 @@ _BATCH = 10_000
 
 Option = TypeVar("Option", bound=StrEnum)
 Seed = int | np.random.RandomState | None
+ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 
 
 class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -43,6 +44,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
     """
 
     categorical: Sequence[str | int] = ()
+    class_weight: ClassWeight = None
 
     @abstractmethod
     def _fit_model(self, training: TrainingSet) -> Model: ...
@@ -76,15 +78,30 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         self.table_ = Table.fit(frame, [_column_name(frame, column) for column in wanted])
         features, columns = self.table_.matrix(frame), self.table_.columns
         self.training_ = TrainingSet(
-            features, classes, len(self.classes_), categorical_mask(columns)
+            features,
+            classes,
+            len(self.classes_),
+            categorical_mask(columns),
+            class_weights=self._weights(classes),
         )
         self.model_ = self._fit_model(self.training_)
         attributes = [attribute.name for attribute in self.model_.scale.attributes(columns)]
         self.context_ = Context(self.model_.scale.met(features), attributes=attributes)
         return self
 
+    def _weights(self, classes: Ints) -> Floats | None:
+        if self.class_weight is None or self.class_weight == "balanced":
+            return class_weights(self.classes_.tolist(), classes, bool(self.class_weight), None)
+        if not isinstance(self.class_weight, Mapping):
+            raise InputError('class_weight is "balanced", or a dict of a number for each class.')
+        if not all(0 < weight < np.inf for weight in self.class_weight.values()):
+            raise InputError("A class's weight is a number above 0.")
+        if strangers := [each for each in self.class_weight if each not in self.classes_.tolist()]:
+            raise InputError(f"class_weight names {strangers[0]!r}, which is no row's class.")
+        return class_weights(self.classes_.tolist(), classes, False, self.class_weight)
+
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The likeliest class of each row.
+        """The likeliest class of each row, once probabilities are multiplied by `class_weight`.
 
         Parameters
         ----------
@@ -96,11 +113,11 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        shares = self.predict_proba(X)
+        return np.asarray(self.classes_[self.training_.favoured(shares)])
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's share of each row. A row's shares do not depend on the other rows.
+        """Each class's probability, whatever `class_weight` and the other rows are.
 
         Parameters
         ----------
@@ -149,7 +166,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         ]
 
     def explain(self, X: ArrayLike) -> list[Rule]:
-        """For each row, a rule that picks out the training rows that decided it.
+        """For each row, a short rule for its class.
 
         Parameters
         ----------
@@ -159,14 +176,16 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         Returns
         -------
         list of Rule
-            Its conditions, how many training rows meet them, and those that the row violates.
+            Its conditions, how many training rows meet them, and its precision on new rows.
         """
         check_is_fitted(self)
         writer = RuleWriter(
             self.training_, self.model_.scale, self.table_.columns, list(self.classes_)
         )
         return [
-            writer.write(query, verdicts.trace(row), int(verdicts.shares[row].argmax()))
+            writer.write(
+                query, verdicts.trace(row), int(self.training_.favoured(verdicts.shares[row]))
+            )
             for queries, verdicts in self._decide(X)
             for row, query in enumerate(queries)
         ]
@@ -175,7 +194,7 @@ class NavigatingClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         check_is_fitted(self)
         features = self.table_.matrix(self._frame(X, reset=False))
         for start in range(0, len(features), _BATCH):
-            queries = self.training_.comparable(features[start : start + _BATCH])
+            queries = self.training_.comparable(features[start : start + _BATCH], self.model_.scale)
             lattice = Lattice(self.context_, self.model_.min_support)
             yield queries, self.model_.decide(self.training_, lattice, queries)
 
@@ -203,6 +222,8 @@ class LatticeClassifier(NavigatingClassifier):
     ----------
     categorical : sequence of str or int, default=()
         Names or positions of the columns whose numbers are only codes. Text is always a category.
+    class_weight : dict, "balanced" or None, default=None
+        What it costs to miss a row of each class. It moves labels, and not probabilities.
     random_state : int, RandomState or None, default=0
         Seeds the walks. A whole number gives the answers of `train` with that seed.
 
@@ -214,8 +235,15 @@ class LatticeClassifier(NavigatingClassifier):
         The training rows and the attributes that they have.
     """
 
-    def __init__(self, *, categorical: Sequence[str | int] = (), random_state: Seed = 0) -> None:
+    def __init__(
+        self,
+        *,
+        categorical: Sequence[str | int] = (),
+        class_weight: ClassWeight = None,
+        random_state: Seed = 0,
+    ) -> None:
         self.categorical = categorical
+        self.class_weight = class_weight
         self.random_state = random_state
 
     def _fit_model(self, training: TrainingSet) -> Model:
@@ -234,6 +262,8 @@ class NavigalaClassifier(NavigatingClassifier):
         least sum, most of the three nearest, most within 0.5, or the paper's combination.
     categorical : sequence of str or int, default=()
         Names or positions of the columns whose numbers are only codes. Text is always a category.
+    class_weight : dict, "balanced" or None, default=None
+        What it costs to miss a row of each class. It moves labels, and not probabilities.
 
     Attributes
     ----------
@@ -249,10 +279,12 @@ class NavigalaClassifier(NavigatingClassifier):
         criterion: str = "hotelling",
         choice: str = "combined",
         categorical: Sequence[str | int] = (),
+        class_weight: ClassWeight = None,
     ) -> None:
         self.criterion = criterion
         self.choice = choice
         self.categorical = categorical
+        self.class_weight = class_weight
 
     def _fit_model(self, training: TrainingSet) -> Model:
         criterion, choice = _option(Criterion, self.criterion), _option(Choice, self.choice)
@@ -272,6 +304,8 @@ class FrequentLatticeClassifier(NavigatingClassifier):
         Whether rare words are dropped.
     categorical : sequence of str or int, default=()
         Names or positions of the columns whose numbers are only codes. Text is always a category.
+    class_weight : dict, "balanced" or None, default=None
+        What it costs to miss a row of each class. It moves labels, and not probabilities.
 
     Attributes
     ----------
@@ -287,10 +321,12 @@ class FrequentLatticeClassifier(NavigatingClassifier):
         min_support: int | None = None,
         word_filter: bool = True,
         categorical: Sequence[str | int] = (),
+        class_weight: ClassWeight = None,
     ) -> None:
         self.min_support = min_support
         self.word_filter = word_filter
         self.categorical = categorical
+        self.class_weight = class_weight
 
     def _fit_model(self, training: TrainingSet) -> Model:
         options = TrainOptions(min_support=self.min_support, word_filter=self.word_filter)

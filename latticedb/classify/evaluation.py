@@ -3,14 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import precision_recall_fscore_support
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -29,9 +34,13 @@ from latticedb.formats.samples import Rows, Samples, batches, subset
 from latticedb.messages import Notify, Progress, silent, some, to_stderr
 from latticedb.options import TrainOptions
 
-FOREST = "random forest"
+FOREST, BOOSTING = "random forest", "gradient boosting"
 # Of one column, so that a column of postcodes does not exhaust memory.
 _MOST_INDICATORS = 100
+# Classes × features. Boosting grows a tree for each class, and past this takes minutes a fold.
+_MOST_BOOSTED = 4000
+# Equal parts of the answers, by confidence, in which confidence is set against accuracy.
+_CALIBRATION_BINS = 5
 
 # Shares of the answers at which accuracy is reported. Closer towards the end, where mistakes are.
 _COVERAGES = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
@@ -81,10 +90,51 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class Report:
-    """`accuracy` scores every label, whatever its status. Counts are summed over the shuffles."""
+class CalibrationBin:
+    """A share of the answers, their mean confidence and their accuracy."""
+
+    share: float
+    confidence: float
+    accuracy: float
+
+
+class Guess(NamedTuple):
+    """A method's label for one query, and each class's probability if it gives any."""
+
+    label: str | None
+    probabilities: dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """AUC needs two classes and probabilities; log-loss, probabilities."""
 
     accuracy: float
+    balanced_accuracy: float
+    """The mean of the classes' recalls."""
+    auc: float | None
+    """The mean area under the ROC curve of each class against the rest."""
+    log_loss: float | None
+    """In nats. A true class that was given no chance costs 36, as in scikit-learn."""
+
+    @classmethod
+    def of(cls, truth: Sequence[str], guesses: Sequence[Guess]) -> Self:
+        labels, true = np.unique(np.array(truth, object), return_inverse=True)
+        right = labels[true] == np.array([guess.label for guess in guesses], object)
+        balanced = float(np.mean(np.bincount(true, right) / np.bincount(true)))
+        if not any(guess.probabilities for guess in guesses):
+            return cls(float(right.mean()), balanced, None, None)
+        shares = np.array([[(g.probabilities or {}).get(k, 0.0) for k in labels] for g in guesses])
+        own = shares[np.arange(len(true)), true].clip(np.finfo(float).eps)
+        areas = (roc_auc_score(true == code, shares[:, code]) for code in range(len(labels)))
+        auc = float(np.mean(list(areas))) if len(labels) > 1 else None
+        return cls(float(right.mean()), balanced, auc, float(-np.log(own).mean() + 0.0))
+
+
+@dataclass(frozen=True)
+class Report(Scores):
+    """`accuracy` scores every label, whatever its status. Counts are summed over the shuffles."""
+
     tested: int
     folds: int | None
     shuffles: tuple[float, ...]
@@ -96,13 +146,16 @@ class Report:
     confusions: tuple[Confusion, ...]
     """The mistakes, commonest first."""
     baselines: dict[str, float]
+    """Each one's accuracy."""
+    baseline_scores: dict[str, Scores]
+    calibration: tuple[CalibrationBin, ...]
 
     @classmethod
-    def of(
+    def of_answers(
         cls,
         truth: Sequence[str],
         answers: Sequence[Answer],
-        baselines: Mapping[str, Sequence[str | None]],
+        baselines: Mapping[str, Sequence[Guess]],
         folds: int | None = None,
         repeats: int = 1,
     ) -> Self:
@@ -113,20 +166,28 @@ class Report:
         statuses = np.array([str(answer.status) for answer in answers])
         deciders = np.array([answer.decided_by or "" for answer in answers])
         mistakes = Counter(zip(true[~right], guessed[~right], strict=True)).most_common()
+        confidences = np.array([answer.confidence for answer in answers])
+        ours = Scores.of(truth, [Guess(each.label, each.probabilities) for each in answers])
+        # A baseline that sat out a fold has no score.
+        rivals = {
+            name: Scores.of(truth, own) for name, own in baselines.items() if len(own) == len(truth)
+        }
         return cls(
-            float(right.mean()),
+            ours.accuracy,
+            ours.balanced_accuracy,
+            ours.auc,
+            ours.log_loss,
             len(right),
             folds,
             tuple(right.reshape(repeats, -1).mean(axis=1).tolist()),
             {str(status): Share.of(statuses == status, right) for status in Status},
             {how: Share.of(deciders == how, right) for how in sorted({*deciders.tolist()} - {""})},
-            _coverage(np.array([answer.confidence for answer in answers]), right),
+            _coverage(confidences, right),
             _class_scores(truth, [answer.label for answer in answers]),
             tuple(Confusion(*pair, count) for pair, count in mistakes),
-            {
-                name: float(np.mean(true == np.array(own, object)))
-                for name, own in baselines.items()
-            },
+            {name: scores.accuracy for name, scores in rivals.items()},
+            rivals,
+            _calibration(confidences, right),
         )
 
 
@@ -153,7 +214,7 @@ def evaluate(
             notify(f"Test classes with no training example count as mistakes: {some(unseen)}.")
         tally = _Tally(options, baselines, notify)
         tally.run(samples, test, progress)
-        return Report.of(tally.truth, tally.answers, tally.guesses)
+        return Report.of_answers(tally.truth, tally.answers, tally.guesses)
     is_table = isinstance(samples, Rows)
     if folds is None:
         folds = min(_TABLE_FOLDS if is_table else _IMAGE_FOLDS, len(samples.names))
@@ -166,7 +227,7 @@ def evaluate(
         progress("Folds", done, folds * repeats)
         tally.run(training, held_out, silent)
     progress("Folds", folds * repeats, folds * repeats)
-    return Report.of(tally.truth, tally.answers, tally.guesses, folds, repeats)
+    return Report.of_answers(tally.truth, tally.answers, tally.guesses, folds, repeats)
 
 
 class _Tally:
@@ -176,13 +237,13 @@ class _Tally:
         self._options, self._baselines, self._notify = options, baselines, notify
         self.truth: list[str] = []
         self.answers: list[Answer] = []
-        self.guesses: dict[str, list[str | None]] = defaultdict(list)
+        self.guesses: dict[str, list[Guess]] = defaultdict(list)
 
     def run(self, samples: Samples, test: Samples, progress: Progress) -> None:
         classifier = Classifier(train(samples, self._options, progress))
         self.truth += map(str, test.labels)
         for batch in batches(test, _BATCH):
-            for answer in classifier.classify(batch, progress=progress):
+            for answer in classifier.classify(batch, probabilities=True, progress=progress):
                 self.answers.append(answer)
                 if answer.error:
                     self._notify(f"Counted as a mistake: {answer.input}. {answer.error}")
@@ -193,13 +254,13 @@ class _Tally:
         queries = classifier.recipe.reader.read(test, progress)
         readable = [at for at in range(len(test.names)) if at not in queries.faults]
         progress("Baselines", 0, None)
-        found = baseline_guesses(
-            classifier.training, queries.features[readable], self._options.seed
-        )
-        for name, classes in found:
-            labels = np.full(len(test.names), None)
-            labels[readable] = np.array(classifier.labels, object)[classes]
-            self.guesses[name] += labels.tolist()
+        training, labels = classifier.training, classifier.labels
+        for name, baseline in baselines(training, self._options.seed).items():
+            found = guesses(baseline, training, labels, queries.features[readable])
+            by_place = dict(zip(readable, found, strict=True))
+            self.guesses[name] += [
+                by_place.get(at, Guess(None, None)) for at in range(len(test.names))
+            ]
 
 
 def splits(
@@ -251,25 +312,53 @@ def baselines(training: TrainingSet, seed: int) -> dict[str, Pipeline]:
         return make_pipeline(columns, classifier)
 
     neighbours, state = min(5, len(training.classes)), abs(seed) % 2**32
-    return {
+    found = {
         "CART": pipeline(DecisionTreeClassifier(random_state=state), False),
         # Without smoothing, a feature that is constant within a class has a veto.
         "naive Bayes": pipeline(GaussianNB(var_smoothing=0.01), True),
         "kNN": pipeline(KNeighborsClassifier(neighbours, weights="distance"), True),
-        "SVM": pipeline(SVC(C=10), True),
+        "SVM": pipeline(SVC(C=10, class_weight=_svm_weights(training)), True),
+        "logistic regression": pipeline(LogisticRegression(max_iter=1000), True),
+        "extra trees": pipeline(ExtraTreesClassifier(random_state=state), False),
         FOREST: pipeline(RandomForestClassifier(random_state=state), False),
     }
+    if training.class_count * training.features.shape[1] <= _MOST_BOOSTED:
+        # Its early stopping needs two rows of each class.
+        stopping = "auto" if np.bincount(training.classes).min() > 1 else False
+        boosting = HistGradientBoostingClassifier(early_stopping=stopping, random_state=state)
+        found[BOOSTING] = pipeline(boosting, False)
+    return found
 
 
-def baseline_guesses(
-    training: TrainingSet, queries: Floats, seed: int
-) -> Iterator[tuple[str, Ints]]:
-    """Each baseline's name, and the class that it gives each query."""
-    for name, baseline in baselines(training, seed).items():
-        if training.class_count == 1 or not len(queries):
-            yield name, np.zeros(len(queries), np.int64)
-        else:
-            yield name, baseline.fit(training.features, training.classes).predict(queries)
+def _svm_weights(training: TrainingSet) -> dict[int, float] | None:
+    """It gives no probabilities to weigh, so it learns with the weights."""
+    weights = training.class_weights
+    return None if weights is None else dict(enumerate(weights / (weights @ training.prior)))
+
+
+def guesses(
+    baseline: Pipeline, training: TrainingSet, labels: list[str], queries: Floats
+) -> list[Guess]:
+    """Class weights choose a baseline's labels as they do ours."""
+    if training.class_count == 1 or not len(queries):
+        return [Guess(labels[0], {labels[0]: 1.0})] * len(queries)
+    # Boosting cannot bin a feature that has no value at all.
+    features = np.where(np.isnan(training.features).all(axis=0), 0, training.features)
+    baseline.fit(features, training.classes)
+    if not hasattr(baseline, "predict_proba"):
+        return [Guess(labels[code], None) for code in baseline.predict(queries)]
+    shares = np.nan_to_num(baseline.predict_proba(queries), nan=1 / len(labels))
+    rows = zip(training.favoured(shares), shares.tolist(), strict=True)
+    return [Guess(labels[code], dict(zip(labels, row, strict=True))) for code, row in rows]
+
+
+def _calibration(confidences: Floats, right: Bools) -> tuple[CalibrationBin, ...]:
+    """Equal confidences are dealt at random, since the order of a file may follow its classes."""
+    order = np.lexsort([np.random.default_rng(0).random(len(right)), confidences])
+    return tuple(
+        CalibrationBin(len(at) / len(right), float(confidences[at].mean()), float(right[at].mean()))
+        for at in np.array_split(order, min(_CALIBRATION_BINS, len(right)))
+    )
 
 
 def _class_scores(truth: Sequence[str], guesses: Sequence[str | None]) -> tuple[ClassScore, ...]:

@@ -33,7 +33,7 @@ class Explainer:
     ) -> Explanation:
         """`twin` is the added example that overruled the verdict in `row`, if one did."""
         trace = verdicts.trace(row)
-        given, query = query, self._training.comparable(query)
+        given, query = query, self._training.comparable(query, self._recipe.model.scale)
         path = self._steps(trace.path, query)
         if twin is not None:
             name = self._content.examples[twin].name
@@ -42,14 +42,14 @@ class Explainer:
         agreeing = trace.objects[self._labels[trace.objects] == answer.label]
         examples = tuple(each.name for each in self.nearest(given, MOST_EXAMPLES, agreeing))
         reader, scale = self._recipe.reader, self._recipe.model.scale
-        best = int(verdicts.shares[row].argmax())
+        best = int(self._training.favoured(verdicts.shares[row]))
         rule = reader.rule(self._training, scale, self._classes, query, trace, best)
         doubt = None
         if answer.status is Status.UNKNOWN:
             doubt = reader.why_unknown(self._training, given)
         elif answer.status is Status.AMBIGUOUS:
             unanimous = trace.on_path and len(agreeing) == len(trace.objects)
-            doubt = _THIN if unanimous else self._rivalry(verdicts.shares[row])
+            doubt = _THIN if unanimous else self._rivalry(verdicts.shares[row], best)
         return Explanation(verdicts.decided_by[row], path, examples, trace.reason, rule, doubt)
 
     def nearest(
@@ -68,9 +68,12 @@ class Explainer:
             for at in ranked[np.sort(firsts)[:count]]
         )
 
-    def _rivalry(self, shares: Floats) -> str:
-        rival = np.argsort(-shares, kind="stable")[1]
-        return f"Ambiguous: it may also be {self._classes[rival]} ({shares[rival]:.2f})."
+    def _rivalry(self, shares: Floats, best: int) -> str:
+        rival = next(code for code in np.argsort(-shares, kind="stable") if code != best)
+        other = f"{self._classes[rival]} ({shares[rival]:.2f})"
+        if shares[rival] > shares[best]:
+            return f"Ambiguous: the class weights chose it over the likelier {other}."
+        return f"Ambiguous: it may also be {other}."
 
     def _steps(self, path: Bitsets, query: Floats) -> tuple[Step, ...]:
         context, scale = self._content.context, self._recipe.model.scale
@@ -80,7 +83,7 @@ class Explainer:
         extents = unpack(context.extents(path), len(context.objects))
 
         def named(attributes: Bools) -> tuple[str, ...]:
-            return tuple(compress(context.attributes, attributes.tolist()))
+            return tuple(compress(context.attributes, scale.essential(attributes).tolist()))
 
         return tuple(
             Step(

@@ -1,9 +1,9 @@
 """What every classification method is given, keeps and gives back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -30,6 +30,23 @@ class TrainingSet:
     categorical: Bools
     blocks: tuple[tuple[str, int, int], ...] = ()
     """For images: each signature, and where its features start and end."""
+    class_weights: Floats | None = None
+    """What it costs to miss an object of each class."""
+    borrowed: bool = False
+    """Whether the model was fitted to other examples."""
+
+    @cached_property
+    def prior(self) -> Floats:
+        """Each class's share of the objects."""
+        return np.asarray(np.bincount(self.classes, minlength=self.class_count) / len(self.classes))
+
+    def favoured(self, shares: Floats) -> Ints:
+        """The class to answer, for one row of shares or for each: the one that costs least."""
+        weights = 1 if self.class_weights is None else self.class_weights
+        return np.asarray(np.argmax(shares * weights, axis=-1))
+
+    def subset(self, kept: Bools) -> Self:
+        return replace(self, features=self.features[kept], classes=self.classes[kept])
 
     @cached_property
     def by_feature(self) -> Floats:
@@ -41,13 +58,31 @@ class TrainingSet:
         """What turns a difference into standard deviations. A constant feature has no weight."""
         return varying(self.features) / standard_deviations(self.features)
 
-    def comparable(self, queries: Floats) -> Floats:
-        """A category that no example has speaks for no class, so it becomes a gap."""
-        return np.where(self.categorical & (queries == UNSEEN), np.nan, queries)
+    def comparable(self, queries: Floats, scale: Scale) -> Floats:
+        """A category that no example has speaks for no class: it becomes a gap, unless gaps do."""
+        silent = self.categorical & ~scale.blanks(len(self.categorical))
+        return np.where(silent & (queries == UNSEEN), np.nan, queries)
 
     def counts(self, context: Context, intents: Bitsets) -> Ints:
         """Intents × classes: how many objects of each class each extent holds."""
         return class_counts(context, intents, self.classes, self.class_count)
+
+
+def class_weights(
+    labels: Sequence[Any], classes: Ints, balanced: bool, given: Mapping[Any, float] | None
+) -> Floats | None:
+    """Balanced weights make every class count as much as any other. One not given weighs 1."""
+    if balanced:
+        return np.asarray(1 / np.bincount(classes))
+    return np.array([given.get(label, 1) for label in labels], float) if given else None
+
+
+class Premise(NamedTuple):
+    """A rule's attributes, and the rest as in `Rule`."""
+
+    attributes: list[int]
+    precision: float
+    decides: bool
 
 
 class Trace(NamedTuple):
@@ -58,6 +93,8 @@ class Trace(NamedTuple):
     reason: str
     on_path: bool = True
     """Whether the objects are the extent of the path's last concept."""
+    premise: Premise | None = None
+    """The rule to show, if the method chooses it."""
 
     @classmethod
     def along(cls, context: Context, path: Bitsets, reason: str) -> Self:
@@ -66,17 +103,24 @@ class Trace(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    """Each row of `shares` sums to 1; its first maximum is the class, and the confidence in it."""
+    """Each row of `shares` sums to 1; `TrainingSet.favoured` picks the class from it."""
 
     shares: Floats
     decided_by: list[str]
     trace: Callable[[int], Trace]
     candidates: Bools | None = None
     """Queries × classes: those still possible. By default the shares decide."""
+    calibrated: bool = False
+    """Whether the shares hold for queries unlike every example too."""
 
 
 def extent_of(context: Context, intent: Bitsets) -> Ints:
     return np.flatnonzero(unpack(context.extents(intent[None]), len(context.objects))[0])
+
+
+def softmax(scores: Floats) -> Floats:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def smoothed(counts: Ints | Floats, noise: float) -> Floats:

@@ -16,24 +16,35 @@ _PROBES = 300
 # The familiar radius is this quantile of the distances between neighbours, times this margin:
 # a stray example must not widen it, and new rows lie a little farther out than old ones.
 _NEARLY_ALL, _REACH = 0.97, 1.2
+# Objects measured at once. A search that only needs a near one may stop after any block.
+_BLOCK = 512
 
 
 def distances(training: TrainingSet, query: Floats) -> Floats:
     """From one query to each object, in standard deviations. The query's gaps are left out."""
     found = np.empty(len(training.classes))
-    _measure(training.by_feature, training.categorical, training.weights, query.copy(), found)
+    _measure(training.by_feature, training.categorical, training.weights, query.copy(), 0, found)
     return np.sqrt(found)
 
 
-def nearest(training: TrainingSet, queries: Floats, count: int = 1) -> tuple[Ints, Floats]:
-    """Queries × count: the nearest objects, the first among equals, and their distances."""
+def nearest(
+    training: TrainingSet, queries: Floats, count: int = 1, enough: float = 0.0
+) -> tuple[Ints, Floats]:
+    """Queries × count: the nearest objects, the first among equals, and their distances.
+
+    Any that lie within `enough` will do in place of the nearest.
+    """
     rows, count = np.ascontiguousarray(queries), min(count, len(training.classes))
-    return _nearest(training.by_feature, training.categorical, training.weights, rows, count)
+    return _nearest(
+        training.by_feature, training.categorical, training.weights, rows, count, enough
+    )
 
 
-def distance_test(training: TrainingSet) -> Callable[[Floats, Floats], Floats]:
+def distance_test(
+    training: TrainingSet, radius: float | None = None
+) -> Callable[[Floats, Floats], Floats]:
     """A reader's `Unfamiliarity`: the distance to the nearest example, in familiar radii."""
-    return partial(_in_radii, training, _familiar_radius(training))
+    return partial(_in_radii, training, radius or familiar_radius(training))
 
 
 def class_noise(training: TrainingSet) -> float:
@@ -51,10 +62,10 @@ def class_noise(training: TrainingSet) -> float:
 
 def _in_radii(training: TrainingSet, radius: float, queries: Floats, own: Floats) -> Floats:
     """Of the reader's `own` measure only infinity counts, which marks a blank."""
-    return np.where(np.isinf(own), np.inf, nearest(training, queries)[1][:, 0] / radius)
+    return np.where(np.isinf(own), np.inf, nearest(training, queries, 1, radius)[1][:, 0] / radius)
 
 
-def _familiar_radius(training: TrainingSet) -> float:
+def familiar_radius(training: TrainingSet) -> float:
     """The distance past which a query is unlike every example.
 
     It is some way beyond where nearly every example finds another that differs from it.
@@ -73,12 +84,12 @@ def _probes(objects: Ints) -> Ints:
 
 @kernel
 def _measure(
-    features: Floats, categorical: Bools, weights: Floats, query: Floats, found: Floats
+    features: Floats, categorical: Bools, weights: Floats, query: Floats, start: int, found: Floats
 ) -> None:
     """Not a matrix product, whose rounding would depend on the size of the batch."""
     found[:] = 0
     for feature in range(len(features)):
-        column, value, weight = features[feature], query[feature], weights[feature]
+        column, value, weight = features[feature, start:], query[feature], weights[feature]
         if value != value or not weight:
             continue
         if categorical[feature]:
@@ -92,20 +103,29 @@ def _measure(
 
 @kernel
 def _nearest(
-    features: Floats, categorical: Bools, weights: Floats, queries: Floats, count: int
+    features: Floats,
+    categorical: Bools,
+    weights: Floats,
+    queries: Floats,
+    count: int,
+    enough: float,
 ) -> tuple[Ints, Floats]:
     objects = np.zeros((len(queries), count), np.int64)
     squares = np.full((len(queries), count), np.inf)
-    found = np.empty(features.shape[1])
+    block = np.empty(_BLOCK)
     for query in range(len(queries)):
-        _measure(features, categorical, weights, queries[query], found)
         best, least, bound = objects[query], squares[query], np.inf
-        for at in range(len(found)):
-            if found[at] < bound:
-                place = count - 1
-                while place and found[at] < least[place - 1]:
-                    best[place], least[place] = best[place - 1], least[place - 1]
-                    place -= 1
-                best[place], least[place] = at, found[at]
-                bound = least[-1]
+        for start in range(0, features.shape[1], _BLOCK):
+            found = block[: features.shape[1] - start]
+            _measure(features, categorical, weights, queries[query], start, found)
+            for at in range(len(found)):
+                if found[at] < bound:
+                    place = count - 1
+                    while place and found[at] < least[place - 1]:
+                        best[place], least[place] = best[place - 1], least[place - 1]
+                        place -= 1
+                    best[place], least[place] = start + at, found[at]
+                    bound = least[-1]
+            if np.sqrt(bound) <= enough:
+                break
     return objects, np.sqrt(squares)

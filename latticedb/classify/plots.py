@@ -1,4 +1,4 @@
-"""A report as a picture: the confusions, and accuracy against coverage."""
+"""A report as a picture: the confusions, and accuracy against coverage and against confidence."""
 
 import io
 from collections import Counter
@@ -24,10 +24,11 @@ def check_plot_suffix(suffix: str) -> None:
 def plot_bytes(report: Report, suffix: str = ".png") -> bytes:
     check_plot_suffix(suffix)
     side = max(4.5, 2 + _INCHES_A_CLASS * min(len(report.classes), _MOST_CLASSES))
-    figure = Figure(figsize=(side + 5, side), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=(side, 5))
+    figure = Figure(figsize=(side + 9, side), layout="constrained")
+    left, middle, right = figure.subplots(1, 3, width_ratios=(side, 4.5, 4.5))
     _draw_confusions(left, report)
-    _draw_coverage(right, report)
+    _draw_coverage(middle, report)
+    _draw_calibration(right, report)
     buffer = io.BytesIO()
     figure.savefig(buffer, format=suffix.lower()[1:], dpi=120)
     return buffer.getvalue()
@@ -71,14 +72,28 @@ def _draw_coverage(axes: Axes, report: Report) -> None:
         axes.plot(
             accepted.share, accepted.accuracy, "k*", markersize=12, label="its accepted answers"
         )
-    for (name, accuracy), marker in zip(report.baselines.items(), "sv^DP", strict=False):
+    for (name, accuracy), marker in zip(report.baselines.items(), "sv^DPX<>", strict=False):
         axes.plot(1, accuracy, marker, label=name)
     axes.set(xlim=(0, 1.04), xlabel="share of answers kept, surest first", ylabel="accuracy")
     axes.set(title="Accuracy against coverage", box_aspect=0.9)
     axes.xaxis.set_major_formatter(_per_cent)
     axes.yaxis.set_major_formatter(_per_cent)
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
+    axes.legend(loc="lower left", fontsize="small")
+
+
+def _draw_calibration(axes: Axes, report: Report) -> None:
+    confidences = [part.confidence for part in report.calibration]
+    accuracies = [part.accuracy for part in report.calibration]
+    ends = (min(*confidences, *accuracies) - 0.03, 1.01)
+    axes.plot(ends, ends, "--", color="grey", label="as often right as stated")
+    axes.plot(confidences, accuracies, "o-", label="LatticeDB, in equal parts")
+    axes.set(xlim=ends, ylim=ends, xlabel="mean confidence", ylabel="accuracy")
+    axes.set(title="Calibration", box_aspect=0.9)
+    axes.xaxis.set_major_formatter(_per_cent)
+    axes.yaxis.set_major_formatter(_per_cent)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper left", fontsize="small")
 
 
 def _per_cent(share: float, place: float) -> str:

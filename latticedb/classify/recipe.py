@@ -12,7 +12,7 @@ from latticedb.classify.methods.frequent import Frequent, bag_distances
 from latticedb.classify.methods.iterative import Iterative
 from latticedb.classify.methods.lattice import NavigateOrVote
 from latticedb.classify.methods.navigala import Navigala
-from latticedb.classify.model import Model, TrainingSet
+from latticedb.classify.model import Model, TrainingSet, class_weights
 from latticedb.classify.pictures import BagReader, SignatureReader, StagedReader
 from latticedb.classify.readers import Reader
 from latticedb.classify.rows import RowReader
@@ -41,7 +41,7 @@ class Plugin(NamedTuple):
 
 
 METHODS: dict[tuple[Method, InputKind], Plugin] = {
-    (Method.LATTICE, "table"): Plugin(NavigateOrVote, RowReader),
+    (Method.LATTICE, "table"): Plugin(NavigateOrVote, RowReader, version=2),
     (Method.NAVIGALA, "table"): Plugin(Navigala, RowReader),
     (Method.FREQUENT, "table"): Plugin(Frequent, RowReader),
     (Method.LATTICE, "symbols"): Plugin(NavigateOrVote, SignatureReader),
@@ -147,11 +147,17 @@ class Recipe:
 
 
 def labelled(
-    reader: Reader, examples: Sequence[Example], features: Floats
+    reader: Reader, examples: Sequence[Example], features: Floats, settings: Settings | None = None
 ) -> tuple[TrainingSet, list[str]]:
     """The examples as a method sees them, and the name of each class."""
     labels = sorted({str(example.label) for example in examples})
     numbers = {label: number for number, label in enumerate(labels)}
     classes = np.array([numbers[str(example.label)] for example in examples], np.int64)
     categorical = categorical_mask(reader.columns)
-    return TrainingSet(features, classes, len(labels), categorical, reader.blocks), labels
+    training = TrainingSet(features, classes, len(labels), categorical, reader.blocks)
+    if settings:
+        weights = class_weights(
+            labels, classes, settings.options.balanced, settings.options.weights
+        )
+        training = replace(training, class_weights=weights, borrowed=settings.borrowed)
+    return training, labels

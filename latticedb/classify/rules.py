@@ -1,20 +1,105 @@
-"""A row's explanation: a short rule that picks out the objects that decided it."""
+"""Short rules: the conditions that pick out a concept, or that best speak for a class."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, groupby
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from latticedb.arrays import Bools, Floats, Ints
+from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.answer import Rule
-from latticedb.classify.model import Trace, TrainingSet
-from latticedb.fca.bitsets import unpack
+from latticedb.classify.calibration import Shrinkage, Trial
+from latticedb.classify.model import Premise, Trace, TrainingSet
+from latticedb.classify.neighbours import class_noise
+from latticedb.fca.bitsets import pack, sizes, unpack
+from latticedb.fca.context import Context
 from latticedb.scaling.columns import Column
-from latticedb.scaling.scale import Condition, Scale, cut_between
+from latticedb.scaling.scale import Scale
 
-# Of a column's categories, the commonest. A rule that lists postcodes explains nothing.
-_MOST_EXCLUDED = 12
+MOST_CONDITIONS = 4
+"""As many as a reader holds in mind at once."""
+
+# A further condition must raise the precision by this much.
+_LEAST_GAIN = 0.01
+# The search shrinks counts by so many objects, and more for each unit of noise: it favours rules
+# that cover many.
+_CAUTION, _CAUTION_BY_NOISE = 2.0, 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSearch:
+    """Rules over a context's attributes, as lists of their numbers."""
+
+    context: Context
+    classes: Ints
+    class_count: int
+    noise: float
+
+    @cached_property
+    def prior(self) -> Floats:
+        return np.asarray(sizes(self._members) / len(self.classes))
+
+    @cached_property
+    def _members(self) -> Bitsets:
+        return pack(self.classes == np.arange(self.class_count)[:, None])
+
+    def extent(self, attributes: Sequence[int]) -> Bitsets:
+        columns = self.context.columns[list(attributes)]
+        return np.asarray(self.context.all_objects & np.bitwise_and.reduce(columns))
+
+    def counts(self, attributes: Sequence[int], label: int) -> tuple[int, int, float]:
+        """The objects that agree with the rule, those it covers, and the class's share of all."""
+        extent = self.extent(attributes)
+        agreeing = int(sizes(extent & self._members[label])[0])
+        return agreeing, int(sizes(extent)[0]), float(self.prior[label])
+
+    def trial(self, attributes: Sequence[int], label: int, met: Bools, classes: Ints) -> Trial:
+        """The rule on other rows, of which it covers one at least."""
+        covered = classes[met[:, list(attributes)].all(axis=1)]
+        return Trial(*self.counts(attributes, label), float(np.mean(covered == label)))
+
+    def best(self, allowed: Bools, label: int) -> list[int]:
+        return self.pruned(self.steps(allowed, label))
+
+    def steps(self, allowed: Bools, label: int) -> list[int]:
+        """Add the attribute that most raises the m-estimate, as in CN2 (Džeroski et al., 1993)."""
+        offered, chosen = np.flatnonzero(allowed), list[int]()
+        extents, caution = self.context.columns[offered], _CAUTION + _CAUTION_BY_NOISE * self.noise
+        reached = base = self.prior[label]
+        while len(offered) and len(chosen) < MOST_CONDITIONS:
+            agreeing = sizes(extents & self._members[label])
+            estimates = (agreeing + caution * base) / (sizes(extents) + caution) * (agreeing > 0)
+            best = estimates.argmax()
+            if estimates[best] < reached + _LEAST_GAIN:
+                break
+            chosen.append(int(offered[best]))
+            reached, extents = estimates[best], extents & extents[best]
+        return chosen
+
+    def generator(self, intent: Bools, preferred: Bools) -> list[int]:
+        """Few attributes of an intent that have its extent: greedy set cover (Chvátal, 1979)."""
+        offered, chosen = np.flatnonzero(intent), list[int]()
+        rest = self.context.all_objects & ~self.extent(offered.tolist())
+        while left := int(sizes(rest)[0]):
+            excluded = sizes(rest & ~self.context.columns[offered])
+            chosen.append(
+                int(offered[np.argmax(excluded + left * (preferred[offered] & (excluded > 0)))])
+            )
+            rest = rest & self.context.columns[chosen[-1]]
+        return self.pruned(chosen)
+
+    def pruned(self, chosen: list[int]) -> list[int]:
+        """Without the attributes that exclude no object which the others leave."""
+        extent = self.extent(chosen)
+        for attribute in chosen[::-1]:
+            others = [other for other in chosen if other != attribute]
+            if np.array_equal(self.extent(others), extent):
+                chosen = others
+        return sorted(chosen)
+
+
+_SEARCHES = WeakKeyDictionary[TrainingSet, tuple[Scale, RuleSearch]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,78 +112,44 @@ class RuleWriter:
     labels: Sequence[object]
 
     def write(self, query: Floats, trace: Trace, class_number: int) -> Rule:
-        """Few conditions that pick out the objects that decided, and all that are violated."""
-        if trace.on_path:
-            intent = unpack(trace.path, len(self.scale))[-1]
-            scale = Scale.of(compress(self.scale.conditions(), intent))
-        else:
-            scale = _enclosing(self.training, trace.objects, query)
-        holds = scale.met(self.training.features)
-        met, missed = scale.met(query[None])[0], scale.missed(query[None])[0]
-        chosen = _fewest(holds, preferred=met) | missed
-        covered = self.training.classes[holds[:, chosen].all(axis=1)]
+        search = self._search
+        met, missed = self.scale.met(query[None])[0], self.scale.missed(query[None])[0]
+        premise = trace.premise or self._premise(search, trace, met, missed, class_number)
+        chosen = np.isin(np.arange(len(self.scale)), premise.attributes)
+        agreeing, support, _ = search.counts(premise.attributes, class_number)
         return Rule(
-            self._named(scale, chosen),
+            self._named(chosen),
             str(self.labels[class_number]),
-            len(covered),
-            int(np.sum(covered == class_number)),
-            self._named(scale, missed),
-            self._named(scale, chosen & ~met & ~missed),
+            support,
+            agreeing,
+            self._named(chosen & missed),
+            self._named(chosen & ~met & ~missed),
+            round(premise.precision, 3),
+            premise.decides,
         )
 
-    def _named(self, scale: Scale, chosen: Bools) -> tuple[str, ...]:
-        """The thresholds on one number are joined into a range."""
-        names = []
-        for feature, group in groupby(compress(scale.conditions(), chosen), lambda c: c.feature):
-            own = list(group)
-            if not self.training.categorical[feature]:
-                own = [Condition(feature, max(c.low for c in own), min(c.high for c in own))]
-            names += [condition.attribute(self.columns[feature]).name for condition in own]
-        return tuple(names)
+    def _premise(
+        self, search: RuleSearch, trace: Trace, met: Bools, missed: Bools, label: int
+    ) -> Premise:
+        """For a method that gives none: its path's concept, with all that the row violates."""
+        if trace.on_path:
+            intent = unpack(trace.path, len(self.scale))[-1]
+            attributes = sorted({*search.generator(intent, met), *np.flatnonzero(intent & missed)})
+        else:
+            attributes = search.best(met, label)
+        shrinkage = Shrinkage.for_noise(search.noise, search.prior)
+        precision = float(shrinkage.precision(*search.counts(attributes, label)))
+        return Premise(attributes, precision, trace.on_path)
 
+    @property
+    def _search(self) -> RuleSearch:
+        """A writer is made for each row, and a search serves them all."""
+        training = self.training
+        if training not in _SEARCHES or _SEARCHES[training][0] is not self.scale:
+            context, noise = Context(self.scale.met(training.features)), class_noise(training)
+            search = RuleSearch(context, training.classes, training.class_count, noise)
+            _SEARCHES[training] = self.scale, search
+        return _SEARCHES[training][1]
 
-def _enclosing(training: TrainingSet, objects: Ints, query: Floats) -> Scale:
-    """The tightest conditions that the objects and the query share: the intent of a walk's end."""
-    conditions: list[Condition] = []
-    for feature, column in enumerate(training.by_feature):
-        if not np.isnan(column[objects]).any():
-            inside = np.append(column[objects], query[feature])
-            sides = _categories if training.categorical[feature] else _bounds
-            conditions += sides(feature, column[~np.isnan(column)], inside[~np.isnan(inside)])
-    return Scale.of(conditions)
-
-
-def _fewest(holds: Bools, preferred: Bools) -> Bools:
-    """Few conditions that exclude the same objects as all do.
-
-    `holds` is objects × conditions. This is greedy set cover (Chvátal, 1979), then pruned.
-    """
-    excludes = ~holds[~holds.all(axis=1)]
-    chosen: list[int] = []
-    rest = excludes
-    while len(rest):
-        counts = rest.sum(axis=0)
-        chosen.append(int(np.argmax(counts + len(rest) * (preferred & (counts > 0)))))
-        rest = rest[~rest[:, chosen[-1]]]
-    for condition in chosen[::-1]:
-        others = [other for other in chosen if other != condition]
-        if excludes[:, others].any(axis=1).all():
-            chosen = others
-    return np.isin(np.arange(holds.shape[1]), chosen)
-
-
-def _bounds(feature: int, everywhere: Floats, inside: Floats) -> Iterator[Condition]:
-    low, high = inside.min(), inside.max()
-    if len(below := everywhere[everywhere < low]):
-        yield Condition(feature, low=cut_between(below.max(), low))
-    if len(above := everywhere[everywhere > high]):
-        yield Condition(feature, high=cut_between(high, above.min()))
-
-
-def _categories(feature: int, everywhere: Floats, inside: Floats) -> Iterator[Condition]:
-    if inside.min() == inside.max():
-        yield Condition.category(feature, inside[0])
-    else:
-        codes, sizes = np.unique(everywhere[~np.isin(everywhere, inside)], return_counts=True)
-        for code in np.sort(codes[np.argsort(-sizes, kind="stable")[:_MOST_EXCLUDED]]):
-            yield Condition.category(feature, code, negated=True)
+    def _named(self, chosen: Bools) -> tuple[str, ...]:
+        return self.scale.names(chosen, self.columns)

@@ -13,7 +13,7 @@ from latticedb.errors import InputError, LimitError
 from latticedb.fca.bitsets import distinct
 from latticedb.formats.limits import MAX_OBJECTS
 from latticedb.formats.samples import Samples
-from latticedb.messages import Progress, silent
+from latticedb.messages import Progress, silent, some
 from latticedb.options import TrainOptions
 from latticedb.serialise import from_builtins
 
@@ -33,13 +33,20 @@ def train(
         raise InputError(
             f"The minimum support is a number of examples, not {options.min_support:,}."
         )
+    if strangers := sorted(set(options.weights or ()) - set(samples.labels)):
+        raise InputError(
+            f"A weight is given for {some(strangers)}, but the classes are "
+            f"{some(sorted(set(map(str, samples.labels))), 12)}."
+        )
     if scales_from is None:
         settings = Settings.of(samples, options).for_fitting()
         settings.plugin.reader.check_class_count(options, len(set(samples.labels)))
         return _fit(samples, settings, progress)
     lender = Recipe.of(scales_from)
     reader, encoded = lender.reader.learn(samples)
-    return Recipe(lender.settings.lent_to(samples), reader, lender.model).content(*encoded)
+    settings = lender.settings.lent_to(samples)
+    weighted = replace(settings.options, balanced=options.balanced, weights=options.weights)
+    return Recipe(replace(settings, options=weighted), reader, lender.model).content(*encoded)
 
 
 class Extension(NamedTuple):
@@ -155,7 +162,7 @@ def _fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
     plugin, options = settings.plugin, settings.options
     reader, encoded = plugin.reader.fit(samples, options, progress)
     progress("Choosing cuts", 0, None)
-    model = plugin.model.fit(labelled(reader, *encoded)[0], options)
+    model = plugin.model.fit(labelled(reader, *encoded, settings)[0], options)
     return Recipe(settings, reader, model).content(*encoded)
 
 
@@ -177,6 +184,8 @@ def _appended(content: Content, samples: Samples) -> tuple[Content, bool]:
     examples = content.examples + encoded.examples
     grown = recipe.content(examples, np.vstack([content.features, encoded.features]))
     fits = recipe.settings.borrowed or reader.admits(encoded.examples[: len(samples.names)])
+    # What a model holds for each class cannot serve one more.
+    fits = fits and (recipe.settings.borrowed or grown.classes == content.classes)
     training, _ = labelled(reader, examples, grown.features)
     return grown, fits and _still_separates(grown, training, len(content.examples))
 

@@ -1,4 +1,4 @@
-"""The vote of many seeded random walks, each to a pure extent.
+"""The vote of many seeded random walks, each to an extent that is pure or small.
 
 These are extremely randomised trees (Geurts, Ernst and Wehenkel, 2006). A walk meets its extent
 with one side of a cut, again and again, so each node is a concept of the context that has every
@@ -17,100 +17,98 @@ from latticedb.compiled import inlined, kernel
 
 # This share of thresholds lies between two random values: a long tail would get all the others.
 _AMONG_VALUES = 1 / 3
+# Where gaps go with the classes, this share of a feature's cuts parts them from its values.
+_ON_GAPS = 1 / 2
 
 # Walks × objects is kept near the third: small tables can afford more, which steady the vote.
 _LEAST_WALKS, _MOST_WALKS, _OBJECT_WALKS = 100, 400, 200_000
 # Objects, for each unit of class noise.
 # Where classes overlap, a walk's last steps only chase single examples.
 _DAMPING_BY_NOISE = 30.0
+# A walk ends in an extent of this share of the damping, since further steps would hardly count.
+_LAST_EXTENT = 1 / 3
+# A sample has so many objects, divided by the noise. What more would show is lost in that noise.
+_SAMPLE_BY_NOISE = 1500
 
 
 class Walk(NamedTuple):
-    """Query i gets the class shares `shares[i]`, and ends among `sizes[i]` objects.
+    """Query i gets the class shares `shares[i]`.
 
     Each extent entered is `objects[start:end]` for a row of `spans`, parents first.
     """
 
     shares: Floats
-    sizes: Ints
     objects: Ints
     spans: Ints
 
 
-class Vote:
-    """The walks of some queries. `shares` is queries × classes; `noise` is `class_noise`'s."""
+def walk_count(training: TrainingSet) -> int:
+    return int(np.clip(_OBJECT_WALKS // len(training.classes), _LEAST_WALKS, _MOST_WALKS))
 
-    def __init__(self, training: TrainingSet, queries: Floats, seed: int, noise: float) -> None:
-        self._training, self._queries, self._seed = training, np.ascontiguousarray(queries.T), seed
-        self._damping = _DAMPING_BY_NOISE * noise
-        self._most_tries = max(1, 2 * round(np.count_nonzero(training.weights) ** 0.5) - 1)
-        self._walks = int(
-            np.clip(_OBJECT_WALKS // len(training.classes), _LEAST_WALKS, _MOST_WALKS)
-        )
-        self._votes = np.zeros((len(queries), training.class_count))
-        # The class that each walk favours, and on how much evidence.
-        self._classes = np.empty((self._walks, len(queries)), np.int16)
-        self._strengths = np.empty((self._walks, len(queries)), np.float32)
-        for number in range(self._walks if len(queries) else 0):
-            found = self._walk(number, self._queries)
-            self._votes += found.shares
-            self._classes[number] = best = found.shares.argmax(axis=1)
-            shares = found.shares[np.arange(len(queries)), best]
-            self._strengths[number] = shares * found.sizes / (found.sizes + 1)
-        # Where classes lie apart, random cuts scatter votes over some that are never right.
-        sharpened = self._votes ** (2 - 2 * noise)
-        self.shares: Floats = sharpened / sharpened.sum(axis=1, keepdims=True)
 
-    def summary(self, query: int) -> str:
-        second, first = np.sort(np.append(self._votes[query], 0))[-2:]
-        return f"a vote of {self._walks} random walks ({first:.0f} to {second:.0f})"
+def sample(count: int, noise: float, seed: np.random.SeedSequence | int) -> Ints:
+    """Of `count` objects, as many as are worth cutting at this noise."""
+    if count * noise <= _SAMPLE_BY_NOISE:
+        return np.arange(count)
+    size = int(_SAMPLE_BY_NOISE / noise)
+    return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
 
-    def strongest_extent(self, query: int) -> Ints:
-        """The extent that speaks most for the winner, on the walk that does."""
-        winner = self.shares[query].argmax()
-        number = int(np.argmax(self._strengths[:, query] * (self._classes[:, query] == winner)))
-        found = self._walk(number, self._queries[:, query : query + 1].copy())
-        agreeing = np.cumsum(np.append(0, self._training.classes[found.objects] == winner))
-        starts, ends = found.spans.T
-        best = np.argmax((agreeing[ends] - agreeing[starts]) / (ends - starts + 1))
-        return np.sort(found.objects[starts[best] : ends[best]])
 
-    def _walk(self, number: int, queries: Floats) -> Walk:
-        """Walks range from blind to choosy, about √features tries, and so err in different ways."""
-        tries = 1 + number % self._most_tries
-        return walk(self._training, queries, self._seed, number, tries, self._damping)
+def vote(
+    training: TrainingSet, queries: Floats, blanks: Bools, seed: int, noise: float, walks: int
+) -> Floats:
+    """Queries × classes. Gaps count in the features `blanks`; `noise` is `class_noise`'s."""
+    by_feature, votes = (
+        np.ascontiguousarray(queries.T),
+        np.zeros((len(queries), training.class_count)),
+    )
+    most_tries = max(1, 2 * round(np.count_nonzero(training.weights) ** 0.5) - 1)
+    for number in range(walks if len(queries) else 0):
+        # Walks range from blind to choosy, about √features tries, and so err in different ways.
+        tries = 1 + number % most_tries
+        votes += walk(training, by_feature, blanks, seed, number, tries, noise).shares
+    # Where classes lie apart, random cuts scatter votes over some that are never right.
+    sharpened = votes ** (2 - 2 * noise)
+    return np.asarray(sharpened / sharpened.sum(axis=1, keepdims=True))
 
 
 def walk(
-    training: TrainingSet, queries: Floats, seed: int, number: int, tries: int, damping: float
+    training: TrainingSet,
+    queries: Floats,
+    blanks: Bools,
+    seed: int,
+    number: int,
+    tries: int,
+    noise: float,
 ) -> Walk:
     """Walk `number` for all queries (features × queries), trying `tries` cuts at each step.
 
     A step from n objects changes the shares by only n / (n + damping) of what it changes in the
     extent: hierarchical shrinkage (Agarwal et al., 2022).
     """
-    objects, count = len(training.classes), queries.shape[1]
+    seeds = np.random.SeedSequence([abs(seed), number])
+    objects = sample(len(training.classes), noise, seeds)
     found = Walk(
-        np.empty((count, training.class_count)),
-        np.empty(count, np.int64),
-        np.arange(objects),
-        np.empty((2 * objects, 2), np.int64),
+        np.empty((queries.shape[1], training.class_count)),
+        objects,
+        np.empty((2 * len(objects), 2), np.int64),
     )
     scratch = _Scratch(
-        np.empty(objects),
-        np.empty(objects, np.int64),
+        np.empty(len(objects)),
+        np.empty(len(objects), np.int64),
         np.empty(training.class_count, np.int64),
         np.empty(training.class_count, np.int64),
         np.empty(len(queries), np.int64),
-        np.random.SeedSequence([abs(seed), number]).generate_state(2).view(np.uint64),
+        seeds.generate_state(2).view(np.uint64),
     )
     entered = _descend(
         training.by_feature,
         training.classes,
         training.categorical,
+        blanks,
         queries,
         tries,
-        damping,
+        _DAMPING_BY_NOISE * noise,
         scratch,
         found,
     )
@@ -142,6 +140,7 @@ def _descend(
     features: Floats,
     classes: Ints,
     categorical: Bools,
+    blanks: Bools,
     queries: Floats,
     tries: int,
     damping: float,
@@ -151,20 +150,19 @@ def _descend(
     walkers, entered = np.arange(queries.shape[1]), 0
     # Walkers that stand together keep their shares so far in the row of their first place.
     carried = np.zeros_like(found.shares)
-    stack = [(0, len(classes), 0, len(walkers), 1.0, scratch.state[0])]
+    stack = [(0, len(found.objects), 0, len(walkers), 1.0, scratch.state[0])]
     while stack:
         start, end, first, last, weight, scratch.state[0] = stack.pop()
         found.spans[entered, 0], found.spans[entered, 1] = start, end
         extent, entered = found.objects[start:end], entered + 1
         cut = _Cut(-1, 0.0, 0.0, False)
-        if _count_classes(classes, extent, scratch) > 1:
-            cut = _best_cut(features, categorical, extent, tries, scratch)
+        if _count_classes(classes, extent, scratch) > 1 and len(extent) > _LAST_EXTENT * damping:
+            cut = _best_cut(features, categorical, blanks, extent, tries, scratch)
         onward = 0.0 if cut.feature < 0 else len(extent) / (len(extent) + damping)
         for label in range(len(scratch.totals)):
             carried[first, label] += scratch.totals[label] * ((weight - onward) / len(extent))
         if cut.feature < 0:
             for walker in walkers[first:last]:
-                found.sizes[walker] = len(extent)
                 _copy(carried[first], found.shares[walker])
             continue
         middle = start + _partition(features[cut.feature], extent, cut)
@@ -198,7 +196,7 @@ def _count_classes(classes: Ints, extent: Ints, scratch: _Scratch) -> int:
 
 @inlined
 def _best_cut(
-    features: Floats, categorical: Bools, extent: Ints, tries: int, scratch: _Scratch
+    features: Floats, categorical: Bools, blanks: Bools, extent: Ints, tries: int, scratch: _Scratch
 ) -> _Cut:
     """The best by Gini of one random cut on each of `tries` features that vary in the extent."""
     best, most = _Cut(-1, 0.0, 0.0, False), -1.0
@@ -207,7 +205,9 @@ def _best_cut(
     for left in range(len(features), 0, -1):
         place = int(_uniform(scratch) * left)
         feature, scratch.features[place] = scratch.features[place], scratch.features[left - 1]
-        cut = _draw_cut(features[feature], feature, categorical[feature], extent, scratch)
+        cut = _draw_cut(
+            features[feature], feature, categorical[feature], blanks[feature], extent, scratch
+        )
         if cut.feature < 0:
             continue
         purity = _purity(cut, len(extent), scratch)
@@ -221,16 +221,16 @@ def _best_cut(
 
 @inlined
 def _draw_cut(
-    column: Floats, feature: int, is_category: bool, extent: Ints, scratch: _Scratch
+    column: Floats, feature: int, is_category: bool, blank: bool, extent: Ints, scratch: _Scratch
 ) -> _Cut:
-    """A threshold in the extent's range, or one of its categories. Fills `values`."""
+    """A threshold in the extent's range, one of its categories, or its gaps. Fills `values`."""
     low, high, gaps = np.inf, -np.inf, 0
     for at in range(len(extent)):
         scratch.values[at] = value = column[np.uint64(extent[at])]
         low = value if value < low else low
         high = value if value > high else high
         gaps += value != value
-    if not low < high:
+    if not low < high or (blank and gaps > 0 and _uniform(scratch) < _ON_GAPS):
         return _Cut(feature if 0 < gaps < len(extent) else -1, -np.inf, np.inf, False)
     # Gaps follow a random object, so over many walks they take each side as often as values do.
     guide = _any_value(len(extent), scratch)

@@ -20,6 +20,7 @@ from latticedb.cli import (
     querying,
     serving,
     spotting,
+    summarising,
     training,
     upkeep,
 )
@@ -28,7 +29,14 @@ from latticedb.cli.parameters import FormatOption, StoreOption
 from latticedb.errors import LatticeDBError
 
 _COMMANDS = (
-    *(demo.demo, training.train, classifying.classify, evaluating.evaluate, spotting.spot),
+    *(
+        demo.demo,
+        training.train,
+        classifying.classify,
+        summarising.summary,
+        evaluating.evaluate,
+        spotting.spot,
+    ),
     *(building.build, building.add, building.remove, browsing.objects, browsing.concepts),
     *(browsing.implications, browsing.closure, browsing.rules, exploring.explore),
     *(drawing.draw, querying.query),

@@ -38,10 +38,10 @@ def evaluate(
         int | None, Option(metavar="N", help="Average over N shuffles. Default: 5 if it is quick.")
     ] = None,
     baselines: Annotated[
-        bool, Option("--baselines", help="Compare with CART, naive Bayes, kNN, SVM and a forest.")
+        bool, Option("--baselines", help="Compare with scikit-learn's usual classifiers.")
     ] = False,
     plot: Annotated[
-        str | None, Option(metavar="FILE", help="Plot confusions, and accuracy against coverage.")
+        str | None, Option(metavar="FILE", help="Plot confusions, coverage and calibration.")
     ] = None,
     replace: ReplaceFiles = False,
     boxes: Annotated[
@@ -88,11 +88,14 @@ def _sections(report: Report, method: str) -> list[str]:
     if shuffles > 1:
         least, most = min(report.shuffles), max(report.shuffles)
         how += f"; mean of {shuffles} shuffles, {least:.1%} to {most:.1%}"
-    scores = {f"{method} (LatticeDB)": report.accuracy} | report.baselines
+    scores = {f"{method} (LatticeDB)": report} | report.baseline_scores
     parts = {**report.statuses, **{f"decided by {k}": v for k, v in report.decided_by.items()}}
     mistakes = f"mistakes in {shuffles} shuffles" if shuffles > 1 else "mistakes"
     tables: dict[tuple[str, ...], Sequence[Sequence[object]]] = {
-        ("method", "accuracy"): list(scores.items()) if report.baselines else [],
+        ("method", "accuracy", "balanced accuracy", "AUC", "log-loss"): [
+            (name, each.accuracy, each.balanced_accuracy, each.auc, each.log_loss)
+            for name, each in scores.items()
+        ],
         ("answers", "share", "accuracy"): [(k, v.share, v.accuracy) for k, v in parts.items()],
         ("class", "examples", "recall", "precision"): [
             (each.label, each.tested // shuffles, each.recall, each.precision)
@@ -103,6 +106,7 @@ def _sections(report: Report, method: str) -> list[str]:
             for each in report.confusions[:_CONFUSIONS_SHOWN]
         ],
         ("confidence at least", "coverage", "accuracy"): list(map(astuple, report.coverage)),
+        ("share of answers", "mean confidence", "accuracy"): list(map(astuple, report.calibration)),
     }
     return [
         f"Accuracy {report.accuracy:.1%} on {report.tested // shuffles:,} examples ({how})",

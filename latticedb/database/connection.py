@@ -16,6 +16,7 @@ from latticedb.database import (
     exploring,
     querying,
     spotting,
+    summarising,
     training,
     upkeep,
 )
@@ -85,6 +86,7 @@ class Database:
     train = training.train
     classify = classifying.classify
     stream = classifying.stream
+    summary = summarising.summary
     evaluate = evaluating.evaluate
     spot = spotting.spot
     evaluate_spotting = spotting.evaluate_spotting

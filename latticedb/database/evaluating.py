@@ -69,8 +69,8 @@ def evaluate(
         test: Examples to test on, in place of cross-validation.
         folds: By default 10 for a table, and 5 for images.
         repeats: Average over this many shuffles. By default 5, if that is quick.
-        baselines: Also score CART, naive Bayes, kNN, an SVM and a forest.
-        plot: A file for a plot of confusions, and of accuracy against coverage.
+        baselines: Also score scikit-learn's usual classifiers, on the same folds.
+        plot: A file for a plot of confusions, and of accuracy against coverage and confidence.
         replace: Overwrite files that LatticeDB cannot tell are its own.
         header, decimal, date_order, encoding, balanced, weights: As for `train`.
         label, id, ignore, method, seed, categorical, criterion, choice, signatures, copies,

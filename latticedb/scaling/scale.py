@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,10 @@ from latticedb.scaling.columns import Column
 
 
 class Condition(NamedTuple):
-    """low < value ≤ high, or with `negated` its opposite. A gap meets neither."""
+    """low < value ≤ high, or with `negated` its opposite. A gap meets neither.
+
+    Without bounds it says that there is a value, and then its opposite is met by gaps alone.
+    """
 
     feature: int
     low: float = -math.inf
@@ -26,6 +30,10 @@ class Condition(NamedTuple):
 
     def attribute(self, column: Column) -> Attribute:
         """The condition in the column's own name and units."""
+        if (self.low, self.high) == (-math.inf, math.inf):
+            return Attribute(
+                f"{column.name} is {'blank' if self.negated else 'given'}", column.name
+            )
         if column.categories is not None:
             sign, category = "≠" if self.negated else "=", column.categories[int(self.high)]
             return Attribute(f"{column.name} {sign} {category}", column.name)
@@ -66,15 +74,56 @@ class Scale:
     def attributes(self, columns: Sequence[Column]) -> tuple[Attribute, ...]:
         return tuple(each.attribute(columns[each.feature]) for each in self.conditions())
 
+    @property
+    def on_gaps(self) -> Bools:
+        """Which attributes say only whether there is a value."""
+        return np.asarray(np.isinf(self.lows) & np.isinf(self.highs))
+
+    def blanks(self, width: int) -> Bools:
+        """In which of `width` features a gap is an attribute."""
+        return np.isin(np.arange(width), self.features[self.on_gaps])
+
     def met(self, matrix: Floats) -> Bools:
         """Rows × attributes: the incidence of these rows."""
         values = matrix[:, self.features]
         inside = (self.lows < values) & (values <= self.highs)
-        return np.ascontiguousarray((inside != self.negated) & ~np.isnan(values))
+        return np.ascontiguousarray((inside != self.negated) & (~np.isnan(values) | self.on_gaps))
 
     def missed(self, matrix: Floats) -> Bools:
         """Rows × attributes: what each row contradicts, as opposed to having a gap there."""
-        return ~(self.met(matrix) | np.isnan(matrix)[:, self.features])
+        silent = np.isnan(matrix) & ~self.blanks(matrix.shape[1])
+        return ~(self.met(matrix) | silent[:, self.features])
+
+    def essential(self, chosen: Bools) -> Bools:
+        """These attributes, less those that another of them implies in every possible row."""
+        at = np.flatnonzero(chosen)
+        low, high, negated = self.lows[at], self.highs[at], self.negated[at]
+        within = (low[:, None] >= low) & (high[:, None] <= high)
+        apart = (low[:, None] >= high) | (high[:, None] <= low)
+        implies = ~negated[:, None] & np.where(negated, apart, within)
+        implies |= ~self.on_gaps[at, None] & self.on_gaps[at] & ~negated
+        implies &= self.features[at, None] == self.features[at]
+        # Of two that imply each other, the first stays.
+        implied = np.any(implies & (~implies.T | (at[:, None] < at)), axis=0)
+        return np.isin(np.arange(len(self)), at[~implied])
+
+    def joined(self, chosen: Bools) -> list[Condition]:
+        """What these attributes say, with two thresholds on one number joined into a range."""
+        joined: list[Condition] = []
+        for each in sorted(compress(self.conditions(), self.essential(chosen))):
+            last = joined[-1] if joined else None
+            if (
+                last
+                and last.feature == each.feature
+                and last.low < each.low < last.high < each.high
+            ):
+                joined[-1] = last._replace(low=each.low)
+            else:
+                joined.append(each)
+        return joined
+
+    def names(self, chosen: Bools, columns: Sequence[Column]) -> tuple[str, ...]:
+        return tuple(each.attribute(columns[each.feature]).name for each in self.joined(chosen))
 
 
 def _bound(cut: float, column: Column) -> tuple[str, bool]:

@@ -13,6 +13,11 @@ from latticedb.scaling.scale import Condition, Scale, cut_between, mixed_groups
 
 # Purities this close are equal, and then the wider gap makes the safer cut.
 _TIE = 1e-9
+# Gaps go with the classes if the G statistic lies this many standard deviations above chance,
+# which chance brings about once in some 4,000 columns.
+_TELLING = 3.5
+# Of the cuts, this share at most may be on gaps.
+_SHARE_ON_GAPS = 0.25
 
 
 def fit_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: int) -> Scale:
@@ -25,6 +30,12 @@ def fit_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: 
     spreads = standard_deviations(by_feature.T)
     cuts: list[tuple[Condition, Condition]] = []
     rows, groups = mixed_groups(np.arange(len(classes)), np.zeros_like(classes), classes)
+    for feature in _telling_gaps(np.isnan(by_feature), classes)[: int(most * _SHARE_ON_GAPS)]:
+        cuts.append((Condition(feature), Condition(feature, negated=True)))
+        if len(rows):
+            rows, groups = mixed_groups(
+                rows, 2 * groups + np.isnan(by_feature[feature, rows]), classes
+            )
     while len(rows) and len(cuts) < most:
         group_of = np.full(len(classes), -1)
         group_of[rows] = groups
@@ -35,6 +46,21 @@ def fit_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: 
         met = Scale.of(cuts[-1]).met(by_feature.T)[rows]
         rows, groups = mixed_groups(rows, 3 * groups + met[:, 0] + 2 * met[:, 1], classes)
     return Scale.of(side for cut in sorted(cuts) for side in cut)
+
+
+def _telling_gaps(gaps: Bools, classes: Ints) -> list[int]:
+    """The features whose gaps go with the classes, the most telling first."""
+    totals, scores = np.bincount(classes), {}
+    freedom = max(np.count_nonzero(totals) - 1, 1)
+    for feature in np.flatnonzero(gaps.any(axis=1)).tolist():
+        blank = np.bincount(classes[gaps[feature]], minlength=len(totals))
+        found = np.array([blank, totals - blank])
+        expected = np.outer(found.sum(axis=1), totals)[found > 0] / len(classes)
+        statistic = 2 * np.sum(found[found > 0] * np.log(found[found > 0] / expected))
+        # The cube root of χ² is nearly normal (Wilson and Hilferty, 1931).
+        variance = 2 / (9 * freedom)
+        scores[feature] = (np.cbrt(statistic / freedom) - 1 + variance) / variance**0.5
+    return sorted((each for each in scores if scores[each] > _TELLING), key=lambda f: -scores[f])
 
 
 def _sides(

@@ -45,7 +45,7 @@ def test_rules_and_paths_hold_in_the_users_own_table(method):
             assert step.support == meeting(step.intent, FRAME).sum()
             assert meeting(step.met, query).all()
             assert not any(holds(each, query).any() for each in step.missed)
-        if why.decided_by == "path":
+        if rule.decides:
             assert np.array_equal(covered, meeting(why.path[-1].intent, FRAME))
     assert np.mean([len(answer.explanation.rule.conditions) for answer in answers]) < 4
     if method is Method.LATTICE:
@@ -57,7 +57,7 @@ def test_rules_and_paths_hold_in_the_users_own_table(method):
 @pytest.mark.parametrize(
     ("size", "kind", "status", "words"),
     [
-        (2, "nut", "accepted", "Rule: if size ≤ 8.5 then small (9 of 9 examples)"),
+        (2, "nut", "accepted", "Rule: if size ≤ 8.5 then small (9 of 9 examples; expect"),
         (9, "nut", "ambiguous", "it may also be"),
         (400, "nut", "unknown", "Its size is 400; the examples have 0 to 18."),
         (None, None, "unknown", "the row is empty"),

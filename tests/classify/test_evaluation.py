@@ -9,7 +9,13 @@ import pytest
 from defusedxml import ElementTree
 from PIL import Image
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import (
+    balanced_accuracy_score,
+    confusion_matrix,
+    log_loss,
+    precision_recall_fscore_support,
+    roc_auc_score,
+)
 
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.evaluation import evaluate, splits
@@ -62,7 +68,7 @@ def test_labels_that_mean_nothing_score_no_better_than_chance():
 
 
 def test_the_scores_are_scikit_learns_for_the_classifiers_answers(report):
-    answers = Classifier(train(TRAINING, OPTIONS)).classify(TEST)
+    answers = Classifier(train(TRAINING, OPTIONS)).classify(TEST, probabilities=True)
     guessed, labels = [answer.label for answer in answers], sorted(set(TEST.labels))
     precision, recall, _, tested = precision_recall_fscore_support(TEST.labels, guessed)
     assert [c.precision for c in report.classes] == pytest.approx(precision)
@@ -78,10 +84,27 @@ def test_the_scores_are_scikit_learns_for_the_classifiers_answers(report):
         kept = np.array([answer.confidence >= point.confidence for answer in answers])
         assert (point.coverage, point.accuracy) == (kept.mean(), right[kept].mean())
     assert report.coverage[-1].coverage == 1
+    shares = [[answer.probabilities[label] for label in labels] for answer in answers]
+    assert report.balanced_accuracy == pytest.approx(balanced_accuracy_score(TEST.labels, guessed))
+    assert report.auc == pytest.approx(roc_auc_score(TEST.labels, shares, multi_class="ovr"))
+    assert report.log_loss == pytest.approx(log_loss(TEST.labels, shares))
+    fifths = np.sort([answer.confidence for answer in answers]).reshape(5, -1).mean(axis=1)
+    assert [part.confidence for part in report.calibration] == pytest.approx(fifths)
+    assert np.mean([part.accuracy for part in report.calibration]) == pytest.approx(right.mean())
 
 
 def test_the_baselines_take_categories_and_gaps(report):
-    assert list(report.baselines) == ["CART", "naive Bayes", "kNN", "SVM", "random forest"]
+    assert list(report.baselines) == [
+        "CART",
+        "naive Bayes",
+        "kNN",
+        "SVM",
+        "logistic regression",
+        "extra trees",
+        "random forest",
+        "gradient boosting",
+    ]
+    assert [name for name, s in report.baseline_scores.items() if s.log_loss is None] == ["SVM"]
     assert min(report.baselines.values()) > 0.6
 
 
@@ -122,7 +145,7 @@ def test_an_impossible_experiment_is_refused(samples, arguments, message):
 
 def test_a_plot_shows_right_answers_in_blue_and_mistakes_in_orange(report):
     pixels = np.asarray(Image.open(io.BytesIO(plot_bytes(report))).convert("RGB"), int)
-    warmth = (pixels[..., 0] - pixels[..., 2])[:, : pixels.shape[1] // 2]
+    warmth = (pixels[..., 0] - pixels[..., 2])[:, : pixels.shape[1] // 3]
     assert np.mean(warmth < -50) > np.mean(warmth > 30) / 3 > 0.01
 
 

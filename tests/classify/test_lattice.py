@@ -38,7 +38,7 @@ def plain_distances(training, query):
     return np.sqrt(squares[:, used].sum(axis=1))
 
 
-def plain_steer(incidence, classes, met, intent, successors):
+def plain_steer(incidence, classes, met, intent, successors, floor):
     """Which of the successors' intents leads to the purest split by an attribute that is met."""
     extent = incidence[:, intent].all(axis=1)
 
@@ -50,7 +50,7 @@ def plain_steer(incidence, classes, met, intent, successors):
         return sum(np.sum(np.bincount(side) ** 2) / len(side) for side in sides)
 
     offered = np.flatnonzero(met & ~intent & incidence[extent].any(axis=0))
-    if not len(offered):
+    if not len(offered) or max(map(purity, offered)) <= floor:
         return None
     target = incidence[extent & incidence[:, max(offered, key=purity)]].all(axis=0)
     above = [at for at, successor in enumerate(successors) if target[successor].all()]
@@ -67,11 +67,14 @@ def test_steering_chooses_as_the_plain_version_does(objects, width):
     context, met = Context(incidence), rng.random((15, width)) < 0.6
 
     def choose(frontier):
-        chosen, found = steer(training, context, pack(met), frontier), frontier.successors
+        floors = context.supports(frontier.intents) * rng.uniform(0.2, 0.45, len(frontier.intents))
+        chosen, found = steer(training, context, pack(met), frontier, floors), frontier.successors
         intents, below = unpack(frontier.intents, width), unpack(found.intents, width)
         for walker, place, row in zip(frontier.walkers, frontier.places, chosen, strict=True):
             start, end = found.offsets[place : place + 2]
-            plain = plain_steer(incidence, classes, met[walker], intents[place], below[start:end])
+            plain = plain_steer(
+                incidence, classes, met[walker], intents[place], below[start:end], floors[place]
+            )
             assert row == (STOP if plain is None else start + plain)
         return chosen
 
@@ -85,15 +88,15 @@ def test_a_path_follows_the_hasse_diagram(fitted):
         assert all(lower in lattice.successors(upper) for upper, lower in pairwise(path))
 
 
-def test_a_path_decides_only_in_a_pure_concept_of_five_that_the_row_does_not_contradict(fitted):
+def test_a_path_decides_only_in_a_reliable_concept_that_the_row_does_not_contradict(fitted):
     how = fitted.decided_by(QUERIES)
     assert 15 < how.count("path") < 60
     paths, labels = fitted.decision_path(QUERIES), fitted.predict(QUERIES)
     for row in np.flatnonzero(np.array(how) == "path"):
         intent, query = paths[row][-1].intent, QUERIES.iloc[[row]]
         reached = LABELS[meeting(intent, FRAME)]
-        assert len(reached) >= 5
-        assert set(reached) == {labels[row]}
+        assert np.sum(reached == labels[row]) >= 5
+        assert np.mean(reached != labels[row]) <= fitted.model_.noise < 0.25
         gaps = tuple(query.columns[query.isna().any()])
         assert all(holds(each, query).all() or each.startswith(gaps) for each in intent)
 
@@ -107,12 +110,13 @@ def test_the_nearest_objects_are_those_of_the_definition(fitted):
         assert expected[found] == pytest.approx(away)
 
 
-@pytest.mark.parametrize("damping", [0.0, 7.0])
-def test_a_walks_shares_are_its_extents_shrunk_step_by_step(fitted, damping):
+@pytest.mark.parametrize("noise", [0.0, 0.25])
+def test_a_walks_shares_are_its_extents_shrunk_step_by_step(fitted, noise):
     training, queries = fitted.training_, fitted.table_.matrix(QUERIES).T.copy()
-    together = walk(training, queries, 0, 5, 2, damping)
+    blanks, damping = np.zeros(5, bool), 30 * noise
+    together = walk(training, queries, blanks, 0, 5, 2, noise)
     for row in range(queries.shape[1]):
-        alone = walk(training, queries[:, [row]].copy(), 0, 5, 2, damping)
+        alone = walk(training, queries[:, [row]].copy(), blanks, 0, 5, 2, noise)
         extents = [training.classes[alone.objects[start:end]] for start, end in alone.spans]
         shares = [np.bincount(extent, minlength=3) / len(extent) for extent in extents]
         expected = shares[0] + sum(
@@ -120,7 +124,6 @@ def test_a_walks_shares_are_its_extents_shrunk_step_by_step(fitted, damping):
             for (above, below), extent in zip(pairwise(shares), extents, strict=False)
         )
         assert together.shares[row] == pytest.approx(expected)
-        assert together.sizes[row] == len(extents[-1])
 
 
 def test_the_seed_alone_changes_the_vote(fitted):

@@ -27,10 +27,10 @@ class SplitMix:
         return value
 
 
-def plain_cut(values, is_category, random):
+def plain_cut(values, is_category, blank, random):
     """A random test for the left side, or None if nothing parts these values."""
     gaps = np.isnan(values)
-    if len(set(values[~gaps])) < 2:
+    if len(set(values[~gaps])) < 2 or (blank and gaps.any() and random.uniform() < 1 / 2):
         return (lambda x: ~np.isnan(x)) if gaps.any() and not gaps.all() else None
     guide, low, high = random.value(values), np.nanmin(values), np.nanmax(values)
     if is_category:
@@ -44,6 +44,9 @@ def plain_cut(values, is_category, random):
     return lambda x: np.where(np.isnan(x), guide, x) <= threshold
 
 
+BLANKS = np.array([True, False, True, False, False])
+
+
 def plain_walk(training, query, seed, number, tries):
     """The extent in which one query ends."""
     state = np.random.SeedSequence([seed, number]).generate_state(2).view(np.uint64)[0]
@@ -55,7 +58,7 @@ def plain_walk(training, query, seed, number, tries):
             feature, features[place] = features[place], features[-1]
             features.pop()
             values = training.features[extent, feature]
-            if test := plain_cut(values, training.categorical[feature], random):
+            if test := plain_cut(values, training.categorical[feature], BLANKS[feature], random):
                 left = test(values)
                 sides = classes[left], classes[~left]
                 purity = sum(np.sum(np.bincount(side) ** 2) / len(side) for side in sides)
@@ -79,7 +82,7 @@ def test_a_walk_ends_where_the_plain_one_does(tries):
     fitted = LatticeClassifier().fit(*parcels(150, gaps=0.1))
     training, queries = fitted.training_, fitted.table_.matrix(parcels(30, seed=1, gaps=0.1)[0])
     for number, query in enumerate(queries):
-        found = walk(training, query[:, None].copy(), 7, number, tries, 0.0)
+        found = walk(training, query[:, None].copy(), BLANKS, 7, number, tries, 0.0)
         start, end = found.spans[-1]
         expected = plain_walk(training, query, 7, number, tries)
         assert found.objects[start:end].tolist() == expected.tolist()

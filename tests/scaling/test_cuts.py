@@ -7,6 +7,7 @@ import pytest
 
 from latticedb.options import Criterion
 from latticedb.scaling.intervals import Intervals, entropy, hotelling
+from latticedb.scaling.scale import Condition, Scale
 from latticedb.scaling.thresholds import fit_thresholds
 
 CATEGORICAL = np.array([False, False, True, False])
@@ -105,3 +106,18 @@ def test_a_trapezoid_reaches_by_its_gravity_centre_and_no_further_than_its_neigh
     assert found.shapes[:, :4].tolist() == [[-4, 0, 8, 11], [11, 12, 14, 15]]
     distances = found.distances(np.array([[-2], [4], [9.5], [11.75], [np.nan]]))
     np.testing.assert_equal(distances, [[0.5, 1], [0, 1], [0.5, 1], [1, 0.25], [np.nan] * 2])
+
+
+def test_essential_attributes_pick_the_same_rows_and_none_implies_another():
+    numbers = [Condition(0, **{side: cut}) for side in ("low", "high") for cut in (0.5, 1.5, 2.5)]
+    codes = [Condition.category(1, code, negated) for code in range(3) for negated in (False, True)]
+    gaps = [Condition(feature, negated=negated) for feature in (0, 1) for negated in (False, True)]
+    scale, values = Scale.of([*numbers, *codes, *gaps]), [0, 1, 2, 3, 4, np.nan]
+    matrix = np.array([(x, y) for x in values for y in values])
+    met, rng = scale.met(matrix), np.random.default_rng(0)
+    for row in np.repeat(met, 5, axis=0):
+        chosen = row & (rng.random(len(scale)) < 0.7)
+        kept, extent = met[:, scale.essential(chosen)], met[:, chosen].all(axis=1)
+        assert np.array_equal(kept.all(axis=1), extent)
+        assert np.array_equal(Scale.of(scale.joined(chosen)).met(matrix).all(axis=1), extent)
+        assert np.all(kept[:, :, None] <= kept[:, None], axis=0).sum() == kept.shape[1]

@@ -1,18 +1,23 @@
 """The default method: navigate the stored lattice, and vote only when that path is in doubt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify.model import Trace, TrainingSet, Verdicts, smoothed
+from latticedb.classify.answer import GOOD_PRECISION
+from latticedb.classify.calibration import Blend, Shrinkage, Trial, folds
+from latticedb.classify.model import Premise, Trace, TrainingSet, Verdicts, smoothed
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
 from latticedb.classify.neighbours import class_noise, nearest
-from latticedb.classify.vote import Vote
+from latticedb.classify.rules import MOST_CONDITIONS, RuleSearch
+from latticedb.classify.scorecard import Scorecard
+from latticedb.classify.vote import sample, vote, walk_count
 from latticedb.compiled import inlined, kernel
-from latticedb.fca.bitsets import ONE, distinct, lowest, pack
+from latticedb.fca.bitsets import ONE, distinct, lowest, pack, unpack
 from latticedb.fca.context import Context, intersect
 from latticedb.fca.lattice import Lattice
 from latticedb.options import TrainOptions
@@ -20,17 +25,33 @@ from latticedb.scaling.scale import Scale
 from latticedb.scaling.thresholds import fit_thresholds
 
 LEAST_SUPPORT = 5
-"""The fewest objects, copies included, in a concept that decides alone."""
+"""The fewest objects of its class in a concept that decides."""
 
 WITNESSES = 3
 """How many nearest examples must have a path's class. A path tests few features; they, all."""
 
 # A pure concept of n objects errs less than this often in n. Worse witnesses are not heard.
 _WORST_PATH_ERRORS = 10
+# Nor are they on a table with more noise than this, if it has a scorecard.
+_WORST_WITNESSES = 0.1
 # More cuts make paths longer and less shared, and decide few more queries.
 _MOST_CUTS = 32
 # With many classes the limit rises, since parting n classes takes n - 1 cuts at least.
 _CUTS_PER_CLASS = 1.25
+# A concept may hold other classes up to the noise, and never so many as to make a poor rule.
+_MOST_TOLERATED = 1 - GOOD_PRECISION
+# With only this part of what is tolerated, a concept is as good as pure and ends the path.
+_NEARLY_PURE = 0.2
+# A cut is more than chance if its χ² exceeds this, as the best of some 30 idle cuts seldom does.
+_SIGNIFICANT = 10.0
+# With fewer examples, too few can be held out to learn anything from.
+_LEAST_CALIBRATED = 30
+# A scorecard needs so many examples, and costs too much with more classes than this.
+_LEAST_SCORED, _MOST_SCORED_CLASSES = 200, 16
+# Rules tried on each fold, and the part of the walks that it gets: enough for a few weights.
+_RULES_TRIED, _WALKS_TRIED = 60, 0.4
+# The least part of the walks that is taken beside a scorecard.
+_FEWEST_WALKS = 0.2
 
 
 class Doubt(Enum):
@@ -38,23 +59,83 @@ class Doubt(Enum):
 
     MISSED = "the query misses an attribute of its last concept"
     SMALL = f"no class has {LEAST_SUPPORT} examples in its last concept"
-    MIXED = "its last concept holds more than one class"
+    MIXED = "its last concept holds too many examples of other classes"
     NEIGHBOUR = f"one of the {WITNESSES} nearest examples is of another class"
+    CHANCE = "concepts like its last one often failed on rows that were held out"
+    OUTWEIGHED = "another class outweighs that of its last concept"
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What rows that were held out showed of paths' concepts, of other rules, and of confidence."""
+
+    class_count: int
+    concepts: Shrinkage
+    rules: Shrinkage
+    path: Blend
+    vote: Blend
 
 
 @dataclass(frozen=True, eq=False)
 class NavigateOrVote:
-    """`seed` is the vote's, and `noise` is `class_noise`'s."""
+    """`seed` is the vote's, and `noise` is `class_noise`'s.
+
+    Without a calibration, as in format 1, only a pure concept decides.
+    """
 
     scale: Scale
     seed: int
     noise: float
+    calibration: Calibration | None = None
+    scorecard: Scorecard | None = None
 
     @classmethod
     def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
-        most = max(_MOST_CUTS, int(training.class_count * _CUTS_PER_CLASS))
-        scale = fit_thresholds(training.by_feature, training.classes, training.categorical, most)
-        return cls(scale, options.seed, class_noise(training))
+        noise = class_noise(training)
+        model = cls(fit_scale(training, noise), options.seed, noise)
+        repeated = np.bincount(training.classes)[training.classes] > 1
+        # An image's copies would vouch for it while it was held out.
+        if repeated.sum() < _LEAST_CALIBRATED or training.class_count < 2 or training.blocks:
+            return model
+        return model._calibrated(training)
+
+    def _calibrated(self, training: TrainingSet) -> Self:
+        """Cuts and scorecard are learnt without each fold in turn, and tried on it."""
+        objects, width = training.features.shape
+        scored = objects >= _LEAST_SCORED and training.class_count <= _MOST_SCORED_CLASSES
+        concepts, rules, trees, parts = list[Trial](), list[Trial](), [], []
+        for kept, held in folds(training.classes, self.seed):
+            rest, test = training.subset(kept), training.subset(held)
+            scale, card = fit_scale(rest, self.noise), None
+            if scored:
+                card = Scorecard.fit(rest, scale.blanks(width), self.seed, held_out=test)
+                trees.append(len(card.points))
+            lattice = Lattice(Context(scale.met(rest.features)))
+            model = replace(self, scale=scale, scorecard=card)
+            batch = _Batch(model, rest, lattice, test.features, tolerant=True)
+            walks = int(_WALKS_TRIED * walk_count(rest))
+            votes, sure = (
+                batch.votes(np.arange(len(test.classes)), walks),
+                ~batch.doubts.any(axis=1),
+            )
+            terms = (batch.terms(shares) for shares in (batch.path_shares, votes))
+            parts.append((*terms, test.classes, sure))
+            concepts += batch.concept_trials(test.classes)
+            rules += batch.rule_trials(rest.favoured(votes), test.classes)
+        by_path, by_vote, classes, sure = map(np.concatenate, zip(*parts, strict=True))
+        untried = Shrinkage.for_noise(self.noise, training.prior)
+        calibration = Calibration(
+            training.class_count,
+            Shrinkage.fit(concepts) or untried,
+            Shrinkage.fit(rules) or untried,
+            Blend.fit(by_path[sure], classes[sure]),
+            Blend.fit(by_vote, classes),
+        )
+        if not (calibration.path.scores or calibration.vote.scores):
+            card = None
+        elif len(trees) > 1:  # one fold suffices only where the rest is nearly as good as all
+            card = Scorecard.fit(training, self.scale.blanks(width), self.seed, int(np.mean(trees)))
+        return replace(self, calibration=calibration, scorecard=card)
 
     @property
     def min_support(self) -> int:
@@ -65,62 +146,179 @@ class NavigateOrVote:
         return [f"Lattice: {len(self.scale) // 2} cuts on {features} features."]
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
-        missed = pack(self.scale.missed(queries))
-        paths = _follow(training, lattice, pack(self.scale.met(queries)), missed)
-        ends, places = distinct(paths.ends)
-        counts = training.counts(lattice.context, ends)[places]
-        doubts = _doubts(training, queries, counts, np.any(paths.ends & missed, axis=1), self.noise)
-        voters = np.flatnonzero(doubts.any(axis=1))
-        vote = Vote(training, queries[voters], self.seed, self.noise)
-        shares = smoothed(counts, self.noise)
-        shares[voters] = vote.shares
+        fitted = self.calibration
+        if fitted and (training.borrowed or fitted.class_count != training.class_count):
+            # It was measured on other classes.
+            return NavigateOrVote(self.scale, self.seed, self.noise).decide(
+                training, lattice, queries
+            )
+        batch = _Batch(self, training, lattice, queries, tolerant=fitted is not None)
+        shares, labels = batch.path_shares, batch.counts.argmax(axis=1)
+        untried = Shrinkage.for_noise(self.noise, training.prior)
+        concepts, rules = (fitted.concepts, fitted.rules) if fitted else (untried, untried)
+        chancy = np.zeros(len(queries), bool)
+        if fitted:
+            shares = fitted.path.probabilities(batch.terms(shares))
+            counts = batch.counts.max(axis=1), batch.counts.sum(axis=1)
+            chancy = concepts.precision(*counts, training.prior[labels]) < GOOD_PRECISION
+        doubts = np.column_stack([batch.doubts, chancy, training.favoured(shares) != labels])
+        doubted, walks = np.asarray(doubts.any(axis=1)), walk_count(training)
+        if fitted and self.scorecard:  # walks that count for little need not be many
+            walks = int(walks * np.clip(fitted.vote.shares, _FEWEST_WALKS, 1))
+        shares[doubted] = batch.votes(np.flatnonzero(doubted), walks)
+        if fitted:
+            shares[doubted] = fitted.vote.probabilities(batch.terms(shares)[doubted])
+            shares[doubted & np.isnan(queries).all(axis=1)] = training.prior
 
         def trace(query: int) -> Trace:
-            if not doubts[query].any():
-                reason = "Decided by one path, which ends in a concept of one class."
-                return Trace.along(lattice.context, paths.of(query), reason)
-            voter, doubt = int(np.searchsorted(voters, query)), list(Doubt)[doubts[query].argmax()]
-            reason = f"Decided by {vote.summary(voter)}, not by the path: {doubt.value}."
-            return Trace(paths.of(query), vote.strongest_extent(voter), reason, on_path=False)
+            label = int(training.favoured(shares[query]))
+            attributes, decides = batch.rule(query, label, by_path=not doubted[query])
+            counts = batch.search.counts(attributes, label)
+            precision = (concepts if decides else rules).precision(*counts)
+            premise, path = Premise(attributes, float(precision), decides), batch.paths.of(query)
+            if not doubted[query]:
+                reason = "Decided by one path, which ends in a reliable concept."
+                return Trace.along(lattice.context, path, reason)._replace(premise=premise)
+            voters = f"{walks} random walks{' and a scorecard' if self.scorecard else ''}"
+            doubt = list(Doubt)[doubts[query].argmax()]
+            reason = f"Decided by a vote of {voters}, not by the path: {doubt.value}."
+            [covered] = unpack(batch.search.extent(attributes), len(training.classes))
+            return Trace(path, np.flatnonzero(covered), reason, False, premise=premise)
 
-        return Verdicts(shares, np.where(doubts.any(axis=1), "vote", "path").tolist(), trace)
+        return Verdicts(
+            shares, np.where(doubted, "vote", "path").tolist(), trace, calibrated=bool(fitted)
+        )
 
 
-def _follow(training: TrainingSet, lattice: Lattice, met: Bitsets, missed: Bitsets) -> Paths:
-    """Go on until a concept is pure, or no concept below it could decide."""
+def fit_scale(training: TrainingSet, noise: float) -> Scale:
+    most = max(_MOST_CUTS, int(training.class_count * _CUTS_PER_CLASS))
+    some = sample(len(training.classes), noise, 0)
+    by_feature = np.ascontiguousarray(training.features[some].T)
+    return fit_thresholds(by_feature, training.classes[some], training.categorical, most)
+
+
+class _Batch:
+    """Queries' paths, and all that can be said of them before calibration."""
+
+    def __init__(
+        self,
+        model: NavigateOrVote,
+        training: TrainingSet,
+        lattice: Lattice,
+        queries: Floats,
+        tolerant: bool,
+    ) -> None:
+        self._model, self._training, self._queries = model, training, queries
+        self._tolerance = min(model.noise, _MOST_TOLERATED) if tolerant else 0.0
+        self._met, missed = model.scale.met(queries), pack(model.scale.missed(queries))
+        self.search = RuleSearch(
+            lattice.context, training.classes, training.class_count, model.noise
+        )
+        self.paths = _follow(training, lattice, pack(self._met), missed, self._tolerance)
+        ends, places = distinct(self.paths.ends)
+        self.counts = training.counts(lattice.context, ends)[places]
+        self.path_shares = smoothed(self.counts, model.noise)
+        self.doubts = self._doubts(np.any(self.paths.ends & missed, axis=1))
+
+    def _doubts(self, astray: Bools) -> Bools:
+        """Queries × the first four kinds of Doubt."""
+        largest, noise = self.counts.max(axis=1), self._model.noise
+        mixed = _strays(self.counts) > self._tolerance
+        doubts = np.column_stack([astray, largest < LEAST_SUPPORT, mixed, np.zeros_like(astray)])
+        if self._model.scorecard is None or noise <= _WORST_WITNESSES:
+            heard = ~doubts.any(axis=1) & (largest * noise < _WORST_PATH_ERRORS)
+            witnesses = nearest(self._training, self._queries[heard], WITNESSES)[0]
+            labels = self.counts[heard].argmax(axis=1)[:, None]
+            doubts[heard, -1] = np.any(self._training.classes[witnesses] != labels, axis=1)
+        return doubts
+
+    def votes(self, voters: Ints, walks: int) -> Floats:
+        model, blanks = self._model, self._model.scale.blanks(self._queries.shape[1])
+        return vote(self._training, self._queries[voters], blanks, model.seed, model.noise, walks)
+
+    def terms(self, shares: Floats) -> Floats:
+        return Blend.terms(shares, self._scores, self._training.prior)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        if self._model.scorecard is None:
+            return np.zeros(self.counts.shape)
+        return self._model.scorecard.scores(self._queries, self._training.categorical)
+
+    def rule(self, query: int, label: int, by_path: bool) -> tuple[list[int], bool]:
+        """Attributes that the query has, and whether they pick out the concept that decided."""
+        scale, met = self._model.scale, self._met[query]
+        if not by_path:
+            return self.search.best(met, label), False
+        [intent] = unpack(self.paths.ends[query : query + 1], len(scale))
+        exact = self.search.generator(intent, met)
+        conditions = scale.joined(np.isin(np.arange(len(scale)), exact))
+        if len(conditions) <= MOST_CONDITIONS and met[exact].all():
+            return exact, True
+        return self.search.best(met & intent, label), False
+
+    def concept_trials(self, classes: Ints) -> list[Trial]:
+        """Of the concepts that may decide, whatever witnesses say: a rule does not hear them."""
+        kept = ~self.doubts[:, :-1].any(axis=1)
+        counts, labels = self.counts[kept], self.counts[kept].argmax(axis=1)
+        columns = counts.max(axis=1), counts.sum(axis=1), self._training.prior[labels]
+        return list(map(Trial, *columns, labels == classes[kept]))
+
+    def rule_trials(self, labels: Ints, classes: Ints) -> list[Trial]:
+        """Of the rules that had to be searched for, on a sample of the queries."""
+        trials = []
+        for query in np.random.default_rng(0).permutation(len(labels))[: 4 * _RULES_TRIED].tolist():
+            by_path = not self.doubts[query].any() and self.counts[query].argmax() == labels[query]
+            attributes, decides = self.rule(query, labels[query], by_path)
+            if not decides:
+                trials.append(self.search.trial(attributes, labels[query], self._met, classes))
+            if len(trials) == _RULES_TRIED:
+                break
+        return trials
+
+
+def _strays(counts: Ints) -> Floats:
+    """The share of each concept's objects that are not of its largest class."""
+    return np.asarray(1 - counts.max(axis=1) / counts.sum(axis=1))
+
+
+def _follow(
+    training: TrainingSet, lattice: Lattice, met: Bitsets, missed: Bitsets, tolerance: float
+) -> Paths:
+    """Go on until a concept is nearly pure, or too small, or the best cut may well be chance.
+
+    A concept that is too mixed to decide has little to lose, so the less noise, the less it asks.
+    """
 
     def terminal(intents: Bitsets) -> Bools:
         counts = training.counts(lattice.context, intents)
-        largest = counts.max(axis=1)
-        return np.asarray((largest == counts.sum(axis=1)) | (largest < LEAST_SUPPORT))
+        pure = _strays(counts) <= _NEARLY_PURE * tolerance
+        return np.asarray(pure | (counts.max(axis=1) < LEAST_SUPPORT))
 
     def choose(frontier: Frontier) -> Ints:
         astray = np.any(frontier.intents[frontier.places] & missed[frontier.walkers], axis=1)
-        return np.where(astray, STOP, steer(training, lattice.context, met, frontier))
+        floors = np.full(len(frontier.intents), -1.0)
+        if tolerance:
+            counts = training.counts(lattice.context, frontier.intents)
+            supports = counts.sum(axis=1)
+            purities = np.sum(counts**2, axis=1) / supports
+            # A gain in purity, over the Gini impurity, is χ² (Light and Margolin, 1971).
+            asked = _SIGNIFICANT * np.where(_strays(counts) <= tolerance, 1, 2 * tolerance)
+            floors = purities + asked * (1 - purities / supports)
+        return np.where(astray, STOP, steer(training, lattice.context, met, frontier, floors))
 
     return navigate(lattice, len(met), choose, terminal)
 
 
-def _doubts(
-    training: TrainingSet, queries: Floats, counts: Ints, astray: Bools, noise: float
-) -> Bools:
-    """Queries × the kinds of Doubt."""
-    largest = counts.max(axis=1)
-    doubts = np.column_stack(
-        [astray, largest < LEAST_SUPPORT, largest < counts.sum(axis=1), np.zeros_like(astray)]
-    )
-    heard = ~doubts.any(axis=1) & (largest * noise < _WORST_PATH_ERRORS)
-    witnesses = training.classes[nearest(training, queries[heard], WITNESSES)[0]]
-    doubts[heard, -1] = np.any(witnesses != counts[heard].argmax(axis=1)[:, None], axis=1)
-    return doubts
-
-
-def steer(training: TrainingSet, context: Context, met: Bitsets, frontier: Frontier) -> Ints:
+def steer(
+    training: TrainingSet, context: Context, met: Bitsets, frontier: Frontier, floors: Floats
+) -> Ints:
     """For each walker, the successor on the way to the best cut's side that it has `met`.
 
     The best cut leaves the least Gini impurity (Breiman et al., 1984). The Hasse diagram peels one
     threshold at a time, so that cut may lie some steps below. The cuts are ranked for the concept,
-    not for the query, so queries share a path until one parts them.
+    not for the query, so queries share a path until one parts them. A cut's purity must exceed
+    the concept's `floors`.
     """
     return _steer(
         context.rows,
@@ -130,6 +328,7 @@ def steer(training: TrainingSet, context: Context, met: Bitsets, frontier: Front
         training.class_count,
         met,
         frontier,
+        floors,
         np.argsort(frontier.places, kind="stable"),
     )
 
@@ -143,6 +342,7 @@ def _steer(
     class_count: int,
     met: Bitsets,
     frontier: Frontier,
+    floors: Floats,
     order: Ints,
 ) -> Ints:
     chosen = np.full(len(order), STOP)
@@ -155,7 +355,7 @@ def _steer(
             intersect(frontier.intents[place], columns, everything, extent)
             _survey(rows, classes, extent, frontier.intents[place], counts, closures)
             _fill_purities(counts, purities)
-        target, best = -1, -1.0
+        target, best = -1, floors[place]
         for attribute in range(len(purities)):
             held = met[frontier.walkers[at], attribute >> 6] >> np.uint64(attribute & 63) & ONE
             if held and purities[attribute] > best:

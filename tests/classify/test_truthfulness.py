@@ -1,0 +1,158 @@
+"""Confidences and rules on tables whose classes overlap, held against rows never seen."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from latticedb import LatticeClassifier, LatticeDBError
+from latticedb.classify.calibration import Blend, Shrinkage, Trial, folds
+from latticedb.classify.classifier import Classifier
+from latticedb.classify.model import softmax
+from latticedb.classify.training import train
+from latticedb.options import Method, TrainOptions
+from tests.tables import coins, loans, meeting, rows
+
+LOANS, (NEW, TRUTH) = loans(1200), loans(2500, seed=1)
+
+
+def classifier(frame, labels, **options):
+    return Classifier(train(rows(frame, labels), TrainOptions(**options)))
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return classifier(*LOANS)
+
+
+def test_confidence_is_the_accuracy_in_each_fifth(plain):
+    answers = plain.classify(rows(NEW))
+    confidences = np.array([answer.confidence for answer in answers])
+    right = TRUTH == [answer.label for answer in answers]
+    for fifth in np.split(np.argsort(confidences), 5):
+        assert confidences[fifth].mean() == pytest.approx(right[fifth].mean(), abs=0.05)
+    assert np.mean([answer.decided_by == "path" for answer in answers]) > 0.5
+
+
+def test_rules_are_short_hold_and_get_the_precision_that_they_state(plain):
+    errors = []
+    for at, answer in enumerate(plain.classify(rows(NEW[:80]), explain=True)):
+        rule = answer.explanation.rule
+        covered = meeting(rule.conditions, NEW)
+        assert covered[at] and len(rule.conditions) <= 4
+        assert answer.decided_by == "path" or not rule.lines()[0].startswith("Rule:")
+        errors.append(rule.precision - np.mean(TRUTH[covered] == rule.label))
+    assert abs(np.mean(errors)) < 0.03
+
+
+@pytest.mark.parametrize("method", [Method.LATTICE, Method.NAVIGALA, Method.FREQUENT])
+def test_random_labels_give_no_rule_that_looks_sure(method):
+    answers = classifier(*coins(300), method=method).classify(rows(coins(60, 1)[0]), explain=True)
+    assert all(a.explanation.rule.lines()[0].startswith("No good rule") for a in answers)
+    if method is Method.LATTICE:
+        assert max(answer.confidence for answer in answers) < 0.75
+
+
+def test_an_unknown_row_keeps_a_confidence_that_is_true(plain):
+    answers = plain.classify(rows(NEW[:1000].assign(idle=6.0)))
+    assert {answer.status for answer in answers} == {"unknown"}
+    accuracy = np.mean(TRUTH[:1000] == [answer.label for answer in answers])
+    assert np.mean([answer.confidence for answer in answers]) == pytest.approx(accuracy, abs=0.06)
+    [empty] = plain.classify(rows(NEW[:1].mask(NEW[:1].notna())))
+    assert empty.confidence == pytest.approx(np.mean(LOANS[1] == "repaid"))
+
+
+def test_an_answer_with_a_scorecard_does_not_depend_on_its_batch(plain):
+    queries = NEW[:12].mask(np.eye(12, 3, dtype=bool))
+    assert plain.recipe.model.scorecard is not None
+    together = [answer.confidence for answer in plain.classify(rows(queries))]
+    assert together == [
+        plain.classify(rows(queries[at : at + 1]))[0].confidence for at in range(12)
+    ]
+
+
+def test_a_gallery_of_other_classes_does_not_use_the_lenders_scores(plain):
+    frame, labels = LOANS[0][:200], np.where(LOANS[0]["debt"][:200] > 0, "repaid", "default")
+    gallery = Classifier(train(rows(frame, labels), TrainOptions(), scales_from=plain.content))
+    answers = gallery.classify(rows(frame[:2].assign(debt=[-1.5, 1.5])))
+    assert [answer.label for answer in answers] == ["default", "repaid"]
+
+
+@pytest.mark.parametrize("column", ["idle", "home"])
+def test_a_blank_is_a_reason_where_it_goes_with_a_class(column):
+    frame, _ = loans(300)
+    blank = np.arange(300) % 4 == 0
+    frame.loc[blank, column] = None
+    fitted = classifier(frame, np.where(blank, "default", "repaid"))
+    for answer in fitted.classify(rows(NEW[:5].assign(**{column: None})), explain=True):
+        assert (answer.label, answer.status) == ("default", "accepted")
+        assert answer.explanation.rule.conditions == (f"{column} is blank",)
+    [unseen] = fitted.classify(rows(NEW[:1].assign(home="boat")), explain=True)
+    assert unseen.explanation.rule.conditions == (f"{column} is given",)
+
+
+def test_a_gap_that_goes_with_no_class_speaks_for_none():
+    frame, _ = loans(400)
+    labels = np.where(frame["debt"] > 0.1, "default", "repaid")
+    fitted = classifier(frame.mask(np.random.default_rng(0).random(frame.shape) < 0.05), labels)
+    assert not [each for each in fitted.content.attributes if "blank" in each.name]
+    answers = classifier(frame, labels).classify(rows(NEW[:100].assign(debt=None)))
+    assert np.mean([answer.confidence for answer in answers]) < 0.72
+
+
+@pytest.mark.parametrize("options", [{"balanced": True}, {"weights": {"default": 4.0}}])
+def test_weights_move_labels_and_leave_confidence_true(plain, options):
+    before = plain.classify(rows(NEW), probabilities=True)
+    weighted = classifier(*LOANS, **options)
+    after = weighted.classify(rows(NEW), probabilities=True)
+    old, new = (np.array([answer.label for answer in answers]) for answers in (before, after))
+    risky = TRUTH == "default"
+    assert np.mean(new[risky] == "default") > np.mean(old[risky] == "default") + 0.2
+    stated = np.array([answer.confidence for answer in after])[new != old]
+    assert stated.mean() == pytest.approx(np.mean(risky[new != old]), abs=0.05)
+    assert all(
+        a.confidence == a.probabilities[a.label] and a.candidates[0] == a.label for a in after
+    )
+    [moved] = weighted.classify(rows(NEW[new != old][:1]), explain=True)
+    assert moved.explanation.rule.label == "default"
+    assert "weights" in moved.explanation.doubt
+    estimator = LatticeClassifier(class_weight=options.get("weights", "balanced")).fit(*LOANS)
+    assert np.array_equal(estimator.predict(NEW), new)
+
+
+def test_a_weight_for_no_class_is_refused():
+    with pytest.raises(LatticeDBError, match="'defualt', but the classes are 'default'"):
+        classifier(*loans(20), weights={"defualt": 2.0})
+    with pytest.raises(LatticeDBError, match="'defualt'"):
+        LatticeClassifier(class_weight={"defualt": 2}).fit(*loans(20))
+
+
+def test_a_blend_is_a_logistic_regression():
+    rng = np.random.default_rng(0)
+    shares, scores = softmax(rng.normal(size=(5000, 2))), rng.normal(size=(5000, 2))
+    terms = Blend.terms(shares, scores, np.array([0.8, 0.2]))
+    classes = (rng.random(5000) < softmax(terms @ [0.5, 1.2, 0.7])[:, 1]).astype(int)
+    oracle = LogisticRegression(C=1e6, fit_intercept=False).fit(terms[:, 1] - terms[:, 0], classes)
+    found = Blend.fit(terms, classes)
+    assert [found.shares, found.scores, found.prior] == pytest.approx(oracle.coef_[0], abs=0.02)
+    assert Blend.fit(terms * [1, -1, 1], classes).scores == 0
+
+
+def test_shrinkage_is_recovered_from_trials():
+    counts = [(n, n) for n in (2, 10, 50, 400)] + [(30, 40)]
+    trials = [Trial(a, n, 0.3, 0.3 + 0.8 * (a - 0.3 * n) / (n + 8)) for a, n in counts]
+    assert Shrinkage.fit(trials) == Shrinkage(8, 0.8)
+
+
+def test_every_fold_leaves_each_class_to_learn_from():
+    classes = np.repeat([0, 1, 2], [40, 2, 1])
+    parts = list(folds(classes, 0))
+    assert all(set(classes[kept]) == {0, 1, 2} for kept, _ in parts)
+    assert np.sum([held for _, held in parts], axis=0).tolist() == [1] * 42 + [0]
+
+
+def test_no_step_shows_a_condition_that_another_implies():
+    frame = pd.DataFrame({"x": range(40)})
+    fitted = classifier(frame, np.repeat(list("abcd"), 10))
+    [answer] = fitted.classify(rows(frame[:1]), explain=True)
+    assert answer.explanation.path[-1].intent == ("x ≤ 9.5",)
