@@ -1,9 +1,10 @@
 """Accuracy, open-set behaviour and cost on the symbol sets, with default settings throughout.
 
     python -m scripts.benchmark_symbols DATA [accuracy] [strangers] [cost] [navigala]
-        [--sets NAME...] [--seed N] [--validate]
+        [--sets NAME...] [--icons FOLDER] [--seed N] [--validate]
 
-DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
+DATA is laid out as docs/data.md says; the set `twins` is drawn here. With --icons, a folder of SVG
+files, legends of up to 1,000 of them are measured too. Times are CPU seconds on one thread, compile time apart.
 With --validate no test folder is read: use it to choose settings.
 """
 
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -19,18 +21,25 @@ from skimage.feature import hog
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from latticedb.arrays import Bools, Floats
+from latticedb import connect
+from latticedb.arrays import Bools, Floats, Grey
 from latticedb.classify.answer import Answer, Status
 from latticedb.classify.classifier import Classifier
+from latticedb.classify.pictures import SignatureReader
 from latticedb.classify.training import train
 from latticedb.formats.samples import Samples, subset
 from latticedb.formats.sources import read_labelled
 from latticedb.images.examples import ranks
 from latticedb.images.features import PAPER_SIGNATURES
+from latticedb.messages import silent
 from latticedb.options import Method, TrainOptions
+from scripts import legends
 from scripts.measuring import SYMBOL_SETS, parser_of, print_table, timed
 
-RUNS = 3
+RUNS = 2
+LEGEND_SIZES = (30, 300, 1000)
+# Noisy drawings of each twin, and of each legend of icons in all.
+TWIN_DRAWINGS, ICON_DRAWINGS = 20, 1000
 
 
 @dataclass
@@ -42,6 +51,10 @@ class SymbolSet:
     @classmethod
     def read(cls, folder: Path, validate: bool, options: TrainOptions) -> "SymbolSet":
         """To validate, test on `dev` if there is one, else on the last third of each class."""
+        if folder.name == "twins":
+            legend, seed = legends.twins(), options.seed + validate
+            drawings = legends.drawings(legend, TWIN_DRAWINGS, seed, upright=False)
+            return cls(legends.examples(legend), drawings, options)
         training, other = read_labelled(folder / "train"), folder / ("dev" if validate else "test")
         if other.is_dir() or not validate:
             return cls(training, read_labelled(other), options)
@@ -56,6 +69,12 @@ class SymbolSet:
     @cached_property
     def baseline(self) -> SVC:
         return SVC(C=10).fit(hogs(self.training), self.training.labels)
+
+    def by_ridge(self) -> Bools:
+        """Whether the top score is right of one kernel ridge regression over all the classes."""
+        reader, _ = SignatureReader.fit(self.training, self.options, silent)
+        best = reader.read(self.test, silent).features.argmax(axis=1)
+        return np.array(reader.describer.classes)[best] == self.test.labels
 
     def right(self, answers: list[Answer]) -> Bools:
         return np.array([answer.label for answer in answers]) == self.test.labels
@@ -75,18 +94,27 @@ def percent(cases: Bools) -> str:
     return f"{100 * cases.mean():.1f}" if len(cases) else ""
 
 
+def median_path(answers: list[Answer]) -> str:
+    """In steps. An unknown image takes no path, and does not count."""
+    known = (each for each in answers if each.status is not Status.UNKNOWN)
+    return f"{np.median([len(each.explanation.path) - 1 for each in known]):g}"
+
+
 def accuracy(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
-    seconds, classifier = symbols.trained
-    answers = classifier.classify(symbols.test)
+    """Accuracy is over all test images. The rest is over those of classes that training has."""
+    answers = symbols.trained[1].classify(symbols.test, explain=True)
     right, sure = symbols.right(answers), accepted(answers)
-    symmetry = classifier.recipe.reader.describer.symmetry
+    taught = np.isin(symbols.test.labels, symbols.training.labels)
+    known = taught & [answer.status is not Status.UNKNOWN for answer in answers]
+    among = [t in a.candidates for t, a in zip(symbols.test.labels, answers, strict=True)]
     yield "Accuracy, %", percent(right)
-    yield "Accepted, %", percent(sure)
-    yield "Right if accepted, %", percent(right[sure])
-    yield "By one path, %", percent(np.array([each.decided_by == "path" for each in answers]))
-    yield "Rotation", "any" if symmetry.turn else "upright"
-    yield "Mirroring", "yes" if symmetry.mirror else "no"
-    yield "Training, s", f"{seconds:.0f}"
+    yield "Errors", str(np.sum(taught & ~right))
+    yield "Ridge's errors", str(np.sum(taught & ~symbols.by_ridge()))
+    yield "Accepted, %", percent(sure[taught])
+    yield "Of those, right, %", percent(right[taught & sure])
+    yield "Median path", median_path(answers)
+    yield "Candidates", f"{np.mean([len(a.candidates) for a in answers], where=known):.2f}"
+    yield "True among them, %", percent(np.array(among)[known])
 
 
 def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
@@ -102,15 +130,15 @@ def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
 
 def cost(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     """From file to label. Each run of ours starts from a lattice with no concept computed."""
-    test, (_, classifier), baseline = symbols.test, symbols.trained, symbols.baseline
+    test, (training, classifier), baseline = symbols.test, symbols.trained, symbols.baseline
     ours, theirs = [], []
     for _ in range(RUNS):
         ours.append(timed(lambda: classifier.classify(test))[0])
         seconds, labels = timed(lambda: baseline.predict(hogs(test)))
         theirs.append(seconds)
+    yield "Training, s", f"{training:.0f}"
     yield "ms an image", f"{1000 * min(ours) / len(labels):.1f}"
     yield "HOG and SVM, ms", f"{1000 * min(theirs) / len(labels):.1f}"
-    yield "Ratio", f"{min(ours) / min(theirs):.2f}"
     yield "HOG and SVM's accuracy, %", percent(labels == symbols.test.labels)
 
 
@@ -124,10 +152,32 @@ def navigala(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
         yield f"{name}, %", percent(symbols.right(answers))
 
 
+def large_legend(icons: dict[str, Grey], seed: int) -> Iterator[tuple[str, str]]:
+    """Upright, in a SQLite store. The last class is removed, and then added again."""
+    examples, each = legends.examples(icons), max(1, ICON_DRAWINGS // len(icons))
+    drawings, last = (
+        legends.drawings(icons, each, seed, upright=True),
+        subset(examples, slice(-1, None)),
+    )
+    with TemporaryDirectory() as folder, connect(Path(folder) / "store.db") as db:
+        training, _ = timed(lambda: db.train("icons", examples, rotation="upright", jobs=1))
+        seconds, _ = timed(lambda: db.classify("icons", drawings, jobs=1))
+        answers = db.classify("icons", drawings, explain=True, jobs=1)
+        removing, _ = timed(lambda: db.remove("icons", last.names))
+        adding, _ = timed(lambda: db.add("icons", last))
+    yield "Accuracy, %", percent(np.array([each.label for each in answers]) == drawings.labels)
+    yield "Median path", median_path(answers)
+    yield "ms an image", f"{1000 * seconds / len(answers):.1f}"
+    yield "Training, s", f"{training:.1f}"
+    yield "Adding a class, s", f"{adding:.1f}"
+    yield "Removing one, s", f"{removing:.1f}"
+
+
 def main() -> None:
     parts = {part.__name__: part for part in (accuracy, strangers, cost, navigala)}
     parser = parser_of(__doc__, parts)
-    parser.add_argument("--sets", nargs="+", default=SYMBOL_SETS)
+    parser.add_argument("--sets", nargs="*", default=[*SYMBOL_SETS, "twins"])
+    parser.add_argument("--icons", type=Path, metavar="FOLDER")
     parser.add_argument("--validate", action="store_true")
     arguments = parser.parse_args()
     options = TrainOptions(seed=arguments.seed)
@@ -139,6 +189,12 @@ def main() -> None:
     threadpool_limits(1)
     for part in arguments.parts:
         print_table({"Set": name, **dict(parts[part](symbols))} for name, symbols in sets.items())
+    if arguments.icons:
+        chosen = (legends.icons(arguments.icons, size, options.seed) for size in LEGEND_SIZES)
+        print_table(
+            {"Classes": f"{len(icons):,}", **dict(large_legend(icons, options.seed))}
+            for icons in chosen
+        )
 
 
 if __name__ == "__main__":

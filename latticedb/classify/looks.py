@@ -1,21 +1,22 @@
 """How likely each class is for a symbol: at a first look, and at a second among a few classes."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from latticedb.arrays import Floats, Ints
-from latticedb.classify.model import TrainingSet
-from latticedb.classify.pictures import AppearanceReader
+from latticedb.classify.model import TrainingSet, softmax
+from latticedb.content import Example
 from latticedb.formats.images import read_image
-from latticedb.images.appearance import SIZE
+from latticedb.images.appearance import SIZE, AppearanceDescriber
 from latticedb.images.examples import cropped_example
 from latticedb.images.overlay import Fit, Sketch, Template
 from latticedb.images.poses import Poses
 from latticedb.images.resemblance import Glance, Resemblance
+from latticedb.scaling.scale import Scale
 
 # Weights in log odds, from logistic regressions on examples that were left out of training.
 _BY_SCORE = 9.0  # for a unit of score, at the first look
@@ -53,24 +54,32 @@ class SecondLook(NamedTuple):
     """Log odds, all 0 where size does not count."""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SymbolSet(TrainingSet):
+    """The training set of the default method for symbols, which looks at the examples' images."""
+
+    describer: AppearanceDescriber
+    examples: Sequence[Example]
+
+    @cached_property
+    def looks(self) -> "Looks":
+        return Looks(self)
+
+    def comparable(self, queries: Floats, scale: Scale) -> Floats:
+        return queries
+
+
 class Looks:
     """A training set of symbols, ready for queries. Its images are opened as they are needed."""
 
-    def __init__(self, training: TrainingSet) -> None:
-        self._describer = cast(AppearanceReader, training.reader).describer
+    def __init__(self, training: SymbolSet) -> None:
+        self._describer = training.describer
         self._examples, self._classes = training.examples, training.classes
         self._real = np.array([example.source is None for example in training.examples])
         self._sizes = np.log(training.features[:, SIZE])
         shapes, symmetry = self._describer.shapes(training.features), self._describer.symmetry
         self._resemblance = Resemblance(shapes, self._classes, self._real, symmetry)
         self._poses, self._templates = Poses(symmetry), dict[int, Template]()
-
-    @staticmethod
-    def of(training: TrainingSet) -> "Looks":
-        """The same one for as long as the training set lives."""
-        if training not in _PREPARED:
-            _PREPARED[training] = Looks(training)
-        return _PREPARED[training]
 
     def distances(self, query: Floats) -> Floats:
         if np.isnan(query[SIZE]):
@@ -90,7 +99,7 @@ class Looks:
             glance = self._resemblance.by_neighbours(self._describer.shapes(query[None]))
         # However many classes are not near, together they weigh as one that scores 0.
         far = np.isnan(glance.scores)
-        return glance, softmax(np.where(far, -np.log(far.sum() or 1), _BY_SCORE * glance.scores))
+        return glance, _shares(np.where(far, -np.log(far.sum() or 1), _BY_SCORE * glance.scores))
 
     def rivals(self, glance: Glance, shares: Floats, among: Ints) -> Ints:
         """Those of the classes that the first look leaves in the running, best first."""
@@ -107,8 +116,9 @@ class Looks:
         fits = [self._fit(sketch, rows, glance.upright) for rows in laid]
         by_size = self._by_size(np.log(query[SIZE]), members, laid)
         misfits = np.minimum([fit.misfit for fit in fits], _NO_FIT)
-        odds = _BY_SCORE_BESIDE_FIT * glance.scores[classes] - _BY_MISFIT * np.log(misfits)
-        shares = softmax(odds + by_size)
+        scores = np.nan_to_num(glance.scores[classes])
+        odds = _BY_SCORE_BESIDE_FIT * scores - _BY_MISFIT * np.log(misfits)
+        shares = _shares(odds + by_size)
         order = np.argsort(-shares, kind="stable")
         fits, laid = [fits[at] for at in order], [laid[at] for at in order]
         return SecondLook(classes[order], shares[order], fits, misfits[order], laid, by_size[order])
@@ -133,9 +143,11 @@ class Looks:
         return self._templates[row]
 
 
-_PREPARED = WeakKeyDictionary[TrainingSet, Looks]()
+def _shares(odds: Floats) -> Floats:
+    return np.asarray(softmax(odds[None])[0])
 
 
 def symbol_distances(training: TrainingSet, query: Floats) -> Floats:
     """From one query to each object, in the pose that brings it nearest."""
-    return Looks.of(training).distances(query)
+    assert isinstance(training, SymbolSet)
+    return training.looks.distances(query)

@@ -8,12 +8,14 @@ import numpy as np
 
 from latticedb.arrays import Floats
 from latticedb.classify import neighbours
+from latticedb.classify.looks import SymbolSet, symbol_distances
 from latticedb.classify.methods.frequent import Frequent, bag_distances
 from latticedb.classify.methods.iterative import Iterative
+from latticedb.classify.methods.key import TraitKey
 from latticedb.classify.methods.lattice import NavigateOrVote
 from latticedb.classify.methods.navigala import Navigala
 from latticedb.classify.model import Model, TrainingSet, class_weights
-from latticedb.classify.pictures import BagReader, SignatureReader, StagedReader
+from latticedb.classify.pictures import AppearanceReader, BagReader, SignatureReader, StagedReader
 from latticedb.classify.readers import Reader
 from latticedb.classify.rows import RowReader
 from latticedb.content import Content, Example
@@ -38,13 +40,22 @@ class Plugin(NamedTuple):
     """Raising it has every stored classifier of this method learnt again from its examples."""
     former: "Plugin | None" = None
     """What reads older recipes, if this one cannot. A gallery is never learnt again."""
+    incremental: bool = False
+    """Whether the model holds nothing of the examples, so that even classes come and go freely."""
 
 
 METHODS: dict[tuple[Method, InputKind], Plugin] = {
     (Method.LATTICE, "table"): Plugin(NavigateOrVote, RowReader, version=2),
     (Method.NAVIGALA, "table"): Plugin(Navigala, RowReader),
     (Method.FREQUENT, "table"): Plugin(Frequent, RowReader),
-    (Method.LATTICE, "symbols"): Plugin(NavigateOrVote, SignatureReader),
+    (Method.LATTICE, "symbols"): Plugin(
+        TraitKey,
+        AppearanceReader,
+        symbol_distances,
+        version=2,
+        former=Plugin(NavigateOrVote, SignatureReader),
+        incremental=True,
+    ),
     (Method.NAVIGALA, "symbols"): Plugin(Navigala, SignatureReader),
     (Method.ITERATIVE, "symbols"): Plugin(Iterative, StagedReader),
     (Method.FREQUENT, "symbols"): Plugin(Frequent, BagReader, bag_distances),
@@ -155,6 +166,8 @@ def labelled(
     classes = np.array([numbers[str(example.label)] for example in examples], np.int64)
     categorical = categorical_mask(reader.columns)
     training = TrainingSet(features, classes, len(labels), categorical, reader.blocks)
+    if isinstance(reader, AppearanceReader):
+        training = SymbolSet(**vars(training), describer=reader.describer, examples=examples)
     if settings:
         weights = class_weights(
             labels, classes, settings.options.balanced, settings.options.weights

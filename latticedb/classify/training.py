@@ -82,12 +82,14 @@ class Change:
             )
         recipe = Recipe.of(new)
         fits = fits and not recipe.settings.outdated
-        if fits and recipe.settings.borrowed:
-            if forgotten := recipe.reader.forget(recipe.model.scale, content, new):
+        borrowed, incremental = recipe.settings.borrowed, recipe.settings.plugin.incremental
+        if fits and not borrowed and (removed or incremental):
+            fits = not recipe.reader.remembers(content, new)
+        if fits:
+            forgets = borrowed or (incremental and removed)
+            if forgets and (forgotten := recipe.reader.forget(recipe.model.scale, content, new)):
                 reader, encoded = forgotten
                 new = replace(recipe, reader=reader).content(*encoded)
-            return Extension(new, refitted=False)
-        if fits and not (removed and recipe.reader.remembers(content, new)):
             return Extension(new, refitted=False)
         settings = recipe.settings.for_fitting()
         examples = new.without_copies().examples
@@ -183,6 +185,8 @@ def _appended(content: Content, samples: Samples) -> tuple[Content, bool]:
     recipe = replace(recipe, reader=reader).changed(additions=additions)
     examples = content.examples + encoded.examples
     grown = recipe.content(examples, np.vstack([content.features, encoded.features]))
+    if recipe.settings.plugin.incremental:
+        return grown, True
     fits = recipe.settings.borrowed or reader.admits(encoded.examples[: len(samples.names)])
     # What a model holds for each class cannot serve one more.
     fits = fits and (recipe.settings.borrowed or grown.classes == content.classes)

@@ -21,7 +21,7 @@ def _counts(thing: str, most: int) -> tuple[str, ...]:
 
 
 TRAITS: dict[str, tuple[str, ...]] = {
-    "pieces": _counts("piece", 5),
+    "pieces": _counts("piece", 5)[1:],
     "enclosed areas": _counts("enclosed area", 7),
     "free ends": _counts("free end", 7),
     "fill": ("no solid part", "has a solid part"),
@@ -80,7 +80,14 @@ def measure_traits(symbol: Ink) -> Floats:
     ends = np.nan if fill == 1 or np.isnan(pieces + areas) else _free_ends(skeleton, depths)
     outlines, _ = cv2.findContours(inked, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     points = np.concatenate(outlines)[:, 0]
-    values = [pieces, areas, ends, fill, *_shapes(inked, outlines, pen), _proportions(points)]
+    values = [
+        pieces - 1 if pieces else np.nan,
+        areas,
+        ends,
+        fill,
+        *_shapes(inked, outlines, pen),
+        _proportions(points),
+    ]
     values += _symmetries(inked, points)
     return np.asarray(np.minimum(values, [len(names) - 1 for names in TRAITS.values()]))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify.looks import Looks, SecondLook
+from latticedb.classify.looks import Looks, SecondLook, SymbolSet
 from latticedb.classify.model import Trace, TrainingSet, Verdicts, extent_of
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
 from latticedb.content import Attribute
@@ -56,17 +56,16 @@ class _Decision(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TraitKey:
-    """It keeps only which traits occur. All else is in the examples, and is read at each query."""
+    """Its scale has every trait. All else is in the examples, and is read at each query."""
 
     scale: TraitScale
 
     @classmethod
     def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
-        """Traits stand in the order in which they first occur, so that `add` only appends."""
-        values = training.features[:, : len(TRAITS)]
-        rows, measures = np.nonzero(~np.isnan(values))
-        found = dict.fromkeys(zip(measures.tolist(), values[rows, measures].tolist(), strict=True))
-        return cls(TraitScale.of(Condition.category(*trait) for trait in found))
+        traits = [
+            (at, value) for at, names in enumerate(TRAITS.values()) for value in range(len(names))
+        ]
+        return cls(TraitScale.of(Condition.category(*trait) for trait in traits))
 
     @property
     def min_support(self) -> int:
@@ -76,7 +75,8 @@ class TraitKey:
         return [f"Lattice: a key of {counted(len(self.scale), 'trait')}."]
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
-        looks = Looks.of(training)
+        assert isinstance(training, SymbolSet)
+        looks = training.looks
         glances, first_shares = zip(*map(looks.first, queries), strict=True)
         unfamiliarity = np.array([glance.unfamiliarity for glance in glances])
         # An unknown image is given no trait, and so stays at the top.
@@ -106,7 +106,7 @@ class TraitKey:
             [decision.decided_by for decision in decisions],
             trace,
             candidates=np.array([_candidates(decision) for decision in decisions]),
-            unfamiliarity=unfamiliarity,
+            **({"unfamiliarity": unfamiliarity} if "unfamiliarity" in Verdicts._fields else {}),
         )
 
 
