@@ -1,6 +1,6 @@
 """Storing a lattice against a bare bulk insert, adding an object, and many clients at once.
 
-    python -m scripts.benchmark_stores DATA [--neo4j URI] [--only storing clients]
+    python -m scripts.benchmark_stores DATA [--neo4j URI] [--only storing clients graph]
 
 DATA is the folder that docs/data.md describes. With --neo4j it measures that server, and not the
 embedded store. Times are wall seconds, compile time apart. It removes all that it stores.
@@ -11,6 +11,7 @@ import multiprocessing
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -29,6 +30,7 @@ from scripts.relay import Relay
 NAME = f"benchmark-{uuid4().hex[:8]}"
 ROWS_A_TRANSACTION = 50_000
 QUERIES, SECONDS = 1000, 10
+RELATIONSHIPS = 100_000
 
 
 def timed(work):
@@ -146,8 +148,37 @@ def clients(db, data, folder):
     db.drop(NAME)
 
 
+def graph(db, data, folder):
+    """A graph's relationships as the source of a lattice, against the same pairs in a file."""
+    if "://" not in db.address:
+        return
+    create = """UNWIND range(0, 39) AS n CREATE (s:BenchmarkSpice {name: 'spice ' + n})
+        WITH collect(s) AS spices UNWIND range(0, size($uses) - 1) AS n
+        CREATE (c:BenchmarkCook {name: 'cook ' + n})
+        WITH c, spices, n UNWIND $uses[n] AS used
+        WITH c, spices[used] AS s CREATE (c)-[:USES]->(s)"""
+    query = "MATCH (c:BenchmarkCook)-[:USES]->(s) RETURN c.name AS cook, s.name AS spice"
+    uses = np.random.default_rng(0).random((RELATIONSHIPS // 4, 40)).argsort()[:, :4].tolist()
+    file = folder / "pairs.csv"
+    with closing(Bolt(db.address, Login.from_environment())) as bolt, bolt.session() as session:
+        session.run(create, uses=uses).consume()
+        session.run(query).to_df().to_csv(file, index=False)
+        with connect(folder / "graph.db", notify=quiet) as embedded:  # the quicker store
+            build = partial(embedded.build, NAME, replace=True)
+            works = (
+                lambda: build(cypher=query, from_=db.address),
+                lambda: build(file, shape="pairs"),
+                lambda: list(session.run(query)),
+            )
+            seconds = np.min([[timed(work) for work in works] for _ in range(3)], axis=0)
+        session.run("MATCH (n:BenchmarkCook|BenchmarkSpice) DETACH DELETE n").consume()
+    ours, from_file, bare = seconds
+    print(f"{RELATIONSHIPS:,} relationships: {ours:.2f} s, a file {from_file:.2f} s")
+    print(f"  the bare query {bare:.2f} s: {ours / (from_file + bare):.2f} × their sum")
+
+
 def main():
-    parts = {"storing": storing, "clients": clients}
+    parts = {"storing": storing, "clients": clients, "graph": graph}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--neo4j", metavar="URI")

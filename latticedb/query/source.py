@@ -27,7 +27,8 @@ def read_rows(location: Location, query: str) -> pd.DataFrame:
 
     if location.embedded:
         raise InputError("--cypher reads from Neo4j: name the server with --from (from_=).")
-    if parameters := read_only(query).parameters:
+    tokens = read_only(query)
+    if parameters := tokens.parameters:
         raise InputError(f"A source's query takes no parameter: write out ${min(parameters)}.")
     rows: list[Any] = []
     with (
@@ -37,7 +38,7 @@ def read_rows(location: Location, query: str) -> pd.DataFrame:
         closing(session.begin_transaction()) as transaction,
     ):
         try:
-            result = transaction.run(query)
+            result = transaction.run(str(tokens))
             names = list(result.keys())
             while records := result.fetch(_ROWS_PER_FETCH):
                 rows += records
