@@ -228,9 +228,8 @@ def in_memory(name: str, training: Samples, test: Samples, seed: int) -> float:
     for method, run in runs.items():
         least[method], labels = min((timed(run) for _ in range(3)), key=lambda pair: pair[0])
         ratio, error = least[method] / least[FOREST], np.mean(labels != test.labels)
-        print(
-            f"{name}, {method}: {least[method]:.2f} s, {ratio:.2f} of the forest's, error {error:.2%}"
-        )
+        took = f"{least[method]:.2f} s, {ratio:.2f} of the forest's"
+        print(f"{name}, {method}: {took}, error {error:.2%}")
     return least[FOREST]
 
 

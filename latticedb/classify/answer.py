@@ -83,6 +83,8 @@ class Explanation:
         """The explanation for a terminal."""
         lines = [self.reason, *([self.doubt] if self.doubt else [])]
         lines += self.rule.lines() if self.rule else []
+        if not self.path:  # an unknown image is given no trait
+            return lines
         lines.append(f"Examples reached: {some(self.examples, _EXAMPLES_SHOWN, str)}")
         return [*lines, "Path (examples left, attributes added):", *self._path_lines()]
 
@@ -130,8 +132,8 @@ class Answer:
     explanation: Explanation | None = None
     nearest: tuple[Neighbour, ...] = ()
     decided_by: str | None = None
-    """One "path", a "vote", "iteration" (iterative), "descents" (frequent), or a "correction":
-    an added example that is identical to the query."""
+    """One "path", a "vote", "likeness" or a "second look" (symbols), "iteration" (iterative),
+    "descents" (frequent), or a "correction": an added example that is identical to the query."""
     candidates: tuple[str, ...] = ()
     """The classes that are still possible, best first."""
     probabilities: dict[str, float] | None = None

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,16 +24,38 @@ _CANDIDATES_SHARE = 0.95
 """The candidates are the fewest classes that together have this share."""
 
 
-class Classifier:
-    """A lattice's content, ready to classify. No answer depends on the rest of its batch."""
+class _Loaded:
+    """What is worked out once for a content. It must not hold the content, or that would stay."""
 
     def __init__(self, content: Content) -> None:
-        self.content, self.recipe = content, Recipe.of(content)
+        self.recipe = Recipe.of(content)
         if not content.examples:
             raise InputError("This classifier has no examples left. Add some with `latticedb add`.")
         self.training, self.labels = labelled(
             self.recipe.reader, content.examples, content.features, self.recipe.settings
         )
+        self.corrections: dict[bytes, int] | None = None
+
+    @cached_property
+    def unfamiliarity(self) -> Unfamiliarity:
+        return self.recipe.reader.unfamiliarity(self.training, self.recipe.settings.borrowed)
+
+
+_LOADED = WeakKeyDictionary[Content, _Loaded]()
+
+
+class Classifier:
+    """A lattice's content, ready to classify. No answer depends on the rest of its batch.
+
+    A second one of the same content costs nothing.
+    """
+
+    def __init__(self, content: Content) -> None:
+        if content not in _LOADED:
+            _LOADED[content] = _Loaded(content)
+        self.content, self._loaded = content, _LOADED[content]
+        self.recipe, self.training = self._loaded.recipe, self._loaded.training
+        self.labels = self._loaded.labels
 
     def classify(
         self,
@@ -57,7 +80,11 @@ class Classifier:
             verdicts = self.recipe.model.decide(
                 self.training, lattice, self.training.comparable(features, self.recipe.model.scale)
             )
-            unfamiliarity = self._unfamiliarity(features, queries.unfamiliarity[readable])
+            unfamiliarity = verdicts.unfamiliarity
+            if unfamiliarity is None:
+                unfamiliarity = self._loaded.unfamiliarity(
+                    features, queries.unfamiliarity[readable]
+                )
             for row, at in enumerate(readable):
                 answer = self._judge(samples.names[at], verdicts, row, unfamiliarity[row])
                 answer = replace(
@@ -115,17 +142,18 @@ class Classifier:
 
     def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:
         """The added example that is this very query, unless the answer is its class already."""
-        twin = self._corrections.get(fingerprint)
+        if self._loaded.corrections is None:
+            self._loaded.corrections = self._corrections()
+        twin = self._loaded.corrections.get(fingerprint)
         if twin is None or answer.status is not Status.ACCEPTED:
             return twin
         return None if self.content.examples[twin].label == answer.label else twin
 
-    @cached_property
     def _corrections(self) -> dict[bytes, int]:
         """The added examples by fingerprint. Of equal ones, the latest add's majority stands."""
         examples, corrections = self.content.examples, dict[bytes, int]()
-        places = self.content.places
         for names in self.recipe.settings.additions:
+            places = self.content.places
             added = [places[name] for name in names if name in places]
             prints = self.recipe.reader.fingerprints([examples[at] for at in added])
             votes = Counter(zip(prints, self.training.classes[added], strict=True))
@@ -135,10 +163,6 @@ class Classifier:
             )
             corrections.update(ranked)
         return corrections
-
-    @cached_property
-    def _unfamiliarity(self) -> Unfamiliarity:
-        return self.recipe.reader.unfamiliarity(self.training, self.recipe.settings.borrowed)
 
     @cached_property
     def _explainer(self) -> Explainer:

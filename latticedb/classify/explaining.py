@@ -24,7 +24,6 @@ class Explainer:
         self, content: Content, recipe: Recipe, training: TrainingSet, labels: list[str]
     ) -> None:
         self._content, self._recipe, self._training = content, recipe, training
-        self._labels = np.array([example.label for example in content.examples], object)
         self._classes = labels
         self._distances = recipe.settings.plugin.distances
 
@@ -39,10 +38,10 @@ class Explainer:
             name = self._content.examples[twin].name
             reason = f"Decided by the added example {name}, which is identical to the query."
             return Explanation("correction", path, (name,), reason)
-        agreeing = trace.objects[self._labels[trace.objects] == answer.label]
+        best = int(self._training.favoured(verdicts.shares[row]))
+        agreeing = trace.objects[self._training.classes[trace.objects] == best]
         examples = tuple(each.name for each in self.nearest(given, MOST_EXAMPLES, agreeing))
         reader, scale = self._recipe.reader, self._recipe.model.scale
-        best = int(self._training.favoured(verdicts.shares[row]))
         rule = reader.rule(self._training, scale, self._classes, query, trace, best)
         doubt = None
         if answer.status is Status.UNKNOWN:
@@ -62,7 +61,7 @@ class Explainer:
         return tuple(
             Neighbour(
                 self._content.examples[self._content.sources[at]].name,
-                self._labels[at],
+                self._classes[self._training.classes[at]],
                 float(distances[at]),
             )
             for at in ranked[np.sort(firsts)[:count]]

@@ -81,6 +81,8 @@ class Premise(NamedTuple):
     """A rule's attributes, and the rest as in `Rule`."""
 
     attributes: list[int]
+    agreeing: int
+    support: int
     precision: float
     decides: bool
 
@@ -112,6 +114,8 @@ class Verdicts(NamedTuple):
     """Queries × classes: those still possible. By default the shares decide."""
     calibrated: bool = False
     """Whether the shares hold for queries unlike every example too."""
+    unfamiliarity: Floats | None = None
+    """Above 1 for a query unlike every example, if the method tests that in its reader's place."""
 
 
 def extent_of(context: Context, intent: Bitsets) -> Ints:

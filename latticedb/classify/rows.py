@@ -13,7 +13,7 @@ import pandas as pd
 from latticedb.arrays import Floats
 from latticedb.classify.answer import Rule
 from latticedb.classify.model import Trace, TrainingSet
-from latticedb.classify.neighbours import distance_test
+from latticedb.classify.neighbours import distance_test, familiar_radius
 from latticedb.classify.readers import (
     UNLIKE_EVERY_EXAMPLE,
     EncodedExamples,
@@ -27,11 +27,13 @@ from latticedb.formats.columns import find_column
 from latticedb.formats.samples import Rows, Samples
 from latticedb.messages import Progress, silent, some
 from latticedb.options import TrainOptions
-from latticedb.scaling.columns import Column, encode
+from latticedb.scaling.columns import Column, categorical_mask, encode
 from latticedb.scaling.scale import Scale
 
 # Odd values named for an unknown row. More would bury the oddest.
 _MOST_ODDITIES = 3
+# The familiar radius is measured again once the number of examples has changed by this share.
+_RADIUS_DRIFT = 0.02
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,9 @@ class RowReader:
     """The `Reader` of tables. A feature is a cell: a number, a date, or the code of a category."""
 
     table: Table
+    radius: float | None = None
+    """The familiar radius, which is slow to measure, among so many `examples`."""
+    examples: int = 0
 
     @classmethod
     def fit(
@@ -85,7 +90,12 @@ class RowReader:
     ) -> tuple[Self, EncodedExamples]:
         if not len(_frame(samples).columns):
             raise InputError("The table has no column to learn from besides the class and the id.")
-        return cls(Table.fit(_frame(samples), options.categorical)).learn(samples)
+        reader, encoded = cls(Table.fit(_frame(samples), options.categorical)).learn(samples)
+        unlabelled = np.zeros(len(encoded.examples), np.int64)
+        radius = familiar_radius(
+            TrainingSet(encoded.features, unlabelled, 1, categorical_mask(reader.columns))
+        )
+        return cls(reader.table, radius if radius < np.inf else None, len(unlabelled)), encoded
 
     @staticmethod
     def check_class_count(options: TrainOptions, count: int) -> None:
@@ -113,7 +123,8 @@ class RowReader:
         return EncodedQueries(features, faults, np.where(empty, np.inf, 0.0), prints)
 
     def unfamiliarity(self, training: TrainingSet, borrowed: bool) -> Unfamiliarity:
-        return distance_test(training)
+        drifted = abs(len(training.classes) - self.examples) > _RADIUS_DRIFT * self.examples
+        return distance_test(training, None if borrowed or drifted else self.radius)
 
     def why_unknown(self, training: TrainingSet, query: Floats) -> str:
         if np.isnan(query).all():

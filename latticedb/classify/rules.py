@@ -112,34 +112,31 @@ class RuleWriter:
     labels: Sequence[object]
 
     def write(self, query: Floats, trace: Trace, class_number: int) -> Rule:
-        search = self._search
         met, missed = self.scale.met(query[None])[0], self.scale.missed(query[None])[0]
-        premise = trace.premise or self._premise(search, trace, met, missed, class_number)
+        premise = trace.premise or self._premise(trace, met, missed, class_number)
         chosen = np.isin(np.arange(len(self.scale)), premise.attributes)
-        agreeing, support, _ = search.counts(premise.attributes, class_number)
         return Rule(
             self._named(chosen),
             str(self.labels[class_number]),
-            support,
-            agreeing,
+            premise.support,
+            premise.agreeing,
             self._named(chosen & missed),
             self._named(chosen & ~met & ~missed),
             round(premise.precision, 3),
             premise.decides,
         )
 
-    def _premise(
-        self, search: RuleSearch, trace: Trace, met: Bools, missed: Bools, label: int
-    ) -> Premise:
+    def _premise(self, trace: Trace, met: Bools, missed: Bools, label: int) -> Premise:
         """For a method that gives none: its path's concept, with all that the row violates."""
+        search = self._search
         if trace.on_path:
             intent = unpack(trace.path, len(self.scale))[-1]
             attributes = sorted({*search.generator(intent, met), *np.flatnonzero(intent & missed)})
         else:
             attributes = search.best(met, label)
         shrinkage = Shrinkage.for_noise(search.noise, search.prior)
-        precision = float(shrinkage.precision(*search.counts(attributes, label)))
-        return Premise(attributes, precision, trace.on_path)
+        counts = search.counts(attributes, label)
+        return Premise(attributes, *counts[:2], float(shrinkage.precision(*counts)), trace.on_path)
 
     @property
     def _search(self) -> RuleSearch:

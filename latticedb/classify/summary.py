@@ -145,9 +145,10 @@ class _Source:
 
 
 def _made_up(training: TrainingSet, scale: Scale, card: Scorecard) -> tuple[Context, Ints]:
-    """Many rows like the examples, with classes drawn as the scorecard says (Breiman and Shang, 1996).
+    """Many rows like the examples, with classes drawn as the scorecard says.
 
-    Rules that are chosen on these follow the model, and not the luck of a few examples.
+    Rules that are chosen on these follow the model, and not the luck of a few examples (Breiman
+    and Shang, 1996).
     """
     random, (objects, width) = np.random.default_rng(0), training.features.shape
     own, others = random.integers(objects, size=(2, _MADE_UP, 1))

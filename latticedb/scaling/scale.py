@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple, Self
 
@@ -96,16 +97,21 @@ class Scale:
 
     def essential(self, chosen: Bools) -> Bools:
         """These attributes, less those that another of them implies in every possible row."""
-        at = np.flatnonzero(chosen)
-        low, high, negated = self.lows[at], self.highs[at], self.negated[at]
-        within = (low[:, None] >= low) & (high[:, None] <= high)
-        apart = (low[:, None] >= high) | (high[:, None] <= low)
-        implies = ~negated[:, None] & np.where(negated, apart, within)
-        implies |= ~self.on_gaps[at, None] & self.on_gaps[at] & ~negated
-        implies &= self.features[at, None] == self.features[at]
-        # Of two that imply each other, the first stays.
-        implied = np.any(implies & (~implies.T | (at[:, None] < at)), axis=0)
-        return np.isin(np.arange(len(self)), at[~implied])
+        return np.asarray(chosen & ~self._supersedes[chosen].any(axis=0))
+
+    @cached_property
+    def _supersedes(self) -> Bools:
+        """Attributes × attributes: the first implies the second, and is the earlier of equals."""
+        supersedes = np.zeros((len(self), len(self)), bool)
+        for feature in np.unique(self.features):
+            at = np.flatnonzero(self.features == feature)
+            low, high, negated = self.lows[at], self.highs[at], self.negated[at]
+            within = (low[:, None] >= low) & (high[:, None] <= high)
+            apart = (low[:, None] >= high) | (high[:, None] <= low)
+            implies = ~negated[:, None] & np.where(negated, apart, within)
+            implies |= ~self.on_gaps[at, None] & self.on_gaps[at] & ~negated
+            supersedes[np.ix_(at, at)] = implies & (~implies.T | (at[:, None] < at))
+        return supersedes
 
     def joined(self, chosen: Bools) -> list[Condition]:
         """What these attributes say, with two thresholds on one number joined into a range."""

@@ -28,7 +28,7 @@ def plain():
 def test_confidence_is_the_accuracy_in_each_fifth(plain):
     answers = plain.classify(rows(NEW))
     confidences = np.array([answer.confidence for answer in answers])
-    right = TRUTH == [answer.label for answer in answers]
+    right = [answer.label for answer in answers] == TRUTH
     for fifth in np.split(np.argsort(confidences), 5):
         assert confidences[fifth].mean() == pytest.approx(right[fifth].mean(), abs=0.05)
     assert np.mean([answer.decided_by == "path" for answer in answers]) > 0.5

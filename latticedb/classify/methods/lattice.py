@@ -175,7 +175,8 @@ class NavigateOrVote:
             attributes, decides = batch.rule(query, label, by_path=not doubted[query])
             counts = batch.search.counts(attributes, label)
             precision = (concepts if decides else rules).precision(*counts)
-            premise, path = Premise(attributes, float(precision), decides), batch.paths.of(query)
+            premise = Premise(attributes, *counts[:2], float(precision), decides)
+            path = batch.paths.of(query)
             if not doubted[query]:
                 reason = "Decided by one path, which ends in a reliable concept."
                 return Trace.along(lattice.context, path, reason)._replace(premise=premise)

@@ -1,0 +1,30 @@
+"""Intents as they are shown to people."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from latticedb.content import Content
+
+if TYPE_CHECKING:
+    from latticedb.scaling.scale import Scale
+
+_SCALES = WeakKeyDictionary[Content, tuple["Scale", dict[str, int]]]()
+
+
+def without_implied(content: Content, attributes: Sequence[str]) -> tuple[str, ...]:
+    """In a table's classifier, `x ≤ 5` goes without saying beside `x ≤ 3`. In others, all stay."""
+    if content.recipe.get("kind") != "table" or "model" not in content.recipe:
+        return tuple(attributes)
+    if content not in _SCALES:
+        from latticedb.classify.recipe import Recipe
+
+        places = {attribute.name: at for at, attribute in enumerate(content.attributes)}
+        _SCALES[content] = Recipe.of(content).model.scale, places
+    scale, places = _SCALES[content]
+    chosen, own = np.zeros(len(scale), bool), [places[name] for name in attributes]
+    chosen[own] = True
+    return tuple(compress(attributes, scale.essential(chosen)[own].tolist()))
