@@ -66,6 +66,8 @@ def concepts(
     }
     columns = [column for column, wanted in shown.items() if wanted]
     rows = [{column: getattr(one, column) for column in columns} for one in found]
+    if session.format is Format.TABLE:
+        rows = [row | {"intent": one.conditions} for row, one in zip(rows, found, strict=True)]
     if session.format is Format.TABLE and sort is Ranking.STABILITY:
         for row in rows:
             row["stability"] = sorted(set(row["stability"]))  # one number where it is exact

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latticedb.arrays import Bitsets
+from latticedb.classify.intents import without_implied
 from latticedb.content import Content
 from latticedb.database.building import least_support
 from latticedb.database.results import ConceptInfo, ObjectInfo
@@ -192,9 +193,9 @@ def _described(content: Content, intents: Bitsets, extents: bool) -> Iterator[Co
         if extents:
             [extent] = named(real.extents(intents[at : at + 1]), real.objects)
         support = int(rows.examples[at])
-        yield ConceptInfo(
-            rows.ids[at], support, intent, rows.majorities[at], rows.purities[at], extent
-        )
+        majority, purity = rows.majorities[at], rows.purities[at]
+        short = without_implied(content, intent)
+        yield ConceptInfo(rows.ids[at], support, intent, majority, purity, extent, conditions=short)
 
 
 def _parts(intents: Bitsets) -> list[Bitsets]:

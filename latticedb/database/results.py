@@ -63,3 +63,5 @@ class ConceptInfo:
     purity: float | None
     extent: tuple[str, ...] | None = None
     stability: tuple[float, float] | None = None
+    conditions: tuple[str, ...] = ()
+    """The intent, less a classifier's conditions that others of it imply."""
