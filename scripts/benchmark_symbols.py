@@ -4,8 +4,8 @@
         [--sets NAME...] [--icons FOLDER] [--seed N] [--validate]
 
 DATA is laid out as docs/data.md says; the set `twins` is drawn here. With --icons, a folder of SVG
-files, legends of up to 1,000 of them are measured too. Times are CPU seconds on one thread, compile time apart.
-With --validate no test folder is read: use it to choose settings.
+files, legends of up to 1,000 of them are measured too. Times are CPU seconds on one thread, compile
+time apart. With --validate no test folder is read: use it to choose settings.
 """
 
 from collections.abc import Iterator

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from latticedb.arrays import Floats, Ints
 from latticedb.classify.model import TrainingSet, softmax
+from latticedb.classify.pictures import AppearanceReader
 from latticedb.content import Example
 from latticedb.formats.images import read_image
 from latticedb.images.appearance import SIZE, AppearanceDescriber
@@ -60,6 +61,10 @@ class SymbolSet(TrainingSet):
 
     describer: AppearanceDescriber
     examples: Sequence[Example]
+
+    @classmethod
+    def of(cls, plain: TrainingSet, reader: AppearanceReader, examples: Sequence[Example]) -> Self:
+        return cls(**vars(plain), describer=reader.describer, examples=examples)
 
     @cached_property
     def looks(self) -> "Looks":

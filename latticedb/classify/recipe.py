@@ -1,23 +1,16 @@
-"""All that a classifier keeps besides its examples, and the table in which methods plug in."""
+"""All that a classifier keeps besides its examples, and where methods plug in."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from latticedb.arrays import Floats
 from latticedb.classify import neighbours
-from latticedb.classify.looks import SymbolSet, symbol_distances
-from latticedb.classify.methods.frequent import Frequent, bag_distances
-from latticedb.classify.methods.iterative import Iterative
-from latticedb.classify.methods.key import TraitKey
-from latticedb.classify.methods.lattice import NavigateOrVote
-from latticedb.classify.methods.navigala import Navigala
 from latticedb.classify.model import Model, TrainingSet, class_weights
-from latticedb.classify.pictures import AppearanceReader, BagReader, SignatureReader, StagedReader
 from latticedb.classify.readers import Reader
-from latticedb.classify.rows import RowReader
 from latticedb.content import Content, Example
 from latticedb.errors import InputError
 from latticedb.formats.samples import Rows, Samples
@@ -42,36 +35,60 @@ class Plugin(NamedTuple):
     """What reads older recipes, if this one cannot. A gallery is never learnt again."""
     incremental: bool = False
     """Whether the model holds nothing of the examples, so that even classes come and go freely."""
+    training_set: Callable[[TrainingSet, Any, Sequence[Example]], TrainingSet] | None = None
+    """For a model that needs the reader and the examples besides their features."""
 
 
-METHODS: dict[tuple[Method, InputKind], Plugin] = {
-    (Method.LATTICE, "table"): Plugin(NavigateOrVote, RowReader, version=2),
-    (Method.NAVIGALA, "table"): Plugin(Navigala, RowReader),
-    (Method.FREQUENT, "table"): Plugin(Frequent, RowReader),
-    (Method.LATTICE, "symbols"): Plugin(
-        TraitKey,
-        AppearanceReader,
-        symbol_distances,
-        version=2,
-        former=Plugin(NavigateOrVote, SignatureReader),
-        incremental=True,
-    ),
-    (Method.NAVIGALA, "symbols"): Plugin(Navigala, SignatureReader),
-    (Method.ITERATIVE, "symbols"): Plugin(Iterative, StagedReader),
-    (Method.FREQUENT, "symbols"): Plugin(Frequent, BagReader, bag_distances),
-}
+@cache
+def _plugin(method: Method, kind: InputKind) -> Plugin:
+    """Each is imported when it is asked for, since some of their libraries are slow to load."""
+    if kind == "table":
+        from latticedb.classify.rows import RowReader
+    else:
+        from latticedb.classify import pictures
+    if method is Method.LATTICE:
+        from latticedb.classify.methods.lattice import NavigateOrVote
+
+        if kind == "table":
+            return Plugin(NavigateOrVote, RowReader, version=2)
+        from latticedb.classify.looks import SymbolSet, symbol_distances
+        from latticedb.classify.methods.key import TraitKey
+
+        return Plugin(
+            TraitKey,
+            pictures.AppearanceReader,
+            symbol_distances,
+            version=2,
+            former=Plugin(NavigateOrVote, pictures.SignatureReader),
+            incremental=True,
+            training_set=SymbolSet.of,
+        )
+    if method is Method.NAVIGALA:
+        from latticedb.classify.methods.navigala import Navigala
+
+        return Plugin(Navigala, RowReader if kind == "table" else pictures.SignatureReader)
+    if method is Method.FREQUENT:
+        from latticedb.classify.methods.frequent import Frequent, bag_distances
+
+        if kind == "table":
+            return Plugin(Frequent, RowReader)
+        return Plugin(Frequent, pictures.BagReader, bag_distances)
+    if kind == "table":
+        raise InputError(f"The method {method} is for images. Use lattice or navigala.")
+    from latticedb.classify.methods.iterative import Iterative
+
+    return Plugin(Iterative, pictures.StagedReader)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`id`, `label`, `columns` and `notation` describe a table, for reading more of its kind."""
+    """`id`, `label` and `notation` describe a table, for reading more of its kind."""
 
     kind: InputKind
     method: Method
     options: TrainOptions
     id: str | None = None
     label: str | None = None
-    columns: tuple[str, ...] = ()
     notation: Notation = field(default_factory=Notation)
     borrowed: bool = False
     """Whether the reader and the model were fitted to another lattice's examples."""
@@ -87,16 +104,8 @@ class Settings:
             raise InputError("Classes are weighted only in a table, by the default method.")
         if not isinstance(samples, Rows):
             return cls("symbols", options.method, options)
-        columns, notation = tuple(map(str, samples.frame.columns)), samples.notation
-        return cls(
-            "table",
-            options.method,
-            options,
-            samples.id_column,
-            samples.label_column,
-            columns,
-            notation,
-        )
+        columns = samples.id_column, samples.label_column
+        return cls("table", options.method, options, *columns, samples.notation)
 
     def lent_to(self, samples: Samples) -> Self:
         """The settings of a gallery of these samples that borrows this reader and model."""
@@ -119,9 +128,7 @@ class Settings:
 
     @property
     def _newest(self) -> Plugin:
-        if (self.method, self.kind) not in METHODS:
-            raise InputError(f"The method {self.method} is for images. Use lattice or navigala.")
-        return METHODS[self.method, self.kind]
+        return _plugin(self.method, self.kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,11 +173,11 @@ def labelled(
     classes = np.array([numbers[str(example.label)] for example in examples], np.int64)
     categorical = categorical_mask(reader.columns)
     training = TrainingSet(features, classes, len(labels), categorical, reader.blocks)
-    if isinstance(reader, AppearanceReader):
-        training = SymbolSet(**vars(training), describer=reader.describer, examples=examples)
     if settings:
         weights = class_weights(
             labels, classes, settings.options.balanced, settings.options.weights
         )
         training = replace(training, class_weights=weights, borrowed=settings.borrowed)
+        if extended := settings.plugin.training_set:
+            training = extended(training, reader, examples)
     return training, labels

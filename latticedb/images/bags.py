@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
-from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from latticedb.arrays import Floats, Grey, Ints
@@ -57,6 +56,8 @@ class Vocabulary:
         sample = np.unique(sample.round(4), axis=0)
         if len(sample) <= size:
             return cls(sample)
+        from sklearn.cluster import KMeans
+
         kmeans = KMeans(size, init="random", n_init=1, max_iter=_ROUNDS, random_state=seed % 2**32)
         # Threads add in any order, and the same seed must give the same words.
         with threadpool_limits(1):

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from latticedb.arrays import Floats, Grey
 
@@ -198,7 +197,9 @@ def _with_shadows(surface: Grey, image: Grey) -> Grey:
     paper = closed[widest:-widest, widest:-widest]
     shaded = paper > max(1.5 * small.min() + _LEAST_CONTRAST, _INK * paper.max())
     if (shaded & (paper < _LIT * surface)).any():
-        shaded &= ~ndimage.binary_fill_holes(paper >= _LIT * surface)
+        dim = np.pad(paper < _LIT * surface, 1, constant_values=True).view(np.uint8)
+        _, areas = cv2.connectedComponents(dim, connectivity=4)
+        shaded &= areas[1:-1, 1:-1] == areas[0, 0]
         return np.asarray(np.where(shaded, paper, surface), np.uint8)
     return surface
 

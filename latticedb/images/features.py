@@ -11,7 +11,6 @@ from itertools import accumulate, islice
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from latticedb.arrays import Floats, Grey, Ints
 from latticedb.errors import InputError
@@ -262,6 +261,8 @@ def _name(describer: SignatureDescriber) -> str:
 
 def _agreement(features: Floats, classes: Ints) -> float:
     """How often an object's nearest other object is of its class."""
+    from scipy.spatial.distance import cdist
+
     probes = np.arange(0, len(classes), 1 + len(classes) // _MOST_PROBES)
     distances = cdist(features[probes], features)
     distances[np.arange(len(probes)), probes] = np.inf

@@ -2,14 +2,17 @@
 
 from functools import cache
 from math import factorial
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from latticedb.arrays import Floats
 from latticedb.images.cleaning import Ink, normalised
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Pixels a side of the normalised symbol. Stored features depend on all of these.
 _SIZE = 64
@@ -60,15 +63,17 @@ def _as_basis(functions: list[NDArray[np.complex128]]) -> NDArray[np.float32]:
 
 
 @cache
-def _radon_matrix() -> sparse.csr_array:
+def _radon_matrix() -> "csr_array":
     """Shares each pixel among the nearest rays of each angle, with the same blur at all angles."""
+    from scipy.sparse import csr_array
+
     size = _SIZE // 2
     directions = np.exp(-1j * np.pi * np.arange(_RADON_ANGLES) / _RADON_ANGLES)
     offsets = (directions[:, None] * _disc(size)).real * size / 2
     rays = np.arange(-size // 2 - 1, size // 2 + 2)
     distance = np.abs(offsets[:, None, :] - rays[None, :, None])
     spline = np.where(distance < 0.5, 0.75 - distance**2, np.maximum(1.5 - distance, 0) ** 2 / 2)
-    return sparse.csr_array(spline.reshape(-1, size * size).astype(np.float32))
+    return csr_array(spline.reshape(-1, size * size).astype(np.float32))
 
 
 @cache

@@ -7,13 +7,13 @@ arrow or a fill that one of the two lacks costs much.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import cv2
 import numpy as np
 
-from latticedb.compiled import inlined, kernel
+from latticedb.arrays import Ints
 from latticedb.images.cleaning import Ink, resampled
 from latticedb.images.gradients import gradient, gradient_rings, rounding
 from latticedb.images.poses import Harmonics, Poses, Singles
@@ -23,6 +23,9 @@ SIDE = 64
 _DIRECTIONS = 8
 # Cells by which a patch may slide, and from its middle to its edge.
 _SLIDE, _PATCH = 2, 2
+# Cells a side of a sketch's edges, with a margin to slide into.
+_MARGIN = _SLIDE + _PATCH
+_CELLS, _INNER = SIDE // 2 + 2 * _MARGIN, slice(_MARGIN, -_MARGIN)
 # From a sketch's middle to its edge, in radii of gyration: a far-off speck must not shrink it.
 _REACH = (1.0, 2.4)
 # Poses tried for a class, among all its examples, and how much farther off than the best one.
@@ -73,8 +76,7 @@ class Template:
         for pose in self._likely_poses(query, upright)[:tries]:
             linear = query.zoom * self._poses.matrix(pose) @ self._linear
             laid = _edges(resampled(self._symbol, self._centre, linear, SIDE))
-            inner = slice(_SLIDE + _PATCH, -_SLIDE - _PATCH)
-            maps.append(_distortion(query.edges, laid).reshape(laid.shape[1:])[inner, inner])
+            maps.append(_distortion(query.edges, laid))
         return min(maps, key=_overall)
 
     def _likely_poses(self, query: Sketch, upright: bool) -> list[int]:
@@ -118,68 +120,42 @@ def _overall(cells: Singles) -> float:
 
 
 def _edges(image: Ink) -> Singles:
-    """Directions × cells × cells, as square roots with unit norm, in a margin to slide into."""
-    pooled = cv2.GaussianBlur(_by_direction(*cv2.cartToPolar(*gradient(image))), (0, 0), 0.7)
-    side, margin = SIDE // 2 + 2 * (_SLIDE + _PATCH), slice(_SLIDE + _PATCH, -_SLIDE - _PATCH)
-    edges = np.zeros((_DIRECTIONS, side, side), np.float32)
-    edges[:, margin, margin] = np.sqrt(pooled / (pooled.sum() + 1e-9)).transpose(2, 0, 1)
-    return edges
+    """Directions × cells, row after row, as square roots with unit norm."""
+    strengths, angles = (each.ravel() for each in cv2.cartToPolar(*gradient(image)))
+    position = angles * np.float32(_DIRECTIONS / 2 / np.pi)
+    lower = position.astype(np.intp)
+    upper_part, size = strengths * (position - lower), _DIRECTIONS * _CELLS**2
+    counts = np.bincount(lower % _DIRECTIONS * _CELLS**2 + _cells(), strengths - upper_part, size)
+    counts += np.bincount((lower + 1) % _DIRECTIONS * _CELLS**2 + _cells(), upper_part, size)
+    # The margins keep the directions apart, so all are blurred as one image.
+    pooled = cv2.GaussianBlur(counts.astype(np.float32).reshape(-1, _CELLS), (0, 0), 0.7)
+    return np.asarray(np.sqrt(pooled / (pooled.sum() + 1e-9)), np.float32).reshape(_DIRECTIONS, -1)
 
 
-@kernel
-def _by_direction(strengths: Singles, angles: Singles) -> Singles:
-    cells = np.zeros((SIDE // 2, SIDE // 2, _DIRECTIONS), np.float32)
-    for y in range(SIDE):
-        for x in range(SIDE):
-            position = angles[y, x] * (_DIRECTIONS / 2 / np.pi)
-            lower = int(position)
-            upper_part = strengths[y, x] * (position - lower)
-            cells[y // 2, x // 2, lower % _DIRECTIONS] += strengths[y, x] - upper_part
-            cells[y // 2, x // 2, (lower + 1) % _DIRECTIONS] += upper_part
-    return cells
+@cache
+def _cells() -> Ints:
+    """Each pixel's cell."""
+    steps = np.arange(SIDE) // 2 + _MARGIN
+    return np.asarray(steps[:, None] * _CELLS + steps).ravel()
 
 
-@kernel
 def _distortion(query: Singles, example: Singles) -> Singles:
     """For each cell: its patch in the query against the best nearby in the example, and back.
 
-    Rows are laid end to end, so that a slide is one offset and each loop runs over a plain slice.
+    Rows are laid end to end, so that a slide is one offset.
     """
-    side = query.shape[1]
-    cells, start = side * side, _SLIDE * side + _SLIDE
-    count, middle = cells - 2 * start, _PATCH * side + _PATCH
-    ours, theirs = query.reshape(_DIRECTIONS, cells), example.reshape(_DIRECTIONS, cells)
-    there, back = np.full(cells, np.inf, np.float32), np.full(cells, np.inf, np.float32)
-    sums = np.empty((3, count), np.float32)
-    for down in range(-_SLIDE, _SLIDE + 1):
-        for right in range(-_SLIDE, _SLIDE + 1):
-            if down**2 + right**2 == 2 * _SLIDE**2:
-                continue
-            slid = start + down * side + right
-            sums.fill(0)
-            squares, strips, patches = sums[0], sums[1], sums[2]
-            for direction in range(_DIRECTIONS):
-                one, other = ours[direction, start:], theirs[direction, slid:]
-                for at in range(count):
-                    squares[at] += (one[at] - other[at]) ** 2
-            for step in range(2 * _PATCH + 1):
-                _add(strips, squares[step:])
-            for step in range(2 * _PATCH + 1):
-                _add(patches, strips[step * side :])
-            _lower(there[start + middle :], patches[: count - 2 * middle])
-            _lower(back[slid + middle :], patches[: count - 2 * middle])
-    for at in range(cells):
-        there[at] = (there[at] + back[at]) / (2 * _PATCH + 1) ** 2
-    return there
-
-
-@inlined
-def _add(sums: Singles, values: Singles) -> None:
-    for at in range(len(values)):
-        sums[at] += values[at]
-
-
-@inlined
-def _lower(least: Singles, values: Singles) -> None:
-    for at in range(len(values)):
-        least[at] = min(least[at], values[at])
+    steps, start = range(-_SLIDE, _SLIDE + 1), _SLIDE * _CELLS + _SLIDE
+    slides = [y * _CELLS + x for y in steps for x in steps if abs(x * y) < _SLIDE**2]
+    ours, theirs = (
+        slice(start, -start),
+        [slice(start + at, _CELLS**2 - start + at) for at in slides],
+    )
+    squares = np.zeros((len(slides), _CELLS**2), np.float32)
+    for row, slid in zip(squares, theirs, strict=True):
+        apart = query[:, ours] - example[:, slid]
+        np.einsum("dc,dc->c", apart, apart, out=row[ours])
+    patches = cv2.blur(squares.reshape(-1, _CELLS), (2 * _PATCH + 1,) * 2).reshape(squares.shape)
+    back = np.full(_CELLS**2, np.inf, np.float32)
+    for row, slid in zip(patches, theirs, strict=True):
+        np.minimum(back[slid], row[ours], out=back[slid])
+    return np.asarray(patches.min(axis=0) + back).reshape(_CELLS, _CELLS)[_INNER, _INNER]

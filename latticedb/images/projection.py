@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
 from latticedb.arrays import Floats, Ints
 from latticedb.images.gradients import SECTORS, mirrored
@@ -115,6 +114,8 @@ class Ridge:
     """
 
     def __init__(self, likeness: NDArray[np.float32], classes: Ints) -> None:
+        from scipy import linalg
+
         self._targets = np.eye(classes.max() + 1)[classes]
         # One copy of the matrix becomes the root of its inverse: inverse = root @ root.T.
         matrix = np.array(likeness.T, float, order="F")

@@ -8,7 +8,6 @@ without touching the others.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.images.examples import ranks
@@ -47,8 +46,12 @@ class _Regression(NamedTuple):
     scores: Floats
     variance: float
     """How much of the query the rows leave unexplained, from 0 to 1."""
-    usual_variance: float
-    """The same for the median row, were it left out."""
+    kernel: Floats
+
+    @property
+    def usual_variance(self) -> float:
+        """The same for the median row, were it left out."""
+        return float(np.median(1 / np.linalg.inv(self.kernel).diagonal()))
 
 
 class Resemblance:
@@ -113,13 +116,10 @@ class Resemblance:
         kernel = np.exp(_SHARPNESS * (2 * products - squares - squares[:, None]))
         kernel[np.diag_indices_from(kernel)] += PENALTY
         likeness = np.exp(-_SHARPNESS * squares)
-        # The kernel's inverse is root @ root.T.
-        root, _ = linalg.lapack.dtrtri(linalg.cholesky(kernel, check_finite=False))
-        weights, classes = root @ (likeness @ root), self._classes[rows]
+        weights, classes = np.linalg.solve(kernel, likeness), self._classes[rows]
         scores = np.full(len(self._sizes), np.nan)
         scores[classes] = np.bincount(classes, weights)[classes]
-        left_out = 1 / np.square(root).sum(axis=1)
-        return _Regression(scores, 1 + PENALTY - weights @ likeness, float(np.median(left_out)))
+        return _Regression(scores, 1 + PENALTY - weights @ likeness, kernel)
 
     def _nearest(self, distances: Singles, quotas: tuple[int, ...]) -> Ints:
         order = np.argsort(distances)[:_RANKED]

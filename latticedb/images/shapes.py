@@ -11,14 +11,21 @@ from latticedb.arrays import Floats, Ints
 from latticedb.images.cleaning import Ink
 from latticedb.images.gradients import CHANNELS, SECTORS, gradient_rings, mirrored
 from latticedb.images.invariants import fourier_mellin_invariants, r_signature, zernike_moments
-from latticedb.images.structure import structural_signature
+
+
+def _structural(symbol: Ink) -> Floats:
+    """It needs scikit-image, which is slow to import."""
+    from latticedb.images.structure import structural_signature
+
+    return structural_signature(symbol)
+
 
 SIGNATURES: dict[str, Callable[[Ink], Floats]] = {
     "radon": r_signature,
     "zernike": zernike_moments,
     "fourier-mellin": fourier_mellin_invariants,
     "gradients": gradient_rings,
-    "structural": structural_signature,
+    "structural": _structural,
 }
 """Each takes a symbol as `cleaning.cropped` gives it, and returns an array of fixed shape.
 

@@ -5,11 +5,11 @@ stated is true of the image. No trait changes when the symbol is turned, mirrore
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TypeAlias
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 from latticedb.arrays import Floats, Grey, Ints
 from latticedb.images.cleaning import Ink
@@ -73,7 +73,7 @@ def measure_traits(symbol: Ink) -> Floats:
     if not inked.any():
         return np.full(len(TRAITS), np.nan)
     depths = cv2.distanceTransform(inked, cv2.DIST_L2, 5)
-    skeleton = skeletonize(inked).view(np.uint8)
+    skeleton = _skeleton(inked)
     pen = float(np.median(depths[skeleton > 0]))
     fill = _fill(float(depths.max()), pen)
     # A solid's skeleton has ends that the eye does not see, and so has a line that may be broken.
@@ -130,6 +130,31 @@ def _without_specks(inked: Grey) -> Grey:
     return cleaned
 
 
+def _skeleton(inked: Grey) -> Grey:
+    """The ink thinned to lines one pixel wide, from two sides in turn (Guo and Hall, 1989)."""
+    # Each neighbour has a bit, anticlockwise from the east.
+    bits = np.array([[8, 4, 2], [16, 0, 1], [32, 64, 128]], np.float32)
+    left = -1
+    while left != (left := cv2.countNonZero(inked)):
+        for stays in _thinning_tables():
+            inked = inked & cv2.LUT(cv2.filter2D(inked, -1, bits), stays)
+    return inked
+
+
+@cache
+def _thinning_tables() -> Grey:
+    """For each side and each pattern of neighbours, whether the pixel stays."""
+    around = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(bool)
+    sides, corners = around[::2], around[1::2]
+    crossings = np.sum(~sides & (corners | np.roll(sides, -1, axis=0)), axis=0)
+    pairs = np.minimum(*(np.sum(sides | np.roll(corners, by, axis=0), axis=0) for by in (0, 1)))
+    spare = (crossings == 1) & (pairs >= 2) & (pairs <= 3)
+    sheltered = [
+        (near[1] | near[2] | ~near[7]) & near[0] for near in (around, np.roll(around, 4, 0))
+    ]
+    return np.asarray(~spare | sheltered, np.uint8)
+
+
 def _fill(thickest: float, pen: float) -> float:
     if thickest > _SOLID_RADIUS[1] or thickest > max(_SOLID_RADII[1] * pen, _SOLID_RADIUS[0]):
         return 1.0
@@ -155,7 +180,7 @@ def _free_ends(skeleton: Grey, depths: cv2.typing.MatLike) -> float:
             return float(len(sure)) if sure.all() and not np.any(neighbours == 1) else np.nan
         if np.any(np.bincount(branches[spurs]) > 1):
             return np.nan
-        skeleton = skeletonize(skeleton & ~np.isin(labels, branches[spurs])).view(np.uint8)
+        skeleton = _skeleton(skeleton & ~np.isin(labels, branches[spurs]))
     return np.nan
 
 

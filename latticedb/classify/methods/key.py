@@ -106,7 +106,7 @@ class TraitKey:
             [decision.decided_by for decision in decisions],
             trace,
             candidates=np.array([_candidates(decision) for decision in decisions]),
-            **({"unfamiliarity": unfamiliarity} if "unfamiliarity" in Verdicts._fields else {}),
+            unfamiliarity=unfamiliarity,
         )
 
 
