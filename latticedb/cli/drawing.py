@@ -38,7 +38,7 @@ def draw(
     layout: Annotated[Layout | None, Option(help="Default: whichever reads better.")] = None,
     replace: ReplaceFiles = False,
 ) -> None:
-    """Draw the Hasse diagram, or a part of it."""
+    """Draw the Hasse diagram, a part of it, or a legend's key."""
     centre = attributes_given("--around", around, more)
     session.db.draw(
         name,

@@ -37,7 +37,7 @@ def draw(
     layout: Layout | str | None = None,
     replace: bool = False,
 ) -> None:
-    """Draw the Hasse diagram, or a part of it.
+    """Draw the Hasse diagram, or a part of it. A legend is drawn as an identification key.
 
     Args:
         output: An .svg, .png, .pdf or .tex (TikZ) file.
@@ -45,22 +45,30 @@ def draw(
         around: Draw the concept of these attributes, and its neighbours.
         path: Draw the path of this image, or of this table's first row.
         aoc: Draw the AOC-poset: each object's and each attribute's concept.
-        layout: "additive" or "layered". By default, whichever reads better.
+        layout: "additive" or "layered". By default, whichever reads better. With one, a legend
+            too is drawn as a Hasse diagram.
         replace: Overwrite files that LatticeDB cannot tell are its own.
     """
-    from latticedb.draw.key import with_pictures
-    from latticedb.draw.picture import picture_bytes
+    from latticedb.draw.key import identification_key, with_pictures
+    from latticedb.draw.picture import writer
+    from latticedb.draw.scene import arrange
     from latticedb.draw.sketch import sketch_neighbourhood, sketch_path
+    from latticedb.draw.tree import arrange_key
     from latticedb.formats.marks import with_mark
 
     client, output, around = self._client, Path(output), as_list(around)
     outputs = client.outputs(replace, [path])
     layout = None if layout is None else chosen(Layout, layout)
-    if (min_support is not None or aoc) + bool(around) + (path is not None) > 1:
+    parts = (min_support is not None or aoc) + bool(around) + (path is not None)
+    if parts > 1:
         raise InputError("Choose one of --min-support or --aoc, --around and --path.")
+    write = writer(output.suffix)
     outputs.prepare([output])
     lattice = client.lattice(name, keep=0) if path is None else client.classifier(name, keep=0)
     content, legend = lattice.content, _legend(lattice.content)
+    if legend and not (parts or layout) and _has_traits(legend):
+        outputs.write(output, with_mark(write(arrange_key(identification_key(legend)))))
+        return
     if path is not None:
         sketch = sketch_path(_path(client, lattice, path), content.real)
     elif around:
@@ -71,7 +79,7 @@ def draw(
             client.notify(f"{sketch.caption}.")
     if legend:
         sketch = with_pictures(sketch, legend)
-    outputs.write(output, with_mark(picture_bytes(sketch, output.suffix, layout)))
+    outputs.write(output, with_mark(write(arrange(sketch, layout))))
 
 
 def _legend(content: Content) -> Content | None:
@@ -84,16 +92,24 @@ def _legend(content: Content) -> Content | None:
     return real.without([example.name for example in real.examples if example.label == NEGATIVE])
 
 
+def _has_traits(legend: Content) -> bool:
+    """The other methods' attributes are cuts on numbers, which nobody can check by eye."""
+    from latticedb.images.traits import TRAITS
+
+    return all(attribute.feature in TRAITS for attribute in legend.attributes)
+
+
 def _whole(
     real: Content, legend: Content | None, min_support: int | str | None, aoc: bool
 ) -> Sketch:
-    """An iceberg counts examples. Otherwise a legend is drawn by its classes, as a key."""
+    """An iceberg counts examples. Otherwise a legend is drawn by its classes."""
     from latticedb.draw.key import one_a_class
-    from latticedb.draw.sketch import sketch_aoc, sketch_lattice
+    from latticedb.draw.sketch import sketch_aoc, sketch_lattice, without_empty_bottom
 
     least = 0 if aoc and min_support is None else least_support(min_support, real)
     context = one_a_class(legend).context if legend and not least else real.context
-    return sketch_aoc(context, least) if aoc else sketch_lattice(context, least)
+    sketch = sketch_aoc(context, least) if aoc else sketch_lattice(context, least)
+    return without_empty_bottom(sketch) if legend else sketch
 
 
 def _path(client: Client, lattice: StoredLattice, query: Query) -> list[Concept]:

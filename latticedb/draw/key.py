@@ -1,26 +1,94 @@
-"""A legend's lattice as an identification key: each class's picture stands at its concept."""
+"""A legend as an identification key: a tree that asks for one measure at a time.
+
+The lattice of traits holds every order of asking, which for 28 symbols is some 250 concepts. A key
+takes one order, in which each question leaves as few classes as it can.
+"""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from latticedb.content import Content, Example
+from latticedb.arrays import Bools, Ints
+from latticedb.content import Attribute, Content, Example
 from latticedb.draw.sketch import Node, Sketch
 from latticedb.fca.bitsets import to_bytes
 from latticedb.fca.concept import concept_id
+
+# What stands for none of a measure's traits: if it has but one, and if it has several.
+NOT_FOUND, UNCLEAR = "none found", "hard to tell"
+
+
+class Lead(NamedTuple):
+    """A trait, the classes that are left with it, and the leads that tell those apart."""
+
+    trait: str
+    classes: tuple[Example, ...]
+    leads: tuple["Lead", ...]
+
+
+class _Question(NamedTuple):
+    """`given` is each class's answer. The last answer is for those with none of the traits."""
+
+    answers: tuple[str, ...]
+    given: Ints
+
+
+def identification_key(real: Content) -> Lead:
+    """Each class stands once, at the end of traits that its picture has."""
+    classes, rows = one_a_class(real).examples, real.incidence[_typical(real)]
+
+    def lead(trait: str, left: Ints) -> Lead:
+        costs = {one: cost for one, asked in enumerate(questions) if (cost := _cost(asked, left))}
+        if not costs:
+            return Lead(trait, tuple(classes[at] for at in left), ())
+        answers, given = questions[min(costs, key=costs.__getitem__)]
+        leads = tuple(lead(answers[at], left[given[left] == at]) for at in np.unique(given[left]))
+        return Lead(trait, tuple(classes[at] for at in left), leads)
+
+    questions = [*_questions(real.attributes, rows)]
+    return lead("", np.arange(len(classes)))
+
+
+def _questions(traits: Sequence[Attribute], rows: Bools) -> Iterator[_Question]:
+    """One for each measure, whose traits are its answers."""
+    for measure in dict.fromkeys(trait.feature for trait in traits):
+        own = [at for at, trait in enumerate(traits) if trait.feature == measure]
+        answers = (*(traits[at].name for at in own), UNCLEAR if len(own) > 1 else NOT_FOUND)
+        yield _Question(answers, np.column_stack([rows[:, own], np.ones(len(rows))]).argmax(axis=1))
+
+
+def _cost(question: _Question, left: Ints) -> tuple[bool, int] | None:
+    """None if it tells no classes apart. The more pairs it does, the less it costs.
+
+    But first come those that every class answers with a trait, since one not found may be there.
+    """
+    sizes = np.bincount(question.given[left], minlength=len(question.answers))
+    clear = sizes[:-1] if question.answers[-1] == UNCLEAR else sizes
+    if np.count_nonzero(clear) < 2:
+        return None
+    return bool(sizes[-1]), int(clear @ clear - clear.sum() ** 2)
 
 
 def one_a_class(real: Content) -> Content:
     """Each class as one object, with what all its examples have, and the most typical picture."""
     examples, rows = [], np.empty((len(real.classes), len(real.attributes)), bool)
-    for code, name in enumerate(real.classes):
+    for code, (name, typical) in enumerate(zip(real.classes, _typical(real), strict=True)):
+        examples.append(Example(name, name, raw=real.examples[typical].raw))
+        rows[code] = real.incidence[real.codes == code].all(axis=0)
+    return Content(tuple(examples), real.attributes, rows, np.empty((len(rows), 0)))
+
+
+def _typical(real: Content) -> list[int]:
+    """Of each class, the example whose attributes differ least from the others'."""
+    places = []
+    for code in range(len(real.classes)):
         members = np.flatnonzero(real.codes == code)
         own = real.incidence[members]
-        typical = members[np.abs(own - own.mean(axis=0)).sum(axis=1).argmin()]
-        examples.append(Example(name, name, raw=real.examples[typical].raw))
-        rows[code] = own.all(axis=0)
-    return Content(tuple(examples), real.attributes, rows, np.empty((len(rows), 0)))
+        places.append(int(members[np.abs(own - own.mean(axis=0)).sum(axis=1).argmin()]))
+    return places
 
 
 def with_pictures(sketch: Sketch, real: Content) -> Sketch:

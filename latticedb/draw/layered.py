@@ -20,6 +20,7 @@ _CROWDED_GAP = 20.0  # times the root of the number of edges between two layers
 
 _SWEEPS = 12  # over the layers; annealing mends what they leave
 _MOVES_PER_NODE = 1000
+_COLDEST = 0.001  # crossings: less than one grid step of slant costs, so that chains end straight
 # Comparisons in all: a large diagram gets fewer moves, not more time.
 _BUDGET = 2e8
 
@@ -87,7 +88,7 @@ def _untangle(figure: Figure, x: Floats, y: Floats, room: Floats) -> Floats:
     if moves < 50 * nodes:  # too few to cool down again: they can only mend the worst flaws
         heat, moves = 0.1, moves // 6
     chances = np.random.default_rng(0).random((moves, 4))
-    tried = _anneal(figure, x.copy(), y, room, chances, np.geomspace(heat, 0.01, moves))
+    tried = _anneal(figure, x.copy(), y, room, chances, np.geomspace(heat, _COLDEST, moves))
     return min(x, tried, key=lambda places: cost(figure, places, y, np.ones(nodes, bool)))
 
 

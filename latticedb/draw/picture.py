@@ -10,10 +10,10 @@ from latticedb.options import Layout
 
 def picture_bytes(sketch: Sketch, suffix: str, layout: Layout | None = None) -> bytes:
     """The content of a picture file whose name ends in `suffix`."""
-    return _writer(suffix)(arrange(sketch, layout))
+    return writer(suffix)(arrange(sketch, layout))
 
 
-def _writer(suffix: str) -> Callable[[Scene], bytes]:
+def writer(suffix: str) -> Callable[[Scene], bytes]:
     """Each is imported when it is wanted, since matplotlib takes long to load."""
     match suffix.lower():
         case ".svg":

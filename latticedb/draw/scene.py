@@ -17,7 +17,8 @@ from latticedb.options import Layout
 EDGE, MARK = "#7b8794", "#d9560b"
 RIM, MARK_WIDTH = 1.2, 3.0  # pixels: of a node's outline, and of a marked edge or ring
 VEIL = 0.8  # the opacity of the white behind a label: an edge stays just visible
-_MARGIN = 16  # pixels
+MARGIN = 16  # pixels
+EDGE_WIDTH = 1.1  # pixels
 _MANY_EDGES = 300  # from here on edges are thinner, or they would merge into a grey field
 _LARGEST_PAGE = 14_000  # points: PDF readers and TeX hold little more
 _SHARPNESS = 3  # a picture's own pixels to each of the scene's: enough for print
@@ -44,10 +45,7 @@ class Scene(NamedTuple):
     strokes: list[Stroke]
     nodes: list[Placed]
     caption: Text | None
-
-    @property
-    def title(self) -> str:
-        return f"Hasse diagram of {counted(len(self.nodes), 'concept')}"
+    title: str
 
     @property
     def texts(self) -> list[Text]:
@@ -78,11 +76,11 @@ def arrange(sketch: Sketch, layout: Layout | None = None) -> Scene:
     labels = uncovered(labels, centres, centres[np.array(sketch.edges, int).reshape(-1, 2)])
     spans = centres[:, :1] + [one.span for one in labels]
     heights = centres[:, 1:] + [(-one.box.above, one.box.below) for one in labels]
-    width = ceil(max(np.ptp(spans), text_width(sketch.caption))) + 2 * _MARGIN
-    height = ceil(np.ptp(heights)) + 2 * _MARGIN + (2 * LINE if sketch.caption else 0)
-    shift = [(width - spans.min() - spans.max()) / 2, _MARGIN - heights.min()]
+    width = ceil(max(np.ptp(spans), text_width(sketch.caption))) + 2 * MARGIN
+    height = ceil(np.ptp(heights)) + 2 * MARGIN + (2 * LINE if sketch.caption else 0)
+    shift = [(width - spans.min() - spans.max()) / 2, MARGIN - heights.min()]
     points = (centres - centres[0] + np.round(centres[0] + shift)).round(1).tolist()
-    plain = Stroke(EDGE, 1.1 if len(sketch.edges) < _MANY_EDGES else 0.6, [])
+    plain = Stroke(EDGE, EDGE_WIDTH if len(sketch.edges) < _MANY_EDGES else 0.6, [])
     marked = Stroke(MARK, MARK_WIDTH, [])
     for parent, child in sketch.edges:
         on_path = sketch.nodes[parent].marked and sketch.nodes[child].marked
@@ -91,8 +89,9 @@ def arrange(sketch: Sketch, layout: Layout | None = None) -> Scene:
         Placed(node, x, y, own)
         for node, (x, y), own in zip(sketch.nodes, points, labels, strict=True)
     ]
-    caption = Text(sketch.caption, width / 2, height - _MARGIN - LINE, FAINT)
-    return Scene(width, height, [plain, marked], nodes, caption if sketch.caption else None)
+    caption = Text(sketch.caption, width / 2, height - MARGIN - LINE, FAINT)
+    title = f"Hasse diagram of {counted(len(nodes), 'concept')}"
+    return Scene(width, height, [plain, marked], nodes, caption if sketch.caption else None, title)
 
 
 def thumbnail(picture: Picture) -> Image.Image:

@@ -122,6 +122,15 @@ def sketch_path(path: Sequence[Concept], real: Bools | None = None) -> Sketch:
     return replace(sketch, nodes=tuple(replace(n, marked=n.id in ids) for n in sketch.nodes))
 
 
+def without_empty_bottom(sketch: Sketch) -> Sketch:
+    """Its edges cross the whole picture, and say only that no object has everything."""
+    last = len(sketch.nodes) - 1
+    if not last or sketch.nodes[last].support:
+        return sketch
+    edges = tuple(edge for edge in sketch.edges if last not in edge)
+    return replace(sketch, nodes=sketch.nodes[:last], edges=edges)
+
+
 def _path_with_choices(path: Sequence[Concept], real: Bools | None) -> Sketch:
     if len(path) * (1 + ALTERNATIVES) > MAX_DRAWN:
         raise LimitError(

@@ -13,13 +13,14 @@ from scipy.ndimage import binary_dilation
 
 from latticedb import Context
 from latticedb.content import Attribute, Content, Example
-from latticedb.draw.key import one_a_class, with_pictures
+from latticedb.draw.key import identification_key, one_a_class, with_pictures
 from latticedb.draw.pdf import to_pdf
 from latticedb.draw.picture import picture_bytes
 from latticedb.draw.scene import arrange
 from latticedb.draw.sketch import sketch_lattice
 from latticedb.draw.svg import to_png
 from latticedb.draw.tikz import to_tikz
+from latticedb.draw.tree import arrange_key
 from latticedb.errors import InputError
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -43,9 +44,16 @@ LEGEND = Content(
 KEY = with_pictures(sketch_lattice(one_a_class(LEGEND).context), LEGEND)
 
 
-@pytest.mark.parametrize("sketch", [sketch_lattice(ODD, 1), KEY])
-def test_a_pdf_has_the_ink_of_the_png_and_its_names_as_text(sketch):
-    scene = arrange(sketch)
+@pytest.mark.parametrize(
+    "arranged",
+    [
+        lambda: arrange(sketch_lattice(ODD, 1)),
+        lambda: arrange(KEY),
+        lambda: arrange_key(identification_key(LEGEND)),
+    ],
+)
+def test_a_pdf_has_the_ink_of_the_png_and_its_names_as_text(arranged):
+    scene = arranged()
     page = pypdfium2.PdfDocument(to_pdf(scene))[0]
     png = Image.open(io.BytesIO(to_png(scene))).convert("L")
     pdf = page.render(2 / scene.points).to_pil().convert("L").resize(png.size)
@@ -99,11 +107,15 @@ def test_a_classifier_of_symbols_is_drawn_with_each_class_once(embedded, samples
     for file in files:
         (legend / file.name).write_bytes(file.read_bytes())
     embedded.train("one", legend)
-    embedded.draw("one", tmp_path / "key.svg")
-    svg = parse(tmp_path / "key.svg")
-    pictures = {b64decode(one.get("href").split(",")[1]) for one in svg.iter(f"{SVG}image")}
-    assert len(pictures) == 5
-    assert {file.stem for file in files} <= {text.text for text in svg.iter(f"{SVG}text")}
+    for layout, title in (None, "Identification key"), ("layered", "Hasse diagram"):
+        embedded.draw("one", tmp_path / "key.svg", layout=layout)
+        svg = parse(tmp_path / "key.svg")
+        titles = [one.text for one in svg.iter(f"{SVG}title")]
+        assert titles[0].startswith(title)
+        assert not any(one.startswith("Support 0") for one in titles)
+        pictures = {b64decode(one.get("href").split(",")[1]) for one in svg.iter(f"{SVG}image")}
+        assert len(pictures) == 5
+        assert {file.stem for file in files} <= {text.text for text in svg.iter(f"{SVG}text")}
 
 
 @pytest.mark.parametrize("suffix", ["svg", "png", "pdf", "tex"])

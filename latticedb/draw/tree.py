@@ -1,0 +1,75 @@
+"""An identification key as a scene: a tree from left to right, with the symbols at its ends."""
+
+from math import ceil
+from statistics import median
+
+from latticedb.draw.key import Lead
+from latticedb.draw.labels import (
+    ATTRIBUTE,
+    FAINT,
+    INK,
+    LINE,
+    MAX_LETTERS,
+    PICTURE,
+    RADIUS,
+    Labels,
+    Picture,
+    Text,
+    printable,
+    short_names,
+    text_width,
+)
+from latticedb.draw.scene import EDGE, EDGE_WIDTH, MARGIN, Placed, Scene, Stroke
+from latticedb.draw.sketch import Node
+from latticedb.messages import counted
+
+_GAP = 6  # pixels around a trait, a picture or a name
+_ROW = PICTURE + _GAP
+_PICTURES_A_ROW = 3
+
+
+def arrange_key(key: Lead) -> Scene:
+    names = short_names((example.name for example in key.classes), MAX_LETTERS)
+    edges, nodes = Stroke(EDGE, EDGE_WIDTH, []), list[Placed]()
+
+    def place(lead: Lead, start: float, x: float, top: float) -> tuple[float, float]:
+        """Its line runs from `start` to its node at `x`. Gives the node's y, and its foot's."""
+        if lead.leads:
+            step = ceil(max(text_width(one.trait) for one in lead.leads)) + 3 * _GAP + 2 * RADIUS
+            labels, ys, foot = Labels([], []), [], top
+            for one in lead.leads:
+                y, foot = place(one, x, x + step, foot)
+                ys.append(y)
+            edges.lines.append((x, ys[0], x, ys[-1]))
+            y = median(ys)
+        else:
+            height = ceil(len(lead.classes) / _PICTURES_A_ROW) * _ROW
+            # Room around several rows shows which end they belong to.
+            foot = top + height + (4 * _GAP if height > _ROW else 0)
+            labels, y = _symbols(lead, names, height), (top + foot) / 2
+        if lead.trait:
+            edges.lines.append((start, y, x, y))
+            labels.texts.append(Text(lead.trait, start - x + RADIUS + 2, -LINE - 1, ATTRIBUTE, 1))
+        objects = () if lead.leads else tuple(example.name for example in lead.classes)
+        node = Node("", len(lead.classes), (lead.trait,) if lead.trait else (), objects)
+        nodes.append(Placed(node, x, y, labels))
+        return y, foot
+
+    _, foot = place(key, 0, MARGIN + RADIUS, MARGIN)
+    title = f"Identification key to {counted(len(key.classes), 'symbol')}"
+    caption = f"{title}: follow the traits from the left"
+    right = max(MARGIN + text_width(caption), *(one.x + one.labels.span[1] for one in nodes))
+    width, height = ceil(right) + MARGIN, ceil(foot) + 2 * LINE + MARGIN
+    return Scene(width, height, [edges], nodes, Text(caption, width / 2, foot + LINE, FAINT), title)
+
+
+def _symbols(lead: Lead, names: dict[str, str], height: int) -> Labels:
+    """In rows to the right of the node, each with its name beside it."""
+    shown = [printable(names[example.name]) for example in lead.classes]
+    cell, labels = PICTURE + ceil(max(map(text_width, shown))) + 3 * _GAP, Labels([], [])
+    for at, (example, name) in enumerate(zip(lead.classes, shown, strict=True)):
+        row, column = divmod(at, _PICTURES_A_ROW)
+        left, middle = RADIUS + _GAP + column * cell, (row + 0.5) * _ROW - height / 2
+        labels.pictures.append(Picture(example.raw, left + PICTURE / 2, middle - PICTURE / 2))
+        labels.texts.append(Text(name, left + PICTURE + _GAP / 2, middle - LINE / 2, INK, 1))
+    return labels
