@@ -107,6 +107,7 @@ def implications(
             default, an iceberg's own.
         max_concepts: Fail past this many concepts, or steps of the search for proper premises.
     """
+    check_counts(0, max_concepts=max_concepts)
     real = self._client.load(name)[1].without_copies()
     least = least_support(min_support, real)
     find = proper_basis if chosen(Basis, basis) is Basis.PROPER else canonical_basis
@@ -142,7 +143,7 @@ def rules(
         min_support, max_concepts: As for `implications`.
         limit: Only the first so many.
     """
-    check_counts(0, limit=limit)
+    check_counts(0, limit=limit, max_concepts=max_concepts)
     real = self._client.load(name)[1].without_copies()
     least = least_support(min_support, real)
     diagram = build_diagram(real.context, least, max_concepts, progress=self._client.progress)

@@ -17,7 +17,13 @@ from latticedb.database.client import Client
 from latticedb.errors import InputError, LimitError, NameTakenError, NotFoundError
 from latticedb.fca.bitsets import named, unpack
 from latticedb.fca.context import Context
-from latticedb.fca.exploration import Question, check_counterexample, counterexamples, next_question
+from latticedb.fca.exploration import (
+    Question,
+    as_question,
+    check_counterexample,
+    counterexamples,
+    next_question,
+)
 from latticedb.fca.implications import canonical_basis
 from latticedb.fca.rules import Rule
 from latticedb.messages import some
@@ -93,7 +99,11 @@ class Exploration:
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return self._client.load(self._name)[1].context.attributes
+        return self._context.attributes
+
+    @property
+    def _context(self) -> Context:
+        return self._client.load(self._name)[1].context
 
     def answers(self) -> list[ExpertAnswer]:
         """Everyone's, oldest first."""
@@ -106,18 +116,18 @@ class Exploration:
 
     def basis(self) -> list[Rule]:
         """The context's canonical basis, which is the domain's once no question is left."""
-        return self._basis_of(self._client.load(self._name)[1].context)
+        return self._basis_of(self._context)
 
     def accept(self, question: Question) -> ExpertAnswer | None:
-        """None, with a message, if a colleague has just accepted or refuted it."""
-        overtaken = ""
+        """None, with a message, if it has been accepted or refuted, say by a colleague."""
+        question, overtaken = as_question(self._context, question), ""
 
         def change(log: _Log, content: Content) -> tuple[_Log, Content]:
             nonlocal overtaken
             if found := counterexamples(content.context, question):
-                overtaken = f"Not stored: {question} has meanwhile been refuted by {some(found)}."
+                overtaken = f"Not stored: {question} is refuted by {some(found)}."
             elif question in log.accepted(content.context):
-                overtaken = f"{question} has meanwhile been accepted by someone else."
+                overtaken = f"{question} has been accepted already."
             else:
                 overtaken, log = "", log.plus(question)
             return log, content
@@ -134,7 +144,8 @@ class Exploration:
         """Add a counterexample with all its attributes. None if a colleague has just done so."""
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"A counterexample needs a name, which is text: not {name!r}.")
-        first = self._client.load(self._name)[1].context
+        first = self._context
+        question = as_question(first, question)
         [given] = named(first.attribute_set(attributes), first.attributes)
 
         def change(log: _Log, content: Content) -> tuple[_Log, Content]:

@@ -31,7 +31,7 @@ _SHOWN = 60  # rows, and columns, of a cross table in a notebook: about a screen
 
 
 class Context:
-    """Which objects (rows) have which attributes (columns).
+    """Which objects (rows) have which attributes (columns). Equal tables make equal contexts.
 
     Sets of objects or of attributes are `Bitsets`: uint64 arrays with one set a row, in which
     member i is bit i % 64 of word i // 64. `attribute_set` and `object_set` make them from names.
@@ -62,6 +62,18 @@ class Context:
 
     def __repr__(self) -> str:
         return f"<Context: {len(self.objects)} objects × {len(self.attributes)} attributes>"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Context):
+            return NotImplemented
+        return self is other or (
+            self.attributes == other.attributes
+            and np.array_equal(self.rows, other.rows)
+            and self.objects == other.objects
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.matrix.shape, self.attributes))
 
     def _repr_html_(self) -> str:
         """For notebooks: the cross table, or its first rows and columns."""

@@ -8,6 +8,8 @@ Exploration", Springer, 2016.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from latticedb.errors import InputError
 from latticedb.fca.bitsets import named
 from latticedb.fca.context import Context
@@ -24,6 +26,19 @@ class Question(NamedTuple):
 
     def __str__(self) -> str:
         return implication_text(self.premise, self.conclusion)
+
+
+def as_question(context: Context, given: object) -> Question:
+    """A question, a rule or a pair of names, with its sides disjoint and in the context's order."""
+    match given:
+        case (premise, conclusion) | Rule(premise=premise, conclusion=conclusion):
+            having, entailed = map(context.attribute_set, (premise, conclusion))
+        case _:
+            raise InputError(f"A question is a premise and a conclusion, not {given!r}.")
+    question = Question(*named(np.vstack([having, entailed & ~having]), context.attributes))
+    if not question.conclusion:
+        raise InputError(f"{question} asks nothing: its conclusion must add to its premise.")
+    return question
 
 
 def next_question(

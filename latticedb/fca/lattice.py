@@ -115,7 +115,7 @@ class Lattice:
             jobs: How many threads to use; by default, one for each core. It changes only speed.
             progress: Called with the stage, the concepts found so far, and None for the total.
         """
-        check_counts(0, jobs=jobs)
+        check_counts(0, jobs=jobs, max_concepts=max_concepts)
         least = self._support(min_support)
         self._built = build_diagram(self.context, least, max_concepts, jobs, progress)
         self.min_support, self._levels = least, []

@@ -68,6 +68,12 @@ def test_subcontexts_and_derivations_go_by_name(context):
     assert context.extent_of(attributes) == tuple(g for g in intents if intents[g] >= {*attributes})
 
 
+def test_equal_tables_make_equal_contexts():
+    assert len({POND, POND.dual().dual(), Context(POND.to_frame())}) == 1
+    assert Context(~POND.matrix, POND.objects, POND.attributes) != POND
+    assert Context(POND.matrix, None, POND.attributes) != POND != Context(POND.matrix, POND.objects)
+
+
 def test_a_notebook_shows_the_cross_table():
     html = POND._repr_html_()
     assert (html.count("<td>×</td>"), html.count("<td></td>")) == (3, 1)
@@ -92,6 +98,7 @@ def test_a_notebook_shows_the_cross_table():
         (lambda: Lattice(POND).successors("flies"), "not a concept"),
         (lambda: Lattice(POND).predecessors(None), "not a concept"),
         (lambda: Lattice.join(Lattice(POND).top, ["flies"]), "not a concept"),
+        (lambda: Lattice(POND).build(max_concepts=-1), "is a count"),
         (lambda: Context([[1]], 1), "are a list"),
         (lambda: Context(pd.DataFrame({"a": [True, None]}, dtype="boolean")), "Row 2, column 1"),
     ],

@@ -142,6 +142,21 @@ def test_a_wrong_counterexample_is_refused_with_the_reason(embedded, answer, err
     assert embedded.info("one").objects == 3
 
 
+def test_an_implication_is_accepted_once_however_it_is_written(embedded):
+    embedded.build("one", Context([[0, 0, 0], [1, 1, 1]], attributes="abc"))
+    steps = embedded.exploration("one")
+    assert steps.accept(("a", ["c", "a", "b"])).question == (("a",), ("b", "c"))
+    [again, *others] = sorted(embedded.implications("one"), key=str)
+    assert steps.accept(again) is None
+    for wrong in None, "ab", ("a", "a"), ("a", 1):
+        with pytest.raises(InputError):
+            steps.accept(wrong)
+        with pytest.raises(InputError):
+            steps.refute(wrong, "new", [])
+    assert [steps.accept(rule).number for rule in others] == [2, 3]
+    assert steps.question() is None
+
+
 def test_a_counterexample_may_not_break_an_accepted_implication(embedded):
     embedded.build("one", Context([[0, 0, 0], [1, 1, 1]], attributes="abc"))
     steps = embedded.exploration("one")
