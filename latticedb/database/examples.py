@@ -41,7 +41,7 @@ class ExampleReader:
                 self.table, label=self.table.label or own.label, id=self.table.id or own.id
             ),
             notation=own.notation.completed({column.name: column.categories for column in columns}),
-            classes=frozenset(example.label for example in content.examples),
+            classes=frozenset(content.classes),
         )
 
     def for_test_of(self, samples: Samples) -> "ExampleReader":
