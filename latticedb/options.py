@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from math import inf
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -187,7 +188,7 @@ def chosen(kind: type[Option], given: object) -> Option:
 
 def check_counts(least: int, **counts: int | None) -> None:
     for name, count in counts.items():
-        if count is not None and count < least:
+        if count is not None and not (isinstance(count, Integral) and int(count) >= least):
             raise InputError(f"`{name}` is a count: {least} or more.")
 
 
