@@ -15,7 +15,6 @@ from joblib import Parallel, delayed, effective_n_jobs
 from latticedb.arrays import Grey
 from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.illustration import explanation_picture
 from latticedb.content import Content
 from latticedb.database.client import Client
 from latticedb.database.examples import ExampleReader
@@ -212,6 +211,8 @@ class PictureFolder:
         outputs.prepare([self._file(*each) for each in enumerate(_names(queries), 1)], folder)
 
     def write(self, content: Content, batch: Samples, answers: Sequence[Answer]) -> None:
+        from latticedb.classify.illustration import explanation_picture
+
         for image, answer in zip(_pictures(batch).images, answers, strict=True):
             self._done += 1
             if not answer.error:
