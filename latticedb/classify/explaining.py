@@ -84,11 +84,16 @@ class Explainer:
         def named(attributes: Bools) -> tuple[str, ...]:
             return tuple(compress(context.attributes, scale.essential(attributes).tolist()))
 
+        def support(extent: Bools) -> int:
+            if self._content.real.all():
+                return int(np.count_nonzero(extent))
+            return int(np.count_nonzero(np.bincount(self._content.sources[extent])))
+
         return tuple(
             Step(
                 concept_id(bits),
                 named(intent),
-                int(np.count_nonzero(np.bincount(self._content.sources[extent]))),
+                support(extent),
                 named(gained & met),
                 named(gained & missed),
             )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.fca.bitsets import unpack
+from latticedb.fca.bitsets import pack, unpack
 from latticedb.fca.context import Context, class_counts
 from latticedb.fca.lattice import Lattice
 from latticedb.options import TrainOptions
@@ -39,6 +39,11 @@ class TrainingSet:
     def prior(self) -> Floats:
         """Each class's share of the objects."""
         return np.asarray(np.bincount(self.classes, minlength=self.class_count) / len(self.classes))
+
+    @cached_property
+    def members(self) -> Bitsets:
+        """Each class's objects."""
+        return pack(self.classes == np.arange(self.class_count)[:, None])
 
     def favoured(self, shares: Floats) -> Ints:
         """The class to answer, for one row of shares or for each: the one that costs least."""

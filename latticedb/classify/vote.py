@@ -22,6 +22,11 @@ _ON_GAPS = 1 / 2
 
 # Walks × objects is kept near the third: small tables can afford more, which steady the vote.
 _LEAST_WALKS, _MOST_WALKS, _OBJECT_WALKS = 100, 400, 200_000
+# Walks × the objects that each starts from stays under the second, so that no row keeps a user
+# waiting, while there are as many walks as the first.
+_FEWEST_WALKS, _MOST_OBJECT_WALKS = 25, 4_000_000
+# In an extent over twice this large, so many of its objects choose the cut.
+_JURY = 1000
 # Objects, for each unit of class noise.
 # Where classes overlap, a walk's last steps only chase single examples.
 _DAMPING_BY_NOISE = 30.0
@@ -42,16 +47,23 @@ class Walk(NamedTuple):
     spans: Ints
 
 
-def walk_count(training: TrainingSet) -> int:
-    return int(np.clip(_OBJECT_WALKS // len(training.classes), _LEAST_WALKS, _MOST_WALKS))
+def walk_count(training: TrainingSet, noise: float, part: float = 1.0) -> int:
+    """`part` of the usual number."""
+    objects = len(training.classes)
+    usual = np.clip(_OBJECT_WALKS // objects, _LEAST_WALKS, _MOST_WALKS)
+    affordable = max(_FEWEST_WALKS, _MOST_OBJECT_WALKS // _sample_size(objects, noise))
+    return min(int(part * usual), affordable)
 
 
 def sample(count: int, noise: float, seed: np.random.SeedSequence | int) -> Ints:
     """Of `count` objects, as many as are worth cutting at this noise."""
-    if count * noise <= _SAMPLE_BY_NOISE:
+    if (size := _sample_size(count, noise)) == count:
         return np.arange(count)
-    size = int(_SAMPLE_BY_NOISE / noise)
     return np.sort(np.random.default_rng(seed).choice(count, size, replace=False, shuffle=False))
+
+
+def _sample_size(count: int, noise: float) -> int:
+    return count if count * noise <= _SAMPLE_BY_NOISE else int(_SAMPLE_BY_NOISE / noise)
 
 
 def vote(
@@ -99,6 +111,7 @@ def walk(
         np.empty(training.class_count, np.int64),
         np.empty(training.class_count, np.int64),
         np.empty(len(queries), np.int64),
+        np.empty(_JURY, np.int64),
         seeds.generate_state(2).view(np.uint64),
     )
     entered = _descend(
@@ -132,6 +145,7 @@ class _Scratch(NamedTuple):
     totals: Ints  # the extent's class counts
     left: Ints  # those of the left side
     features: Ints  # shuffled as they are drawn
+    jury: Ints
     state: NDArray[np.uint64]  # of the random numbers
 
 
@@ -155,12 +169,19 @@ def _descend(
         start, end, first, last, weight, scratch.state[0] = stack.pop()
         found.spans[entered, 0], found.spans[entered, 1] = start, end
         extent, entered = found.objects[start:end], entered + 1
-        cut = _Cut(-1, 0.0, 0.0, False)
-        if _count_classes(classes, extent, scratch) > 1 and len(extent) > _LAST_EXTENT * damping:
-            cut = _best_cut(features, categorical, blanks, extent, tries, scratch)
+        cut, heard = _Cut(-1, 0.0, 0.0, False), extent[:0]
+        # Only the whole extent can tell that there is nothing left to cut.
+        while cut.feature < 0 and len(heard) < len(extent):
+            if len(heard) or len(extent) <= 2 * _JURY:
+                heard = extent
+            else:
+                _draw_jury(extent, scratch)
+                heard = scratch.jury
+            if _count_classes(classes, heard, scratch) > 1 and len(extent) > _LAST_EXTENT * damping:
+                cut = _best_cut(features, categorical, blanks, heard, tries, scratch)
         onward = 0.0 if cut.feature < 0 else len(extent) / (len(extent) + damping)
         for label in range(len(scratch.totals)):
-            carried[first, label] += scratch.totals[label] * ((weight - onward) / len(extent))
+            carried[first, label] += scratch.totals[label] * ((weight - onward) / len(heard))
         if cut.feature < 0:
             for walker in walkers[first:last]:
                 _copy(carried[first], found.shares[walker])
@@ -174,6 +195,12 @@ def _descend(
         if first < parting:
             stack.append((start, middle, first, parting, onward, left_seed))
     return entered
+
+
+@inlined
+def _draw_jury(extent: Ints, scratch: _Scratch) -> None:
+    for at in range(_JURY):
+        scratch.jury[at] = extent[int(_uniform(scratch) * len(extent))]
 
 
 @inlined

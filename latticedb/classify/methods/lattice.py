@@ -17,7 +17,7 @@ from latticedb.classify.rules import MOST_CONDITIONS, RuleSearch
 from latticedb.classify.scorecard import Scorecard
 from latticedb.classify.vote import sample, vote, walk_count
 from latticedb.compiled import inlined, kernel
-from latticedb.fca.bitsets import ONE, distinct, lowest, pack, unpack
+from latticedb.fca.bitsets import ONE, distinct, lowest, pack, popcount, unpack
 from latticedb.fca.context import Context, intersect
 from latticedb.fca.lattice import Lattice
 from latticedb.options import TrainOptions
@@ -113,7 +113,7 @@ class NavigateOrVote:
             lattice = Lattice(Context(scale.met(rest.features)))
             model = replace(self, scale=scale, scorecard=card)
             batch = _Batch(model, rest, lattice, test.features, tolerant=True)
-            walks = int(_WALKS_TRIED * walk_count(rest))
+            walks = walk_count(rest, self.noise, _WALKS_TRIED)
             votes, sure = (
                 batch.votes(np.arange(len(test.classes)), walks),
                 ~batch.doubts.any(axis=1),
@@ -162,9 +162,10 @@ class NavigateOrVote:
             counts = batch.counts.max(axis=1), batch.counts.sum(axis=1)
             chancy = concepts.precision(*counts, training.prior[labels]) < GOOD_PRECISION
         doubts = np.column_stack([batch.doubts, chancy, training.favoured(shares) != labels])
-        doubted, walks = np.asarray(doubts.any(axis=1)), walk_count(training)
+        doubted, part = np.asarray(doubts.any(axis=1)), 1.0
         if fitted and self.scorecard:  # walks that count for little need not be many
-            walks = int(walks * np.clip(fitted.vote.shares, _FEWEST_WALKS, 1))
+            part = float(np.clip(fitted.vote.shares, _FEWEST_WALKS, 1))
+        walks = walk_count(training, self.noise, part)
         shares[doubted] = batch.votes(np.flatnonzero(doubted), walks)
         if fitted:
             shares[doubted] = fitted.vote.probabilities(batch.terms(shares)[doubted])
@@ -326,7 +327,7 @@ def steer(
         context.columns,
         context.all_objects[0],
         training.classes,
-        training.class_count,
+        training.members,
         met,
         frontier,
         floors,
@@ -340,7 +341,7 @@ def _steer(
     columns: Bitsets,
     everything: Bitsets,
     classes: Ints,
-    class_count: int,
+    members: Bitsets,
     met: Bitsets,
     frontier: Frontier,
     floors: Floats,
@@ -348,13 +349,15 @@ def _steer(
 ) -> Ints:
     chosen = np.full(len(order), STOP)
     extent, place = np.empty_like(everything), -1
-    counts = np.empty((len(columns) + 1, class_count), np.int64)
+    counts = np.empty((len(columns) + 1, len(members)), np.int64)
     closures, purities = np.empty((len(columns), rows.shape[1]), np.uint64), np.empty(len(columns))
+    closed = np.zeros(len(columns), np.bool_)
     for at in order:
         if frontier.places[at] != place:
             place = frontier.places[at]
             intersect(frontier.intents[place], columns, everything, extent)
-            _survey(rows, classes, extent, frontier.intents[place], counts, closures)
+            _survey(columns, classes, members, extent, counts)
+            closed[:] = False
             _fill_purities(counts, purities)
         target, best = -1, floors[place]
         for attribute in range(len(purities)):
@@ -362,38 +365,44 @@ def _steer(
             if held and purities[attribute] > best:
                 target, best = attribute, purities[attribute]
         if target >= 0:
+            if not closed[target]:
+                _close(rows, extent, columns[target], closures[target])
+                closed[target] = True
             chosen[at] = _towards(frontier, place, closures[target])
     return chosen
 
 
 @inlined
 def _survey(
-    rows: Bitsets, classes: Ints, extent: Bitsets, intent: Bitsets, counts: Ints, closures: Bitsets
+    columns: Bitsets, classes: Ints, members: Bitsets, extent: Bitsets, counts: Ints
 ) -> None:
-    """For each new attribute, the class counts and the intent of the objects that have it.
-
-    The last row of `counts` is the whole extent's.
-    """
+    """Each attribute's class counts within the extent, and then the whole extent's."""
     for attribute in range(len(counts)):
         for label in range(counts.shape[1]):
             counts[attribute, label] = 0
-    for attribute in range(len(closures)):
-        for word in range(len(intent)):
-            closures[attribute, word] = ~np.uint64(0)
     for block in range(len(extent)):
         objects = extent[block]
         while objects:
+            label = classes[64 * block + lowest(objects)]
+            alike = objects & members[label, block]
+            objects ^= alike
+            counts[-1, label] += popcount(alike)
+            for attribute in range(len(columns)):
+                counts[attribute, label] += popcount(alike & columns[attribute, block])
+
+
+@inlined
+def _close(rows: Bitsets, extent: Bitsets, column: Bitsets, closure: Bitsets) -> None:
+    """The intent of the extent's objects that are in the column."""
+    for word in range(len(closure)):
+        closure[word] = ~np.uint64(0)
+    for block in range(len(extent)):
+        objects = extent[block] & column[block]
+        while objects:
             row = 64 * block + lowest(objects)
             objects &= objects - ONE
-            counts[-1, classes[row]] += 1
-            for at in range(len(intent)):
-                rest = rows[row, at] & ~intent[at]
-                while rest:
-                    attribute = 64 * at + lowest(rest)
-                    rest &= rest - ONE
-                    counts[attribute, classes[row]] += 1
-                    for word in range(len(intent)):
-                        closures[attribute, word] &= rows[row, word]
+            for word in range(len(closure)):
+                closure[word] &= rows[row, word]
 
 
 @inlined
@@ -405,7 +414,7 @@ def _fill_purities(counts: Ints, purities: Floats) -> None:
             own, other = counts[attribute, label], counts[-1, label] - counts[attribute, label]
             size, squares = size + own, squares + own * own
             rest, rest_squares = rest + other, rest_squares + other * other
-        purities[attribute] = squares / size + rest_squares / rest if size else -1
+        purities[attribute] = squares / size + rest_squares / rest if size and rest else -1
 
 
 @inlined
