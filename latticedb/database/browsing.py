@@ -8,7 +8,7 @@ from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets
 from latticedb.classify.intents import without_implied
@@ -172,7 +172,7 @@ def _listed(
     content: Content, intents: Bitsets, sort: Ranking, limit: int | None, extents: bool
 ) -> list[ConceptInfo]:
     context, real = content.context, content.without_copies().context
-    keys: list[ArrayLike] = [sizes(intents), -real.supports(intents)]
+    keys: list[NDArray[np.generic]] = [sizes(intents), -real.supports(intents)]
     if sort == Ranking.STABILITY:
         lower, upper, risk, delta = stability(context, intents)
         # The bottom is stable only because it has nothing to lose.

@@ -64,9 +64,12 @@ def draw(
         raise InputError("Choose one of --min-support or --aoc, --around and --path.")
     write = writer(output.suffix)
     outputs.prepare([output])
-    lattice = client.lattice(name, keep=0) if path is None else client.classifier(name, keep=0)
+    lattice = client.lattice(name, keep=0)
+    as_key = lattice.content.recipe.get("kind") == "symbols" and not (parts or layout)
+    if as_key or path is not None:  # both show what `classify` would use
+        lattice = client.classifier(name, keep=0)
     content, legend = lattice.content, _legend(lattice.content)
-    if legend and not (parts or layout) and _has_traits(legend):
+    if as_key and legend and _has_traits(legend):
         outputs.write(output, with_mark(write(arrange_key(identification_key(legend)))))
         return
     if path is not None:

@@ -21,6 +21,7 @@ _LENGTH = 1 / 300  # each pixel of an edge, which keeps the figure compact
 _LEAN = 1 / 40  # each pixel by which the bottom stands aside from the top
 _TALL = 1 / 500  # each pixel of height, for each node: sums of vectors run long
 _HEIGHTS = 0.6  # each different height of a vector
+_WIDTHS = 0.3  # each different width, so that vectors stand upright or mirror each other
 
 _FAN = 0.5  # the least drop of an edge to a loose bottom, for each pixel sideways
 _MOVES_PER_VECTOR, _STARTS = 500, 6
@@ -146,10 +147,11 @@ def _cost(figure: Figure, places: Floats, vectors: Floats, enough: float) -> flo
     x, y = places[0], places[1]
     total = _LEAN * abs(x[-1] - x[0]) + _TALL * y[-1] * len(x)
     for one in range(vectors.shape[1]):
-        is_new = True
+        new_height, new_width = True, vectors[0, one] != 0
         for other in range(one):
-            is_new &= vectors[1, other] != vectors[1, one]
-        total += _HEIGHTS * is_new
+            new_height &= vectors[1, other] != vectors[1, one]
+            new_width &= abs(vectors[0, other]) != abs(vectors[0, one])
+        total += _HEIGHTS * new_height + _WIDTHS * new_width
     for edge in range(len(figure.edges)):
         a, b = figure.edges[edge, 0], figure.edges[edge, 1]
         total += _LENGTH * np.sqrt((x[b] - x[a]) ** 2 + (y[b] - y[a]) ** 2)

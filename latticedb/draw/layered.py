@@ -20,7 +20,7 @@ _CROWDED_GAP = 20.0  # times the root of the number of edges between two layers
 
 _SWEEPS = 12  # over the layers; annealing mends what they leave
 _MOVES_PER_NODE = 1000
-_COLDEST = 0.001  # crossings: less than one grid step of slant costs, so that chains end straight
+_COLDEST = 0.001  # crossings: less than one grid step of slant costs, so that no needless one stays
 # Comparisons in all: a large diagram gets fewer moves, not more time.
 _BUDGET = 2e8
 

@@ -47,7 +47,8 @@ def place(
 
 def _may_be_additive(count: int, edges: Ints) -> bool:
     irreducible = min((np.bincount(ends, minlength=count) < 2).sum() - 1 for ends in edges.T)
-    return bool(count <= _MOST_NODES and irreducible <= _MOST_VECTORS)
+    # A tree has fewer edges than nodes, and no parallels to show.
+    return bool(count <= min(_MOST_NODES, len(edges)) and irreducible <= _MOST_VECTORS)
 
 
 def _effort(figure: Figure, centres: Floats) -> float:

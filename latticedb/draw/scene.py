@@ -16,7 +16,7 @@ from latticedb.options import Layout
 
 EDGE, MARK = "#7b8794", "#d9560b"
 RIM, MARK_WIDTH = 1.2, 3.0  # pixels: of a node's outline, and of a marked edge or ring
-VEIL = 0.8  # the opacity of the white behind a label: an edge stays just visible
+VEIL = 0.7  # the opacity of the white behind a label: an edge can still be followed in print
 MARGIN = 16  # pixels
 EDGE_WIDTH = 1.1  # pixels
 _MANY_EDGES = 300  # from here on edges are thinner, or they would merge into a grey field

@@ -6,7 +6,7 @@ Exploration", Springer, 2016.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Question(NamedTuple):
         return implication_text(self.premise, self.conclusion)
 
 
-def as_question(context: Context, given: object) -> Question:
+def as_question(context: Context, given: Any) -> Question:
     """A question, a rule or a pair of names, with its sides disjoint and in the context's order."""
     match given:
         case (premise, conclusion) | Rule(premise=premise, conclusion=conclusion):

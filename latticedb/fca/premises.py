@@ -97,7 +97,7 @@ def _search(edges: Bools, extents: list[int], min_support: int) -> Iterator[tupl
 
 def _narrowest(members: list[int], missed: int, free: int) -> int:
     """The free members of whichever has fewest, among some of the missed edges."""
-    found = []
+    found: list[int] = []
     while missed and len(found) < _COMPARED:
         edge = missed.bit_length() - 1
         found.append(members[edge] & free)

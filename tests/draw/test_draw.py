@@ -121,6 +121,12 @@ def test_a_boolean_lattice_is_a_cube_with_a_direction_for_each_atom(atoms, layou
     assert len(vectors) == len(set(vectors[:, 0] / vectors[:, 1])) == atoms
 
 
+def test_a_concepts_successors_stand_in_one_row():
+    context = Context(np.eye(4), None, ["changed by a half turn", "compact", "no solid part", "2"])
+    nodes = arrange(sketch_neighbourhood(closure(context, []))).nodes
+    assert (len(nodes), len({node.y for node in nodes})) == (5, 2)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_labels_beside_their_nodes_cover_no_label_or_node_and_stay_in_the_picture(seed):
     names = [[f"{kind} number {n}" for n in range(7)] for kind in ("object", "attribute")]
