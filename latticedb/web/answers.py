@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import pandas as pd
 from fastapi import APIRouter, Body, Request, Response
 
-from latticedb.classify.answer import Answer
+from latticedb.classify.answer import GOOD_PRECISION
 from latticedb.classify.pictures import working_image
 from latticedb.database import Database
 from latticedb.errors import InputError
 from latticedb.formats.names import unique_names
 from latticedb.formats.samples import Pictures
-from latticedb.web.jobs import streamed
+from latticedb.web.jobs import listening, streamed
 from latticedb.web.parameters import ClassName, Db, Name, data_url, require_version
 from latticedb.web.uploads import Files
 
@@ -23,14 +23,14 @@ router = APIRouter()
 
 @router.post("/classify/row")
 def classify_row(db: Db, name: Name, cells: Cells, version: str | None = None) -> dict[str, Any]:
-    return {"answer": _answer(db, name, version, _row("row", cells))}
+    return _answer(db, name, version, _row("row", cells))
 
 
 @router.post("/classify/image")
 def classify_image(db: Db, name: Name, files: Files, version: str | None = None) -> dict[str, Any]:
     file, image = next(iter(files.items()))
-    answer = _answer(db, name, version, Pictures((file,), (None,), (image,)))
-    return {"answer": answer, "picture": data_url(working_image(image))}
+    reply = _answer(db, name, version, Pictures((file,), (None,), (image,)))
+    return reply | {"picture": data_url(working_image(image))}
 
 
 @router.post("/add/row")
@@ -57,13 +57,19 @@ def _row(name: str, cells: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame([cells], index=[name])
 
 
-def _answer(db: Database, name: str, version: str | None, query: pd.DataFrame | Pictures) -> Answer:
-    [answer] = db.classify(name, query, explain=True)
+def _answer(
+    db: Database, name: str, version: str | None, query: pd.DataFrame | Pictures
+) -> dict[str, Any]:
+    """`notices` say how a cell such as 2.500 was read."""
+    with listening() as notices:
+        [answer] = db.classify(name, query, explain=True, probabilities=True)
     # Afterwards, since the classifier may have changed while it answered.
     require_version(db._client.store.head(name), version)
     if answer.error:
         raise InputError(answer.error)
-    return answer
+    rule = answer.explanation and answer.explanation.rule
+    is_good = bool(rule and rule.precision >= GOOD_PRECISION)
+    return {"answer": answer, "isGoodRule": is_good, "notices": notices}
 
 
 def _added(request: Request, example: str, add: Callable[[], object]) -> Response:

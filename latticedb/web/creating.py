@@ -47,13 +47,16 @@ def create(
     request: Request,
     make: Literal["lattice", "classifier"],
     label: str | None = None,
+    id: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
     shape: Shape | None = None,
     min_support: str | None = None,
     on_demand: bool = False,
 ) -> Response:
     def work(job: Job) -> dict[str, Any]:
         with on_disk(files) as folder:
-            source, table = _source(folder, files), reading | {"label": label}
+            source = _source(folder, files)
+            table = reading | {"label": label, "id": id, "date_order": date_order}
             if make == "classifier":
                 db.train(name, source, **table)
             else:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from latticedb.classify.intents import without_implied
 from latticedb.content import Content
 from latticedb.database.serving import Membership, nearest_concept
 from latticedb.draw import parts
@@ -38,7 +39,7 @@ class View(BaseModel):
     previous: list[str] | None = None
     path: list[list[str]] = []
     breadth: int = Field(5, ge=1, le=20)
-    nearby: bool = False
+    extent: Literal["all", "nearby"] | None = None
     layout: Layout | None = None
 
 
@@ -77,7 +78,9 @@ def diagram(lattice: Stored, view: View) -> dict[str, Any]:
     # A classifier that was learnt again in memory alone has paths that the stored lattice lacks.
     path = [] if any(missing for _, missing in found) else [step for step, _ in found]
     part = whole = parts.whole(content, _WHOLE)
-    wanted = part and (len(part.concepts) <= _LEGIBLE if path else not view.nearby)
+    is_legible = part is not None and len(part.concepts) <= _LEGIBLE
+    needs_labels = path or (kind_of(content) and not view.extent)  # a classifier's, unless asked
+    wanted = is_legible if needs_labels else view.extent != "nearby"
     if part and wanted and {*path, focus} <= {*part.concepts}:
         nodes = _all_nodes(content, part)
     else:
@@ -142,6 +145,8 @@ def _node(content: Content, concept: Concept, attributes: list[str], room: tuple
         names = [shares[0][0]] if len(shares) == 1 else []
     else:
         names = membership.owners(concept)
+    if {*attributes} <= {*concept.intent}:  # and not what it lacks
+        attributes = list(without_implied(content, attributes))
     above, below = _label(attributes, *room), _label(names, *room)
     side = max(radius + _MARGIN, above.width / 2, below.width / 2)
     return Node(

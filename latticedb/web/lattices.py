@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from fastapi import APIRouter, Body, Query, Response
 
+from latticedb.classify.intents import without_implied
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
 from latticedb.database.serving import Membership, nearest_concept, search, version_of
@@ -26,14 +27,15 @@ class Field:
 
     name: str
     categories: tuple[str, ...] | None
-    span: tuple[str, str] | None
+    span: str | None
 
 
 @dataclass(frozen=True)
 class Cover:
-    """`change` is the attributes that it has more, or fewer."""
+    """`change` is the attributes that it has more, or fewer; `conditions`, those to show."""
 
     change: list[str]
+    conditions: tuple[str, ...]
     support: int
 
 
@@ -86,24 +88,25 @@ def concept(
     return {
         "id": found.id,
         "intent": found.intent,
+        "conditions": without_implied(lattice.content, found.intent),
         "missing": missing,
         "support": support,
         "copies": found.support - support,
         "shares": membership.shares(found.words),
         "objects": [{"name": e.name, "label": e.label} for e in membership.listed(found, part)],
-        "successors": _covers(membership, found, below, part),
-        "predecessors": _covers(membership, found, above, part),
+        "successors": _covers(lattice.content, found, below, part),
+        "predecessors": _covers(lattice.content, found, above, part),
         "expansion": "read" if lattice.read else expansion,
     }
 
 
 def _covers(
-    membership: Membership, concept: Concept, covers: list[Concept], part: slice
+    content: Content, concept: Concept, covers: list[Concept], part: slice
 ) -> dict[str, Any]:
-    shown = [
-        Cover(sorted({*one.intent} ^ {*concept.intent}), membership.support(one))
-        for one in largest(covers, part.stop)[part]
-    ]
+    membership, shown = Membership(content), []
+    for one in largest(covers, part.stop)[part]:
+        change = sorted({*one.intent} ^ {*concept.intent})
+        shown.append(Cover(change, without_implied(content, change), membership.support(one)))
     return {"count": len(covers), "largest": shown}
 
 
@@ -112,11 +115,14 @@ def kind_of(content: Content) -> str | None:
 
 
 def _fields(content: Content) -> list[Field]:
-    fields = []
-    for column, values in zip(Recipe.of(content).reader.columns, content.features.T, strict=True):
-        known = values[~np.isnan(values)].tolist()
-        span = None
-        if known and column.categories is None:
-            span = column.format(min(known)), column.format(max(known))
+    recipe, fields = Recipe.of(content), []
+    columns = recipe.reader.columns
+    notation = recipe.settings.notation.completed({one.name: one.categories for one in columns})
+    for column, values in zip(columns, content.features.T, strict=True):
+        known, span = values[~np.isnan(values)], None
+        if known.size and column.categories is None:
+            span = " to ".join(column.format(float(end)) for end in (known.min(), known.max()))
+            # A hint must be written as the cell will be read.
+            span = span.replace(".", notation.columns[column.name].decimal)
         fields.append(Field(column.name, column.categories, span))
     return fields

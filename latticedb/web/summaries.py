@@ -1,5 +1,6 @@
 """A classifier in brief: the rules of a table, or the key of a legend."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -31,12 +32,17 @@ def summary(db: Db, name: Name, version: str | None = None) -> Any:
 
 
 @router.get("/key")
-def key(lattice: Stored) -> list[Entry]:
+def key(lattice: Stored) -> dict[str, Any]:
+    """`measures` has each measure with its traits, which are alternatives."""
     content = lattice.content
     examples = Membership(content).representatives(lattice.top)
     rows = one_a_class(content.without_copies()).incidence
-    return [
+    entries = [
         Entry(label, example, [*compress(content.context.attributes, row)])
         for label, example, row in zip(content.classes, examples, rows, strict=True)
         if label != NEGATIVE
     ]
+    measures = defaultdict(list)
+    for trait in content.attributes:
+        measures[trait.feature].append(trait.name)
+    return {"entries": entries, "measures": [*measures.items()]}

@@ -19,7 +19,7 @@ _OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
-_PATIENCE = int(os.environ.get("P", 120_000))  # milliseconds: a first request may compile kernels
+_PATIENCE = 120_000  # milliseconds: a first request may compile kernels
 
 _ANIMALS = {
     "bat": "flies fur",

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from latticedb.demo.symbols import draw_symbol
+from latticedb.store.location import Login
 from latticedb.web.app import explorer
 from latticedb.web.server import Server, listen, url_of
 
@@ -28,6 +29,11 @@ def serving(db, **options):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def copy(db, source, address, name):
+    """The shared store may have been opened before Neo4j was started and given its password."""
+    db.copy(source, address, new_name=name, login=Login.from_environment())
 
 
 def client(url):

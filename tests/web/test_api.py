@@ -16,7 +16,7 @@ import latticedb
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes
 from tests.conftest import unavailable
-from tests.web.serving import TOKEN, client, serving, sheet_of
+from tests.web.serving import TOKEN, client, copy, serving, sheet_of
 
 MANUAL = Path(__file__).parents[2] / "docs" / "explorer.md"
 
@@ -64,8 +64,8 @@ def test_a_bad_image_or_sheet_is_named_and_the_rest_are_answered(http):
 
 
 def test_rows_and_images_are_added_and_queried(db, address, name):
-    db.copy("plants", address, new_name=name)
-    db.copy("symbols", address, new_name=f"{name}-symbols")
+    copy(db, "plants", address, name)
+    copy(db, "symbols", address, f"{name}-symbols")
     with latticedb.connect(address) as own, serving(own) as url, client(url) as http:
         rows = [{"id": "new", "height": 900, "soil": "clay", "class": "bamboo"}]
         added = http.post("/api/add/rows", params={"lattice": name}, json={"rows": rows}).json()

@@ -31,7 +31,7 @@ from tests.web.pages import (
     release,
     tab,
 )
-from tests.web.serving import MARKUP, ODD_NAME, SYMBOLS, TOKEN, serving
+from tests.web.serving import MARKUP, ODD_NAME, SYMBOLS, TOKEN, copy, serving, sheet_of
 
 
 def node(page, concept):
@@ -114,7 +114,7 @@ def test_search_finds_classes_objects_and_attributes_in_their_colours(page, visi
 
 
 def test_a_click_expands_a_billion_concepts_a_few_at_a_time(page, visit, db, address, name):
-    db.copy("billion", address, new_name=name)
+    copy(db, "billion", address, name)
     with latticedb.connect(address) as own, serving(own) as url:
         own.prune(name)
         visit(name, url)
@@ -132,7 +132,7 @@ def test_a_click_expands_a_billion_concepts_a_few_at_a_time(page, visit, db, add
 
 
 def test_a_row_is_answered_and_corrected(page, visit, served, db, address, name):
-    db.copy("plants", address, new_name=name)
+    copy(db, "plants", address, name)
     notice, stale = page.locator("#notice"), page.locator("#answer-stale")
     with served(address) as (own, url):
         visit(name, url)
@@ -268,7 +268,7 @@ def test_a_large_iceberg_is_drawn_whole_dragged_and_downloaded(page, visit, db, 
 def test_a_change_from_elsewhere_is_told_and_the_selection_kept(
     page, visit, served, db, address, name
 ):
-    db.copy("animals", address, new_name=name)
+    copy(db, "animals", address, name)
     with served(address) as (own, url):
         visit(name, url)
         search(page, "fur")
@@ -358,7 +358,7 @@ def test_an_edited_query_is_kept_and_reads_its_parameters_as_before(page, visit,
 
 
 def test_a_cancelled_query_stops_on_the_server(page, visit, served, db, address, name, monkeypatch):
-    db.copy("billion", address, new_name=name)
+    copy(db, "billion", address, name)
     started, ends, query = threading.Event(), queue.Queue(), latticedb.Database.query
 
     def watched(*arguments, **keywords):
@@ -390,11 +390,44 @@ def test_a_table_is_summed_up_and_a_legend_is_a_key(page, visit, db):
     visit("symbols")
     tab(page, "Key")
     expect(page.locator(".entry b")).to_have_text(SYMBOLS)
-    trait = page.get_by_role("list", name="Traits").locator("span").first
-    having = db.objects("symbols", having=trait.text_content())
+    trait = page.locator("#traits button").first
+    having = db.objects("symbols", having=trait.get_attribute("value"))
     trait.click()
     expect(page.locator(".entry b")).to_have_text([one.label for one in having])
     assert 0 < len(having) < len(SYMBOLS)
+
+    drop(page, {"plan.png": png_bytes(sheet_of(*SYMBOLS))})
+    expect(page.locator("#label")).to_have_text("None of the classes")
+    expect(page.locator("#steps")).to_be_empty()
+
+
+def test_a_row_is_read_in_the_notation_of_its_table(page, visit, db, name, tmp_path):
+    header = "size;price;day;weight;region;note;class\n"
+    rows = [
+        f"{k + 4},{n};{k + 1}.{n}50;0{n + 1}/0{3 * k + 1}/2024;"
+        f"{10 * k + n} kg;{region};{n};{label}\n"
+        for k, label in enumerate(["low", "mid", "top"])
+        for n, region in enumerate(["NA", "EU"] * 4)
+    ]
+    visit("animals")
+    drop(page, {f"{name}.csv": (header + "".join(rows)).encode()})
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("the day or the month first")
+    page.get_by_text("How to read it").click()
+    page.get_by_label("Dates").select_option("Day first")
+    press(page, "Train")
+    expect(page.locator("#title")).to_have_text(name)
+
+    cells = ["5,1", "2.500", "02/04/2024", "14 kg", "NA", "n/a"]
+    (query := tmp_path / "query.csv").write_text(header + ";".join(cells) + ";\n")
+    [answer] = db.classify(name, query, explain=True)
+    with page.expect_response("**/classify/row*") as response:
+        ask(page, **dict(zip(header.split(";"), cells, strict=False)))
+    shown, rule = response.value.json()["answer"], answer.explanation.rule
+    assert (shown["label"], shown["confidence"]) == ("mid", answer.confidence)
+    expect(page.locator("#answer")).to_contain_text("read '2.500' as 2500")
+    expect(page.locator(".rule")).to_contain_text(f"Expect {rule.precision:.0%} of new rows")
+    expect(page.get_by_role("textbox", name="size")).to_have_attribute("placeholder", "4 to 6,7")
 
 
 def test_names_that_look_like_markup_are_text(page, visit):

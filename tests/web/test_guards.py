@@ -14,7 +14,7 @@ from latticedb.formats.images import png_bytes
 from latticedb.web import answers, api, creating, cypher, diagrams, lattices, sheets, summaries
 from latticedb.web.guard import MAX_JSON, MAX_UPLOAD
 from latticedb.web.server import listen
-from tests.web.serving import TOKEN, client, serving
+from tests.web.serving import TOKEN, client, copy, serving
 
 FILE = {"Content-Type": "multipart/form-data; boundary=x"}
 
@@ -125,7 +125,7 @@ def test_a_bad_request_is_told_why(http, route, body, cause):
 
 
 def test_a_slow_query_is_stopped(db, address, name):
-    db.copy("billion", address, new_name=name)
+    copy(db, "billion", address, name)
     endless = {"query": "MATCH (:Object {lattice: $lattice})-[*8]-(n) RETURN count(n.name)"}
     with latticedb.connect(address) as own, serving(own, timeout=0.2) as url, client(url) as http:
         response = http.post("/api/query", params={"lattice": name}, json=endless)

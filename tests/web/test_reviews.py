@@ -17,7 +17,7 @@ from latticedb.database.reviews import (
 from latticedb.formats.images import png_bytes
 from latticedb.spotting.boxes import Box, Hit, HitStatus
 from latticedb.spotting.examples import NEGATIVE
-from tests.web.serving import sheet_of
+from tests.web.serving import copy, sheet_of
 
 HERE, SHIFTED, LOOSE = Box(20, 20, 40, 40), Box(22, 21, 42, 41), Box(10, 10, 52, 50)
 BESIDE = Box(41, 20, 61, 40)
@@ -69,7 +69,7 @@ def test_a_mark_overrules_the_hit_at_its_place_and_no_other(hits, marks, counted
 
 
 def test_colleagues_marks_are_merged_and_a_change_is_undone(db, address, name):
-    db.copy("animals", address, new_name=name)
+    copy(db, "animals", address, name)
     key = page_key("digest", 0)
     marks = [Mark(COUNTED, Box(100 * n, 100, 100 * n + 9, 109), "a") for n in range(6)]
     marks.append(Mark(COUNTED, HERE, "a"))

@@ -4,13 +4,14 @@ import { byId, fill, html } from "./dom.js";
 import { counted, number, percent } from "./words.js";
 
 const SHOWN_EXAMPLES = 3;
+/** As on the command line, no rule promises certainty. */
+const MOST_PRECISION = 0.99;
 
 /** `go` is given the intent of a step that the user picks. */
-export function showAnswer(lattice, { answer, picture }, go) {
+export function showAnswer(lattice, { answer, picture, isGoodRule, notices }, go) {
   const { label, status, confidence, explanation } = answer;
   const { reason, doubt, rule, examples, path } = explanation;
   const known = status !== "unknown";
-  const others = answer.candidates.filter((name) => name !== label);
   const reached = examples.slice(0, SHOWN_EXAMPLES);
   fill(
     byId("answer"),
@@ -27,7 +28,8 @@ export function showAnswer(lattice, { answer, picture }, go) {
       html("b", { id: "status", class: `status ${status}` }, status),
       html("small", {}, known ? `${percent(confidence)} confidence` : `The nearest is ${label}.`),
     ),
-    known && others.length > 0 && html("p", { id: "candidates" }, `Or: ${others.join(", ")}.`),
+    notices.map((notice) => html("p", { class: "hint" }, notice)),
+    known && answer.candidates.length > 1 && candidates(lattice, answer),
     picture &&
       html(
         "div",
@@ -38,15 +40,16 @@ export function showAnswer(lattice, { answer, picture }, go) {
           html("img", { src: picture, alt: answer.input }),
           html("figcaption", {}, "your image"),
         ),
-        html("span", { "aria-hidden": true }, "→"),
+        reached.length > 0 && html("span", { "aria-hidden": true }, "→"),
         reached.map((name) => lattice.figure(name)),
       ),
-    known && rule && ruleText(rule),
+    known && rule && ruleText(rule, isGoodRule),
     html("p", { class: "hint" }, reason, doubt && ` ${doubt}`),
     !picture &&
       reached.length > 0 &&
       html("p", { class: "hint" }, `Examples reached: ${reached.join(", ")}.`),
   );
+  if (path.length < 2) return fill(byId("steps"));
   fill(
     byId("steps"),
     html("h2", {}, "Path", html("span", {}, counted(path.length - 1, "step"))),
@@ -58,23 +61,32 @@ export function showAnswer(lattice, { answer, picture }, go) {
   );
 }
 
-function ruleText({ conditions, label, support, agreeing, violated, untested }) {
+function candidates(lattice, { candidates, probabilities }) {
+  const entry = (name) =>
+    html("li", {}, lattice.swatch(name), name, html("small", {}, percent(probabilities[name])));
+  return html("ul", { class: "legend", "aria-label": "Still possible" }, candidates.map(entry));
+}
+
+function ruleText(rule, isGood) {
+  const { conditions, label, support, agreeing, precision, violated, untested } = rule;
+  const kind = rule.decides ? "Rule" : "Supporting rule";
   const word = (text) => html("small", {}, text);
   const remark = (text, names) =>
     names.length > 0 && html("p", { class: "missed" }, text + names.join(", "));
   return html(
     "div",
     { class: "rule" },
+    html("h2", {}, isGood ? kind : "No good rule. The best"),
     conditions.map((condition, place) => html("p", {}, word(place ? "and" : "if"), condition)),
+    html("p", {}, word(conditions.length ? "then" : "always"), label),
     html(
       "p",
-      {},
-      word(conditions.length ? "then" : "always"),
-      label,
-      word(`${number(agreeing)} of ${counted(support, "example")}`),
+      { class: "hint" },
+      `${number(agreeing)} of ${counted(support, "example")}. `,
+      `Expect ${percent(Math.min(precision, MOST_PRECISION))} of new rows.`,
     ),
     remark("The row violates: ", violated),
-    remark("The row has no value for: ", untested),
+    remark("The row has no known value for: ", untested),
   );
 }
 

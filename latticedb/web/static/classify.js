@@ -32,7 +32,7 @@ function field({ name, categories, span }, place, typed) {
     value: typed.get(name),
     autocomplete: "off",
     list: categories && `categories-${place}`,
-    placeholder: span?.join(" to ") ?? categories?.slice(0, 5).join(", "),
+    placeholder: span ?? categories?.slice(0, 5).join(", "),
   });
   const options = categories?.map((value) => html("option", { value }));
   return [

@@ -12,7 +12,7 @@ const EXPANSIONS = {
 
 /** `go` is given the attributes of a concept that the user picks. */
 export function showConcept(lattice, concept, go) {
-  const { intent, support, successors, predecessors } = concept;
+  const { intent, conditions, support, successors, predecessors } = concept;
   const panel = byId("explore");
   const hadFocus = panel.contains(document.activeElement);
   const heading = html("p", { class: "headline", tabindex: -1 }, counted(support, lattice.noun));
@@ -40,9 +40,9 @@ export function showConcept(lattice, concept, go) {
     ),
     part(
       "Intent",
-      intent.length,
+      conditions.length,
       "No attribute is shared by all of them.",
-      html("ul", { class: "chips scrolls" }, intent.map(chip)),
+      html("ul", { class: "chips scrolls" }, conditions.map(chip)),
     ),
     part(
       lattice.kind ? "Examples" : "Objects",
@@ -103,9 +103,9 @@ function objects(lattice, concept, more) {
   return paged(list, concept.support, (part) => part.objects.map(item), concept, more);
 }
 
-function coverRow({ change, support }, sign, onclick) {
-  const names = change.length > 3 ? [...change.slice(0, 2), `${change.length - 2} more`] : change;
-  const text = html("span", { title: change.join(", ") }, `${sign} ${names.join(", ")}`);
+function coverRow({ conditions: all, support }, sign, onclick) {
+  const names = all.length > 3 ? [...all.slice(0, 2), `${all.length - 2} more`] : all;
+  const text = html("span", { title: all.join(", ") }, `${sign} ${names.join(", ")}`);
   return html("li", {}, html("button", { onclick }, text, html("small", {}, number(support))));
 }
 
@@ -115,7 +115,7 @@ function paged(list, count, itemsOf, first, more) {
   const extend = (part) => {
     list.append(...itemsOf(part));
     button.hidden = list.children.length >= count;
-    button.textContent = `Show more: ${number(count - list.children.length)} others`;
+    button.textContent = `Show more: ${counted(count - list.children.length, "other")}`;
   };
   button.addEventListener("click", () =>
     task(list, null, async ({ signal }) => {

@@ -29,10 +29,10 @@ export function jumpTo(intent) {
   draw();
 }
 
-/** `intents` are the steps of a path. */
+/** `intents` are the steps of a path. An unknown image takes none past the top. */
 export function light(intents) {
-  path = intents;
-  if (path.length) amend({ has: path.at(-1) });
+  path = intents.length > 1 ? intents : [];
+  if (intents.length) amend({ has: intents.at(-1) });
   draw();
 }
 
@@ -42,8 +42,8 @@ function draw() {
   if (JSON.stringify(has) !== JSON.stringify(focus)) {
     [previous, focus, breadth] = [focus, has, BREADTHS[0]];
   }
-  const [nearby, layout] = [address().get("view") === "nearby", address().get("layout")];
-  const view = { focus, previous, path, breadth, nearby, layout };
+  const [extent, layout] = [address().get("view"), address().get("layout")];
+  const view = { focus, previous, path, breadth, extent, layout };
   if (asked === JSON.stringify(view)) return;
   asked = JSON.stringify(view);
   task("diagram", "Drawing the lattice…", async ({ signal }) => {
@@ -70,7 +70,7 @@ function annotate({ whole, fits, layouts, nodes, edges }, { successors, predeces
   byId("wider").hidden = whole || !more || breadth === BREADTHS.at(-1);
   byId("clear-path").hidden = !path.length;
   byId("extent").hidden = !fits || path.length > 0;
-  byId("extent").value = address().get("view") ?? "";
+  byId("extent").value = whole ? "all" : "nearby";
   byId("layout").hidden = !layouts;
   byId("layout").value = address().get("layout") ?? "";
   const size = counted(nodes.length, "concept");
@@ -99,7 +99,7 @@ on("address", draw);
 
 byId("top").addEventListener("click", () => jumpTo([]));
 byId("clear-path").addEventListener("click", () => light([]));
-byId("extent").addEventListener("change", ({ target }) => go({ view: target.value || null }));
+byId("extent").addEventListener("change", ({ target }) => go({ view: target.value }));
 byId("layout").addEventListener("change", ({ target }) => go({ layout: target.value || null }));
 byId("wider").addEventListener("click", () => {
   breadth = BREADTHS.find((one) => one > breadth);

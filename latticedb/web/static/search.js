@@ -4,7 +4,7 @@ import { byId, fill, html } from "./dom.js";
 import { jumpTo } from "./explore.js";
 import { lattice, on } from "./store.js";
 import { task } from "./tasks.js";
-import { number } from "./words.js";
+import { counted } from "./words.js";
 
 /** Matches of each kind at first, and how many times as many after asking for more. */
 const [FIRST, GROWTH] = [6, 10];
@@ -27,7 +27,8 @@ function search(most = FIRST) {
     const found = text && (await lattice.call("search", { text, most }, null, signal));
     matches = found?.matches ?? [];
     const more = found?.count - matches.length;
-    if (more > 0) matches.push({ name: `Show more: ${number(more)} others`, most: GROWTH * most });
+    const name = `Show more: ${counted(more, "other")}`;
+    if (more > 0) matches.push({ name, most: GROWTH * most });
     fill(
       list,
       matches.map(option),

@@ -38,7 +38,11 @@ const text = (picture) =>
 
 async function standalone(canvas, caption) {
   const layer = canvas.firstElementChild;
-  const box = layer.getBBox();
+  // Some styles follow the zoom, which the file must not.
+  const zoom = layer.style.getPropertyValue("--scale");
+  layer.style.setProperty("--scale", 1);
+  const [box, parts] = [layer.getBBox(), [...layer.children].map(copy)];
+  layer.style.setProperty("--scale", zoom);
   const { fontFamily, color } = getComputedStyle(canvas);
   const pen = html("canvas", {}).getContext("2d");
   pen.font = `12px ${fontFamily}`;
@@ -51,7 +55,7 @@ async function standalone(canvas, caption) {
     "svg",
     { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": fontFamily },
     svg("rect", { width, height, fill: paper }),
-    svg("g", { transform: shift }, [...layer.children].map(copy)),
+    svg("g", { transform: shift }, parts),
     svg("text", { ...below, fill: rgb(color) }, caption),
   );
   for (const image of picture.querySelectorAll("image")) {

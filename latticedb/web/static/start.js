@@ -14,6 +14,7 @@ const SHEET = /\.(pdf|png|jpe?g|tiff?|bmp|gif|webp|svg|p[bgpn]m|avif|jp2)$/i;
 const CONTEXT = /\.(cxt|ctx|cex|dat)$/i;
 const recipe = byId("recipe");
 const fields = recipe.elements;
+const idColumn = fields.namedItem("id");
 let source;
 
 /** `make` is "count", "classifier" or "lattice". Without it, the files say which. */
@@ -47,6 +48,7 @@ export async function start(files, make) {
   fields.lattice.value = freeName(inFolder ? top : one ? stem(top) : "symbols");
   fields.make.value = { symbols: "classifier", context: "lattice" }[kind] ?? make ?? "lattice";
   fill(fields.label);
+  fill(idColumn);
   adapt();
   fields.lattice.select();
   recipe.scrollIntoView({ block: "nearest" });
@@ -60,8 +62,10 @@ function readColumns(make) {
   return task("columns", "Reading the table…", async ({ signal }) => {
     const { header, decimal, encoding } = values();
     const table = await call("columns", { header, decimal, encoding }, form(source), signal);
-    const options = table.columns.map((name) => html("option", { value: name }, name));
-    fill(fields.label, html("option", { value: "" }, "None"), options);
+    const option = (value, text = value) => html("option", { value }, text);
+    const columns = () => table.columns.map((name) => option(name));
+    fill(fields.label, option("", "None"), columns());
+    fill(idColumn, option("", "Work it out"), option("none", "None"), columns());
     if (!make && table.label) fields.make.value = "classifier";
     fields.label.value = table.label ?? "";
     adapt();
@@ -87,7 +91,7 @@ function create(message, route, parameters, body) {
     const { name, sheet, notices } = await writing(() => job(route, parameters, body?.(), own));
     recipe.hidden = true;
     leaveFor({ lattice: name, tab: sheet && "spot", sheet });
-    if (notices.length) tell(notices.join(" "));
+    if (notices.length) tell(notices.join("\n"));
   };
   return task("create", message, work, { cancellable: true });
 }

@@ -70,24 +70,23 @@ function showRules({ rules, otherwise, columns, accuracy }) {
 }
 
 /** Each trait that is `chosen` narrows the classes, and the traits that still tell them apart. */
-function showKey(entries, chosen = []) {
-  const left = entries.filter(({ traits }) => chosen.every((name) => traits.includes(name)));
-  const holders = Map.groupBy(
-    left.flatMap(({ traits }) => traits),
-    (name) => name,
-  );
-  const telling = [...holders]
-    .filter(([name, { length }]) => length < left.length && !chosen.includes(name))
-    .sort(([, a], [, b]) => b.length - a.length);
-  const trait = (name, next, note) => {
+function showKey(key, chosen = []) {
+  const left = key.entries.filter(({ traits }) => chosen.every((name) => traits.includes(name)));
+  const holders = (name) => left.filter(({ traits }) => traits.includes(name)).length;
+  const tells = (name) => chosen.includes(name) || ![0, left.length].includes(holders(name));
+  const trait = (name) => {
+    const isChosen = chosen.includes(name);
     const onclick = () => {
-      showKey(entries, next);
-      panel.querySelector(".rows button")?.focus();
+      showKey(key, isChosen ? chosen.filter((one) => one !== name) : [...chosen, name]);
+      const buttons = [...panel.querySelectorAll(".chips button")];
+      (buttons.find(({ value }) => value === name) ?? buttons[0])?.focus();
     };
-    const pressed = { "aria-pressed": String(chosen.includes(name)), onclick };
-    return html("li", {}, html("button", pressed, html("span", {}, name), html("small", {}, note)));
+    const own = { value: name, "aria-pressed": String(isChosen), onclick };
+    return html("li", {}, html("button", own, name, " ", html("small", {}, holders(name))));
   };
-  const without = (name) => chosen.filter((one) => one !== name);
+  const measure = ([name, traits]) =>
+    traits.some(tells) &&
+    html("ul", { class: "chips", "aria-label": name }, traits.filter(tells).map(trait));
   const card = ({ label, example, traits }) =>
     html(
       "button",
@@ -108,17 +107,7 @@ function showKey(entries, chosen = []) {
       ),
       html("div", { class: "entries" }, left.map(card)),
     ),
-    html(
-      "section",
-      {},
-      html("h2", {}, "Traits"),
-      html(
-        "ul",
-        { class: "rows", "aria-label": "Traits" },
-        chosen.map((name) => trait(name, without(name), "✓")),
-        telling.map(([name, { length }]) => trait(name, [...chosen, name], length)),
-      ),
-    ),
+    html("section", { id: "traits" }, html("h2", {}, "Traits"), key.measures.map(measure)),
   );
 }
 

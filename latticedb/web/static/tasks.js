@@ -74,7 +74,7 @@ export function fail(message) {
   failure.firstElementChild.textContent = message;
 }
 
-/** News that stays until it is dismissed, with a way to `undo` it if there is one. */
+/** News that stays until the user moves on, with a way to `undo` it if there is one. */
 export function tell(message, undo) {
   const onclick = () => {
     notice.hidden = true;
@@ -98,4 +98,6 @@ for (const box of [failure, notice]) {
 for (const input of ["click", "keydown", "change", "drop"]) {
   addEventListener(input, () => (wentOn = true), { capture: true });
 }
+// News is about what was on screen, and would cover the next tool.
+addEventListener("click", ({ target }) => target.closest("nav a, [role=tab]") && dismiss());
 addEventListener("keydown", ({ key }) => key === "Escape" && dismiss());
