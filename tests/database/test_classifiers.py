@@ -113,7 +113,7 @@ def test_pictures_explain_images_and_a_path_is_drawn(embedded, legend, samples, 
         "0002-1-explained.png",
     ]
     embedded.draw("one", tmp_path / "path.svg", path=drawings[0])
-    assert "lamp.png" in (tmp_path / "path.svg").read_text("utf-8")
+    assert ">lamp<" in (tmp_path / "path.svg").read_text("utf-8")
 
 
 def test_a_label_written_as_a_float_is_the_same_class(embedded, notices):
