@@ -14,7 +14,7 @@ from latticedb.errors import InputError
 from latticedb.formats.names import unique_names
 from latticedb.formats.samples import Pictures
 from latticedb.web.jobs import listening, streamed
-from latticedb.web.parameters import ClassName, Db, Name, data_url, require_version
+from latticedb.web.parameters import ClassifierName, ClassName, Db, Name, data_url, require_version
 from latticedb.web.uploads import Files
 
 Cells = Annotated[dict[str, str], Body()]
@@ -34,13 +34,17 @@ def classify_image(db: Db, name: Name, files: Files, version: str | None = None)
 
 
 @router.post("/add/row")
-def add_row(db: Db, name: Name, label: ClassName, cells: Cells, request: Request) -> Response:
+def add_row(
+    db: Db, name: ClassifierName, label: ClassName, cells: Cells, request: Request
+) -> Response:
     own = _free_name(db, name, "correction")
     return _added(request, own, partial(db.add, name, _row(own, cells), class_name=label))
 
 
 @router.post("/add/image")
-def add_image(db: Db, name: Name, label: ClassName, files: Files, request: Request) -> Response:
+def add_image(
+    db: Db, name: ClassifierName, label: ClassName, files: Files, request: Request
+) -> Response:
     file, image = next(iter(files.items()))
     own = _free_name(db, name, file)
     return _added(request, own, partial(db.add, name, Pictures((own,), (label,), (image,))))
@@ -84,7 +88,4 @@ def _added(request: Request, example: str, add: Callable[[], object]) -> Respons
 
 def _free_name(db: Database, name: str, wanted: str) -> str:
     """A correction never takes the place of an example."""
-    lattice = db.lattice(name)
-    if lattice.head.method is None:
-        raise InputError("This lattice is not a classifier. Make one with `latticedb train`.")
-    return unique_names([*lattice.context.objects, wanted], lambda _: None)[-1]
+    return unique_names([*db.lattice(name).context.objects, wanted], lambda _: None)[-1]

@@ -16,7 +16,7 @@ from latticedb.query.running import QueryResult
 from latticedb.spotting.reports import Spotted, count_hits
 from latticedb.web.guard import MAX_UPLOAD
 from latticedb.web.jobs import listening, one_sheet_at_a_time
-from latticedb.web.parameters import ClassName, Db, Name
+from latticedb.web.parameters import ClassifierName, ClassName, Db, Name
 from latticedb.web.uploads import Files, on_disk
 
 
@@ -30,7 +30,7 @@ class Failure:
 router = APIRouter(
     # This describes the token. The guard checks it, before the body is read.
     dependencies=[Security(HTTPBearer(auto_error=False))],
-    responses={"4XX": {"model": Failure}, "503": {"model": Failure}},
+    responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
     generate_unique_id_function=lambda route: route.name,
 )
 
@@ -51,7 +51,9 @@ class Listing(BaseModel):
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid")
     rows: list[dict[str, str | int | float | bool | None]] = Field(
-        min_length=1, description="Each row's cells, by column. Null, or no cell, is a gap."
+        min_length=1,
+        description="Each row's cells, by column. Text is read as in the lattice's first table. "
+        "Null is a gap. A classifier refuses rows that all lack one of its columns.",
     )
 
     def frame(self) -> pd.DataFrame:
@@ -132,7 +134,7 @@ def add_rows(db: Db, name: Name, table: Table, class_name: str | None = None) ->
 
 
 @router.post("/add/images")
-def add_images(db: Db, name: Name, files: Files, class_name: ClassName) -> Added:
+def add_images(db: Db, name: ClassifierName, files: Files, class_name: ClassName) -> Added:
     """Add all the images as examples of one class, or none. Each is named CLASS/FILE."""
     names = tuple(f"{class_name}/{file}" for file in files)
     with listening() as notices:

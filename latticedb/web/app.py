@@ -52,6 +52,7 @@ def explorer(db: Database, token: str, timeout: float = QUERY_SECONDS) -> ASGIAp
     app.exception_handler(LatticeDBError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(HTTPException)(_unanswered)
+    app.exception_handler(Exception)(_failed)
     static = [f"/{file.name}" for file in (files("latticedb.web") / "static").iterdir()]
     return Guard(app, token, public={"/", *static})
 
@@ -66,6 +67,10 @@ def _malformed(_: Request, error: RequestValidationError) -> Response:
     return failure(
         422, f"The request's {' '.join(map(str, first['loc']))} is wrong: {first['msg']}."
     )
+
+
+def _failed(_: Request, __: Exception) -> Response:
+    return failure(500, "The server failed. The terminal that runs it shows why.")
 
 
 def _unanswered(_: Request, error: HTTPException) -> Response:

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 
 from latticedb.arrays import Grey
 from latticedb.database import Database
@@ -24,11 +24,20 @@ def _database(request: Request) -> Database:
 Db = Annotated[Database, Depends(_database)]
 
 
-def _name(lattice: str) -> str:
+def _name(lattice: Annotated[str, Query(description="Its name in the store.")]) -> str:
     return checked_name(lattice)
 
 
 Name = Annotated[str, Depends(_name)]
+
+
+def _classifier_name(db: Db, name: Name) -> str:
+    if db.info(name).method is None:
+        raise InputError("This lattice is not a classifier. Make one with `latticedb train`.")
+    return name
+
+
+ClassifierName = Annotated[str, Depends(_classifier_name)]
 
 
 def _class_name(class_name: str) -> str:

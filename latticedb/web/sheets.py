@@ -10,7 +10,14 @@ from fastapi import APIRouter, Body, Depends, Query, Request, Response
 
 from latticedb.database import counting
 from latticedb.database.counting import Count, Download, HeldSheet, ReviewedSheet
-from latticedb.database.reviews import Mark, Place, Verdict, change_review, checked_mark
+from latticedb.database.reviews import (
+    Mark,
+    Place,
+    Verdict,
+    change_review,
+    checked_mark,
+    read_reviews,
+)
 from latticedb.errors import InputError, NotFoundError
 from latticedb.formats.images import png_bytes, read_region
 from latticedb.images.cleaning import reduced
@@ -143,6 +150,14 @@ def teach_box(
     mark = checked_mark(mark)
     lesson = sheet, mark.box, mark.label
     return streamed(request, lambda _: counting.teach(db, name, [lesson], first))
+
+
+@router.post("/untrain")
+def untrain(db: Db, name: Name) -> None:
+    """Undo the first box, unless that would take other work with it."""
+    if db.info(name).objects > 1 or read_reviews(db._client, name):
+        raise InputError(f"{name!r} now holds more than that box, so it stays.")
+    db.drop(name)
 
 
 @router.post("/teach/review")

@@ -42,6 +42,20 @@ def test_every_route_is_described_with_its_types_and_its_token(http):
             assert kind != "HTTPValidationError"
 
 
+@pytest.mark.parametrize("route", ["classify/images", "spot", "add/images"])
+@pytest.mark.parametrize("lattice", ["animals", "plants", "absent"])
+def test_images_for_another_kind_of_lattice_are_refused_as_described(http, route, lattice):
+    asked = {"lattice": lattice, "class_name": "pump"}
+    response = http.post(f"/api/{route}", params=asked, files=files(a=symbol("pump")))
+    assert (response.is_client_error, [*response.json()]) == (True, ["error"])
+
+
+def test_a_fault_of_the_server_is_told_as_described(http, monkeypatch):
+    monkeypatch.setattr(latticedb.Database, "query", None)
+    response = http.post("/api/query?lattice=animals", json={"query": "RETURN 1"})
+    assert (response.status_code, [*response.json()]) == (500, ["error"])
+
+
 def test_rows_are_answered_in_order_as_python_answers_them(http, db):
     rows = [{"id": "x", "height": 15, "soil": "clay"}, {"id": "y", "height": 149.5}]
     reply = http.post("/api/classify/rows?lattice=plants&explain=1", json={"rows": rows}).json()

@@ -409,7 +409,7 @@ def test_a_row_is_read_in_the_notation_of_its_table(page, visit, db, name, tmp_p
         for k, label in enumerate(["low", "mid", "top"])
         for n, region in enumerate(["NA", "EU"] * 4)
     ]
-    visit("animals")
+    visit("symbols")
     drop(page, {f"{name}.csv": (header + "".join(rows)).encode()})
     press(page, "Train")
     expect(page.get_by_role("alert")).to_contain_text("the day or the month first")
@@ -497,7 +497,7 @@ def test_a_server_that_has_stopped_is_told(page, visit, db):
 def test_busy_and_failed_states_say_what_is_going_on(page, visit):
     visit("symbols")
     held, alert = hold(page, "**/classify/image*"), page.get_by_role("alert")
-    drop(page, {"notes.txt": b"not an image"})
+    drop(page, {"notes.png": b"not an image"})
     expect(page.locator("#busy")).to_have_text(re.compile(r"Classifying…\d+ s"))
     release(page, held)
     expect(alert).to_contain_text("image")

@@ -60,6 +60,14 @@ def test_a_sheet_is_counted_from_nothing_and_spot_agrees(page, served, address, 
         page.goto(f"{url}?token={TOKEN}#tab=start")
         page.get_by_label("Sheets…").set_input_files(file)
         expect(page.locator("#first-box")).to_be_visible()
+        draw(page, ink_box("bed", 5), width)
+        page.get_by_label("Name of the new classifier").fill(name)
+        name_it(page, "slip")
+        shows(page, "slip1")
+        page.keyboard.press("u")
+        expect(page.locator("#first-box")).to_be_visible()
+        assert name not in [info.name for info in own.list()]
+
         draw(page, np.add(ink_box("lamp", 0), [-6, -6, 6, 6]), width)
         page.get_by_label("Name of the new classifier").fill(name)
         name_it(page, "lamp")
@@ -137,6 +145,17 @@ def test_hits_are_judged_by_keyboard_least_sure_first(page, visit, db, name, mon
         page.keyboard.press("Control+z")
     shows(page, "lamp2", "pump1", "door0")
     assert db._client.notes(name) == {}
+
+    cards = page.locator("#strip li")
+    cards.nth(1).click()
+    cards.nth(3).click(modifiers=["Shift"])
+    cards.nth(2).click(modifiers=["ControlOrMeta"])
+    page.keyboard.press("x")
+    shows(page, "lamp1", "door0", "pump0")
+    press(page, "Accept 1 counted")
+    press(page, "Reject 1 doubtful")
+    expect(page.locator("#unchecked")).to_have_text("All checked.")
+    assert [row["x0"] for row in downloaded_rows(page, "boxes.csv")] == [str(hits[2].box.x0)]
 
 
 def test_pages_are_totalled_and_a_bad_one_is_named(page, visit):

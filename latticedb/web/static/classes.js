@@ -31,8 +31,8 @@ export class ClassField {
     this.#explain();
   }
 
-  clear() {
-    this.input.value = "";
+  clear(text = "") {
+    this.input.value = text;
     this.#explain();
   }
 

@@ -3,7 +3,7 @@
 import { classifyImage } from "./classify.js";
 import { dropped } from "./files.js";
 import { openSheets } from "./spot.js";
-import { start } from "./start.js";
+import { SHEET, start } from "./start.js";
 import { lattice } from "./store.js";
 import { currentTab } from "./tabs.js";
 import { fail } from "./tasks.js";
@@ -22,9 +22,11 @@ addEventListener("drop", async (event) => {
   event.preventDefault();
   hover(false);
   const files = await dropped(event.dataTransfer);
-  if (!files.length) fail("That folder is empty.");
-  else if (currentTab() === "spot") openSheets(files);
-  else if (lattice?.kind !== "symbols")
-    start(files, event.target.closest("[data-make]")?.dataset.make);
+  if (!files.length) return fail("That folder is empty.");
+  const isPicture = ({ path }) => SHEET.test(path) && !path.includes("/");
+  const asks =
+    lattice?.kind === "symbols" && (currentTab() === "classify" || files.every(isPicture));
+  if (currentTab() === "spot") openSheets(files);
+  else if (!asks) start(files, event.target.closest("[data-make]")?.dataset.make);
   else (/\.pdf$/i.test(files[0].path) ? openSheets : classifyImage)(files);
 });

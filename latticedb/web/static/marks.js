@@ -1,6 +1,6 @@
 // Changing a review, teaching the classifier from it, and undoing either.
 
-import { amend } from "./address.js";
+import { address, amend } from "./address.js";
 import { call, job } from "./api.js";
 import { count, digests, pageAt, refresh, search } from "./count.js";
 import { byId } from "./dom.js";
@@ -65,9 +65,21 @@ export function teachBox(mark, newName) {
   return learn(`Learning ${mark.label}…`, async (own) => {
     const names = await job("teach/box", { ...where, first: Boolean(newName) }, mark, own);
     const back = await put(where, [mark], []);
-    if (newName) amend({ lattice: newName });
-    else history.push(undoLearning(() => back().then(() => forget(where.lattice, names))));
+    const unlearn = () => (newName ? untrain(newName) : forget(where.lattice, names));
+    history.push(undoLearning(() => back().then(unlearn)));
+    if (newName) countWith(newName);
   });
+}
+
+async function untrain(name) {
+  await call("untrain", { lattice: name }, {});
+  countWith(null);
+}
+
+/** The count goes on, and keeps its history. */
+function countWith(name) {
+  subject = subjectOf(name);
+  amend({ lattice: name });
 }
 
 export function teachReview() {
@@ -81,8 +93,9 @@ export function teachReview() {
 
 // Only what is on screen can be undone.
 let subject;
+const subjectOf = (name) => JSON.stringify([name, digests()]);
 on("address", () => {
-  const named = JSON.stringify([lattice?.name, digests()]);
+  const named = subjectOf(address().get("lattice"));
   if (named === subject) return;
   [subject, history.length] = [named, 0];
   byId("undo").disabled = true;

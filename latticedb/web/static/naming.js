@@ -13,11 +13,11 @@ const field = new ClassField(byId("box-class"), byId("box-class-hint"));
 let asked = null;
 
 /** `done(label, seek, newName)`: whether to seek its like, and a classifier's name if none is open. */
-export function askClass(box, isNew, done) {
+export function askClass(box, isNew, likely, done) {
   asked = { isNew, done };
   form.hidden = false;
   field.offer(count.totals.map(([label]) => label));
-  field.clear();
+  field.clear(likely ?? "");
   byId("new-name").closest("label").hidden = byId("new-name").disabled = lattice !== null;
   byId("new-name").value = freeName(stem(count.pages[0].name));
   offerChoices();
@@ -29,6 +29,7 @@ export function askClass(box, isNew, done) {
   form.style.left = `${Math.max(GAP, Math.min(left, width - form.offsetWidth))}px`;
   form.style.top = `${Math.max(GAP, Math.min(top, height - form.offsetHeight - 3 * GAP))}px`;
   field.input.focus();
+  field.input.select();
 }
 
 export function closeNaming() {

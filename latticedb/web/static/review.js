@@ -23,6 +23,10 @@ const filter = byId("filter");
 export let singled = null;
 let selected = null;
 let tool = null;
+/** Keys of the items that are picked beside the selected one, and share its verdict. */
+let picked = new Set();
+/** The class of the last missed symbol: the next is often its like. */
+let lastMissed = null;
 let page;
 /** Keys of items whose verdict is on its way to the store. */
 const judged = new Set();
@@ -33,6 +37,7 @@ let items = [];
 
 const withKey = (key) => items.find((item) => item.key === key);
 const current = () => withKey(selected);
+const isChosen = ({ key }) => key === selected || picked.has(key);
 const dimmed = (item) => singled !== null && item.label !== singled;
 const isJudgeable = (item) => ["counted", "doubtful", "rejected"].includes(item?.state);
 
@@ -45,18 +50,27 @@ function queue(name = filter.value) {
 
 export function singleOut(label) {
   singled = label === singled ? null : label;
-  selected = null;
+  [selected, picked] = [null, new Set()];
   strip.scrollTo(0, 0);
   show();
 }
 
 function select(item, look) {
-  selected = item ? item.key : null;
+  [selected, picked] = [item ? item.key : null, new Set()];
   if (item && look) lookAt(item.box);
   show();
   strip
     .querySelector("[aria-selected=true]")
     ?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
+/** As in a file manager: Shift picks all up to the item, and Ctrl picks or drops it alone. */
+function pick(item, isRange) {
+  const line = queue().map(({ key }) => key);
+  const [from, to] = [selected, item.key].map((key) => line.indexOf(key)).sort((a, b) => a - b);
+  if (isRange && from >= 0) picked = new Set(line.slice(from, to + 1));
+  else if (!picked.delete(item.key)) picked.add(item.key);
+  show();
 }
 
 function step(by) {
@@ -65,28 +79,31 @@ function step(by) {
   select(line.at(at < 0 ? Math.min(by, 0) : (at + by) % line.length), true);
 }
 
-/** Give the selected item this verdict, or take its own back, and go on to the next. */
+/** Give the chosen items this verdict, or take their own back, and go on to the next. */
 function judge(verdict, label) {
-  const item = current();
-  if (verdict ? !isJudgeable(item) : !item?.mark) return;
-  const [key, line] = [item.key, queue()];
-  const at = line.findIndex((one) => one.key === key);
-  const own = label ?? (verdict === "rejected" ? (item.found ?? item.label) : item.label);
-  const add = verdict ? [{ verdict, box: item.box, label: own }] : [];
+  const chosen = items.filter(isChosen).filter(verdict ? isJudgeable : ({ mark }) => mark);
+  if (!chosen.length) return;
+  const [key, line] = [selected, queue()];
+  const at = line.findLastIndex(isChosen);
+  const markOf = (item) => {
+    const own = verdict === "rejected" ? (item.found ?? item.label) : item.label;
+    return { verdict, box: item.box, label: label ?? own };
+  };
+  const old = chosen.map(({ mark }) => mark).filter(Boolean);
   const back = () => select(withKey(key), true);
-  judged.add(key);
-  change(add, item.mark ? [item.mark] : [], back).then(() => {
-    judged.delete(key);
+  for (const item of chosen) judged.add(item.key);
+  change(verdict ? chosen.map(markOf) : [], old, back).then(() => {
+    for (const item of chosen) judged.delete(item.key);
     show();
   });
   if (at >= 0) select(line[at + 1] ?? queue()[0], true);
 }
 
 function rename() {
-  const item = current();
+  const [item, others] = [current(), picked];
   if (!isJudgeable(item)) return;
-  askClass(item.box, false, (label) => {
-    selected = item.key;
+  askClass(item.box, false, null, (label) => {
+    [selected, picked] = [item.key, others];
     judge("counted", label);
   });
 }
@@ -111,7 +128,8 @@ function boxed(box, how) {
   tool = null;
   show();
   if (how === "exclude") return change([{ verdict: "excluded", box }], []).then(eraseDraft);
-  askClass(box, true, (label, seek, newName) => {
+  askClass(box, true, singled ?? lastMissed, (label, seek, newName) => {
+    lastMissed = seek ? null : label;
     const mark = { verdict: "counted", box, label };
     if (seek) teachBox(mark, newName);
     else change([mark], []);
@@ -127,18 +145,18 @@ function show() {
   byId("tool-box").ariaPressed = activeTool() === "box";
   byId("tool-exclude").ariaPressed = activeTool() === "exclude";
   byId("tool-exclude").disabled = !lattice;
-  drawBoxes(items, item, dimmed);
+  drawBoxes(items, item, isChosen, dimmed);
   for (const option of filter.options) {
     option.textContent = `${option.value} (${number(queue(option.value).length)})`;
   }
   const empty = filter.value === "To check" ? "Nothing is left to check here." : "There are none.";
-  const looks = line.map((one) => ({ ...one, page, isSelected: one === item }));
+  const looks = line.map((one) => ({ ...one, page, isSelected: isChosen(one) }));
   arrange(strip, line.length ? cards(looks) : [html("li", { class: "hint" }, empty)]);
   for (const [id, state, verb] of [
     ["accept-rest", "counted", "Accept"],
     ["reject-rest", "doubtful", "Reject"],
   ]) {
-    byId(id).hidden = item !== undefined || !unchecked(state).length;
+    byId(id).hidden = !unchecked(state).length;
     byId(id).textContent = `${verb} ${number(unchecked(state).length)} ${state}`;
   }
   describe(item, line);
@@ -178,14 +196,18 @@ function describe(item, line) {
         counted(line.length, "box", "boxes"),
         ", least sure first. ",
         html("kbd", {}, "→"),
-        " starts.",
+        " starts, and Shift or Ctrl picks several.",
       ]
     : null;
-  fill(
-    byId("verdict"),
-    item?.label && html("b", {}, lattice?.swatch(item.label), item.label),
-    html("small", {}, item ? [stateOf(item), item.text && ` · ${item.text}`] : hint),
-  );
+  const { length } = items.filter(isChosen);
+  const [title, note] =
+    length > 1
+      ? [`${number(length)} boxes`, "One verdict for all"]
+      : [
+          item?.label && [lattice?.swatch(item.label), item.label],
+          item ? [stateOf(item), item.text && ` · ${item.text}`] : hint,
+        ];
+  fill(byId("verdict"), title && html("b", {}, title), html("small", {}, note));
   for (const id of ["accept", "reject", "rename"]) byId(id).hidden = !isJudgeable(item);
   byId("unmark").hidden = !item?.mark;
 }
@@ -232,9 +254,11 @@ addEventListener("keydown", (event) => {
 });
 
 for (const list of [strip, viewport.canvas]) {
-  list.addEventListener("click", ({ target }) => {
+  list.addEventListener("click", ({ target, shiftKey, ctrlKey, metaKey }) => {
     const item = withKey(target.closest("[data-key]")?.dataset.key);
-    if (item) select(item, list === strip);
+    if (!item) return;
+    if (current() && (shiftKey || ctrlKey || metaKey)) pick(item, shiftKey && list === strip);
+    else select(item, list === strip);
   });
 }
 
@@ -256,7 +280,10 @@ filter.addEventListener("change", () => {
   select(null);
   viewport.canvas.focus();
 });
-on("open", () => (singled = null));
+on("open", () => {
+  [singled, lastMissed] = [null, null];
+  show();
+});
 onCount(() => {
   const zones = (count?.zones ?? []).map((mark) => ({ ...mark, state: "zone", mark }));
   items = [...(count?.items ?? []), ...zones].map((item) => ({
@@ -265,7 +292,7 @@ onCount(() => {
   }));
   const now = count?.size ? JSON.stringify(pageAt()) : null;
   if (now !== page) {
-    [page, selected, tool] = [now, null, null];
+    [page, selected, picked, tool] = [now, null, new Set(), null];
     thumbnails.clear();
     closeNaming();
   }

@@ -19,6 +19,7 @@ let shown;
 let settling;
 
 const rect = ([x0, y0, x1, y1]) => ({ x: x0, y: y0, width: x1 - x0, height: y1 - y0 });
+const meanSide = ([x0, y0, x1, y1]) => Math.sqrt((x1 - x0) * (y1 - y0));
 const longSide = ([x0, y0, x1, y1]) => Math.max(x1 - x0, y1 - y0);
 
 /** The part of a box that lies on the page, in whole pixels. */
@@ -58,7 +59,7 @@ const watcher = new IntersectionObserver((entries) => {
 const boxElements = reusing(({ box, label, colour, kinds, key }) =>
   svg(
     "g",
-    { class: kinds.join(" "), "data-key": key, "--colour": colour, "--size": longSide(box) },
+    { class: kinds.join(" "), "data-key": key, "--colour": colour, "--size": meanSide(box) },
     svg("title", {}, label),
     svg("rect", rect(box)),
     svg("text", { x: (box[0] + box[2]) / 2, y: box[3], dy: "1.5em" }, label),
@@ -66,7 +67,7 @@ const boxElements = reusing(({ box, label, colour, kinds, key }) =>
 );
 
 /** Each has a `key`, which its element bears. An item's state is "zone" for an excluded area. */
-export function drawBoxes(items, selected, dimmed) {
+export function drawBoxes(items, selected, isChosen, dimmed) {
   const look = (item) => ({
     key: item.key,
     box: item.box,
@@ -75,7 +76,7 @@ export function drawBoxes(items, selected, dimmed) {
     kinds: [
       item.state === "zone" ? "zone" : `hit ${item.state}`,
       item.mark && "marked",
-      item.key === selected?.key && "selected",
+      isChosen(item) && "selected",
       dimmed(item) && "dim",
     ].filter(Boolean),
   });

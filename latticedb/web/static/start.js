@@ -10,7 +10,7 @@ import { currentTab } from "./tabs.js";
 import { fail, task, tell } from "./tasks.js";
 import { counted } from "./words.js";
 
-const SHEET = /\.(pdf|png|jpe?g|tiff?|bmp|gif|webp|svg|p[bgpn]m|avif|jp2)$/i;
+export const SHEET = /\.(pdf|png|jpe?g|tiff?|bmp|gif|webp|svg|p[bgpn]m|avif|jp2)$/i;
 const CONTEXT = /\.(cxt|ctx|cex|dat)$/i;
 const recipe = byId("recipe");
 const fields = recipe.elements;
