@@ -56,7 +56,7 @@ def create(
     def work(job: Job) -> dict[str, Any]:
         with on_disk(files) as folder:
             source = _source(folder, files)
-            table = reading | {"label": label, "id": id, "date_order": date_order}
+            table: dict[str, Any] = reading | {"label": label, "id": id, "date_order": date_order}
             if make == "classifier":
                 db.train(name, source, **table)
             else:
