@@ -30,7 +30,7 @@ def plot_bytes(report: Report, suffix: str = ".png") -> bytes:
     _draw_coverage(middle, report)
     _draw_calibration(right, report)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix.lower()[1:], dpi=120)
+    figure.savefig(buffer, format=suffix.lower()[1:], dpi=120, bbox_inches="tight")
     return buffer.getvalue()
 
 

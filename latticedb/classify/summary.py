@@ -1,5 +1,6 @@
 """A labelled lattice at a glance: a few concepts as rules, and the columns that they rest on."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -26,13 +27,18 @@ from latticedb.scaling.scale import Scale
 _SEEDS, _JUDGES = 300, 6000
 # Rows made up for a scorecard to label, and the share of each one's cells taken from other rows.
 _MADE_UP, _SWAPPED = 12_000, 0.2
+# Made-up rows tell less than as many real ones, so the search on them is this much more cautious.
+_MADE_UP_CAUTION = 8
 # Objects among which the noise is measured.
 _NOISE_OBJECTS = 2000
-# A rule must make up this part of the way from its class's share of all objects to certainty.
+# A rule must be right more often than not, and make up this part of the way from its class's
+# share of all objects to certainty.
 _LEAST_LEAD = 0.2
-# And it must lower the list's squared error, summed over the objects, by this much and by this
-# share of their number.
-_LEAST_GAIN, _LEAST_GAIN_SHARE = 0.4, 0.0003
+# And it must lower the list's squared error, summed over the objects, by this much, by this share
+# of their number, and by this much for each condition, so that none rests on a few lucky rows.
+_LEAST_GAIN, _LEAST_GAIN_SHARE, _CONDITION_COST = 0.4, 0.0003, 0.5
+# A column with a smaller share of all the importance is not listed.
+_LEAST_IMPORTANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class SummaryRule:
 
 @dataclass(frozen=True)
 class ColumnImportance:
-    """`importance` is the column's part in what the rules lose when columns are shuffled."""
+    """`importance` is the column's part in what rules lose on unseen rows when it is shuffled."""
 
     name: str
     importance: float
@@ -74,6 +80,16 @@ class _Rule(NamedTuple):
     precision: float
 
 
+class _Searches(NamedTuple):
+    """`crosses` are those of all the objects, and `columns` names each attribute's."""
+
+    real: RuleSearch
+    taught: RuleSearch | None
+    """Over rows that a scorecard labels."""
+    crosses: Bools
+    columns: list[str]
+
+
 def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
     """The list is first made without each fold in turn, to learn how far its counts overstate."""
     known = content.real & (content.codes >= 0)
@@ -86,12 +102,14 @@ def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
     flat = np.zeros(incidence.shape[1], bool)
     noise = class_noise(TrainingSet(incidence[sample].astype(float), classes[sample], count, flat))
     source, trials, right = _Source(content, incidence, classes, noise), [], []
-    search, taught, _ = source.searches(None)
-    untried = Shrinkage.for_noise(noise, search.prior)
+    search, taught, _, _ = source.searches(None)
+    untried, losses = Shrinkage.for_noise(noise, search.prior), defaultdict[str, float](float)
     for kept, held in folds(classes, 0):
-        rest, rest_taught, crosses = source.searches(kept)
+        rest, rest_taught, crosses, columns = source.searches(kept)
         rules = _chosen(rest, rest_taught, untried, most, 0)
         right += (_verdicts(rules, rest.prior, crosses[held])[0] == classes[held]).tolist()
+        for name, loss in _losses(columns, rules, rest.prior, crosses[held], classes[held]).items():
+            losses[name] += loss
         trials += [
             rest.trial(rule.attributes, rule.label, crosses[held], classes[held])
             for rule in rules
@@ -101,7 +119,7 @@ def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
     return Summary(
         tuple(_described(content, search, rules)),
         content.classes[search.prior.argmax()],
-        _importances(content, search, rules),
+        _importances(losses) if rules else (),
         round(float(np.mean(right)), 3) if right else None,
     )
 
@@ -111,6 +129,7 @@ class _Source:
 
     def __init__(self, content: Content, incidence: Bools, classes: Ints, noise: float) -> None:
         self._whole = RuleSearch(Context(incidence), classes, len(content.classes), noise)
+        self._columns = [each.feature or each.name for each in content.attributes]
         self._recipe = None
         if "model" in content.recipe:
             recipe = Recipe.of(content)
@@ -118,10 +137,10 @@ class _Source:
                 self._recipe = recipe
                 self._training, _ = labelled(recipe.reader, content.examples, content.features)
 
-    def searches(self, kept: Bools | None) -> tuple[RuleSearch, RuleSearch | None, Bools]:
-        """Over the objects `kept` or all; over rows that a scorecard labels; everyone's crosses."""
+    def searches(self, kept: Bools | None) -> _Searches:
+        """For the objects `kept`, or for all."""
         search, crosses = self._whole, self._whole.context.matrix
-        taught = None
+        taught, columns = None, self._columns
         if self._recipe:
             model, training = self._recipe.model, self._training
             scale, card = (
@@ -136,12 +155,14 @@ class _Source:
                     scale = model.fit(training, self._recipe.settings.options).scale
                 card = card and Scorecard.fit(training, card.blanks, 0, len(card.points))
                 crosses = scale.met(self._training.features)
+                columns = [self._recipe.reader.columns[at].name for at in scale.features]
             if card:
                 context, classes = _made_up(training, scale, card)
-                taught = replace(search, context=context, classes=classes)
+                noise = _MADE_UP_CAUTION * search.noise
+                taught = RuleSearch(context, classes, search.class_count, noise)
         if kept is not None:
             search = replace(search, context=Context(crosses[kept]), classes=search.classes[kept])
-        return search, taught, crosses
+        return _Searches(search, taught, crosses, columns)
 
 
 def _made_up(training: TrainingSet, scale: Scale, card: Scorecard) -> tuple[Context, Ints]:
@@ -175,6 +196,8 @@ def _chosen(
     covers = np.array([_covered(rule, crosses) for rule in pool], np.float32)
     agrees = covers * (np.array([rule.label for rule in pool])[:, None] == classes)
     precisions, chosen = np.array([[rule.precision] for rule in pool]), list[_Rule]()
+    lengths = np.array([len(rule.attributes) for rule in pool])
+    costs = (_LEAST_GAIN + _CONDITION_COST * lengths) / len(search.classes) + _LEAST_GAIN_SHARE
     while len(chosen) < most:
         labels, stated = _verdicts(chosen, search.prior, crosses)
         scores = _scores(labels == classes, stated)
@@ -184,8 +207,8 @@ def _chosen(
         groups = np.eye(len(levels), dtype=np.float32)[places]
         changes = 2 * precisions * (agrees @ groups) - precisions**2 * (covers @ groups)
         changes -= covers @ (groups * scores[:, None].astype(np.float32))
-        gains = np.sum(changes * (precisions > levels), axis=1)
-        if gains.max() < len(classes) * (_LEAST_GAIN / len(search.classes) + _LEAST_GAIN_SHARE):
+        gains = np.sum(changes * (precisions > levels), axis=1) / len(classes) - costs
+        if gains.max() <= 0:
             break
         chosen = sorted([*chosen, pool[gains.argmax()]], key=lambda rule: -rule.precision)
     # Later rules may have taken all of an earlier one's objects.
@@ -213,7 +236,8 @@ def _candidates(
     for attributes, label in sorted(found, key=lambda each: (len(each[0]), each)):
         agreeing, support, prior = search.counts(attributes, label)
         precision = float(shrinkage.precision(agreeing, support, prior))
-        if agreeing and support >= least_support and precision - prior >= _LEAST_LEAD * (1 - prior):
+        telling = precision > 1 / 2 and precision - prior >= _LEAST_LEAD * (1 - prior)
+        if telling and agreeing and support >= least_support:
             if taught:
                 precision = float(np.divide(*taught.counts(attributes, label)[:2]))
             yield _Rule(attributes, label, precision)
@@ -257,26 +281,31 @@ def _described(content: Content, search: RuleSearch, rules: list[_Rule]) -> Iter
         )
 
 
-def _importances(
-    content: Content, search: RuleSearch, rules: list[_Rule]
-) -> tuple[ColumnImportance, ...]:
-    """Permutation importance (Breiman, 2001), for the list."""
-    judges = _sample(len(search.classes), _JUDGES)
-    crosses, classes = search.context.matrix[judges], search.classes[judges]
-    columns = np.array([each.feature or each.name for each in content.attributes], object)
-    order = np.random.default_rng(1).permutation(len(judges))
+def _importances(losses: dict[str, float]) -> tuple[ColumnImportance, ...]:
+    total = sum(loss for loss in losses.values() if loss > 0)
+    return tuple(
+        ColumnImportance(name, round(loss / total, 3))
+        for name, loss in sorted(losses.items(), key=lambda each: (-each[1], each[0]))
+        if loss > _LEAST_IMPORTANCE * total
+    )
+
+
+def _losses(
+    names: list[str], rules: list[_Rule], prior: Floats, crosses: Bools, classes: Ints
+) -> dict[str, float]:
+    """What the list loses as each column is shuffled (Breiman, 2001). `names` are by attribute."""
+    columns = np.array(names, object)
+    order = np.random.default_rng(1).permutation(len(classes))
 
     def score(shuffled: str | None) -> float:
         mixed = np.where(columns == shuffled, crosses[order], crosses)
-        labels, stated = _verdicts(rules, search.prior, mixed)
+        labels, stated = _verdicts(rules, prior, mixed)
         return float(_scores(labels == classes, stated).sum())
 
-    used, whole = sorted({columns[at] for rule in rules for at in rule.attributes}), score(None)
-    losses = {name: loss for name in used if (loss := whole - score(name)) > 0}
-    return tuple(
-        ColumnImportance(name, round(losses[name] / sum(losses.values()), 3))
-        for name in sorted(losses, key=lambda name: -losses[name])
-    )
+    whole = score(None)
+    return {
+        name: whole - score(name) for name in {columns[at] for r in rules for at in r.attributes}
+    }
 
 
 def _sample(count: int, most: int) -> Ints:

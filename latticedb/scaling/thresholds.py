@@ -1,8 +1,11 @@
 """Threshold scales: each cut gives an attribute and its opposite, chosen to separate classes.
 
 The criterion is that of Breiman, Friedman, Olshen and Stone, Classification and Regression Trees
-(1984). Unlike a tree's, each cut applies to every group of objects at once.
+(1984). Unlike a tree's, each cut applies to every object.
 """
+
+import heapq
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +21,10 @@ _TIE = 1e-9
 _TELLING = 3.5
 # Of the cuts, this share at most may be on gaps.
 _SHARE_ON_GAPS = 0.25
+# Objects in a group that gets a cut of its own: enough for two concepts that could decide.
+_LEAST_GROUP = 10
+
+_Cut: TypeAlias = tuple[Condition, Condition]
 
 
 def fit_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: int) -> Scale:
@@ -25,27 +32,74 @@ def fit_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: 
 
     `by_feature` is features × objects. There are at most `most` cuts.
     """
-    order = np.argsort(by_feature, axis=1, kind="stable")
-    values = np.take_along_axis(by_feature, order, axis=1)
-    spreads = standard_deviations(by_feature.T)
-    cuts: list[tuple[Condition, Condition]] = []
+    cutter, cuts = _Cutter(by_feature, classes, categorical), list[_Cut]()
+    on_gaps = cutter.on_gaps(most)
     rows, groups = mixed_groups(np.arange(len(classes)), np.zeros_like(classes), classes)
-    for feature in _telling_gaps(np.isnan(by_feature), classes)[: int(most * _SHARE_ON_GAPS)]:
-        cuts.append((Condition(feature), Condition(feature, negated=True)))
-        if len(rows):
-            rows, groups = mixed_groups(
-                rows, 2 * groups + np.isnan(by_feature[feature, rows]), classes
-            )
     while len(rows) and len(cuts) < most:
-        group_of = np.full(len(classes), -1)
-        group_of[rows] = groups
-        feature, place = _best_cut(values, order, categorical, spreads, group_of, classes)
-        if feature < 0:
+        if (cut := on_gaps.pop(0) if on_gaps else cutter.best(rows, groups)) is None:
             break
-        cuts.append(_sides(feature, values[feature], place, categorical[feature]))
-        met = Scale.of(cuts[-1]).met(by_feature.T)[rows]
+        cuts.append(cut)
+        met = cutter.met(cut, rows)
         rows, groups = mixed_groups(rows, 3 * groups + met[:, 0] + 2 * met[:, 1], classes)
+    return Scale.of(side for cut in sorted(cuts + on_gaps) for side in cut)
+
+
+def fit_tree_thresholds(by_feature: Floats, classes: Ints, categorical: Bools, most: int) -> Scale:
+    """The cuts of a tree that is grown best first, each chosen for one group alone.
+
+    Where classes overlap, a cut for all groups at once soon serves only the chance of small ones.
+    """
+    cutter = _Cutter(by_feature, classes, categorical)
+    cuts, waiting = set(cutter.on_gaps(most)), list[tuple[float, int, _Cut, list[Ints]]]()
+    groups = [np.arange(len(classes))]
+    while len(cuts) < most:
+        for rows in groups:
+            mixed = len(rows) >= _LEAST_GROUP and np.ptp(classes[rows]) > 0
+            if mixed and (cut := cutter.best(rows, np.zeros_like(rows))):
+                sides = [rows[side] for side in cutter.met(cut, rows).T]
+                parted = sum(_purity(classes[side]) for side in sides)
+                gain = parted - _purity(classes[np.concatenate(sides)])
+                heapq.heappush(waiting, (-gain, int(rows[0]), cut, sides))
+        if not waiting:
+            break
+        *_, best, groups = heapq.heappop(waiting)
+        cuts.add(best)
     return Scale.of(side for cut in sorted(cuts) for side in cut)
+
+
+def _purity(classes: Ints) -> float:
+    return float(np.sum(np.bincount(classes) ** 2) / len(classes))
+
+
+class _Cutter:
+    """The objects, sorted once by each feature."""
+
+    def __init__(self, by_feature: Floats, classes: Ints, categorical: Bools) -> None:
+        self._by_feature, self._classes, self._categorical = by_feature, classes, categorical
+        self._order = np.argsort(by_feature, axis=1, kind="stable")
+        self._values = np.take_along_axis(by_feature, self._order, axis=1)
+        self._spreads = standard_deviations(by_feature.T)
+
+    def on_gaps(self, most: int) -> list[_Cut]:
+        telling = _telling_gaps(np.isnan(self._by_feature), self._classes)
+        return [
+            (Condition(feature), Condition(feature, negated=True))
+            for feature in telling[: int(most * _SHARE_ON_GAPS)]
+        ]
+
+    def best(self, rows: Ints, groups: Ints) -> _Cut | None:
+        group_of = np.full(len(self._classes), -1)
+        group_of[rows] = groups
+        feature, place = _best_cut(
+            self._values, self._order, self._categorical, self._spreads, group_of, self._classes
+        )
+        if feature < 0:
+            return None
+        return _sides(feature, self._values[feature], place, self._categorical[feature])
+
+    def met(self, cut: _Cut, rows: Ints) -> Bools:
+        """Rows × the two sides."""
+        return Scale.of(cut).met(self._by_feature.T)[rows]
 
 
 def _telling_gaps(gaps: Bools, classes: Ints) -> list[int]:
@@ -63,9 +117,7 @@ def _telling_gaps(gaps: Bools, classes: Ints) -> list[int]:
     return sorted((each for each in scores if scores[each] > _TELLING), key=lambda f: -scores[f])
 
 
-def _sides(
-    feature: int, values: Floats, place: int, is_category: bool
-) -> tuple[Condition, Condition]:
+def _sides(feature: int, values: Floats, place: int, is_category: bool) -> _Cut:
     if not is_category:
         cut = cut_between(values[place], values[place + 1])
         return Condition(feature, high=cut), Condition(feature, low=cut)

@@ -1,4 +1,4 @@
-"""The default method: navigate the stored lattice, and vote only when that path is in doubt."""
+"""The default method for tables: follow the stored lattice, and vote if that path is in doubt."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -20,9 +20,10 @@ from latticedb.compiled import inlined, kernel
 from latticedb.fca.bitsets import ONE, distinct, lowest, pack, popcount, unpack
 from latticedb.fca.context import Context, intersect
 from latticedb.fca.lattice import Lattice
+from latticedb.messages import counted
 from latticedb.options import TrainOptions
 from latticedb.scaling.scale import Scale
-from latticedb.scaling.thresholds import fit_thresholds
+from latticedb.scaling.thresholds import fit_thresholds, fit_tree_thresholds
 
 LEAST_SUPPORT = 5
 """The fewest objects of its class in a concept that decides."""
@@ -32,8 +33,9 @@ WITNESSES = 3
 
 # A pure concept of n objects errs less than this often in n. Worse witnesses are not heard.
 _WORST_PATH_ERRORS = 10
-# Nor are they on a table with more noise than this, if it has a scorecard.
-_WORST_WITNESSES = 0.1
+# Classes overlap if there is more noise than this among so many examples. Cuts are then a tree's,
+# and a scorecard takes the place of witnesses.
+_OVERLAP, _LEAST_OVERLAPPING = 0.1, 60
 # More cuts make paths longer and less shared, and decide few more queries.
 _MOST_CUTS = 32
 # With many classes the limit rises, since parting n classes takes n - 1 cuts at least.
@@ -46,7 +48,7 @@ _NEARLY_PURE = 0.2
 _SIGNIFICANT = 10.0
 # With fewer examples, too few can be held out to learn anything from.
 _LEAST_CALIBRATED = 30
-# A scorecard needs so many examples, and costs too much with more classes than this.
+# A scorecard needs so many examples, or overlap, and costs too much with more classes than this.
 _LEAST_SCORED, _MOST_SCORED_CLASSES = 200, 16
 # Rules tried on each fold, and the part of the walks that it gets: enough for a few weights.
 _RULES_TRIED, _WALKS_TRIED = 60, 0.4
@@ -94,15 +96,15 @@ class NavigateOrVote:
         noise = class_noise(training)
         model = cls(fit_scale(training, noise), options.seed, noise)
         repeated = np.bincount(training.classes)[training.classes] > 1
-        # An image's copies would vouch for it while it was held out.
-        if repeated.sum() < _LEAST_CALIBRATED or training.class_count < 2 or training.blocks:
+        if repeated.sum() < _LEAST_CALIBRATED or training.class_count < 2:
             return model
         return model._calibrated(training)
 
     def _calibrated(self, training: TrainingSet) -> Self:
         """Cuts and scorecard are learnt without each fold in turn, and tried on it."""
         objects, width = training.features.shape
-        scored = objects >= _LEAST_SCORED and training.class_count <= _MOST_SCORED_CLASSES
+        scored = objects >= _LEAST_SCORED or _overlapping(objects, self.noise)
+        scored &= training.class_count <= _MOST_SCORED_CLASSES
         concepts, rules, trees, parts = list[Trial](), list[Trial](), [], []
         for kept, held in folds(training.classes, self.seed):
             rest, test = training.subset(kept), training.subset(held)
@@ -143,7 +145,9 @@ class NavigateOrVote:
 
     def choices(self) -> list[str]:
         features = len(np.unique(self.scale.features))
-        return [f"Lattice: {len(self.scale) // 2} cuts on {features} features."]
+        return [
+            f"Lattice: {counted(len(self.scale) // 2, 'cut')} on {counted(features, 'feature')}."
+        ]
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
         fitted = self.calibration
@@ -192,11 +196,16 @@ class NavigateOrVote:
         )
 
 
+def _overlapping(objects: int, noise: float) -> bool:
+    return noise > _OVERLAP and objects >= _LEAST_OVERLAPPING
+
+
 def fit_scale(training: TrainingSet, noise: float) -> Scale:
     most = max(_MOST_CUTS, int(training.class_count * _CUTS_PER_CLASS))
     some = sample(len(training.classes), noise, 0)
     by_feature = np.ascontiguousarray(training.features[some].T)
-    return fit_thresholds(by_feature, training.classes[some], training.categorical, most)
+    fit = fit_tree_thresholds if _overlapping(len(some), noise) else fit_thresholds
+    return fit(by_feature, training.classes[some], training.categorical, most)
 
 
 class _Batch:
@@ -227,7 +236,7 @@ class _Batch:
         largest, noise = self.counts.max(axis=1), self._model.noise
         mixed = _strays(self.counts) > self._tolerance
         doubts = np.column_stack([astray, largest < LEAST_SUPPORT, mixed, np.zeros_like(astray)])
-        if self._model.scorecard is None or noise <= _WORST_WITNESSES:
+        if self._model.scorecard is None or noise <= _OVERLAP:
             heard = ~doubts.any(axis=1) & (largest * noise < _WORST_PATH_ERRORS)
             witnesses = nearest(self._training, self._queries[heard], WITNESSES)[0]
             labels = self.counts[heard].argmax(axis=1)[:, None]
