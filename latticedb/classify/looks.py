@@ -13,16 +13,19 @@ from latticedb.classify.pictures import AppearanceReader
 from latticedb.content import Example
 from latticedb.formats.images import read_image
 from latticedb.images.appearance import SIZE, AppearanceDescriber
+from latticedb.images.cleaning import cropped
+from latticedb.images.copies import turned
 from latticedb.images.examples import cropped_example
-from latticedb.images.overlay import Fit, Sketch, Template
+from latticedb.images.overlay import Fit, Template
 from latticedb.images.poses import Poses
 from latticedb.images.resemblance import Glance, Resemblance
 from latticedb.scaling.scale import Scale
 
 # Weights in log odds, from logistic regressions on examples that were left out of training.
 _BY_SCORE = 9.0  # for a unit of score, at the first look
-_BY_SCORE_BESIDE_FIT = 4.0  # the same, where the second look says much of what it says
-_BY_MISFIT = 9.0  # for a unit of the misfit's logarithm
+_BY_SCORE_BESIDE_FIT = 5.0  # the same, where the second look says much of what it says
+_BY_MISFIT = 8.5  # for a unit of the misfit's logarithm
+_BY_SIZE = 0.75  # for a unit of the logarithm of the size's density
 # From this misfit on an example does not lie on the query at all, and so says nothing.
 _NO_FIT = 1.3
 
@@ -33,9 +36,11 @@ _MOST_RIVALS = 5
 # Of each class, the nearest that are laid on the query.
 _MOST_LAID = 6
 
-# Size counts between classes that have this many examples each, or that look the same: one's
-# example lies on the other's with less than this misfit.
-_SIZED_CLASS, _SAME_SHAPE = 5, 0.15
+# Size counts between classes that have this many examples each, or that have the same shape.
+_SIZED_CLASS = 5
+# Misfits of two examples: as they are, and with the larger shrunk to the other's size. Under both
+# they have the same shape. Another letter in a circle makes 0.09.
+_MUCH_ALIKE, _SAME_SHAPE = 0.45, 0.06
 # In natural logarithms of sizes: the least spread of a class, and the density of sizes at
 # another scale altogether. Far from every class's size, that leaves size without a say.
 _LEAST_SPREAD, _OTHER_SCALE = 0.1, 0.15
@@ -48,11 +53,14 @@ class SecondLook(NamedTuple):
     shares: Floats
     fits: Sequence[Fit]
     misfits: Floats
-    """Those of the fits, as far as they counted."""
+    scores: Floats
+    """Those of the fits and of the first look, as far as they counted."""
     examples: Sequence[Ints]
     """The examples that were laid on the query."""
     by_size: Floats
     """Log odds, all 0 where size does not count."""
+    same_shape: list[int]
+    """The first look's best class, and those that only size can tell from it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,6 +78,10 @@ class SymbolSet(TrainingSet):
     def looks(self) -> "Looks":
         return Looks(self)
 
+    @cached_property
+    def labels(self) -> list[str]:
+        return sorted({str(example.label) for example in self.examples})
+
     def comparable(self, queries: Floats, scale: Scale) -> Floats:
         return queries
 
@@ -85,6 +97,7 @@ class Looks:
         shapes, symmetry = self._describer.shapes(training.features), self._describer.symmetry
         self._resemblance = Resemblance(shapes, self._classes, self._real, symmetry)
         self._poses, self._templates = Poses(symmetry), dict[int, Template]()
+        self._same_shapes = dict[tuple[int, int], bool]()
 
     def distances(self, query: Floats) -> Floats:
         if np.isnan(query[SIZE]):
@@ -118,34 +131,59 @@ class Looks:
         sketch = self._describer.sketch(query)
         members = [np.flatnonzero(self._real & (self._classes == each)) for each in classes]
         laid = [rows[np.argsort(glance.distances[rows])[:_MOST_LAID]] for rows in members]
-        fits = [self._fit(sketch, rows, glance.upright) for rows in laid]
-        by_size = self._by_size(np.log(query[SIZE]), members, laid)
+        fits = [Fit.of(sketch, [*map(self._template, rows)], glance.upright) for rows in laid]
         misfits = np.minimum([fit.misfit for fit in fits], _NO_FIT)
         scores = np.nan_to_num(glance.scores[classes])
-        odds = _BY_SCORE_BESIDE_FIT * scores - _BY_MISFIT * np.log(misfits)
-        shares = _shares(odds + by_size)
-        order = np.argsort(-shares, kind="stable")
-        fits, laid = [fits[at] for at in order], [laid[at] for at in order]
-        return SecondLook(classes[order], shares[order], fits, misfits[order], laid, by_size[order])
+        # Between these, a better fit or score is an accident of the pixels.
+        same = np.array([self._same_shape(laid[0][0], rows[0]) for rows in laid])
+        misfits[same], scores[same] = misfits[same].min(), scores[same].max()
+        by_size = self._by_size(np.log(query[SIZE]), members)
+        if min(map(len, members)) < _SIZED_CLASS:
+            by_size = np.where(same, by_size - by_size[same].max(), 0)
+        shares = _shares(_BY_SCORE_BESIDE_FIT * scores - _BY_MISFIT * np.log(misfits) + by_size)
+        order = np.lexsort((classes, -shares))
+        return SecondLook(
+            classes[order],
+            shares[order],
+            [fits[at] for at in order],
+            misfits[order],
+            scores[order],
+            [laid[at] for at in order],
+            by_size[order],
+            classes[same].tolist(),
+        )
 
-    def _by_size(self, size: float, members: Sequence[Ints], laid: Sequence[Ints]) -> Floats:
+    def _by_size(self, size: float, members: Sequence[Ints]) -> Floats:
         means = np.array([self._sizes[rows].mean() for rows in members])
         spreads = np.hypot([self._sizes[rows].std() for rows in members], _LEAST_SPREAD)
-        counts = min(map(len, members)) >= _SIZED_CLASS or (
-            abs(means[0] - means[1]) > 2 * _LEAST_SPREAD
-            and self._fit(self._template(laid[0][0]).sketch, laid[1][:1]).misfit < _SAME_SHAPE
-        )
         densities = np.exp(-(((size - means) / spreads) ** 2) / 2) / spreads
-        return np.asarray(np.log(densities + _OTHER_SCALE) * counts)
+        return np.asarray(_BY_SIZE * np.log(densities + _OTHER_SCALE))
 
-    def _fit(self, sketch: Sketch, rows: Ints, upright: bool = False) -> Fit:
-        return Fit.of(sketch, [self._template(row) for row in rows], upright)
+    def _same_shape(self, one: int, other: int) -> bool:
+        if one == other:
+            return True
+        small, large = pair = (
+            (one, other) if self._sizes[one] < self._sizes[other] else (other, one)
+        )
+        if pair not in self._same_shapes:
+            sketch = self._template(small).sketch
+            alike = Fit.of(sketch, [self._template(large)]).misfit < _MUCH_ALIKE
+            if alike:
+                shrunk = self._opened(large, np.exp(self._sizes[small] - self._sizes[large]))
+                alike = Fit.of(sketch, [shrunk]).misfit < _SAME_SHAPE
+            self._same_shapes[pair] = alike
+        return self._same_shapes[pair]
 
     def _template(self, row: int) -> Template:
         if row not in self._templates:
-            symbol = cropped_example(read_image(self._examples[row].raw), row + 1)
-            self._templates[row] = Template(symbol, self._poses)
+            self._templates[row] = self._opened(row)
         return self._templates[row]
+
+    def _opened(self, row: int, scale: float = 1.0) -> Template:
+        image = read_image(self._examples[row].raw)
+        # Thin lines may not survive shrinking.
+        symbol = cropped(turned(image, 0, scale)) if scale < 1 else None
+        return Template(cropped_example(image, row + 1) if symbol is None else symbol, self._poses)
 
 
 def _shares(odds: Floats) -> Floats:

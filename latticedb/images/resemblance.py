@@ -5,6 +5,7 @@ Kernel ridge regression is fitted anew for each query, to the examples and copie
 without touching the others.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,15 @@ _RANKED = 2000
 # that way if some example is, unturned, within this many times the squared distance of the nearest.
 _ORIENTED_CLASS, _UPRIGHT_WITHIN = 5, 2.0
 _UPRIGHT_WEIGHT = 0.6
-# Of `_strangeness`: about nine in ten hand-drawn members fall under it, and one stranger in five.
-_FAMILIAR = 0.74
+# Of the two signs' product: about nine in ten hand-drawn members fall under it.
+_FAMILIAR = 0.45
+# The variance counts to this power, and up to this ratio: a wall beside a symbol raises it too.
+_VARIANCE_POWER, _MOST_VARIANCE = 0.75, 1.5
+# Among few classes anything scores like one of them, so a variance of this many times the usual,
+# times the cube root of their number, is enough alone.
+_FAR_VARIANCE = 2.0
+# The variance of a scan. Examples that are all alike have less, and must not set that bar.
+_SCAN_VARIANCE = 0.04
 
 
 class Glance(NamedTuple):
@@ -36,22 +44,31 @@ class Glance(NamedTuple):
     """For each class: near 1 for the query's own and 0 for another, or NaN if it is not near."""
     distances: Singles
     """Squared, to each example and copy."""
-    unfamiliarity: float = 0.0
-    """Above 1 if the query is unlike every class."""
+    variance: float = 0.0
+    """How much of the query the nearest rows leave unexplained, from 0 to 1. A blank's is inf."""
+    usual_variance: float = 1.0
+    """The same for the median of those rows, were it left out: hands vary more than prints."""
     upright: bool = False
     """Whether it counted that the query stands the way up that the examples do."""
+
+    def unfamiliarity(self, as_one: Sequence[int] = ()) -> float:
+        """Above 1 if the query is unlike every class. The classes `as_one` pool their scores.
+
+        It takes two signs, since a stranger can escape either: how far the scores are from a
+        perfect member's, and the variance.
+        """
+        scores = np.nan_to_num(self.scores)
+        scores = np.append(np.delete(scores, list(as_one)), scores[list(as_one)].sum())
+        from_member = np.sqrt(max(scores @ scores - 2 * scores.max() + 1, 0))
+        ratio = min(self.variance / self.usual_variance, _MOST_VARIANCE)
+        far = _FAR_VARIANCE * np.cbrt(len(self.scores)) * max(self.usual_variance, _SCAN_VARIANCE)
+        return float(max(from_member * ratio**_VARIANCE_POWER / _FAMILIAR, self.variance / far))
 
 
 class _Regression(NamedTuple):
     scores: Floats
     variance: float
-    """How much of the query the rows leave unexplained, from 0 to 1."""
     kernel: Floats
-
-    @property
-    def usual_variance(self) -> float:
-        """The same for the median row, were it left out."""
-        return float(np.median(1 / np.linalg.inv(self.kernel).diagonal()))
 
 
 class Resemblance:
@@ -93,7 +110,8 @@ class Resemblance:
                 both = np.array([standing * _UPRIGHT_WEIGHT, scores * (1 - _UPRIGHT_WEIGHT)])
                 scores = np.where(np.isnan(both).all(axis=0), np.nan, np.nansum(both, axis=0))
                 distances = (distances + unturned.min(axis=0)) / 2
-        return Glance(scores, distances, _strangeness(scores, narrow) / _FAMILIAR, upright)
+        usual = float(np.median(1 / np.linalg.inv(narrow.kernel).diagonal()))
+        return Glance(scores, distances, narrow.variance, usual, upright)
 
     def _measured(self, shape: Shapes) -> tuple[Singles, Singles]:
         """The shape as a vector, and poses × rows: its squared distance to each."""
@@ -119,7 +137,7 @@ class Resemblance:
         weights, classes = np.linalg.solve(kernel, likeness), self._classes[rows]
         scores = np.full(len(self._sizes), np.nan)
         scores[classes] = np.bincount(classes, weights)[classes]
-        return _Regression(scores, 1 + PENALTY - weights @ likeness, kernel)
+        return _Regression(scores, max(1 + PENALTY - weights @ likeness, 0), kernel)
 
     def _nearest(self, distances: Singles, quotas: tuple[int, ...]) -> Ints:
         order = np.argsort(distances)[:_RANKED]
@@ -132,14 +150,3 @@ class Resemblance:
 def _lead(scores: Floats) -> float:
     *_, second, first = np.sort(np.nan_to_num(np.append(scores, 0)))
     return float(first - second)
-
-
-def _strangeness(scores: Floats, regression: _Regression) -> float:
-    """The geometric mean of two signs, since a stranger can escape either alone.
-
-    One is how far the scores are from a perfect member's. The other is the variance, relative to
-    what is usual nearby: hands vary more than prints.
-    """
-    known = np.nan_to_num(scores)
-    from_member = np.sqrt(max(known @ known - 2 * known.max() + 1, 0))
-    return float(np.sqrt(from_member * regression.variance / regression.usual_variance))

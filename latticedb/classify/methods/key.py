@@ -43,15 +43,18 @@ class TraitScale(Scale):
 
 
 class _Decision(NamedTuple):
-    """`left` are the classes at the end of the path. An unknown query has none."""
+    """`left` are the classes at the end of the path."""
 
     shares: Floats
     left: Ints
-    second: SecondLook | None = None
+    second: SecondLook | None
+    unfamiliarity: float
 
     @property
     def decided_by(self) -> str:
-        return "second look" if self.second else "path" if len(self.left) == 1 else "likeness"
+        if self.second:
+            return "second look"
+        return "path" if len(self.left) == 1 and self.unfamiliarity <= 1 else "likeness"
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +81,7 @@ class TraitKey:
         assert isinstance(training, SymbolSet)
         looks = training.looks
         glances, first_shares = zip(*map(looks.first, queries), strict=True)
-        unfamiliarity = np.array([glance.unfamiliarity for glance in glances])
-        # An unknown image is given no trait, and so stays at the top.
-        met = pack(self.scale.met(queries) & (unfamiliarity <= 1)[:, None])
-        missed = pack(self.scale.missed(queries))
+        met, missed = pack(self.scale.met(queries)), pack(self.scale.missed(queries))
         paths = _follow(training, lattice, met, missed, np.array(first_shares))
         left = training.counts(lattice.context, paths.ends) > 0
         decisions = [
@@ -91,12 +91,11 @@ class TraitKey:
 
         def trace(query: int) -> Trace:
             decision, path = decisions[query], paths.of(query)
-            if not len(decision.left):
-                # If every example has some trait, even the top would claim too much.
-                path, reason = path[~path.any(axis=1)], "No trait was followed."
+            if decision.unfamiliarity > 1:
+                # It is given no trait. If every example has some, even the top would claim those.
+                path, reason = path[~path.any(axis=1)], "No class fits, so no trait is given."
                 return Trace(path, np.empty(0, np.int64), reason, on_path=False)
-            labels = sorted({str(example.label) for example in training.examples})
-            reason = _reason(decision, glances[query], labels)
+            reason = _reason(decision, training.labels)
             if decision.second:
                 return Trace(path, decision.second.examples[0], reason, on_path=False)
             return Trace(path, extent_of(lattice.context, path[-1]), reason, on_path=False)
@@ -106,7 +105,7 @@ class TraitKey:
             [decision.decided_by for decision in decisions],
             trace,
             candidates=np.array([_candidates(decision) for decision in decisions]),
-            unfamiliarity=unfamiliarity,
+            unfamiliarity=np.array([decision.unfamiliarity for decision in decisions]),
         )
 
 
@@ -137,46 +136,46 @@ def _follow(
 def _decided(looks: Looks, query: Floats, glance: Glance, shares: Floats, left: Bools) -> _Decision:
     """The second look shares out anew what the first gave to the classes that it compares."""
     classes, second = np.flatnonzero(left), None
-    if (
-        np.isfinite(glance.unfamiliarity)
-        and len(rivals := looks.rivals(glance, shares, classes)) > 1
-    ):
+    if np.isfinite(glance.variance) and len(rivals := looks.rivals(glance, shares, classes)) > 1:
         second, shares = looks.second(query, glance, rivals), shares.copy()
         shares[second.classes] = second.shares * shares[rivals].sum()
-    return _Decision(shares, classes if glance.unfamiliarity <= 1 else classes[:0], second)
+    return _Decision(
+        shares, classes, second, glance.unfamiliarity(second.same_shape if second else ())
+    )
 
 
 def _candidates(decision: _Decision) -> Bools:
     possible, shares = np.zeros(len(decision.shares), bool), decision.shares
-    possible[decision.left] = shares[decision.left] >= min(_CANDIDATE_SHARE, shares.max())
+    if decision.unfamiliarity <= 1:
+        possible[decision.left] = shares[decision.left] >= min(_CANDIDATE_SHARE, shares.max())
     return possible
 
 
-def _reason(decision: _Decision, glance: Glance, labels: Sequence[str]) -> str:
-    best, *others = np.argsort(-decision.shares, kind="stable")[:2]
-    if not others:
-        return f"{labels[best]} is the only class, and it resembles that."
-    if len(decision.left) == 1:
-        found = f"Its traits leave only {labels[best]}, which it also resembles most."
+def _reason(decision: _Decision, labels: Sequence[str]) -> str:
+    ranked, count = np.argsort(-decision.shares, kind="stable"), len(decision.left)
+    if len(ranked) == 1:
+        return f"{labels[0]} is the only class, and it resembles that."
+    found = f"Its traits leave {'all ' if count == len(labels) else ''}{count:,} classes."
+    if decision.second:
+        ranked = decision.second.classes
+        found += f" {_what_was_seen(decision.second, labels)}"
+    elif count > 1:
+        ranked = ranked[np.isin(ranked, decision.left)]
+        found += f" Of those it resembles {labels[ranked[0]]} by far the most."
     else:
-        count = len(decision.left)
-        found = f"Its traits leave {'all ' if count == len(labels) else ''}{count:,} classes. "
-        if decision.second:
-            found += _what_was_seen(decision.second, glance, labels)
-        else:
-            found += f"Of those it resembles {labels[best]} by far the most."
-    return f"{found} Runner-up: {labels[others[0]]} ({decision.shares[others[0]]:.2f})."
+        found = f"Its traits leave only {labels[ranked[0]]}, which it also resembles most."
+    return f"{found} Runner-up: {labels[ranked[1]]} ({decision.shares[ranked[1]]:.2f})."
 
 
-def _what_was_seen(second: SecondLook, glance: Glance, labels: Sequence[str]) -> str:
+def _what_was_seen(second: SecondLook, labels: Sequence[str]) -> str:
     """Only what spoke for the best class against the next."""
     names, (fit, rival, *_) = [labels[each] for each in second.classes], second.fits
     signs = []
     if second.misfits[0] < second.misfits[1]:
         signs.append(f"fits it better than {names[1]} {fit.where_better_than(rival)}")
-    if second.by_size[0] - second.by_size[1] > (_SIZE_SPEAKS if signs else 0):
-        signs.append("is nearer its size")
-    if glance.scores[second.classes[0]] > glance.scores[second.classes[1]]:
+    if second.scores[0] > second.scores[1]:
         signs.append("is more like it as a whole")
+    if second.by_size[0] - second.by_size[1] > _SIZE_SPEAKS:
+        signs.append("is nearer its size")
     verdict = " and ".join(signs) or f"cannot be told from {names[1]}"
     return f"A second look compared {some(names, len(names), str)}: {names[0]} {verdict}."
