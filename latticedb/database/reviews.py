@@ -96,11 +96,12 @@ def change_review(
 
     Others' marks stay, but for those that a new one contradicts or repeats.
     """
-    new, gone = [*map(checked_mark, add)], []
+    new = [*map(checked_mark, add)]
+    gone: list[Mark] = []
 
     def change(note: Any) -> Any:
         old = _marks(note)
-        repeated = compress(_symbols(old), _fit(_symbols(new), _symbols(old)).any(axis=0))
+        repeated = compress(_symbols(old), map(any, _fit(_symbols(new), _symbols(old)).T))
         going, named = {*remove, *repeated}, {(mark.box, mark.label) for mark in new}
         going |= {mark for mark in old if (mark.box, mark.label) in named}
         gone[:] = [mark for mark in old if mark in going]

@@ -155,6 +155,9 @@ def test_hits_are_judged_by_keyboard_least_sure_first(page, visit, db, name, mon
     press(page, "Accept 1 counted")
     press(page, "Reject 1 doubtful")
     expect(page.locator("#unchecked")).to_have_text("All checked.")
+    close = page.locator("#sheet .page").bounding_box()["width"]
+    page.keyboard.press("-")  # wherever the focus is
+    assert page.locator("#sheet .page").bounding_box()["width"] < close
     assert [row["x0"] for row in downloaded_rows(page, "boxes.csv")] == [str(hits[2].box.x0)]
 
 

@@ -217,6 +217,7 @@ function toggleGallery() {
 }
 
 function leave() {
+  closeNaming();
   if (tool) use(null);
   else select(null);
 }
@@ -248,7 +249,7 @@ addEventListener("keydown", (event) => {
   const chord = event.ctrlKey || event.metaKey;
   const pressed = chord ? key === "z" && "u" : key.length > 1 ? key : key.toLowerCase();
   const [action] = ACTIONS.find(([, , ...keys]) => keys.includes(pressed)) ?? [];
-  if (!action || event.shiftKey) return;
+  if (!action || event.shiftKey) return viewport.key(event);
   event.preventDefault();
   action();
 });

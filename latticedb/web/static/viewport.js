@@ -23,7 +23,7 @@ export class Viewport extends EventTarget {
     this.largest = largest;
     this.canvas.addEventListener("pointerdown", (event) => this.#pan(event));
     this.canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    this.canvas.addEventListener("keydown", (event) => this.#key(event));
+    this.canvas.addEventListener("keydown", (event) => this.key(event));
     for (const button of stage.querySelectorAll("[data-zoom]")) {
       button.addEventListener("click", () => this.#press(button.dataset.zoom));
     }
@@ -135,7 +135,8 @@ export class Viewport extends EventTarget {
     this.#zoom(factor, event.clientX - left, event.clientY - top, false);
   }
 
-  #key(event) {
+  /** The canvas hears its own keys. A tool may pass on those that land elsewhere. */
+  key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     const action = { "+": "in", "=": "in", "-": "out", 0: "fit" }[event.key];
     const way = event.shiftKey && ARROWS[event.key];
