@@ -27,6 +27,8 @@ from latticedb.scaling.scale import Scale
 _SEEDS, _JUDGES = 300, 6000
 # Rows made up for a scorecard to label, and the share of each one's cells taken from other rows.
 _MADE_UP, _SWAPPED = 12_000, 0.2
+# Their classes are drawn by the probabilities to this power, so that rules follow the boundary.
+_SHARPNESS = 2
 # Made-up rows tell less than as many real ones, so the search on them is this much more cautious.
 _MADE_UP_CAUTION = 8
 # Objects among which the noise is measured.
@@ -175,7 +177,9 @@ def _made_up(training: TrainingSet, scale: Scale, card: Scorecard) -> tuple[Cont
     own, others = random.integers(objects, size=(2, _MADE_UP, 1))
     sources = np.where(random.random((_MADE_UP, width)) < _SWAPPED, others, own)
     rows = training.features[sources, np.arange(width)]
-    shares = softmax(card.scores(rows, training.categorical) + np.log(training.prior))
+    shares = softmax(
+        _SHARPNESS * (card.scores(rows, training.categorical) + np.log(training.prior))
+    )
     return Context(scale.met(rows)), np.argmax(shares.cumsum(1) >= random.random((_MADE_UP, 1)), 1)
 
 
