@@ -87,12 +87,12 @@ class Reader(Protocol):
         """Whether its features, as they are, do these new examples justice."""
 
     def remembers(self, old: Content, new: Content) -> bool:
-        """Whether the recipe may hold something that only the examples removed from `old` had."""
+        """Whether the recipe may hold something that `old`'s examples chose and `new`'s would not."""
 
     def forget(
         self, scale: Scale, old: Content, new: Content
     ) -> tuple[Self, EncodedExamples] | None:
-        """A gallery's reader less anything that only removed examples brought, or else None."""
+        """Where there is no refit: the reader less all that removed examples brought, or None."""
 
     def restore(self, examples: Sequence[Example]) -> Samples:
         """The samples that these real examples were made from."""

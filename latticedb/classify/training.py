@@ -69,7 +69,8 @@ class Change:
         """The content less the examples `removed`, plus the samples under `names`.
 
         It is learnt again if the recipe would keep something of a removed example, or if its
-        scales do not separate a new one from the other classes.
+        scales do not separate a new one from the other classes. An incremental model is learnt
+        again only if the examples would now choose another reader.
         """
         new, fits = _without(content, removed), True
         if self.samples is not None:

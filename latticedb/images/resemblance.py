@@ -30,6 +30,8 @@ _ORIENTED_CLASS, _UPRIGHT_WITHIN = 5, 2.0
 _UPRIGHT_WEIGHT = 0.6
 # Of the two signs' product: about nine in ten hand-drawn members fall under it.
 _FAMILIAR = 0.45
+# From this usual variance on that limit rises in step: members themselves score loosely.
+_LOOSE_VARIANCE = 0.11
 # The variance counts to this power, and up to this ratio: a wall beside a symbol raises it too.
 _VARIANCE_POWER, _MOST_VARIANCE = 0.75, 1.5
 # Among few classes anything scores like one of them, so a variance of this many times the usual,
@@ -62,7 +64,8 @@ class Glance(NamedTuple):
         from_member = np.sqrt(max(scores @ scores - 2 * scores.max() + 1, 0))
         ratio = min(self.variance / self.usual_variance, _MOST_VARIANCE)
         far = _FAR_VARIANCE * np.cbrt(len(self.scores)) * max(self.usual_variance, _SCAN_VARIANCE)
-        return float(max(from_member * ratio**_VARIANCE_POWER / _FAMILIAR, self.variance / far))
+        limit = _FAMILIAR * max(self.usual_variance / _LOOSE_VARIANCE, 1)
+        return float(max(from_member * ratio**_VARIANCE_POWER / limit, self.variance / far))
 
 
 class _Regression(NamedTuple):

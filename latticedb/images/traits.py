@@ -50,6 +50,7 @@ _END_RADII = (0.9, 2.4)  # of the ink where it joins: a sharp corner also has a 
 _SOLID_RADII = (1.6, 2.6)  # of the usual stroke: lines that meet make the ink thicker too
 _LENGTH_TO_WIDTH = (1.5, 2.1)  # a square has 1.41, and half of one, cut corner to corner, has 2
 _ASYMMETRY = (2.1, 6.0)  # how far ink lands from ink when it is mirrored or turned
+_STRAY_POINTS = 0.03  # of the outline: a speck that clings to a line does not spoil a symmetry
 # The radius of a disc that fits in the ink: under the first is a line, over the second a solid.
 _SOLID_RADIUS = (5.0, 16.0)
 # A smaller area has no shape to speak of.
@@ -132,27 +133,30 @@ def _without_specks(inked: Grey) -> Grey:
 
 def _skeleton(inked: Grey) -> Grey:
     """The ink thinned to lines one pixel wide, from two sides in turn (Guo and Hall, 1989)."""
-    # Each neighbour has a bit, anticlockwise from the east.
-    bits = np.array([[8, 4, 2], [16, 0, 1], [32, 64, 128]], np.float32)
     left = -1
     while left != (left := cv2.countNonZero(inked)):
-        for stays in _thinning_tables():
-            inked = inked & cv2.LUT(cv2.filter2D(inked, -1, bits), stays)
+        for stays in _tables()[:2]:
+            inked = _where(inked, stays)
     return inked
 
 
+def _where(inked: Grey, table: Grey) -> Grey:
+    """The pixels whose pattern of neighbours the table marks."""
+    # Each neighbour has a bit, anticlockwise from the east.
+    bits = np.array([[8, 4, 2], [16, 0, 1], [32, 64, 128]], np.float32)
+    return np.asarray(inked & cv2.LUT(cv2.filter2D(inked, -1, bits), table), np.uint8)
+
+
 @cache
-def _thinning_tables() -> Grey:
-    """For each side and each pattern of neighbours, whether the pixel stays."""
+def _tables() -> Grey:
+    """By pattern: whether a pixel stays when thinned from each side, and whether it is a tip."""
     around = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(bool)
     sides, corners = around[::2], around[1::2]
     crossings = np.sum(~sides & (corners | np.roll(sides, -1, axis=0)), axis=0)
     pairs = np.minimum(*(np.sum(sides | np.roll(corners, by, axis=0), axis=0) for by in (0, 1)))
     spare = (crossings == 1) & (pairs >= 2) & (pairs <= 3)
-    sheltered = [
-        (near[1] | near[2] | ~near[7]) & near[0] for near in (around, np.roll(around, 4, 0))
-    ]
-    return np.asarray(~spare | sheltered, np.uint8)
+    stays = [~spare | (n[1] | n[2] | ~n[7]) & n[0] for n in (around, np.roll(around, 4, axis=0))]
+    return np.array([*stays, (crossings == 1) & (pairs == 1)], np.uint8)
 
 
 def _fill(thickest: float, pen: float) -> float:
@@ -167,7 +171,7 @@ def _free_ends(skeleton: Grey, depths: cv2.typing.MatLike) -> float:
     for _ in range(3):
         neighbours = cv2.boxFilter(skeleton, -1, (3, 3), normalize=False) * skeleton
         count, labels = cv2.connectedComponents(skeleton & (neighbours <= 3))
-        places, tips = np.nonzero(labels), np.nonzero(neighbours == 2)
+        places, tips = np.nonzero(labels), np.nonzero(_where(skeleton, _tables()[2]))
         radii, branches = np.zeros(count), labels[tips]
         np.maximum.at(radii, labels[places], depths[places])
         lengths = np.bincount(labels[places], minlength=count)[branches]
@@ -240,10 +244,20 @@ def _symmetries(inked: Grey, points: Ints) -> list[float]:
     angles, flipped = np.arange(_AXES) * step, offsets.conj()
     rough = np.square(misses(flipped[:: 1 + len(offsets) // _SAMPLE], angles)).mean(axis=1)
     near = angles[np.argsort(rough)[:2], None] + step * np.linspace(-0.5, 0.5, 7)
-    mirror = misses(flipped, near.ravel()).max(axis=1).min()
-    half, third, quarter = misses(offsets, 2 * np.pi / np.arange(2, 5)).max(axis=1)
+    mirrored, turned = misses(flipped, near.ravel()), misses(offsets, 2 * np.pi / np.arange(2, 5))
+    _, third, quarter = turned.max(axis=1)
     return [
-        1 - _decided(mirror, _ASYMMETRY),
-        1 - _decided(half, _ASYMMETRY),
-        *(0.0 if miss < _ASYMMETRY[0] else np.nan for miss in (third, max(half, quarter))),
+        _symmetric(mirrored),
+        _symmetric(turned[:1]),
+        *(
+            0.0 if miss < _ASYMMETRY[0] else np.nan
+            for miss in (third, max(turned[0].max(), quarter))
+        ),
     ]
+
+
+def _symmetric(misses: Floats) -> float:
+    """1 if in some pose every point lands on ink, and 0 if in each many land far from it."""
+    if misses.max(axis=1).min() < _ASYMMETRY[0]:
+        return 1.0
+    return 0.0 if np.mean(misses > _ASYMMETRY[1], axis=1).min() > _STRAY_POINTS else np.nan

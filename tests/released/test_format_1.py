@@ -8,6 +8,7 @@ A gallery borrows its scales, so it cannot be learnt again, whatever its method.
 
 import gzip
 import json
+import sqlite3
 from pathlib import Path
 from uuid import uuid4
 
@@ -114,6 +115,48 @@ def test_a_store_is_read_without_being_changed(sample, store_file):
         assert_whole(db, sample, recorded)
         if not recorded["method"]:
             assert observe.concepts(db, sample) == recorded["concepts"]
+    assert store_file.read_bytes() == before
+
+
+DEFAULT_SYMBOLS = ["symbols-lattice", "symbols-corrected", "symbols-boxes"]
+
+
+def stores_traits(db, name):
+    return "round outline" in db.lattice(name, keep=0).context.attributes
+
+
+def assert_decided_by_traits(db, name, **options):
+    answers = db.classify(name, INPUTS / "symbols", explain=True, **options)
+    stated = {trait for each in answers for step in each.explanation.path for trait in step.met}
+    assert "1 piece" in stated
+
+
+@pytest.mark.parametrize("sample", DEFAULT_SYMBOLS)
+def test_symbols_are_learnt_again_in_memory_and_stored_so_by_the_first_write(sample, store_file):
+    before = store_file.read_bytes()
+    with connect(store_file) as db:
+        assert_decided_by_traits(db, sample, save=False)
+        assert store_file.read_bytes() == before and not stores_traits(db, sample)
+        assert_decided_by_traits(db, sample)
+    with connect(store_file) as db:
+        assert stores_traits(db, sample)
+        assert_whole(db, sample, RECORDED[sample])
+
+
+def test_symbols_on_a_read_only_store_are_learnt_again_in_memory(store_file, monkeypatch):
+    before, sample = store_file.read_bytes(), "symbols-corrected"
+    opened = sqlite3.connect
+
+    def read_only(*arguments, **options):
+        """File permissions would not bind a superuser."""
+        connection = opened(*arguments, **options)
+        connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", read_only)
+    with connect(store_file) as db:
+        assert_decided_by_traits(db, sample)
+        assert_whole(db, sample, RECORDED[sample])
     assert store_file.read_bytes() == before
 
 

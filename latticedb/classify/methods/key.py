@@ -27,7 +27,7 @@ from latticedb.scaling.scale import Condition, Scale
 # The share, by the first look, of the classes that a path must keep.
 _KEPT_SHARE = 0.99
 # The least share with which a class that is left is still a candidate.
-_CANDIDATE_SHARE = 0.005
+_CANDIDATE_SHARE = 0.002
 # Log odds from which size is said to have spoken: two to one.
 _SIZE_SPEAKS = 0.7
 
