@@ -121,5 +121,7 @@ def _path(client: Client, lattice: StoredLattice, query: Query) -> list[Concept]
     answer = first_answer(client, lattice, query)
     if answer.explanation is None:
         raise InputError(f"{answer.input}: {answer.error}")
+    if not answer.explanation.path:
+        raise InputError(f"{answer.input} is unknown, so it has no path to draw.")
     client.notify(f"This is the path of {answer.input}: {answer.label}, {answer.status}.")
     return [lattice.closure(step.intent) for step in answer.explanation.path]

@@ -226,7 +226,7 @@ def test_rows_added_during_a_refit_are_carried_onto_it(db, name, while_refitting
 def test_images_added_during_a_refit_are_carried_onto_it(db, name, samples, while_refitting):
     labels = ("bed", "lamp", "pump")
     files = tuple(samples / "legend" / f"{label}.png" for label in labels)
-    db.train(name, Pictures(labels, labels, files), copies=8)
+    db.train(name, Pictures(labels, labels, files), method="navigala", copies=8)
     more = Pictures(("more",), ("lamp",), files[1:2])
     refits = while_refitting(lambda colleague: colleague.add(name, more))
     db.remove(name, "bed")
