@@ -87,7 +87,7 @@ class Reader(Protocol):
         """Whether its features, as they are, do these new examples justice."""
 
     def remembers(self, old: Content, new: Content) -> bool:
-        """Whether the recipe may hold something that `old`'s examples chose and `new`'s would not."""
+        """Whether the recipe may hold something that `old` chose and `new` would not."""
 
     def forget(
         self, scale: Scale, old: Content, new: Content

@@ -154,7 +154,8 @@ def _distortion(query: Singles, example: Singles) -> Singles:
     for row, slid in zip(squares, theirs, strict=True):
         apart = query[:, ours] - example[:, slid]
         np.einsum("dc,dc->c", apart, apart, out=row[ours])
-    patches = cv2.blur(squares.reshape(-1, _CELLS), (2 * _PATCH + 1,) * 2).reshape(squares.shape)
+    blurred = cv2.blur(squares.reshape(-1, _CELLS), (2 * _PATCH + 1,) * 2)
+    patches = np.asarray(blurred, np.float32).reshape(squares.shape)
     back = np.full(_CELLS**2, np.inf, np.float32)
     for row, slid in zip(patches, theirs, strict=True):
         np.minimum(back[slid], row[ours], out=back[slid])

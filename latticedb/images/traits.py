@@ -80,7 +80,7 @@ def measure_traits(symbol: Ink) -> Floats:
     # A solid's skeleton has ends that the eye does not see, and so has a line that may be broken.
     ends = np.nan if fill == 1 or np.isnan(pieces + areas) else _free_ends(skeleton, depths)
     outlines, _ = cv2.findContours(inked, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    points = np.concatenate(outlines)[:, 0]
+    points = np.concatenate(outlines, dtype=np.int64)[:, 0]
     values = [
         pieces - 1 if pieces else np.nan,
         areas,
@@ -97,7 +97,7 @@ def _two_toned(symbol: Ink) -> list[Grey]:
     scale = _SIDE / (max(symbol.shape) - 3)
     size = [max(1, round(side * scale)) for side in symbol.shape[::-1]]
     image = cv2.resize(symbol, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-    image = cv2.copyMakeBorder(image, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=(0,))
+    image = np.pad(image, _MARGIN)
     image = cv2.GaussianBlur(image, (0, 0), 0.8)
     darkness = np.median(cv2.dilate(image, np.ones((5, 5), np.uint8))[image > 0.2 * image.max()])
     return [(image > level * darkness).view(np.uint8) for level in (_FAINT, _USUAL, _DARK)]
@@ -107,7 +107,7 @@ def _count(mask: Grey, limits: tuple[int, int], connectivity: int, first: int) -
     """The regions from number `first` on: 0 is the rest of the image, and 1 holds its corner."""
     count, labels = cv2.connectedComponents(mask, connectivity=connectivity, ltype=cv2.CV_16U)
     areas = cv2.calcHist([labels], [0], None, [count], [0, count]).ravel()[first:]
-    return _agreed([np.count_nonzero(areas > limit) for limit in limits])
+    return _agreed([float(np.count_nonzero(areas > limit)) for limit in limits])
 
 
 def _agreed(counts: Sequence[float]) -> float:
@@ -144,7 +144,7 @@ def _where(inked: Grey, table: Grey) -> Grey:
     """The pixels whose pattern of neighbours the table marks."""
     # Each neighbour has a bit, anticlockwise from the east.
     bits = np.array([[8, 4, 2], [16, 0, 1], [32, 64, 128]], np.float32)
-    return np.asarray(inked & cv2.LUT(cv2.filter2D(inked, -1, bits), table), np.uint8)
+    return inked & np.asarray(cv2.LUT(cv2.filter2D(inked, -1, bits), table), np.uint8)
 
 
 @cache
@@ -170,7 +170,8 @@ def _free_ends(skeleton: Grey, depths: cv2.typing.MatLike) -> float:
     """The ends of the skeleton, once the spurs that corners and rough edges make are cut off."""
     for _ in range(3):
         neighbours = cv2.boxFilter(skeleton, -1, (3, 3), normalize=False) * skeleton
-        count, labels = cv2.connectedComponents(skeleton & (neighbours <= 3))
+        count, numbered = cv2.connectedComponents(skeleton & (neighbours <= 3))
+        labels = np.asarray(numbered, np.int32)
         places, tips = np.nonzero(labels), np.nonzero(_where(skeleton, _tables()[2]))
         radii, branches = np.zeros(count), labels[tips]
         np.maximum.at(radii, labels[places], depths[places])
@@ -221,7 +222,7 @@ def _shape(outline: _Outline) -> float:
 
 
 def _proportions(points: Ints) -> float:
-    corners = cv2.convexHull(points)[:, 0] @ (1, 1j)
+    corners = cv2.convexHull(points.astype(np.int32))[:, 0] @ (1, 1j)
     widths = np.ptp(np.outer(corners, np.exp(1j * np.linspace(0, np.pi, _AXES))).real, axis=0) + 1
     return _decided(widths.max() / widths.min(), _LENGTH_TO_WIDTH)
 
@@ -244,7 +245,10 @@ def _symmetries(inked: Grey, points: Ints) -> list[float]:
     angles, flipped = np.arange(_AXES) * step, offsets.conj()
     rough = np.square(misses(flipped[:: 1 + len(offsets) // _SAMPLE], angles)).mean(axis=1)
     near = angles[np.argsort(rough)[:2], None] + step * np.linspace(-0.5, 0.5, 7)
-    mirrored, turned = misses(flipped, near.ravel()), misses(offsets, 2 * np.pi / np.arange(2, 5))
+    mirrored, turned = (
+        misses(flipped, near.ravel()),
+        misses(offsets, np.pi * np.array([1, 2 / 3, 1 / 2])),
+    )
     _, third, quarter = turned.max(axis=1)
     return [
         _symmetric(mirrored),

@@ -26,8 +26,9 @@ from latticedb.scaling.scale import Condition, Scale
 
 # The share, by the first look, of the classes that a path must keep.
 _KEPT_SHARE = 0.99
-# The least share with which a class that is left is still a candidate.
-_CANDIDATE_SHARE = 0.002
+# The least share with which a class that is left is still a candidate. It is lower after a second
+# look, which can be too sure; before one, every class that is not ruled out has about that much.
+_CANDIDATE_SHARE, _COMPARED_SHARE = 0.005, 0.0005
 # Log odds from which size is said to have spoken: two to one.
 _SIZE_SPEAKS = 0.7
 
@@ -148,6 +149,8 @@ def _candidates(decision: _Decision) -> Bools:
     possible, shares = np.zeros(len(decision.shares), bool), decision.shares
     if decision.unfamiliarity <= 1:
         possible[decision.left] = shares[decision.left] >= min(_CANDIDATE_SHARE, shares.max())
+        if decision.second:
+            possible[decision.second.classes] = decision.second.shares >= _COMPARED_SHARE
     return possible
 
 
