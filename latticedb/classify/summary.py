@@ -59,7 +59,10 @@ class SummaryRule:
 
 @dataclass(frozen=True)
 class ColumnImportance:
-    """`importance` is the column's part in what rules lose on unseen rows when it is shuffled."""
+    """`importance` is the column's part in what is lost on unseen rows as columns are shuffled.
+
+    The loss is the scorecard's, which sees more than a few rules do, or else the rules'.
+    """
 
     name: str
     importance: float
@@ -90,6 +93,7 @@ class _Searches(NamedTuple):
     """Over rows that a scorecard labels."""
     crosses: Bools
     columns: list[str]
+    card: Scorecard | None
 
 
 def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
@@ -104,13 +108,17 @@ def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
     flat = np.zeros(incidence.shape[1], bool)
     noise = class_noise(TrainingSet(incidence[sample].astype(float), classes[sample], count, flat))
     source, trials, right = _Source(content, incidence, classes, noise), [], []
-    search, taught, _, _ = source.searches(None)
+    search, taught, *_ = source.searches(None)
     untried, losses = Shrinkage.for_noise(noise, search.prior), defaultdict[str, float](float)
     for kept, held in folds(classes, 0):
-        rest, rest_taught, crosses, columns = source.searches(kept)
+        rest, rest_taught, crosses, columns, card = source.searches(kept)
         rules = _chosen(rest, rest_taught, untried, most, 0)
         right += (_verdicts(rules, rest.prior, crosses[held])[0] == classes[held]).tolist()
-        for name, loss in _losses(columns, rules, rest.prior, crosses[held], classes[held]).items():
+        if card:
+            lost = source.losses(card, held)
+        else:
+            lost = _losses(columns, rules, rest.prior, crosses[held], classes[held])
+        for name, loss in lost.items():
             losses[name] += loss
         trials += [
             rest.trial(rule.attributes, rule.label, crosses[held], classes[held])
@@ -142,7 +150,7 @@ class _Source:
     def searches(self, kept: Bools | None) -> _Searches:
         """For the objects `kept`, or for all."""
         search, crosses = self._whole, self._whole.context.matrix
-        taught, columns = None, self._columns
+        taught, card, columns = None, None, self._columns
         if self._recipe:
             model, training = self._recipe.model, self._training
             scale, card = (
@@ -164,7 +172,22 @@ class _Source:
                 taught = RuleSearch(context, classes, search.class_count, noise)
         if kept is not None:
             search = replace(search, context=Context(crosses[kept]), classes=search.classes[kept])
-        return _Searches(search, taught, crosses, columns)
+        return _Searches(search, taught, crosses, columns, card)
+
+    def losses(self, card: Scorecard, held: Bools) -> dict[str, float]:
+        """How much the squared error on these objects grows as each column is shuffled."""
+        assert self._recipe
+        test, start = self._training.subset(held), np.log(self._training.prior)
+        rows, truth = test.features, np.eye(test.class_count)[test.classes]
+        order = np.random.default_rng(1).permutation(len(rows))
+
+        def error(shuffled: int) -> float:
+            mixed = np.where(np.arange(rows.shape[1]) == shuffled, rows[order], rows)
+            shares = softmax(card.scores(mixed, test.categorical) + start)
+            return float(np.sum((shares - truth) ** 2))
+
+        whole, columns = error(-1), self._recipe.reader.columns
+        return {columns[at].name: error(at) - whole for at in np.unique(card.features).tolist()}
 
 
 def _made_up(training: TrainingSet, scale: Scale, card: Scorecard) -> tuple[Context, Ints]:

@@ -30,7 +30,8 @@ def test_the_rules_are_concepts_that_say_what_new_rows_show(embedded):
     whole = np.mean(truth == [answer.label for answer in embedded.classify("loans", new)])
     assert np.mean(guessed == truth) > whole - 0.03
     assert summary.accuracy == pytest.approx(np.mean(guessed == truth), abs=0.03)
-    assert summary.columns[0].name == "debt"
+    assert [column.name for column in summary.columns][:2] == ["debt", "home"]
+    assert not [rule for rule in summary.rules if "idle" in str(rule.conditions)]
     assert len(embedded.summary("loans", limit=2).rules) == 2
 
 

@@ -156,3 +156,11 @@ def test_no_step_shows_a_condition_that_another_implies():
     fitted = classifier(frame, np.repeat(list("abcd"), 10))
     [answer] = fitted.classify(rows(frame[:1]), explain=True)
     assert answer.explanation.path[-1].intent == ("x ≤ 9.5",)
+
+
+def test_no_concept_shows_a_condition_that_another_implies(embedded):
+    embedded.train("steps", pd.DataFrame({"x": range(40), "class": np.repeat(list("abcd"), 10)}))
+    embedded.build("steps")
+    [second] = [c for c in embedded.concepts("steps") if (c.majority, c.support) == ("b", 10)]
+    assert second.intent == ("x > 9.5", "x ≤ 19.5", "x ≤ 29.5")
+    assert second.conditions == ("x > 9.5", "x ≤ 19.5")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from latticedb.classify.estimators import LatticeClassifier
-from latticedb.classify.vote import walk
+from latticedb.classify.model import TrainingSet
+from latticedb.classify.vote import vote, walk
 from tests.tables import parcels
 
 
@@ -86,3 +87,22 @@ def test_a_walk_ends_where_the_plain_one_does(tries):
         start, end = found.spans[-1]
         expected = plain_walk(training, query, 7, number, tries)
         assert found.objects[start:end].tolist() == expected.tolist()
+
+
+def test_a_lone_object_among_thousands_is_found_though_a_sample_chooses_the_cuts():
+    features = np.random.default_rng(0).normal(size=(9000, 2))
+    classes = (np.arange(9000) == 17).astype(np.int64)
+    training, blanks = TrainingSet(features, classes, 2, np.zeros(2, bool)), np.zeros(2, bool)
+    assert vote(training, features[16:19], blanks, 0, 0.0, 5).tolist() == [[1, 0], [0, 1], [1, 0]]
+
+
+def test_a_vote_among_thousands_is_the_same_alone_and_in_a_batch():
+    features = np.random.default_rng(0).normal(size=(9000, 3))
+    classes = (features.sum(axis=1) > 0).astype(np.int64)
+    training, blanks = (
+        TrainingSet(features[:, :2], classes, 2, np.zeros(2, bool)),
+        np.zeros(2, bool),
+    )
+    queries = features[:6, 1:]
+    alone = [vote(training, query[None], blanks, 0, 0.05, 5)[0] for query in queries]
+    assert np.array_equal(alone, vote(training, queries, blanks, 0, 0.05, 5))

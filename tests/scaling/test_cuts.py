@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from latticedb.options import Criterion
 from latticedb.scaling.intervals import Intervals, entropy, hotelling
 from latticedb.scaling.scale import Condition, Scale
-from latticedb.scaling.thresholds import fit_thresholds
+from latticedb.scaling.thresholds import fit_thresholds, fit_tree_thresholds
 
 CATEGORICAL = np.array([False, False, True, False])
 
@@ -121,3 +122,16 @@ def test_essential_attributes_pick_the_same_rows_and_none_implies_another():
         assert np.array_equal(kept.all(axis=1), extent)
         assert np.array_equal(Scale.of(scale.joined(chosen)).met(matrix).all(axis=1), extent)
         assert np.all(kept[:, :, None] <= kept[:, None], axis=0).sum() == kept.shape[1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trees_cuts_are_those_of_cart_grown_best_first(seed):
+    rng = np.random.default_rng(seed)
+    matrix = rng.normal(size=(600, 4))
+    classes = (matrix[:, 0] * matrix[:, 1] + rng.normal(size=600) > 0) + (matrix[:, 2] > 0.5) * 1
+    scale = fit_tree_thresholds(matrix.T.copy(), classes, np.zeros(4, bool), 6)
+    cart = DecisionTreeClassifier(max_leaf_nodes=7, min_samples_split=10).fit(matrix, classes).tree_
+    inner = cart.feature >= 0
+    ours = sorted((c.feature, c.high) for c in scale.conditions() if c.high < np.inf)
+    theirs = sorted(zip(cart.feature[inner], cart.threshold[inner], strict=True))
+    assert np.array(ours) == pytest.approx(np.array(theirs), abs=0.05)
