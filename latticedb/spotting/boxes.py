@@ -1,5 +1,6 @@
 """Rectangles on a sheet, in pixels from its top left corner. x1 and y1 lie just outside."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,6 +10,8 @@ import numpy as np
 
 from latticedb.arrays import Floats
 from latticedb.errors import InputError
+
+_SUREST = 0.995  # a look-alike that has no example can never be ruled out
 
 
 class Box(NamedTuple):
@@ -65,6 +68,13 @@ class Hit:
     status: HitStatus = HitStatus.COUNTED
     text: str = ""
     """What a PDF's text layer has in or beside it."""
+
+    @classmethod
+    def at_odds(cls, label: str, box: Box, odds: float, share: float = 1.0) -> Self:
+        """From the log odds that a symbol is there, and the chance that it has this class if so."""
+        chance = (1 + math.tanh(odds / 2)) / 2
+        status = HitStatus.COUNTED if odds > 0 else HitStatus.DOUBTFUL
+        return cls(label, *box, min(round(chance * share, 3), _SUREST), status)
 
     @property
     def counted(self) -> bool:

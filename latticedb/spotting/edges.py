@@ -11,20 +11,23 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from latticedb.arrays import Floats
+from latticedb.arrays import Floats, Ints
+from latticedb.compiled import kernel
 from latticedb.spotting.ink import Mask
 
 PAPER = 254
 INK = 255
 TURN = 240
 """An edge pixel holds the direction from ink to paper, in this many steps to the full turn."""
+CRACK_X, CRACK_Y = 241, 242
+"""A gap of one pixel between strokes, which faces both ways along this axis."""
 
 SAME_WAY = 35  # degrees within which two edges face alike; normals of small shapes are rough
 SECTORS = 16  # directions in `Edges.nearby`: one bit each of a uint16
-SPREADS = (2, 3, 5)
+SPREADS = (1, 2, 3, 5)
 """How far from an edge, in pixels, each layer of `Edges.nearby` reports it."""
 
-_SMOOTHING = 0.8  # pixels; evens out the staircase of a slanted edge
+_SMOOTHING = 0.8, 1.15  # pixels; evens out the staircase of a slanted edge, and a rough one
 _STEP = TURN // SECTORS
 _SECTOR_BITS = np.array(
     [
@@ -33,6 +36,8 @@ _SECTOR_BITS = np.array(
     ],
     dtype=np.uint16,
 )
+_SECTOR_BITS[CRACK_X] = _SECTOR_BITS[0] | _SECTOR_BITS[TURN // 2]
+_SECTOR_BITS[CRACK_Y] = _SECTOR_BITS[TURN // 4] | _SECTOR_BITS[3 * TURN // 4]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,8 @@ class Edges:
 
     mask: Mask
     width: float
+    rough: bool = False
+    """Whether a poor scan has frayed the strokes."""
 
     @property
     def reach(self) -> float:
@@ -48,27 +55,34 @@ class Edges:
         return (self.width + 1) / 2
 
     @cached_property
+    def pixels(self) -> Ints:
+        """The x and y of each edge pixel, row by row."""
+        found = np.flatnonzero(cv2.dilate(self.mask, np.ones((3, 3), np.uint8)) > self.mask)
+        return np.column_stack(np.divmod(found, self.mask.shape[1])[::-1])
+
+    @cached_property
     def codes(self) -> NDArray[np.uint8]:
         """PAPER, INK or an edge's direction, for each pixel."""
         codes = self.mask + np.uint8(PAPER)
-        rows, columns = np.nonzero(cv2.dilate(self.mask, np.ones((3, 3), np.uint8)) > self.mask)
-        normals = self.normals(np.column_stack([columns, rows]))
+        normals = self.normals(self.pixels)
         turns = np.arctan2(normals[:, 1], normals[:, 0]) / (2 * np.pi)
-        codes[rows, columns] = np.floor(turns * TURN) % TURN
+        (x, y), framed = self.pixels.T, np.pad(self.mask, 1).view(bool)
+        cracks = [framed[y + 1, x] & framed[y + 1, x + 2], framed[y, x + 1] & framed[y + 2, x + 1]]
+        codes[y, x] = np.select(cracks, [CRACK_X, CRACK_Y], np.floor(turns * TURN) % TURN)
         return codes
 
     @cached_property
     def nearby(self) -> NDArray[np.uint16]:
         """Bit s of [layer, y, x] says that an edge near the pixel faces about sector s."""
-        layers = np.empty((len(SPREADS), *self.mask.shape), dtype=np.uint16)
-        bits, reached = _SECTOR_BITS[self.codes], 0
-        for layer, spread in enumerate(SPREADS):
-            for _ in range(spread - reached):
-                for view in (bits, bits.T):
-                    view[1:] |= view[:-1]
-                    view[:-1] |= view[1:]
-            layers[layer], reached = bits, spread
+        layers = np.zeros((len(SPREADS), *self.mask.shape), dtype=np.uint16)
+        _spread(layers, self.pixels, _SECTOR_BITS[self.codes[self.pixels[:, 1], self.pixels[:, 0]]])
         return layers
+
+    @cached_property
+    def marks(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """For each pixel, the number of its connected ink; and for each number, its box's area."""
+        _, numbers, stats, _ = cv2.connectedComponentsWithStats(self.mask)
+        return np.asarray(numbers, np.int32), np.asarray(stats[:, 2] * stats[:, 3], np.int32)
 
     def normals(self, pixels: NDArray[np.integer]) -> Floats:
         """Unit vectors from ink to paper, at pixels given as x, y."""
@@ -82,5 +96,16 @@ class Edges:
 
     @cached_property
     def _slopes(self) -> tuple[NDArray[np.int16], ...]:
-        smooth = cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), _SMOOTHING)
+        smooth = cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), _SMOOTHING[self.rough])
         return tuple(map(np.asarray, cv2.spatialGradient(smooth)))
+
+
+@kernel
+def _spread(layers: NDArray[np.uint16], pixels: Ints, bits: NDArray[np.uint16]) -> None:
+    for layer in range(len(SPREADS)):
+        far = SPREADS[layer]
+        for at in range(len(pixels)):
+            x, y = pixels[at, 0], pixels[at, 1]
+            for row in range(max(0, y - far), min(layers.shape[1], y + far + 1)):
+                for column in range(max(0, x - far), min(layers.shape[2], x + far + 1)):
+                    layers[layer, row, column] |= bits[at]

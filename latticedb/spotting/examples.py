@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 import pandas as pd
 
+from latticedb.arrays import Bools
 from latticedb.errors import InputError
 from latticedb.formats.columns import find_column, named_label, require_column
 from latticedb.formats.disk import naming
@@ -19,12 +21,15 @@ from latticedb.images.cleaning import MAX_SIDE, reduced
 from latticedb.messages import Notify, quoted, some, to_stderr
 from latticedb.scaling.columns import parse_numbers
 from latticedb.spotting.boxes import Box, Hit
+from latticedb.spotting.ink import Mask, dark_on_light, ink_mask
 from latticedb.spotting.sheets import Page, Sheet, list_sheets
 
 NEGATIVE = "(not a symbol)"
 """The class of negative examples. Whatever the classifier puts in it is not counted."""
 
 _ORIGIN = "origin"
+_LEAD_PIXELS = 4  # past a box; ink that ends sooner was only clipped by it
+_LEAST_PART = 0.1  # of the ink in a box; less, if it belongs to something outside, is no part of it
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Origin:
     sheet: str
     box: Box
     zoom: float
+    leads: tuple[tuple[int, int], ...] = ()
+    """Where lines lead from the symbol out of the box, as x and y from its corner."""
 
 
 def read_boxes(
@@ -55,6 +62,8 @@ def read_boxes(
         labels = [class_name] * len(table) if class_name else _texts(table, column)
         boxes: dict[str, list[Hit]] = {}
         for row, (sheet, label, *box) in enumerate(zip(sheets, labels, *numbers, strict=True), 1):
+            if not (sheet or np.isfinite(box).any()) and (class_name or not label):
+                continue  # a spacer
             if not label:
                 raise InputError(f"Box {row} has no class. Fill it in, or delete the row.")
             if not (np.isfinite(box).all() and box[0] + 1 <= box[2] and box[1] + 1 <= box[3]):
@@ -103,7 +112,7 @@ def cut_examples(
     root = Path(source) if Path(source).is_dir() else Path(source).parent
     cuts = {}
     for sheet, hits in paired.items():
-        page = Page(sheet.read())
+        page = sheet.open()
         for hit in hits:
             with naming(sheet.name):
                 image = cut_example(page, hit.box)
@@ -123,13 +132,40 @@ def cut_example(page: Page, box: Box) -> bytes:
             "Give pixels from the top left corner."
         )
     side = max(x1 - x0, y1 - y0)
-    around = page.pixels[max(0, y0 - side) : y1 + side, max(0, x0 - side) : x1 + side]
-    # A margin of paper keeps a filled symbol from being read as light on dark.
+    left, top = max(0, x0 - side), max(0, y0 - side)
+    around = page.pixels[top : y1 + side, left : x1 + side]
+    window = np.s_[y0 - top : y1 - top, x0 - left : x1 - left]
     paper = np.percentile(around, 50, method="nearest")
-    image = np.pad(page.pixels[y0:y1, x0:x1], 2 + side // 16, constant_values=paper)
+    intruding, leads = _crossing(ink_mask(dark_on_light(around))[0], window)
+    # A margin of paper keeps a filled symbol from being read as light on dark.
+    image = np.pad(
+        np.where(intruding, paper, around[window]), 2 + side // 16, constant_values=paper
+    )
     small = reduced(image, MAX_SIDE)
-    origin = Origin(page.digest, inside, max(image.shape) / max(small.shape))
+    origin = Origin(page.digest, inside, max(image.shape) / max(small.shape), leads)
     return png_bytes(small, {_ORIGIN: msgspec.json.encode(origin).decode()})
+
+
+def _crossing(ink: Mask, window: tuple[slice, slice]) -> tuple[Bools, tuple[tuple[int, int], ...]]:
+    """Where a neighbour or a label reaches into the window, and where other ink leads out."""
+    count, marks = cv2.connectedComponents(ink)
+    whole, inner = (np.bincount(part[part > 0], minlength=count) for part in (marks, marks[window]))
+    slight = (inner > 0) & (inner < _LEAST_PART * inner.sum())
+    intruding = slight & (whole > 2 * inner)
+    # The rest of a label stands close by.
+    beside = _grown(intruding[marks], 1 + max(marks[window].shape) // 25)
+    intruding |= slight & np.isin(np.arange(count), marks[beside > 0])
+    box = np.zeros(ink.shape, bool)
+    box[window] = True
+    ring = (_grown(box, _LEAD_PIXELS) > _grown(box, _LEAD_PIXELS - 1)) & (inner > 0)[marks]
+    middles = cv2.connectedComponentsWithStats((ring > intruding[marks]).view(np.uint8))[3][1:]
+    leads = tuple((round(x) - window[1].start, round(y) - window[0].start) for x, y in middles)
+    kept = (ink > intruding[marks]) & (whole > _LEAD_PIXELS)[marks]
+    return (_grown(intruding[marks], _LEAD_PIXELS) > _grown(kept, 1))[window], leads
+
+
+def _grown(where: Bools, pixels: int) -> Mask:
+    return np.asarray(cv2.dilate(where.view(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)))
 
 
 def origin_of(example: bytes) -> Origin | None:

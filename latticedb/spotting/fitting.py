@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
-from latticedb.compiled import kernel
-from latticedb.spotting.edges import INK, SAME_WAY, TURN
+from latticedb.compiled import inlined, kernel
+from latticedb.spotting.edges import CRACK_X, CRACK_Y, INK, SAME_WAY, TURN
 from latticedb.spotting.proposals import MOST_STRETCH, sector_of, size_and_stretch
-from latticedb.spotting.templates import GAP, GRID, NX, NY, OUTER, SPAN, WRITTEN, X, Y
+from latticedb.spotting.templates import GAP, GRID, NX, NY, OUTER, PART, PARTS, SPAN, WRITTEN, X, Y
 
-FOUND, DETAIL, EXPLAINED, OVERRUN, LENGTH, REACH = range(6)
-"""The columns of measures: the share of the template's edges that the sheet has; the share that a
-pen this thick can show; the share of the sheet's edges in its footprint that the template has; the
-share of its straight edges that run on; how many edge pixels it accounts for; and the pen."""
+MISSING, WORST, HIDDEN, CLOSED, EXTRA, WRITING, LETTERED, OVERRUN, LENGTH, REACH = range(10)
+"""The columns of measures. Shares of the template's edges: those that the sheet lacks, the same in
+its worst part, outer ones under ink, and those that a pen this thick closes up. Shares of the
+sheet's edges in its footprint: other ink, and writing. The share of the edges it accounts for that
+are lettering, and of its straight edges that run on. How many edge pixels it has, and the pen."""
 
 _COS = np.cos((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
 _SIN = np.sin((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
@@ -26,10 +27,11 @@ _PARALLEL = math.cos(math.radians(SAME_WAY))
 # An edge may stray by so many pixels, for the grid, and this share of the size, for the hand.
 _STRAY_PIXELS, _STRAY_SHARE = 1.2, 0.022
 # Probes used, search range in tolerances, and the share that must find an edge to go on.
-_ROUNDS = ((40, 2.2, 0.6), (40, 1.5, 0.65), (96, 1.2, 0.65), (192, 1.0, 0.6))
+_ROUNDS = ((40, 2.2, 0.6), (40, 1.5, 0.65), (128, 1.0, 0.65))
 _STIFFNESS = 0.05  # damping, in probes: what the edges leave open, as a circle's angle, stays put
 _THINNEST, _THICKEST = 0.5, 2  # the pen's reach: in pixels, and as a multiple of the sheet's
-_LEGIBLE = 16  # size in reaches; a smaller symbol has no room for writing
+_LETTER_AREA = 0.2  # of a symbol's; a loose mark whose box is smaller may be writing
+_OTHER_WORDS = 0.75  # of a probe on writing, when it finds other writing
 _WRITING_RANGE = 1.5  # tolerances; other words have their strokes elsewhere
 _STRAY_COST = 0.5  # of a probe, when its edge lies a whole tolerance off
 _ROUNDING = 0.5  # pixels of offset that cost nothing
@@ -43,32 +45,42 @@ def fit_poses(
     probes: Floats,
     beyond: Floats,
     distances: NDArray[np.float32],
+    areas: Floats,
     codes: NDArray[np.uint8],
-    reach: float,
-    least: float,
-) -> Floats:
-    """Improve the poses in place. A pose that finds under `least` of its edges measures zero."""
-    measures = np.zeros((len(poses), 6))
+    marks: tuple[NDArray[np.int32], NDArray[np.int32]],
+    lettering: NDArray[np.uint8],
+    most: float,
+    measures: Floats,
+) -> None:
+    """Improve the poses in place, and fill in `measures`, which bring each pen's first REACH.
+
+    A pose that misses more than `most` of its edges is left with no LENGTH.
+    """
     for index in range(len(poses)):
-        pose, own = poses[index], probes[templates[index]]
-        fitted = _align(own, pose, codes, reach)
-        if fitted > 0:
-            found, detail = share_found(own, pose, codes, fitted)
-            if found >= least:
-                explained, seen = count_explained(distances[templates[index]], pose, codes, fitted)
-                overrun = share_overrun(beyond[templates[index]], pose, codes, fitted)
-                share = explained / max(seen, 1)
-                measures[index] = found, detail, share, overrun, float(explained), fitted
-    return measures
+        pose, number, row = poses[index], templates[index], measures[index]
+        row[REACH] = reach = _align(probes[number], pose, codes, row[REACH])
+        if reach > 0:
+            shares = share_missing(probes[number], pose, codes, reach)
+            row[MISSING], row[WORST], row[HIDDEN], row[CLOSED] = shares
+            if row[MISSING] + row[HIDDEN] / 2 <= most:
+                own, extra, writing, lettered = count_edges(
+                    distances[number], areas[number], pose, codes, marks, lettering, reach
+                )
+                row[EXTRA], row[WRITING] = (
+                    extra / max(own + extra, 1),
+                    writing / max(own + writing, 1),
+                )
+                row[LETTERED], row[LENGTH] = lettered / max(own, 1), own
+                row[OVERRUN] = share_overrun(beyond[number], pose, codes, reach)
 
 
-@kernel
+@inlined
 def tolerance(size: float) -> float:
     """How far an edge of a symbol of this size may stray, in pixels."""
     return _STRAY_PIXELS + _STRAY_SHARE * size
 
 
-@kernel
+@inlined
 def place(probe: Floats, pose: Floats, reach: float) -> tuple[float, float, float, float]:
     """Where the probe's edge should be, and its unit normal."""
     flip = math.copysign(1.0, pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0])
@@ -81,7 +93,7 @@ def place(probe: Floats, pose: Floats, reach: float) -> tuple[float, float, floa
     return x, y, nx, ny
 
 
-@kernel
+@inlined
 def edge_offset(
     codes: NDArray[np.uint8], x: float, y: float, nx: float, ny: float, limit: float
 ) -> float:
@@ -91,7 +103,11 @@ def edge_offset(
         column, row = int(x + along * nx + 0.5), int(y + along * ny + 0.5)
         if 0 <= row < codes.shape[0] and 0 <= column < codes.shape[1]:
             code = codes[row, column]
-            if code < TURN and _COS[code] * nx + _SIN[code] * ny > _PARALLEL:
+            if code < TURN:
+                facing = _COS[code] * nx + _SIN[code] * ny
+            else:
+                facing = abs(nx) * (code == CRACK_X) + abs(ny) * (code == CRACK_Y)
+            if facing > _PARALLEL:
                 return (column - x) * nx + (row - y) * ny
     return np.inf
 
@@ -103,9 +119,10 @@ def _align(probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float)
     system, row = np.empty((7, 8)), np.empty(8)
     for count, search, needed in _ROUNDS:
         size = size_and_stretch(pose)[0]
-        system[:] = 0
+        system.fill(0)
         met = tried = 0
-        for probe in probes[:count]:
+        for index in range(count):
+            probe = probes[index]
             if probe[GAP] * size < 2 * reach or probe[WRITTEN]:
                 continue
             x, y, nx, ny = place(probe, pose, reach)
@@ -120,6 +137,8 @@ def _align(probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float)
                 for i in range(7):
                     for j in range(8):
                         system[i, j] += weight * row[i] * row[j]
+            elif tried - met > (1 - needed) * count:
+                return 0.0
         if met < needed * tried or 3 * tried < count:
             return 0.0
         _solve(system)
@@ -147,31 +166,37 @@ def _solve(system: Floats) -> None:
 
 
 @kernel
-def share_found(
+def share_missing(
     probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float
-) -> tuple[float, float]:
-    """The share of the template's edges that the sheet has, less for those that stray.
+) -> tuple[float, float, float, float]:
+    """MISSING, WORST, HIDDEN and CLOSED. An edge that strays is partly missing.
 
-    Edges that a pen this thick would close up are not expected. Outer edges under ink, as along a
-    wall, are excused while they are few.
+    Edges that a pen this thick would close up are not expected, nor outer ones along a wall.
     """
     size = size_and_stretch(pose)[0]
     limit = tolerance(size)
-    found = hidden = expected = 0.0
-    for probe in probes:
+    found = hidden = expected = worst = 0.0
+    parts = np.zeros((PARTS, 2))
+    for index in range(len(probes)):
+        probe = probes[index]
         x, y, nx, ny = place(probe, pose, reach)
         offset = abs(edge_offset(codes, x, y, nx, ny, limit))
-        if probe[WRITTEN]:
-            found += size > _LEGIBLE * reach and _is_marked(codes, x, y, _WRITING_RANGE * limit)
-        elif math.isfinite(offset):
+        if math.isfinite(offset):
             found += 1 - _STRAY_COST * min(1.0, max(0.0, offset - _ROUNDING) / limit)
+        elif probe[WRITTEN]:
+            found += _OTHER_WORDS * _is_marked(codes, x, y, _WRITING_RANGE * limit)
         elif probe[GAP] * size < 2 * reach + 1:
             continue
-        elif probe[OUTER] and 0 <= y < codes.shape[0] - 1 and 0 <= x < codes.shape[1] - 1:
-            hidden += codes[int(y + 0.5), int(x + 0.5)] == INK
+        elif 0 <= y < codes.shape[0] - 1 and 0 <= x < codes.shape[1] - 1:
+            under_ink = probe[OUTER] * (codes[int(y + 0.5), int(x + 0.5)] == INK)
+            hidden += under_ink
+            parts[int(probe[PART]), 0] += 1 - under_ink
+        parts[int(probe[PART]), 1] += 1
         expected += 1
-    excused = hidden * max(0.0, 1 - 2 * hidden / max(expected, 1))
-    return found / max(expected - excused, 1), expected / len(probes)
+    for part in range(PARTS):
+        worst = max(worst, parts[part, 0] / max(parts[part, 1], len(probes) / PARTS / 2))
+    missing = 1 - found / max(expected - hidden, 1)
+    return missing, worst, hidden / len(probes), 1 - expected / len(probes)
 
 
 @kernel
@@ -182,7 +207,8 @@ def share_overrun(beyond: Floats, pose: Floats, codes: NDArray[np.uint8], reach:
     """
     limit = tolerance(size_and_stretch(pose)[0])
     met = tried = 0
-    for probe in beyond:
+    for index in range(len(beyond)):
+        probe = beyond[index]
         if math.isfinite(probe[X]):
             x, y, nx, ny = place(probe, pose, reach)
             offset = edge_offset(codes, x, y, nx, ny, limit)
@@ -194,13 +220,16 @@ def share_overrun(beyond: Floats, pose: Floats, codes: NDArray[np.uint8], reach:
     return met / max(tried, _FEWEST_BEYOND)
 
 
-@kernel
+@inlined
 def _is_marked(codes: NDArray[np.uint8], x: float, y: float, within: float) -> bool:
-    rows = codes[max(0, int(y - within)) : max(0, int(y + within + 1))]
-    return bool((rows[:, max(0, int(x - within)) : max(0, int(x + within + 1))] < TURN).any())
+    for row in range(max(0, int(y - within)), min(codes.shape[0], int(y + within + 1))):
+        for column in range(max(0, int(x - within)), min(codes.shape[1], int(x + within + 1))):
+            if codes[row, column] < TURN:
+                return True
+    return False
 
 
-@kernel
+@inlined
 def template_distance(
     distances: NDArray[np.float32], pose: Floats, x: float, y: float, nx: float, ny: float
 ) -> float:
@@ -216,22 +245,39 @@ def template_distance(
 
 
 @kernel
-def count_explained(
-    distances: NDArray[np.float32], pose: Floats, codes: NDArray[np.uint8], reach: float
-) -> tuple[int, int]:
-    """How many edge pixels in the template's footprint it accounts for, and how many there are."""
+def count_edges(
+    distances: NDArray[np.float32],
+    area: float,
+    pose: Floats,
+    codes: NDArray[np.uint8],
+    marks: tuple[NDArray[np.int32], NDArray[np.int32]],
+    lettering: NDArray[np.uint8],
+    reach: float,
+) -> tuple[int, int, int, int]:
+    """Edge pixels in the footprint: the template's, other ink's, writing's, and its lettered."""
     size = size_and_stretch(pose)[0]
     limit = tolerance(size) / size
     wide = 0.5 * math.hypot(pose[0, 0], pose[0, 1]) + reach + 2
     high = 0.5 * math.hypot(pose[1, 0], pose[1, 1]) + reach + 2
-    left, right = max(0, int(pose[0, 2] - wide)), min(codes.shape[1], int(pose[0, 2] + wide))
-    explained = seen = 0
-    for y in range(max(0, int(pose[1, 2] - high)), min(codes.shape[0], int(pose[1, 2] + high))):
+    left, right = max(2, int(pose[0, 2] - wide)), min(codes.shape[1] - 2, int(pose[0, 2] + wide))
+    top, bottom = max(2, int(pose[1, 2] - high)), min(codes.shape[0] - 2, int(pose[1, 2] + high))
+    numbers, box_areas = marks
+    own = extra = writing = lettered = 0
+    for y in range(top, bottom):
         for x in range(left, right):
             code = codes[y, x]
-            if code < TURN:
-                nx, ny = _COS[code], _SIN[code]
-                far = template_distance(distances, pose, x - reach * nx, y - reach * ny, nx, ny)
-                explained += abs(far) <= limit
-                seen += far >= -limit
-    return explained, seen
+            if code >= TURN:
+                continue
+            nx, ny = _COS[code], _SIN[code]
+            far = template_distance(distances, pose, x - reach * nx, y - reach * ny, nx, ny)
+            row, column = int(y - 1.3 * ny + 0.5), int(x - 1.3 * nx + 0.5)  # the ink behind
+            if abs(far) <= limit:
+                own += 1
+                lettered += int(lettering[row, column] > 0)
+            elif far > 0:
+                is_small = box_areas[numbers[row, column]] < _LETTER_AREA * area * size**2
+                if is_small or lettering[row, column]:
+                    writing += 1
+                else:
+                    extra += 1
+    return own, extra, writing, lettered

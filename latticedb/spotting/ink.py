@@ -10,14 +10,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from latticedb.arrays import Grey
+from latticedb.arrays import Floats, Grey
 
 Mask: TypeAlias = NDArray[np.uint8]
 """1 on ink and 0 on paper."""
 
 _SAMPLED_LINES = 400  # rows that stand for the sheet in its statistics
 _EXTREMES = 0.02, 99.98  # percentiles for darkest and lightest; ink may be very sparse
-_LEAST_CONTRAST = 50  # grey levels; anything fainter is a tint or the paper's grain
+_FAINTEST = 14  # grey levels at which a line shows on clean paper
+_PLAIN = 50  # grey levels at which it shows on any paper, and beside any ink
+_GRAINS = 4  # times the depth of the paper's grain, which a line must have as well
+_BLOCK = 4  # pixels a side, in maps of what changes slowly
 _LIGHT_BLOCKS = 48  # along the longer side; lighting changes more slowly than that
 _SHARPENING = 1.5  # pixels of blur in the unsharp mask: about a hairline
 _SPECKLED = 2e-4  # share of lone pixels from which smoothing gains more than it blurs
@@ -36,17 +39,19 @@ def dark_on_light(sheet: Grey) -> Grey:
     return np.asarray(cv2.divide(sheet, _paper(sheet), scale=255))
 
 
-def ink_mask(page: Grey) -> Mask:
-    """The ink of a page that is dark on light. Only a speckled page is smoothed."""
-    mask = _threshold(_sharpened(page, _SHARPENING))
-    if _speck_share(mask) < _SPECKLED:
-        return mask
-    stroke = stroke_width(np.asarray(cv2.medianBlur(mask, 3)))
+def ink_mask(page: Grey) -> tuple[Mask, bool]:
+    """The ink of a page that is dark on light, and whether it was speckled, and so smoothed."""
+    rows = _sampled_bands(page)
+    sample = _threshold(_sharpened(rows, _SHARPENING), _PLAIN)
+    if _speck_share(sample) < _SPECKLED:
+        grain = float(np.percentile(_depth(rows)[::3, ::3], 60))
+        return _threshold(_sharpened(page, _SHARPENING), _FAINTEST + _GRAINS * grain), False
+    stroke = stroke_width(np.asarray(cv2.medianBlur(sample, 3)))
     spread = float(np.clip(_SMOOTHING * stroke, *_SMOOTHING_RANGE))
-    del mask
-    mask = _threshold(_sharpened(np.asarray(cv2.GaussianBlur(page, (0, 0), spread)), 2 * spread))
+    smooth = np.asarray(cv2.GaussianBlur(page, (0, 0), spread))
+    mask = _threshold(_sharpened(smooth, 2 * spread), _PLAIN)
     mask &= cv2.boxFilter(mask, -1, (9, 9), normalize=False) > _LARGEST_SPECK
-    return mask
+    return mask, True
 
 
 def stroke_width(mask: Mask) -> float:
@@ -66,6 +71,18 @@ def shrink(mask: Mask, factor: float) -> Mask:
     return (cover > 255 * min(_COVERED, _THIN_LINE / factor)).view(np.uint8)
 
 
+def crop(page: Grey, hull: Floats, grow: float) -> Grey:
+    """What lies within `grow` pixels of a hull: walls, pipes and text outside are painted out."""
+    x0, y0 = np.floor(hull.min(axis=0) - grow).astype(int).clip(min=0)
+    x1, y1 = np.ceil(hull.max(axis=0) + grow + 1).astype(int).clip(min=1)
+    pixels = page[y0:y1, x0:x1]
+    outside = np.full(pixels.shape, 255, np.uint8)
+    corners = np.rint(hull - (x0, y0)).astype(np.int32)
+    cv2.fillConvexPoly(outside, corners, (0,))
+    cv2.polylines(outside, [corners], True, (0,), max(1, round(2 * grow)))
+    return np.pad(pixels | outside, 2 + max(pixels.shape) // 16, constant_values=255)
+
+
 def _paper(sheet: Grey) -> Grey:
     """The paper's brightness at each pixel: the usual grey of the brightest block nearby."""
     block = max(32, max(sheet.shape) // _LIGHT_BLOCKS)
@@ -83,22 +100,50 @@ def _sharpened(page: Grey, spread: float) -> Grey:
     return np.asarray(cv2.addWeighted(page, 1.7, around, -0.7, 0, dst=around))
 
 
-def _threshold(page: Grey) -> Mask:
-    """Dark areas, and thin lines however faint, each cut at half its own depth. Tints are paper."""
-    solid = min((255 + np.percentile(_sampled_rows(page), _EXTREMES[0])) / 2, 255 - _LEAST_CONTRAST)
-    depth = cv2.morphologyEx(page, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
+def _threshold(page: Grey, faintest: float) -> Mask:
+    """Thin lines, each cut at half its own depth, and dark areas.
+
+    An area is dark by the darkest ink that it is joined to. So a pale symbol's fill is ink, and a
+    tint or a highlighter's stroke behind black lines is paper.
+    """
+    faintest = min(faintest, _PLAIN)
+    block = np.ones((_BLOCK, _BLOCK), np.uint8)
+    deepest = 255 - cv2.erode(page, block, anchor=(0, 0))[::_BLOCK, ::_BLOCK]
+    marked = deepest > faintest
+    count, areas = cv2.connectedComponents(marked.view(np.uint8))
+    darkest = np.zeros(count, np.uint8)
+    np.maximum.at(darkest, areas[marked], deepest[marked])
+    solid = 255 - np.maximum(darkest // 2, np.uint8(_PLAIN))[areas]
+    # JPEG leaves ripples for a few blocks around dark ink.
+    ripples = (cv2.dilate(deepest, np.ones((5, 5), np.uint8)) // 4).clip(int(faintest), _PLAIN)
+
+    def enlarged(blocks: Grey) -> Grey:
+        full = cv2.resize(blocks, None, fx=_BLOCK, fy=_BLOCK, interpolation=cv2.INTER_NEAREST)
+        return np.asarray(full[: len(page), : page.shape[1]])
+
+    depth = _depth(page)
     least = np.asarray(cv2.dilate(depth, np.ones((5, 5), np.uint8)), np.uint8)
-    least //= 2
-    ink = depth > np.maximum(least, _LEAST_CONTRAST, out=least)
-    ink |= page <= int(solid)
+    least >>= 1
+    ink = np.greater(depth, np.maximum(least, enlarged(ripples), out=least), out=depth.view(bool))
+    ink |= np.less_equal(page, enlarged(solid), out=least.view(bool))
     return np.asarray(ink).view(np.uint8)
 
 
+def _depth(page: Grey) -> Grey:
+    """How much darker each pixel of a thin line is than what lies to both sides of it."""
+    return np.asarray(cv2.morphologyEx(page, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)))
+
+
 def _speck_share(mask: Mask) -> float:
-    """The share of pixels that differ from all, or all but one, of their eight neighbours."""
+    """The share of pixels that differ from their eight neighbours. The first few may be dots."""
     around = cv2.boxFilter(mask, -1, (3, 3), normalize=False)
-    rows, sums = _sampled_rows(mask), _sampled_rows(np.asarray(around))
-    return float(np.mean(np.where(rows, sums == 1, sums == 8)))
+    return (np.count_nonzero(np.where(mask, around == 1, around == 8)) - _LARGEST_SPECK) / mask.size
+
+
+def _sampled_bands(page: Grey) -> Grey:
+    """Bands from all over the page, one under another."""
+    rows = np.arange(len(page))
+    return page[rows // 64 % max(1, len(page) // _SAMPLED_LINES // 2) == 0]
 
 
 def _sampled_rows(image: Grey) -> Grey:

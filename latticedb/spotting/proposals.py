@@ -1,4 +1,8 @@
-"""Poses worth a closer look: every pairing of like anchors, sifted by a few probes.
+"""Poses worth a closer look, sifted by a few probes.
+
+Pairing like anchors gives poses at any size and angle. Where the size is known, a sweep also tries
+each square pose everywhere, and so finds what has lost its anchors to other ink. Both read spread
+orientations: Hinterstoisser and others, "Gradient response maps", IEEE TPAMI 34, 2012.
 
 A pose is a 2 × 3 affine map from a template's coordinates to pixels.
 """
@@ -9,42 +13,112 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
-from latticedb.compiled import kernel
+from latticedb.compiled import inlined, kernel
 from latticedb.spotting.anchors import Anchor
-from latticedb.spotting.edges import INK, SECTORS, Edges
-from latticedb.spotting.templates import GAP, NX, NY, OUTER, Legend, X, Y
+from latticedb.spotting.edges import INK, SECTORS, SPREADS, TURN, Edges
+from latticedb.spotting.templates import GAP, NX, NY, OUTER, WRITTEN, Legend, X, Y
 
 MOST_STRETCH = 1.5
 """How much more a symbol may be scaled one way than the other."""
 
 _KEY_SLACK = 0.05  # of roundness, which noise changes a little
 _SIFTED = 40  # probes tried; the fit, which costs more, uses the rest
-_KEPT_PER_ANCHOR = 12  # templates; bounds the fitting, however large the legend
-_MEDIUM, _LARGE = 56, 100  # pixels across; edges of larger symbols are sought in wider layers
+_WIDER_FROM = 28, 56, 100  # pixels across, from which edges are sought in the next wider layer
+_UPRIGHT = math.cos(math.radians(20))  # an upright symbol may lean so far
 
 # In missed probes.
 _CLOSED_UP = 0.3  # the pen is too thick to show this edge, so it is no evidence either way
 _HIDDEN = 0.4  # an outer edge lies under ink, perhaps a wall
 _MISSES_AT_FIRST, _MISSES_PER_PROBE = 2.5, 0.2  # allowed; most wrong poses end within a few probes
+_RIVAL_MISSES = 7.0  # more than an anchor's best template, which another may have
 
 _TAN_SECTOR = 0.41421356  # of 22.5 degrees
 
 
 def propose(
-    legend: Legend, edges: Edges, anchors: list[Anchor], sizes: tuple[float, float]
+    legend: Legend, edges: Edges, anchors: list[Anchor], sizes: Floats
 ) -> tuple[Ints, Floats]:
-    """Templates, and their poses with a diameter within `sizes`."""
+    """Templates and their poses. `sizes` has each template's least and greatest diameter."""
     keys, frames, owners = legend.anchors
-    templates, poses = [np.empty(0, np.int64)], [np.empty((0, 2, 3))]
-    for anchor in anchors:
-        like = slice(*np.searchsorted(keys, [anchor.key - _KEY_SLACK, anchor.key + _KEY_SLACK]))
-        found, laid = sift(
-            anchor.frame, frames[like], owners[like], legend.probes,
-            edges.nearby, edges.codes, edges.reach, *sizes,
-        )  # fmt: skip
-        templates.append(found)
-        poses.append(laid)
-    return np.concatenate(templates), np.concatenate(poses)
+    wanted = sizes[owners, 0] <= sizes[owners, 1]
+    keys, frames, owners = keys[wanted], frames[wanted], owners[wanted]
+    like = np.searchsorted(keys, np.add.outer([a.key for a in anchors], [-_KEY_SLACK, _KEY_SLACK]))
+    misses, poses = np.empty(len(sizes)), np.empty((len(sizes), 2, 3))
+    fixed = legend.probes, edges.nearby, edges.codes, edges.reach, legend.turns, legend.mirrors
+    found = [(np.empty(0, np.int64), np.empty((0, 2, 3)), np.empty(0))]
+    for anchor, (first, last) in zip(anchors, like.tolist(), strict=True):
+        some = slice(first, last)
+        least = sift(anchor.frame, frames[some], owners[some], sizes, *fixed, misses, poses)
+        if least < math.inf:
+            best = np.flatnonzero(misses <= least + _RIVAL_MISSES)
+            found.append((best, poses[best], misses[best]))
+    return _distinct(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def sweep(
+    legend: Legend, edges: Edges, number: int, size: float, reach: float
+) -> tuple[Ints, Floats]:
+    """The square poses of one template, at this size and with this pen, wherever they may fit."""
+    template, layer = legend.templates[number], max(layer_of(size), int(edges.rough))
+    probes = template.probes[template.probes[:, GAP] * size >= 2 * reach]
+    probes = probes[probes[:, WRITTEN] == 0][:_SIFTED]
+    # Of the edge pixels along a line, one in so many will do.
+    step = SPREADS[layer] + 1
+    seeds = edges.pixels[(edges.pixels % step == 0).any(axis=1)]
+    found = [(np.empty(0, np.int64), np.empty((0, 2, 3)), np.empty(0))]
+    for turn in template.square_turns if len(probes) == _SIFTED else ():
+        if is_allowed(turn, legend.turns, legend.mirrors):
+            normals = probes[:, NX : NY + 1] @ turn.T
+            offsets = np.rint(size * probes[:, :NX] @ turn.T + reach * normals).astype(np.int64)
+            sectors = np.array([sector_of(*normal) for normal in normals.tolist()])
+            outer, rows = probes[:, OUTER].copy(), np.empty((len(seeds), 3))
+            count = _slide(seeds, offsets, sectors, outer, edges.nearby[layer], edges.codes, rows)
+            poses = np.empty((count, 2, 3))
+            poses[:, :, :2], poses[:, :, 2] = size * turn, rows[:count, :2]
+            found.append((np.full(count, number), poses, rows[:count, 2].copy()))
+    return _distinct(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _distinct(templates: Ints, poses: Floats, misses: Floats) -> tuple[Ints, Floats]:
+    """Many proposals are one pose: of those that fitting would bring together, keep the best."""
+    order = np.argsort(misses, kind="stable")
+    sizes = np.sqrt(np.abs(np.linalg.det(poses[order, :, :2])))
+    grains = 2.0 ** np.ceil(np.log2(sizes / 10).clip(min=2))
+    cells = np.column_stack(
+        [templates[order], grains, poses[order].reshape(-1, 6) / grains[:, None]]
+    )
+    order = order[np.unique(np.rint(cells).astype(np.int64), axis=0, return_index=True)[1]]
+    return templates[order], poses[order]
+
+
+@kernel
+def _slide(
+    seeds: Ints,
+    offsets: Ints,
+    sectors: Ints,
+    outer: Floats,
+    nearby: NDArray[np.uint16],
+    codes: NDArray[np.uint8],
+    rows: Floats,
+) -> int:
+    """Lay one of the first two probes on each seed. Fills `rows` with x, y and misses."""
+    count = 0
+    for at in range(len(seeds)):
+        facing = codes[seeds[at, 1], seeds[at, 0]] * SECTORS // TURN
+        for first in range(2):
+            if (facing - sectors[first] + 1) % SECTORS > 2 or count == len(rows):
+                continue
+            left, top = seeds[at, 0] - offsets[first, 0], seeds[at, 1] - offsets[first, 1]
+            missed = 0.0
+            for index in range(len(offsets)):
+                x, y = left + offsets[index, 0], top + offsets[index, 1]
+                missed += _miss(nearby, codes, x, y, sectors[index], outer[index])
+                if missed > _MISSES_AT_FIRST + _MISSES_PER_PROBE * 0.6 * index:
+                    break
+            else:
+                rows[count, 0], rows[count, 1], rows[count, 2] = left, top, missed
+                count += 1
+    return count
 
 
 @kernel
@@ -52,17 +126,20 @@ def sift(
     anchor: Floats,
     frames: Floats,
     owners: Ints,
+    sizes: Floats,
     probes: Floats,
     nearby: NDArray[np.uint16],
     codes: NDArray[np.uint8],
     reach: float,
-    smallest: float,
-    largest: float,
-) -> tuple[Ints, Floats]:
-    """The templates that fit best on one anchor of the sheet, each in its best pose."""
-    misses = np.full(len(probes), np.inf)
-    poses = np.empty((len(probes), 2, 3))
-    pose = np.empty((2, 3))
+    turns: bool,
+    mirrors: bool,
+    misses: Floats,
+    poses: Floats,
+) -> float:
+    """Fills in each template's best pose on one anchor, and its misses. Gives the fewest."""
+    least, pose = np.inf, np.empty((2, 3))
+    for owner in range(len(misses)):
+        misses[owner] = np.inf
     for index in range(len(frames)):
         for row in range(2):
             for column in range(3):
@@ -72,20 +149,32 @@ def sift(
                 )
             pose[row, 2] += anchor[row, 2]
         size, stretch = size_and_stretch(pose)
-        if smallest <= size <= largest and stretch <= MOST_STRETCH:
-            owner = owners[index]
-            layer = 0 if size < _MEDIUM else 1 if size < _LARGE else 2
-            missed = _misses(probes, owner, pose, size, nearby, layer, codes, reach)
-            missed += stretch - 1
+        owner = owners[index]
+        fits = sizes[owner, 0] <= size <= sizes[owner, 1] and stretch <= MOST_STRETCH
+        if fits and is_allowed(pose, turns, mirrors):
+            most = min(misses[owner], least + _RIVAL_MISSES)
+            missed = _misses(probes, owner, pose, size, nearby, codes, reach, most) + stretch - 1
             if missed < misses[owner]:
-                misses[owner] = missed
-                poses[owner] = pose
-    best = np.argsort(misses, kind="mergesort")[:_KEPT_PER_ANCHOR]
-    best = best[np.isfinite(misses[best])]
-    return best, poses[best]
+                misses[owner], least = missed, min(least, missed)
+                for at in range(6):
+                    poses[owner, at // 3, at % 3] = pose[at // 3, at % 3]
+    return least
 
 
-@kernel
+@inlined
+def is_allowed(pose: Floats, turns: bool, mirrors: bool) -> bool:
+    upright = pose[1, 1] > _UPRIGHT * math.sqrt(pose[0, 1] ** 2 + pose[1, 1] ** 2)
+    return bool(
+        (turns or upright) and (mirrors or pose[0, 0] * pose[1, 1] > pose[0, 1] * pose[1, 0])
+    )
+
+
+@inlined
+def layer_of(size: float) -> int:
+    return int(size >= _WIDER_FROM[0]) + int(size >= _WIDER_FROM[1]) + int(size >= _WIDER_FROM[2])
+
+
+@inlined
 def size_and_stretch(pose: Floats) -> tuple[float, float]:
     """The geometric mean of the pose's two scales, and their ratio."""
     area = abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0])
@@ -93,7 +182,7 @@ def size_and_stretch(pose: Floats) -> tuple[float, float]:
     return math.sqrt(area), mean + math.sqrt(max(0.0, mean * mean - 1))
 
 
-@kernel
+@inlined
 def sector_of(x: float, y: float) -> int:
     """Which sixteenth of the turn holds the direction, without an arc tangent."""
     across, up = abs(x), abs(y)
@@ -102,19 +191,19 @@ def sector_of(x: float, y: float) -> int:
     return SECTORS - 1 - sector if y < 0 else sector
 
 
-@kernel
+@inlined
 def _misses(
     probes: Floats,
     owner: int,
     pose: Floats,
     size: float,
     nearby: NDArray[np.uint16],
-    layer: int,
     codes: NDArray[np.uint8],
     reach: float,
+    most: float,
 ) -> float:
     """How many of the first probes find no edge; infinite as soon as too many have not."""
-    missed, shrink = 0.0, 1 / size
+    missed, shrink, layer = 0.0, 1 / size, nearby[max(1, layer_of(size))]
     for index in range(_SIFTED):
         if probes[owner, index, GAP] * size < 2 * reach + 1:
             missed += _CLOSED_UP
@@ -124,10 +213,18 @@ def _misses(
         nx, ny = pose[0, 0] * ux + pose[0, 1] * uy, pose[1, 0] * ux + pose[1, 1] * uy
         x = int(pose[0, 0] * px + pose[0, 1] * py + pose[0, 2] + reach * nx + 0.5)
         y = int(pose[1, 0] * px + pose[1, 1] * py + pose[1, 2] + reach * ny + 0.5)
-        if not (0 <= y < codes.shape[0] and 0 <= x < codes.shape[1]):
-            missed += 1
-        elif not nearby[layer, y, x] >> sector_of(nx, ny) & 1:
-            missed += _HIDDEN if codes[y, x] == INK and probes[owner, index, OUTER] else 1
-        if missed > _MISSES_AT_FIRST + _MISSES_PER_PROBE * index:
+        missed += _miss(layer, codes, x, y, sector_of(nx, ny), probes[owner, index, OUTER])
+        if missed > min(most, _MISSES_AT_FIRST + _MISSES_PER_PROBE * index):
             return np.inf
     return missed
+
+
+@inlined
+def _miss(
+    nearby: NDArray[np.uint16], codes: NDArray[np.uint8], x: int, y: int, sector: int, outer: float
+) -> float:
+    if not (0 <= y < codes.shape[0] and 0 <= x < codes.shape[1]):
+        return 1.0
+    if nearby[y, x] >> sector & 1:
+        return 0.0
+    return _HIDDEN if outer and codes[y, x] == INK else 1.0

@@ -7,9 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from latticedb.arrays import Floats
+from latticedb.arrays import Floats, Grey
+from latticedb.formats.pdf_text import Phrase
 from latticedb.messages import Progress
-from latticedb.spotting.ink import Mask, shrink, stroke_width
+from latticedb.spotting.ink import Mask, ink_mask, shrink, stroke_width
+from latticedb.spotting.text import letters
 
 Window: TypeAlias = tuple[slice, slice]
 
@@ -36,21 +38,36 @@ class Level:
     zoom: Floats
     """The sheet's pixels in one of these, across and down."""
     smallest: float
+    speckled: bool
+
+    def sweeps(self, diameter: float) -> bool:
+        """Whether this is the finest level that can hold a symbol of this many of its pixels."""
+        return (SMALLEST if self.smallest == SMALLEST else LARGEST / 2) < diameter <= LARGEST
 
 
-def levels_of(mask: Mask, without_text: Callable[[Mask, float], Mask]) -> list[Level]:
+def levels_of(
+    page: Grey, without_text: Callable[[Mask, float], Mask], phrases: Sequence[Phrase], least: float
+) -> list[Level]:
     """The finest first. Their ranges of size overlap, so each symbol has more than one chance.
 
-    `without_text` is given each tile of the finest, and the width of its strokes.
+    `without_text` is given each tile of the finest, and the width of its strokes. `least` is the
+    diameter of the smallest symbol that is known to matter.
     """
-    ink = shrink(mask, max(1, int(stroke_width(mask) / WORKING_STROKE + _ROUND_UP)))
+    mask, speckled = ink_mask(page)
+    factor = min(stroke_width(mask) / WORKING_STROKE + _ROUND_UP, least / _SMALLEST_WHEN_HALVED)
+    ink = shrink(mask, max(1, int(min(factor, min(mask.shape)))))
     drawing, stroke = ink.copy(), stroke_width(ink)
     for window in _windows(ink):
         drawing[window] &= without_text(np.ascontiguousarray(ink[window]), stroke)
+    for phrase in phrases:
+        x0, y0, x1, y1 = (max(0, side * len(ink) // len(mask)) for side in phrase.box)
+        drawing[y0:y1, x0:x1] &= ~letters(ink, x0, y0, x1, y1)
     levels: list[Level] = []
     while not levels or max(ink.shape) >= LARGEST / 4:
         smallest = _SMALLEST_WHEN_HALVED if levels else SMALLEST
-        levels.append(Level(ink, drawing, np.divide(mask.shape, ink.shape)[::-1], smallest))
+        levels.append(
+            Level(ink, drawing, np.divide(mask.shape, ink.shape)[::-1], smallest, speckled)
+        )
         ink, drawing = shrink(ink, 2), shrink(drawing, 2)
     return levels
 

@@ -1,6 +1,6 @@
 """Look for every template all over a sheet, tile by tile and level by level.
 
-Text is taken off first, but not the rows of symbols that only look like text.
+Text gives no anchors, but a row of symbols that only looks like text does.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,45 +12,37 @@ import numpy as np
 
 from latticedb.arrays import Floats, Ints
 from latticedb.messages import Progress, silent
-from latticedb.spotting.anchors import Anchor, components, find_anchors
+from latticedb.spotting.anchors import components, find_anchors
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.edges import Edges
-from latticedb.spotting.fitting import EXPLAINED, FOUND, fit_poses, tolerance
+from latticedb.spotting.fitting import EXTRA, LENGTH, MISSING, REACH, fit_poses, tolerance
 from latticedb.spotting.ink import Mask, stroke_width
-from latticedb.spotting.proposals import propose, size_and_stretch
+from latticedb.spotting.proposals import propose, size_and_stretch, sweep
 from latticedb.spotting.pyramid import LARGEST, SMALLEST, WORKING_STROKE, Level, Window, tiles
 from latticedb.spotting.templates import Legend, Template
 from latticedb.spotting.text import written_lines
 
+MOST_SCALE = 4.5
+"""How many times larger or smaller than an example's own sheet another may be plotted."""
+
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
-_LEAST_FOUND = 0.65  # share of a template's edges; with fewer, no threshold would be met
+_MOST_MISSING = 0.35  # share of a template's edges; with more, a match is not even doubtful
 _SAME_CENTRE, _SAME_EXTENT = 6, 12  # pixels within which two poses of a template are one
 
-# What lowers a match's fit.
-_ENOUGH_DETAIL = 0.75  # share of its edges that the pen can show; a blot fits anything
-_OVERRUN_WEIGHT = 1.3  # on the squared share of lines that run on, as a table's rules do
-_EXPLAINED_POWER = 0.5  # below 1, since pipes and text cross real symbols
-_STRETCH_POWER = -0.15  # mild, since `Threshold` judges stretch against the sheet's own
-
 # When a line of marks is symbols and not text. Letters fit loosely, so all three are strict.
-_CLOSE_FIT = 0.88  # the share found times the share explained
+_CLOSE_FIT = 0.12  # the shares missing and extra together
 _MOST_STRETCH = 1.2  # ratio of the two scales
 _MOSTLY = 0.7  # share of the line's ink
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """A template laid on the sheet. Lengths are in the sheet's pixels."""
+    """A template laid on the sheet. Lengths are in the sheet's pixels, but for `measures`."""
 
     template: Template
     pose: Floats
-    found: float
-    """This and the next four are the measures of `fit_poses`."""
-    detail: float
-    explained: float
-    overrun: float
-    length: float
-    pen: float
+    measures: Floats
+    """As `fit_poses` gives them."""
     zoom: float
     """The sheet's pixels in one pixel of the size at which it was found."""
 
@@ -58,20 +50,25 @@ class Match:
     def size(self) -> float:
         return size_and_stretch(self.pose)[0]
 
-    @cached_property
+    @property
     def stretch(self) -> float:
         return size_and_stretch(self.pose)[1]
+
+    @property
+    def scale(self) -> float:
+        return self.size / self.template.diameter
 
     @property
     def tolerance(self) -> float:
         return self.zoom * tolerance(self.size / self.zoom)
 
-    @cached_property
-    def fit(self) -> float:
-        """From 0 to 1. Ink that is missing counts for more than ink that is added."""
-        doubt = max(0.0, _ENOUGH_DETAIL - self.detail) + _OVERRUN_WEIGHT * self.overrun**2
-        agreement = self.found * self.explained**_EXPLAINED_POWER
-        return float(agreement * self.stretch**_STRETCH_POWER * (1 - doubt))
+    @property
+    def length(self) -> float:
+        return float(self.measures[LENGTH] * self.zoom)
+
+    @property
+    def pen(self) -> float:
+        return max(1.0, float(2 * self.measures[REACH] - 1) * self.zoom)
 
     @cached_property
     def hull(self) -> Floats:
@@ -79,54 +76,95 @@ class Match:
 
     @cached_property
     def box(self) -> Box:
-        return Box.around(self.hull, self.pen)
+        return Box.around(self.template.outline @ self.pose[:, :2].T + self.pose[:, 2], self.pen)
 
 
 def find_matches(
-    legend: Legend, levels: Sequence[Level], progress: Progress = silent
+    legend: Legend,
+    levels: Sequence[Level],
+    scale: float = 1.0,
+    *,
+    anchored: bool = True,
+    progress: Progress = silent,
 ) -> list[Match]:
-    """Every place where a template fits passably."""
+    """Every place where a template fits passably.
+
+    Sized templates are swept over the sheet at `scale` times their size. If `anchored`, all
+    templates are also laid on its anchors.
+    """
     return [
         match
         for level, window in tiles(levels, "Searching the sheet", progress)
-        for match in _search_tile(legend, level, window)
+        for match in _search_tile(legend, level, window, scale, anchored)
     ]
 
 
 def without_text(legend: Legend, ink: Mask, stroke: float) -> Mask:
     """A line is no text if most of its ink is marks that fit a template closely."""
-    lines = written_lines(ink, stroke)
-    written = lines > 0
-    if not written.any():
+    lines, leading = written_lines(ink, stroke)
+    written = np.flatnonzero(lines)
+    if not len(written):
         return ink
-    fitting = _close_fits(legend, Edges(written.view(np.uint8), stroke))
-    is_text = np.bincount(lines[written], fitting[written]) < _MOSTLY * np.bincount(lines[written])
-    return np.asarray(ink > is_text[lines]).view(np.uint8)
+    numbers, drawing = lines.ravel()[written], ink.copy()
+    is_text = np.ones(numbers.max() + 1, bool)
+    # Most lines are settled by their largest mark.
+    is_text[lines[_close_fits(legend, leading, stroke) & leading > 0]] = False
+    if not is_text.all():
+        marks = np.zeros_like(ink)
+        marks.ravel()[written] = ~is_text[numbers]
+        fitting = _close_fits(legend, marks, stroke).ravel()[written]
+        is_text = np.bincount(numbers, fitting) < _MOSTLY * np.bincount(numbers)
+    drawing.ravel()[written] = ~is_text[numbers]
+    return drawing
 
 
-def _search_tile(legend: Legend, level: Level, window: Window) -> Iterator[Match]:
-    ink, drawing = (np.pad(mask[window], _BORDER) for mask in (level.ink, level.drawing))
-    edges = Edges(ink, min(stroke_width(drawing), 2 * WORKING_STROKE))
-    anchors = find_anchors(Edges(drawing, edges.width), LARGEST)
-    templates, poses, measures = _fitted(legend, edges, anchors, level.smallest, _LEAST_FOUND)
-    chosen = _distinct(templates, poses, measures[:, FOUND] * measures[:, EXPLAINED])
-    poses[:, :, 2] += np.array([window[1].start, window[0].start]) - _BORDER + 0.5
-    poses *= level.zoom[:, None]
-    poses[:, :, 2] -= 0.5
+def _search_tile(
+    legend: Legend, level: Level, window: Window, scale: float, anchored: bool
+) -> Iterator[Match]:
     zoom = float(level.zoom.mean())
-    for index in chosen:
-        found, detail, explained, overrun, length, reach = measures[index].tolist()
-        pen = max(1.0, (2 * reach - 1) * zoom)
-        template = legend.templates[templates[index]]
-        pose = poses[index].copy()
-        yield Match(template, pose, found, detail, explained, overrun, length * zoom, pen, zoom)
+    sizes = _sizes(legend, zoom, level.smallest)
+    swept = [
+        (number, size, (one.pen * scale / zoom + 1) / 2)
+        for number, one in enumerate(legend.templates)
+        if one.sized and level.sweeps(size := one.diameter * scale / zoom)
+    ]
+    anchored &= bool((sizes[:, 0] <= sizes[:, 1]).any())
+    if not (anchored or swept):
+        return
+    ink, drawing = (np.pad(mask[window], _BORDER) for mask in (level.ink, level.drawing))
+    edges = Edges(ink, min(stroke_width(drawing), 2 * WORKING_STROKE), level.speckled)
+    proposed = [(*sweep(legend, edges, *one), one[2]) for one in swept]
+    if anchored:
+        anchors = find_anchors(Edges(drawing, edges.width), LARGEST)
+        proposed.append((*propose(legend, edges, anchors, sizes), edges.reach))
+    origin = np.array([window[1].start, window[0].start]) - _BORDER + 0.5
+    lettering = ink - drawing
+    for templates, poses, reach in proposed:
+        measures = _fitted(legend, edges, lettering, templates, poses, reach, _MOST_MISSING)
+        for index in _distinct(templates, poses, measures):
+            pose = poses[index].copy()
+            pose[:, 2] += origin
+            pose *= level.zoom[:, None]
+            pose[:, 2] -= 0.5
+            yield Match(legend.templates[templates[index]], pose, measures[index].copy(), zoom)
 
 
-def _close_fits(legend: Legend, edges: Edges) -> Mask:
+def _sizes(legend: Legend, zoom: float, smallest: float) -> Floats:
+    """Each template's least and greatest diameter on a level."""
+    spans = [
+        (one.diameter / MOST_SCALE, one.diameter * MOST_SCALE) if one.sized else (0, np.inf)
+        for one in legend.templates
+    ]
+    return np.asarray(np.clip(np.divide(spans, zoom), [smallest, 0], [np.inf, LARGEST]))
+
+
+def _close_fits(legend: Legend, marks: Mask, stroke: float) -> Mask:
     """The footprints of the templates that fit a whole mark."""
-    templates, poses, measures = _fitted(legend, edges, components(edges), SMALLEST, _CLOSE_FIT)
-    footprints = np.zeros_like(edges.mask)
-    for index in np.flatnonzero(measures[:, FOUND] * measures[:, EXPLAINED] > _CLOSE_FIT):
+    edges, footprints = Edges(marks, stroke), np.zeros_like(marks)
+    sizes = np.tile([SMALLEST, LARGEST], (len(legend.templates), 1))
+    templates, poses = propose(legend, edges, components(edges), sizes)
+    measures = _fitted(legend, edges, footprints, templates, poses, edges.reach, _CLOSE_FIT)
+    for index in np.flatnonzero(_misfits(measures) < _CLOSE_FIT):
         if size_and_stretch(poses[index])[1] < _MOST_STRETCH:
             hull = legend.templates[templates[index]].hull_at(poses[index]).round().astype(np.int32)
             cv2.fillConvexPoly(footprints, hull, (1,))
@@ -135,20 +173,32 @@ def _close_fits(legend: Legend, edges: Edges) -> Mask:
 
 
 def _fitted(
-    legend: Legend, edges: Edges, anchors: list[Anchor], smallest: float, least: float
-) -> tuple[Ints, Floats, Floats]:
-    """The templates that these anchors propose, their fitted poses, and those poses' measures."""
-    templates, poses = propose(legend, edges, anchors, (smallest, LARGEST))
-    measures = fit_poses(
-        templates, poses, legend.probes, legend.beyond, legend.distances,
-        edges.codes, edges.reach, least,
-    )  # fmt: skip
-    return templates, poses, measures
+    legend: Legend,
+    edges: Edges,
+    lettering: Mask,
+    templates: Ints,
+    poses: Floats,
+    reach: float,
+    most: float,
+) -> Floats:
+    """Fit the poses in place, and give their measures."""
+    measures = np.zeros((len(poses), REACH + 1))
+    measures[:, REACH] = reach
+    if len(poses):
+        fit_poses(
+            templates, poses, legend.probes, legend.beyond, legend.distances, legend.areas,
+            edges.codes, edges.marks, lettering, most, measures,
+        )  # fmt: skip
+    return measures
 
 
-def _distinct(templates: Ints, poses: Floats, scores: Floats) -> Ints:
-    """Many anchors lead to one pose: keep the best of each template in each small cell."""
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
+def _misfits(measures: Floats) -> Floats:
+    return np.where(measures[:, LENGTH] > 0, measures[:, MISSING] + measures[:, EXTRA], np.inf)
+
+
+def _distinct(templates: Ints, poses: Floats, measures: Floats) -> Ints:
+    """Many proposals lead to one pose: keep the best of each template in each small cell."""
+    order = np.argsort(_misfits(measures), kind="stable")[: np.count_nonzero(measures[:, LENGTH])]
     extents = np.abs(poses[order, :, :2]).sum(axis=2)
     cells = np.column_stack(
         [templates[order], poses[order, :, 2] // _SAME_CENTRE, extents // _SAME_EXTENT]

@@ -1,49 +1,87 @@
-"""Spotting, on one sheet or on files and folders.
+"""Spotting on one sheet.
 
-Stored examples become templates (`legend_of`). A sheet's ink (`ink`, `pyramid`) is searched for
-them (`search`) and cut into loose pieces (`pieces`). The lattice classifier names what is found
-(`naming`), and the best claim to each edge wins (`overlaps`).
+Stored examples become templates (`legend`). The sheet's ink (`ink`, `pyramid`) is searched for them
+(`search`), each match is weighed (`odds`), and the best claim to each edge wins (`overlaps`). The
+lattice classifier decides between near twins, and names what is drawn freehand (`freehand`).
 """
 
-from collections import Counter, defaultdict
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from typing import Self
 
+import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.special import expit, softmax
 
-from latticedb.arrays import Floats, Grey
-from latticedb.classify.answer import Answer
+from latticedb.arrays import Grey
 from latticedb.classify.classifier import Classifier
 from latticedb.content import Content
-from latticedb.errors import InputError
 from latticedb.fca.lattice import Lattice
-from latticedb.formats.images import read_image
 from latticedb.formats.samples import Pictures
-from latticedb.images.cleaning import coverage
 from latticedb.messages import Progress, silent
 from latticedb.options import Rotation, Size
-from latticedb.spotting.boxes import Box, Hit, sides
-from latticedb.spotting.examples import NEGATIVE
-from latticedb.spotting.ink import dark_on_light, ink_mask
-from latticedb.spotting.naming import AGREED, Threshold, best_first, crop, name_match, name_piece
-from latticedb.spotting.overlaps import apart, is_free, one_per_place, settle
-from latticedb.spotting.pieces import find_pieces
-from latticedb.spotting.pyramid import levels_of
-from latticedb.spotting.search import find_matches, without_text
+from latticedb.spotting.boxes import Box, Hit, overlaps, sides
+from latticedb.spotting.examples import NEGATIVE, origin_of
+from latticedb.spotting.fitting import MISSING
+from latticedb.spotting.freehand import Freehand, is_freehand
+from latticedb.spotting.ink import crop, dark_on_light
+from latticedb.spotting.legend import chosen_rows, ink_of, templates_of
+from latticedb.spotting.odds import Usual, best_first
+from latticedb.spotting.overlaps import SAME_PLACE, apart, is_free, is_part, one_per_place, settle
+from latticedb.spotting.pyramid import Level, levels_of
+from latticedb.spotting.search import Match, find_matches, without_text
 from latticedb.spotting.sheets import Page
-from latticedb.spotting.templates import Legend, make_template
+from latticedb.spotting.templates import Legend
 from latticedb.spotting.text import with_text
 
-# Which of the stored examples to look for. Each template adds to the time of every search.
-_PER_CLASS = 6  # templates of a class
-_NEGATIVES = 200  # templates of what is no symbol; more, since each stands for one mistake
-_COMPARED = 1000  # newest examples of a class to choose among; the work is quadratic
-_INK = 100  # coverage, of 255; under half, so that thin strokes stay whole
+# In log odds. A hit counts from 0 up, where it is more likely right than not.
+DOUBTFUL = -3.5  # down to which it is worth a look
+_PART = -1.0  # of a known symbol within a larger shape
+_SURE = 2.0  # from which a match is sure
+_TWIN = 7.0  # within which another class at the same place gets a second look
 
-_PIECE_MARGIN = 2  # pixels around a piece's hull, for the grey rim of its strokes
-_BATCH = 500  # crops in memory at once
+# Deciding between twins.
+_TWIN_PLACE = 0.55  # intersection over union
+_BY_FIT, _BY_INK = 0.5, 6.0  # for a unit of log odds, and of the logarithm of the ink explained
+_SURE_CLASS = 0.005  # added to the classifier's probabilities, so that it cannot outweigh any fit
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """A sheet, dark on light, and where the templates fit on it."""
+
+    legend: Legend
+    page: Grey
+    levels: list[Level]
+    usual: Usual
+    matches: list[Match]
+
+    @classmethod
+    def of(
+        cls, legend: Legend, sheet: Page, own_sheet: bool = False, progress: Progress = silent
+    ) -> Self:
+        """`own_sheet` says that an example was cut from this one."""
+        progress("Finding the ink", 0, None)
+        page = dark_on_light(sheet.pixels)
+        least = min((one.diameter for one in legend.templates if one.sized), default=math.inf)
+        levels = levels_of(page, partial(without_text, legend), sheet.phrases, least)
+        matches = find_matches(legend, levels, progress=progress)
+        usual = Usual.of(matches, levels[0].speckled, own_sheet)
+        if usual.plotted:
+            scale = math.exp(usual.plotted)
+            matches += find_matches(legend, levels, scale, anchored=False, progress=progress)
+        return cls(legend, page, levels, usual, matches)
+
+    def level_of(self, match: Match) -> Level:
+        return min(self.levels, key=lambda level: abs(level.zoom.mean() - match.zoom))
+
+    def odds(self, least: float) -> dict[Match, float]:
+        """The log odds of each class's best match at each place, if they pass `least`."""
+        every = ((match, self.usual.log_odds(match)) for match in self.matches)
+        odds = {match: value for match, value in every if value > least}
+        return {match: odds[match] for match in one_per_place(odds)}
 
 
 class Spotter:
@@ -51,15 +89,26 @@ class Spotter:
 
     def __init__(self, content: Content) -> None:
         self.content = content
-        self._legend = legend_of(content)
-        self._varied = varied_classes(content, self._legend)
+        templates = templates_of(content)
         self._classifier = Classifier(content)
         options = self._classifier.recipe.settings.options
-        self._strict = options.rotation is Rotation.UPRIGHT or options.mirror is False
+        turns = options.rotation is not Rotation.UPRIGHT
+        mirrors = turns if options.mirror is None else options.mirror
+        self.legend = _harmless(Legend(templates, turns, mirrors), content)
+        self._freehand = Freehand(self._classifier)
+        real = (example for example in content.examples if example.source is None)
+        self._origins = [(one.label, at) for one in real if (at := origin_of(one.raw))]
 
     @property
     def classes(self) -> list[str]:
         return [label for label in self._classifier.labels if label != NEGATIVE]
+
+    def search(
+        self, sheet: Page, size: Size | None = None, progress: Progress = silent
+    ) -> Searched:
+        legend = self.legend if size is None else self.legend.at(size)
+        own_sheet = any(origin.sheet == sheet.digest for _, origin in self._origins)
+        return Searched.of(legend, sheet, own_sheet, progress)
 
     def spot(
         self,
@@ -76,100 +125,121 @@ class Spotter:
         `lattice` is the content's, perhaps a stored one.
         """
         excluded = [Box.of(box) for box in exclude]
-
-        def wanted(box: Box) -> bool:
-            return not any(zone.holds_centre(box) for zone in excluded)
-
-        progress("Finding the ink", 0, None)
         sheet = sheet if isinstance(sheet, Page) else Page(sheet)
-        page = dark_on_light(sheet.pixels)
-        levels = levels_of(ink_mask(page), partial(without_text, self._legend))
-        classify = partial(self._classify, page, lattice=lattice, progress=progress)
-
-        matches = [m for m in find_matches(self._legend, levels, progress) if wanted(m.box)]
-        threshold = Threshold.of(matches)
-        matches = one_per_place([match for match in matches if threshold.margin(match) > -AGREED])
-        answers = classify([(match.hull, (match.pen + match.tolerance) / 2) for match in matches])
-        candidates = best_first(
-            [
-                name_match(match, threshold.margin(match), answer, self._strict)
-                for match, answer in zip(matches, answers, strict=True)
-            ]
-        )
-        kept = [candidates[index] for index in settle([one.match for one in candidates])]
-        hits = [Hit(one.label, *one.match.box, one.confidence) for one in kept]
-
-        if self._varied:
-            taken = sides([hit.box for hit in hits])
-            pieces = [piece for piece in find_pieces(levels, progress) if wanted(piece.box)]
-            pieces = [piece for piece in pieces if is_free(piece.box, taken)]
-            answers = classify([(piece.hull, _PIECE_MARGIN) for piece in pieces])
-            more = (
-                name_piece(*it, threshold, self._varied) for it in zip(pieces, answers, strict=True)
-            )
-            hits += apart(filter(None, more))
-
-        hits = [
-            Hit(hit.label, *hit.box.within(page.shape), round(hit.confidence, 3))
-            for hit in sorted(hits, key=lambda hit: (hit.y0, hit.x0))
-            if hit.label != NEGATIVE
+        searched = self.search(sheet, size, progress)
+        hits = self._with_sketches(self._matched(searched, lattice), searched, lattice)
+        refused = [
+            at.box for label, at in self._origins if (label, at.sheet) == (NEGATIVE, sheet.digest)
         ]
-        return with_text(hits, sheet.phrases)
+        hits = [hit for hit in hits if not (overlaps([hit.box], refused) > _TWIN_PLACE).any()]
+        hits = [
+            replace(hit, **hit.box.within(searched.page.shape)._asdict())
+            for hit in sorted(hits, key=lambda hit: (hit.y0, hit.x0))
+            if hit.label != NEGATIVE and (doubtful or hit.counted)
+        ]
+        hits = with_text(hits, sheet.phrases)
+        return [hit for hit in hits if not any(zone.holds_centre(hit.box) for zone in excluded)]
 
-    def _classify(
-        self,
-        page: Grey,
-        regions: Sequence[tuple[Floats, float]],
-        lattice: Lattice | None,
-        progress: Progress,
-    ) -> list[Answer]:
-        """The answer for each hull, grown by so many pixels."""
-        crops = (crop(page, *region) for region in regions)
-        answers: list[Answer] = []
-        while batch := tuple(islice(crops, _BATCH)):
-            progress("Naming symbols", len(answers), len(regions))
-            pictures = Pictures(("crop",) * len(batch), (None,) * len(batch), batch)
-            answers += self._classifier.classify(pictures, lattice)
-        progress("Naming symbols", len(regions), len(regions))
-        return answers
+    def _matched(self, searched: Searched, lattice: Lattice | None) -> list[Hit]:
+        odds = _without_ruled_out(searched.odds(DOUBTFUL))
+        matches, winners = list(odds), settle(best_first(odds))
+        boxes, hits = sides([match.box for match in matches]), []
+        counted = [match for match in winners if odds[match] > 0]
+        taken = sides([match.box for match in counted])
+        for winner in winners:
+            here = np.flatnonzero(overlaps([winner.box], boxes)[0] > _TWIN_PLACE)
+            rivals = {matches[at].template.label: matches[at] for at in here[::-1]}
+            rivals[winner.template.label] = winner
+            twins = [match for match in rivals.values() if odds[match] > odds[winner] - _TWIN]
+            # The shares of the ink that they account for say which is whole, and which a part.
+            lengths = np.log([match.length for match in twins])
+            scores = _BY_FIT * np.array([odds[match] for match in twins]) + _BY_INK * lengths
+            if len(twins) > 1 and odds[winner] > 0:
+                scores += self._second_look(searched.page, twins, lattice)
+            best = twins[scores.argmax()]
+            value = max(odds[winner], odds[best])
+            if value > 0:
+                around = np.add(best.box, best.size * np.array([-1, -1, 1, 1]))
+                near = [counted[at] for at in np.flatnonzero(overlaps(around, taken)[0])]
+                level = searched.level_of(best)
+                if is_part(best, level, [match for match in near if match is not winner]):
+                    value = _PART
+            hits.append(
+                Hit.at_odds(best.template.label, best.box, value, float(softmax(scores).max()))
+            )
+        return hits
+
+    def _with_sketches(
+        self, hits: list[Hit], searched: Searched, lattice: Lattice | None
+    ) -> list[Hit]:
+        """On a sketch, pieces come first. On a ruled sheet, they take the room that is left."""
+        by_hand = is_freehand(searched.levels)
+        if not by_hand and not self._freehand.sketched:
+            return hits
+        pieces = self._freehand.hits(searched.legend, searched.page, searched.levels[0], lattice)
+        pieces = [hit for hit in pieces if hit.confidence > expit(DOUBTFUL)]
+        pieces.sort(key=lambda hit: (not hit.counted, -hit.confidence))
+        first = apart(hit for hit in pieces if hit.counted)
+        # A poor scan looks freehand too, but its templates find more than its pieces do.
+        if not by_hand or len(first) < sum(hit.confidence > expit(_SURE) for hit in hits):
+            first, pieces = [], [hit for hit in pieces if hit.label in self._freehand.sketched]
+        hits = [hit for hit in hits if is_free(hit, first)]
+        counted = [hit for hit in hits if hit.counted]
+        first += apart(hit for hit in pieces if is_free(hit, first + counted))
+        return first + [hit for hit in hits if is_free(hit, first)]
+
+    def _second_look(
+        self, page: Grey, twins: Sequence[Match], lattice: Lattice | None
+    ) -> list[float]:
+        """What the classifier adds to each one's log odds."""
+        place = max(twins, key=lambda match: match.length * (1 - match.measures[MISSING]))
+        image = crop(page, place.hull, (place.pen + place.tolerance) / 2)
+        pictures = Pictures(("crop",), (None,), (image,))
+        (answer,) = self._classifier.classify(pictures, lattice, probabilities=True)
+        shares = answer.probabilities or {}
+        return [math.log(shares.get(one.template.label, 0) + _SURE_CLASS) for one in twins]
 
 
-def legend_of(content: Content) -> Legend:
-    """A few examples of each class, and the newest negative ones."""
-    if content.recipe.get("kind") != "symbols":
-        raise InputError("Spotting needs a classifier of symbols. Train one on images.")
-    rows = defaultdict(list)
-    for row in np.flatnonzero(content.real).tolist():
-        rows[str(content.examples[row].label)].append(row)
-    templates = []
-    for label, own in rows.items():
-        chosen = own[-_NEGATIVES:] if label == NEGATIVE else _typical(own, content.features[own])
-        for row in chosen:
-            ink = coverage(read_image(content.examples[row].raw)) > _INK
-            templates.append(make_template(label, ink.view(np.uint8)))
-    if not any(templates):
-        raise InputError("No example has a shape to look for. Train on larger images.")
-    return Legend([template for template in templates if template])
+def _without_ruled_out(odds: dict[Match, float]) -> dict[Match, float]:
+    """A negative example claims a place only if it fits as well as a symbol of its extent there."""
+    symbols = [match for match in odds if match.template.label != NEGATIVE]
+    boxes, values = sides([match.box for match in symbols]), np.array([odds[m] for m in symbols])
+    kept = dict(odds)
+    for negative in odds.keys() - symbols:
+        here = overlaps([negative.box], boxes)[0] > SAME_PLACE
+        if odds[negative] <= values[here].max(initial=0):
+            del kept[negative]
+        else:
+            for at in np.flatnonzero(here):
+                kept.pop(symbols[at], None)
+    return kept
 
 
-def varied_classes(content: Content, legend: Legend) -> dict[str, list[float]]:
-    """The templates' diameters, for each class that has more examples than get a template."""
-    sizes = Counter(example.label for example in content.examples if example.source is None)
-    diameters = defaultdict(list)
-    for template in legend.templates:
-        if sizes[template.label] > _PER_CLASS and template.label != NEGATIVE:
-            diameters[template.label].append(template.diameter)
-    return dict(diameters)
-
-
-def _typical(rows: list[int], features: Floats) -> list[int]:
-    """The newest example, which may be a correction, and those that best stand for the rest.
-
-    The choice is greedy k-medoids. Odd examples are left out, since they fit odd things.
-    """
-    rows, features = rows[-_COMPARED:], features[-_COMPARED:]
-    apart, chosen = cdist(features, features), {len(rows) - 1}
-    for _ in range(_PER_CLASS - 1):
-        nearest = apart[list(chosen)].min(axis=0)
-        chosen.add(int(np.minimum(apart, nearest).sum(axis=1).argmin()))
-    return [rows[index] for index in sorted(chosen)]
+def _harmless(legend: Legend, content: Content) -> Legend:
+    """Without the negative examples that would be found on an example of a class."""
+    negatives = [one for one in legend.templates if one.label == NEGATIVE]
+    harmful = set()
+    for example in (content.examples[row] for row in chosen_rows(content) if negatives):
+        if example.label != NEGATIVE:
+            origin, page = origin_of(example.raw), 255 - 255 * ink_of(example.raw)
+            zoom = origin.zoom if origin else 1.0
+            # A loose example may turn up at any size, and so at the negative one's.
+            scaled = [
+                replace(
+                    one,
+                    diameter=one.diameter / zoom,
+                    pen=one.pen / zoom,
+                    sized=one.sized and bool(origin),
+                )
+                for one in negatives
+            ]
+            found = Searched.of(
+                replace(legend, templates=scaled), Page(np.pad(page, 32, constant_values=255)), True
+            )
+            whole = math.hypot(*cv2.boundingRect(255 - page)[2:])
+            harmful |= {
+                negatives[scaled.index(match.template)]
+                for match, odds in found.odds(_SURE).items()
+                if math.hypot(*np.ptp(match.hull, axis=0)) > SAME_PLACE * whole
+            }
+    return replace(legend, templates=[one for one in legend.templates if one not in harmful])

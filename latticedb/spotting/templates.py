@@ -4,8 +4,9 @@ A template's coordinates have their origin at its centre, and its diameter as th
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -13,16 +14,19 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Ints
+from latticedb.options import Size
 from latticedb.spotting.anchors import SLACK, Anchor, AnchorKind, find_anchors
 from latticedb.spotting.edges import SAME_WAY, SECTORS, TURN, Edges
+from latticedb.spotting.examples import Origin
 from latticedb.spotting.ink import Mask, shrink, stroke_width
 from latticedb.spotting.text import inscription
 
 PROBES = 192  # of each template: as many as the last round of fitting uses
-X, Y, NX, NY, GAP, OUTER, WRITTEN = range(7)
+PARTS = 16  # of a template: each is about an arrowhead or a short side
+X, Y, NX, NY, GAP, OUTER, WRITTEN, PART = range(8)
 """A probe's columns: a point on a centre line, the normal of its edge, the room between it
-and other centre lines, 1 if the edge faces out, where a wall or pipe may hide it, and 1 if
-it is on an inscription, for which any writing will do."""
+and other centre lines, 1 if the edge faces out, where a wall or pipe may hide it, 1 if it is on
+an inscription, for which any writing will do, and the number of its part."""
 
 GRID = 96
 SPAN = 1.2
@@ -41,11 +45,17 @@ _RUN = 0.2  # the length of a straight edge, and how far past its end to look
 _STRAIGHT = 0.025  # how far that edge may leave its tangent
 _LEAD = 0.05  # a line that passes this near the middle is a lead
 # What a unit of difference in normals counts as, so that a stroke's two sides are told apart:
-_FACING_APART, _FACING_ALONG = 0.04, 0.1  # in spreading probes, and in following an edge
+_FACING_APART, _FACING_ALONG = 0.07, 0.1  # in spreading probes, and in following an edge
+_FACING_PARTS = 0.3  # in making parts, so that the ends of a long shape are parts of their own
 
 _WRITTEN_PROBES = 40  # few, since writing differs from one instance to the next
 _BEYOND_PROBES = 48  # several for each line that ends
 _SWEEP = 48  # angles tried on an ellipse; fitting makes up the few degrees between them
+_SQUARE_TURNS = [
+    np.array([[cos, -sin * flip], [sin, cos * flip]], np.float64)
+    for flip in (1, -1)
+    for cos, sin in ((1, 0), (0, 1), (-1, 0), (0, -1))
+]
 # How many of each kind are kept. Each adds proposals, and a few survive what hides the others.
 _ANCHORS = {
     AnchorKind.REGION: 3,
@@ -60,7 +70,13 @@ _ANCHORS = {
 class Template:
     label: str
     diameter: float
-    """In the example's own pixels."""
+    """In pixels of the example, or of the sheet that it was cut from. So is `pen`."""
+    pen: float
+    sized: bool
+    """Whether it is sought at this diameter, or at any."""
+    wired: bool
+    outline: Floats
+    """The hull, with the margins that the user's box left around the ink."""
     probes: Floats
     """Any first few of them are spread over the whole shape."""
     beyond: Floats
@@ -75,12 +91,56 @@ class Template:
     def hull_at(self, pose: Floats) -> Floats:
         return self.hull @ pose[:, :2].T + pose[:, 2]
 
+    @cached_property
+    def area(self) -> float:
+        return cv2.contourArea(self.hull.astype(np.float32))
+
+    @property
+    def margin(self) -> float:
+        """The wider of those that the user's box left."""
+        return float((self.outline.max(axis=0) - self.hull.max(axis=0)).max())
+
+    @cached_property
+    def plainness(self) -> float:
+        """1 for a bare convex outline, which a drawing has many of by chance, and down to 0."""
+        outline, drawn = self.hull.astype(np.float32), self.probes[self.probes[:, WRITTEN] == 0]
+        depths = [cv2.pointPolygonTest(outline, at, True) for at in drawn[:, :NX].tolist()]
+        return float(np.mean(np.less(depths, _STRAIGHT)) ** 2)
+
+    @cached_property
+    def square_turns(self) -> Floats:
+        """The quarter turns and their mirror images, but for those that look like an earlier."""
+        drawn = self.probes[self.probes[:, WRITTEN] == 0, :GAP]
+        edges = KDTree(drawn * [1, 1, _FACING_ALONG, _FACING_ALONG])
+
+        def is_symmetry(turn: Floats) -> bool:
+            turned = np.hstack([drawn[:, :NX] @ turn.T, _FACING_ALONG * drawn[:, NX:] @ turn.T])
+            return bool((edges.query(turned)[0] < _LEAD).mean() > 0.97)
+
+        kept: list[Floats] = []
+        for turn in _SQUARE_TURNS:
+            if not any(is_symmetry(other.T @ turn) for other in kept):
+                kept.append(turn)
+        return np.array(kept)
+
 
 @dataclass(frozen=True, eq=False)
 class Legend:
     """Templates, with their arrays stacked for the kernels."""
 
     templates: Sequence[Template]
+    turns: bool = True
+    mirrors: bool = True
+    """Whether a symbol may be turned, and mirrored."""
+
+    def at(self, size: Size) -> Self:
+        """With every template sought at its own size, or every one at any."""
+        templates = [replace(one, sized=size is Size.SAME) for one in self.templates]
+        return replace(self, templates=templates)
+
+    @cached_property
+    def areas(self) -> Floats:
+        return np.array([template.area for template in self.templates])
 
     @cached_property
     def probes(self) -> Floats:
@@ -104,7 +164,7 @@ class Legend:
         return keys[order], frames[order], owners[order]
 
 
-def make_template(label: str, mask: Mask) -> Template | None:
+def make_template(label: str, mask: Mask, origin: Origin | None = None) -> Template | None:
     """The template of an example's ink; None if it has too little to look for."""
     x, y, width, height = cv2.boundingRect(mask)
     if max(width, height) < _SMALLEST:
@@ -114,12 +174,12 @@ def make_template(label: str, mask: Mask) -> Template | None:
     side = max(width, height) / factor
     # A filled shape has no stroke to measure.
     edges = Edges(small, min(stroke_width(small), max(_PEN_PIXELS, _PEN_SHARE * side)))
-    pixels = np.argwhere(edges.codes < TURN)[:, ::-1]
-    writing = inscription(small, edges.width)
+    writing, labels = inscription(small, edges.width)
+    pixels = edges.pixels[((edges.codes < TURN) > labels)[edges.pixels[:, 1], edges.pixels[:, 0]]]
     written = writing[pixels[:, 1], pixels[:, 0]] > 0
     drawn = Edges(small & ~writing, edges.width)
     anchors = _largest(find_anchors(drawn, np.inf, slack=max(SLACK, _SLACK_SHARE * side)))
-    if not anchors:
+    if not anchors or written.all():
         return None
     centres, normals = edges.centres(pixels), edges.normals(pixels)
     middle, radius = cv2.minEnclosingCircle(centres.astype(np.float32))
@@ -129,14 +189,28 @@ def make_template(label: str, mask: Mask) -> Template | None:
     chosen = _choose_probes(np.hstack([points, _FACING_APART * normals]), written)
     gaps = _gaps(centres[chosen], normals[chosen], centres, edges.width) / unit
     outer = _face_out(edges, pixels[chosen])
-    probes = np.column_stack([points[chosen], normals[chosen], gaps, outer, written[chosen]])
+    facing = np.hstack([points, _FACING_PARTS * normals])[chosen]
+    parts = KDTree(facing[_spread_out(facing, PARTS)]).query(facing)[1]
+    probes = np.column_stack([points[chosen], normals[chosen], gaps, outer, written[chosen], parts])
     to_pixels = np.array([[unit, 0, middle[0]], [0, unit, middle[1]], [0, 0, 1]])
     keys, frames = zip(*_laid_every_way(anchors, to_pixels), strict=True)
     distances = _distances(points, normals, hull, (np.argwhere(writing)[:, ::-1] - middle) / unit)
-    beyond = _beyond(points[~written], normals[~written], hull)
+    zoom = origin.zoom if origin else 1.0
+    diameter, pen, outline = unit * factor * zoom, edges.width * factor * zoom, hull
+    leads = np.empty((0, 2))
+    if origin:
+        spare = np.subtract(origin.box[2:], origin.box[:2]) - zoom * np.array([width, height])
+        corners = np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) * spare.clip(0) / 2 / diameter
+        outline = (hull[:, None] + corners).reshape(-1, 2)
+        # The example is the box with an even margin of paper.
+        leads = np.reshape(origin.leads, (-1, 2)) - np.subtract(origin.box[2:], origin.box[:2]) / 2
+        leads = leads / zoom + np.divide(mask.shape[::-1], 2) - (x, y)
+        leads = (leads / factor + _MARGIN - middle) / unit
+    beyond = _beyond(points[~written], normals[~written], hull, leads)
     return Template(
-        label, unit * factor, probes, beyond, hull, distances, np.array(keys), np.array(frames)
-    )
+        label, diameter, pen, origin is not None, bool(origin and origin.leads), outline,
+        probes, beyond, hull, distances, np.array(keys), np.array(frames),
+    )  # fmt: skip
 
 
 def _largest(anchors: list[Anchor]) -> list[Anchor]:
@@ -177,7 +251,7 @@ def _spread_out(points: Floats, count: int) -> list[int]:
     return chosen
 
 
-def _beyond(points: Floats, normals: Floats, hull: Floats) -> Floats:
+def _beyond(points: Floats, normals: Floats, hull: Floats, leads: Floats) -> Floats:
     """NaN fills the rows that a rounded symbol has no use for."""
     edges = KDTree(np.hstack([points, _FACING_ALONG * normals]))
     points, normals = np.tile(points, (2, 1)), np.tile(normals, (2, 1))
@@ -191,6 +265,9 @@ def _beyond(points: Floats, normals: Floats, hull: Floats) -> Floats:
     past = np.hstack([points + _RUN * along, normals])[straight]
     outline = hull.astype(np.float32)
     past = past[[cv2.pointPolygonTest(outline, p, True) < -_RUN / 2 for p in past[:, :2].tolist()]]
+    for lead in leads:
+        aside = np.abs(((lead - past[:, :2]) * past[:, 2:]).sum(axis=1))
+        past = past[(aside > 2 * _LEAD) | (np.hypot(*(lead - past[:, :2]).T) > 2 * _RUN)]
     beyond = np.full((_BEYOND_PROBES, 4), np.nan)
     if count := min(len(past), _BEYOND_PROBES):
         beyond[:count] = past[_spread_out(past, count)]

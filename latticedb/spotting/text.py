@@ -37,7 +37,7 @@ _NEIGHBOURS = 12  # nearest marks tried for each; enough to reach past the lines
 _VARIED = 0.06  # share by which sizes in a word differ, and those in a row of one symbol do not
 
 # Writing inside a symbol, as shares of the symbol's width.
-_INSCRIBED_SHORT, _INSCRIBED_LONG = 0.3, 0.75  # a larger mark is part of the design
+_INSCRIBED_SHORT, _INSCRIBED_LONG = 0.4, 0.75  # a larger mark is part of the design
 _INSET = 0.1  # a mark nearer the outline is too
 
 _CAPTION_REACH = 2.0  # letter heights from a symbol, within which a phrase is beside it
@@ -65,8 +65,16 @@ def with_text(hits: Sequence[Hit], phrases: Sequence[Phrase]) -> list[Hit]:
     ]
 
 
-def written_lines(mask: Mask, stroke: float) -> NDArray[np.int32]:
-    """For each pixel, the number of its line of text, across or up the sheet; else 0."""
+def letters(ink: Mask, x0: int, y0: int, x1: int, y1: int) -> Mask:
+    """The ink in a phrase's box, but for straight lines that pass right through it."""
+    window = ink[y0:y1, x0:x1]
+    if not window.size:
+        return window
+    return np.asarray(window & ~window.all(axis=0) & ~window.all(axis=1)[:, None], np.uint8)
+
+
+def written_lines(mask: Mask, stroke: float) -> tuple[NDArray[np.int32], Mask]:
+    """Each pixel's line of text, across or up the sheet, or 0; and each line's largest mark."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
     boxes, areas = stats[:, :4].astype(np.float64), stats[:, 4]
     short, long = np.sort(boxes[:, 2:], axis=1).T
@@ -82,11 +90,19 @@ def written_lines(mask: Mask, stroke: float) -> NDArray[np.int32]:
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
             found = _lines(boxes[marks][:, axes], shaped[marks])
             lines[marks[found > 0]] = lines.max() + found[found > 0]
-    return lines[np.asarray(labels, np.int32)]
+    order = np.argsort(-areas, kind="stable")
+    leading = np.zeros(len(boxes), np.uint8)
+    leading[order[np.unique(lines[order], return_index=True)[1][1:]]] = 1
+    inked, of_pixels, largest = np.flatnonzero(mask.view(bool)), labels.ravel(), np.zeros_like(mask)
+    largest.ravel()[inked], of_pixels[inked] = leading[of_pixels[inked]], lines[of_pixels[inked]]
+    return np.asarray(labels, np.int32), largest
 
 
-def inscription(symbol: Mask, stroke: float) -> Mask:
-    """Where a symbol has writing inside it, such as a tag number: two or more loose small marks."""
+def inscription(symbol: Mask, stroke: float) -> tuple[Mask, Mask]:
+    """Where a symbol has writing, which is loose small marks; and where that is not enclosed.
+
+    Enclosed writing, such as a tag number, is part of the design. The rest is a passing label.
+    """
     _, labels, stats, _ = cv2.connectedComponentsWithStats(symbol)
     body = np.argwhere(labels == 1 + stats[1:, 2:4].prod(axis=1).argmax())[:, ::-1]
     outline = cv2.convexHull(body.astype(np.int32))
@@ -98,11 +114,14 @@ def inscription(symbol: Mask, stroke: float) -> Mask:
         and cv2.pointPolygonTest(outline, (x + width / 2, y + height / 2), True) > _INSET * size
         and max(width, height) < _INSCRIBED_LONG * size
     ]
-    writing = np.zeros_like(symbol)
-    if sum(_THIN * stroke < min(mark[2:]) > max(mark[2:]) / _DASH for mark in marks) >= 2:
+    writing, enclosed = np.zeros_like(symbol), np.zeros_like(symbol)
+    if any(_THIN * stroke < min(mark[2:]) > max(mark[2:]) / _DASH for mark in marks):
         for x, y, width, height in marks:
             writing[y - 1 : y + height + 1, x - 1 : x + width + 1] = 1
-    return writing
+    closed = cv2.dilate(symbol & ~writing, np.ones((5, 5), np.uint8))
+    outlines, _ = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(enclosed, outlines, -1, (1,), cv2.FILLED)
+    return writing, writing & ~enclosed
 
 
 def _lines(boxes: Floats, shaped: Bools) -> Ints:

@@ -2,14 +2,37 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from latticedb.demo.symbols import draw_symbol
 from latticedb.spotting import fitting, proposals
 from latticedb.spotting.anchors import find_anchors
-from latticedb.spotting.edges import INK, SAME_WAY, SECTORS, TURN, Edges
+from latticedb.spotting.edges import (
+    _SECTOR_BITS,
+    CRACK_X,
+    CRACK_Y,
+    INK,
+    SAME_WAY,
+    SECTORS,
+    SPREADS,
+    TURN,
+    Edges,
+)
 from latticedb.spotting.ink import stroke_width
 from latticedb.spotting.overlaps import share_claimed
-from latticedb.spotting.templates import GAP, GRID, OUTER, SPAN, WRITTEN, Legend, make_template
+from latticedb.spotting.templates import (
+    GAP,
+    GRID,
+    OUTER,
+    PART,
+    PARTS,
+    SPAN,
+    WRITTEN,
+    Legend,
+    make_template,
+)
+
+SIZES = np.array([[10.0, 240.0]])
 
 
 def scales(pose):
@@ -43,7 +66,9 @@ def offset(edges, point, normal, limit):
     for along in sorted(range(most, -most - 1, -1), key=abs):
         at = pixel(edges, point + along * normal)
         code = edges.codes[at] if at else INK
-        if code < TURN and facing(code) @ normal > np.cos(np.radians(SAME_WAY)):
+        ways = {CRACK_X: [(1, 0), (-1, 0)], CRACK_Y: [(0, 1), (0, -1)]}.get(code, [])
+        ways = [facing(code)] if code < TURN else ways
+        if any(normal @ way > np.cos(np.radians(SAME_WAY)) for way in ways):
             return (at[::-1] - point) @ normal
     return np.inf
 
@@ -79,38 +104,51 @@ def aligned(template, pose, edges):
     return pose, reach
 
 
-def found_and_detail(template, pose, edges, reach):
+def missing(template, pose, edges, reach):
     size = scales(pose)[0]
-    limit, scores, hidden = fitting.tolerance(size), [], 0
+    limit, scores, hidden, parts = fitting.tolerance(size), [], 0, [[] for _ in range(PARTS)]
     for probe in template.probes:
         point, normal = placed(probe, pose, reach)
-        off = abs(offset(edges, point, normal, limit))
-        if probe[WRITTEN]:
+        off, lacking = abs(offset(edges, point, normal, limit)), False
+        if np.isfinite(off):
+            stray = np.clip((off - fitting._ROUNDING) / limit, 0, 1)
+            scores.append(1 - fitting._STRAY_COST * stray)
+        elif probe[WRITTEN]:
             within = fitting._WRITING_RANGE * limit
             (x0, y0), (x1, y1) = np.int64([point - within, point + within + 1]).clip(min=0)
-            marked = (edges.codes[y0:y1, x0:x1] < TURN).any()
-            scores.append(float(marked and size > fitting._LEGIBLE * reach))
-        elif np.isfinite(off):
-            scores.append(
-                1 - fitting._STRAY_COST * np.clip((off - fitting._ROUNDING) / limit, 0, 1)
-            )
-        elif probe[GAP] * size >= 2 * reach + 1:
+            scores.append(fitting._OTHER_WORDS * (edges.codes[y0:y1, x0:x1] < TURN).any())
+        elif probe[GAP] * size < 2 * reach + 1:
+            continue
+        elif probe[OUTER] and edges.codes[pixel(edges, point)] == INK:
+            hidden += 1
+        else:
             scores.append(0)
-            hidden += bool(probe[OUTER]) and edges.codes[pixel(edges, point)] == INK
-    excused = hidden * max(0, 1 - 2 * hidden / len(scores))
-    return sum(scores) / (len(scores) - excused), len(scores) / len(template.probes)
+            lacking = True
+        parts[int(probe[PART])].append(lacking)
+    total = len(template.probes)
+    worst = max(sum(part) / max(len(part), total / PARTS / 2) for part in parts)
+    return 1 - np.mean(scores), worst, hidden / total, 1 - (len(scores) + hidden) / total
 
 
-def explained_and_seen(template, pose, edges, reach):
+def counted_edges(template, pose, edges, lettering, reach):
     size = scales(pose)[0]
-    limit, far = fitting.tolerance(size) / size, []
+    limit, own, extra, writing = fitting.tolerance(size) / size, [], 0, 0
     half = np.linalg.norm(pose[:, :2], axis=1) / 2 + reach + 2
     low, high = np.int64([pose[:, 2] - half, pose[:, 2] + half])
+    marks = ndimage.label(edges.mask, np.ones((3, 3)))[0]
+    areas = [marks.size, *(marks[box].size for box in ndimage.find_objects(marks))]
     for point in np.argwhere(edges.codes < TURN)[:, ::-1]:
         if (low <= point).all() and (point < high).all():
             normal = facing(edges.codes[point[1], point[0]])
-            far.append(distance(template, pose, point - reach * normal, normal))
-    return np.sum(np.abs(far) <= limit), np.sum(np.array(far) >= -limit)
+            far = distance(template, pose, point - reach * normal, normal)
+            behind = pixel(edges, point - 1.3 * normal)
+            small = areas[marks[behind]] < fitting._LETTER_AREA * template.area * size**2
+            if abs(far) <= limit:
+                own.append(lettering[behind])
+            elif far > 0:
+                writing += bool(small or lettering[behind])
+                extra += not (small or lettering[behind])
+    return extra / (len(own) + extra), writing / (len(own) + writing), np.mean(own), len(own)
 
 
 def overrun(template, pose, edges, reach):
@@ -125,7 +163,7 @@ def overrun(template, pose, edges, reach):
 
 def misses(template, pose, edges):
     size, stretch = scales(pose)
-    layer, missed = np.digitize(size, [proposals._MEDIUM, proposals._LARGE]), 0
+    layer, missed = max(1, np.digitize(size, proposals._WIDER_FROM)), 0
     for index, probe in enumerate(template.probes[: proposals._SIFTED]):
         if probe[GAP] * size < 2 * edges.reach + 1:
             missed += proposals._CLOSED_UP
@@ -156,7 +194,7 @@ def scene(request):
     sheet[rows[0] : rows[0] + 3] = sheet[rows[-1] : rows[-1] + 9] = 1
     edges = Edges(sheet, stroke_width(mask))
     anchors = find_anchors(edges, 240)
-    _, poses = proposals.propose(Legend([template]), edges, anchors, (10.0, 240.0))
+    _, poses = proposals.propose(Legend([template]), edges, anchors, SIZES)
     assert len(poses)
     return template, edges, anchors, poses + np.random.default_rng(0).normal(0, 0.7, poses.shape)
 
@@ -172,7 +210,7 @@ def test_sifting_keeps_the_pose_with_fewest_misses(scene):
         poses = [p for p in poses if 10 <= scales(p)[0] <= 240]
         poses = [p for p in poses if scales(p)[1] <= proposals.MOST_STRETCH]
         fewest = min((misses(template, pose, edges) for pose in poses), default=np.inf)
-        _, kept = proposals.propose(Legend([template]), edges, [anchor], (10.0, 240.0))
+        _, kept = proposals.propose(Legend([template]), edges, [anchor], SIZES)
         expected = [fewest] if np.isfinite(fewest) else []
         assert [misses(template, pose, edges) for pose in kept] == pytest.approx(expected)
 
@@ -180,9 +218,12 @@ def test_sifting_keeps_the_pose_with_fewest_misses(scene):
 def test_fitting_gives_the_plain_pose_and_measures(scene):
     template, edges, _, poses = scene
     legend, fitted = Legend([template]), poses.copy()
-    measures = fitting.fit_poses(
+    lettering = edges.mask * (np.arange(edges.mask.shape[1]) % 50 < 20)
+    measures = np.zeros((len(poses), fitting.REACH + 1))
+    measures[:, fitting.REACH] = edges.reach
+    fitting.fit_poses(
         np.zeros(len(poses), np.int64), fitted, legend.probes, legend.beyond, legend.distances,
-        edges.codes, edges.reach, 0.0,
+        legend.areas, edges.codes, edges.marks, lettering, 1.0, measures,
     )  # fmt: skip
     assert measures.any()
     for start, end, measured in zip(poses, fitted, measures, strict=True):
@@ -191,11 +232,26 @@ def test_fitting_gives_the_plain_pose_and_measures(scene):
             continue
         pose, reach = result
         laid = template, pose, edges, reach
-        explained, seen = explained_and_seen(*laid)
+        *shares, length = counted_edges(template, pose, edges, lettering, reach)
         assert end == pytest.approx(pose)
-        assert measured == pytest.approx(
-            [*found_and_detail(*laid), explained / seen, overrun(*laid), explained, reach]
-        )
+        assert measured == pytest.approx([*missing(*laid), *shares, overrun(*laid), length, reach])
+
+
+def test_spread_directions_are_those_of_the_edges_within_reach(scene):
+    edges = scene[1]
+    bits = _SECTOR_BITS[edges.codes]
+    for layer, spread in zip(edges.nearby, SPREADS, strict=True):
+        near = (ndimage.maximum_filter(bits & 1 << at, 2 * spread + 1) for at in range(SECTORS))
+        assert (layer == sum(near)).all()
+
+
+def test_a_sweep_finds_each_square_pose_where_it_was_drawn():
+    mask = np.uint8(draw_symbol("door", 80) < 128)
+    template = make_template("door", mask)
+    for drawn in (np.rot90(way, turns) for way in (mask, mask.T) for turns in range(4)):
+        edges = Edges(np.pad(drawn, 30), template.pen)
+        _, poses = proposals.sweep(Legend([template]), edges, 0, template.diameter, edges.reach)
+        assert min(missing(template, pose, edges, edges.reach)[0] for pose in poses) < 0.2
 
 
 def test_a_claim_is_the_share_of_probes_on_the_other_templates_edges(scene):

@@ -128,11 +128,11 @@ def test_symbols_centred_in_an_excluded_box_are_left_out():
 def test_after_a_negative_example_its_like_is_not_counted_and_the_rest_still_is():
     sheet, truth = compose_sheet(["gate-valve", "control-valve"], rows=2, columns=4, seed=1)
     wanted = [hit for hit in truth if hit.label == "gate-valve"]
-    assert tally(library_spotter().spot(sheet), wanted) == (4, 8, 4)
+    assert tally(library_spotter().spot(sheet, doubtful=True), wanted) == (4, 8, 4)
     x0, y0, x1, y1 = next(hit.box for hit in truth if hit.label == "control-valve")
     cut = np.pad(sheet[y0:y1, x0:x1], 8, constant_values=255)
     spotter = Spotter(extend(library_content(), Pictures(("no",), (NEGATIVE,), (cut,))).content)
-    all_right(spotter.spot(sheet), wanted)
+    all_right(spotter.spot(sheet, doubtful=True), wanted)
     assert spotter.classes == sorted(NAMES)
 
 

@@ -1,0 +1,174 @@
+"""Symbols that no template fits, since no two are drawn alike: what is left between the wires.
+
+The classifier names each piece. Laying that class's examples on it, with patches free to slide,
+says whether it is a symbol at all.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from latticedb.arrays import Grey
+from latticedb.classify.classifier import Classifier
+from latticedb.fca.lattice import Lattice
+from latticedb.formats.images import read_image
+from latticedb.formats.samples import Pictures
+from latticedb.images import overlay
+from latticedb.images.cleaning import cropped
+from latticedb.images.poses import Poses
+from latticedb.images.shapes import Symmetry
+from latticedb.spotting.boxes import Box, Hit
+from latticedb.spotting.examples import NEGATIVE
+from latticedb.spotting.ink import Mask, shrink, stroke_width
+from latticedb.spotting.legend import PER_CLASS, chosen_rows
+from latticedb.spotting.pyramid import Level
+from latticedb.spotting.templates import Legend, Template
+
+# Telling a sketch from a ruled drawing.
+_LONG_SIDE = 12  # stroke widths; a shorter line has no room to bend
+_BENT = 0.001  # of its length, by which the usual line strays from straight
+_ASKEW = math.radians(0.75)  # by which the usual line strays from square with the others
+_RULED = 0.65  # of the length of lines; if so much is straight, or square, the sheet is no sketch
+_VARIED = 0.35  # misfit of a class's usual example to the others, from which they are sketches
+_SAMPLED_SIDE = 1500  # pixels; a larger sheet is judged at a coarser level
+
+# As shares of a symbol's usual size. No one value suits every symbol, so each pairing is tried.
+_CLEARANCES = 0.25, 0.6  # of paper to both sides of a wire
+_GAPS = 0.08, 0.25  # up to which ink belongs together
+_SHORTEST_WIRE = 0.12
+_SIZES = 0.4, 2.2  # of a piece
+_WORKING_SIZE = 100  # pixels; sheets with larger symbols are reduced
+_THICKEST_WIRE = 2.5  # stroke widths
+
+# The log odds that a piece is a symbol.
+_EVEN_MISFIT, _BY_MISFIT = 1.25, 7.0  # where they are 0, and for each unit of its logarithm
+_BY_SIZE = 3.0  # for each unit of the squared logarithm of its size over its class's
+
+
+def is_freehand(levels: Sequence[Level]) -> bool:
+    """Whether the sheet's long lines neither are straight nor stand square to one another."""
+    ink = next(
+        (one.drawing for one in levels if max(one.ink.shape) <= _SAMPLED_SIDE), levels[-1].ink
+    )
+    stroke, lines = max(2.0, stroke_width(ink)), []
+    for outline in cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+        if len(outline) < 2 * _LONG_SIDE * stroke:
+            continue
+        points = outline.reshape(-1, 2)
+        corners = cv2.approxPolyDP(outline, 2 * stroke, closed=True).reshape(-1, 2)
+        ends = np.flatnonzero(np.isin(points @ [1, 1j], corners @ [1, 1j]))
+        for side in np.split(np.roll(points, -ends[0], axis=0), ends[1:] - ends[0]):
+            if len(side) >= _LONG_SIDE * stroke:
+                # Means of fifths are deaf to a scan's frayed edges. The outer two hold the corners.
+                means = np.array([part.mean(axis=0) for part in np.array_split(side, 5)[1:-1]])
+                first, last = (means[1:] - means[0]) @ [1, 1j]
+                bend = abs((first * last.conjugate()).imag) / max(abs(last), 1) / len(side)
+                lines.append((bend, np.angle(last), len(side) ** 2))
+    if not lines:
+        return False
+    bends, angles, lengths = np.transpose(lines)  # squared, since long lines tell most
+    tried = np.radians(np.arange(0, 90, 0.25))[:, None]
+    square = np.abs((angles - tried + np.pi / 4) % (np.pi / 2) - np.pi / 4) < _ASKEW
+    return bool(
+        max((square @ lengths).max(), lengths[bends < _BENT].sum()) < _RULED * lengths.sum()
+    )
+
+
+class Freehand:
+    """The examples as the second look lays them, prepared when a sketch first needs them."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+
+    @cached_property
+    def sketched(self) -> set[str]:
+        """The classes with more examples than templates, and those unlike one another."""
+        content = self._classifier.content
+        counts = Counter(str(one.label) for one in content.examples if one.source is None)
+
+        def varies(own: list[overlay.Template]) -> bool:
+            fits = (overlay.Fit.of(a.sketch, [b for b in own if b is not a]) for a in own)
+            return len(own) > 1 and float(np.median([fit.misfit for fit in fits])) > _VARIED
+
+        many = {label for label, count in counts.items() if count > PER_CLASS} - {NEGATIVE}
+        return {label for label in many if varies(self._examples[label])}
+
+    def hits(self, legend: Legend, page: Grey, level: Level, lattice: Lattice | None) -> list[Hit]:
+        """Pieces, which may overlap: of the examples' size, or else in proportion to the pen."""
+        templates = [one for one in legend.templates if one.label != NEGATIVE]
+        pen = stroke_width(level.drawing) * float(level.zoom.mean())
+        hits: list[Hit] = []
+        for scale in (1.0, pen / float(np.median([one.pen for one in templates]))):
+            if templates and not any(hit.counted for hit in hits):
+                hits += self._at(scale, templates, page, level, lattice)
+        return hits
+
+    def _at(
+        self,
+        scale: float,
+        templates: Sequence[Template],
+        page: Grey,
+        level: Level,
+        lattice: Lattice | None,
+    ) -> Iterator[Hit]:
+        size = scale * float(np.median([one.diameter for one in templates]))
+        margin = size * float(np.median([one.margin for one in templates]))
+        ink = shrink(level.drawing, size / float(level.zoom.mean()) / _WORKING_SIZE)
+        zoom = np.divide(page.shape, ink.shape)[::-1]
+        for piece in dict.fromkeys(_pieces(ink, size / zoom.mean())):
+            corners = np.reshape(piece, (2, 2)) * zoom - 0.5
+            x0, y0, x1, y1 = box = Box.around(corners, 2 * margin).within(page.shape)
+            image = np.pad(page[y0:y1, x0:x1], 4, constant_values=255)
+            (answer,) = self._classifier.classify(Pictures(("piece",), (None,), (image,)), lattice)
+            own = [scale * one.diameter for one in templates if one.label == answer.label]
+            if answer.label is None or not own or (symbol := cropped(image)) is None:
+                continue
+            misfit = overlay.Fit.of(overlay.Sketch.of(symbol), self._examples[answer.label]).misfit
+            odd = math.log(max(image.shape) / np.median(own))
+            odds = _BY_MISFIT * math.log(_EVEN_MISFIT / misfit) - _BY_SIZE * odd**2
+            yield Hit.at_odds(answer.label, box, odds, answer.confidence)
+
+    @cached_property
+    def _examples(self) -> dict[str, list[overlay.Template]]:
+        content, poses = self._classifier.content, Poses(Symmetry(turn=True, mirror=True))
+        examples = defaultdict(list)
+        for row in chosen_rows(content):
+            if (symbol := cropped(read_image(content.examples[row].raw))) is not None:
+                examples[str(content.examples[row].label)].append(overlay.Template(symbol, poses))
+        return examples
+
+
+def _pieces(ink: Mask, size: float) -> Iterator[Box]:
+    stroke = max(1.5, stroke_width(ink))
+    smooth = (cv2.GaussianBlur(ink * np.uint8(255), (0, 0), stroke / 3) > 80).view(np.uint8)
+    for clearance in _CLEARANCES:
+        across, down = (_wires(mask, stroke, clearance * size, size) for mask in (smooth, smooth.T))
+        rest = (smooth > (across | down.T)).view(np.uint8)
+        # Where wires turn or meet, a crumb is left.
+        _, marks, stats, _ = cv2.connectedComponentsWithStats(rest)
+        rest &= (stats[:, 2:4].max(axis=1) > _THICKEST_WIRE * stroke)[marks]
+        for gap in (round(share * size) | 1 for share in _GAPS):
+            grown = cv2.dilate(np.pad(rest, gap // 2), np.ones((gap, gap), np.uint8))
+            for x, y, *extent, _ in cv2.connectedComponentsWithStats(grown)[2][1:].tolist():
+                width, height = (side - gap + 1 for side in extent)
+                is_sized = _SIZES[0] < math.hypot(width, height) / size < _SIZES[1]
+                if is_sized and min(width, height) > _THICKEST_WIRE * stroke:
+                    yield Box(x, y, x + width, y + height)
+
+
+def _wires(ink: Mask, stroke: float, clearance: float, size: float) -> Mask:
+    """Strokes across the sheet that have nothing above or below them."""
+    ink, column = np.ascontiguousarray(ink), (1, 2 * round(clearance) + 1)
+    starts = (np.diff(ink.view(np.int8), axis=0, prepend=np.int8(0)) > 0).view(np.uint8)
+    strokes, inked = (
+        cv2.boxFilter(mask, -1, column, normalize=False, borderType=cv2.BORDER_CONSTANT)
+        for mask in (starts, ink)
+    )
+    alone = ink & (strokes == 1) & (inked <= _THICKEST_WIRE * stroke)
+    _, marks, stats, _ = cv2.connectedComponentsWithStats(alone)
+    is_wire = (stats[:, 2] >= _SHORTEST_WIRE * size) & (stats[:, 2] > 1.5 * stats[:, 3])
+    return np.asarray(alone & is_wire[marks], np.uint8)

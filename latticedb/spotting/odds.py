@@ -1,0 +1,164 @@
+"""The log odds that a match is a true symbol of its class: one weighted sum of what is amiss.
+
+The weights are a logistic regression's, which scripts/fit_spotting.py prints.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from latticedb.spotting.examples import NEGATIVE
+from latticedb.spotting.fitting import (
+    CLOSED,
+    EXTRA,
+    HIDDEN,
+    LETTERED,
+    MISSING,
+    OVERRUN,
+    WORST,
+    WRITING,
+)
+from latticedb.spotting.overlaps import one_per_place, settle
+from latticedb.spotting.search import Match
+
+WEIGHTS = {
+    "perfect": 11.3,
+    "missing": -3.0,
+    "worst part": -0.4,
+    "hidden": -18.8,
+    "closed up": -14.1,
+    "looser": -2.5,
+    "extra": -30.0,
+    "writing": -3.8,
+    "lettered": -3.7,
+    "overrun": -2.5,
+    "small": -35.7,
+    "missing, speckled": 0.8,
+    "plain": -1.2,
+    "stretch": -13.0,
+    "other size": -25.0,
+    "odd size": -6.3,
+    "speckled": -1.6,
+}
+
+_GRID_SHARE = 0.05  # of edges, which the pixel grid alone leaves missing
+_SAME_SIZE = 0.08  # natural logarithm of a ratio of sizes that fitting cannot tell from 1
+_ODDEST = 0.6  # the same, past what is usual, from which a loose example's size is no odder
+_VARIANT_COPIES, _VARIANT_SIZE = 3, 0.68
+_PLAIN = 0.5  # what a bare outline says of a sheet's scale, beside a symbol with more to it
+# Evidence for a scale is log(1 + sure matches), summed over classes.
+_LEAST_EVIDENCE = 1.3  # for another than the examples' own: two classes, or three of one
+_OWN_SCALE = 2.0  # times as much as the examples' own scale has
+
+
+@dataclass(frozen=True)
+class Usual:
+    """What is usual on a sheet. All but the first are natural logarithms of ratios."""
+
+    speckled: bool
+    plotted: float = 0.0
+    """Its scale, against the sheets that examples were cut from."""
+    size: float = 0.0
+    """Its symbols' size against that of loose examples, and how far that varies."""
+    spread: float = math.inf
+    stretch: float = 0.0
+    sure: Mapping[str, list[float]] = field(default_factory=dict)
+    missing: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, matches: Sequence[Match], speckled: bool, own_sheet: bool) -> Self:
+        """Learnt from the sure matches. An example's `own_sheet` has the example's scale."""
+        odds = {
+            match: cls(speckled, math.log(match.scale), stretch=_SAME_SIZE).log_odds(match)
+            for match in matches
+            if match.template.label != NEGATIVE
+        }
+        sure = one_per_place({match: value for match, value in odds.items() if value > 0})
+        sure = settle(best_first({match: odds[match] for match in sure}))
+        sizes = np.log([match.scale for match in sure if not match.template.sized] or [1.0])
+        size = float(np.median(sizes))
+        scales, missing = defaultdict(list), defaultdict(list)
+        for match in sure:
+            scales[match.template.label].append(math.log(match.scale))
+            missing[match.template.label].append(_missing(match))
+            missing[""].append(_missing(match))
+        return cls(
+            speckled,
+            0.0 if own_sheet else _plotted([match for match in sure if match.template.sized]),
+            size,
+            2 * (_SAME_SIZE + float(np.median(np.abs(sizes - size)))),
+            2 * float(np.median(np.log([match.stretch for match in sure] or [1.0]))),
+            dict(scales),
+            {label: float(np.median(own)) for label, own in missing.items() if len(own) > 2},
+        )
+
+    def log_odds(self, match: Match) -> float:
+        return sum(WEIGHTS[name] * value for name, value in self.terms(match).items())
+
+    def terms(self, match: Match) -> dict[str, float]:
+        """Each but the first is 0 for a large, intricate symbol that is its example's image."""
+        measures, scale, sized = (
+            match.measures.tolist(),
+            math.log(match.scale),
+            match.template.sized,
+        )
+        # A loose example may have been cut from a sheet like this, whatever the others' scale.
+        odd = min(abs(scale - self.size) - self.spread, abs(scale) - _SAME_SIZE) / _ODDEST
+        label = match.template.label
+        copies = sum(abs(scale - other) < _SAME_SIZE / 2 for other in self.sure.get(label, ()))
+        other = abs(scale - self.plotted)
+        is_variant = match.template.wired and copies >= _VARIANT_COPIES and other < _VARIANT_SIZE
+        return {
+            "perfect": 1.0,
+            "missing": _missing(match),
+            "worst part": measures[WORST],
+            "hidden": measures[HIDDEN],
+            "looser": max(0.0, _missing(match) - self.missing.get(label, self.missing.get("", 9))),
+            "closed up": measures[CLOSED],
+            "extra": measures[EXTRA] ** 2,
+            "writing": measures[WRITING],
+            "lettered": measures[LETTERED],
+            "overrun": math.log1p(measures[OVERRUN] / _GRID_SHARE),
+            "small": match.tolerance / match.size,
+            "plain": match.template.plainness,
+            "stretch": max(0.0, math.log(match.stretch) - self.stretch),
+            "other size": max(0.0, other - _SAME_SIZE) if sized and not is_variant else 0.0,
+            "odd size": 0.0 if sized else math.log1p(max(0.0, odd)),
+            "missing, speckled": self.speckled * _missing(match),
+            "speckled": float(self.speckled),
+        }
+
+
+def _missing(match: Match) -> float:
+    return math.log1p(match.measures[MISSING] / _GRID_SHARE)
+
+
+def best_first(odds: dict[Match, float]) -> list[Match]:
+    """The likely before the unlikely; and among them a whole, with more ink, before its parts."""
+
+    def worth(match: Match) -> float:
+        agreement = 1 - match.measures[MISSING] - match.measures[EXTRA] / 2
+        weight = agreement * math.sqrt(expit(odds[match]))
+        return float(match.length * weight if odds[match] > 0 else odds[match])
+
+    return sorted(odds, key=worth, reverse=True)
+
+
+def _plotted(sure: Sequence[Match]) -> float:
+    scales = np.log([match.scale for match in sure])
+
+    def evidence(scale: float) -> float:
+        alike = [sure[at].template for at in np.flatnonzero(np.abs(scales - scale) < _SAME_SIZE)]
+        plainness = {template.label: template.plainness for template in alike}
+        counts = Counter(template.label for template in alike)
+        return sum(math.log1p(n) * (1 - _PLAIN * plainness[label]) for label, n in counts.items())
+
+    best = max(np.unique(scales.round(2)).tolist(), key=evidence, default=0.0)
+    if evidence(best) < max(_LEAST_EVIDENCE, _OWN_SCALE * evidence(0.0)):
+        return 0.0
+    return float(np.median(scales[np.abs(scales - best) < _SAME_SIZE]))
