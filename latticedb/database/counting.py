@@ -147,7 +147,8 @@ class Count:
     @classmethod
     def of(cls, db: Database, name: str | None, sheets: Sequence[HeldSheet]) -> Self:
         """Without a `name` there is no classifier yet."""
-        version, taught, reviews = "", {}, {}
+        reviews: dict[str, list[Mark]] = {}
+        version, taught = "", {}
         if name is not None:
             head, content = db._client.load(name)
             version, taught = version_of(head), {one.name: one.label for one in content.examples}
