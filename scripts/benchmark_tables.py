@@ -1,6 +1,6 @@
 """Accuracy and speed on the UCI tables, with default settings throughout.
 
-    python -m scripts.benchmark_tables DATA [clean] [noisy] [unknown] [speed] [--seed N]
+    python -m scripts.benchmark_tables DATA [clean] [noisy] [unknown] [speed] [row] [--seed N]
 
 DATA is laid out as docs/data.md says. Times are CPU seconds on one thread, compile time apart.
 """
@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
+from latticedb import connect
 from latticedb.arrays import Bools
 from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
@@ -51,6 +53,8 @@ FOLDS = 10
 SMALL_ROWS, SMALL_COLUMNS, SMALL_REPEATS = 1000, 100, 5
 # Of each fold, the rows whose rules are tried.
 EXPLAINED = 100
+# Of the generated tables in which one row is timed.
+LARGE_ROWS = 200_000
 
 
 def read(path: Path) -> Samples:
@@ -209,6 +213,25 @@ def speed(data: Path, seed: int) -> None:
         store.close()
 
 
+def row(data: Path, seed: int) -> None:
+    """One row at a time from a warm client, on generated tables. Half lie near the boundary."""
+    random = np.random.default_rng(seed)
+    cells = random.normal(size=(LARGE_ROWS + 40, 10)).round(3)
+    cells[-20:, 1] = -cells[-20:, 0]
+    for name, blur in (("clean", 0.0), ("noisy", 1.0)):
+        frame = pd.DataFrame(cells if blur else cells[:, :2]).add_prefix("x")
+        sums = cells[:, 0] + cells[:, 1] + blur * random.normal(size=len(cells))
+        table = frame.assign(**{"class": np.where(sums > 0, "above", "below")})
+        times = defaultdict(list)
+        with tempfile.TemporaryDirectory() as folder, connect(f"{folder}/benchmark.db") as db:
+            db.train(name, table[:LARGE_ROWS])
+            db.classify(name, frame[:20])
+            for at in range(LARGE_ROWS, len(frame)):
+                seconds, [answer] = timed(partial(db.classify, name, frame[at : at + 1]))
+                times[answer.decided_by].append(1000 * seconds)
+        print(name, ", ".join(f"{how}: {np.median(ms):.0f} ms" for how, ms in times.items()))
+
+
 def in_memory(name: str, training: Samples, test: Samples, seed: int) -> float:
     """Prints the least of three runs of fit and predict, and gives the forest's."""
     assert isinstance(training, Rows) and isinstance(test, Rows)
@@ -256,7 +279,7 @@ def steps_found_stored(store: Store, name: str, test: Samples) -> float:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (clean, noisy, unknown, speed)}
+    parts = {part.__name__: part for part in (clean, noisy, unknown, speed, row)}
     arguments = parser_of(__doc__, parts).parse_args()
     for name in arguments.parts:
         parts[name](arguments.data, arguments.seed)

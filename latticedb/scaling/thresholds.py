@@ -105,7 +105,7 @@ class _Cutter:
 def _telling_gaps(gaps: Bools, classes: Ints) -> list[int]:
     """The features whose gaps go with the classes, the most telling first."""
     totals, scores = np.bincount(classes), {}
-    freedom = max(np.count_nonzero(totals) - 1, 1)
+    freedom = max(int(np.count_nonzero(totals)) - 1, 1)
     for feature in np.flatnonzero(gaps.any(axis=1)).tolist():
         blank = np.bincount(classes[gaps[feature]], minlength=len(totals))
         found = np.array([blank, totals - blank])
