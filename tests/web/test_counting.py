@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.spotting.boxes import Hit, HitStatus
+from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.spotter import Spotter
 from tests.web.pages import come_back, downloaded, downloaded_rows, drag, drop, press, tab
 from tests.web.serving import TOKEN, sheet_of
@@ -159,6 +160,10 @@ def test_hits_are_judged_by_keyboard_least_sure_first(page, visit, db, name, mon
     page.keyboard.press("-")  # wherever the focus is
     assert page.locator("#sheet .page").bounding_box()["width"] < close
     assert [row["x0"] for row in downloaded_rows(page, "boxes.csv")] == [str(hits[2].box.x0)]
+    press(page, "Teach the classifier")
+    expect(page.locator("#notice")).to_contain_text("has learnt 2 new examples")
+    assert [one.label for one in db.objects(name)].count(NEGATIVE) == 2
+    shows(page, "lamp1", "door0", "pump0")
 
 
 def test_pages_are_totalled_and_a_bad_one_is_named(page, visit):
