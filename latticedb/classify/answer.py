@@ -83,7 +83,7 @@ class Explanation:
         """The explanation for a terminal."""
         lines = [self.reason, *([self.doubt] if self.doubt else [])]
         lines += self.rule.lines() if self.rule else []
-        if not self.path:  # an unknown image is given no trait
+        if len(self.path) < 2 and not self.examples:  # an unknown image is given no trait
             return lines
         lines.append(f"Examples reached: {some(self.examples, _EXAMPLES_SHOWN, str)}")
         return [*lines, "Path (examples left, attributes added):", *self._path_lines()]

@@ -38,6 +38,15 @@ def folds(classes: Ints, seed: int) -> Iterator[tuple[Bools, Bools]]:
         done += int(held.sum())
 
 
+def tempered(shares: Floats, prior: Floats, objects: int) -> Floats:
+    """No surer than so many objects can show, all of them right: Laplace's rule of succession."""
+    top, surest = shares.max(axis=1), (objects + 1) / (objects + 2)
+    over = top > surest
+    back = np.zeros(len(shares))
+    back[over] = (top[over] - surest) / (top[over] - prior[shares[over].argmax(axis=1)])
+    return np.asarray(shares + back[:, None] * (prior - shares))
+
+
 class Trial(NamedTuple):
     """A rule's counts, its class's share of all objects, and its precision on rows held out."""
 

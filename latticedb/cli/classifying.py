@@ -91,14 +91,21 @@ def classify(
 def explained(answer: Answer) -> str:
     lines = answer.explanation.lines() if answer.explanation else []
     if answer.probabilities:
-        shares = (f"{label} {share:.2f}" for label, share in answer.probabilities.items())
+        shares = (
+            f"{label} {_rounded(share, 2):.2f}" for label, share in answer.probabilities.items()
+        )
         lines.append(f"Probabilities: {', '.join(shares)}")
     if answer.cells:
         lines.append(f"Row: {', '.join(f'{k} = {v}' for k, v in answer.cells.items())}")
     lines += [f"Nearest: {_nearest(answer)}"] if answer.nearest else []
-    verdict = f"{answer.label} ({answer.status}, confidence {answer.confidence:.2f})"
+    verdict = f"{answer.label} ({answer.status}, confidence {_rounded(answer.confidence, 2):.2f})"
     heading = f"{answer.input}: {'unreadable' if answer.error else verdict}"
     return "\n  ".join(map(printable, [heading, *lines]))
+
+
+def _rounded(share: float, digits: int) -> float:
+    """Only a certainty is printed as 1."""
+    return round(min(share, 1 - 10.0**-digits) if share < 1 else share, digits)
 
 
 def _counted(session: Session, answers: Iterable[Answer], tally: Counter[str]) -> Iterator[Answer]:
@@ -111,11 +118,11 @@ def _counted(session: Session, answers: Iterable[Answer], tally: Counter[str]) -
 
 
 def _row(answer: Answer, format: Format, explain: bool) -> dict[str, Any]:
-    whole = format is Format.JSON
+    whole, digits = format is Format.JSON, 3 if format is Format.TABLE else 6
     row: dict[str, Any] = {
         "input": answer.input,
         "label": answer.label,
-        "confidence": round(answer.confidence, 6),
+        "confidence": _rounded(answer.confidence, digits),
         "status": answer.status,
     }
     if whole:
@@ -123,7 +130,7 @@ def _row(answer: Answer, format: Format, explain: bool) -> dict[str, Any]:
     if answer.error:
         row["error"] = answer.error
     if answer.probabilities:
-        shares = {label: round(share, 6) for label, share in answer.probabilities.items()}
+        shares = {label: _rounded(share, digits) for label, share in answer.probabilities.items()}
         row |= {"probabilities": shares} if whole else {f"p({k})": v for k, v in shares.items()}
     if answer.nearest:
         row["nearest"] = list(map(asdict, answer.nearest)) if whole else _nearest(answer)

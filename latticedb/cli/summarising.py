@@ -27,7 +27,9 @@ def summary(
     if session.format is Format.CSV:
         session.rows(_COLUMNS, rules)
     elif not rules:
-        session.print("No rule says much more than the classes' shares do.")
+        session.print(
+            "No rule says much more than the classes' shares do. `draw` shows the lattice."
+        )
     else:
         columns = [{"column": each.name, "importance": each.importance} for each in found.columns]
         session.print(table_text(_COLUMNS, rules))

@@ -164,3 +164,11 @@ def test_no_concept_shows_a_condition_that_another_implies(embedded):
     [second] = [c for c in embedded.concepts("steps") if (c.majority, c.support) == ("b", 10)]
     assert second.intent == ("x > 9.5", "x ≤ 19.5", "x ≤ 29.5")
     assert second.conditions == ("x > 9.5", "x ≤ 19.5")
+
+
+def test_no_answer_is_surer_than_its_examples_can_show():
+    frame = pd.DataFrame({"x": [*range(40), *range(100, 104)]})
+    fitted = classifier(frame, ["low"] * 40 + ["high"] * 4, balanced=True)
+    [answer] = fitted.classify(rows(frame[5:6]), probabilities=True)
+    assert (answer.label, answer.confidence) == ("low", pytest.approx(45 / 46))
+    assert sum(answer.probabilities.values()) == pytest.approx(1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.answer import GOOD_PRECISION
-from latticedb.classify.calibration import Blend, Shrinkage, Trial, folds
+from latticedb.classify.calibration import Blend, Shrinkage, Trial, folds, tempered
 from latticedb.classify.model import Premise, Trace, TrainingSet, Verdicts, smoothed
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
 from latticedb.classify.neighbours import class_noise, nearest
@@ -174,6 +174,7 @@ class NavigateOrVote:
         if fitted:
             shares[doubted] = fitted.vote.probabilities(batch.terms(shares)[doubted])
             shares[doubted & np.isnan(queries).all(axis=1)] = training.prior
+            shares = tempered(shares, training.prior, len(training.classes))
 
         def trace(query: int) -> Trace:
             label = int(training.favoured(shares[query]))
