@@ -21,17 +21,17 @@ _SHARPNESS = 2.0
 # The most rows that the nearest class gives to a regression, then the next nearest, and so on.
 # A narrow one is quick, and settles a query if one class leads by this much of a score.
 _NARROW, _CLEAR_LEAD = (20, 16, 12, 8, 6, 6, 4, 4, 4, 4), 0.7
-_WIDE = (60, 50, 40, 40, 30, 20, 20, 20, 10, 10, 10, 10)
-# Only so many rows are ranked. They hold a dozen classes unless a few are very large.
+_WIDE = (60, 50, *[40] * 6, *[20] * 8)
+# Only so many rows are ranked. They hold that many classes unless a few are very large.
 _RANKED = 2000
 # Where a class has this many examples, the way up that they stand is evidence too. A query stands
 # that way if some example is, unturned, within this many times the squared distance of the nearest.
 _ORIENTED_CLASS, _UPRIGHT_WITHIN = 5, 2.0
 _UPRIGHT_WEIGHT = 0.6
 # Of the two signs' product: about nine in ten hand-drawn members fall under it.
-_FAMILIAR = 0.45
+_FAMILIAR = 0.4
 # From this usual variance on that limit rises in step: members themselves score loosely.
-_LOOSE_VARIANCE = 0.11
+_LOOSE_VARIANCE = 0.1
 # The variance counts to this power, and up to this ratio: a wall beside a symbol raises it too.
 _VARIANCE_POWER, _MOST_VARIANCE = 0.75, 1.5
 # Among few classes anything scores like one of them, so a variance of this many times the usual,
