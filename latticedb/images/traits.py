@@ -246,7 +246,7 @@ def _symmetries(inked: Grey, points: Ints) -> list[float]:
     rough = np.square(misses(flipped[:: 1 + len(offsets) // _SAMPLE], angles)).mean(axis=1)
     near = angles[np.argsort(rough)[:2], None] + step * np.linspace(-0.5, 0.5, 7)
     mirrored, turned = (
-        misses(flipped, near.ravel()),
+        misses(flipped, near.ravel().astype(float)),
         misses(offsets, np.pi * np.array([1, 2 / 3, 1 / 2])),
     )
     _, third, quarter = turned.max(axis=1)
