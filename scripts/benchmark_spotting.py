@@ -29,7 +29,8 @@ from latticedb.formats.samples import Pictures
 from latticedb.images.copies import kanungo
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.examples import cut_examples, read_boxes
+from latticedb.spotting.cutting import cut_examples
+from latticedb.spotting.examples import read_boxes
 from latticedb.spotting.scoring import Score, pair_up, score_hits
 from latticedb.spotting.sheets import Page, open_page
 from latticedb.spotting.spotter import Spotter

@@ -23,6 +23,7 @@ _THRESHOLDS = np.arange(0.5, 1, 0.02)  # correlations, among which each class ge
 _MARGIN = 2  # reduced pixels of paper around a template
 _WORKING_SIZE = 32  # pixels along the usual example; the time grows with its square
 _SMALLEST_SIDE = 8  # reduced pixels that every example keeps along its shorter side
+_MOST_PEAKS = 1500  # of a class on a sheet: many times as many as any has symbols
 _SAME = 0.97  # correlation from which two poses of a class are one
 _WORTH = 0.3
 """Hits raise the total F1 while their precision is over half of it."""
@@ -67,15 +68,15 @@ class TemplateMatcher:
                 scores == cv2.dilate(scores, np.ones((9, 9), np.uint8))
             )
             height, width = np.subtract(template.shape, 2 * _MARGIN).tolist()
-            for y, x in np.argwhere(tops).tolist():
+            for y, x in np.argwhere(tops)[np.argsort(-scores[tops])[:_MOST_PEAKS]].tolist():
                 sides = (x, y, x + width, y + height)
                 box = Box(*(round((side + _MARGIN) / self._zoom) for side in sides))
                 peaks[label].append(Hit(label, *box, float(scores[y, x])))
-        return [hit for own in peaks.values() for hit in _highest(own)]
+        return [hit for own in peaks.values() for hit in _highest(own, _MOST_PEAKS)]
 
     def _framed(self, image: Grey) -> Grey:
         x, y, width, height = cv2.boundingRect((image < 200).view(np.uint8))
-        if self._boxed:  # keep the margins of the user's box, as the true boxes do
+        if self._boxed:  # keep the box's margins, as the true boxes do
             edge = 2 + max(image.shape) // 18
             x, y, height, width = edge, edge, *np.subtract(image.shape, 2 * edge).tolist()
         margin = round(_MARGIN / self._zoom)
@@ -110,5 +111,5 @@ def at_best_thresholds(peaks: Boxes, truth: Boxes) -> dict[str, list[Hit]]:
     }
 
 
-def _highest(hits: Iterable[Hit]) -> list[Hit]:
-    return apart(sorted(hits, key=lambda hit: -hit.confidence))
+def _highest(hits: Iterable[Hit], most: int | None = None) -> list[Hit]:
+    return apart(sorted(hits, key=lambda hit: -hit.confidence)[:most])

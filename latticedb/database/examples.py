@@ -60,7 +60,7 @@ class ExampleReader:
         if isinstance(source, Rows | Pictures):
             return source
         if self.boxes is not None:
-            from latticedb.spotting.examples import cut_examples
+            from latticedb.spotting.cutting import cut_examples
 
             return cut_examples(source, self.boxes, class_name=self.class_name, notify=notify)
         classes = [label for label in self.classes if label is not None]

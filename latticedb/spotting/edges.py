@@ -84,6 +84,11 @@ class Edges:
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(self.mask)
         return np.asarray(numbers, np.int32), np.asarray(stats[:, 2] * stats[:, 3], np.int32)
 
+    @cached_property
+    def tones(self) -> NDArray[np.uint8]:
+        """The ink blurred, so that a scan's frayed edges average out."""
+        return np.asarray(cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), _SMOOTHING[1]))
+
     def normals(self, pixels: NDArray[np.integer]) -> Floats:
         """Unit vectors from ink to paper, at pixels given as x, y."""
         slopes = np.column_stack([slope[pixels[:, 1], pixels[:, 0]] for slope in self._slopes])

@@ -14,7 +14,6 @@ from latticedb.errors import InputError
 from latticedb.formats.columns import find_column, named_label, require_column
 from latticedb.formats.disk import naming
 from latticedb.formats.images import png_bytes, png_notes
-from latticedb.formats.samples import Pictures
 from latticedb.formats.spreadsheet import plain_cell
 from latticedb.formats.tables import read_table
 from latticedb.images.cleaning import MAX_SIDE, reduced
@@ -22,7 +21,7 @@ from latticedb.messages import Notify, quoted, some, to_stderr
 from latticedb.scaling.columns import parse_numbers
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.ink import Mask, dark_on_light, ink_mask
-from latticedb.spotting.sheets import Page, Sheet, list_sheets
+from latticedb.spotting.sheets import Page, Sheet
 
 NEGATIVE = "(not a symbol)"
 """The class of negative examples. Whatever the classifier puts in it is not counted."""
@@ -95,30 +94,6 @@ def boxes_by_sheet(
             f"{some([sheet.short_name for sheet in sheets])}. Give the sheets that the table names."
         )
     return paired
-
-
-def cut_examples(
-    source: Path | str,
-    boxes: Path | str,
-    *,
-    class_name: str | None = None,
-    notify: Notify = to_stderr,
-) -> Pictures:
-    """The examples that a table of boxes marks on a sheet, or on a folder of sheets."""
-    listed = read_boxes(boxes, class_name, notify)
-    paired = boxes_by_sheet(listed, list_sheets([source]))
-    if others := sum(map(len, listed.values())) - sum(map(len, paired.values())):
-        notify(f"Passed over {others} of the boxes, which are on other sheets than {source}.")
-    root = Path(source) if Path(source).is_dir() else Path(source).parent
-    cuts = {}
-    for sheet, hits in paired.items():
-        page = sheet.open()
-        for hit in hits:
-            with naming(sheet.name):
-                image = cut_example(page, hit.box)
-            cuts[f"{sheet.name_in(root)}@{','.join(map(str, hit.box))}"] = hit.label, image
-    labels, images = zip(*cuts.values(), strict=True)
-    return Pictures(tuple(cuts), labels, images)
 
 
 def cut_example(page: Page, box: Box) -> bytes:

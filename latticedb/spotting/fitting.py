@@ -15,7 +15,7 @@ from latticedb.spotting.edges import CRACK_X, CRACK_Y, INK, SAME_WAY, TURN
 from latticedb.spotting.proposals import MOST_STRETCH, sector_of, size_and_stretch
 from latticedb.spotting.templates import GAP, GRID, NX, NY, OUTER, PART, PARTS, SPAN, WRITTEN, X, Y
 
-MISSING, WORST, HIDDEN, CLOSED, EXTRA, WRITING, LETTERED, OVERRUN, LENGTH, REACH = range(10)
+MISSING, WORST, HIDDEN, CLOSED, EXTRA, WRITING, LETTERED, OVERRUN, UNLIKE, LENGTH, REACH = range(11)
 """The columns of measures. Shares of the template's edges: those that the sheet lacks, the same in
 its worst part, outer ones under ink, and those that a pen this thick closes up. Shares of the
 sheet's edges in its footprint: other ink, and writing. The share of the edges it accounts for that

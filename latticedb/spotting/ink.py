@@ -113,7 +113,7 @@ def _threshold(page: Grey, faintest: float) -> Mask:
     count, areas = cv2.connectedComponents(marked.view(np.uint8))
     darkest = np.zeros(count, np.uint8)
     np.maximum.at(darkest, areas[marked], deepest[marked])
-    solid = 255 - np.maximum(darkest // 2, np.uint8(_PLAIN))[areas]
+    solid = 255 - np.maximum(darkest // 2, np.uint8(min(_PLAIN, 1.5 * faintest)))[areas]
     # JPEG leaves ripples for a few blocks around dark ink.
     ripples = (cv2.dilate(deepest, np.ones((5, 5), np.uint8)) // 4).clip(int(faintest), _PLAIN)
 

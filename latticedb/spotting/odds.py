@@ -20,6 +20,7 @@ from latticedb.spotting.fitting import (
     LETTERED,
     MISSING,
     OVERRUN,
+    UNLIKE,
     WORST,
     WRITING,
 )
@@ -27,29 +28,36 @@ from latticedb.spotting.overlaps import one_per_place, settle
 from latticedb.spotting.search import Match
 
 WEIGHTS = {
-    "perfect": 11.3,
-    "missing": -3.0,
-    "worst part": -0.4,
-    "hidden": -18.8,
-    "closed up": -14.1,
-    "looser": -2.5,
-    "extra": -30.0,
-    "writing": -3.8,
-    "lettered": -3.7,
-    "overrun": -2.5,
-    "small": -35.7,
-    "missing, speckled": 0.8,
-    "plain": -1.2,
-    "stretch": -13.0,
+    "perfect": 10.5,
+    "missing": -2.8,
+    "worst part": -2.0,
+    "hidden": -20.2,
+    "closed up": -0.3,
+    "unlike": -5.5,
+    "unlike, speckled": -2.7,
+    "plain overrun": -15.7,
+    "extra": -25.0,
+    "writing": 0.0,
+    "lettered": -4.1,
+    "overrun": -1.0,
+    "small": -20.0,
+    "missing, speckled": -0.1,
+    "stretch": -16.2,
     "other size": -25.0,
-    "odd size": -6.3,
-    "speckled": -1.6,
+    "missing, odd size": -8.9,
+    "odd size": -3.0,
+    "speckled": 0.2,
 }
+
+AT_MOST_DOUBTFUL = -1.0
+"""The log odds of a match that fits well, but at the wrong size or within a larger shape."""
 
 _GRID_SHARE = 0.05  # of edges, which the pixel grid alone leaves missing
 _SAME_SIZE = 0.08  # natural logarithm of a ratio of sizes that fitting cannot tell from 1
 _ODDEST = 0.6  # the same, past what is usual, from which a loose example's size is no odder
-_VARIANT_COPIES, _VARIANT_SIZE = 3, 0.68
+# A library has small and large variants of a part. One is known by being wired in as its example
+# is, in so many sure copies, at more than half and less than twice the size.
+_VARIANT_COPIES, _VARIANT_SIZE = 3, 0.66
 _PLAIN = 0.5  # what a bare outline says of a sheet's scale, beside a symbol with more to it
 # Evidence for a scale is log(1 + sure matches), summed over classes.
 _LEAST_EVIDENCE = 1.3  # for another than the examples' own: two classes, or three of one
@@ -58,7 +66,7 @@ _OWN_SCALE = 2.0  # times as much as the examples' own scale has
 
 @dataclass(frozen=True)
 class Usual:
-    """What is usual on a sheet. All but the first are natural logarithms of ratios."""
+    """What is usual on a sheet. Sizes and stretches are natural logarithms of ratios."""
 
     speckled: bool
     plotted: float = 0.0
@@ -68,7 +76,7 @@ class Usual:
     spread: float = math.inf
     stretch: float = 0.0
     sure: Mapping[str, list[float]] = field(default_factory=dict)
-    missing: Mapping[str, float] = field(default_factory=dict)
+    """The sizes of each class's sure matches, against their examples'."""
 
     @classmethod
     def of(cls, matches: Sequence[Match], speckled: bool, own_sheet: bool) -> Self:
@@ -82,11 +90,9 @@ class Usual:
         sure = settle(best_first({match: odds[match] for match in sure}))
         sizes = np.log([match.scale for match in sure if not match.template.sized] or [1.0])
         size = float(np.median(sizes))
-        scales, missing = defaultdict(list), defaultdict(list)
+        scales = defaultdict(list)
         for match in sure:
             scales[match.template.label].append(math.log(match.scale))
-            missing[match.template.label].append(_missing(match))
-            missing[""].append(_missing(match))
         return cls(
             speckled,
             0.0 if own_sheet else _plotted([match for match in sure if match.template.sized]),
@@ -94,11 +100,12 @@ class Usual:
             2 * (_SAME_SIZE + float(np.median(np.abs(sizes - size)))),
             2 * float(np.median(np.log([match.stretch for match in sure] or [1.0]))),
             dict(scales),
-            {label: float(np.median(own)) for label, own in missing.items() if len(own) > 2},
         )
 
     def log_odds(self, match: Match) -> float:
-        return sum(WEIGHTS[name] * value for name, value in self.terms(match).items())
+        terms = self.terms(match)
+        odds = sum(WEIGHTS[name] * value for name, value in terms.items())
+        return min(odds, AT_MOST_DOUBTFUL) if terms["other size"] > 2 * _SAME_SIZE else odds
 
     def terms(self, match: Match) -> dict[str, float]:
         """Each but the first is 0 for a large, intricate symbol that is its example's image."""
@@ -109,33 +116,33 @@ class Usual:
         )
         # A loose example may have been cut from a sheet like this, whatever the others' scale.
         odd = min(abs(scale - self.size) - self.spread, abs(scale) - _SAME_SIZE) / _ODDEST
+        odd = 0.0 if sized else min(1.0, max(0.0, odd))
+        missing = math.log1p(measures[MISSING] / _GRID_SHARE)
         label = match.template.label
         copies = sum(abs(scale - other) < _SAME_SIZE / 2 for other in self.sure.get(label, ()))
         other = abs(scale - self.plotted)
         is_variant = match.template.wired and copies >= _VARIANT_COPIES and other < _VARIANT_SIZE
         return {
             "perfect": 1.0,
-            "missing": _missing(match),
+            "missing": missing,
             "worst part": measures[WORST],
+            "unlike": measures[UNLIKE],
+            "unlike, speckled": measures[UNLIKE] * self.speckled,
+            "plain overrun": measures[OVERRUN] * match.template.plainness,
             "hidden": measures[HIDDEN],
-            "looser": max(0.0, _missing(match) - self.missing.get(label, self.missing.get("", 9))),
             "closed up": measures[CLOSED],
             "extra": measures[EXTRA] ** 2,
             "writing": measures[WRITING],
             "lettered": measures[LETTERED],
             "overrun": math.log1p(measures[OVERRUN] / _GRID_SHARE),
             "small": match.tolerance / match.size,
-            "plain": match.template.plainness,
             "stretch": max(0.0, math.log(match.stretch) - self.stretch),
             "other size": max(0.0, other - _SAME_SIZE) if sized and not is_variant else 0.0,
-            "odd size": 0.0 if sized else math.log1p(max(0.0, odd)),
-            "missing, speckled": self.speckled * _missing(match),
+            "odd size": odd,
+            "missing, odd size": odd * missing,
+            "missing, speckled": self.speckled * missing,
             "speckled": float(self.speckled),
         }
-
-
-def _missing(match: Match) -> float:
-    return math.log1p(match.measures[MISSING] / _GRID_SHARE)
 
 
 def best_first(odds: dict[Match, float]) -> list[Match]:

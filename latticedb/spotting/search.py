@@ -15,7 +15,7 @@ from latticedb.messages import Progress, silent
 from latticedb.spotting.anchors import components, find_anchors
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.edges import Edges
-from latticedb.spotting.fitting import EXTRA, LENGTH, MISSING, REACH, fit_poses, tolerance
+from latticedb.spotting.fitting import EXTRA, LENGTH, MISSING, REACH, UNLIKE, fit_poses, tolerance
 from latticedb.spotting.ink import Mask, stroke_width
 from latticedb.spotting.proposals import propose, size_and_stretch, sweep
 from latticedb.spotting.pyramid import LARGEST, SMALLEST, WORKING_STROKE, Level, Window, tiles
@@ -25,6 +25,7 @@ from latticedb.spotting.text import written_lines
 MOST_SCALE = 4.5
 """How many times larger or smaller than an example's own sheet another may be plotted."""
 
+_BATCH = 1000  # poses whose tones are in memory at once
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
 _MOST_MISSING = 0.35  # share of a template's edges; with more, a match is not even doubtful
 _SAME_CENTRE, _SAME_EXTENT = 6, 12  # pixels within which two poses of a template are one
@@ -189,7 +190,19 @@ def _fitted(
             templates, poses, legend.probes, legend.beyond, legend.distances, legend.areas,
             edges.codes, edges.marks, lettering, most, measures,
         )  # fmt: skip
+        fitted = np.flatnonzero(measures[:, LENGTH])
+        for some in np.array_split(fitted, 1 + len(fitted) // _BATCH) if len(fitted) else ():
+            measures[some, UNLIKE] = _unlike(legend.tones[templates[some]], poses[some], edges)
     return measures
+
+
+def _unlike(tones: Floats, poses: Floats, edges: Edges) -> Floats:
+    """1 less the correlation of each template's tones with the sheet's."""
+    places = tones[:, :, :2] @ poses[:, :, :2].transpose(0, 2, 1) + poses[:, None, :, 2]
+    seen = cv2.remap(edges.tones, places.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    ours, theirs = (one - one.mean(axis=1, keepdims=True) for one in (tones[:, :, 2], seen))
+    norms = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
+    return np.asarray(1 - (ours * theirs).sum(axis=1) / np.maximum(norms, 1))
 
 
 def _misfits(measures: Floats) -> Floats:

@@ -28,7 +28,7 @@ from latticedb.spotting.fitting import MISSING
 from latticedb.spotting.freehand import Freehand, is_freehand
 from latticedb.spotting.ink import crop, dark_on_light
 from latticedb.spotting.legend import chosen_rows, ink_of, templates_of
-from latticedb.spotting.odds import Usual, best_first
+from latticedb.spotting.odds import AT_MOST_DOUBTFUL, Usual, best_first
 from latticedb.spotting.overlaps import SAME_PLACE, apart, is_free, is_part, one_per_place, settle
 from latticedb.spotting.pyramid import Level, levels_of
 from latticedb.spotting.search import Match, find_matches, without_text
@@ -38,9 +38,10 @@ from latticedb.spotting.text import with_text
 
 # In log odds. A hit counts from 0 up, where it is more likely right than not.
 DOUBTFUL = -3.5  # down to which it is worth a look
-_PART = -1.0  # of a known symbol within a larger shape
 _SURE = 2.0  # from which a match is sure
 _TWIN = 7.0  # within which another class at the same place gets a second look
+
+_SAME_SHAPE = 0.08  # share of its edges that a negative example misses on one that it looks like
 
 # Deciding between twins.
 _TWIN_PLACE = 0.55  # intersection over union
@@ -163,7 +164,7 @@ class Spotter:
                 near = [counted[at] for at in np.flatnonzero(overlaps(around, taken)[0])]
                 level = searched.level_of(best)
                 if is_part(best, level, [match for match in near if match is not winner]):
-                    value = _PART
+                    value = AT_MOST_DOUBTFUL
             hits.append(
                 Hit.at_odds(best.template.label, best.box, value, float(softmax(scores).max()))
             )
@@ -239,7 +240,8 @@ def _harmless(legend: Legend, content: Content) -> Legend:
             whole = math.hypot(*cv2.boundingRect(255 - page)[2:])
             harmful |= {
                 negatives[scaled.index(match.template)]
-                for match, odds in found.odds(_SURE).items()
-                if math.hypot(*np.ptp(match.hull, axis=0)) > SAME_PLACE * whole
+                for match in found.odds(0)
+                if match.measures[MISSING] < _SAME_SHAPE
+                and math.hypot(*np.ptp(match.hull, axis=0)) > SAME_PLACE * whole
             }
     return replace(legend, templates=[one for one in legend.templates if one not in harmful])

@@ -49,6 +49,7 @@ _FACING_APART, _FACING_ALONG = 0.07, 0.1  # in spreading probes, and in followin
 _FACING_PARTS = 0.3  # in making parts, so that the ends of a long shape are parts of their own
 
 _WRITTEN_PROBES = 40  # few, since writing differs from one instance to the next
+_TONES = 400  # about every pixel of a small symbol
 _BEYOND_PROBES = 48  # several for each line that ends
 _SWEEP = 48  # angles tried on an ellipse; fitting makes up the few degrees between them
 _SQUARE_TURNS = [
@@ -81,6 +82,8 @@ class Template:
     """Any first few of them are spread over the whole shape."""
     beyond: Floats
     """Probes past the ends of straight edges, which find nothing if its lines end with it."""
+    tones: Floats
+    """The x, y and darkness of points spread evenly over the footprint."""
     hull: Floats
     distances: NDArray[np.float32]
     """[sector, y, x]: how far the nearest edge facing that way is; negative outside the hull."""
@@ -151,6 +154,10 @@ class Legend:
         return np.stack([template.beyond for template in self.templates])
 
     @cached_property
+    def tones(self) -> Floats:
+        return np.stack([template.tones for template in self.templates])
+
+    @cached_property
     def distances(self) -> NDArray[np.float32]:
         return np.stack([template.distances for template in self.templates])
 
@@ -195,6 +202,10 @@ def make_template(label: str, mask: Mask, origin: Origin | None = None) -> Templ
     to_pixels = np.array([[unit, 0, middle[0]], [0, unit, middle[1]], [0, 0, 1]])
     keys, frames = zip(*_laid_every_way(anchors, to_pixels), strict=True)
     distances = _distances(points, normals, hull, (np.argwhere(writing)[:, ::-1] - middle) / unit)
+    inside = cv2.fillConvexPoly(np.zeros_like(small), cv2.convexHull(pixels.astype(np.int32)), (1,))
+    spots = np.argwhere(inside > writing)
+    spots = spots[np.resize(np.random.default_rng(0).permutation(len(spots)), _TONES)]
+    tones = np.column_stack([(spots[:, ::-1] - middle) / unit, edges.tones[tuple(spots.T)]])
     zoom = origin.zoom if origin else 1.0
     diameter, pen, outline = unit * factor * zoom, edges.width * factor * zoom, hull
     leads = np.empty((0, 2))
@@ -209,7 +220,7 @@ def make_template(label: str, mask: Mask, origin: Origin | None = None) -> Templ
     beyond = _beyond(points[~written], normals[~written], hull, leads)
     return Template(
         label, diameter, pen, origin is not None, bool(origin and origin.leads), outline,
-        probes, beyond, hull, distances, np.array(keys), np.array(frames),
+        probes, beyond, tones, hull, distances, np.array(keys), np.array(frames),
     )  # fmt: skip
 
 

@@ -11,7 +11,8 @@ from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.examples import cut_examples, read_boxes
+from latticedb.spotting.cutting import cut_examples
+from latticedb.spotting.examples import read_boxes
 from latticedb.spotting.markup import marked_up
 from latticedb.spotting.reports import Spotted, coco, count_hits
 from latticedb.spotting.runs import spot_files
@@ -106,6 +107,24 @@ def test_examples_cut_from_a_legend_find_their_like(tmp_path):
     assert examples.labels == ("pump", "lamp", "door")
     plan, truth = page("door", "door", "pump", "lamp")
     all_right(Spotter(train(examples, TrainOptions())).spot(np.asarray(plan)), truth)
+
+
+def test_training_says_which_example_is_not_found_on_its_own_sheet(tmp_path):
+    sheet = np.array(page("pump")[0])
+    sheet[10:13, 10:13] = 0
+    Image.fromarray(sheet).save(tmp_path / "a.png")
+    boxes = table(tmp_path / "b.csv", "class,x0,y0,x1,y1", "pump,30,30,160,160", "dot,8,8,15,15")
+    said = []
+    cut_examples(tmp_path / "a.png", boxes, notify=said.append)
+    assert len(said) == 1
+    assert "a.png@8,8,15,15" in said[0]
+    assert "30,30" not in said[0]
+
+
+@pytest.mark.parametrize("class_name", [None, "a"])
+def test_a_spacer_row_in_a_table_of_boxes_is_passed_over(tmp_path, class_name):
+    saved = table(tmp_path / "b.csv", "class,x0,y0,x1,y1", "a,1,1,9,9", ",,,,", "", "a,2,2,8,8")
+    assert read_boxes(saved, class_name) == {"": [Hit("a", 1, 1, 9, 9), Hit("a", 2, 2, 8, 8)]}
 
 
 def test_boxes_as_a_spreadsheet_saves_them_are_the_same_boxes(tmp_path):

@@ -234,7 +234,9 @@ def test_fitting_gives_the_plain_pose_and_measures(scene):
         laid = template, pose, edges, reach
         *shares, length = counted_edges(template, pose, edges, lettering, reach)
         assert end == pytest.approx(pose)
-        assert measured == pytest.approx([*missing(*laid), *shares, overrun(*laid), length, reach])
+        assert measured == pytest.approx(
+            [*missing(*laid), *shares, overrun(*laid), 0, length, reach]
+        )
 
 
 def test_spread_directions_are_those_of_the_edges_within_reach(scene):

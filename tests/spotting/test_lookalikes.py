@@ -102,6 +102,45 @@ def test_a_symbol_that_stands_inside_another_is_counted_too():
     all_right(spotter.spot(sheet), truth)
 
 
+@pytest.mark.parametrize("whole", ["control valve", "boxed"])
+def test_a_shape_that_only_contains_a_known_symbol_is_doubtful(whole):
+    valve = BOX[[0, 2, 1, 3]].real + 0.5j * BOX[[0, 2, 1, 3]].imag
+    added = [1.4 * BOX] if whole == "boxed" else [np.array([0, -0.8j]), 0.35 * RING - 1.15j]
+    sheet = blank(260, 520)
+    put(sheet, shape([valve / 1.5], 120), "valve", 20, 30)
+    put(sheet, shape([part / 1.5 for part in (valve, *added)], 120), "", 280, 30)
+    hits = Spotter(learn({"valve": shape([valve], 80)})).spot(sheet, doubtful=True)
+    assert [hit.status for hit in sorted(hits, key=lambda hit: hit.x0)] == ["counted", "doubtful"]
+
+
+@pytest.mark.parametrize("pen", [3, 4])
+def test_small_thick_instances_of_large_thin_examples_are_found(pen):
+    shapes = {"triangle": [TRIANGLE], "lamp": [RING, *CROSS], "valve": [BOX[[0, 2, 1, 3]]]}
+    spotter = Spotter(learn({name: shape(parts, 300, 3) for name, parts in shapes.items()}))
+    sheet = blank(260, 220)
+    truth = [
+        put(sheet, shape(parts, 24, pen, angle), name, 20 + 90 * column, 20 + 75 * row)
+        for row, (name, parts) in enumerate(shapes.items())
+        for column, angle in enumerate([0, 90])
+    ]
+    all_right(spotter.spot(sheet), truth)
+
+
+def test_near_twins_are_told_apart():
+    arrow = np.array([0.3, -0.2 + 0.2j, -0.2 - 0.2j]) + 0.3j
+    stem = np.array([-1 + 0.3j, 1 + 0.3j])
+    body = [RING, stem * 0.95, np.array([-0.5 - 0.85j, -0.5 + 0.85j])]
+    shapes = {"in": [*body, arrow], "out": [*body, -arrow.conj()]}
+    spotter = Spotter(learn({name: shape(parts, 80) for name, parts in shapes.items()}))
+    sheet = blank(280, 560)
+    truth = [
+        put(sheet, shape(parts, 70, angle=angle), name, 10 + 135 * column, 10 + 135 * row)
+        for row, (name, parts) in enumerate(shapes.items())
+        for column, angle in enumerate([0, 90, 180, 40])
+    ]
+    all_right(spotter.spot(sheet), truth)
+
+
 def test_the_cells_of_a_table_are_not_boxes():
     spotter = Spotter(learn({"box": shape([BOX], 50), "ring": shape([RING], 50)}))
     sheet = blank(300, 460)

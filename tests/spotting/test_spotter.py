@@ -59,6 +59,27 @@ def test_a_sheet_gives_the_same_symbols_however_it_was_scanned(saved):
     all_right(library_spotter().spot(saved(SHEET)), TRUTH)
 
 
+@pytest.mark.parametrize("paper", [(255, 255, 255), (235, 225, 200)], ids=["white", "tinted"])
+@pytest.mark.parametrize("ink", [(255, 255, 0), (0, 255, 255), (255, 190, 200), None], ids=str)
+def test_pale_ink_is_ink_beside_black_ink_and_a_highlighter_is_not(paper, ink):
+    pale, black, marker = blank(200, 640), blank(200, 640), blank(200, 640)
+    truth = [
+        put(layer, draw_symbol(name), name, 20 + 150 * at, 30)
+        for at, (layer, name) in enumerate(
+            [(pale, "pump"), (pale, "diode"), (black, "lamp"), (black, "door")]
+        )
+    ]
+    cv2.line(marker, (330, 95), (620, 85), 0, 30)
+    sheet = np.full((200, 640, 3), paper, float)
+    for layer, colour in (
+        (pale, ink or (225, 225, 225)),
+        (marker, (255, 255, 0)),
+        (black, (0, 0, 0)),
+    ):
+        sheet *= 1 - (1 - layer[..., None] / 255) * (1 - np.divide(colour, 255))
+    all_right(library_spotter().spot(sheet.astype("u1")), truth)
+
+
 def test_a_skewed_grainy_scan_gives_the_same_counts():
     scan = cv2.GaussianBlur(turned(SHEET, 2), (0, 0), 0.8)
     scan = (scan + np.random.default_rng(0).normal(0, 15, scan.shape)).clip(0, 255).astype("u1")
