@@ -242,11 +242,11 @@ def _symmetries(inked: Grey, points: Ints) -> list[float]:
         return np.asarray(cv2.remap(gaps, places, None, cv2.INTER_LINEAR, borderValue=far))
 
     step = 2 * np.pi / _AXES
-    angles, flipped = np.arange(_AXES) * step, offsets.conj()
+    angles, flipped = np.arange(_AXES, dtype=np.float64) * step, offsets.conj()
     rough = np.square(misses(flipped[:: 1 + len(offsets) // _SAMPLE], angles)).mean(axis=1)
     near = angles[np.argsort(rough)[:2], None] + step * np.linspace(-0.5, 0.5, 7)
     mirrored, turned = (
-        misses(flipped, near.ravel().astype(float)),
+        misses(flipped, near.ravel()),
         misses(offsets, np.pi * np.array([1, 2 / 3, 1 / 2])),
     )
     _, third, quarter = turned.max(axis=1)
