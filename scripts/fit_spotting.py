@@ -35,9 +35,11 @@ BOUNDS = {
     "missing, speckled": (None, None),
     "other size": (None, -25),  # a cut example keeps its size
     "odd size": (-3, 0),  # a loose one is found at any
-    "writing": (-4, 0),  # writing inside a symbol does not lose it
+    "writing": (-4, -2),  # writing inside a symbol does not lose it
     "extra": (None, -25),  # a shape that only contains a symbol is not counted
     "plain overrun": (None, -8),  # nor is a table's cell
+    "small": (None, -15),  # nor are specks and letters, which fit anything
+    "closed up": (None, -4),  # nor blots
 }
 _HOPELESS = -9.0  # log odds; worse matches teach nothing
 _MOST_SHEETS = 4  # of a set

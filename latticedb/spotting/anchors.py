@@ -59,7 +59,10 @@ def find_anchors(edges: Edges, largest: float, slack: float = SLACK) -> list[Anc
     anchors: list[Anchor] = []
     for outline, is_hole in _outlines(edges.mask):
         kind = AnchorKind.REGION if is_hole else AnchorKind.COMPONENT
-        if _LEAST_SPAN <= max(cv2.boundingRect(outline)[2:]) <= largest:
+        span = max(cv2.boundingRect(outline)[2:])
+        if span - 2 * edges.reach * (not is_hole) < _LEAST_SPAN:
+            continue
+        if span <= largest:
             anchors.extend(_blob(kind, edges.centres(outline)))
         corners = cv2.approxPolyDP(outline, slack, closed=True).reshape(-1, 2).tolist()
         anchors.extend(_sides(corners, edges.reach, largest))
@@ -113,11 +116,12 @@ def _blob(kind: AnchorKind, points: Floats) -> Iterator[Anchor]:
 
 def _sides(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
     for index, (x0, y0) in enumerate(corners):
-        (xa, ya), (x1, y1), (xb, yb) = (corners[(index + k) % len(corners)] for k in (-1, 1, 2))
+        x1, y1 = corners[(index + 1) % len(corners)]
         dx, dy = x1 - x0, y1 - y0
         length = (dx * dx + dy * dy) ** 0.5
         if not _SHORTEST_SIDE <= length <= largest:
             continue
+        (xa, ya), (xb, yb) = corners[index - 1], corners[(index + 2) % len(corners)]
         ux, uy = dx / length, dy / length
         # The centre line stops short of an outer corner, and runs on past an inner one.
         start = reach * _corner(x0 - xa, y0 - ya, ux, uy)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
 from latticedb.compiled import kernel
-from latticedb.spotting.ink import Mask
+from latticedb.spotting.ink import Mask, connected
 
 PAPER = 254
 INK = 255
@@ -79,10 +79,17 @@ class Edges:
         return layers
 
     @cached_property
+    def seeds(self) -> list[NDArray[np.int32]]:
+        """For each layer, enough edge pixels to meet every line: x, y and the sectors they face."""
+        pixels = self.pixels.astype(np.int32)
+        rows = np.column_stack([pixels, _SECTOR_BITS[self.codes[pixels[:, 1], pixels[:, 0]]]])
+        return [rows[(rows[:, 0] % (far + 1)) * (rows[:, 1] % (far + 1)) == 0] for far in SPREADS]
+
+    @cached_property
     def marks(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """For each pixel, the number of its connected ink; and for each number, its box's area."""
-        _, numbers, stats, _ = cv2.connectedComponentsWithStats(self.mask)
-        return np.asarray(numbers, np.int32), np.asarray(stats[:, 2] * stats[:, 3], np.int32)
+        numbers, stats = connected(self.mask)
+        return numbers, stats[:, 2] * stats[:, 3]
 
     @cached_property
     def tones(self) -> NDArray[np.uint8]:

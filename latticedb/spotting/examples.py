@@ -20,7 +20,7 @@ from latticedb.images.cleaning import MAX_SIDE, reduced
 from latticedb.messages import Notify, quoted, some, to_stderr
 from latticedb.scaling.columns import parse_numbers
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.ink import Mask, dark_on_light, ink_mask
+from latticedb.spotting.ink import Mask, dark_on_light, ink_mask, numbered
 from latticedb.spotting.sheets import Page, Sheet
 
 NEGATIVE = "(not a symbol)"
@@ -123,7 +123,7 @@ def cut_example(page: Page, box: Box) -> bytes:
 
 def _crossing(ink: Mask, window: tuple[slice, slice]) -> tuple[Bools, tuple[tuple[int, int], ...]]:
     """Where a neighbour or a label reaches into the window, and where other ink leads out."""
-    count, marks = cv2.connectedComponents(ink)
+    count, marks = numbered(ink)
     whole, inner = (np.bincount(part[part > 0], minlength=count) for part in (marks, marks[window]))
     slight = (inner > 0) & (inner < _LEAST_PART * inner.sum())
     intruding = slight & (whole > 2 * inner)

@@ -19,7 +19,8 @@ MISSING, WORST, HIDDEN, CLOSED, EXTRA, WRITING, LETTERED, OVERRUN, UNLIKE, LENGT
 """The columns of measures. Shares of the template's edges: those that the sheet lacks, the same in
 its worst part, outer ones under ink, and those that a pen this thick closes up. Shares of the
 sheet's edges in its footprint: other ink, and writing. The share of the edges it accounts for that
-are lettering, and of its straight edges that run on. How many edge pixels it has, and the pen."""
+are lettering, and of its straight edges that run on. How unlike the tones are, which is left
+for the caller to fill in. How many edge pixels it accounts for, and the pen."""
 
 _COS = np.cos((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
 _SIN = np.sin((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)

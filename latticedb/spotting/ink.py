@@ -48,7 +48,7 @@ def ink_mask(page: Grey) -> tuple[Mask, bool]:
         return _threshold(_sharpened(page, _SHARPENING), _FAINTEST + _GRAINS * grain), False
     stroke = stroke_width(np.asarray(cv2.medianBlur(sample, 3)))
     spread = float(np.clip(_SMOOTHING * stroke, *_SMOOTHING_RANGE))
-    smooth = np.asarray(cv2.GaussianBlur(page, (0, 0), spread))
+    smooth = np.asarray(cv2.GaussianBlur(page, (0, 0), spread), np.uint8)
     mask = _threshold(_sharpened(smooth, 2 * spread), _PLAIN)
     mask &= cv2.boxFilter(mask, -1, (9, 9), normalize=False) > _LARGEST_SPECK
     return mask, True
@@ -60,6 +60,27 @@ def stroke_width(mask: Mask) -> float:
     if not len(runs):
         return 1.0
     return float(runs[runs <= np.percentile(runs, _SHORT_RUNS)].mean())
+
+
+def numbered(mask: Mask) -> tuple[int, NDArray[np.int32]]:
+    """How many connected marks there are, the paper's 0 included, and each pixel's number."""
+    count, marks = cv2.connectedComponents(mask)
+    return count, np.asarray(marks, np.int32)
+
+
+def connected(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """As `cv2.connectedComponentsWithStats`, and several times as fast where ink is sparse."""
+    count, marks = numbered(mask)
+    inked = np.flatnonzero(mask.view(bool))
+    numbers, stats = marks.ravel()[inked], np.zeros((5, count), np.int32)
+    stats[:2] = max(mask.shape)
+    for axis, places in enumerate(np.divmod(inked.astype(np.int32), np.int32(mask.shape[1]))[::-1]):
+        np.minimum.at(stats[axis], numbers, places)
+        np.maximum.at(stats[axis + 2], numbers, places + 1)
+    stats[2:4] -= stats[:2]
+    stats[4] = np.bincount(numbers, minlength=count)
+    stats[:4, 0] = 0, 0, *mask.shape[::-1]
+    return marks, stats.T
 
 
 def shrink(mask: Mask, factor: float) -> Mask:
@@ -110,7 +131,7 @@ def _threshold(page: Grey, faintest: float) -> Mask:
     block = np.ones((_BLOCK, _BLOCK), np.uint8)
     deepest = 255 - cv2.erode(page, block, anchor=(0, 0))[::_BLOCK, ::_BLOCK]
     marked = deepest > faintest
-    count, areas = cv2.connectedComponents(marked.view(np.uint8))
+    count, areas = numbered(marked.view(np.uint8))
     darkest = np.zeros(count, np.uint8)
     np.maximum.at(darkest, areas[marked], deepest[marked])
     solid = 255 - np.maximum(darkest // 2, np.uint8(min(_PLAIN, 1.5 * faintest)))[areas]
@@ -143,7 +164,7 @@ def _speck_share(mask: Mask) -> float:
 def _sampled_bands(page: Grey) -> Grey:
     """Bands from all over the page, one under another."""
     rows = np.arange(len(page))
-    return page[rows // 64 % max(1, len(page) // _SAMPLED_LINES // 2) == 0]
+    return page.compress(rows // 64 % max(1, len(page) // _SAMPLED_LINES // 2) == 0, axis=0)
 
 
 def _sampled_rows(image: Grey) -> Grey:

@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -28,29 +29,29 @@ from latticedb.spotting.overlaps import one_per_place, settle
 from latticedb.spotting.search import Match
 
 WEIGHTS = {
-    "perfect": 10.5,
-    "missing": -2.8,
-    "worst part": -2.0,
-    "hidden": -20.2,
-    "closed up": -0.3,
-    "unlike": -5.5,
-    "unlike, speckled": -2.7,
-    "plain overrun": -15.7,
+    "perfect": 11.2,
+    "missing": -3.0,
+    "worst part": -1.8,
+    "hidden": -18.0,
+    "closed up": -4.0,
+    "unlike": -6.5,
+    "unlike, speckled": -1.0,
+    "plain overrun": -8.0,
     "extra": -25.0,
-    "writing": 0.0,
-    "lettered": -4.1,
-    "overrun": -1.0,
-    "small": -20.0,
-    "missing, speckled": -0.1,
-    "stretch": -16.2,
+    "writing": -2.0,
+    "lettered": -4.5,
+    "overrun": -2.6,
+    "small": -15.0,
+    "missing, speckled": 0.9,
+    "stretch": -13.1,
     "other size": -25.0,
-    "missing, odd size": -8.9,
-    "odd size": -3.0,
-    "speckled": 0.2,
+    "missing, odd size": -9.3,
+    "odd size": -2.7,
+    "speckled": -1.3,
 }
 
 AT_MOST_DOUBTFUL = -1.0
-"""The log odds of a match that fits well, but at the wrong size or within a larger shape."""
+"""The log odds of a match that fits well, but at another size, in a word or in a larger shape."""
 
 _GRID_SHARE = 0.05  # of edges, which the pixel grid alone leaves missing
 _SAME_SIZE = 0.08  # natural logarithm of a ratio of sizes that fitting cannot tell from 1
@@ -118,10 +119,12 @@ class Usual:
         odd = min(abs(scale - self.size) - self.spread, abs(scale) - _SAME_SIZE) / _ODDEST
         odd = 0.0 if sized else min(1.0, max(0.0, odd))
         missing = math.log1p(measures[MISSING] / _GRID_SHARE)
-        label = match.template.label
-        copies = sum(abs(scale - other) < _SAME_SIZE / 2 for other in self.sure.get(label, ()))
         other = abs(scale - self.plotted)
-        is_variant = match.template.wired and copies >= _VARIANT_COPIES and other < _VARIANT_SIZE
+        copies = (
+            abs(scale - it) < _SAME_SIZE / 2 for it in self.sure.get(match.template.label, ())
+        )
+        may_vary = match.template.wired and _SAME_SIZE < other < _VARIANT_SIZE
+        is_variant = may_vary and sum(copies) >= _VARIANT_COPIES
         return {
             "perfect": 1.0,
             "missing": missing,
@@ -160,7 +163,7 @@ def _plotted(sure: Sequence[Match]) -> float:
     scales = np.log([match.scale for match in sure])
 
     def evidence(scale: float) -> float:
-        alike = [sure[at].template for at in np.flatnonzero(np.abs(scales - scale) < _SAME_SIZE)]
+        alike = [match.template for match in compress(sure, np.abs(scales - scale) < _SAME_SIZE)]
         plainness = {template.label: template.plainness for template in alike}
         counts = Counter(template.label for template in alike)
         return sum(math.log1p(n) * (1 - _PLAIN * plainness[label]) for label, n in counts.items())

@@ -17,7 +17,8 @@ from latticedb.spotting.search import Match
 
 _MOST_SHARED = 0.35  # of a symbol's edges or box; neighbours share a side, a part shares more
 _MOST_LARGER = 12  # times; the edges of a larger symbol are too roughly known to claim a small one
-_LEAST_ADDED = 0.05  # of a symbol's area: the paper that an added shape must enclose
+_LEAST_ADDED = 0.04  # of a symbol's area: the paper that an added shape must enclose
+_REACHES = 0.65  # of a symbol's size, from its middle; a label that touches it ends sooner
 _CENTRED = 0.1  # of a symbol's size; a label or a leader that touches it is farther off its axis
 SAME_PLACE = 0.7  # intersection over union, above which two boxes of a class are one symbol
 
@@ -93,9 +94,12 @@ def is_part(match: Match, level: Level, others: Sequence[Match]) -> bool:
     for mark in np.setdiff1d(large, np.append(marks[onward > 0], 0)):
         added = marks == mark
         along = (np.argwhere(added)[:, ::-1] - middle) @ axes.T
+        if np.hypot(*along.T).max() < _REACHES * match.size / zoom:
+            continue
         off_centre = np.abs(along.min(axis=0) + along.max(axis=0)).min() / 2
         outlines, _ = cv2.findContours(own | added, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        gained = cv2.contourArea(outlines[0]) - np.count_nonzero(own | added)
+        filled = cv2.drawContours(np.zeros_like(own), outlines, -1, (1,), cv2.FILLED)
+        gained = np.count_nonzero(filled) - np.count_nonzero(own | added)
         if len(outlines) == 1 and gained > least and off_centre < _CENTRED * match.size / zoom:
             return True
     return False

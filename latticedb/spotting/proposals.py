@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from latticedb.arrays import Floats, Ints
 from latticedb.compiled import inlined, kernel
 from latticedb.spotting.anchors import Anchor
-from latticedb.spotting.edges import INK, SECTORS, SPREADS, TURN, Edges
+from latticedb.spotting.edges import INK, SECTORS, Edges
 from latticedb.spotting.templates import GAP, NX, NY, OUTER, WRITTEN, Legend, X, Y
 
 MOST_STRETCH = 1.5
@@ -30,7 +30,7 @@ _UPRIGHT = math.cos(math.radians(20))  # an upright symbol may lean so far
 _CLOSED_UP = 0.3  # the pen is too thick to show this edge, so it is no evidence either way
 _HIDDEN = 0.4  # an outer edge lies under ink, perhaps a wall
 _MISSES_AT_FIRST, _MISSES_PER_PROBE = 2.5, 0.2  # allowed; most wrong poses end within a few probes
-_RIVAL_MISSES = 7.0  # more than an anchor's best template, which another may have
+_RIVAL_MISSES = 5.5  # more than an anchor's best template, which another may have
 
 _TAN_SECTOR = 0.41421356  # of 22.5 degrees
 
@@ -62,9 +62,7 @@ def sweep(
     template, layer = legend.templates[number], max(layer_of(size), int(edges.rough))
     probes = template.probes[template.probes[:, GAP] * size >= 2 * reach]
     probes = probes[probes[:, WRITTEN] == 0][:_SIFTED]
-    # Of the edge pixels along a line, one in so many will do.
-    step = SPREADS[layer] + 1
-    seeds = edges.pixels[(edges.pixels % step == 0).any(axis=1)]
+    seeds = edges.seeds[layer]
     found = [(np.empty(0, np.int64), np.empty((0, 2, 3)), np.empty(0))]
     for turn in template.square_turns if len(probes) == _SIFTED else ():
         if is_allowed(turn, legend.turns, legend.mirrors):
@@ -93,7 +91,7 @@ def _distinct(templates: Ints, poses: Floats, misses: Floats) -> tuple[Ints, Flo
 
 @kernel
 def _slide(
-    seeds: Ints,
+    seeds: NDArray[np.int32],
     offsets: Ints,
     sectors: Ints,
     outer: Floats,
@@ -104,9 +102,8 @@ def _slide(
     """Lay one of the first two probes on each seed. Fills `rows` with x, y and misses."""
     count = 0
     for at in range(len(seeds)):
-        facing = codes[seeds[at, 1], seeds[at, 0]] * SECTORS // TURN
         for first in range(2):
-            if (facing - sectors[first] + 1) % SECTORS > 2 or count == len(rows):
+            if not seeds[at, 2] >> sectors[first] & 1 or count == len(rows):
                 continue
             left, top = seeds[at, 0] - offsets[first, 0], seeds[at, 1] - offsets[first, 1]
             missed = 0.0
@@ -223,8 +220,9 @@ def _misses(
 def _miss(
     nearby: NDArray[np.uint16], codes: NDArray[np.uint8], x: int, y: int, sector: int, outer: float
 ) -> float:
-    if not (0 <= y < codes.shape[0] and 0 <= x < codes.shape[1]):
+    row, column = np.uint64(y), np.uint64(x)  # unsigned, so that one test covers both ends
+    if row >= np.uint64(codes.shape[0]) or column >= np.uint64(codes.shape[1]):
         return 1.0
-    if nearby[y, x] >> sector & 1:
+    if nearby[row, column] >> sector & 1:
         return 0.0
-    return _HIDDEN if outer and codes[y, x] == INK else 1.0
+    return _HIDDEN if outer and codes[row, column] == INK else 1.0

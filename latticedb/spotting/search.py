@@ -3,20 +3,31 @@
 Text gives no anchors, but a row of symbols that only looks like text does.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from latticedb.arrays import Floats, Ints
+from latticedb.arrays import Bools, Floats, Ints
 from latticedb.messages import Progress, silent
 from latticedb.spotting.anchors import components, find_anchors
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.edges import Edges
-from latticedb.spotting.fitting import EXTRA, LENGTH, MISSING, REACH, UNLIKE, fit_poses, tolerance
-from latticedb.spotting.ink import Mask, stroke_width
+from latticedb.spotting.fitting import (
+    EXTRA,
+    LENGTH,
+    LETTERED,
+    MISSING,
+    REACH,
+    UNLIKE,
+    fit_poses,
+    tolerance,
+)
+from latticedb.spotting.ink import Mask, connected, stroke_width
 from latticedb.spotting.proposals import propose, size_and_stretch, sweep
 from latticedb.spotting.pyramid import LARGEST, SMALLEST, WORKING_STROKE, Level, Window, tiles
 from latticedb.spotting.templates import Legend, Template
@@ -25,9 +36,9 @@ from latticedb.spotting.text import written_lines
 MOST_SCALE = 4.5
 """How many times larger or smaller than an example's own sheet another may be plotted."""
 
-_BATCH = 1000  # poses whose tones are in memory at once
+_BLANK = 30  # of 255: a template's tone away from its strokes
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
-_MOST_MISSING = 0.35  # share of a template's edges; with more, a match is not even doubtful
+_MOST_MISSING = 0.3  # share of a template's edges; with more, a match is not even doubtful
 _SAME_CENTRE, _SAME_EXTENT = 6, 12  # pixels within which two poses of a template are one
 
 # When a line of marks is symbols and not text. Letters fit loosely, so all three are strict.
@@ -102,20 +113,18 @@ def find_matches(
 
 def without_text(legend: Legend, ink: Mask, stroke: float) -> Mask:
     """A line is no text if most of its ink is marks that fit a template closely."""
-    lines, leading = written_lines(ink, stroke)
-    written = np.flatnonzero(lines)
-    if not len(written):
-        return ink
-    numbers, drawing = lines.ravel()[written], ink.copy()
-    is_text = np.ones(numbers.max() + 1, bool)
+    marks, stats = connected(ink)
+    lines, areas = written_lines(stats, stroke), stats[:, 4]
     # Most lines are settled by their largest mark.
-    is_text[lines[_close_fits(legend, leading, stroke) & leading > 0]] = False
-    if not is_text.all():
-        marks = np.zeros_like(ink)
-        marks.ravel()[written] = ~is_text[numbers]
-        fitting = _close_fits(legend, marks, stroke).ravel()[written]
-        is_text = np.bincount(numbers, fitting) < _MOSTLY * np.bincount(numbers)
-    drawing.ravel()[written] = ~is_text[numbers]
+    order = np.argsort(-areas, kind="stable")
+    largest = order[np.unique(lines[order], return_index=True)[1][1:]]
+    hopeful = largest[_close_fits(legend, marks, stats, largest, stroke)]
+    tried = np.flatnonzero(np.isin(lines, lines[hopeful]))
+    fitting = tried[_close_fits(legend, marks, stats, tried, stroke)]
+    inked = np.bincount(lines, areas)
+    is_text = np.bincount(lines[fitting], areas[fitting], len(inked)) < _MOSTLY * inked
+    drawing, pixels = np.zeros_like(ink), np.flatnonzero(ink.view(bool))
+    drawing.ravel()[pixels] = ~(is_text[lines] & (lines > 0))[marks.ravel()[pixels]]
     return drawing
 
 
@@ -134,20 +143,25 @@ def _search_tile(
         return
     ink, drawing = (np.pad(mask[window], _BORDER) for mask in (level.ink, level.drawing))
     edges = Edges(ink, min(stroke_width(drawing), 2 * WORKING_STROKE), level.speckled)
+    unlettered = Edges(drawing, edges.width)
     proposed = [(*sweep(legend, edges, *one), one[2]) for one in swept]
     if anchored:
-        anchors = find_anchors(Edges(drawing, edges.width), LARGEST)
+        anchors = find_anchors(unlettered, LARGEST)
         proposed.append((*propose(legend, edges, anchors, sizes), edges.reach))
     origin = np.array([window[1].start, window[0].start]) - _BORDER + 0.5
     lettering = ink - drawing
     for templates, poses, reach in proposed:
         measures = _fitted(legend, edges, lettering, templates, poses, reach, _MOST_MISSING)
         for index in _distinct(templates, poses, measures):
+            template = legend.templates[templates[index]]
+            # Writing in a symbol is passed over, but not the rest of a word that seems one.
+            blank = edges if measures[index, LETTERED] > _MOST_MISSING / 2 else unlettered
+            measures[index, UNLIKE] = _unlike(template, poses[index], edges, blank)
             pose = poses[index].copy()
             pose[:, 2] += origin
             pose *= level.zoom[:, None]
             pose[:, 2] -= 0.5
-            yield Match(legend.templates[templates[index]], pose, measures[index].copy(), zoom)
+            yield Match(template, pose, measures[index].copy(), zoom)
 
 
 def _sizes(legend: Legend, zoom: float, smallest: float) -> Floats:
@@ -159,18 +173,26 @@ def _sizes(legend: Legend, zoom: float, smallest: float) -> Floats:
     return np.asarray(np.clip(np.divide(spans, zoom), [smallest, 0], [np.inf, LARGEST]))
 
 
-def _close_fits(legend: Legend, marks: Mask, stroke: float) -> Mask:
-    """The footprints of the templates that fit a whole mark."""
-    edges, footprints = Edges(marks, stroke), np.zeros_like(marks)
-    sizes = np.tile([SMALLEST, LARGEST], (len(legend.templates), 1))
+def _close_fits(
+    legend: Legend, marks: NDArray[np.int32], stats: NDArray[np.int32], tried: Ints, stroke: float
+) -> Bools:
+    """Whether a template fits each of these marks. They are set side by side, to save room."""
+    fitting = np.zeros(len(tried), bool)
+    if not len(tried):
+        return fitting
+    starts = np.cumsum([_BORDER, *(stats[tried, 2] + 2 * _BORDER)])
+    strip = np.zeros((stats[tried, 3].max() + 2 * _BORDER, starts[-1]), np.uint8)
+    for mark, start in zip(tried.tolist(), starts.tolist(), strict=False):
+        x, y, width, height, _ = stats[mark].tolist()
+        own = marks[y : y + height, x : x + width] == mark
+        strip[_BORDER : _BORDER + height, start : start + width] = own
+    edges, sizes = Edges(strip, stroke), np.tile([SMALLEST, LARGEST], (len(legend.templates), 1))
     templates, poses = propose(legend, edges, components(edges), sizes)
-    measures = _fitted(legend, edges, footprints, templates, poses, edges.reach, _CLOSE_FIT)
-    for index in np.flatnonzero(_misfits(measures) < _CLOSE_FIT):
-        if size_and_stretch(poses[index])[1] < _MOST_STRETCH:
-            hull = legend.templates[templates[index]].hull_at(poses[index]).round().astype(np.int32)
-            cv2.fillConvexPoly(footprints, hull, (1,))
-            cv2.polylines(footprints, [hull], True, (1,), round(2 * edges.reach))
-    return footprints
+    measures = _fitted(legend, edges, 0 * strip, templates, poses, edges.reach, _CLOSE_FIT)
+    for pose in poses[_misfits(measures) < _CLOSE_FIT]:
+        if size_and_stretch(pose)[1] < _MOST_STRETCH:
+            fitting[np.searchsorted(starts[1:-1] - _BORDER, pose[0, 2])] = True
+    return fitting
 
 
 def _fitted(
@@ -190,19 +212,16 @@ def _fitted(
             templates, poses, legend.probes, legend.beyond, legend.distances, legend.areas,
             edges.codes, edges.marks, lettering, most, measures,
         )  # fmt: skip
-        fitted = np.flatnonzero(measures[:, LENGTH])
-        for some in np.array_split(fitted, 1 + len(fitted) // _BATCH) if len(fitted) else ():
-            measures[some, UNLIKE] = _unlike(legend.tones[templates[some]], poses[some], edges)
     return measures
 
 
-def _unlike(tones: Floats, poses: Floats, edges: Edges) -> Floats:
-    """1 less the correlation of each template's tones with the sheet's."""
-    places = tones[:, :, :2] @ poses[:, :, :2].transpose(0, 2, 1) + poses[:, None, :, 2]
-    seen = cv2.remap(edges.tones, places.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-    ours, theirs = (one - one.mean(axis=1, keepdims=True) for one in (tones[:, :, 2], seen))
-    norms = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
-    return np.asarray(1 - (ours * theirs).sum(axis=1) / np.maximum(norms, 1))
+def _unlike(template: Template, pose: Floats, inked: Edges, blank: Edges) -> float:
+    """1 less the correlation of its tones with the sheet's, as seen on and off its strokes."""
+    x, y = cv2.split(cv2.transform(template.tones[None, :, :2].astype(np.float32), pose))
+    on, off = (cv2.remap(one.tones, x, y, cv2.INTER_LINEAR)[0] for one in (inked, blank))
+    seen = np.where(template.tones[:, 2] > _BLANK, on, off)
+    ours, theirs = (one - one.sum() / len(one) for one in (template.tones[:, 2], seen))
+    return float(1 - ours @ theirs / max(math.sqrt((ours @ ours) * (theirs @ theirs)), 1))
 
 
 def _misfits(measures: Floats) -> Floats:

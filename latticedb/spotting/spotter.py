@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from scipy.special import expit, softmax
 
-from latticedb.arrays import Grey
+from latticedb.arrays import Floats, Grey
 from latticedb.classify.classifier import Classifier
 from latticedb.content import Content
 from latticedb.fca.lattice import Lattice
@@ -39,13 +39,13 @@ from latticedb.spotting.text import with_text
 # In log odds. A hit counts from 0 up, where it is more likely right than not.
 DOUBTFUL = -3.5  # down to which it is worth a look
 _SURE = 2.0  # from which a match is sure
-_TWIN = 7.0  # within which another class at the same place gets a second look
+_TWIN = 6.0  # within which another class at the same place gets a second look
 
 _SAME_SHAPE = 0.08  # share of its edges that a negative example misses on one that it looks like
 
 # Deciding between twins.
 _TWIN_PLACE = 0.55  # intersection over union
-_BY_FIT, _BY_INK = 0.5, 6.0  # for a unit of log odds, and of the logarithm of the ink explained
+_BY_INK = 6.0  # log odds for a unit of the logarithm of the ink that a twin accounts for
 _SURE_CLASS = 0.005  # added to the classifier's probabilities, so that it cannot outweigh any fit
 
 
@@ -55,6 +55,8 @@ class Searched:
 
     legend: Legend
     page: Grey
+    words: Floats
+    """The boxes of a text layer's words. A lone letter may be a symbol from a font."""
     levels: list[Level]
     usual: Usual
     matches: list[Match]
@@ -73,7 +75,12 @@ class Searched:
         if usual.plotted:
             scale = math.exp(usual.plotted)
             matches += find_matches(legend, levels, scale, anchored=False, progress=progress)
-        return cls(legend, page, levels, usual, matches)
+        words = sides([Box(*one.box) for one in sheet.phrases if len(one.text) > 1])
+        return cls(legend, page, words, levels, usual, matches)
+
+    def is_written(self, match: Match) -> bool:
+        low, high = match.hull.min(axis=0), match.hull.max(axis=0)
+        return bool(((self.words[:, :2] <= low) & (high < self.words[:, 2:])).all(axis=1).any())
 
     def level_of(self, match: Match) -> Level:
         return min(self.levels, key=lambda level: abs(level.zoom.mean() - match.zoom))
@@ -154,16 +161,18 @@ class Spotter:
             twins = [match for match in rivals.values() if odds[match] > odds[winner] - _TWIN]
             # The shares of the ink that they account for say which is whole, and which a part.
             lengths = np.log([match.length for match in twins])
-            scores = _BY_FIT * np.array([odds[match] for match in twins]) + _BY_INK * lengths
+            scores = np.array([odds[match] for match in twins]) + _BY_INK * lengths
             if len(twins) > 1 and odds[winner] > 0:
-                scores += self._second_look(searched.page, twins, lattice)
+                scores += self._second_look(searched.page, twins[scores.argmax()], twins, lattice)
             best = twins[scores.argmax()]
             value = max(odds[winner], odds[best])
             if value > 0:
                 around = np.add(best.box, best.size * np.array([-1, -1, 1, 1]))
                 near = [counted[at] for at in np.flatnonzero(overlaps(around, taken)[0])]
                 level = searched.level_of(best)
-                if is_part(best, level, [match for match in near if match is not winner]):
+                if searched.is_written(best) or is_part(
+                    best, level, [match for match in near if match is not winner]
+                ):
                     value = AT_MOST_DOUBTFUL
             hits.append(
                 Hit.at_odds(best.template.label, best.box, value, float(softmax(scores).max()))
@@ -190,10 +199,9 @@ class Spotter:
         return first + [hit for hit in hits if is_free(hit, first)]
 
     def _second_look(
-        self, page: Grey, twins: Sequence[Match], lattice: Lattice | None
+        self, page: Grey, place: Match, twins: Sequence[Match], lattice: Lattice | None
     ) -> list[float]:
         """What the classifier adds to each one's log odds."""
-        place = max(twins, key=lambda match: match.length * (1 - match.measures[MISSING]))
         image = crop(page, place.hull, (place.pen + place.tolerance) / 2)
         pictures = Pictures(("crop",), (None,), (image,))
         (answer,) = self._classifier.classify(pictures, lattice, probabilities=True)

@@ -51,7 +51,7 @@ _FACING_PARTS = 0.3  # in making parts, so that the ends of a long shape are par
 _WRITTEN_PROBES = 40  # few, since writing differs from one instance to the next
 _TONES = 400  # about every pixel of a small symbol
 _BEYOND_PROBES = 48  # several for each line that ends
-_SWEEP = 48  # angles tried on an ellipse; fitting makes up the few degrees between them
+_SWEEP = 36  # angles tried on an ellipse; fitting makes up the few degrees between them
 _SQUARE_TURNS = [
     np.array([[cos, -sin * flip], [sin, cos * flip]], np.float64)
     for flip in (1, -1)
@@ -152,10 +152,6 @@ class Legend:
     @cached_property
     def beyond(self) -> Floats:
         return np.stack([template.beyond for template in self.templates])
-
-    @cached_property
-    def tones(self) -> Floats:
-        return np.stack([template.tones for template in self.templates])
 
     @cached_property
     def distances(self) -> NDArray[np.float32]:

@@ -70,12 +70,11 @@ def letters(ink: Mask, x0: int, y0: int, x1: int, y1: int) -> Mask:
     window = ink[y0:y1, x0:x1]
     if not window.size:
         return window
-    return np.asarray(window & ~window.all(axis=0) & ~window.all(axis=1)[:, None], np.uint8)
+    return np.asarray(window & ~window.all(axis=0) & ~window.all(axis=1, keepdims=True), np.uint8)
 
 
-def written_lines(mask: Mask, stroke: float) -> tuple[NDArray[np.int32], Mask]:
-    """Each pixel's line of text, across or up the sheet, or 0; and each line's largest mark."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+def written_lines(stats: NDArray[np.int32], stroke: float) -> NDArray[np.int32]:
+    """For each `connected` mark, the number of its line of text, across or up the sheet; else 0."""
     boxes, areas = stats[:, :4].astype(np.float64), stats[:, 4]
     short, long = np.sort(boxes[:, 2:], axis=1).T
     density = areas / np.maximum(short * long, 1)
@@ -90,12 +89,7 @@ def written_lines(mask: Mask, stroke: float) -> tuple[NDArray[np.int32], Mask]:
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
             found = _lines(boxes[marks][:, axes], shaped[marks])
             lines[marks[found > 0]] = lines.max() + found[found > 0]
-    order = np.argsort(-areas, kind="stable")
-    leading = np.zeros(len(boxes), np.uint8)
-    leading[order[np.unique(lines[order], return_index=True)[1][1:]]] = 1
-    inked, of_pixels, largest = np.flatnonzero(mask.view(bool)), labels.ravel(), np.zeros_like(mask)
-    largest.ravel()[inked], of_pixels[inked] = leading[of_pixels[inked]], lines[of_pixels[inked]]
-    return np.asarray(labels, np.int32), largest
+    return lines
 
 
 def inscription(symbol: Mask, stroke: float) -> tuple[Mask, Mask]:

@@ -109,10 +109,10 @@ def test_a_text_layer_tells_a_letter_from_a_symbol():
     spotter = taught(sheet, rings[:1])
     plain, lettered = (
         spotter.spot(Page(sheet, layer), doubtful=True)
-        for layer in ([], [Phrase("O", (180, 30, 220, 70))])
+        for layer in ([], [Phrase("NO", (180, 30, 220, 70))])
     )
-    assert plain[1].confidence > 0.9
-    assert lettered[1].confidence < plain[1].confidence == lettered[0].confidence
+    assert [hit.counted for hit in plain] == [True, True]
+    assert [hit.counted for hit in lettered] == [True, False]
 
 
 def sketch(rng, kinds):

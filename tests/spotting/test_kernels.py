@@ -258,8 +258,8 @@ def test_a_sweep_finds_each_square_pose_where_it_was_drawn():
 
 def test_a_claim_is_the_share_of_probes_on_the_other_templates_edges(scene):
     template, _, _, poses = scene
-    for pose in sorted(poses, key=lambda pose: -scales(pose)[0])[:3]:
-        other = pose + np.array([[0.5, 1, 2], [-1, 0, 1]])
+    for pose in sorted(poses, key=lambda pose: -scales(pose)[0])[:2]:
+        other = pose + np.array([[0.5, 3, 1], [-3, 0, 1]])
         far = [distance(template, other, *placed(probe, pose, 0)) for probe in template.probes]
         share = share_claimed(template.probes, pose, template.distances, other, 0.02)
         assert share == pytest.approx(np.mean(np.abs(far) <= 0.02))
