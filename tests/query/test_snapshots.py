@@ -121,6 +121,8 @@ def test_the_cache_keeps_the_last_used_within_its_size(pets, cache, tmp_path, mo
     for name in ("second", "third"):
         pets.build(name, PETS)
         names(pets, name)
+    for age, graph in enumerate(sorted(graphs(cache), key=first.__eq__), 1):
+        os.utime(graph.parent, (1e9 - age, 1e9 - age))  # a file's clock ticks too slowly to tell
     names(pets)
     assert len(graphs(cache)) == 3
     monkeypatch.setattr(snapshots, "MAX_BYTES", 1.5 * first.stat().st_size)
