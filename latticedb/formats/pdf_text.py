@@ -14,6 +14,7 @@ from latticedb.formats.pdf import PDFIUM
 Sides: TypeAlias = tuple[float, float, float, float]
 
 _WIDEST_SPACE = 1.0  # letter sizes; a wider gap parts two labels that happen to share a line
+_LEVEL = 0.7  # of a letter's height, which the next on its line shares
 
 
 class Phrase(NamedTuple):
@@ -66,4 +67,5 @@ def _runs(layer: Any) -> Iterator[tuple[str, list[Sides]]]:
 def _are_apart(one: Sides, other: Sides) -> bool:
     gaps = [max(one[axis], other[axis]) - min(one[axis + 2], other[axis + 2]) for axis in (0, 1)]
     size = max(one[2] - one[0], one[3] - one[1])
-    return max(gaps) > _WIDEST_SPACE * size or min(gaps) > 0
+    shared = max(-gaps[at] / max(one[at + 2] - one[at], 1e-6) for at in (0, 1))
+    return max(gaps) > _WIDEST_SPACE * size or shared < _LEVEL

@@ -29,25 +29,24 @@ from latticedb.spotting.overlaps import one_per_place, settle
 from latticedb.spotting.search import Match
 
 WEIGHTS = {
-    "perfect": 11.2,
+    "perfect": 11.1,
     "missing": -3.0,
-    "worst part": -1.8,
-    "hidden": -18.0,
+    "worst part": -1.2,
+    "hidden": -19.1,
     "closed up": -4.0,
-    "unlike": -6.5,
-    "unlike, speckled": -1.0,
+    "unlike": -7.6,
     "plain overrun": -8.0,
     "extra": -25.0,
-    "writing": -2.0,
-    "lettered": -4.5,
-    "overrun": -2.6,
+    "writing": -4.0,
+    "lettered": -5.2,
+    "overrun": -2.4,
     "small": -15.0,
-    "missing, speckled": 0.9,
-    "stretch": -13.1,
+    "missing, speckled": 0.5,
+    "stretch": -10.9,
     "other size": -25.0,
     "missing, odd size": -9.3,
-    "odd size": -2.7,
-    "speckled": -1.3,
+    "odd size": -2.6,
+    "speckled": -0.9,
 }
 
 AT_MOST_DOUBTFUL = -1.0
@@ -57,7 +56,8 @@ _GRID_SHARE = 0.05  # of edges, which the pixel grid alone leaves missing
 _SAME_SIZE = 0.08  # natural logarithm of a ratio of sizes that fitting cannot tell from 1
 _ODDEST = 0.6  # the same, past what is usual, from which a loose example's size is no odder
 # A library has small and large variants of a part. One is known by being wired in as its example
-# is, in so many sure copies, at more than half and less than twice the size.
+# is, with nothing written in it, in so many sure copies, at
+# more than half and less than twice the size.
 _VARIANT_COPIES, _VARIANT_SIZE = 3, 0.66
 _PLAIN = 0.5  # what a bare outline says of a sheet's scale, beside a symbol with more to it
 # Evidence for a scale is log(1 + sure matches), summed over classes.
@@ -124,13 +124,12 @@ class Usual:
             abs(scale - it) < _SAME_SIZE / 2 for it in self.sure.get(match.template.label, ())
         )
         may_vary = match.template.wired and _SAME_SIZE < other < _VARIANT_SIZE
-        is_variant = may_vary and sum(copies) >= _VARIANT_COPIES
+        is_variant = may_vary and measures[WRITING] < _GRID_SHARE and sum(copies) >= _VARIANT_COPIES
         return {
             "perfect": 1.0,
             "missing": missing,
             "worst part": measures[WORST],
             "unlike": measures[UNLIKE],
-            "unlike, speckled": measures[UNLIKE] * self.speckled,
             "plain overrun": measures[OVERRUN] * match.template.plainness,
             "hidden": measures[HIDDEN],
             "closed up": measures[CLOSED],

@@ -41,6 +41,7 @@ DOUBTFUL = -3.5  # down to which it is worth a look
 _SURE = 2.0  # from which a match is sure
 _TWIN = 6.0  # within which another class at the same place gets a second look
 
+_SURE_OF_RULED = 30  # sure matches, which no sketch has
 _SAME_SHAPE = 0.08  # share of its edges that a negative example misses on one that it looks like
 
 # Deciding between twins.
@@ -183,15 +184,16 @@ class Spotter:
         self, hits: list[Hit], searched: Searched, lattice: Lattice | None
     ) -> list[Hit]:
         """On a sketch, pieces come first. On a ruled sheet, they take the room that is left."""
-        by_hand = is_freehand(searched.levels)
+        # A poor scan looks freehand too, but its templates find more than its pieces do.
+        sure = sum(hit.confidence > expit(_SURE) for hit in hits)
+        by_hand = sure < _SURE_OF_RULED and is_freehand(searched.levels)
         if not by_hand and not self._freehand.sketched:
             return hits
         pieces = self._freehand.hits(searched.legend, searched.page, searched.levels[0], lattice)
         pieces = [hit for hit in pieces if hit.confidence > expit(DOUBTFUL)]
         pieces.sort(key=lambda hit: (not hit.counted, -hit.confidence))
         first = apart(hit for hit in pieces if hit.counted)
-        # A poor scan looks freehand too, but its templates find more than its pieces do.
-        if not by_hand or len(first) < sum(hit.confidence > expit(_SURE) for hit in hits):
+        if not by_hand or len(first) < sure:
             first, pieces = [], [hit for hit in pieces if hit.label in self._freehand.sketched]
         hits = [hit for hit in hits if is_free(hit, first)]
         counted = [hit for hit in hits if hit.counted]
