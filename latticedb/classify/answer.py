@@ -16,6 +16,11 @@ _CONDITIONS_SHOWN = 4
 _END_STEPS_SHOWN = 5
 
 
+def rounded(share: float, digits: int) -> float:
+    """Only a certainty is printed as 1."""
+    return round(min(share, 1 - 10.0**-digits) if share < 1 else share, digits)
+
+
 class Status(StrEnum):
     ACCEPTED = "accepted"
     AMBIGUOUS = "ambiguous"

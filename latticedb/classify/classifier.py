@@ -1,12 +1,13 @@
 """From queries to answers, each with a confidence and a status."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from latticedb.arrays import Floats
 from latticedb.classify.answer import Answer, Status
 from latticedb.classify.explaining import Explainer
 from latticedb.classify.model import Verdicts
@@ -34,7 +35,7 @@ class _Loaded:
         self.training, self.labels = labelled(
             self.recipe.reader, content.examples, content.features, self.recipe.settings
         )
-        self.corrections: dict[bytes, int] | None = None
+        self.corrections: dict[bytes, list[int]] | None = None
 
     @cached_property
     def unfamiliarity(self) -> Unfamiliarity:
@@ -92,21 +93,10 @@ class Classifier:
                     decided_by=verdicts.decided_by[row],
                     candidates=self._candidates(verdicts, row),
                 )
-                twin = self._overruling(answer, queries.fingerprints[at])
-                if twin is not None:
-                    label = str(self.content.examples[twin].label)
-                    answer = Answer(
-                        answer.input,
-                        label,
-                        1.0,
-                        Status.ACCEPTED,
-                        decided_by="correction",
-                        candidates=(label,),
-                    )
+                shares, twin = verdicts.shares[row], None
+                if twins := self._overruling(answer, queries.fingerprints[at]):
+                    answer, shares, twin = self._corrected(answer.input, twins)
                 if probabilities:
-                    shares = verdicts.shares[row]
-                    if twin is not None:
-                        shares = np.eye(1, len(shares), self.training.classes[twin])[0]
                     by_class = dict(zip(self.labels, shares.tolist(), strict=True))
                     answer = replace(answer, probabilities=by_class)
                 if explain:
@@ -125,8 +115,7 @@ class Classifier:
             if not verdicts.calibrated:  # the shares say only which class is least unlike it
                 confidence = float(confidence / 2 / unfamiliarity)
             return Answer(name, label, confidence, Status.UNKNOWN)
-        status = Status.ACCEPTED if confidence >= LEAST_CONFIDENCE else Status.AMBIGUOUS
-        return Answer(name, label, confidence, status)
+        return Answer(name, label, confidence, _status(confidence))
 
     def _candidates(self, verdicts: Verdicts, row: int) -> tuple[str, ...]:
         shares = verdicts.shares[row]
@@ -140,18 +129,27 @@ class Classifier:
             order = np.append(best, order[order != best])
         return tuple(self.labels[code] for code in order)
 
-    def _overruling(self, answer: Answer, fingerprint: bytes) -> int | None:
-        """The added example that is this very query, unless the answer is its class already."""
+    def _overruling(self, answer: Answer, fingerprint: bytes) -> list[int]:
+        """The added examples that are this very query, unless it is accepted as their class."""
         if self._loaded.corrections is None:
             self._loaded.corrections = self._corrections()
-        twin = self._loaded.corrections.get(fingerprint)
-        if twin is None or answer.status is not Status.ACCEPTED:
-            return twin
-        return None if self.content.examples[twin].label == answer.label else twin
+        twins = self._loaded.corrections.get(fingerprint, [])
+        if twins and answer.status is Status.ACCEPTED:
+            return [] if self.content.examples[twins[0]].label == answer.label else twins
+        return twins
 
-    def _corrections(self) -> dict[bytes, int]:
-        """The added examples by fingerprint. Of equal ones, the latest add's majority stands."""
-        examples, corrections = self.content.examples, dict[bytes, int]()
+    def _corrected(self, name: str, twins: list[int]) -> tuple[Answer, Floats, int]:
+        """The answer, each class's share and the example that speaks. Twins may disagree."""
+        classes = self.training.classes[twins]
+        shares = np.bincount(classes, minlength=len(self.labels)) / len(twins)
+        candidates = tuple(dict.fromkeys(self.labels[code] for code in classes))
+        confidence = float(shares[classes[0]])
+        answer = Answer(name, candidates[0], confidence, _status(confidence))
+        return replace(answer, decided_by="correction", candidates=candidates), shares, twins[0]
+
+    def _corrections(self) -> dict[bytes, list[int]]:
+        """By fingerprint, the examples of the latest add that has it: its majority's first."""
+        examples, corrections = self.content.examples, dict[bytes, list[int]]()
         for names in self.recipe.settings.additions:
             places = self.content.places
             added = [places[name] for name in names if name in places]
@@ -161,9 +159,16 @@ class Classifier:
                 zip(prints, added, strict=True),
                 key=lambda pair: votes[pair[0], self.training.classes[pair[1]]],
             )
-            corrections.update(ranked)
+            twins = defaultdict[bytes, list[int]](list)
+            for fingerprint, at in reversed(ranked):
+                twins[fingerprint].append(at)
+            corrections.update(twins)
         return corrections
 
     @cached_property
     def _explainer(self) -> Explainer:
         return Explainer(self.content, self.recipe, self.training, self.labels)
+
+
+def _status(confidence: float) -> Status:
+    return Status.ACCEPTED if confidence >= LEAST_CONFIDENCE else Status.AMBIGUOUS

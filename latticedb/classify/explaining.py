@@ -15,6 +15,7 @@ from latticedb.fca.concept import concept_id
 # Examples named in an explanation: as many as a user would look up.
 MOST_EXAMPLES = 10
 _THIN = "Ambiguous: the examples reached are too few, or fit it too loosely."
+_CLASH = "Other identical examples were added with it, under another class."
 
 
 class Explainer:
@@ -37,7 +38,8 @@ class Explainer:
         if twin is not None:
             name = self._content.examples[twin].name
             reason = f"Decided by the added example {name}, which is identical to the query."
-            return Explanation("correction", path, (name,), reason)
+            clash = _CLASH if len(answer.candidates) > 1 else None
+            return Explanation("correction", path, (name,), reason, doubt=clash)
         best = int(self._training.favoured(verdicts.shares[row]))
         agreeing = trace.objects[self._training.classes[trace.objects] == best]
         examples = tuple(each.name for each in self.nearest(given, MOST_EXAMPLES, agreeing))

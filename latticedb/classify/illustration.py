@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from latticedb.arrays import Grey
-from latticedb.classify.answer import Answer, Status
+from latticedb.classify.answer import Answer, Status, rounded
 from latticedb.classify.pictures import working_image
 from latticedb.content import Content
 from latticedb.draw.labels import FONT_FILE, printable
@@ -34,7 +34,8 @@ def explanation_picture(content: Content, query: ImageSource, answer: Answer) ->
     page = Image.new("RGB", (width, top + _TILE + _LINE + _GAP), "white")
     pen, colour = ImageDraw.Draw(page), _COLOURS[answer.status]
     _write(pen, (_GAP, _GAP), str(answer.label), width - 2 * _GAP, colour, size=16)
-    verdict = f"{answer.status}, confidence {answer.confidence:.2f}, decided by {answer.decided_by}"
+    confidence = rounded(answer.confidence, 2)
+    verdict = f"{answer.status}, confidence {confidence:.2f}, decided by {answer.decided_by}"
     _write(pen, (_GAP, _GAP + _LINE + 2), verdict, width - 2 * _GAP)
     for place, (name, image) in enumerate(tiles):
         left = _GAP + place * (_TILE + _GAP)

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from latticedb.classify.answer import Answer, rounded
 from latticedb.cli.groups import Keywords
 from latticedb.cli.output import Format, printable
 from latticedb.cli.parameters import (
@@ -22,9 +23,6 @@ from latticedb.cli.parameters import (
 )
 from latticedb.cli.session import Session
 from latticedb.options import KEEP
-
-if TYPE_CHECKING:
-    from latticedb.classify.answer import Answer
 
 _ROWS_FOR_COLUMNS = 1000  # rows seen before the header is printed
 
@@ -92,20 +90,15 @@ def explained(answer: Answer) -> str:
     lines = answer.explanation.lines() if answer.explanation else []
     if answer.probabilities:
         shares = (
-            f"{label} {_rounded(share, 2):.2f}" for label, share in answer.probabilities.items()
+            f"{label} {rounded(share, 2):.2f}" for label, share in answer.probabilities.items()
         )
         lines.append(f"Probabilities: {', '.join(shares)}")
     if answer.cells:
         lines.append(f"Row: {', '.join(f'{k} = {v}' for k, v in answer.cells.items())}")
     lines += [f"Nearest: {_nearest(answer)}"] if answer.nearest else []
-    verdict = f"{answer.label} ({answer.status}, confidence {_rounded(answer.confidence, 2):.2f})"
+    verdict = f"{answer.label} ({answer.status}, confidence {rounded(answer.confidence, 2):.2f})"
     heading = f"{answer.input}: {'unreadable' if answer.error else verdict}"
     return "\n  ".join(map(printable, [heading, *lines]))
-
-
-def _rounded(share: float, digits: int) -> float:
-    """Only a certainty is printed as 1."""
-    return round(min(share, 1 - 10.0**-digits) if share < 1 else share, digits)
 
 
 def _counted(session: Session, answers: Iterable[Answer], tally: Counter[str]) -> Iterator[Answer]:
@@ -122,7 +115,7 @@ def _row(answer: Answer, format: Format, explain: bool) -> dict[str, Any]:
     row: dict[str, Any] = {
         "input": answer.input,
         "label": answer.label,
-        "confidence": _rounded(answer.confidence, digits),
+        "confidence": rounded(answer.confidence, digits),
         "status": answer.status,
     }
     if whole:
@@ -130,7 +123,7 @@ def _row(answer: Answer, format: Format, explain: bool) -> dict[str, Any]:
     if answer.error:
         row["error"] = answer.error
     if answer.probabilities:
-        shares = {label: _rounded(share, digits) for label, share in answer.probabilities.items()}
+        shares = {label: rounded(share, digits) for label, share in answer.probabilities.items()}
         row |= {"probabilities": shares} if whole else {f"p({k})": v for k, v in shares.items()}
     if answer.nearest:
         row["nearest"] = list(map(asdict, answer.nearest)) if whole else _nearest(answer)

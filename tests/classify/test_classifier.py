@@ -1,6 +1,7 @@
 """Statuses, and explanations checked against the training table itself."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -107,5 +108,10 @@ def test_an_image_is_explained_by_the_users_examples_and_never_by_copies():
     picture = np.asarray(Image.open(io.BytesIO(explanation_picture(content, query, answer))))
     inked = [picture[70:210, left : left + 140].min() == 0 for left in (26, 202, 378)]
     assert inked == [True, True, False]
+    sure, surer, certain = (
+        explanation_picture(content, query, replace(answer, confidence=share))
+        for share in (0.99, 0.9999, 1.0)
+    )
+    assert sure == surer != certain
     with pytest.raises(InputError, match="trained on images"):
         Classifier(content).classify(rows(FRAME))

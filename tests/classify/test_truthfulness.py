@@ -1,5 +1,7 @@
 """Confidences and rules on tables whose classes overlap, held against rows never seen."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from latticedb import LatticeClassifier, LatticeDBError
 from latticedb.classify.calibration import Blend, Shrinkage, Trial, folds
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.model import softmax
-from latticedb.classify.training import train
+from latticedb.classify.training import extend, train
 from latticedb.options import Method, TrainOptions
 from tests.tables import coins, loans, meeting, rows
 
@@ -172,3 +174,25 @@ def test_no_answer_is_surer_than_its_examples_can_show():
     [answer] = fitted.classify(rows(frame[5:6]), probabilities=True)
     assert (answer.label, answer.confidence) == ("low", pytest.approx(45 / 46))
     assert sum(answer.probabilities.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("count", [2, 4, 8])
+def test_a_table_too_small_to_calibrate_is_no_surer_than_its_rows_can_show(count):
+    frame, labels = pd.DataFrame({"x": range(count)}), np.repeat(["low", "high"], count // 2)
+    answers = classifier(frame, labels).classify(rows(frame), probabilities=True)
+    assert [answer.label for answer in answers] == list(labels)
+    for answer in answers:
+        assert answer.confidence <= (count + 1) / (count + 2) + 1e-9
+        assert sum(answer.probabilities.values()) == pytest.approx(1)
+
+
+def test_identical_rows_added_under_several_classes_are_no_certainty():
+    old = classifier(pd.DataFrame({"home": ["own", "rent"] * 4}), ["repaid", "default"] * 4)
+    same = pd.DataFrame({"home": ["other"] * 5})
+    added = rows(same, ["default", "repaid", "default", "default", "repaid"])
+    grown = Classifier(extend(old.content, replace(added, names=tuple("abcde"))).content)
+    [answer] = grown.classify(rows(same[:1]), explain=True, probabilities=True)
+    assert (answer.label, answer.confidence, answer.status) == ("default", 0.6, "ambiguous")
+    assert answer.probabilities == {"default": 0.6, "repaid": 0.4}
+    assert answer.candidates == ("default", "repaid")
+    assert "another class" in answer.explanation.doubt

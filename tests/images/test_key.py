@@ -6,12 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 from latticedb import connect
 from latticedb.classify.answer import Status
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.training import Change, extend, train
 from latticedb.demo.symbols import SYMBOLS, draw_symbol
+from latticedb.draw.labels import FONT_FILE
 from latticedb.fca.lattice import Lattice
 from latticedb.formats.images import png_bytes
 from latticedb.images.copies import kanungo, turned
@@ -210,3 +212,19 @@ print({"sklearn", "skimage", "scipy.ndimage", "scipy.sparse", "scipy.spatial"} &
         [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert run.stdout.split() == ["lamp", "set()"]
+
+
+def lettered(letter, outline="ellipse"):
+    page = Image.new("L", (400, 400), 255)
+    pen = ImageDraw.Draw(page)
+    getattr(pen, outline)((60, 60, 340, 340), outline=0, width=9)
+    pen.text((200, 200), letter, 0, ImageFont.truetype(FONT_FILE, 150), anchor="mm")
+    return np.array(page.resize((100, 100), Image.Resampling.LANCZOS))
+
+
+def test_a_letter_in_a_square_is_not_that_letter_in_a_circle():
+    letters = list("MGAVEFPRBOQ")
+    circles = trained(pictures(letters, [lettered(letter) for letter in letters]))
+    own, square = explained(circles, [lettered("M"), lettered("M", "rectangle")])
+    assert (own.label, own.status) == ("M", Status.ACCEPTED)
+    assert (square.status, square.candidates) == (Status.UNKNOWN, ())

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify.looks import Looks, SecondLook, SymbolSet
+from latticedb.classify.looks import SecondLook, SymbolSet
 from latticedb.classify.model import Trace, TrainingSet, Verdicts, extent_of
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
 from latticedb.content import Attribute
@@ -31,6 +31,9 @@ _KEPT_SHARE = 0.99
 _CANDIDATE_SHARE, _COMPARED_SHARE = 0.005, 0.0005
 # Log odds from which size is said to have spoken: two to one.
 _SIZE_SPEAKS = 0.7
+# Noise can hide an outline's shape, but does not make a square of a circle. So a symbol with
+# another outline than its class's is unknown, with this unfamiliarity at least.
+_OUTLINE, _OTHER_OUTLINE = list(TRAITS).index("outline"), 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +83,12 @@ class TraitKey:
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
         assert isinstance(training, SymbolSet)
-        looks = training.looks
-        glances, first_shares = zip(*map(looks.first, queries), strict=True)
+        glances, first_shares = zip(*map(training.looks.first, queries), strict=True)
         met, missed = pack(self.scale.met(queries)), pack(self.scale.missed(queries))
         paths = _follow(training, lattice, met, missed, np.array(first_shares))
         left = training.counts(lattice.context, paths.ends) > 0
         decisions = [
-            _decided(looks, *each)
+            _decided(training, *each)
             for each in zip(queries, glances, first_shares, left, strict=True)
         ]
 
@@ -134,15 +136,19 @@ def _follow(
     return navigate(lattice, len(met), choose, lambda intents: classes_in(intents).sum(axis=1) < 2)
 
 
-def _decided(looks: Looks, query: Floats, glance: Glance, shares: Floats, left: Bools) -> _Decision:
+def _decided(
+    training: SymbolSet, query: Floats, glance: Glance, shares: Floats, left: Bools
+) -> _Decision:
     """The second look shares out anew what the first gave to the classes that it compares."""
-    classes, second = np.flatnonzero(left), None
+    looks, classes, second = training.looks, np.flatnonzero(left), None
     if np.isfinite(glance.variance) and len(rivals := looks.rivals(glance, shares, classes)) > 1:
         second, shares = looks.second(query, glance, rivals), shares.copy()
         shares[second.classes] = second.shares * shares[rivals].sum()
-    return _Decision(
-        shares, classes, second, glance.unfamiliarity(second.same_shape if second else ())
-    )
+    unfamiliarity = glance.unfamiliarity(second.same_shape if second else ())
+    outlines = training.features[training.classes == training.favoured(shares), _OUTLINE]
+    if np.all(np.abs(outlines - query[_OUTLINE]) > 0):  # a gap on either side is no difference
+        unfamiliarity = max(unfamiliarity, _OTHER_OUTLINE)
+    return _Decision(shares, classes, second, unfamiliarity)
 
 
 def _candidates(decision: _Decision) -> Bools:
@@ -158,7 +164,8 @@ def _reason(decision: _Decision, labels: Sequence[str]) -> str:
     ranked, count = np.argsort(-decision.shares, kind="stable"), len(decision.left)
     if len(ranked) == 1:
         return f"{labels[0]} is the only class, and it resembles that."
-    found = f"Its traits leave {'all ' if count == len(labels) else ''}{count:,} classes."
+    every = "both" if count == 2 else f"all {count:,}"
+    found = f"Its traits leave {every if count == len(labels) else f'{count:,}'} classes."
     if decision.second:
         ranked = decision.second.classes
         found += f" {_what_was_seen(decision.second, labels)}"

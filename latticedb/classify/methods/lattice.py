@@ -174,6 +174,7 @@ class NavigateOrVote:
         if fitted:
             shares[doubted] = fitted.vote.probabilities(batch.terms(shares)[doubted])
             shares[doubted & np.isnan(queries).all(axis=1)] = training.prior
+        if training.class_count > 1:
             shares = tempered(shares, training.prior, len(training.classes))
 
         def trace(query: int) -> Trace:
