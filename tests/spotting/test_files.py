@@ -1,20 +1,25 @@
 """Sheets from files, and what is delivered about them."""
 
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from PIL import Image
+from pypdfium2 import PdfDocument
+from pypdfium2.raw import FPDFPage_GetAnnotCount
 
 from latticedb.classify.training import train
 from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
+from latticedb.formats.images import read_page
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.cutting import cut_examples
 from latticedb.spotting.examples import read_boxes
 from latticedb.spotting.markup import marked_up
-from latticedb.spotting.reports import Spotted, coco, count_hits
+from latticedb.spotting.reports import Spotted, coco, count_hits, count_rows, total_rows
 from latticedb.spotting.runs import spot_files
 from latticedb.spotting.spotter import Spotter
 from tests.spotting.drawing import all_right, blank, library_spotter, put
@@ -154,3 +159,18 @@ def test_a_bad_table_of_boxes_is_refused_with_the_cause(tmp_path, lines, complai
 def test_a_bad_box_is_refused(text):
     with pytest.raises(InputError, match="x0,y0,x1,y1"):
         Box.of(text)
+
+
+def test_a_set_gives_the_same_totals_and_annotations_on_any_number_of_workers(tmp_path):
+    images, truths = zip(page("pump", "lamp"), page(), page("pump", "door"), strict=True)
+    file, marked = tmp_path / "plans.pdf", tmp_path / "marked.pdf"
+    images[0].save(file, save_all=True, append_images=images[1:], dpi=(300, 300))
+    exclude = [f"plans.pdf#3:{','.join(map(str, truths[2][0].box))}"]
+    found = spot_files(library_spotter(), [file], exclude=exclude, marked_pdf=marked)
+    assert total_rows(found, ["diode"]) == [("diode", 0), ("door", 1), ("lamp", 1), ("pump", 1)]
+    assert (f"{file}#2", "pump", 0) in count_rows(found, ["pump"])
+    with closing(PdfDocument(marked)) as document:
+        assert [FPDFPage_GetAnnotCount(one) > 0 for one in document] == [True, False, True]
+    assert (read_page(marked, 2) == read_page(file, 2)).all()
+    with parallel_config("threading", n_jobs=2):
+        assert spot_files(library_spotter(), [file], exclude=exclude, remote=True) == found
