@@ -29,7 +29,15 @@ from latticedb.spotting.freehand import Freehand, is_freehand
 from latticedb.spotting.ink import crop, dark_on_light
 from latticedb.spotting.legend import chosen_rows, ink_of, templates_of
 from latticedb.spotting.odds import AT_MOST_DOUBTFUL, Usual, best_first
-from latticedb.spotting.overlaps import SAME_PLACE, apart, is_free, is_part, one_per_place, settle
+from latticedb.spotting.overlaps import (
+    SAME_PLACE,
+    apart,
+    claimed,
+    is_free,
+    is_part,
+    one_per_place,
+    settle,
+)
 from latticedb.spotting.pyramid import Level, levels_of
 from latticedb.spotting.search import Match, find_matches, without_text
 from latticedb.spotting.sheets import Page
@@ -42,6 +50,7 @@ _SURE = 2.0  # from which a match is sure
 _TWIN = 6.0  # within which another class at the same place gets a second look
 
 _SURE_OF_RULED = 30  # sure matches, which no sketch has
+_MUCH = 0.3  # of a negative example's box
 _SAME_SHAPE = 0.08  # share of its edges that a negative example misses on one that it looks like
 
 # Deciding between twins.
@@ -144,7 +153,7 @@ class Spotter:
         hits = [
             replace(hit, **hit.box.within(searched.page.shape)._asdict())
             for hit in sorted(hits, key=lambda hit: (hit.y0, hit.x0))
-            if hit.label != NEGATIVE and (doubtful or hit.counted)
+            if doubtful or hit.counted
         ]
         hits = with_text(hits, sheet.phrases)
         return [hit for hit in hits if not any(zone.holds_centre(hit.box) for zone in excluded)]
@@ -212,18 +221,19 @@ class Spotter:
 
 
 def _without_ruled_out(odds: dict[Match, float]) -> dict[Match, float]:
-    """A negative example claims a place only if it fits as well as a symbol of its extent there."""
+    """The symbols, but for those that are much of a negative example which fits there.
+
+    Over the same extent it has to fit better than any symbol. It never claims a small neighbour.
+    """
     symbols = [match for match in odds if match.template.label != NEGATIVE]
     boxes, values = sides([match.box for match in symbols]), np.array([odds[m] for m in symbols])
-    kept = dict(odds)
+    ruled_out = set()
     for negative in odds.keys() - symbols:
-        here = overlaps([negative.box], boxes)[0] > SAME_PLACE
-        if odds[negative] <= values[here].max(initial=0):
-            del kept[negative]
-        else:
-            for at in np.flatnonzero(here):
-                kept.pop(symbols[at], None)
-    return kept
+        shared = overlaps([negative.box], boxes)[0]
+        if odds[negative] > values[shared > SAME_PLACE].max(initial=0):
+            near = (symbols[at] for at in np.flatnonzero(shared > _MUCH))
+            ruled_out |= {match for match in near if claimed(match, negative) > SAME_PLACE}
+    return {match: odds[match] for match in symbols if match not in ruled_out}
 
 
 def _harmless(legend: Legend, content: Content) -> Legend:

@@ -80,6 +80,15 @@ def test_a_negative_example_never_takes_true_symbols_with_it(scale):
     all_right(spotter.spot(elsewhere), [stop])
 
 
+def test_a_long_negative_example_leaves_the_small_symbols_along_it():
+    sheet = blank(200, 620)
+    truth = [bar(sheet, x, y, 0.4) for x, y in ((30, 150), (420, 40))]
+    for x in (20, 320):
+        cv2.rectangle(sheet, (x, 40), (x + 260, 54), 0, 2)
+    spotter = taught(sheet, [truth[0], Hit(NEGATIVE, 19, 39, 282, 56)])
+    assert tally(spotter.spot(sheet, doubtful=True), truth)[0] == 2
+
+
 def test_a_negative_example_rules_out_its_like_on_other_sheets():
     def stroked(sheet, x, y):
         cv2.line(sheet, (x + 45, y), (x + 45, y + 36), 0, 2)
