@@ -1,11 +1,10 @@
 """Sets of objects or attributes as rows of 64-bit words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from numba import boolean, int64, uint64
 
 from latticedb.arrays import Bitsets, Bools, Ints
 from latticedb.compiled import instruction
@@ -71,28 +70,34 @@ def _as_strings(sets: Bitsets) -> np.ndarray[Any, np.dtype[np.bytes_]]:
     return np.ascontiguousarray(sets).view(f"S{8 * sets.shape[1]}")[:, 0]
 
 
-@instruction
-def popcount(typing_context: Any, word: Any) -> Any:
-    """In a kernel: the number of members in a word."""
-    return int64(uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+def _on_a_word(emit: Callable[[Any, Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """An instruction that gives a number, from `emit(builder, word, true)`."""
+
+    def definition(typing_context: Any, word: Any) -> Any:
+        from numba import boolean, int64, uint64
+
+        return int64(uint64), lambda context, builder, _, args: emit(
+            builder, args[0], context.get_constant(boolean, True)
+        )
+
+    return definition
 
 
-@instruction
-def lowest(typing_context: Any, word: Any) -> Any:
-    """In a kernel: the first member of a word that has one."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(boolean, True))
-
-    return int64(uint64), emit
+@instruction(_on_a_word(lambda builder, word, _: builder.ctpop(word)))
+def popcount(word: Any) -> int:
+    """The number of members in a word."""
+    return int(word).bit_count()
 
 
-@instruction
-def highest(typing_context: Any, word: Any) -> Any:
-    """In a kernel: the last member of a word that has one."""
+@instruction(_on_a_word(lambda builder, word, true: builder.cttz(word, true)))
+def lowest(word: Any) -> int:
+    """The first member of a word that has one."""
+    return (int(word) & -int(word)).bit_length() - 1
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        zeros = builder.ctlz(args[0], context.get_constant(boolean, True))
-        return builder.sub(context.get_constant(int64, 63), zeros)
 
-    return int64(uint64), emit
+@instruction(
+    _on_a_word(lambda builder, word, true: builder.sub(word.type(63), builder.ctlz(word, true)))
+)
+def highest(word: Any) -> int:
+    """The last member of a word that has one."""
+    return int(word).bit_length() - 1

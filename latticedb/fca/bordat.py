@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints, select
-from latticedb.compiled import flat, inlined, kernel
+from latticedb.compiled import flat, inlined, kernel, tiered
 from latticedb.fca.bitsets import ONE, ZERO, highest, lowest
 from latticedb.fca.context import Context, intersect
 from latticedb.fca.subcontexts import (
@@ -75,7 +75,7 @@ def successors(context: Context, intents: Bitsets, min_support: int = 0) -> Succ
     )
 
 
-@kernel
+@tiered(lambda incidence, _, parents, *__: 8 * (1 + len(parents)) * incidence.columns.size)
 def _successors(
     incidence: Incidence, space: Space, parents: Bitsets, bottom: Bitsets, min_support: int
 ) -> tuple[Ints, Bitsets, Ints]:

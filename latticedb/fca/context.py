@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latticedb.arrays import Bitsets, Bools, Ints
-from latticedb.compiled import kernel
+from latticedb.compiled import kernel, tiered
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.arrows import Arrows, down_arrows, first_of_each
-from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, unpack
+from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, sizes, unpack
 from latticedb.fca.subcontexts import Incidence, arrange, transpose
 
 if TYPE_CHECKING:
@@ -319,7 +319,7 @@ def intersect(members: Bitsets, sets: Bitsets, everything: Bitsets, common: Bits
                 common[word] &= sets[member, word]
 
 
-@kernel
+@tiered(lambda members, sets, everything: members.size + sizes(members).sum() * len(everything))
 def _derive(members: Bitsets, sets: Bitsets, everything: Bitsets) -> Bitsets:
     derived = np.empty((len(members), len(everything)), np.uint64)
     for row in range(len(members)):
@@ -327,7 +327,7 @@ def _derive(members: Bitsets, sets: Bitsets, everything: Bitsets) -> Bitsets:
     return derived
 
 
-@kernel
+@tiered(lambda intents, _, everything: (len(intents) + sizes(intents).sum()) * len(everything))
 def _supports(intents: Bitsets, columns: Bitsets, everything: Bitsets) -> Ints:
     supports = np.zeros(len(intents), np.int64)
     extent = np.empty_like(everything)
@@ -338,7 +338,7 @@ def _supports(intents: Bitsets, columns: Bitsets, everything: Bitsets) -> Ints:
     return supports
 
 
-@kernel
+@tiered(lambda intents, columns, _, classes, __: len(intents) * (columns.size + len(classes) // 4))
 def _count(
     intents: Bitsets, columns: Bitsets, counted: Bitsets, classes: Ints, class_count: int
 ) -> Ints:

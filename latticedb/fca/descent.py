@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.compiled import flat, inlined, kernel
+from latticedb.compiled import flat, inlined, tiered
 from latticedb.fca.bitsets import ONE, ZERO
 from latticedb.fca.bordat import find_covers
 from latticedb.fca.context import intersect
@@ -84,7 +84,7 @@ def descend(
     )
 
 
-@kernel
+@tiered(lambda incidence, *rest: 8 * len(rest[4].supports) * incidence.columns.size)
 def _descend(
     incidence: Incidence,
     space: Space,

@@ -9,13 +9,14 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from latticedb.arrays import Bitsets, Bools, Ints, offsets_of, owners
-from latticedb.compiled import kernel
+from latticedb.compiled import tiered
 from latticedb.errors import LimitError
 from latticedb.fca.bitsets import ONE, ZERO, distinct, to_bytes
 from latticedb.fca.bordat import Successors
@@ -25,7 +26,7 @@ from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
 # Concepts per turn of a thread: long enough to hide the hand-over, short enough for Ctrl-C.
-# The first turn is brief, so that the other threads soon have work.
+# The first turns are brief, so that the other threads soon have work.
 _FIRST_TURN, _TURN = 64, 1 << 14
 # An entry of the hash table holds a hash's upper half, and its concept's row plus one.
 _ROW = np.uint64(0xFFFF_FFFF)
@@ -153,7 +154,7 @@ def _visit(
         progress("Finding concepts", count, None)
         for half in range(min(2, len(rest.intents))):
             branches = Branches(*(column[half::2] for column in rest))
-            turns.append(threads.submit(turn, branches, min_support, _TURN))
+            turns.append(threads.submit(turn, branches, min_support, min(8 * count, _TURN)))
     return parts
 
 
@@ -170,11 +171,11 @@ def _link(parts: list[Visited], empty_bottom: Bitsets, threads: Executor) -> Dia
     rows_by_part = np.split(rows, np.cumsum([len(part.supports) for part in parts]))
     for part, its_rows in zip(parts, rows_by_part, strict=False):
         _place(part, its_rows, diagram, table)
-    list(threads.map(partial(_resolve, diagram=diagram, table=table), parts, rows_by_part))
+    list(threads.map(_resolve, parts, rows_by_part, repeat(diagram), repeat(table)))
     return diagram
 
 
-@kernel
+@tiered(lambda supports, _: supports[0] + 4 * len(supports))
 def _rank(supports: Ints, degrees: Ints) -> tuple[Ints, Ints]:
     """Each concept's row in a counting sort by falling support, and the rows' edge offsets."""
     most = supports[0]
@@ -193,7 +194,7 @@ def _rank(supports: Ints, degrees: Ints) -> tuple[Ints, Ints]:
     return rows, offsets
 
 
-@kernel
+@tiered(lambda part, *_: 4 * part.intents.size)
 def _place(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
     mask = np.uint64(len(table) - 1)
     for concept, row in enumerate(rows):
@@ -206,7 +207,7 @@ def _place(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
         table[at] = part.hashes[concept] & ~_ROW | np.uint64(row + 1)
 
 
-@kernel
+@tiered(lambda part, *_: 8 * len(part.edge_hashes) * part.intents.shape[1])
 def _resolve(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
     mask, edge = np.uint64(len(table) - 1), 0
     for concept, row in enumerate(rows):

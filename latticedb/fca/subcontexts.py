@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets, Ints, offsets_of
-from latticedb.compiled import flat, inlined, kernel
+from latticedb.compiled import flat, inlined, tiered
 from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes
 
 _SORTED_BY = 32  # attributes; further ones hardly change the order of the rows
@@ -66,7 +66,7 @@ def arrange(rows: Bitsets, columns: Bitsets) -> Incidence:
     return Incidence(rows, *transpose(rows, len(columns)), starts, crosses, row_cost)
 
 
-@kernel
+@tiered(lambda rows, count: rows.size + count)
 def _list_crosses(rows: Bitsets, count: int) -> NDArray[np.int32]:
     crosses, filled = np.empty(count, np.int32), 0
     for row in range(len(rows)):
@@ -79,7 +79,7 @@ def _list_crosses(rows: Bitsets, count: int) -> NDArray[np.int32]:
     return crosses
 
 
-@kernel
+@tiered(lambda rows, _: rows.size + sizes(rows).sum())
 def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
     """The columns, and the set of all rows."""
     words = max(1, (len(rows) + 63) >> 6)
