@@ -11,20 +11,33 @@ from typing import Any
 import latticedb
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
+_FIRST = ("connect", "Database", "Context", "read_context", "Lattice", "LatticeClassifier")
 _INTRODUCTION = """# Python reference
 
-All of these are imported from `latticedb`. [Commands](commands.md#from-python) has an example.
+All of these are imported from `latticedb`; [Commands](commands.md#from-python) has an example. A
+keyword is explained where it first appears, and again only if its meaning differs.
 scripts/write_api_reference.py draws this page from the docstrings."""
 
 
 def reference() -> str:
     parts = [_INTRODUCTION]
-    for name in dict.fromkeys(["connect", "Database", *latticedb.__all__]):
+    for name in dict.fromkeys([*_FIRST, *latticedb.__all__]):
         thing = getattr(latticedb, name)
         parts += [f"## {name}", _entry(name, thing)]
         if inspect.isclass(thing):
             parts += [_entry(f"{name}.{key}", member) for key, member in _members(thing)]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(_without_repeats(parts)) + "\n"
+
+
+def _without_repeats(entries: list[str]) -> Iterator[str]:
+    """`help()` shows each docstring whole, but one page need not say a thing twice."""
+    said: set[str] = set()
+    for entry in entries:
+        lines = entry.splitlines()
+        repeats = {line for line in lines if line in said or re.match(r"- .*: As for `", line)}
+        said.update(line for line in lines if line.startswith("- "))
+        text = "\n".join(line for line in lines if line not in repeats)
+        yield re.sub(r"^\w+:(\n\n|\n?\Z)", "", text, flags=re.MULTILINE).strip()
 
 
 def _members(kind: type) -> Iterator[tuple[str, Any]]:
