@@ -135,7 +135,7 @@ def _intents(first: Concept, others: tuple[Concept, ...]) -> Bitsets:
     context = _checked(first).context
     for other in (_checked(one).context for one in others):
         if other is not context and not (
-            other.attributes == context.attributes and np.array_equal(other.rows, context.rows)
+            other.attributes == context.attributes and other.crosses.equals(context.crosses)
         ):
             raise InputError(_STRANGERS)
     return np.concatenate([concept.words for concept in (first, *others)])

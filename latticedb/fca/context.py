@@ -6,7 +6,7 @@ The terms are those of Ganter and Wille, "Formal Concept Analysis", Springer, 19
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import compress
@@ -16,17 +16,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latticedb.arrays import Bitsets, Bools, Ints
+from latticedb.arrays import Bitsets, Bools, Ints, owners
 from latticedb.compiled import kernel, tiered
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.arrows import Arrows, down_arrows, first_of_each
 from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, sizes, unpack
+from latticedb.fca.crosses import Cells, Crosses, bitsets_of, rows_of
 from latticedb.fca.subcontexts import Incidence, arrange, transpose
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_WORDS_AT_ONCE = 1 << 22  # of extents, while closing many sets: 32 MB
+_WORDS_AT_ONCE = 1 << 22  # of extents, or of a sparse context's columns: 32 MB
 _SHOWN = 60  # rows, and columns, of a cross table in a notebook: about a screen
 
 
@@ -38,7 +39,7 @@ class Context:
 
     Args:
         matrix: Objects × attributes, holding true and false or 1 and 0. It is copied. A DataFrame
-            brings its own names.
+            brings its own names. A SciPy sparse matrix stays sparse.
         objects: A distinct name for each row. Without any, rows are numbered from 1.
         attributes: A distinct name for each column. Without any, columns are numbered from 1.
 
@@ -48,17 +49,22 @@ class Context:
 
     def __init__(
         self,
-        matrix: ArrayLike,
+        matrix: ArrayLike | Crosses,
         objects: Iterable[object] | None = None,
         attributes: Iterable[object] | None = None,
     ) -> None:
-        self.matrix = _crosses(matrix)
+        self.cells: Cells
+        if isinstance(matrix, Crosses):  # which do not tell how many attributes there are
+            attributes = () if attributes is None else tuple(attributes)
+            self.cells, self.shape = matrix, (matrix.height, len(attributes))
+        else:
+            self.cells, self.shape = _cells(matrix)
         rows, columns = getattr(matrix, "axes", (None, None))  # a DataFrame has names
         objects = rows if objects is None else objects
         attributes = columns if attributes is None else attributes
         if objects is not None:
-            self.objects = _names("object", objects, self.matrix.shape[0])
-        self.attributes = _names("attribute", attributes, self.matrix.shape[1])
+            self.objects = _names("object", objects, self.shape[0])
+        self.attributes = _names("attribute", attributes, self.shape[1])
 
     def __repr__(self) -> str:
         return f"<Context: {len(self.objects)} objects × {len(self.attributes)} attributes>"
@@ -68,12 +74,12 @@ class Context:
             return NotImplemented
         return self is other or (
             self.attributes == other.attributes
-            and np.array_equal(self.rows, other.rows)
+            and self.crosses.equals(other.crosses)
             and self.objects == other.objects
         )
 
     def __hash__(self) -> int:
-        return hash((self.matrix.shape, self.attributes))
+        return hash((self.shape, self.attributes))
 
     def _repr_html_(self) -> str:
         """For notebooks: the cross table, or its first rows and columns."""
@@ -113,12 +119,13 @@ class Context:
         """
         rows = self.all_objects if objects is None else self.object_set(objects)
         columns = self.all_attributes if attributes is None else self.attribute_set(attributes)
-        height, width = self.matrix.shape
+        height, width = self.shape
         return self._keeping(unpack(rows, height)[0], unpack(columns, width)[0])
 
     def dual(self) -> Context:
         """Objects and attributes change places, which turns the lattice upside down."""
-        return Context(self.matrix.T, self.attributes, self.objects)
+        cells = self._holders if isinstance(self.cells, Crosses) else self.cells.T
+        return Context(cells, self.attributes, self.objects)
 
     def clarified(self) -> Context:
         """Of equal rows, and of equal columns, only the first. The lattice keeps its shape."""
@@ -146,31 +153,55 @@ class Context:
         return Arrows(down, up)
 
     def _keeping(self, rows: Bools, columns: Bools) -> Context:
-        return Context(
-            self.matrix[rows][:, columns],
-            compress(self.objects, rows),
-            compress(self.attributes, columns),
-        )
+        cells = rows_of(self.cells, np.flatnonzero(rows))
+        if isinstance(cells, Crosses):
+            cells = cells.renumbered(np.where(columns, np.cumsum(columns) - 1, -1))
+        else:
+            cells = cells[:, columns]
+        return Context(cells, compress(self.objects, rows), compress(self.attributes, columns))
 
     @cached_property
     def objects(self) -> tuple[str, ...]:
         """The objects' names. Numbering waits until asked: it can take as long as a small build."""
-        return _names("object", None, len(self.matrix))
+        return _names("object", None, self.shape[0])
+
+    @cached_property
+    def matrix(self) -> Bools:
+        """Objects × attributes, read-only. Of a vast sparse context, it raises `LimitError`."""
+        return self.cells.matrix(self.shape[1]) if isinstance(self.cells, Crosses) else self.cells
+
+    @cached_property
+    def crosses(self) -> Crosses:
+        """Object i has the attributes `members[offsets[i] : offsets[i + 1]]`, as rising places."""
+        return Crosses.of(self.cells)
+
+    @cached_property
+    def _holders(self) -> Crosses:
+        return self.crosses.transposed(self.shape[1])
+
+    @cached_property
+    def _is_sparse(self) -> bool:
+        """Whether `rows` and `columns` would be large, and larger than the lists."""
+        words = self.shape[0] * self.shape[1] // 64
+        return words > _WORDS_AT_ONCE and words > len(self.crosses.members)
 
     @cached_property
     def rows(self) -> Bitsets:
         """Each object's attributes."""
-        return pack(self.matrix)
+        cells = self.cells
+        return bitsets_of(cells, self.shape[1]) if isinstance(cells, Crosses) else pack(cells)
 
     @cached_property
     def columns(self) -> Bitsets:
         """Each attribute's objects."""
+        if isinstance(self.cells, Crosses):
+            return bitsets_of(self._holders, self.shape[0])
         return transpose(self.rows, len(self.attributes))[0]
 
     @cached_property
     def all_objects(self) -> Bitsets:
         """The set of all objects, as one row."""
-        return pack(np.ones((1, len(self.matrix)), bool))
+        return pack(np.ones((1, self.shape[0]), bool))
 
     @cached_property
     def all_attributes(self) -> Bitsets:
@@ -204,7 +235,8 @@ class Context:
         Args:
             intents: Sets of attributes, one a row. They need not be closed.
         """
-        return _derive(self.checked(intents), self.columns, self.all_objects[0])
+        parts = self._with_columns(self.checked(intents))
+        return _joined([_derive(*part, self.all_objects[0]) for part in parts])
 
     def intents(self, extents: Bitsets) -> Bitsets:
         """For each set of objects, the attributes that they all have.
@@ -213,7 +245,16 @@ class Context:
             extents: Sets of objects, one a row. They need not be closed.
         """
         sets = _checked(extents, self.all_objects, "object", "intent_of")
-        return _derive(sets, self.rows, self.all_attributes[0])
+        if not self._is_sparse:
+            return _derive(sets, self.rows, self.all_attributes[0])
+        # Meet an object that lacks some of the attributes so far, until there is none.
+        intents = np.repeat(self.all_attributes, len(sets), axis=0)
+        places, lacking = np.arange(len(sets)), sets
+        while (unsettled := lacking.any(axis=1)).any():
+            met, places = _firsts(lacking)[unsettled], places[unsettled]
+            intents[places] &= self.crosses.take(met).sets(self.shape[1])
+            lacking = sets[places] & ~self.extents(intents[places])
+        return intents
 
     def closures(self, sets: Bitsets) -> Bitsets:
         """For each set of attributes, the least intent that holds it.
@@ -222,7 +263,7 @@ class Context:
             sets: Sets of attributes, one a row.
         """
         sets = self.checked(sets)
-        parts = np.array_split(sets, 1 + len(sets) * self.columns.shape[1] // _WORDS_AT_ONCE)
+        parts = np.array_split(sets, 1 + len(sets) * self.all_objects.size // _WORDS_AT_ONCE)
         return np.concatenate([self.intents(self.extents(part)) for part in parts])
 
     def supports(self, intents: Bitsets) -> Ints:
@@ -231,16 +272,47 @@ class Context:
         Args:
             intents: Sets of attributes, one a row. They need not be closed.
         """
-        return _supports(self.checked(intents), self.columns, self.all_objects[0])
+        parts = self._with_columns(self.checked(intents))
+        return _joined([_supports(*part, self.all_objects[0]) for part in parts])
 
     def checked(self, intents: Bitsets) -> Bitsets:
         return _checked(intents, self.all_attributes, "attribute", "extent_of")
+
+    def _with_columns(self, intents: Bitsets) -> Iterable[tuple[Bitsets, Bitsets]]:
+        """The sets in parts, each with columns to intersect: if sparse, just those that it uses."""
+        if not self._is_sparse:
+            return [(intents, self.columns)]
+        sets = Crosses.of_sets(intents)
+        # A set with one attribute more than the longest row has no object, whatever else it holds.
+        ranks = np.arange(len(sets.members)) - sets.offsets[owners(sets.offsets)]
+        return self._renumbered(sets.where(ranks <= self.crosses.sizes.max()))
+
+    def _renumbered(self, sets: Crosses) -> Iterator[tuple[Bitsets, Bitsets]]:
+        used, places = np.unique(sets.members, return_inverse=True)
+        if sets.height > 1 and len(used) * self.all_objects.size > _WORDS_AT_ONCE:
+            for half in np.array_split(np.arange(sets.height), 2):
+                yield from self._renumbered(sets.take(half))
+        else:
+            columns = self._holders.take(used.astype(np.int64)).sets(self.shape[0])
+            yield Crosses(sets.offsets, places.astype(np.int32)).sets(len(used)), columns
 
 
 def class_counts(context: Context, intents: Bitsets, classes: Ints, class_count: int) -> Ints:
     """Intents × classes: the objects of each class in each extent. Class -1 is not counted."""
     counted = pack((classes >= 0)[None])[0]
-    return _count(np.ascontiguousarray(intents), context.columns, counted, classes, class_count)
+    parts = context._with_columns(np.ascontiguousarray(intents))
+    return _joined([_count(*part, counted, classes, class_count) for part in parts])
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _firsts(sets: Bitsets) -> Ints:
+    """The first member of each set that has one."""
+    at = (sets != 0).argmax(axis=1)
+    words = sets[np.arange(len(sets)), at]
+    return np.asarray(64 * at + np.bitwise_count(~words & (words - ONE)), np.int64)
 
 
 def _checked(sets: Bitsets, everything: Bitsets, kind: str, by_name: str) -> Bitsets:
@@ -255,22 +327,35 @@ def _checked(sets: Bitsets, everything: Bitsets, kind: str, by_name: str) -> Bit
     return np.ascontiguousarray(sets)
 
 
-def _crosses(matrix: ArrayLike) -> Bools:
+def _cells(matrix: Any) -> tuple[Cells, tuple[int, int]]:
+    """A copy, and its shape."""
+    sparse = hasattr(matrix, "tocoo")  # importing SciPy to ask would cost every command time
     try:
-        cells = np.asarray(matrix)
+        cells = matrix.tocoo(copy=True) if sparse else np.asarray(matrix)
     except ValueError as error:
         raise InputError("The rows of a context must all have the same length.") from error
     if cells.ndim != 2:
         raise InputError(f"A context is a table of objects × attributes, not {cells.ndim}-D.")
+    height, width = cells.shape
+    if sparse:
+        cells.sum_duplicates()
+        cells.eliminate_zeros()
+        for at in np.flatnonzero(cells.data != 1)[:1]:
+            raise _not_binary(cells.row[at], cells.col[at], cells.data.item(at))
+        return Crosses.of_pairs(cells.row, cells.col, height), (height, width)
     if cells.dtype != bool and len(odd := np.argwhere(~_is_binary(cells))):
         row, column = odd[0]
-        raise InputError(
-            f"Row {row + 1}, column {column + 1} holds {cells.item(row, column)!r}: "
-            "a context holds only true and false, or 1 and 0."
-        )
-    crosses = np.array(cells, dtype=bool, order="C")
-    crosses.flags.writeable = False  # the bitsets are made from it once
-    return crosses
+        raise _not_binary(row, column, cells.item(row, column))
+    copy = np.array(cells, dtype=bool, order="C")
+    copy.flags.writeable = False  # the bitsets are made from it once
+    return copy, (height, width)
+
+
+def _not_binary(row: int, column: int, cell: object) -> InputError:
+    return InputError(
+        f"Row {row + 1}, column {column + 1} holds {cell!r}: "
+        "a context holds only true and false, or 1 and 0."
+    )
 
 
 def _is_binary(cells: NDArray[Any]) -> Bools:

@@ -46,7 +46,7 @@ class Lattice:
         if not isinstance(context, Context):
             raise InputError("A Lattice takes a Context, as in Lattice(Context(matrix)).")
         self.context = context
-        self.min_support = self._own_support = support_count(min_support, len(context.matrix))
+        self.min_support = self._own_support = support_count(min_support, context.shape[0])
         self._levels: list[Level] = []
         self._built: Diagram | None = None
 
@@ -140,9 +140,7 @@ class Lattice:
         return iter(concepts_of(self.context, self.diagram.intents))
 
     def _support(self, given: int | str | None) -> int:
-        return (
-            self._own_support if given is None else support_count(given, len(self.context.matrix))
-        )
+        return self._own_support if given is None else support_count(given, self.context.shape[0])
 
     def _repr_svg_(self) -> str:
         """For notebooks: as much of the diagram, from the top, as is legible."""

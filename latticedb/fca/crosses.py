@@ -1,0 +1,134 @@
+"""Sets as lists of their members, which take room for the crosses and none for the blanks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latticedb.arrays import Bitsets, Bools, Ints, offsets_of, owners, select
+from latticedb.errors import LimitError
+
+MAX_DENSE_BYTES = 500_000_000
+"""Of a table that spells out the blanks of a context which is held as lists."""
+
+T = TypeVar("T")
+
+
+class Crosses(NamedTuple):
+    """Row i has the members[offsets[i] : offsets[i + 1]], which rise."""
+
+    offsets: Ints
+    members: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, cells: Cells) -> Crosses:
+        if isinstance(cells, Crosses):
+            return cells
+        return cls._of_places(np.flatnonzero(cells), *cells.shape)
+
+    @classmethod
+    def of_sets(cls, sets: Bitsets) -> Crosses:
+        words = np.flatnonzero(sets != 0)
+        octets = sets.ravel()[words].view(np.uint8)
+        bits = np.flatnonzero(np.unpackbits(octets, bitorder="little").view(np.bool_))
+        return cls._of_places(64 * words[bits >> 6] + (bits & 63), len(sets), 64 * sets.shape[1])
+
+    @classmethod
+    def of_pairs(
+        cls, rows: NDArray[np.integer], members: NDArray[np.integer], height: int
+    ) -> Crosses:
+        """The pairs may come in any order, and repeat."""
+        width = int(members.max(initial=0)) + 1
+        places = rows.astype(np.int64) * width + members.astype(np.int64)
+        places.sort()
+        return cls._of_places(places[np.diff(places, prepend=-1) > 0], height, width)
+
+    @classmethod
+    def of_lists(cls, lists: Sequence[Sequence[int]]) -> Crosses:
+        rows = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), np.int64))
+        return cls.of_pairs(rows, np.fromiter(chain.from_iterable(lists), np.int64), len(lists))
+
+    @classmethod
+    def stacked(cls, parts: Iterable[Crosses]) -> Crosses:
+        offsets, members = zip(*parts, strict=True)
+        return cls(offsets_of(np.concatenate([*map(np.diff, offsets)])), np.concatenate(members))
+
+    @classmethod
+    def _of_places(cls, places: NDArray[np.integer], height: int, width: int) -> Crosses:
+        """`places` rise, and count the cells row by row."""
+        starts = np.arange(height + 1) * width
+        offsets = np.searchsorted(places, starts)
+        return cls(offsets, (places - np.repeat(starts[:-1], np.diff(offsets))).astype(np.int32))
+
+    @property
+    def height(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def equals(self, other: Crosses) -> bool:
+        return all(map(np.array_equal, self, other))
+
+    def take(self, rows: Ints) -> Crosses:
+        offsets, items = select(self.offsets, rows)
+        return Crosses(offsets, self.members[items])
+
+    def where(self, kept: Bools) -> Crosses:
+        """The same rows, with only the crosses that are `kept`."""
+        return Crosses(np.searchsorted(np.flatnonzero(kept), self.offsets), self.members[kept])
+
+    def renumbered(self, numbers: NDArray[np.integer]) -> Crosses:
+        """Member m becomes numbers[m], or leaves if that is negative."""
+        rest = self.where(numbers[self.members] >= 0)
+        return Crosses.of_pairs(owners(rest.offsets), numbers[rest.members], self.height)
+
+    def transposed(self, width: int) -> Crosses:
+        return Crosses.of_pairs(self.members, owners(self.offsets), width)
+
+    def matrix(self, width: int) -> Bools:
+        _require_room(self.height, width, 1)
+        matrix = np.zeros((self.height, width), bool)
+        matrix[owners(self.offsets), self.members] = True
+        matrix.flags.writeable = False
+        return matrix
+
+    def sets(self, width: int) -> Bitsets:
+        words = max(1, -(-width // 64))
+        sets = np.zeros(self.height * words, np.uint64)
+        bits = np.uint64(1) << (self.members & 63).astype(np.uint64)
+        np.add.at(sets, owners(self.offsets) * words + (self.members >> 6), bits)
+        return sets.reshape(self.height, words)
+
+    def lists(self) -> Iterator[list[int]]:
+        return (self.members[start:end].tolist() for start, end in pairwise(self.offsets.tolist()))
+
+    def named(self, names: Sequence[T]) -> list[tuple[T, ...]]:
+        return [tuple([names[member] for member in row]) for row in self.lists()]
+
+
+Cells: TypeAlias = Bools | Crosses
+"""A context in the form that it came in. Neither form becomes the other until that is needed."""
+
+
+def rows_of(cells: Cells, rows: Ints) -> Cells:
+    return cells.take(rows) if isinstance(cells, Crosses) else cells[rows]
+
+
+def bitsets_of(crosses: Crosses, width: int) -> Bitsets:
+    """A whole context, or its transpose."""
+    _require_room(crosses.height, width, 8)
+    return crosses.sets(width)
+
+
+def _require_room(height: int, width: int, cells_per_byte: int) -> None:
+    if height * width > (limit := MAX_DENSE_BYTES * cells_per_byte):
+        raise LimitError(
+            f"This needs the context as a full table, and {height:,} × {width:,} cells are past "
+            f"the limit of {limit:,}. Keep fewer objects or attributes."
+        )
