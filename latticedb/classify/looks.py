@@ -1,8 +1,10 @@
-"""How likely each class is for a symbol: at a first look, and at a second among a few classes."""
+"""How likely each class is for a symbol: at a first look, a second among a few, and in detail."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,9 +17,10 @@ from latticedb.formats.images import read_image
 from latticedb.images.appearance import SIZE, AppearanceDescriber
 from latticedb.images.cleaning import cropped
 from latticedb.images.copies import turned
+from latticedb.images.details import CLEAR, Difference, difference
 from latticedb.images.examples import cropped_example
-from latticedb.images.overlay import Fit, Template
-from latticedb.images.poses import Poses
+from latticedb.images.overlay import Fit, Sketch, Template
+from latticedb.images.poses import Poses, Singles
 from latticedb.images.resemblance import Glance, Resemblance
 from latticedb.scaling.scale import Scale
 
@@ -45,6 +48,10 @@ _MUCH_ALIKE, _SAME_SHAPE = 0.45, 0.06
 # another scale altogether. Far from every class's size, that leaves size without a say.
 _LEAST_SPREAD, _OTHER_SCALE = 0.1, 0.15
 
+# To learn how a class varies, so many of its examples are laid on others, each in so many ways.
+# A query may differ in a detail this many times as much as the oddest of them.
+_MOST_TRIED, _TRIES, _LEEWAY = 6, 2, 1.25
+
 
 class SecondLook(NamedTuple):
     """Each field has an entry for each of the classes compared, from the likeliest down."""
@@ -61,6 +68,12 @@ class SecondLook(NamedTuple):
     """Log odds, all 0 where size does not count."""
     same_shape: list[int]
     """The first look's best class, and those that only size can tell from it."""
+
+
+class OddDetail(NamedTuple):
+    unfamiliarity: float
+    """Above 1: as a multiple of what the class tolerates."""
+    place: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -98,6 +111,7 @@ class Looks:
         self._resemblance = Resemblance(shapes, self._classes, self._real, symmetry)
         self._poses, self._templates = Poses(symmetry), dict[int, Template]()
         self._same_shapes = dict[tuple[int, int], bool]()
+        self._features, self._tolerances = training.features, dict[int, float]()
 
     def distances(self, query: Floats) -> Floats:
         if np.isnan(query[SIZE]):
@@ -129,7 +143,7 @@ class Looks:
 
     def second(self, query: Floats, glance: Glance, classes: Ints) -> SecondLook:
         sketch = self._describer.sketch(query)
-        members = [np.flatnonzero(self._real & (self._classes == each)) for each in classes]
+        members = [self._members(each) for each in classes]
         laid = [rows[np.argsort(glance.distances[rows])[:_MOST_LAID]] for rows in members]
         fits = [Fit.of(sketch, [*map(self._template, rows)], glance.upright) for rows in laid]
         misfits = np.minimum([fit.misfit for fit in fits], _NO_FIT)
@@ -152,6 +166,38 @@ class Looks:
             by_size[order],
             classes[same].tolist(),
         )
+
+    def odd_detail(self, query: Floats, glance: Glance, of: int) -> OddDetail | None:
+        """Where the query differs from a class, if clearly and by more than its examples do."""
+        found = self._differences(
+            self._describer.sketch(query), self._members(of), glance.distances
+        )
+        for least in accumulate(found, min):
+            if least.strength <= CLEAR or least.worst <= self._tolerance(of):
+                return None
+        times = least.worst / max(least.expected + CLEAR, self._tolerance(of))
+        return OddDetail(times, least.place)
+
+    def _tolerance(self, of: int) -> float:
+        """Hands vary, and so does the number in a tag: a class's own examples show how much."""
+        if of not in self._tolerances:
+            members, most = self._members(of), 0.0
+            for row in members[:: math.ceil(len(members) / _MOST_TRIED)]:
+                sketch, distances = self._template(row).sketch, self.distances(self._features[row])
+                found = self._differences(sketch, members[members != row], distances)
+                most = max(most, min((each.worst for each in islice(found, _TRIES)), default=0))
+            self._tolerances[of] = _LEEWAY * most
+        return self._tolerances[of]
+
+    def _differences(
+        self, sketch: Sketch, rows: Ints, distances: Floats | Singles
+    ) -> Iterator[Difference]:
+        """From the nearest of these examples, each in its likely poses."""
+        for row in rows[np.argsort(distances[rows], kind="stable")[:_MOST_LAID]]:
+            yield from (difference(sketch.image, laid) for laid in self._template(row).laid(sketch))
+
+    def _members(self, of: int) -> Ints:
+        return np.flatnonzero(self._real & (self._classes == of))
 
     def _by_size(self, size: float, members: Sequence[Ints]) -> Floats:
         means = np.array([self._sizes[rows].mean() for rows in members])

@@ -5,13 +5,14 @@ Deselaers, Gollan and Ney, 2007). So another hand or a bent scan costs little, a
 arrow or a fill that one of the two lacks costs much.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from latticedb.arrays import Ints
 from latticedb.images.cleaning import Ink, resampled
@@ -72,12 +73,14 @@ class Template:
 
     def misfits(self, query: Sketch, tries: int, upright: bool) -> Singles:
         """For each cell of the query, how badly it and the example match in their best pose."""
-        maps = []
+        maps = (_distortion(query.edges, _edges(laid)) for laid in self.laid(query, tries, upright))
+        return min(maps, key=_overall)
+
+    def laid(self, query: Sketch, tries: int = _POSES, upright: bool = False) -> Iterator[Ink]:
+        """The example as it would lie on the query's image, in its likeliest poses."""
         for pose in self._likely_poses(query, upright)[:tries]:
             linear = query.zoom * self._poses.matrix(pose) @ self._linear
-            laid = _edges(resampled(self._symbol, self._centre, linear, SIDE))
-            maps.append(_distortion(query.edges, laid))
-        return min(maps, key=_overall)
+            yield resampled(self._symbol, self._centre, linear, SIDE)
 
     def _likely_poses(self, query: Sketch, upright: bool) -> list[int]:
         poses = self._poses
@@ -108,10 +111,14 @@ class Fit:
 
     def where_better_than(self, other: "Fit") -> str:
         """The part of the query, in words, in which this fits better by most."""
-        gain = cv2.GaussianBlur(other.cells**2 - self.cells**2, (0, 0), _PATCH)
-        row, column = (3 * at // len(gain) for at in np.unravel_index(gain.argmax(), gain.shape))
-        place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip()
-        return f"at the {place}" if place else "in the middle"
+        return place_of_peak(cv2.GaussianBlur(other.cells**2 - self.cells**2, (0, 0), _PATCH))
+
+
+def place_of_peak(square: NDArray[Any]) -> str:
+    """The ninth of a square map in which it is highest, in words."""
+    row, column = (3 * at // len(square) for at in np.unravel_index(square.argmax(), square.shape))
+    place = f"{('top', '', 'bottom')[row]} {('left', '', 'right')[column]}".strip()
+    return f"at the {place}" if place else "in the middle"
 
 
 def _overall(cells: Singles) -> float:

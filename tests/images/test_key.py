@@ -228,3 +228,31 @@ def test_a_letter_in_a_square_is_not_that_letter_in_a_circle():
     own, square = explained(circles, [lettered("M"), lettered("M", "rectangle")])
     assert (own.label, own.status) == ("M", Status.ACCEPTED)
     assert (square.status, square.candidates) == (Status.UNKNOWN, ())
+
+
+@pytest.mark.parametrize("letters", ["M", "MG"])
+def test_another_letter_is_unknown_though_no_class_is_a_rival(letters):
+    circles = trained(pictures(list(letters), [lettered(letter) for letter in letters]))
+    images = [lettered("M"), lettered("N")]
+    images += [kanungo(turned(each, 40, 1.3), np.random.default_rng(0)) for each in images]
+    answers = explained(circles, images)
+    assert [each.status for each in answers] == [Status.ACCEPTED, Status.UNKNOWN] * 2
+    assert answers[1].confidence < 0.5
+    assert "resembles M, but at a second look differs from it in the middle." in (
+        answers[1].explanation.reason
+    )
+
+
+def test_a_bar_or_a_fill_is_a_difference_where_it_lies_and_a_lead_is_none():
+    barred, filled, wired = lettered("M"), lettered("M"), lettered("M")
+    barred[71:73, 40:60], filled[45:55, 21:30], wired[49:51, 6:16] = 0, 0, 0
+    one = trained(pictures(["M"], [lettered("M")]))
+    bar, fill, lead = explained(one, [barred, filled, wired])
+    assert bar.explanation.reason.endswith("differs from it at the bottom.")
+    assert fill.explanation.reason.endswith("differs from it at the left.")
+    assert lead.status is Status.ACCEPTED
+
+
+def test_a_detail_may_vary_as_much_as_it_does_among_the_examples():
+    tags = trained(pictures(["tag"] * 4, [lettered(letter) for letter in "MEOA"]))
+    assert explained(tags, [lettered("N")])[0].status is Status.ACCEPTED

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
-from latticedb.classify.looks import SecondLook, SymbolSet
+from latticedb.classify.looks import OddDetail, SecondLook, SymbolSet
 from latticedb.classify.model import Trace, TrainingSet, Verdicts, extent_of
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
 from latticedb.content import Attribute
@@ -34,6 +34,9 @@ _SIZE_SPEAKS = 0.7
 # Noise can hide an outline's shape, but does not make a square of a circle. So a symbol with
 # another outline than its class's is unknown, with this unfamiliarity at least.
 _OUTLINE, _OTHER_OUTLINE = list(TRAITS).index("outline"), 2.0
+# A symbol is unknown too if it differs in a detail from every class that has this part of the
+# likeliest one's share. With no near rival, nothing else would notice another letter.
+_LIKELY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +56,11 @@ class _Decision(NamedTuple):
     left: Ints
     second: SecondLook | None
     unfamiliarity: float
+    odd_detail: OddDetail | None
 
     @property
     def decided_by(self) -> str:
-        if self.second:
+        if self.second or self.odd_detail:
             return "second look"
         return "path" if len(self.left) == 1 and self.unfamiliarity <= 1 else "likeness"
 
@@ -97,6 +101,10 @@ class TraitKey:
             if decision.unfamiliarity > 1:
                 # It is given no trait. If every example has some, even the top would claim those.
                 path, reason = path[~path.any(axis=1)], "No class fits, so no trait is given."
+                if decision.odd_detail:
+                    label = training.labels[int(training.favoured(decision.shares))]
+                    place = decision.odd_detail.place
+                    reason = f"It resembles {label}, but at a second look differs from it {place}."
                 return Trace(path, np.empty(0, np.int64), reason, on_path=False)
             reason = _reason(decision, training.labels)
             if decision.second:
@@ -148,7 +156,20 @@ def _decided(
     outlines = training.features[training.classes == training.favoured(shares), _OUTLINE]
     if np.all(np.abs(outlines - query[_OUTLINE]) > 0):  # a gap on either side is no difference
         unfamiliarity = max(unfamiliarity, _OTHER_OUTLINE)
-    return _Decision(shares, classes, second, unfamiliarity)
+    odd = None
+    if unfamiliarity <= 1 and training.describer.options.projection:
+        odd = _odd_detail(training, query, glance, shares)
+    return _Decision(shares, classes, second, odd.unfamiliarity if odd else unfamiliarity, odd)
+
+
+def _odd_detail(
+    training: SymbolSet, query: Floats, glance: Glance, shares: Floats
+) -> OddDetail | None:
+    """Where it differs from its likeliest class, unless it fits that or another likely one."""
+    best, looks = int(training.favoured(shares)), training.looks
+    others = (int(at) for at in np.flatnonzero(shares >= _LIKELY * shares[best]) if at != best)
+    odd = looks.odd_detail(query, glance, best)
+    return odd if odd and all(looks.odd_detail(query, glance, at) for at in others) else None
 
 
 def _candidates(decision: _Decision) -> Bools:
