@@ -11,6 +11,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import Cells, matrix_of, rows_of
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,11 @@ def current_raw(raw: bytes) -> bytes:
 
 @dataclass(frozen=True, eq=False)
 class Content:
-    """Row i of `incidence` and of `features` describes example i."""
+    """Row i of `cells` and of `features` describes example i."""
 
     examples: tuple[Example, ...]
     attributes: tuple[Attribute, ...]
-    incidence: Bools
+    cells: Cells
     features: Floats
     recipe: dict[str, Any] = field(default_factory=dict)
     min_support: int = 0
@@ -58,14 +59,19 @@ class Content:
         return cls(
             tuple(map(Example, context.objects, classes)),
             tuple(map(Attribute, context.attributes)),
-            context.matrix,
+            context.cells,
             np.empty((len(context.objects), 0)),
         )
 
     @cached_property
+    def incidence(self) -> Bools:
+        """The cells as a matrix, which a vast sparse context is refused."""
+        return matrix_of(self.cells, len(self.attributes))
+
+    @cached_property
     def context(self) -> Context:
         return Context(
-            self.incidence,
+            self.cells,
             [example.name for example in self.examples],
             [attribute.name for attribute in self.attributes],
         )
@@ -111,6 +117,6 @@ class Content:
         return replace(
             self,
             examples=tuple(compress(self.examples, kept)),
-            incidence=self.incidence[kept],
+            cells=rows_of(self.cells, np.flatnonzero(kept)),
             features=self.features[kept],
         )

@@ -21,6 +21,7 @@ from latticedb.errors import (
     StaleError,
 )
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import alike, rows_of
 from latticedb.messages import counted, some
 from latticedb.options import (
     MAX_CONCEPTS,
@@ -235,12 +236,11 @@ def _completed(client: Client, head: Head, max_concepts: int) -> Head:
 
 def _continues(old: Content, new: Content) -> bool:
     """Whether `new` only appends examples and attributes, so that the stored concepts can stay."""
-    rows, columns = old.incidence.shape
+    rows, columns = len(old.examples), len(old.attributes)
     return (
         (old.min_support, old.attributes) == (new.min_support, new.attributes[:columns])
         and old.examples == new.examples[:rows]
-        and np.array_equal(old.incidence, new.incidence[:rows, :columns])
-        and not new.incidence[:rows, columns:].any()
+        and alike(old.cells, rows_of(new.cells, np.arange(rows)))
         and old.features.tobytes() == new.features[:rows].tobytes()
     )
 
@@ -256,9 +256,7 @@ def _rescaled(old: Content, new: Content) -> tuple[Content, list[str]]:
     )
     scaled = forget(before, after)
     recipe = new.recipe | {"scales": to_builtins(scaled.scales)}
-    new = replace(
-        new, attributes=scaled.scales.attributes, incidence=scaled.incidence, recipe=recipe
-    )
+    new = replace(new, attributes=scaled.scales.attributes, cells=scaled.incidence, recipe=recipe)
     return new, list(scaled.notes)
 
 

@@ -16,6 +16,7 @@ from latticedb.content import Content
 from latticedb.database.client import Client, Revise
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import Crosses, stacked
 from latticedb.formats.contexts import is_context_file, read_context_file
 from latticedb.messages import Notify, some
 from latticedb.options import TableOptions
@@ -107,7 +108,7 @@ def _read_more(
         context.objects,
         unnamed and context.objects == numbers,
         lambda _, names: Content.of(
-            Context(context.matrix, names, context.attributes), [label] * len(names)
+            Context(context.cells, names, context.attributes), [label] * len(names)
         ),
     )
 
@@ -120,12 +121,12 @@ def _joined(old: Content, more: Content, notify: Notify) -> Content:
         notify(f"New attributes: {some([attribute.name for attribute in new])}.")
     attributes = old.attributes + new
     places = {attribute.name: place for place, attribute in enumerate(attributes)}
-    incidence = np.pad(old.incidence, [(0, len(more.examples)), (0, len(new))])
-    incidence[len(old.examples) :, [places[a.name] for a in more.attributes]] = more.incidence
+    numbers = np.array([places[a.name] for a in more.attributes], np.int64)
+    added = Crosses.of(more.cells).renumbered(numbers)
     return Content(
         old.examples + more.examples,
         attributes,
-        incidence,
+        stacked([old.cells, added], len(attributes)),
         np.vstack([old.features.reshape(len(old.examples), more.features.shape[1]), more.features]),
         more.recipe or old.recipe,
         old.min_support,

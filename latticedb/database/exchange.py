@@ -43,7 +43,7 @@ def export(self: Database, name: str, file: File, *, replace: bool = False) -> N
     from latticedb.formats.contexts import CONTEXT_SUFFIXES, context_bytes
     from latticedb.formats.disk import naming
     from latticedb.formats.graphml import graphml_bytes
-    from latticedb.formats.limits import check_context
+    from latticedb.formats.limits import check_context, check_lists
     from latticedb.formats.marks import with_mark
     from latticedb.store.archive import to_archive
 
@@ -65,8 +65,11 @@ def export(self: Database, name: str, file: File, *, replace: bool = False) -> N
         with naming(path):
             exported = with_mark(graphml_bytes(context, diagram), name)
     else:
-        with naming(path):
-            check_context(*context.matrix.shape)  # we write nothing that we would refuse to read
+        with naming(path):  # we write nothing that we would refuse to read
+            if suffix == ".dat":
+                check_lists(*context.shape, len(context.crosses.members))
+            else:
+                check_context(*context.shape)
         exported = context_bytes(context, path, name)
     outputs.write(path, exported)
     if head.method:

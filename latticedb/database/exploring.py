@@ -17,6 +17,7 @@ from latticedb.database.client import Client
 from latticedb.errors import InputError, LimitError, NameTakenError, NotFoundError
 from latticedb.fca.bitsets import named, unpack
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import stacked
 from latticedb.fca.exploration import (
     Question,
     as_question,
@@ -257,6 +258,6 @@ def _with_object(content: Content, name: str, attributes: Iterable[str]) -> Cont
     return replace(
         content,
         examples=(*content.examples, Example(name)),
-        incidence=np.vstack([content.incidence, row]),
+        cells=stacked([content.cells, row], len(content.attributes)),
         features=np.empty((len(content.examples) + 1, 0)),
     )

@@ -106,7 +106,7 @@ def read_more(
             )
         spelt = spellings(cells.attributes, known)
         if len(set(spelt.values())) == len(spelt):
-            cells = Context(cells.matrix, cells.objects, map(spelt.get, cells.attributes))
+            cells = Context(cells.cells, cells.objects, map(spelt.get, cells.attributes))
     else:
         found = {find_column(cells.columns, name): name for name in known if name not in cells}
         cells = cells.rename(columns={a: b for a, b in found.items() if a not in (None, *known)})
@@ -120,7 +120,7 @@ def more_content(
     recipe = ContextRecipe.of(content)
     if recipe.scales is None:
         context = _crosses(objects.cells)
-        return Content.of(Context(context.matrix, names, context.attributes), objects.labels)
+        return Content.of(Context(context.cells, names, context.attributes), objects.labels)
     frame = pd.DataFrame(objects.cells).set_axis(list(names))
     if extra := sorted(set(frame) - {column.name for column in recipe.scales.columns}):
         notify(f"Passed over columns that the lattice was not built with: {some(extra)}.")

@@ -7,13 +7,16 @@ OOPSLA 1993.
 import numpy as np
 
 from latticedb.arrays import Bitsets
-from latticedb.fca.bitsets import distinct, pack, sizes
+from latticedb.fca.bitsets import distinct, sizes
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import Crosses, bitsets_of
 
 
 def aoc_intents(context: Context) -> Bitsets:
     """Each object's and each attribute's concept once, by falling support."""
-    attributes = context.closures(pack(np.eye(len(context.attributes), dtype=bool)))
+    width = len(context.attributes)
+    singles = Crosses.of_pairs(np.arange(width), np.arange(width), width)
+    attributes = context.closures(bitsets_of(singles, width))
     intents, _ = distinct(np.vstack([context.rows, attributes]))
     return intents[np.lexsort([sizes(intents), -context.supports(intents)])]
 

@@ -12,6 +12,7 @@ from latticedb.compiled import kernel
 from latticedb.errors import InputError
 from latticedb.fca.bitsets import distinct, from_bytes, named, sizes, to_bytes
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import Crosses, alike, bitsets_of, places_in
 
 _STRANGERS = "These concepts belong to different contexts: take them from one lattice."
 
@@ -121,10 +122,25 @@ def join(first: Concept, *others: Concept) -> Concept:
 
 def predecessors(concept: Concept) -> list[Concept]:
     """The upper covers: the largest parts of the intent that an object outside the extent has."""
-    shared, _ = distinct(concept.context.rows & concept.words)
-    shared = shared[(shared != concept.words).any(axis=1)]
+    context, intent = concept.context, places_in(concept.words)
+    if isinstance(context.cells, Crosses):  # rows over the intent alone, since it may be far wider
+        numbers = np.full(len(context.attributes), -1)
+        numbers[intent] = np.arange(len(intent))
+        rows = bitsets_of(context.cells.renumbered(numbers), len(intent))
+    else:
+        rows, intent = context.rows & concept.words, np.arange(len(context.attributes))
+    shared, _ = distinct(rows[sizes(rows) < sizes(concept.words)])
     shared = shared[np.argsort(-sizes(shared), kind="stable")]
-    return concepts_of(concept.context, shared[_maximal(shared, sizes(shared))])
+    covers = Crosses.of_sets(shared[_maximal(shared, sizes(shared))]).renumbered(intent)
+    # The same order, whichever way the rows were numbered.
+    intents, _ = distinct(covers.sets(len(context.attributes)))
+    return concepts_of(context, intents[np.argsort(-sizes(intents), kind="stable")])
+
+
+def own_places(concept: Concept) -> Ints:
+    """The places of the objects that have its attributes and no others."""
+    members = places_in(concept.context.extents(concept.words))
+    return np.asarray(members[concept.context.crosses.sizes[members] == sizes(concept.words)])
 
 
 def _closed(context: Context, attributes: Bitsets) -> Concept:
@@ -135,7 +151,7 @@ def _intents(first: Concept, others: tuple[Concept, ...]) -> Bitsets:
     context = _checked(first).context
     for other in (_checked(one).context for one in others):
         if other is not context and not (
-            other.attributes == context.attributes and other.crosses.equals(context.crosses)
+            other.attributes == context.attributes and alike(other.cells, context.cells)
         ):
             raise InputError(_STRANGERS)
     return np.concatenate([concept.words for concept in (first, *others)])

@@ -21,8 +21,9 @@ from latticedb.compiled import kernel, tiered
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.arrows import Arrows, down_arrows, first_of_each
 from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, sizes, unpack
-from latticedb.fca.crosses import Cells, Crosses, bitsets_of, rows_of
-from latticedb.fca.subcontexts import Incidence, arrange, transpose
+from latticedb.fca.crosses import Cells, Crosses, alike, bitsets_of, matrix_of, rows_of
+from latticedb.fca.incidence import Incidence, arrange
+from latticedb.fca.subcontexts import transpose
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +55,7 @@ class Context:
         attributes: Iterable[object] | None = None,
     ) -> None:
         self.cells: Cells
+        self._arranged: tuple[int, Incidence] | None = None
         if isinstance(matrix, Crosses):  # which do not tell how many attributes there are
             attributes = () if attributes is None else tuple(attributes)
             self.cells, self.shape = matrix, (matrix.height, len(attributes))
@@ -74,7 +76,7 @@ class Context:
             return NotImplemented
         return self is other or (
             self.attributes == other.attributes
-            and self.crosses.equals(other.crosses)
+            and alike(self.cells, other.cells)
             and self.objects == other.objects
         )
 
@@ -168,7 +170,7 @@ class Context:
     @cached_property
     def matrix(self) -> Bools:
         """Objects × attributes, read-only. Of a vast sparse context, it raises `LimitError`."""
-        return self.cells.matrix(self.shape[1]) if isinstance(self.cells, Crosses) else self.cells
+        return matrix_of(self.cells, self.shape[1])
 
     @cached_property
     def crosses(self) -> Crosses:
@@ -208,10 +210,16 @@ class Context:
         """The set of all attributes, as one row."""
         return pack(np.ones((1, len(self.attributes)), bool))
 
-    @cached_property
-    def incidence(self) -> Incidence:
-        """The context as Bordat's kernels read it."""
-        return arrange(self.rows, self.columns)
+    def arranged(self, min_support: int) -> Incidence:
+        """The context as Bordat's kernels read it. The last one is kept.
+
+        Args:
+            min_support: Attributes with fewer objects are left out.
+        """
+        last = self._arranged
+        if last is None or last[0] != min_support:
+            last = self._arranged = min_support, arrange(self.cells, self.shape, min_support)
+        return last[1]
 
     def attribute_set(self, names: Iterable[str]) -> Bitsets:
         """The set of these attributes, as one row.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -32,10 +32,7 @@ class Crosses(NamedTuple):
 
     @classmethod
     def of_sets(cls, sets: Bitsets) -> Crosses:
-        words = np.flatnonzero(sets != 0)
-        octets = sets.ravel()[words].view(np.uint8)
-        bits = np.flatnonzero(np.unpackbits(octets, bitorder="little").view(np.bool_))
-        return cls._of_places(64 * words[bits >> 6] + (bits & 63), len(sets), 64 * sets.shape[1])
+        return cls._of_places(places_in(sets), len(sets), 64 * sets.shape[1])
 
     @classmethod
     def of_pairs(
@@ -51,11 +48,6 @@ class Crosses(NamedTuple):
     def of_lists(cls, lists: Sequence[Sequence[int]]) -> Crosses:
         rows = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), np.int64))
         return cls.of_pairs(rows, np.fromiter(chain.from_iterable(lists), np.int64), len(lists))
-
-    @classmethod
-    def stacked(cls, parts: Iterable[Crosses]) -> Crosses:
-        offsets, members = zip(*parts, strict=True)
-        return cls(offsets_of(np.concatenate([*map(np.diff, offsets)])), np.concatenate(members))
 
     @classmethod
     def _of_places(cls, places: NDArray[np.integer], height: int, width: int) -> Crosses:
@@ -92,7 +84,8 @@ class Crosses(NamedTuple):
         return Crosses.of_pairs(self.members, owners(self.offsets), width)
 
     def matrix(self, width: int) -> Bools:
-        _require_room(self.height, width, 1)
+        if _is_thin(self.height * width, len(self.members)):
+            _require_room(self.height, width, 1)
         matrix = np.zeros((self.height, width), bool)
         matrix[owners(self.offsets), self.members] = True
         matrix.flags.writeable = False
@@ -116,14 +109,55 @@ Cells: TypeAlias = Bools | Crosses
 """A context in the form that it came in. Neither form becomes the other until that is needed."""
 
 
+def places_in(sets: Bitsets) -> Ints:
+    """Where the bits are set, counting row by row. Only words that have any are unpacked."""
+    words = np.flatnonzero(sets != 0)
+    octets = sets.ravel()[words].view(np.uint8)
+    bits = np.flatnonzero(np.unpackbits(octets, bitorder="little").view(np.bool_))
+    return np.asarray(64 * words[bits >> 6] + (bits & 63), np.int64)
+
+
+def count_of(cells: Cells) -> int:
+    return len(cells.members) if isinstance(cells, Crosses) else int(np.count_nonzero(cells))
+
+
+def matrix_of(cells: Cells, width: int) -> Bools:
+    return cells.matrix(width) if isinstance(cells, Crosses) else cells
+
+
 def rows_of(cells: Cells, rows: Ints) -> Cells:
     return cells.take(rows) if isinstance(cells, Crosses) else cells[rows]
+
+
+def stacked(parts: Sequence[Cells], width: int) -> Cells:
+    """One part's rows after another's. A part may lack the last attributes."""
+    height = sum(part.height if isinstance(part, Crosses) else len(part) for part in parts)
+    if not _is_thin(height * width, sum(map(count_of, parts))):
+        matrices = [matrix_of(part, width) for part in parts]
+        return np.vstack([np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in matrices])
+    offsets, members = zip(*map(Crosses.of, parts), strict=True)
+    return Crosses(offsets_of(np.concatenate([*map(np.diff, offsets)])), np.concatenate(members))
+
+
+def alike(first: Cells, second: Cells) -> bool:
+    """Whether they have the same rows, however many attributes no row has."""
+    if isinstance(first, Crosses) or isinstance(second, Crosses):
+        return Crosses.of(first).equals(Crosses.of(second))
+    shared = min(first.shape[1], second.shape[1])
+    return np.array_equal(first[:, :shared], second[:, :shared]) and not (
+        first[:, shared:].any() or second[:, shared:].any()
+    )
 
 
 def bitsets_of(crosses: Crosses, width: int) -> Bitsets:
     """A whole context, or its transpose."""
     _require_room(crosses.height, width, 8)
     return crosses.sets(width)
+
+
+def _is_thin(cells: int, crosses: int) -> bool:
+    """Whether a matrix would take over four times the room of lists."""
+    return cells > 16 * crosses
 
 
 def _require_room(height: int, width: int, cells_per_byte: int) -> None:

@@ -15,9 +15,10 @@ import numpy as np
 from latticedb.arrays import Bitsets, Floats, Ints, owners
 from latticedb.compiled import kernel
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import ONE, distinct, lowest, unpack
+from latticedb.fca.bitsets import ONE, distinct, lowest
 from latticedb.fca.bordat import successors
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import places_in, rows_of
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.subcontexts import transpose
 
@@ -40,9 +41,11 @@ class Stability(NamedTuple):
 def stability(context: Context, intents: Bitsets, max_exact: int = MAX_EXACT) -> Stability:
     """Of these closed intents. It is exact if at most `max_exact` concepts lie below their join."""
     join = np.bitwise_and.reduce(intents, keepdims=True) & context.all_attributes
-    [objects] = unpack(context.extents(join), len(context.matrix))
+    below = Context(
+        rows_of(context.cells, places_in(context.extents(join))), None, context.attributes
+    )
     try:
-        diagram = build_diagram(Context(context.matrix[objects]), max_concepts=max_exact)
+        diagram = build_diagram(below, max_concepts=max_exact)
     except LimitError:
         parts = np.array_split(intents, 1 + len(intents) // _AT_ONCE)
         bounds = zip(*(_bounds(context, part) for part in parts), strict=True)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:  # pandas takes longer to import than most context files take 
 
 
 def _write_cross_table(context: Context, file: BinaryIO, delimiter: str = ",") -> None:
-    if not context.matrix.size:
+    if not all(context.shape):
         raise InputError("A table needs an object and an attribute. Use .cxt.")
     # Excel needs the byte order mark to see UTF-8; other programs are happier without.
     plain = all(map(str.isascii, context.objects + context.attributes))

@@ -1,13 +1,19 @@
 """Transactions in the FIMI format (.dat): a line for each object, with its attributes' numbers."""
 
 import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count, islice
 from typing import BinaryIO
 
 import numpy as np
 
+from latticedb.arrays import owners
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.limits import MAX_ATTRIBUTES, check_context
+from latticedb.fca.crosses import Crosses
+from latticedb.formats.limits import MAX_ATTRIBUTES, check_lists
 from latticedb.messages import Notify, quoted
 
 _ITEM = re.compile("0|[1-9][0-9]{0,17}")
@@ -17,38 +23,45 @@ _COMMENT = ("#", "%", "@")
 def read_fimi(text: str, notify: Notify) -> Context:
     """Objects are numbered from 1. A blank line is an object without attributes, but at the end."""
     text = text.rstrip("\n")
-    check_context(text.count("\n") + 1, 0)
-    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line[:1] not in _COMMENT]
-    items: set[str] = set()
-    for number, line in lines:
-        new = set(_items(number, line)) - items
-        if odd := [item for item in new if not _ITEM.fullmatch(item)]:
-            raise InputError(
-                f"Line {number} holds {quoted(min(odd))}, but a .dat file lists only item numbers. "
-                "If it is a table, name it .csv or .data; if baskets, give --shape baskets."
-            )
-        items |= new
-        check_context(len(lines), len(items))
-    columns = {item: at for at, item in enumerate(sorted(items, key=int))}
-    matrix = np.zeros((len(lines), len(columns)), bool)
-    for row, (_, line) in zip(matrix, lines, strict=True):
-        row[[columns[item] for item in line.replace(",", " ").split()]] = True
-    return Context(matrix, attributes=columns)
+    check_lists(text.count("\n") + 1, 0)
+    codes: dict[str, int] = defaultdict(count().__next__)  # in the order of first appearance
+    members, offsets = array("i"), [0]
+    for number, line in enumerate(text.split("\n"), 1):
+        if line[:1] in _COMMENT:
+            continue
+        known = len(codes)
+        members.extend(map(codes.__getitem__, _items(number, line)))
+        offsets.append(len(members))
+        if len(codes) > known:
+            _check_items(number, islice(reversed(codes), len(codes) - known))
+            check_lists(1, len(codes))
+    names = sorted(codes, key=int)
+    columns = np.argsort([codes[name] for name in names])[np.asarray(members)]
+    crosses = Crosses.of_pairs(owners(np.array(offsets)), columns, len(offsets) - 1)
+    return Context(crosses, attributes=names)
 
 
 def write_fimi(context: Context, file: BinaryIO) -> None:
     """The format has no names: attributes are numbered from 1, unless they are numbers already."""
     numbered = all(map(_ITEM.fullmatch, context.attributes))
-    items = np.array(context.attributes, np.int64) if numbered else None
-    for row in context.matrix:
-        held = np.flatnonzero(row) + 1 if items is None else np.sort(items[row])
+    items = [*map(int, context.attributes)] if numbered else range(1, context.shape[1] + 1)
+    for row in context.crosses.lists():
+        held = sorted(items[member] for member in row)
         # The space keeps a last object without attributes from being taken for the file's end.
-        file.write(f"{' '.join(map(str, held.tolist())) or ' '}\n".encode())
+        file.write(f"{' '.join(map(str, held)) or ' '}\n".encode())
+
+
+def _check_items(number: int, items: Iterable[str]) -> None:
+    if odd := [item for item in items if not _ITEM.fullmatch(item)]:
+        raise InputError(
+            f"Line {number} holds {quoted(min(odd))}, but a .dat file lists only item numbers. "
+            "If it is a table, name it .csv or .data; if baskets, give --shape baskets."
+        )
 
 
 def _items(number: int, line: str) -> list[str]:
     items = line.replace(",", " ").split(maxsplit=MAX_ATTRIBUTES)
-    check_context(1, len(items))
+    check_lists(1, len(items))
     if len(items) > 2 and set(items) <= {"0", "1"}:
         raise InputError(
             f"Line {number} is a row of 0 and 1, not item numbers. Name the file .data."

@@ -15,7 +15,9 @@ MAX_ATTRIBUTES = 100_000
 """Attributes of a context, or columns of a table."""
 MAX_OBJECTS = 10_000_000
 MAX_INCIDENCES = 500_000_000
-"""Objects × attributes of a context."""
+"""Objects × attributes of a context whose file has a mark for every cell."""
+MAX_CROSSES = MAX_FILE_BYTES // 2
+"""Of a context that is given as lists: all that a file could hold."""
 MAX_PIXELS = 175_000_000
 """Of an image or a page. An A0 sheet at 300 dpi has 140 million."""
 
@@ -43,10 +45,16 @@ def check_sheet(rows: int, columns: int) -> None:
     _check(rows * columns, MAX_SHEET_CELLS, "cells", "Clear stray cells, or save it as CSV.")
 
 
-def check_context(objects: int, attributes: int) -> None:
+def check_lists(objects: int, attributes: int, crosses: int = 0) -> None:
     _check(attributes, MAX_ATTRIBUTES, "attributes", "Keep fewer.")
     _check(objects, MAX_OBJECTS, "objects", "Keep fewer.")
-    _check(objects * attributes, MAX_INCIDENCES, "objects × attributes", "Keep fewer of either.")
+    _check(crosses, MAX_CROSSES, "crosses", "Keep fewer objects.")
+
+
+def check_context(objects: int, attributes: int) -> None:
+    check_lists(objects, attributes)
+    remedy = "Keep fewer of either, or use a .dat file, which lists only the crosses."
+    _check(objects * attributes, MAX_INCIDENCES, "objects × attributes", remedy)
 
 
 def check_pixels(width: float, height: float) -> None:

@@ -11,11 +11,12 @@ import pandas as pd
 from latticedb.arrays import Ints
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import Crosses
 from latticedb.formats.columns import names_things, require_column
 from latticedb.formats.crosstable import cross_column
 from latticedb.formats.frames import column_texts, names_rows
 from latticedb.formats.grid import Grid, Record, cell_text, header_needed, is_comment
-from latticedb.formats.limits import check_context, check_table
+from latticedb.formats.limits import check_lists, check_table
 from latticedb.formats.names import unique_names
 from latticedb.formats.values import kind_of
 from latticedb.messages import Notify, some
@@ -237,8 +238,8 @@ def _context(objects: Sequence[str] | None, count: int, rows: Ints, items: list[
         names.sort(key=len)
     if not names:
         raise InputError("It lists no attribute. Check --shape and --header.")
-    check_context(count, len(names))
+    check_lists(count, len(names), len(items))
     columns = pd.Index(names).get_indexer(found)[codes]
-    matrix = np.zeros((count, len(names)), bool)
-    matrix[rows[columns >= 0], columns[columns >= 0]] = True
-    return Context(matrix, objects, names)
+    return Context(
+        Crosses.of_pairs(rows[columns >= 0], columns[columns >= 0], count), objects, names
+    )

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import compress, count
+from itertools import count
 from pathlib import Path
 
 import kglite
 import numpy as np
 import pandas as pd
 
-from latticedb.fca.bitsets import from_bytes, unpack
+from latticedb.arrays import owners
 from latticedb.query.dialect import looks_listed
 from latticedb.query.embedded import folder_for
 from latticedb.query.expressions import KEY_PREFIX
@@ -17,7 +17,10 @@ from latticedb.query.snapshot import FILE, Snapshot
 from latticedb.query.values import PROPERTIES
 from latticedb.store import snapshots
 from latticedb.store.protocol import UNEXPANDED, Head, Transaction
+from latticedb.store.sets import stored_crosses
 from latticedb.store.sqlite import SqliteStore, SqliteTransaction
+
+_AT_ONCE = 10_000  # intents that are decoded together
 
 
 def copy(path: Path, head: Head, folder: Path) -> tuple[Head, Path, Snapshot]:
@@ -54,17 +57,20 @@ def _read(lattice: Transaction) -> tuple[Head, str, list[pd.DataFrame]]:
 def _graph(head: Head, *tables: pd.DataFrame) -> kglite.KnowledgeGraph:
     attributes, objects, concepts, edges = tables
     names = attributes["name"].tolist()
-    incidence, intents = (
-        unpack(from_bytes(table["bits"].tolist(), len(names)), len(names))
-        for table in (objects, concepts)
-    )
+    rows = stored_crosses(objects["bits"].tolist(), len(names))
     objects["synthetic"] = objects["source"].notna()
     concepts["expanded"] = concepts["seal"] != UNEXPANDED
     # As lists, intents would take most of the memory. Text stays in the mapped file.
     used = set("".join(names))
     separator = next(one for one in map(chr, count(1)) if one not in used)
     marked = [separator + name for name in names]
-    concepts["intent"] = ["".join(compress(marked, intent.tolist())) for intent in intents]
+    stored = concepts["bits"].tolist()
+    batches = (stored[start : start + _AT_ONCE] for start in range(0, len(stored), _AT_ONCE))
+    concepts["intent"] = [
+        "".join(intent)
+        for part in batches
+        for intent in stored_crosses(part, len(names)).named(marked)
+    ]
     texts = [head.name, names, *(objects[column].tolist() for column in ("name", "class"))]
     lattice = pd.DataFrame([asdict(head) | {"complete": head.complete}])
 
@@ -73,7 +79,7 @@ def _graph(head: Head, *tables: pd.DataFrame) -> kglite.KnowledgeGraph:
     _add_nodes(graph, "Attribute", attributes.assign(lattice=head.key))
     _add_nodes(graph, "Object", objects.assign(lattice=head.key))
     _add_nodes(graph, "Concept", concepts.assign(lattice=head.key))
-    crosses = pd.DataFrame(np.argwhere(incidence), columns=["parent", "child"])
+    crosses = pd.DataFrame({"parent": owners(rows.offsets), "child": rows.members.astype(np.int64)})
     graph.add_relationships(crosses, "HAS", "Object", "parent", "Attribute", "child")
     edges = pd.DataFrame({end: concepts["node"].searchsorted(edges[end]) for end in edges})
     graph.add_relationships(edges, "SUCCESSOR", "Concept", "parent", "Concept", "child")

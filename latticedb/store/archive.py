@@ -1,7 +1,6 @@
 """A lattice as one JSON document. Concepts are left out: they follow from the rest."""
 
 from hashlib import blake2b
-from itertools import chain
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,6 +8,7 @@ import numpy as np
 
 from latticedb.content import Attribute, Content, Example, current_raw
 from latticedb.errors import InputError, LimitError
+from latticedb.fca.crosses import Crosses
 from latticedb.store.protocol import FORMAT, require_format
 from latticedb.store.rows import FEATURE, require_storable
 
@@ -53,9 +53,10 @@ class _Document(_Version, kw_only=True):
 
 
 def to_archive(name: str, content: Content, complete: bool, notes: dict[str, Any]) -> bytes:
-    rows = zip(content.examples, content.incidence, content.features.astype(FEATURE), strict=True)
+    crosses = Crosses.of(content.cells).lists()
+    rows = zip(content.examples, crosses, content.features.astype(FEATURE), strict=True)
     objects = [
-        _Object(e.name, np.flatnonzero(has).tolist(), e.label, e.source, features.tobytes(), e.raw)
+        _Object(e.name, has, e.label, e.source, features.tobytes(), e.raw)
         for e, has, features in rows
     ]
     document = _Document(
@@ -84,7 +85,6 @@ def from_archive(archive: bytes) -> tuple[Content, bool, dict[str, Any]]:
     try:
         require_format(msgspec.json.decode(archive, type=_Version).format, "The export")
         document = msgspec.json.decode(archive, type=_Document)
-        require_storable(len(document.objects), len(document.attributes))
         if (document.format > 1 or document.checksum) and document.checksum != document.digest():
             raise ValueError("its content does not match its checksum")
         return _content(document), document.complete, document.notes
@@ -96,14 +96,15 @@ def from_archive(archive: bytes) -> tuple[Content, bool, dict[str, Any]]:
 
 def _content(document: _Document) -> Content:
     objects = document.objects
-    incidence = np.zeros((len(objects), len(document.attributes)), bool)
-    owners = np.repeat(np.arange(len(objects)), [len(one.attributes) for one in objects])
-    incidence[owners, np.fromiter(chain(*(one.attributes for one in objects)), np.int64)] = True
+    if any(max(one.attributes, default=-1) >= len(document.attributes) for one in objects):
+        raise ValueError("an object has an attribute that is not listed")
+    crosses = Crosses.of_lists([one.attributes for one in objects])
+    require_storable(crosses)
     features = np.array([np.frombuffer(one.features, FEATURE) for one in objects], np.float64)
     content = Content(
         tuple(Example(one.name, one.label, one.source, current_raw(one.raw)) for one in objects),
         document.attributes,
-        incidence,
+        crosses,
         features if objects else np.empty((0, 0)),
         document.recipe,
         document.min_support,

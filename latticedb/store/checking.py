@@ -8,12 +8,13 @@ import msgspec
 from latticedb.arrays import Bitsets
 from latticedb.content import Content
 from latticedb.fca import bordat
-from latticedb.fca.bitsets import from_bytes, to_bytes
+from latticedb.fca.bitsets import to_bytes
 from latticedb.fca.diagram import Level
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import Progress, silent
 from latticedb.store.expansions import Expansions, describe
 from latticedb.store.protocol import UNEXPANDED, Head, Store, StoredConcept
+from latticedb.store.sets import from_stored, to_stored
 
 _AT_ONCE = 20_000  # concepts: bounds the memory, and paces the progress
 
@@ -60,7 +61,10 @@ def _concept_faults(content: Content, stored: list[StoredConcept]) -> Iterator[s
     closures = context.closures(_intents(content, stored))
     right = describe(content, closures)
     columns = (right.supports, right.examples, right.majorities, right.purities)
-    rows = zip(right.ids, to_bytes(closures), *(c.tolist() for c in columns), strict=True)
+    # Format 1 wrote bits where we write a list, and they may stay.
+    forms = zip(stored, to_bytes(closures), to_stored(closures), strict=True)
+    intents = [bits if concept.bits == bits else own for concept, bits, own in forms]
+    rows = zip(right.ids, intents, *(c.tolist() for c in columns), strict=True)
     for concept, row in zip(stored, rows, strict=True):
         for name, found, expected in zip(StoredConcept._fields, concept, row, strict=False):
             if found != expected:
@@ -87,5 +91,5 @@ def _edge_faults(content: Content, stored: list[StoredConcept]) -> Iterator[str]
 
 
 def _intents(content: Content, stored: list[StoredConcept]) -> Bitsets:
-    intents = from_bytes([concept.bits for concept in stored], len(content.attributes))
+    intents = from_stored([concept.bits for concept in stored], len(content.attributes))
     return intents & content.context.all_attributes

@@ -13,6 +13,7 @@ from latticedb.errors import LimitError
 from latticedb.fca import bordat
 from latticedb.fca.bitsets import distinct, from_bytes, to_bytes
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import rows_of, stacked
 from latticedb.fca.diagram import Level, stack_levels
 from latticedb.fca.lattice import Lattice
 from latticedb.options import MAX_CONCEPTS
@@ -28,6 +29,7 @@ from latticedb.store.expansions import (
 )
 from latticedb.store.protocol import UNEXPANDED, Head, Transaction
 from latticedb.store.rows import write_change
+from latticedb.store.sets import from_stored, to_stored
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,10 @@ class Revision:
 
     @cached_property
     def _changed_rows(self) -> Context:
-        more = len(self.new.attributes) - len(self.old.attributes)
-        gone = np.pad(self.old.incidence[self._gone], [(0, 0), (0, more)])
-        return Context(np.vstack([gone, self.new.incidence[self._added.start :]]))
+        gone = rows_of(self.old.cells, np.flatnonzero(self._gone))
+        added = rows_of(self.new.cells, np.array(self._added, np.int64))
+        names = self.new.context.attributes
+        return Context(stacked([gone, added], len(names)), attributes=names)
 
     def _may_change(self, intents: Bitsets) -> Bools:
         intents = self._widened(to_bytes(intents))
@@ -88,17 +91,27 @@ class Revision:
     def _touched(self, tx: Transaction, whole: bool) -> tuple[Bitsets, Lookup]:
         """The stored concepts that may change. A complete lattice need not be read to find them."""
         if whole:
+            stored = None
             bits = to_bytes(_walk(self.old, [_top(self.old)], self._may_change).parents)
         else:
-            stored = self._widened(tx.intents())
+            stored = from_stored(tx.intents(), len(self.new.attributes))
             bits = [_top(self.old), *to_bytes(stored[self._may_change(stored)])]
         bits += to_bytes(self.old.context.all_attributes)
         if len(self.new.attributes) > len(self.old.attributes):
-            bits += to_bytes(self.old.context.rows)  # the bottom moves from under these
+            bits += self._above_bottom(stored)
         intents, _ = distinct(self._widened(bits))
         lookup = Lookup.find(tx, ids_of(intents))
         there = lookup.seals != MISSING
         return intents[there], Lookup(lookup.nodes[there], lookup.seals[there])
+
+    def _above_bottom(self, stored: Bitsets | None) -> list[bytes]:
+        """The objects' concepts, among those `stored`: new attributes move the bottom from them."""
+        if self.old.min_support:  # an iceberg has no such edges
+            return []
+        if stored is None:
+            return to_bytes(self.old.context.rows)
+        rows = set(to_stored(self.old.context.crosses))
+        return to_bytes(stored[[own in rows for own in to_stored(stored)]])
 
     def _survive(self, intents: Bitsets) -> Bools:
         context = self.new.context

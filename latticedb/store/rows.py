@@ -11,14 +11,16 @@ import numpy as np
 
 from latticedb.content import Attribute, Content, Example, current_raw
 from latticedb.errors import DamagedError, LimitError
-from latticedb.fca.bitsets import from_bytes, pack, to_bytes, unpack
+from latticedb.fca.bitsets import pack
+from latticedb.fca.crosses import Cells, Crosses, count_of, rows_of
 from latticedb.store.protocol import FORMAT, Head, Transaction
+from latticedb.store.sets import stored_cells, to_stored
 
 FEATURE = np.dtype("<f8")
 REVISION_STEP = 1 << 32
 """An example's position is its revision times this, plus its place: later ones sort last."""
-MAX_STORED_INCIDENCES = 2_000_000_000
-"""Objects × attributes that a lattice may grow to. A client holds a byte for each."""
+MAX_STORED_CROSSES = 2_000_000_000
+"""That a lattice may grow to. A client holds them all."""
 _CHECKSUMS = 1 << 63  # both stores keep signed 64-bit integers
 
 
@@ -42,7 +44,8 @@ class AttributeRow(NamedTuple):
 
 def example_rows(content: Content, places: range, revision: int) -> list[ExampleRow]:
     part = slice(places.start, places.stop)
-    bits = to_bytes(pack(content.incidence[part]))
+    cells = rows_of(content.cells, np.arange(places.start, places.stop))
+    bits = to_stored(cells if isinstance(cells, Crosses) else pack(cells))
     features = content.features[part].astype(FEATURE)
     return [
         ExampleRow(revision * REVISION_STEP + at, e.name, e.label, e.source, b, f.tobytes(), e.raw)
@@ -77,12 +80,12 @@ def stored_checksum(
     return checksum([recipe, head.method, head.min_support], attributes, examples)
 
 
-def require_storable(objects: int, attributes: int) -> None:
+def require_storable(cells: Cells) -> None:
     """One limit for every way in, so that whatever is stored can be exported and imported."""
-    if objects * attributes > MAX_STORED_INCIDENCES:
+    if (crosses := count_of(cells)) > MAX_STORED_CROSSES:
         raise LimitError(
-            f"{objects:,} objects × {attributes:,} attributes are past a lattice's limit of "
-            f"{MAX_STORED_INCIDENCES:,}. Keep fewer of either."
+            f"{crosses:,} crosses are past a lattice's limit of {MAX_STORED_CROSSES:,}. "
+            "Keep fewer objects or attributes."
         )
 
 
@@ -97,8 +100,8 @@ def head_of(values: Sequence[object]) -> Head:
 
 def first_head(name: str, content: Content, revision: int) -> Head:
     """The head of a lattice under a new key, with its top alone."""
-    objects, attributes = content.incidence.shape
-    require_storable(objects, attributes)
+    objects, attributes = len(content.examples), len(content.attributes)
+    require_storable(content.cells)
     head = Head(
         name=name,
         key=uuid4().hex,
@@ -128,7 +131,7 @@ def write_change(
     tx: Transaction, head: Head, old: Content, new: Content, removed: Sequence[str]
 ) -> None:
     """Store the next revision: `old` less the examples `removed`, then what `new` adds."""
-    require_storable(*new.incidence.shape)
+    require_storable(new.cells)
     assert head.checksum is not None
     revision = head.revision + 1
     attributes = range(len(old.attributes), len(new.attributes))
@@ -168,7 +171,7 @@ def verified(
         return replace(head, checksum=total), Content(
             tuple(Example(row[1], row[2], row[3], current_raw(row[6])) for row in examples),
             tuple(Attribute(*row[1:]) for row in attributes),
-            unpack(from_bytes([row[4] for row in examples], width), width),
+            stored_cells([row[4] for row in examples], width),
             features.reshape(len(examples), -1 if len(features) else 0),
             msgspec.json.decode(recipe, type=dict),
             head.min_support,

@@ -115,10 +115,11 @@ def test_other_writers_wait_for_one_that_holds_the_lattice(db, name):
 
 
 def test_a_lattice_grows_only_as_far_as_its_export_can_be_imported(db, name, tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_STORED_INCIDENCES", 66)
+    most = int(NAVIGALA_TABLE_1.matrix.sum() + one_object("fits").matrix.sum())
+    monkeypatch.setattr(rows, "MAX_STORED_CROSSES", most)
     db.build(name, NAVIGALA_TABLE_1)
     db.add(name, one_object("fits"))
-    with pytest.raises(LimitError, match="limit of 66"):
+    with pytest.raises(LimitError, match=f"limit of {most}"):
         db.add(name, one_object("does not"))
     db.export(name, tmp_path / "full.json")
     assert db.import_(f"{name}-2", tmp_path / "full.json").objects == 11
