@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,10 +19,13 @@ from latticedb.store.protocol import UNEXPANDED, Concepts, Head, Nodes, Transact
 MISSING = -1
 """In place of a seal: the concept is not stored."""
 _COUNTS_AT_ONCE = 1 << 22  # concepts × classes: 32 MB of counts
+_WORDS_AT_ONCE = 1 << 20  # of intents: 8 MB, copied
 
 
 def ids_of(intents: Bitsets) -> list[str]:
-    return list(map(concept_id, to_bytes(intents)))
+    step = 1 + _WORDS_AT_ONCE // intents.shape[1]
+    parts = (to_bytes(intents[start : start + step]) for start in range(0, len(intents), step))
+    return list(map(concept_id, chain.from_iterable(parts)))
 
 
 def describe(content: Content, intents: Bitsets, supports: Ints | None = None) -> Concepts:
@@ -53,8 +57,10 @@ def _majorities(content: Content, intents: Bitsets) -> NDArray[np.object_]:
 
 def fingerprints(intents: Bitsets) -> Bitsets:
     """64 bits an intent. Words of zeros add nothing, so new attributes change none."""
-    odd = 2 * np.arange(intents.shape[1], dtype=np.uint64) + 1
-    return _mixed((_mixed(intents) * odd).sum(axis=1))
+    rows, words = np.nonzero(intents)
+    sums = np.zeros(len(intents), np.uint64)
+    np.add.at(sums, rows, _mixed(intents[rows, words]) * (2 * words + 1).astype(np.uint64))
+    return _mixed(sums)
 
 
 def seals_of(supports: Ints, offsets: Ints, successors: Bitsets) -> Ints:

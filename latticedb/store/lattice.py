@@ -1,8 +1,9 @@
 """A lattice that reads successors from a store, and writes those that it had to compute."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,8 @@ from latticedb.arrays import Bitsets, Ints, offsets_of
 from latticedb.content import Content
 from latticedb.errors import InputError, ReadOnlyError, StaleError, StoreError
 from latticedb.fca import bordat
-from latticedb.fca.bitsets import from_bytes
 from latticedb.fca.bordat import Successors
+from latticedb.fca.crosses import Crosses
 from latticedb.fca.diagram import Diagram, Level, in_order, join_levels, stack_levels
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import Notify, Progress, silent
@@ -29,13 +30,19 @@ from latticedb.store.expansions import (
 from latticedb.store.notes import note_rows
 from latticedb.store.protocol import Head, Store, Transaction
 from latticedb.store.rows import first_head
+from latticedb.store.seen import Seen
+from latticedb.store.sets import from_stored
+
+_SAMPLED_CONCEPTS = 1000  # enough to tell which attributes are common
+_SORTING_ATTRIBUTES = 32  # enough to tell any build's chunks apart
+_WORDS_AN_EDGE = 16  # of the intent that an edge may bring along: these weigh as much as the edge
 
 
 class StoredLattice(Lattice):
     """One revision of a stored lattice. It goes on in memory if the store fails or moves on.
 
     It grows the store to at most `keep` concepts. `read` and `computed` count the expansions
-    that it found there and those that it did not.
+    that it found there and those that it did not. It neither reads nor computes what is in `seen`.
     """
 
     def __init__(
@@ -45,6 +52,7 @@ class StoredLattice(Lattice):
         content: Content,
         keep: int = KEEP,
         notify: Notify = lambda _: None,
+        seen: Seen | None = None,
     ) -> None:
         super().__init__(content.context, content.min_support)
         self.head = head
@@ -55,27 +63,14 @@ class StoredLattice(Lattice):
         self._keep = keep
         self._notify = notify
         self._current = True
+        self._seen = seen or Seen(head)
 
     def expand(self, intents: Bitsets) -> Successors:
-        """One read, and at most one write."""
-        try:
-            places, stored = self._read(intents if self._current else intents[:0])
-        except StoreError as error:
-            self._stop_saving(error)
-            self._current = False
-            places, stored = self._read(intents[:0])
-        others = np.setdiff1d(np.arange(len(intents)), places)
-        fresh = bordat.successors(self.context, intents[others], self.min_support)
-        self.read += len(places)
-        self.computed += len(others)
-        if self.saving and len(others):
-            # A caller may ask below the iceberg, whose concepts the store must not hold.
-            least = min(self.min_support, len(self.context.matrix))
-            frequent = np.flatnonzero(self.context.supports(intents[others]) >= least)
-            if len(frequent):
-                self._write(Level(intents[others[frequent]], fresh.take(frequent)))
-        both = stack_levels([Level(intents[places], stored), Level(intents[others], fresh)])
-        return both.successors.take(np.argsort(np.concatenate([places, others])))
+        """At most one read and one write."""
+        places, found, stored = self._seen.recall(self.context.checked(intents), self.saving)
+        self.read += stored
+        self.computed += len(places) - stored
+        return _completed(intents, places, found, self._read_or_compute)
 
     def build(
         self,
@@ -104,20 +99,45 @@ class StoredLattice(Lattice):
 
     def stored_intents(self) -> Bitsets:
         bits = self._store.read(self.head, lambda tx: tx.intents())
-        return from_bytes(bits, len(self.context.attributes))
+        return from_stored(bits, len(self.context.attributes))
 
     def stored_level(self, intents: Bitsets) -> Level:
         """Those of these concepts that are expanded in the store, with their successors."""
         places, stored = self._read(intents)
         return Level(intents[places], stored)
 
+    def _read_or_compute(self, intents: Bitsets) -> Successors:
+        try:
+            places, found = self._read(intents if self._current else intents[:0])
+        except StoreError as error:
+            self._stop_saving(error)
+            self._current = False
+            places, found = self._read(intents[:0])
+        self.read += len(places)
+        self._seen.add(Level(intents[places], found), stored=True)
+        return _completed(intents, places, found, self._compute)
+
+    def _compute(self, intents: Bitsets) -> Successors:
+        found = bordat.successors(self.context, intents, self.min_support)
+        self.computed += len(intents)
+        if not self.saving:
+            self._seen.add(Level(intents, found), stored=False)
+            return found
+        # A caller may ask below the iceberg, whose concepts the store must not hold.
+        least = min(self.min_support, self.context.shape[0])
+        frequent = np.flatnonzero(self.context.supports(intents) >= least)
+        if len(frequent):
+            self._write(Level(intents[frequent], found.take(frequent)))
+        return found
+
     def _read(self, intents: Bitsets) -> tuple[Ints, Successors]:
         """The places of the concepts whose stored successors pass the seal, and those."""
         rows = self._store.successors(self.head, ids_of(intents)) if len(intents) else []
+        rows.sort(key=itemgetter(0))
         places = np.array([row[0] for row in rows], np.int64)
         offsets = offsets_of([len(row[2]) for row in rows])
         bits = list(chain.from_iterable(row[2] for row in rows))
-        children = from_bytes(bits, len(self.context.attributes))
+        children = from_stored(bits, len(self.context.attributes))
         children &= self.context.all_attributes  # half of a later commit may show more
         expected = seals_of(self.context.supports(intents[places]), offsets, fingerprints(children))
         sound = np.flatnonzero(expected == [row[1] for row in rows])
@@ -127,18 +147,23 @@ class StoredLattice(Lattice):
     def _write(self, level: Level) -> None:
         expansions = Expansions.of_level(self.content, level)
 
-        def write(tx: Transaction) -> tuple[Head, int]:
+        def write(tx: Transaction) -> tuple[Head, Head, int]:
+            before = tx.head
             lookup = Lookup.find(tx, expansions.concepts.ids.tolist())
             count = expansions.fitting(lookup, self._keep - tx.head.concepts)
             part, rows = expansions.part(np.arange(count))
             part.write(tx, Lookup(lookup.nodes[rows], lookup.seals[rows]))
-            return tx.head, count
+            return before, tx.head, count
 
         try:
-            self.head, count = self._store.write(self.head, write)
+            before, self.head, count = self._store.write(self.head, write)
         except StoreError as error:
             self._stop_saving(error)
             return
+        if before == self._seen.head:  # no one else has written
+            self._seen.head = self.head
+        written = np.arange(count)
+        self._seen.add(Level(level.parents[written], level.successors.take(written)), stored=True)
         # Stopping at the first expansion that does not fit keeps the upper levels first.
         self.saving = count == len(level.parents)
 
@@ -147,6 +172,19 @@ class StoredLattice(Lattice):
         self.saving = False
         if not isinstance(error, ReadOnlyError | StaleError):
             self._notify(f"Going on in memory, with the same answers. {error}")
+
+
+def _completed(
+    intents: Bitsets, places: Ints, found: Successors, expand: Callable[[Bitsets], Successors]
+) -> Successors:
+    """The successors of all: `found` for the concepts at the rising `places`, else `expand`'s."""
+    if len(places) == len(intents):
+        return found
+    if not len(places):
+        return expand(intents)
+    others = np.delete(np.arange(len(intents)), places)
+    levels = [Level(intents[places], found), Level(intents[others], expand(intents[others]))]
+    return stack_levels(levels).successors.take(np.argsort(np.concatenate([places, others])))
 
 
 def create(
@@ -170,9 +208,8 @@ def store_diagram(
     """From the top down, in chunks that each leave a valid lattice. What is there is kept."""
     expansions = Expansions.of_diagram(content, diagram)
     count = len(expansions.parents)
-    starts = np.searchsorted(diagram.offsets[:-1], range(0, len(diagram.children), store.chunk))
     known = Lookup.none(count)
-    for chosen in np.split(np.arange(count), np.unique(starts[1:])):
+    for chosen in _chunks(diagram, store.chunk):
         part, rows = expansions.part(chosen)
         write = partial(_write_part, part=part, rows=rows, known=known, last=head)
         head, (known.nodes[rows], known.seals[rows]), alone = store.write(head, write)
@@ -180,6 +217,23 @@ def store_diagram(
             known.seals[np.setdiff1d(np.arange(count), rows)] = MISSING
         progress("Storing concepts", head.expanded, count)
     return head
+
+
+def _chunks(diagram: Diagram, edges: int) -> list[Ints]:
+    """The diagram's rows in parts of about so many edges, and none before a concept above it.
+
+    The order is lectic on the commonest attributes. That keeps neighbours together, so a chunk
+    touches about half as many stored concepts as it would in order of support.
+    """
+    sample = diagram.intents[:: 1 + len(diagram.intents) // _SAMPLED_CONCEPTS]
+    frequencies = np.bincount(Crosses.of_sets(sample).members)
+    keys = np.zeros(len(diagram.intents), np.uint64)
+    for attribute in np.argsort(-frequencies, kind="stable")[:_SORTING_ATTRIBUTES].tolist():
+        keys = keys << 1 | diagram.intents[:, attribute // 64] >> attribute % 64 & 1
+    order = np.argsort(keys, kind="stable")
+    weight = 1 + diagram.intents.shape[1] // _WORDS_AN_EDGE
+    numbers = offsets_of(np.diff(diagram.offsets)[order])[:-1] * weight // edges
+    return [np.sort(rows) for rows in np.split(order, 1 + np.flatnonzero(np.diff(numbers)))]
 
 
 def _write_part(

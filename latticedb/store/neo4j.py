@@ -13,10 +13,10 @@ import numpy as np
 from neo4j import READ_ACCESS
 from neo4j import Transaction as BoltTransaction
 
-from latticedb.arrays import Bools, Ints, offsets_of
+from latticedb.arrays import Ints
 from latticedb.content import Content
 from latticedb.errors import DamagedError, ReadOnlyError, StaleError, StoreError
-from latticedb.fca.bitsets import from_bytes, to_bytes, unpack
+from latticedb.fca.crosses import Crosses, count_of, rows_of
 from latticedb.store.bolt import Bolt, kind_of, run
 from latticedb.store.protocol import (
     FORMAT,
@@ -43,6 +43,7 @@ from latticedb.store.rows import (
     head_of,
     verified,
 )
+from latticedb.store.sets import stored_crosses, to_stored
 
 _SCHEMA = ("unique_key", "unique_name", "index_concepts", "index_objects", "index_attributes")
 _PAUSES = (0.05, 0.1, 0.2, 0.5, 1.0, 2.0)  # seconds in which a commit under way may finish
@@ -210,7 +211,7 @@ class Neo4jStore:
 
         self.bolt.write(begin)
         size = content.features.nbytes + sum(len(example.raw) for example in content.examples)
-        chunks = 1 + max(int(content.incidence.sum()) // self.chunk, size // _BYTES_PER_CHUNK)
+        chunks = 1 + max(count_of(content.cells) // self.chunk, size // _BYTES_PER_CHUNK)
         step = 1 + min(head.objects // chunks, self.chunk)
         for start in range(0, head.objects, step):
             self.bolt.write(partial(go_on, places=range(head.objects)[start : start + step]))
@@ -309,17 +310,17 @@ class Neo4jTransaction:
 
     def faults(self, content: Content) -> list[str]:
         """What Cypher shows of a node must agree with the bits that navigation reads."""
-        names = np.array(content.context.attributes, object)
+        names = content.context.attributes
         faults = []
         for kind in ("concept", "object"):
             rows = self._run(f"shown_{kind}s")
-            members = unpack(
-                from_bytes([bytes.fromhex(r[1]) for r in rows], len(names)), len(names)
-            )
+            members = stored_crosses([bytes.fromhex(r[1]) for r in rows], len(names))
             faults += [
                 f"The {kind} {name} shows other attributes or flags than it has."
-                for (name, _, shown, flags_agree), own in zip(rows, members, strict=True)
-                if sorted(shown or ()) != sorted(names[own]) or not flags_agree
+                for (name, _, shown, flags_agree), own in zip(
+                    rows, members.named(names), strict=True
+                )
+                if sorted(shown or ()) != sorted(own) or not flags_agree
             ]
         return faults
 
@@ -330,9 +331,9 @@ class Neo4jTransaction:
         [[nodes]] = self._run(
             "insert_concepts",
             ids=concepts.ids.tolist(),
-            bits=[bits.hex() for bits in to_bytes(concepts.intents)],
+            bits=[bits.hex() for bits in to_stored(concepts.intents)],
             names=list(attributes),
-            **_members(unpack(concepts.intents, len(attributes))),
+            **_members(Crosses.of_sets(concepts.intents)),
             **_summaries(concepts),
         )
         return np.array(nodes, object)
@@ -366,7 +367,7 @@ class Neo4jTransaction:
         self._run(
             "add_objects",
             rows=[row._asdict() | {"bits": row.bits.hex()} for row in rows],
-            **_members(content.incidence[places.start : places.stop]),
+            **_members(Crosses.of(rows_of(content.cells, np.array(places, np.int64)))),
         )
 
     def remove_examples(self, names: Sequence[str]) -> list[Any]:
@@ -392,10 +393,8 @@ class Neo4jTransaction:
         return run(self._tx, name, key=self.head.key, unexpanded=UNEXPANDED, **values)
 
 
-def _members(matrix: Bools) -> dict[str, Any]:
-    """Row i has the attributes at positions members[offsets[i] .. offsets[i + 1]]."""
-    offsets = offsets_of(matrix.sum(axis=1))
-    return {"members": np.nonzero(matrix)[1].tolist(), "offsets": offsets.tolist()}
+def _members(sets: Crosses) -> dict[str, Any]:
+    return {"members": sets.members.tolist(), "offsets": sets.offsets.tolist()}
 
 
 def _summaries(concepts: Concepts) -> dict[str, Any]:

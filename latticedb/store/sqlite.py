@@ -19,7 +19,6 @@ import numpy as np
 from latticedb.arrays import Ints
 from latticedb.content import Content
 from latticedb.errors import DamagedError, ReadOnlyError, StoreError
-from latticedb.fca.bitsets import to_bytes
 from latticedb.messages import Notify
 from latticedb.store import snapshots
 from latticedb.store.protocol import (
@@ -44,6 +43,7 @@ from latticedb.store.rows import (
     stored_checksum,
     verified,
 )
+from latticedb.store.sets import to_stored
 
 APPLICATION_ID = int.from_bytes(b"LtDB")
 _PATIENCE = 600  # seconds to wait for another client's transaction
@@ -237,7 +237,7 @@ class SqliteTransaction:
         [[first]] = self._database.execute("SELECT coalesce(max(node), 0) + 1 FROM concept")
         table = np.empty((len(concepts.ids), 9), object)
         table[:, 0], table[:, 1] = np.arange(first, first + len(table)), self._number
-        table[:, 2], table[:, 3] = concepts.ids, np.array(to_bytes(concepts.intents), object)
+        table[:, 2], table[:, 3] = concepts.ids, np.array(to_stored(concepts.intents), object)
         for at, column in enumerate(concepts[2:], 4):
             table[:, at] = column
         self._insert_many("concept", table)
@@ -310,10 +310,11 @@ class SqliteTransaction:
         self.run("DELETE FROM lattice WHERE number = ?")
 
     def _insert_many(self, table: str, rows: np.ndarray[Any, Any]) -> None:
+        """A failure undoes the whole transaction, so OR FAIL spares each statement's journal."""
         marks = f"({', '.join('?' * rows.shape[1])})"
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             part = rows[start : start + _ROWS_PER_INSERT]
-            statement = f"INSERT INTO {table} VALUES {', '.join([marks] * len(part))}"
+            statement = f"INSERT OR FAIL INTO {table} VALUES {', '.join([marks] * len(part))}"
             self._database.execute(statement, part.ravel().tolist())
 
 

@@ -10,9 +10,11 @@ from latticedb.fca.bitsets import distinct
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.lattice import Lattice
+from latticedb.store import seen as seen_module
 from latticedb.store.checking import find_faults
 from latticedb.store.lattice import StoredLattice, create, store_diagram
 from latticedb.store.revising import Revision
+from latticedb.store.seen import Seen
 from tests.oracles import brute_force, diagram_as_sets, random_matrix, stored_as_sets
 
 MATRIX = np.repeat(np.random.default_rng(0).random((70, 8)) < 0.4, 9, axis=1)
@@ -78,6 +80,43 @@ def test_growth_stops_at_keep_with_the_same_answers(store, name, fresh, keep):
     assert not faults(store, name)
 
 
+@pytest.mark.parametrize("keep", [0, 30, 10_000])
+def test_what_a_client_has_seen_is_not_read_again(store, name, fresh, keep, monkeypatch):
+    expected, seen = walk(Lattice(Context(MATRIX))), Seen(store.head(name))
+    assert walk(fresh(keep=keep, seen=seen), depth=2) == expected[:2]
+    assert walk(fresh(keep=keep, seen=seen)) == expected
+    assert seen.head == store.head(name)
+    stranger = fresh(keep=keep)
+    walk(stranger)
+    if keep != 30:  # a store with room for a few more concepts is tried again
+        monkeypatch.setattr(store, "successors", None)
+    again = fresh(keep=keep, seen=seen)
+    assert walk(again) == expected
+    assert (again.read, again.computed) == (stranger.read, stranger.computed)
+
+
+def test_what_was_seen_but_not_stored_is_stored_later(store, name, fresh):
+    seen = Seen(store.head(name))
+    walk(fresh(keep=0, seen=seen))
+    walk(fresh(seen=seen))
+    assert stored_as_sets(store, name) == brute_force(MATRIX)
+
+
+def test_a_write_after_another_clients_does_not_renew_what_was_seen(store, name, fresh):
+    seen = Seen(store.head(name))
+    lattice = fresh(seen=seen)
+    walk(fresh(), depth=1)
+    walk(lattice)
+    assert seen.head != store.head(name)
+
+
+def test_a_client_remembers_only_so_much(store, name, fresh, monkeypatch):
+    monkeypatch.setattr(seen_module, "MAX_BYTES", 3000)
+    seen = Seen(store.head(name))
+    assert walk(fresh(seen=seen)) == walk(fresh(seen=seen)) == walk(Lattice(Context(MATRIX)))
+    assert 0 < len(seen.recall(fresh().stored_intents(), False)[0]) < 12
+
+
 @pytest.mark.parametrize("change", ["add", "replace", "drop"])
 def test_a_client_finishes_on_the_revision_that_it_loaded(store, name, fresh, change):
     lattice = fresh()
@@ -118,6 +157,9 @@ def test_an_interrupted_build_is_valid_and_goes_on(store, name, fresh, meddle):
         store_diagram(store, lattice.head, lattice.content, diagram, interrupt)
     assert not store.head(name).complete
     assert not faults(store, name)
+    stored = store.read(lattice.head, lambda tx: tx.concepts())
+    reached = {child for concept in stored for child in concept.successors}
+    assert {concept.id for concept in stored} - reached == {lattice.top.id}
     assert complete(store, name).complete
     assert stored_as_sets(store, name) == brute_force(MATRIX)
 
