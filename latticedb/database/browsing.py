@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +15,8 @@ from latticedb.content import Content
 from latticedb.database.building import least_support
 from latticedb.database.results import ConceptInfo, ObjectInfo
 from latticedb.fca.aoc import aoc_intents
-from latticedb.fca.bitsets import distinct, named, sizes, unpack
+from latticedb.fca.bitsets import distinct, named, sizes
+from latticedb.fca.crosses import places_in
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.entailment import Entailment, entailment
 from latticedb.fca.implications import canonical_basis
@@ -51,10 +51,11 @@ def objects(self: Database, name: str, *, having: Names = ()) -> list[ObjectInfo
     real = self._client.load(name)[1].without_copies()
     context = real.context
     wanted = context.attribute_set(as_list(having))
-    [kept] = unpack(context.extents(wanted), len(context.objects))
+    kept = places_in(context.extents(wanted))
+    rows = context.crosses.take(kept).named(context.attributes)
     return [
-        ObjectInfo(example.name, example.label, tuple(compress(context.attributes, row.tolist())))
-        for example, row in compress(zip(real.examples, real.incidence, strict=True), kept)
+        ObjectInfo(real.examples[at].name, real.examples[at].label, row)
+        for at, row in zip(kept.tolist(), rows, strict=True)
     ]
 
 

@@ -15,7 +15,7 @@ from latticedb.content import Content, Example
 from latticedb.database.connection import Database
 from latticedb.errors import NotFoundError
 from latticedb.fca.bitsets import pack, unpack
-from latticedb.fca.concept import Concept, closure, concepts_of
+from latticedb.fca.concept import Concept, closure, concepts_of, own_places
 from latticedb.fca.context import class_counts
 from latticedb.messages import Notify, Progress
 from latticedb.store.protocol import Head
@@ -87,7 +87,9 @@ class Membership:
         )
 
     def _own(self, concept: Concept) -> Bools:
-        return np.asarray((concept.context.rows == concept.words).all(axis=1))
+        own = np.zeros(len(self._content.examples), bool)
+        own[own_places(concept)] = True
+        return own
 
 
 def nearest_concept(content: Content, attributes: Sequence[str]) -> tuple[Concept, list[str]]:
