@@ -1,13 +1,13 @@
 """Sets of objects or attributes as rows of 64-bit words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Ints
 from latticedb.compiled import instruction
+from latticedb.fca.crosses import Crosses
 
 WORD = np.dtype("<u8")
 # In a kernel, mixing an unsigned word with a plain integer would give a float.
@@ -44,7 +44,7 @@ def distinct(sets: Bitsets) -> tuple[Bitsets, Ints]:
 
 def named(sets: Bitsets, names: Sequence[str]) -> list[tuple[str, ...]]:
     """The names of each set's members."""
-    return [tuple(compress(names, row.tolist())) for row in unpack(sets, len(names))]
+    return Crosses.of_sets(sets).named(names)
 
 
 def to_bytes(sets: Bitsets) -> list[bytes]:

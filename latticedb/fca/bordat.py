@@ -22,15 +22,9 @@ import numpy as np
 from latticedb.arrays import Bitsets, Ints, select
 from latticedb.compiled import flat, inlined, kernel, tiered
 from latticedb.fca.bitsets import ONE, ZERO, highest, lowest
-from latticedb.fca.context import Context, intersect
-from latticedb.fca.subcontexts import (
-    Incidence,
-    Space,
-    Subcontext,
-    make_space,
-    narrow,
-    whole_context,
-)
+from latticedb.fca.context import Context
+from latticedb.fca.incidence import Incidence, SparseSets, seek
+from latticedb.fca.subcontexts import Space, Subcontext, derive, make_space, narrow, whole_context
 
 _FEW = 64  # one-word columns; up to here, comparing all beats looking up rivals
 _BLOCK = 64  # words compared without a branch, so that they compile to vector instructions
@@ -63,7 +57,7 @@ class Successors(NamedTuple):
 
 def successors(context: Context, intents: Bitsets, min_support: int = 0) -> Successors:
     """The lower covers of each closed intent that have at least `min_support` objects."""
-    incidence = context.incidence
+    incidence = context.arranged(min_support)
     return Successors(
         *_successors(
             incidence,
@@ -75,7 +69,7 @@ def successors(context: Context, intents: Bitsets, min_support: int = 0) -> Succ
     )
 
 
-@tiered(lambda incidence, _, parents, *__: 8 * (1 + len(parents)) * incidence.columns.size)
+@tiered(lambda incidence, _, parents, *__: 8 * (1 + len(parents)) * incidence.room)
 def _successors(
     incidence: Incidence, space: Space, parents: Bitsets, bottom: Bitsets, min_support: int
 ) -> tuple[Ints, Bitsets, Ints]:
@@ -84,9 +78,7 @@ def _successors(
     intents, supports = np.empty((0, words), np.uint64), np.empty(0, np.int64)
     firsts, filled = np.empty_like(space.covers), 0
     for parent in range(len(parents)):
-        intersect(
-            parents[parent], incidence.columns, incidence.all_objects, space.words[: whole.width]
-        )
+        derive(incidence, space, whole, parents, parent)
         subcontext, _ = narrow(incidence, space, whole, 0, min_support)
         found = find_covers(incidence, space, subcontext)
         if filled + found >= len(supports):
@@ -209,30 +201,40 @@ def _equals_if_maximal(
     for both. Only attributes that the column's first and last objects share can contain it.
     """
     words, numbers, slots = flat(space.words), flat(space.numbers), flat(space.slots)
-    rows, live, row_words = flat(incidence.rows), flat(space.live), len(space.live)
+    rows, live = incidence.rows, flat(space.live)
     own, count = (
         numbers[subcontext.attributes + 2 * slot],
         numbers[subcontext.attributes + 2 * slot + 1],
     )
     column, low, high = subcontext.columns + slot * subcontext.width, 0, subcontext.width - 1
-    while not words[column + low]:
-        low += 1
-    if count == 1 and words[column + low] & flat(space.shared)[low]:
-        return 0  # most columns of a sparse context end here
-    while not words[column + high]:
-        high -= 1
-    first = row_words * numbers[numbers[subcontext.bases + low] + lowest(words[column + low])]
-    last = row_words * numbers[numbers[subcontext.bases + high] + highest(words[column + high])]
-    for at in range(row_words):
-        rivals = live[at] & rows[first + at] & rows[last + at]
+    if subcontext.width:
+        while not words[column + low]:
+            low += 1
+        if count == 1 and words[column + low] & flat(space.shared)[low]:
+            return 0  # most columns of a sparse context end here
+        while not words[column + high]:
+            high -= 1
+        first = numbers[numbers[subcontext.bases + low] + lowest(words[column + low])]
+        last = numbers[numbers[subcontext.bases + high] + highest(words[column + high])]
+    else:
+        first = last = _first_unfilled(incidence.columns, space, own)
+    along = flat(rows.starts)[last]
+    for at in range(flat(rows.starts)[first], flat(rows.ends)[first]):
+        place = flat(rows.places)[at]
+        along, of_last = seek(rows, along, flat(rows.ends)[last], place)
+        rivals = live[place] & flat(rows.words)[at] & of_last
         while rivals:
-            rival = 64 * at + lowest(rivals)
+            rival = 64 * place + lowest(rivals)
             rivals &= rivals - ONE
             size = numbers[subcontext.attributes + 2 * slots[rival] + 1]
             if size < count:
                 continue
             other = subcontext.columns + slots[rival] * subcontext.width
-            if rival == own or _within(space, column + low, other + low, high + 1 - low):
+            if rival == own or (
+                _within(space, column + low, other + low, high + 1 - low)
+                if subcontext.width
+                else _within_unfilled(incidence.columns, space, own, rival)
+            ):
                 if rival < own or size > count:
                     return 0
                 flat(space.gains)[end] = rival
@@ -249,3 +251,24 @@ def _within(space: Space, part: int, whole: int, width: int) -> bool:
             outside |= words[part + word] & ~words[whole + word]
         start += _BLOCK
     return not outside
+
+
+@inlined
+def _first_unfilled(columns: SparseSets, space: Space, attribute: int) -> int:
+    """The attribute's first object in the extent of an unfilled subcontext."""
+    at, bits = columns.starts[attribute] - 1, ZERO
+    while not bits:
+        at += 1
+        bits = columns.words[at] & space.words[columns.places[at]]
+    return 64 * int(columns.places[at]) + lowest(bits)
+
+
+@inlined
+def _within_unfilled(columns: SparseSets, space: Space, part: int, whole: int) -> bool:
+    """Whether one attribute implies another, in the extent of an unfilled subcontext."""
+    along = columns.starts[whole]
+    for at in range(columns.starts[part], columns.ends[part]):
+        along, bits = seek(columns, along, columns.ends[whole], columns.places[at])
+        if columns.words[at] & space.words[columns.places[at]] & ~bits:
+            return False
+    return True

@@ -14,11 +14,11 @@ from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import flat, inlined, tiered
 from latticedb.fca.bitsets import ONE, ZERO
 from latticedb.fca.bordat import find_covers
-from latticedb.fca.context import intersect
+from latticedb.fca.incidence import Incidence
 from latticedb.fca.subcontexts import (
-    Incidence,
     Space,
     Subcontext,
+    derive,
     has_room,
     make_space,
     narrow,
@@ -80,11 +80,11 @@ def descend(
             visited.edge_hashes[:edges],
             visited.edge_facts[:edges],
         ),
-        Branches(*(column[:waiting].copy() for column in stack)),
+        Branches(*(column[:waiting] for column in stack)),
     )
 
 
-@tiered(lambda incidence, *rest: 8 * len(rest[4].supports) * incidence.columns.size)
+@tiered(lambda incidence, *rest: 8 * len(rest[4].supports) * incidence.room)
 def _descend(
     incidence: Incidence,
     space: Space,
@@ -96,7 +96,7 @@ def _descend(
 ) -> tuple[int, int, int]:
     whole = whole_context(incidence, space)
     # For each waiting concept, its parent's subcontext and its own column there. Column 0
-    # stands for a branch handed in, whose extent is still to be derived.
+    # stands for an extent still to be derived: a branch handed in, or one of an unfilled parent.
     parents, extents = [whole] * len(stack.hashes), np.zeros(len(stack.hashes), np.int64)
     words = stack.barred.shape[1]
     barred, open_covers = np.empty(words, np.uint64), np.empty_like(space.covers)
@@ -114,8 +114,7 @@ def _descend(
         for word in range(words):
             visited.intents[concept, word] = flat(stack.intents)[waiting * words + word]
         if not extents[waiting]:
-            extent = space.words[: whole.width]
-            intersect(stack.intents[waiting], incidence.columns, incidence.all_objects, extent)
+            derive(incidence, space, whole, stack.intents, waiting)
         subcontext, support = narrow(
             incidence, space, parents[waiting], extents[waiting], min_support
         )
@@ -125,7 +124,8 @@ def _descend(
         opened = _note_edges(space, subcontext, keys, visited, concept, edges, barred, open_covers)
         for cover in open_covers[:opened]:
             _push(space, cover, visited.intents, concept, barred, stack, waiting)
-            stack.hashes[waiting], parents[waiting] = visited.edge_hashes[edges + cover], subcontext
+            stack.hashes[waiting] = visited.edge_hashes[edges + cover]
+            parents[waiting] = subcontext if subcontext.width else whole
             extents[waiting] = subcontext.columns + space.covers[cover] * subcontext.width
             waiting += 1
         concept += 1
@@ -178,7 +178,7 @@ def _push(
     stack: Branches,
     top: int,
 ) -> None:
-    """Put the cover on the stack, and is_barred its gains for its later siblings."""
+    """Put the cover on the stack, and bar its gains for its later siblings."""
     bounds, gains, words = flat(space.bounds), flat(space.gains), len(barred)
     for word in range(words):
         flat(stack.intents)[top * words + word] = flat(intents)[parent * words + word]

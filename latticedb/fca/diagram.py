@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from latticedb.arrays import Bitsets, Bools, Ints, offsets_of, owners
 from latticedb.compiled import tiered
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import ONE, ZERO, distinct, to_bytes
+from latticedb.fca.bitsets import ONE, ZERO, distinct, pack, to_bytes
 from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.descent import Branches, Visited, descend
@@ -64,11 +64,10 @@ def build_diagram(
     with ThreadPoolExecutor(jobs or os.cpu_count()) as threads:
         try:
             parts = _visit(context, min_support, max_concepts, threads, progress)
+            # With no minimum, the bottom is a concept even if it has no object, and so is not met.
             bottom = context.all_attributes
-            empty_bottom = (
-                not min_support and not context.supports(bottom)[0] and len(context.matrix)
-            )
-            diagram = _link(parts, bottom if empty_bottom else bottom[:0], threads)
+            met = min_support or any(_only_leaf_is(bottom, part) for part in parts)
+            diagram = _link(parts, bottom[:0] if met else bottom, threads)
         finally:
             threads.shutdown(cancel_futures=True)
     check_limit(len(diagram.supports), max_concepts)
@@ -141,8 +140,9 @@ def _visit(
     context: Context, min_support: int, max_concepts: int, threads: Executor, progress: Progress
 ) -> list[Visited]:
     keys = np.random.default_rng(0).integers(0, 2**64, len(context.attributes), np.uint64)
-    turn = partial(descend, context.incidence, keys)
-    top = context.intents(context.all_objects)
+    incidence = context.arranged(min_support)
+    turn = partial(descend, incidence, keys)
+    top = pack(incidence.supports[None] == context.shape[0])
     root = Branches(top, np.zeros_like(top), np.zeros(1, np.uint64))
     turns = deque([threads.submit(turn, root, min_support, _FIRST_TURN)])
     parts, count = [], 0
@@ -156,6 +156,11 @@ def _visit(
             branches = Branches(*(column[half::2] for column in rest))
             turns.append(threads.submit(turn, branches, min_support, min(8 * count, _TURN)))
     return parts
+
+
+def _only_leaf_is(bottom: Bitsets, part: Visited) -> bool:
+    """If the bottom has an object, no other concept is without successors."""
+    return np.array_equal(part.intents[part.degrees.argmin()], bottom[0])
 
 
 def _link(parts: list[Visited], empty_bottom: Bitsets, threads: Executor) -> Diagram:

@@ -3,18 +3,20 @@
 A subcontext lists the attributes that split an extent, each with its column over that extent
 alone. They shrink on the way down the lattice, so deep concepts cost a few word operations. They
 stack up in two flat pools, because allocating arrays would cost more than the work itself.
+
+A subcontext whose columns would take more words than the context has crosses is left *unfilled*:
+its columns are read from the context. That happens only near the top of a sparse context's lattice.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from latticedb.arrays import Bitsets, Ints, offsets_of
+from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import flat, inlined, tiered
-from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes
+from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes, word_count
+from latticedb.fca.incidence import Incidence, seek
 
-_SORTED_BY = 32  # attributes; further ones hardly change the order of the rows
 # Reading rows may cost this many times as much as masking columns, if it packs the extent into
 # one word: that pays further down.
 _PACKING_GAIN = 4
@@ -24,7 +26,7 @@ class Subcontext(NamedTuple):
     """Where a subcontext lies in the pools. A *slot* is an attribute's place in it."""
 
     size: int  # how many attributes
-    width: int  # words in each column
+    width: int  # words in each column, or 0 if it is unfilled
     columns: int  # in `words`
     attributes: int  # in `numbers`: pairs of an attribute and its column's size
     bases: int  # in `numbers`: for each word, where the objects of its bits are listed
@@ -45,40 +47,6 @@ class Space(NamedTuple):
     gains: Ints
 
 
-class Incidence(NamedTuple):
-    """The context with its rows sorted, so that like objects share words."""
-
-    rows: Bitsets
-    columns: Bitsets
-    all_objects: Bitsets
-    starts: Ints  # row i has the attributes crosses[starts[i] : starts[i + 1]]
-    crosses: NDArray[np.int32]
-    row_cost: float  # the steps that reading a row takes, on average
-
-
-def arrange(rows: Bitsets, columns: Bitsets) -> Incidence:
-    commonest = np.argsort(-sizes(columns), kind="stable")[:_SORTED_BY]
-    keys, _ = transpose(columns[commonest[::-1]], len(rows))
-    rows = rows.take(np.argsort(keys[:, 0]), axis=0)
-    starts = offsets_of(sizes(rows))
-    crosses = _list_crosses(rows, starts[-1])
-    row_cost = 1 + len(crosses) / max(1, len(rows))
-    return Incidence(rows, *transpose(rows, len(columns)), starts, crosses, row_cost)
-
-
-@tiered(lambda rows, count: rows.size + count)
-def _list_crosses(rows: Bitsets, count: int) -> NDArray[np.int32]:
-    crosses, filled = np.empty(count, np.int32), 0
-    for row in range(len(rows)):
-        for at in range(rows.shape[1]):
-            rest = rows[row, at]
-            while rest:
-                flat(crosses)[filled] = 64 * at + lowest(rest)
-                rest &= rest - ONE
-                filled += 1
-    return crosses
-
-
 @tiered(lambda rows, _: rows.size + sizes(rows).sum())
 def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
     """The columns, and the set of all rows."""
@@ -97,12 +65,12 @@ def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
 
 def make_space(incidence: Incidence, spare: int = 0) -> Space:
     """Room for an extent, the whole context, any one subcontext, and `spare` more in each pool."""
-    intent_words, (attributes, words) = incidence.rows.shape[1], incidence.columns.shape
+    attributes, words = len(incidence.supports), len(incidence.all_objects)
     return Space(
-        np.empty(words + 2 * attributes * words + spare, np.uint64),
+        np.empty(words + 2 * incidence.room + spare, np.uint64),
         np.empty(2 * (65 * words + 2 * attributes) + spare, np.int64),
         np.full(attributes, -1, np.int64),
-        np.zeros(intent_words, np.uint64),
+        np.zeros(word_count(attributes), np.uint64),
         np.empty(words, np.uint64),
         np.empty(words, np.int64),
         np.empty(words, np.uint64),
@@ -114,25 +82,57 @@ def make_space(incidence: Incidence, spare: int = 0) -> Space:
 
 @inlined
 def whole_context(incidence: Incidence, space: Space) -> Subcontext:
-    """The context as its own subcontext. The words before its columns are left for an extent."""
-    objects, (size, width) = len(incidence.rows), incidence.columns.shape
-    words, numbers, columns = flat(space.words), flat(space.numbers), flat(incidence.columns)
+    """The context as its own subcontext, with no attribute if their columns would not fit.
+
+    The words before its columns are left for `derive`.
+    """
+    objects, width = len(incidence.rows.starts), len(incidence.all_objects)
+    words, numbers, columns = flat(space.words), flat(space.numbers), incidence.columns
+    size = len(incidence.frequent) if len(incidence.frequent) * width <= incidence.room else 0
     for number in range(objects):
         numbers[number] = number
     for word in range(width):
         numbers[objects + word] = 64 * word
-    for attribute in range(size):
-        numbers[objects + width + 2 * attribute] = attribute
     for word in range(size * width):
-        words[width + word] = columns[word]
+        words[width + word] = ZERO
+    for slot in range(size):
+        numbers[objects + width + 2 * slot] = attribute = incidence.frequent[slot]
+        for at in range(columns.starts[attribute], columns.ends[attribute]):
+            words[width + slot * width + flat(columns.places)[at]] = flat(columns.words)[at]
     return Subcontext(size, width, width, objects + width, objects)
+
+
+@inlined
+def derive(
+    incidence: Incidence, space: Space, whole: Subcontext, intents: Bitsets, row: int
+) -> None:
+    """Write the extent of one of the intents to the first words of the pool."""
+    words, frequent, slot = flat(space.words), flat(incidence.frequent), 0
+    for word in range(whole.width):
+        words[word] = flat(incidence.all_objects)[word]
+    for place in range(intents.shape[1]):
+        rest = intents[row, place]
+        while rest:
+            attribute = 64 * place + lowest(rest)
+            rest &= rest - ONE
+            while slot < whole.size and frequent[slot] < attribute:
+                slot += 1
+            if slot < whole.size and frequent[slot] == attribute:
+                for word in range(whole.width):
+                    words[word] &= words[whole.columns + slot * whole.width + word]
+            else:
+                at, end = incidence.columns.starts[attribute], incidence.columns.ends[attribute]
+                for word in range(whole.width):
+                    at, bits = seek(incidence.columns, at, end, word)
+                    words[word] &= bits
 
 
 @inlined
 def has_room(incidence: Incidence, space: Space, parent: Subcontext) -> bool:
     """Whether any subcontext narrowed from `parent` fits in the pools."""
-    attributes = len(incidence.columns)
-    words = parent.columns + (parent.size + attributes) * parent.width
+    attributes = len(incidence.frequent)
+    largest = min(attributes * parent.width, incidence.room)
+    words = parent.columns + parent.size * parent.width + largest
     numbers = parent.attributes + 2 * parent.size + 65 * parent.width + 2 * attributes
     return words <= len(space.words) and numbers <= len(space.numbers)
 
@@ -153,11 +153,29 @@ def narrow(
         width += size > 0
         support += size
     least = max(min_support, 1)
+    if len(incidence.frequent) * ((support + 63) >> 6) > incidence.room:
+        return _unfilled(incidence, space, parent, least, support), support
     gain = _PACKING_GAIN if width > 1 and support <= 64 else 1
-    if support * incidence.row_cost < gain * parent.size * width:
+    if not parent.size or support * incidence.row_cost < gain * parent.size * width:
         subcontext = _from_rows(incidence, space, parent, extent, width, support)
         return _keep_splitting(space, subcontext, least, support), support
     return _from_columns(space, parent, extent, width, least, support), support
+
+
+@inlined
+def _unfilled(
+    incidence: Incidence, space: Space, whole: Subcontext, least: int, support: int
+) -> Subcontext:
+    """Only count the columns, within the extent that `derive` wrote."""
+    words, numbers, columns, kept = flat(space.words), flat(space.numbers), incidence.columns, 0
+    for slot in range(len(incidence.frequent)):
+        attribute, count = incidence.frequent[slot], 0
+        for at in range(columns.starts[attribute], columns.ends[attribute]):
+            count += popcount(flat(columns.words)[at] & words[flat(columns.places)[at]])
+        numbers[whole.attributes + 2 * kept] = attribute
+        numbers[whole.attributes + 2 * kept + 1] = count
+        kept += (count >= least) & (count < support)
+    return Subcontext(kept, 0, 0, whole.attributes, whole.bases)
 
 
 @inlined
@@ -193,7 +211,7 @@ def _from_rows(
 ) -> Subcontext:
     """Number the extent's objects afresh, and fill the columns from their rows."""
     words, numbers, slots = flat(space.words), flat(space.numbers), flat(space.slots)
-    starts, crosses = flat(incidence.starts), flat(incidence.crosses)
+    rows = incidence.rows
     width, columns = (support + 63) >> 6, parent.columns + parent.size * parent.width
     objects = parent.attributes + 2 * parent.size
     attributes, size = objects + support + width, 0
@@ -202,14 +220,17 @@ def _from_rows(
         numbers[objects + support + word] = objects + 64 * word
     for rank in range(support):
         row, bit = numbers[objects + rank], ONE << np.uint64(rank & 63)
-        for cross in range(starts[row], starts[row + 1]):
-            attribute = crosses[cross]
-            if slots[attribute] < 0:
-                slots[attribute], numbers[attributes + 2 * size] = size, attribute
-                for word in range(width):
-                    words[columns + size * width + word] = ZERO
-                size += 1
-            words[columns + slots[attribute] * width + (rank >> 6)] |= bit
+        for at in range(flat(rows.starts)[row], flat(rows.ends)[row]):
+            rest = flat(rows.words)[at]
+            while rest:
+                attribute = 64 * flat(rows.places)[at] + lowest(rest)
+                rest &= rest - ONE
+                if slots[attribute] < 0:
+                    slots[attribute], numbers[attributes + 2 * size] = size, attribute
+                    for word in range(width):
+                        words[columns + size * width + word] = ZERO
+                    size += 1
+                words[columns + slots[attribute] * width + (rank >> 6)] |= bit
     for slot in range(size):
         slots[numbers[attributes + 2 * slot]] = -1
     return Subcontext(size, width, columns, attributes, objects + support)

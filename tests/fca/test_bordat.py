@@ -44,6 +44,18 @@ def test_sparse_wide_contexts_match_brute_force(seed):
     assert_right(np.random.default_rng(seed).random((90, 200)) < 0.025, seed)
 
 
+@pytest.mark.parametrize("min_support", [0, 2, 5])
+def test_subcontexts_too_sparse_to_fill_match_brute_force(min_support):
+    rng = np.random.default_rng(min_support)
+    matrix = np.zeros((1500, 120), bool)
+    matrix[rng.integers(1500, size=700), rng.integers(120, size=700)] = True
+    matrix[:, 7], matrix[:, 70] = matrix[:, 90], matrix[:, 3] | matrix[:, 100]
+    matrix[:400, 64] = True  # its extent is too large to fill as well
+    incidence = Context(matrix).arranged(min_support)
+    assert incidence.room < len(incidence.frequent) * len(incidence.all_objects)
+    assert_right(matrix, min_support)
+
+
 def test_work_handed_back_for_lack_of_room_is_not_lost(monkeypatch):
     monkeypatch.setattr(descent, "_SPARE_POOL", 0)
     monkeypatch.setattr(descent, "_SPARE_STACK", 0)
