@@ -1,7 +1,7 @@
 """The one way in which a function becomes machine code.
 
-Loading Numba takes half a second, and compiling takes some seconds more, once. So a kernel runs as
-the plain Python that it is, until it has been given enough work to repay that.
+Loading Numba takes a third of a second, and compiling a kernel a second or two more, once. So a
+kernel runs as the plain Python that it is, until there has been enough work to repay each of those.
 """
 
 import sys
@@ -17,14 +17,24 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-PLAIN_STEPS = 200_000
-"""Turns of a kernel's inner loop that a process runs in Python: about a tenth of a second."""
+# A step is a turn of a kernel's inner loop: about half a microsecond in Python.
+PLAIN_STEPS: float = 300_000
+"""What a process runs in Python, in all kernels together, before it loads Numba."""
+UNCOMPILED_STEPS: float = 600_000
+"""What one kernel runs in Python before it is compiled, if the disk has no machine code for it."""
 
+_spent = 0.0  # Threads may lose a few steps of it, which only puts Numba off by as many.
 _plain = ContextVar("plain", default=False)
+_may_compile = ContextVar("may_compile", default=True)
+_repeats = ContextVar("repeats", default=1)
 _listeners: list[Callable[[str], object]] = []
 _translations: dict[Callable[..., Any], Callable[[], Any]] = {}
 """For each kernel, step and instruction: how to make what Numba runs in its place."""
 _lock = RLock()
+
+
+class _NotOnDiskError(Exception):
+    """Stops Numba as it is about to compile."""
 
 
 def kernel(function: Function) -> Function:
@@ -36,30 +46,51 @@ def tiered(steps: Callable[..., float]) -> Callable[[Function], Function]:
     """A kernel that starts in Python. `steps` estimates the work of a call from its arguments."""
 
     def decorate(function: Function) -> Function:
-        spent = 0.0
+        own, on_disk = 0.0, True
 
         @wraps(function)
         def call(*arguments: Any) -> Any:
-            nonlocal spent
+            global _spent
+            nonlocal own, on_disk
             if _plain.get():  # within another kernel
                 return function(*arguments)
-            if spent < PLAIN_STEPS:
-                spent += steps(*arguments)
-            if spent < PLAIN_STEPS:
-                return _run_plainly(function, arguments)
-            with _lock:
-                run = _translations[call]()
-            return run(*arguments)
+            if own < max(PLAIN_STEPS, UNCOMPILED_STEPS):
+                work = float(steps(*arguments))
+                if work * _repeats.get() >= PLAIN_STEPS:
+                    _spent = max(_spent, PLAIN_STEPS)
+                if work * _repeats.get() >= UNCOMPILED_STEPS:
+                    own = max(own, UNCOMPILED_STEPS)
+                own, _spent = own + work, _spent + work
+            due = own >= UNCOMPILED_STEPS
+            if _spent >= PLAIN_STEPS and (due or on_disk):
+                with _lock:
+                    run = _translations[call]()
+                try:
+                    return _with(_may_compile, due, run, arguments)
+                except _NotOnDiskError:
+                    on_disk = False
+            with np.errstate(all="ignore"):  # words wrap round, as they do in machine code
+                return _with(_plain, True, function, arguments)
 
-        _translations[call] = cache(lambda: _cached(_jit(function, nogil=True)))
+        _translations[call] = cache(lambda: _dispatcher(function))
         return cast(Function, call)
 
     return decorate
 
 
+@contextmanager
+def repeating(times: int) -> Iterator[None]:
+    """Within this, each kernel is called about so often: no time is lost on finding that out."""
+    before = _repeats.set(times)
+    try:
+        yield
+    finally:
+        _repeats.reset(before)
+
+
 def inlined(function: Function) -> Function:
     """A step of a kernel's inner loop. It may not allocate, and so counts no references."""
-    _translations[function] = cache(lambda: _jit(function, forceinline=True, _nrt=False))
+    _translations[function] = cache(lambda: _step(function))
     return function
 
 
@@ -102,32 +133,41 @@ def announcing(tell: Callable[[str], object]) -> Iterator[None]:
             _listeners.remove(tell)
 
 
-def _run_plainly(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    before = _plain.set(True)
+def _with(
+    flag: ContextVar[bool], value: bool, function: Callable[..., Any], arguments: tuple[Any, ...]
+) -> Any:
+    before = flag.set(value)
     try:
-        with np.errstate(all="ignore"):  # words wrap round, as they do in machine code
-            return function(*arguments)
+        return function(*arguments)
     finally:
-        _plain.reset(before)
+        flag.reset(before)
 
 
-def _jit(function: Callable[..., Any], **options: Any) -> Any:
+def _translated(function: Callable[..., Any]) -> Callable[..., Any]:
     """A copy for Numba, in whose scope the functions that it calls are translated too."""
-    import numba
-
-    _listen()
     scope = dict(function.__globals__)
     for name in function.__code__.co_names:
         if isinstance(called := scope.get(name), FunctionType) and called in _translations:
             scope[name] = _translations[called]()
-    copy = FunctionType(function.__code__, scope, argdefs=function.__defaults__)
-    return numba.njit(error_model="numpy", **options)(copy)
+    return FunctionType(function.__code__, scope, argdefs=function.__defaults__)
 
 
-def _cached(compiled: Any) -> Any:
+def _dispatcher(function: Callable[..., Any]) -> Any:
+    import numba
+
+    _listen()
+    compiled = numba.njit(error_model="numpy", nogil=True)(_translated(function))
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()
     return compiled
+
+
+def _step(function: Callable[..., Any]) -> Any:
+    """Not a dispatcher, since the code that lets Python call it is slow to compile."""
+    from numba.extending import register_jitable
+
+    options = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+    return register_jitable(**options)(_translated(function))
 
 
 def _intrinsic(definition: Callable[[Any, Any], Any]) -> Any:
@@ -142,6 +182,8 @@ def _listen() -> None:
 
     class Announcer(event.Listener):
         def on_start(self, _: object) -> None:
+            if not _may_compile.get():
+                raise _NotOnDiskError
             while _listeners:
                 _listeners.pop()("Compiling for this machine, which is needed only the first time…")
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from latticedb import connect
-from latticedb.cli import main
+from latticedb.cli import run as run_command
 from latticedb.store.location import Location
 from tests.servers import any_neo4j
 
@@ -121,7 +121,7 @@ def cli(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["latticedb", *map(str, words)])
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:
-            main()
+            run_command()
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return run

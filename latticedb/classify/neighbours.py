@@ -7,7 +7,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import TrainingSet
-from latticedb.compiled import kernel
+from latticedb.compiled import tiered
 
 # Another category is as far off as two random values of a standardised number: √2.
 _MISMATCH = 2.0
@@ -82,7 +82,7 @@ def _probes(objects: Ints) -> Ints:
     return np.random.RandomState(0).permutation(objects)[:_PROBES]
 
 
-@kernel
+@tiered(lambda features, *_: features.size / 2)
 def _measure(
     features: Floats, categorical: Bools, weights: Floats, query: Floats, start: int, found: Floats
 ) -> None:
@@ -101,7 +101,7 @@ def _measure(
             found[at] += (square if square < most else most) if square == square else 1.0
 
 
-@kernel
+@tiered(lambda features, _, __, queries, *___: len(queries) * features.size / 2)
 def _nearest(
     features: Floats,
     categorical: Bools,

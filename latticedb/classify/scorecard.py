@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import TrainingSet, softmax
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import inlined, tiered
 
 # Cuts from a tree's root to each leaf.
 _DEPTH = 4
@@ -165,7 +165,7 @@ class _Bins(NamedTuple):
         return bins
 
 
-@kernel
+@tiered(lambda features, *rest: len(features) * (2 * _CUTS * len(rest[-1]) + rest[-1].size))
 def _add_points(
     features: Ints,
     edges: Floats,
@@ -206,7 +206,11 @@ def _goes_right(value: float, edge: float, is_category: bool) -> bool:
     return (value > edge) | (is_category & (value < edge))
 
 
-@kernel
+@tiered(
+    lambda _, __, objects, tried, scores, *___: (
+        2 * _DEPTH * len(objects) * (len(tried) + 2) * (scores.shape[1] + 2)
+    )
+)
 def _grow(
     bins: _Bins,
     categorical: Bools,

@@ -6,14 +6,14 @@ threshold as an attribute. Only the nodes that a query enters are made. A node's
 the seed and the turns that led to it, never from the batch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import TrainingSet
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import inlined, repeating, tiered
 
 # This share of thresholds lies between two random values: a long tail would get all the others.
 _AMONG_VALUES = 1 / 3
@@ -75,10 +75,11 @@ def vote(
         np.zeros((len(queries), training.class_count)),
     )
     most_tries = max(1, 2 * round(np.count_nonzero(training.weights) ** 0.5) - 1)
-    for number in range(walks if len(queries) else 0):
-        # Walks range from blind to choosy, about √features tries, and so err in different ways.
-        tries = 1 + number % most_tries
-        votes += walk(training, by_feature, blanks, seed, number, tries, noise).shares
+    with repeating(walks):
+        for number in range(walks if len(queries) else 0):
+            # Walks range from blind to choosy, about √features tries, and so err differently.
+            tries = 1 + number % most_tries
+            votes += walk(training, by_feature, blanks, seed, number, tries, noise).shares
     # Where classes lie apart, random cuts scatter votes over some that are never right.
     sharpened = votes ** (2 - 2 * noise)
     return np.asarray(sharpened / sharpened.sum(axis=1, keepdims=True))
@@ -112,6 +113,8 @@ def walk(
         np.empty(training.class_count, np.int64),
         np.empty(len(queries), np.int64),
         np.empty(_JURY, np.int64),
+        np.arange(queries.shape[1]),
+        np.zeros_like(found.shares),
         seeds.generate_state(2).view(np.uint64),
     )
     entered = _descend(
@@ -138,7 +141,7 @@ class _Cut(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """Scratch arrays, made once for a walk."""
+    """Made once for a walk, outside the kernel: code that allocates is slow to compile."""
 
     values: Floats  # of one feature, over the extent
     classes: Ints  # the classes, over the extent
@@ -146,10 +149,21 @@ class _Scratch(NamedTuple):
     left: Ints  # those of the left side
     features: Ints  # shuffled as they are drawn
     jury: Ints
+    walkers: Ints  # the queries, sorted as they part
+    carried: Floats  # the shares so far of walkers that stand together, in the row of their first
     state: NDArray[np.uint64]  # of the random numbers
 
 
-@kernel
+def _steps(*arguments: Any) -> float:
+    """At worst, each level cuts all the objects; a few queries enter only a few of its nodes."""
+    *_, queries, tries, _, _, found = arguments
+    objects, walkers = len(found.objects), queries.shape[1]
+    return float(
+        (objects * np.log2(4 * min(walkers, objects)) + 200) * (2 + 2 * tries) + 20 * walkers
+    )
+
+
+@tiered(_steps)
 def _descend(
     features: Floats,
     classes: Ints,
@@ -161,9 +175,7 @@ def _descend(
     scratch: _Scratch,
     found: Walk,
 ) -> int:
-    walkers, entered = np.arange(queries.shape[1]), 0
-    # Walkers that stand together keep their shares so far in the row of their first place.
-    carried = np.zeros_like(found.shares)
+    walkers, carried, entered = scratch.walkers, scratch.carried, 0
     stack = [(0, len(found.objects), 0, len(walkers), 1.0, scratch.state[0])]
     while stack:
         start, end, first, last, weight, scratch.state[0] = stack.pop()

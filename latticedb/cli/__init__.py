@@ -1,7 +1,9 @@
 """The `latticedb` command. Each command calls one method of Database, and prints."""
 
+import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -27,6 +29,11 @@ from latticedb.cli import (
 from latticedb.cli.output import printable
 from latticedb.cli.parameters import FormatOption, StoreOption
 from latticedb.errors import LatticeDBError
+
+_IDLE_SPIN = 16
+"""An idle BLAS thread sleeps after 2¹⁶ cycles. By default each spins for a tenth of a second."""
+_OBJECTS_A_COLLECTION = 200_000
+"""Imports make many objects and no garbage. Python would look for it after every 700."""
 
 _COMMANDS = (
     *(
@@ -78,6 +85,16 @@ def _common(
 
 
 def main() -> None:
+    """The command as a process of its own, which may tune what a library must leave alone."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", str(_IDLE_SPIN))
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    try:
+        run()
+    finally:
+        gc.freeze()  # or Python would search every library for cycles as it exits
+
+
+def run() -> None:
     # Results are UTF-8 whatever the locale, and no name is beyond printing.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from joblib import parallel_config
-
 from latticedb.errors import InputError
 from latticedb.options import check_counts
 
@@ -32,6 +30,8 @@ class Workers:
     def connected(self) -> Iterator[Callable[[], AbstractContextManager[object]]]:
         """`running` in two steps, for a generator: it may stay connected while it yields, but
         joblib's settings belong to the thread, and would hold in its caller's loop too."""
+        from joblib import parallel_config
+
         if self.scheduler:
             with _cluster(self.scheduler) as client:
                 yield partial(parallel_config, "dask", n_jobs=self.jobs or -1, client=client)

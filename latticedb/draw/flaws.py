@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import inlined, tiered
 
 # In pixels, from a node's rim.
 TOUCHING = 3.0  # an edge that passes nearer seems to end at the node: no finished layout has one
@@ -35,7 +35,7 @@ class Figure(NamedTuple):
     radius: Floats
 
 
-@kernel
+@tiered(lambda figure, x, *_: 2 * len(figure.edges) * (len(figure.edges) + len(x)))
 def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
     """The cost of the flaws in which a `moved` node takes part."""
     edges, total = figure.edges, 0.0
@@ -93,7 +93,12 @@ def mended(figure: Figure, centres: Floats) -> Floats:
     return np.column_stack([x, y])
 
 
-@kernel
+def _nudge_steps(figure: Figure, x: Floats, _: Floats, suspects: Bools, steps: Floats) -> int:
+    """Each suspect is set against every node and edge, and then tries its steps on the near."""
+    return int(suspects.sum()) * (len(x) + len(figure.edges)) * (10 + len(steps))
+
+
+@tiered(_nudge_steps)
 def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, steps: Floats) -> float:
     """Move each faulty suspect by the best of the steps. Returns the faults that are left.
 

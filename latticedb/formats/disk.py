@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import chardet
-
 from latticedb.errors import InputError
 from latticedb.formats.limits import MAX_FILE_BYTES, check_bytes
 from latticedb.messages import Notify
@@ -51,6 +49,8 @@ def read_text(path: Path, notify: Notify, encoding: str | None = None) -> str:
     """The file's text, with every line ending in a line feed. Call it inside `naming`."""
     data = read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
     if encoding is None:
+        import chardet
+
         found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
         if not (encoding := found["encoding"]):
             raise InputError(

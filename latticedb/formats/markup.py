@@ -1,9 +1,9 @@
 """Reading XML that anyone may have written, and writing text into it."""
 
+import html
 import io
 import re
 from xml.etree.ElementTree import Element, ParseError
-from xml.sax.saxutils import escape
 
 from defusedxml.ElementTree import iterparse
 
@@ -37,4 +37,4 @@ def xml_text(text: str) -> str:
     """The text as the content of an element."""
     if _NOT_IN_XML.search(text):
         raise InputError(f"XML cannot hold the control character in {quoted(text)}. Use .csv.")
-    return escape(text, {"\r": "&#13;"})
+    return html.escape(text, quote=False).replace("\r", "&#13;")

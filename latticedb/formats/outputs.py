@@ -9,7 +9,6 @@ from pathlib import Path
 
 from latticedb.errors import InputError
 from latticedb.formats.disk import naming, replacing
-from latticedb.formats.images import image_files
 from latticedb.formats.marks import is_ours
 from latticedb.formats.samples import Pictures
 
@@ -87,6 +86,8 @@ class Outputs:
 
 
 def _files(inputs: Sequence[object]) -> Iterator[Path]:
+    from latticedb.formats.images import image_files
+
     for source in inputs:
         if isinstance(source, Pictures):
             yield from _files(source.images)

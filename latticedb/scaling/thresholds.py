@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import inlined, tiered
 from latticedb.scaling.columns import standard_deviations
 from latticedb.scaling.scale import Condition, Scale, cut_between, mixed_groups
 
@@ -128,7 +128,7 @@ def _sides(feature: int, values: Floats, place: int, is_category: bool) -> _Cut:
     return Condition.category(feature, code), Condition.category(feature, code, negated=True)
 
 
-@kernel
+@tiered(lambda values, *_: 6 * values.size)
 def _best_cut(
     values: Floats,
     order: Ints,

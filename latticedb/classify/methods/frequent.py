@@ -14,7 +14,7 @@ import numpy as np
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.model import Trace, TrainingSet, Verdicts
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
-from latticedb.compiled import kernel
+from latticedb.compiled import tiered
 from latticedb.errors import InputError
 from latticedb.fca.bitsets import pack, popcount, sizes, unpack
 from latticedb.fca.bordat import Successors
@@ -143,7 +143,9 @@ def _jaccard(rows: Bitsets, met: Bitsets, missed: Bitsets) -> Floats:
     return np.asarray(sizes(rows & met) / np.maximum(either, 1))
 
 
-@kernel
+@tiered(
+    lambda intents, successors, places, *_: 4 * len(places) * successors.intents.size / len(intents)
+)
 def choose_successors(
     intents: Bitsets,
     successors: Successors,

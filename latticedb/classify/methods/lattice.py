@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from latticedb.classify.neighbours import class_noise, nearest
 from latticedb.classify.rules import MOST_CONDITIONS, RuleSearch
 from latticedb.classify.scorecard import Scorecard
 from latticedb.classify.vote import sample, vote, walk_count
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import inlined, tiered
 from latticedb.fca.bitsets import ONE, distinct, lowest, pack, popcount, unpack
 from latticedb.fca.context import Context, intersect
 from latticedb.fca.lattice import Lattice
@@ -346,7 +346,16 @@ def steer(
     )
 
 
-@kernel
+def _steps(rows: Bitsets, columns: Bitsets, *rest: Any) -> int:
+    """Each concept counts the classes of its objects, and each walker ranks the attributes."""
+    _, _, members, _, frontier, _, order = rest
+    counted = min(members.size, len(rows)) + 2 * len(members)
+    return int(
+        len(frontier.intents) * (len(columns) * counted + rows.size) + 2 * len(order) * len(columns)
+    )
+
+
+@tiered(_steps)
 def _steer(
     rows: Bitsets,
     columns: Bitsets,
