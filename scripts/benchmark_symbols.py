@@ -1,6 +1,6 @@
 """Accuracy, open-set behaviour and cost on the symbol sets, with default settings throughout.
 
-    python -m scripts.benchmark_symbols DATA [accuracy] [strangers] [cost] [navigala]
+    python -m scripts.benchmark_symbols DATA [accuracy] [strangers] [alone] [cost] [navigala]
         [--sets NAME...] [--icons FOLDER] [--seed N] [--validate]
 
 DATA is laid out as docs/data.md says; the set `twins` is drawn here. With --icons, a folder of SVG
@@ -129,6 +129,20 @@ def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     yield "Of those, right, %", percent(symbols.right(answers)[known & sure])
 
 
+def alone(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
+    """Each class as a legend of its own, on its test images and on one of every other class."""
+    labels, members, others = np.array(symbols.test.labels), list[bool](), list[bool]()
+    firsts = ranks(np.unique(labels, return_inverse=True)[1]) == 0
+    for label in sorted(set(symbols.training.labels)):
+        training = subset(symbols.training, np.array(symbols.training.labels) == label)
+        classifier, own = Classifier(train(training, symbols.options)), labels == label
+        sure = accepted(classifier.classify(subset(symbols.test, own | firsts)))
+        members.extend(sure[own[own | firsts]])
+        others.extend(sure[~own[own | firsts]])
+    yield "Members accepted, %", percent(np.array(members))
+    yield "Strangers accepted", f"{sum(others)} of {len(others)}"
+
+
 def cost(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     """From file to label. Each run of ours starts from a lattice with no concept computed."""
     test, (training, classifier), baseline = symbols.test, symbols.trained, symbols.baseline
@@ -175,7 +189,7 @@ def large_legend(icons: dict[str, Grey], seed: int) -> Iterator[tuple[str, str]]
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, strangers, cost, navigala)}
+    parts = {part.__name__: part for part in (accuracy, strangers, alone, cost, navigala)}
     parser = parser_of(__doc__, parts)
     parser.add_argument("--sets", nargs="*", default=[*SYMBOL_SETS, "twins"])
     parser.add_argument("--icons", type=Path, metavar="FOLDER")

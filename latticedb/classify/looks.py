@@ -17,7 +17,7 @@ from latticedb.formats.images import read_image
 from latticedb.images.appearance import SIZE, AppearanceDescriber
 from latticedb.images.cleaning import cropped
 from latticedb.images.copies import turned
-from latticedb.images.details import CLEAR, Difference, difference
+from latticedb.images.details import CLEAR, Difference, difference, worst_anywhere
 from latticedb.images.examples import cropped_example
 from latticedb.images.overlay import Fit, Sketch, Template
 from latticedb.images.poses import Poses, Singles
@@ -41,9 +41,9 @@ _MOST_LAID = 6
 
 # Size counts between classes that have this many examples each, or that have the same shape.
 _SIZED_CLASS = 5
-# Misfits of two examples: as they are, and with the larger shrunk to the other's size. Under both
-# they have the same shape. Another letter in a circle makes 0.09.
-_MUCH_ALIKE, _SAME_SHAPE = 0.45, 0.06
+# Two examples have the same shape under this misfit, if no place differs by this much once the
+# larger is shrunk to the other's size. Coarse pixels make 0.03, and a moved arrowhead 0.07.
+_MUCH_ALIKE, _SAME_SHAPE = 0.45, 0.055
 # In natural logarithms of sizes: the least spread of a class, and the density of sizes at
 # another scale altogether. Far from every class's size, that leaves size without a say.
 _LEAST_SPREAD, _OTHER_SCALE = 0.1, 0.15
@@ -216,7 +216,9 @@ class Looks:
             alike = Fit.of(sketch, [self._template(large)]).misfit < _MUCH_ALIKE
             if alike:
                 shrunk = self._opened(large, np.exp(self._sizes[small] - self._sizes[large]))
-                alike = Fit.of(sketch, [shrunk]).misfit < _SAME_SHAPE
+                alike = any(
+                    worst_anywhere(sketch.image, laid) < _SAME_SHAPE for laid in shrunk.laid(sketch)
+                )
             self._same_shapes[pair] = alike
         return self._same_shapes[pair]
 

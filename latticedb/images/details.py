@@ -54,9 +54,7 @@ class Difference(NamedTuple):
 
 def difference(query: Ink, example: Ink) -> Difference:
     """Of two sketches' images that lie roughly on each other."""
-    query, example = _inked(query), _inked(example)
-    whole = cv2.dilate(_inside(example, 0), _SOLID)
-    example = _moved(example, _registration(_hollow(example), _hollow(query), whole))
+    query, example = _registered(query, example)
     unmatched, inside = _unmatched(query, example)
     # Their rims only, or a fill would be most of the symbol and so excuse itself.
     strokes = (np.maximum(query, example) > 0.5).view(np.uint8)
@@ -73,6 +71,17 @@ def difference(query: Ink, example: Ink) -> Difference:
         # A difference that has only been pushed aside still counts.
         places = np.minimum(places, cv2.dilate(after, np.ones((5, 5), np.uint8)))
     return Difference(float(places.max()), expected, place_of_peak(places))
+
+
+def worst_anywhere(query: Ink, example: Ink) -> float:
+    """As `Difference.worst`, but outside the outlines too, and with no detail moved."""
+    return float(_gathered(_unmatched(*_registered(query, example))[0]).max())
+
+
+def _registered(query: Ink, example: Ink) -> tuple[Ink, Ink]:
+    query, example = _inked(query), _inked(example)
+    whole = cv2.dilate(_inside(example, 0), _SOLID)
+    return query, _moved(example, _registration(_hollow(example), _hollow(query), whole))
 
 
 def _inked(image: Ink) -> Ink:

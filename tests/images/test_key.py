@@ -96,6 +96,13 @@ def test_size_tells_apart_classes_of_one_shape():
     assert (between.status, set(between.candidates)) == (Status.AMBIGUOUS, {"small", "large"})
 
 
+def test_coarse_pixels_do_not_hide_that_classes_have_one_shape():
+    sizes = [50, 80, 128]
+    sized = trained(pictures(list(map(str, sizes)), [draw_symbol("pump", at) for at in sizes]))
+    answers = explained(sized, [draw_symbol("pump", 50, angle=at) for at in range(5, 120, 15)])
+    assert {(each.label, each.status) for each in answers} == {("50", Status.ACCEPTED)}
+
+
 def test_size_has_no_say_between_single_examples_of_different_shapes():
     twins = legends.twins()
     small = turned(twins["circle M"], 0, 0.6)
