@@ -8,7 +8,7 @@ from hashlib import blake2b
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Ints
-from latticedb.compiled import kernel
+from latticedb.compiled import inlined, tiered
 from latticedb.errors import InputError
 from latticedb.fca.bitsets import distinct, from_bytes, named, sizes, to_bytes
 from latticedb.fca.context import Context
@@ -163,7 +163,7 @@ def _checked(concept: Concept) -> Concept:
     return concept
 
 
-@kernel
+@tiered(lambda sets, _: len(sets) * sets.size)
 def _maximal(sets: Bitsets, lengths: Ints) -> Bools:
     """Which of these distinct sets, given largest first, lie within no other."""
     maximal = np.ones(len(sets), np.bool_)
@@ -181,7 +181,7 @@ def _maximal(sets: Bitsets, lengths: Ints) -> Bools:
     return maximal
 
 
-@kernel
+@inlined
 def _within(sets: Bitsets, part: int, whole: int) -> bool:
     word = 0
     while word < sets.shape[1] and not sets[part, word] & ~sets[whole, word]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bitsets, Floats, Ints, owners
-from latticedb.compiled import kernel
+from latticedb.compiled import tiered
 from latticedb.errors import LimitError
 from latticedb.fca.bitsets import ONE, distinct, lowest
 from latticedb.fca.bordat import successors
@@ -79,7 +79,7 @@ def _least(count: int, parents: Ints, lost: Ints) -> Floats:
     return delta
 
 
-@kernel
+@tiered(lambda intents, _, holders: len(intents) * (len(intents) + holders.size // 2))
 def _risks(intents: Bitsets, supports: Ints, holders: Bitsets) -> Floats:
     """1 - stability, for concepts by falling support. `holders` has each attribute's concepts."""
     count, words = len(supports), holders.shape[1]
