@@ -9,6 +9,7 @@ import cmath
 import math
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import cv2
@@ -57,13 +58,17 @@ class Anchor(NamedTuple):
 def find_anchors(edges: Edges, largest: float, slack: float = SLACK) -> list[Anchor]:
     """The anchors up to `largest` pixels across. A side bends by at most `slack` pixels."""
     anchors: list[Anchor] = []
-    for outline, is_hole in _outlines(edges.mask):
-        kind = AnchorKind.REGION if is_hole else AnchorKind.COMPONENT
-        span = max(cv2.boundingRect(outline)[2:])
-        if span - 2 * edges.reach * (not is_hole) < _LEAST_SPAN:
-            continue
+    shapes = [
+        (outline, is_hole, span)
+        for outline, is_hole in _outlines(edges.mask)
+        if (span := max(cv2.boundingRect(outline)[2:])) - 2 * edges.reach * (not is_hole)
+        >= _LEAST_SPAN
+    ]
+    centres = _centres(edges, [outline for outline, _, span in shapes if span <= largest])
+    for outline, is_hole, span in shapes:
         if span <= largest:
-            anchors.extend(_blob(kind, edges.centres(outline)))
+            kind = AnchorKind.REGION if is_hole else AnchorKind.COMPONENT
+            anchors.extend(_blob(kind, next(centres)))
         corners = cv2.approxPolyDP(outline, slack, closed=True).reshape(-1, 2).tolist()
         anchors.extend(_sides(corners, edges.reach, largest))
         anchors.extend(_bays(corners, edges.reach, largest))
@@ -75,10 +80,16 @@ def find_anchors(edges: Edges, largest: float, slack: float = SLACK) -> list[Anc
 
 def components(edges: Edges) -> list[Anchor]:
     """Only the anchors of connected ink."""
-    outlines = (outline for outline, is_hole in _outlines(edges.mask) if not is_hole)
-    return [
-        anchor for line in outlines for anchor in _blob(AnchorKind.COMPONENT, edges.centres(line))
-    ]
+    centres = _centres(edges, [line for line, is_hole in _outlines(edges.mask) if not is_hole])
+    return [anchor for points in centres for anchor in _blob(AnchorKind.COMPONENT, points)]
+
+
+def _centres(edges: Edges, outlines: list[NDArray[np.int32]]) -> Iterator[Floats]:
+    """The centre lines behind each outline, found for all at once."""
+    if outlines:
+        centres = edges.centres(np.concatenate(outlines))
+        for start, end in pairwise(accumulate(map(len, outlines), initial=0)):
+            yield centres[start:end]
 
 
 def _outlines(mask: Mask) -> Iterator[tuple[NDArray[np.int32], bool]]:
@@ -104,14 +115,14 @@ def _blob(kind: AnchorKind, points: Floats) -> Iterator[Anchor]:
     area = moments["m00"]
     if area < _LEAST_SPAN**2:
         return
-    xx, xy, yy = (moments[name] / area for name in ("mu20", "mu11", "mu02"))
-    root = np.sqrt(xx * yy - xy * xy)
-    norm = np.sqrt(xx + yy + 2 * root) / 2
+    xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
+    root = math.sqrt(xx * yy - xy * xy)
+    norm = math.sqrt(xx + yy + 2 * root) / 2
     frame = [
         [(xx + root) / norm, xy / norm, moments["m10"] / area],
         [xy / norm, (yy + root) / norm, moments["m01"] / area],
     ]
-    yield Anchor(kind, area / (4 * np.pi * root), np.sqrt(area), np.array(frame))
+    yield Anchor(kind, area / (4 * np.pi * root), math.sqrt(area), np.array(frame))
 
 
 def _sides(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
@@ -149,7 +160,5 @@ def _bays(corners: list[list[float]], reach: float, largest: float) -> Iterator[
 
 def _corner(ax: float, ay: float, bx: float, by: float) -> float:
     """How many reaches a corner adds to a side: the tangent of half the turn, within bounds."""
-    return min(
-        _OUTER_CORNER,
-        max(-_INNER_CORNER, math.tan(math.atan2(ay * bx - ax * by, ax * bx + ay * by) / 2)),
-    )
+    added = math.tan(math.atan2(ay * bx - ax * by, ax * bx + ay * by) / 2)
+    return min(_OUTER_CORNER, max(-_INNER_CORNER, added))

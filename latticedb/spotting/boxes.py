@@ -72,9 +72,8 @@ class Hit:
     @classmethod
     def at_odds(cls, label: str, box: Box, odds: float, share: float = 1.0) -> Self:
         """From the log odds that a symbol is there, and the chance that it has this class if so."""
-        chance = (1 + math.tanh(odds / 2)) / 2
         status = HitStatus.COUNTED if odds > 0 else HitStatus.DOUBTFUL
-        return cls(label, *box, min(round(chance * share, 3), _SUREST), status)
+        return cls(label, *box, min(round(chance(odds) * share, 3), _SUREST), status)
 
     @property
     def counted(self) -> bool:
@@ -83,6 +82,10 @@ class Hit:
     @property
     def box(self) -> Box:
         return Box(self.x0, self.y0, self.x1, self.y1)
+
+
+def chance(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2
 
 
 def sides(boxes: Sequence[Box] | Floats) -> Floats:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
-from latticedb.compiled import kernel
 from latticedb.spotting.ink import Mask, connected
 
 PAPER = 254
@@ -74,16 +73,21 @@ class Edges:
     @cached_property
     def nearby(self) -> NDArray[np.uint16]:
         """Bit s of [layer, y, x] says that an edge near the pixel faces about sector s."""
-        layers = np.zeros((len(SPREADS), *self.mask.shape), dtype=np.uint16)
-        _spread(layers, self.pixels, _SECTOR_BITS[self.codes[self.pixels[:, 1], self.pixels[:, 0]]])
+        layers = np.empty((len(SPREADS), *self.mask.shape), dtype=np.uint16)
+        bits = np.asarray(cv2.LUT(self.codes, _SECTOR_BITS), np.uint16)
+        for layer, step in zip(layers, np.diff(SPREADS, prepend=0), strict=True):
+            _widen(bits, step, layer)
+            bits = layer
         return layers
 
     @cached_property
     def seeds(self) -> list[NDArray[np.int32]]:
         """For each layer, enough edge pixels to meet every line: x, y and the sectors they face."""
-        pixels = self.pixels.astype(np.int32)
-        rows = np.column_stack([pixels, _SECTOR_BITS[self.codes[pixels[:, 1], pixels[:, 0]]]])
-        return [rows[(rows[:, 0] % (far + 1)) * (rows[:, 1] % (far + 1)) == 0] for far in SPREADS]
+        x, y = self.pixels.T.astype(np.int32, order="C")
+        rows = np.column_stack([x, y, _SECTOR_BITS[self.codes[y, x]]])
+        # NumPy divides by one number many times as fast as it takes the remainder.
+        on_grid = ((x // n * n == x) | (y // n * n == y) for n in (far + 1 for far in SPREADS))
+        return [rows.compress(chosen, axis=0) for chosen in on_grid]
 
     @cached_property
     def marks(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -112,12 +116,11 @@ class Edges:
         return tuple(map(np.asarray, cv2.spatialGradient(smooth)))
 
 
-@kernel
-def _spread(layers: NDArray[np.uint16], pixels: Ints, bits: NDArray[np.uint16]) -> None:
-    for layer in range(len(SPREADS)):
-        far = SPREADS[layer]
-        for at in range(len(pixels)):
-            x, y = pixels[at, 0], pixels[at, 1]
-            for row in range(max(0, y - far), min(layers.shape[1], y + far + 1)):
-                for column in range(max(0, x - far), min(layers.shape[2], x + far + 1)):
-                    layers[layer, row, column] |= bits[at]
+def _widen(bits: NDArray[np.uint16], step: int, out: NDArray[np.uint16]) -> None:
+    """Each pixel's bits, with those that lie `step` pixels to either side, across and down."""
+    across = bits.copy()
+    across[:, step:] |= bits[:, :-step]
+    across[:, :-step] |= bits[:, step:]
+    np.bitwise_or(across[step:], across[:-step], out=out[step:])
+    out[:step] = across[:step]
+    out[:-step] |= across[step:]

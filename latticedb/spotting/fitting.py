@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import flat, inlined, kernel
 from latticedb.spotting.edges import CRACK_X, CRACK_Y, INK, SAME_WAY, TURN
 from latticedb.spotting.proposals import MOST_STRETCH, sector_of, size_and_stretch
 from latticedb.spotting.templates import GAP, GRID, NX, NY, OUTER, PART, PARTS, SPAN, WRITTEN, X, Y
@@ -22,8 +22,11 @@ sheet's edges in its footprint: other ink, and writing. The share of the edges i
 are lettering, and of its straight edges that run on. How unlike the tones are, which is left
 for the caller to fill in. How many edge pixels it accounts for, and the pen."""
 
-_COS = np.cos((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
-_SIN = np.sin((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
+# The way that each code faces. Paper and ink face none.
+_COS, _SIN = np.zeros(256), np.zeros(256)
+_COS[:TURN] = np.cos((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
+_SIN[:TURN] = np.sin((np.arange(TURN) + 0.5) * 2 * np.pi / TURN)
+_COS[CRACK_X] = _SIN[CRACK_Y] = 1
 _PARALLEL = math.cos(math.radians(SAME_WAY))
 # An edge may stray by so many pixels, for the grid, and this share of the size, for the hand.
 _STRAY_PIXELS, _STRAY_SHARE = 1.2, 0.022
@@ -57,11 +60,12 @@ def fit_poses(
 
     A pose that misses more than `most` of its edges is left with no LENGTH.
     """
+    system, parts = np.empty((7, 8)), np.empty((PARTS, 2))
     for index in range(len(poses)):
         pose, number, row = poses[index], templates[index], measures[index]
-        row[REACH] = reach = _align(probes[number], pose, codes, row[REACH])
+        row[REACH] = reach = _align(probes[number], pose, codes, row[REACH], system)
         if reach > 0:
-            shares = share_missing(probes[number], pose, codes, reach)
+            shares = share_missing(probes[number], pose, codes, reach, parts)
             row[MISSING], row[WORST], row[HIDDEN], row[CLOSED] = shares
             if row[MISSING] + row[HIDDEN] / 2 <= most:
                 own, extra, writing, lettered = count_edges(
@@ -99,45 +103,47 @@ def edge_offset(
     codes: NDArray[np.uint8], x: float, y: float, nx: float, ny: float, limit: float
 ) -> float:
     """How far along the normal the nearest edge facing the same way is; infinite past `limit`."""
-    for step in range(2 * int(limit + 0.5) + 1):
-        along = (step + 1) // 2 * (1 if step % 2 else -1)
+    height, width, along = np.uint64(codes.shape[0]), np.uint64(codes.shape[1]), 0.0
+    for _ in range(2 * int(limit + 0.5) + 1):
         column, row = int(x + along * nx + 0.5), int(y + along * ny + 0.5)
-        if 0 <= row < codes.shape[0] and 0 <= column < codes.shape[1]:
-            code = codes[row, column]
-            if code < TURN:
-                facing = _COS[code] * nx + _SIN[code] * ny
-            else:
-                facing = abs(nx) * (code == CRACK_X) + abs(ny) * (code == CRACK_Y)
-            if facing > _PARALLEL:
+        along = (along <= 0) - along  # 0, 1, -1, 2, -2 and so on
+        # Unsigned, so that one test covers both ends.
+        if np.uint64(row) < height and np.uint64(column) < width:
+            code = codes[np.uint64(row), np.uint64(column)]
+            facing = _COS[code] * nx + _SIN[code] * ny
+            if (facing if code < TURN else abs(facing)) > _PARALLEL:  # a crack faces both ways
                 return (column - x) * nx + (row - y) * ny
     return np.inf
 
 
-@kernel
-def _align(probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float) -> float:
+@inlined
+def _align(
+    probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float, system: Floats
+) -> float:
     """Point-to-line ICP over the pose and the pen's reach. Gives the reach, or 0 if it is lost."""
-    usual = reach
-    system, row = np.empty((7, 8)), np.empty(8)
+    usual, cells = reach, flat(system)
     for count, search, needed in _ROUNDS:
         size = size_and_stretch(pose)[0]
-        system.fill(0)
+        limit = search * tolerance(size)
+        for at in range(system.size):
+            cells[at] = 0
         met = tried = 0
         for index in range(count):
             probe = probes[index]
             if probe[GAP] * size < 2 * reach or probe[WRITTEN]:
                 continue
             x, y, nx, ny = place(probe, pose, reach)
-            offset = edge_offset(codes, x, y, nx, ny, search * tolerance(size))
+            offset = edge_offset(codes, x, y, nx, ny, limit)
             tried += 1
             if math.isfinite(offset):
                 met += 1
-                row[0], row[1], row[2] = nx * probe[X], nx * probe[Y], nx
-                row[3], row[4], row[5] = ny * probe[X], ny * probe[Y], ny
-                row[6], row[7] = 1, offset
-                weight = 1 / (1 + (2 * offset / (search * tolerance(size))) ** 2)
+                px, py = probe[X], probe[Y]
+                row = nx * px, nx * py, nx, ny * px, ny * py, ny, 1.0, offset
+                strayed = 2 * offset / limit
+                weight = 1 / (1 + strayed * strayed)
                 for i in range(7):
                     for j in range(8):
-                        system[i, j] += weight * row[i] * row[j]
+                        cells[8 * i + j] += weight * row[i] * row[j]
             elif tried - met > (1 - needed) * count:
                 return 0.0
         if met < needed * tried or 3 * tried < count:
@@ -151,7 +157,7 @@ def _align(probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float)
     return reach
 
 
-@kernel
+@inlined
 def _solve(system: Floats) -> None:
     """Damped Gauss-Jordan in place: the last column becomes the solution."""
     for i in range(7):
@@ -166,9 +172,9 @@ def _solve(system: Floats) -> None:
                 system[other, j] -= factor * system[i, j]
 
 
-@kernel
+@inlined
 def share_missing(
-    probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float
+    probes: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float, parts: Floats
 ) -> tuple[float, float, float, float]:
     """MISSING, WORST, HIDDEN and CLOSED. An edge that strays is partly missing.
 
@@ -177,7 +183,8 @@ def share_missing(
     size = size_and_stretch(pose)[0]
     limit = tolerance(size)
     found = hidden = expected = worst = 0.0
-    parts = np.zeros((PARTS, 2))
+    for part in range(PARTS):
+        parts[part, 0] = parts[part, 1] = 0
     for index in range(len(probes)):
         probe = probes[index]
         x, y, nx, ny = place(probe, pose, reach)
@@ -200,7 +207,7 @@ def share_missing(
     return missing, worst, hidden / len(probes), 1 - expected / len(probes)
 
 
-@kernel
+@inlined
 def share_overrun(beyond: Floats, pose: Floats, codes: NDArray[np.uint8], reach: float) -> float:
     """The share of the template's straight edges that run on, as a table's rules do past a cell.
 
@@ -245,7 +252,7 @@ def template_distance(
     return float(distances[sector, int(row), int(column)])
 
 
-@kernel
+@inlined
 def count_edges(
     distances: NDArray[np.float32],
     area: float,

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from latticedb.arrays import Grey
+from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
 from latticedb.fca.lattice import Lattice
 from latticedb.formats.images import read_image
@@ -78,6 +79,19 @@ def is_freehand(levels: Sequence[Level]) -> bool:
     )
 
 
+def named(
+    classifier: Classifier,
+    crops: Sequence[Grey],
+    lattice: Lattice | None,
+    probabilities: bool = False,
+) -> list[Answer]:
+    """The classifier's answers for parts of a sheet, in one batch."""
+    if not crops:
+        return []
+    pictures = Pictures(("crop",) * len(crops), (None,) * len(crops), tuple(crops))
+    return list(classifier.classify(pictures, lattice, probabilities=probabilities))
+
+
 class Freehand:
     """The examples as the second look lays them, prepared when a sketch first needs them."""
 
@@ -119,11 +133,13 @@ class Freehand:
         margin = size * float(np.median([one.margin for one in templates]))
         ink = shrink(level.drawing, size / float(level.zoom.mean()) / _WORKING_SIZE)
         zoom = np.divide(page.shape, ink.shape)[::-1]
-        for piece in dict.fromkeys(_pieces(ink, size / zoom.mean())):
-            corners = np.reshape(piece, (2, 2)) * zoom - 0.5
-            x0, y0, x1, y1 = box = Box.around(corners, 2 * margin).within(page.shape)
-            image = np.pad(page[y0:y1, x0:x1], 4, constant_values=255)
-            (answer,) = self._classifier.classify(Pictures(("piece",), (None,), (image,)), lattice)
+        boxes = [
+            Box.around(np.reshape(piece, (2, 2)) * zoom - 0.5, 2 * margin).within(page.shape)
+            for piece in dict.fromkeys(_pieces(ink, size / zoom.mean()))
+        ]
+        images = [np.pad(page[y0:y1, x0:x1], 4, constant_values=255) for x0, y0, x1, y1 in boxes]
+        answers = named(self._classifier, images, lattice)
+        for box, image, answer in zip(boxes, images, answers, strict=True):
             own = [scale * one.diameter for one in templates if one.label == answer.label]
             if answer.label is None or not own or (symbol := cropped(image)) is None:
                 continue

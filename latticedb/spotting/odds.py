@@ -11,8 +11,8 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
+from latticedb.spotting.boxes import chance
 from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.fitting import (
     CLOSED,
@@ -105,7 +105,7 @@ class Usual:
 
     def log_odds(self, match: Match) -> float:
         terms = self.terms(match)
-        odds = sum(WEIGHTS[name] * value for name, value in terms.items())
+        odds = sum([WEIGHTS[name] * value for name, value in terms.items()])
         return min(odds, AT_MOST_DOUBTFUL) if terms["other size"] > 2 * _SAME_SIZE else odds
 
     def terms(self, match: Match) -> dict[str, float]:
@@ -152,7 +152,7 @@ def best_first(odds: dict[Match, float]) -> list[Match]:
 
     def worth(match: Match) -> float:
         agreement = 1 - match.measures[MISSING] - match.measures[EXTRA] / 2
-        weight = agreement * math.sqrt(expit(odds[match]))
+        weight = agreement * math.sqrt(chance(odds[match]))
         return float(match.length * weight if odds[match] > 0 else odds[match])
 
     return sorted(odds, key=worth, reverse=True)

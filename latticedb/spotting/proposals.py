@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
-from latticedb.compiled import inlined, kernel
+from latticedb.compiled import flat, inlined, kernel
 from latticedb.spotting.anchors import Anchor
 from latticedb.spotting.edges import INK, SECTORS, Edges
 from latticedb.spotting.templates import GAP, NX, NY, OUTER, WRITTEN, Legend, X, Y
@@ -32,6 +32,7 @@ _HIDDEN = 0.4  # an outer edge lies under ink, perhaps a wall
 _MISSES_AT_FIRST, _MISSES_PER_PROBE = 2.5, 0.2  # allowed; most wrong poses end within a few probes
 _RIVAL_MISSES = 5.5  # more than an anchor's best template, which another may have
 
+_RUN = 2048  # seeds swept together, so that their part of the sheet stays in the cache
 _TAN_SECTOR = 0.41421356  # of 22.5 degrees
 
 
@@ -43,15 +44,15 @@ def propose(
     wanted = sizes[owners, 0] <= sizes[owners, 1]
     keys, frames, owners = keys[wanted], frames[wanted], owners[wanted]
     like = np.searchsorted(keys, np.add.outer([a.key for a in anchors], [-_KEY_SLACK, _KEY_SLACK]))
-    misses, poses = np.empty(len(sizes)), np.empty((len(sizes), 2, 3))
+    misses, poses, pose = np.empty(len(sizes)), np.empty((len(sizes), 2, 3)), np.empty((2, 3))
     fixed = legend.probes, edges.nearby, edges.codes, edges.reach, legend.turns, legend.mirrors
     found = [(np.empty(0, np.int64), np.empty((0, 2, 3)), np.empty(0))]
     for anchor, (first, last) in zip(anchors, like.tolist(), strict=True):
         some = slice(first, last)
-        least = sift(anchor.frame, frames[some], owners[some], sizes, *fixed, misses, poses)
+        least = sift(anchor.frame, frames[some], owners[some], sizes, *fixed, misses, poses, pose)
         if least < math.inf:
-            best = np.flatnonzero(misses <= least + _RIVAL_MISSES)
-            found.append((best, poses[best], misses[best]))
+            (best,) = (misses <= least + _RIVAL_MISSES).nonzero()
+            found.append((best, poses.take(best, axis=0), misses[best]))
     return _distinct(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -62,18 +63,20 @@ def sweep(
     template, layer = legend.templates[number], max(layer_of(size), int(edges.rough))
     probes = template.probes[template.probes[:, GAP] * size >= 2 * reach]
     probes = probes[probes[:, WRITTEN] == 0][:_SIFTED]
-    seeds = edges.seeds[layer]
+    seeds, outer = edges.seeds[layer], probes[:, OUTER].copy()
+    places, misses = np.empty((2 * len(seeds), 2), np.int32), np.empty(2 * len(seeds))
     found = [(np.empty(0, np.int64), np.empty((0, 2, 3)), np.empty(0))]
     for turn in template.square_turns if len(probes) == _SIFTED else ():
         if is_allowed(turn, legend.turns, legend.mirrors):
             normals = probes[:, NX : NY + 1] @ turn.T
             offsets = np.rint(size * probes[:, :NX] @ turn.T + reach * normals).astype(np.int64)
             sectors = np.array([sector_of(*normal) for normal in normals.tolist()])
-            outer, rows = probes[:, OUTER].copy(), np.empty((len(seeds), 3))
-            count = _slide(seeds, offsets, sectors, outer, edges.nearby[layer], edges.codes, rows)
+            count = _slide(
+                seeds, offsets, sectors, outer, edges.nearby[layer], edges.codes, places, misses
+            )
             poses = np.empty((count, 2, 3))
-            poses[:, :, :2], poses[:, :, 2] = size * turn, rows[:count, :2]
-            found.append((np.full(count, number), poses, rows[:count, 2].copy()))
+            poses[:, :, :2], poses[:, :, 2] = size * turn, places[:count]
+            found.append((np.full(count, number), poses, misses[:count].copy()))
     return _distinct(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -97,25 +100,32 @@ def _slide(
     outer: Floats,
     nearby: NDArray[np.uint16],
     codes: NDArray[np.uint8],
-    rows: Floats,
+    places: NDArray[np.int32],
+    misses: Floats,
 ) -> int:
-    """Lay one of the first two probes on each seed. Fills `rows` with x, y and misses."""
-    count = 0
-    for at in range(len(seeds)):
-        for first in range(2):
-            if not seeds[at, 2] >> sectors[first] & 1 or count == len(rows):
-                continue
-            left, top = seeds[at, 0] - offsets[first, 0], seeds[at, 1] - offsets[first, 1]
-            missed = 0.0
-            for index in range(len(offsets)):
-                x, y = left + offsets[index, 0], top + offsets[index, 1]
-                missed += _miss(nearby, codes, x, y, sectors[index], outer[index])
-                if missed > _MISSES_AT_FIRST + _MISSES_PER_PROBE * 0.6 * index:
-                    break
-            else:
-                rows[count, 0], rows[count, 1], rows[count, 2] = left, top, missed
-                count += 1
-    return count
+    """Lay one of the first two probes on each seed. Fills in the places that may fit.
+
+    Each probe in turn thins out a run of places, with no branch for the processor to guess wrong.
+    """
+    xy, missed, seed, end = flat(places), flat(misses), flat(seeds), 0
+    for run in range(0, len(seeds), _RUN):
+        start = end
+        for at in range(run, min(run + _RUN, len(seeds))):
+            for first in range(2):
+                xy[2 * end] = seed[3 * at] - offsets[first, 0]
+                xy[2 * end + 1] = seed[3 * at + 1] - offsets[first, 1]
+                missed[end] = 0
+                end += seed[3 * at + 2] >> sectors[first] & 1
+        for index in range(len(offsets)):
+            dx, dy, sector, out = offsets[index, 0], offsets[index, 1], sectors[index], outer[index]
+            allowed, kept = _MISSES_AT_FIRST + _MISSES_PER_PROBE * 0.6 * index, start
+            for at in range(start, end):
+                x, y = xy[2 * at], xy[2 * at + 1]
+                total = missed[at] + _miss(nearby, codes, x + dx, y + dy, sector, out)
+                xy[2 * kept], xy[2 * kept + 1], missed[kept] = x, y, total
+                kept += total <= allowed
+            end = kept
+    return end
 
 
 @kernel
@@ -132,9 +142,13 @@ def sift(
     mirrors: bool,
     misses: Floats,
     poses: Floats,
+    pose: Floats,
 ) -> float:
-    """Fills in each template's best pose on one anchor, and its misses. Gives the fewest."""
-    least, pose = np.inf, np.empty((2, 3))
+    """Fills in each template's best pose on one anchor, and its misses. Gives the fewest.
+
+    `pose` is room to work in.
+    """
+    least = np.inf
     for owner in range(len(misses)):
         misses[owner] = np.inf
     for index in range(len(frames)):
@@ -174,8 +188,9 @@ def layer_of(size: float) -> int:
 @inlined
 def size_and_stretch(pose: Floats) -> tuple[float, float]:
     """The geometric mean of the pose's two scales, and their ratio."""
-    area = abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0])
-    mean = (pose[0, 0] ** 2 + pose[0, 1] ** 2 + pose[1, 0] ** 2 + pose[1, 1] ** 2) / (2 * area)
+    a, b, c, d = pose[0, 0], pose[0, 1], pose[1, 0], pose[1, 1]
+    area = abs(a * d - b * c)
+    mean = (a * a + b * b + c * c + d * d) / (2 * area)
     return math.sqrt(area), mean + math.sqrt(max(0.0, mean * mean - 1))
 
 
@@ -223,6 +238,6 @@ def _miss(
     row, column = np.uint64(y), np.uint64(x)  # unsigned, so that one test covers both ends
     if row >= np.uint64(codes.shape[0]) or column >= np.uint64(codes.shape[1]):
         return 1.0
-    if nearby[row, column] >> sector & 1:
-        return 0.0
-    return _HIDDEN if outer and codes[row, column] == INK else 1.0
+    # No branch, since the processor could not guess it.
+    lacking = ~nearby[row, column] >> sector & 1
+    return float(lacking * (_HIDDEN if (outer != 0) & (codes[row, column] == INK) else 1.0))

@@ -3,7 +3,6 @@
 Text gives no anchors, but a row of symbols that only looks like text does.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +38,7 @@ MOST_SCALE = 4.5
 _BLANK = 30  # of 255: a template's tone away from its strokes
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
 _MOST_MISSING = 0.3  # share of a template's edges; with more, a match is not even doubtful
+_MOST_ROWS = 4096  # poses whose tones are read together; OpenCV takes under 2 ** 15
 _SAME_CENTRE, _SAME_EXTENT = 6, 12  # pixels within which two poses of a template are one
 
 # When a line of marks is symbols and not text. Letters fit loosely, so all three are strict.
@@ -57,14 +57,9 @@ class Match:
     """As `fit_poses` gives them."""
     zoom: float
     """The sheet's pixels in one pixel of the size at which it was found."""
-
-    @cached_property
-    def size(self) -> float:
-        return size_and_stretch(self.pose)[0]
-
-    @property
-    def stretch(self) -> float:
-        return size_and_stretch(self.pose)[1]
+    size: float
+    stretch: float
+    """As `size_and_stretch` gives them."""
 
     @property
     def scale(self) -> float:
@@ -152,16 +147,19 @@ def _search_tile(
     lettering = ink - drawing
     for templates, poses, reach in proposed:
         measures = _fitted(legend, edges, lettering, templates, poses, reach, _MOST_MISSING)
-        for index in _distinct(templates, poses, measures):
-            template = legend.templates[templates[index]]
-            # Writing in a symbol is passed over, but not the rest of a word that seems one.
-            blank = edges if measures[index, LETTERED] > _MOST_MISSING / 2 else unlettered
-            measures[index, UNLIKE] = _unlike(template, poses[index], edges, blank)
-            pose = poses[index].copy()
-            pose[:, 2] += origin
-            pose *= level.zoom[:, None]
-            pose[:, 2] -= 0.5
-            yield Match(template, pose, measures[index].copy(), zoom)
+        kept = _distinct(templates, poses, measures)
+        templates, poses, measures = templates[kept], poses[kept], measures[kept]
+        on_sheet = poses.copy()
+        on_sheet[:, :, 2] += origin
+        on_sheet *= level.zoom[:, None]
+        on_sheet[:, :, 2] -= 0.5
+        wordy = measures[:, LETTERED] > _MOST_MISSING / 2
+        for number in set(templates.tolist()):
+            rows, template = np.flatnonzero(templates == number), legend.templates[number]
+            for own in np.array_split(rows, 1 + len(rows) // _MOST_ROWS):
+                measures[own, UNLIKE] = _unlike(template, poses[own], wordy[own], edges, unlettered)
+        for number, pose, row in zip(templates.tolist(), on_sheet, measures, strict=True):
+            yield Match(legend.templates[number], pose, row, zoom, *size_and_stretch(pose))
 
 
 def _sizes(legend: Legend, zoom: float, smallest: float) -> Floats:
@@ -215,13 +213,20 @@ def _fitted(
     return measures
 
 
-def _unlike(template: Template, pose: Floats, inked: Edges, blank: Edges) -> float:
-    """1 less the correlation of its tones with the sheet's, as seen on and off its strokes."""
-    x, y = cv2.split(cv2.transform(template.tones[None, :, :2].astype(np.float32), pose))
-    on, off = (cv2.remap(one.tones, x, y, cv2.INTER_LINEAR)[0] for one in (inked, blank))
-    seen = np.where(template.tones[:, 2] > _BLANK, on, off)
-    ours, theirs = (one - one.sum() / len(one) for one in (template.tones[:, 2], seen))
-    return float(1 - ours @ theirs / max(math.sqrt((ours @ ours) * (theirs @ theirs)), 1))
+def _unlike(
+    template: Template, poses: Floats, wordy: Bools, edges: Edges, unlettered: Edges
+) -> Floats:
+    """For each pose, 1 less the correlation of the template's tones with the sheet's.
+
+    Writing in a symbol is passed over, but not the rest of a word that seems one: a `wordy` match.
+    """
+    points, ours = template.tones[None, :, :2].astype(np.float32), template.tones[:, 2]
+    x, y = cv2.split(np.vstack([cv2.transform(points, pose) for pose in poses]))
+    on, off = (cv2.remap(one.tones, x, y, cv2.INTER_LINEAR) for one in (edges, unlettered))
+    seen = np.where((ours > _BLANK) | wordy[:, None], on, off)
+    ours, theirs = ours - ours.mean(), seen - seen.mean(axis=1, keepdims=True)
+    spreads = np.sqrt((ours @ ours) * np.einsum("ij,ij->i", theirs, theirs))
+    return np.asarray(1 - theirs @ ours / np.maximum(spreads, 1))
 
 
 def _misfits(measures: Floats) -> Floats:

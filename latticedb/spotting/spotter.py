@@ -13,19 +13,17 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy.special import expit, softmax
 
 from latticedb.arrays import Floats, Grey
 from latticedb.classify.classifier import Classifier
 from latticedb.content import Content
 from latticedb.fca.lattice import Lattice
-from latticedb.formats.samples import Pictures
 from latticedb.messages import Progress, silent
 from latticedb.options import Rotation, Size
-from latticedb.spotting.boxes import Box, Hit, overlaps, sides
+from latticedb.spotting.boxes import Box, Hit, chance, overlaps, sides
 from latticedb.spotting.examples import NEGATIVE, origin_of
 from latticedb.spotting.fitting import MISSING
-from latticedb.spotting.freehand import Freehand, is_freehand
+from latticedb.spotting.freehand import Freehand, is_freehand, named
 from latticedb.spotting.ink import crop, dark_on_light
 from latticedb.spotting.legend import chosen_rows, ink_of, templates_of
 from latticedb.spotting.odds import AT_MOST_DOUBTFUL, Usual, best_first
@@ -160,21 +158,13 @@ class Spotter:
 
     def _matched(self, searched: Searched, lattice: Lattice | None) -> list[Hit]:
         odds = _without_ruled_out(searched.odds(DOUBTFUL))
-        matches, winners = list(odds), settle(best_first(odds))
-        boxes, hits = sides([match.box for match in matches]), []
+        winners, hits = settle(best_first(odds)), []
         counted = [match for match in winners if odds[match] > 0]
-        taken = sides([match.box for match in counted])
-        for winner in winners:
-            here = np.flatnonzero(overlaps([winner.box], boxes)[0] > _TWIN_PLACE)
-            rivals = {matches[at].template.label: matches[at] for at in here[::-1]}
-            rivals[winner.template.label] = winner
-            twins = [match for match in rivals.values() if odds[match] > odds[winner] - _TWIN]
-            # The shares of the ink that they account for say which is whole, and which a part.
-            lengths = np.log([match.length for match in twins])
-            scores = np.array([odds[match] for match in twins]) + _BY_INK * lengths
-            if len(twins) > 1 and odds[winner] > 0:
-                scores += self._second_look(searched.page, twins[scores.argmax()], twins, lattice)
-            best = twins[scores.argmax()]
+        taken, twins = sides([match.box for match in counted]), _twins(winners, odds)
+        contested = [winner for winner in counted if len(twins[winner]) > 1]
+        self._look_again(searched.page, [twins[winner] for winner in contested], lattice)
+        for winner, scores in twins.items():
+            best = max(scores, key=scores.__getitem__)
             value = max(odds[winner], odds[best])
             if value > 0:
                 around = np.add(best.box, best.size * np.array([-1, -1, 1, 1]))
@@ -184,9 +174,8 @@ class Spotter:
                     best, level, [match for match in near if match is not winner]
                 ):
                     value = AT_MOST_DOUBTFUL
-            hits.append(
-                Hit.at_odds(best.template.label, best.box, value, float(softmax(scores).max()))
-            )
+            share = 1 / sum(math.exp(score - scores[best]) for score in scores.values())
+            hits.append(Hit.at_odds(best.template.label, best.box, value, share))
         return hits
 
     def _with_sketches(
@@ -194,12 +183,12 @@ class Spotter:
     ) -> list[Hit]:
         """On a sketch, pieces come first. On a ruled sheet, they take the room that is left."""
         # A poor scan looks freehand too, but its templates find more than its pieces do.
-        sure = sum(hit.confidence > expit(_SURE) for hit in hits)
+        sure = sum(hit.confidence > chance(_SURE) for hit in hits)
         by_hand = sure < _SURE_OF_RULED and is_freehand(searched.levels)
         if not by_hand and not self._freehand.sketched:
             return hits
         pieces = self._freehand.hits(searched.legend, searched.page, searched.levels[0], lattice)
-        pieces = [hit for hit in pieces if hit.confidence > expit(DOUBTFUL)]
+        pieces = [hit for hit in pieces if hit.confidence > chance(DOUBTFUL)]
         pieces.sort(key=lambda hit: (not hit.counted, -hit.confidence))
         first = apart(hit for hit in pieces if hit.counted)
         if not by_hand or len(first) < sure:
@@ -209,15 +198,33 @@ class Spotter:
         first += apart(hit for hit in pieces if is_free(hit, first + counted))
         return first + [hit for hit in hits if is_free(hit, first)]
 
-    def _second_look(
-        self, page: Grey, place: Match, twins: Sequence[Match], lattice: Lattice | None
-    ) -> list[float]:
-        """What the classifier adds to each one's log odds."""
-        image = crop(page, place.hull, (place.pen + place.tolerance) / 2)
-        pictures = Pictures(("crop",), (None,), (image,))
-        (answer,) = self._classifier.classify(pictures, lattice, probabilities=True)
-        shares = answer.probabilities or {}
-        return [math.log(shares.get(one.template.label, 0) + _SURE_CLASS) for one in twins]
+    def _look_again(
+        self, page: Grey, contests: Sequence[dict[Match, float]], lattice: Lattice | None
+    ) -> None:
+        """Add the classifier's opinion to the scores of each place's twins."""
+        places = (max(scores, key=scores.__getitem__) for scores in contests)
+        crops = [crop(page, one.hull, (one.pen + one.tolerance) / 2) for one in places]
+        answers = named(self._classifier, crops, lattice, probabilities=True)
+        for scores, answer in zip(contests, answers, strict=True):
+            shares = answer.probabilities or {}
+            for twin in scores:
+                scores[twin] += math.log(shares.get(twin.template.label, 0) + _SURE_CLASS)
+
+
+def _twins(winners: Sequence[Match], odds: dict[Match, float]) -> dict[Match, dict[Match, float]]:
+    """For each winner, itself and the other classes that fit its place, each with a score."""
+    matches, boxes, twins = list(odds), sides([match.box for match in odds]), {}
+    for winner in winners:
+        here = np.flatnonzero(overlaps([winner.box], boxes)[0] > _TWIN_PLACE)
+        rivals = {matches[at].template.label: matches[at] for at in here[::-1]}
+        rivals[winner.template.label] = winner
+        # The shares of the ink that they account for say which is whole, and which a part.
+        twins[winner] = {
+            match: odds[match] + _BY_INK * math.log(match.length)
+            for match in rivals.values()
+            if odds[match] > odds[winner] - _TWIN
+        }
+    return twins
 
 
 def _without_ruled_out(odds: dict[Match, float]) -> dict[Match, float]:

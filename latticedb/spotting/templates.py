@@ -118,7 +118,9 @@ class Template:
 
         def is_symmetry(turn: Floats) -> bool:
             turned = np.hstack([drawn[:, :NX] @ turn.T, _FACING_ALONG * drawn[:, NX:] @ turn.T])
-            return bool((edges.query(turned)[0] < _LEAD).mean() > 0.97)
+            return bool(
+                np.isfinite(edges.query(turned, distance_upper_bound=_LEAD)[0]).mean() > 0.97
+            )
 
         kept: list[Floats] = []
         for turn in _SQUARE_TURNS:
@@ -250,11 +252,12 @@ def _choose_probes(points: Floats, written: Bools) -> Ints:
 
 def _spread_out(points: Floats, count: int) -> list[int]:
     """Farthest-point sampling (Gonzalez, Theoretical Computer Science 38, 1985)."""
-    chosen = [int(np.argmax((points**2).sum(axis=1)))]
-    nearest = np.full(len(points), np.inf)
+    axes, nearest = np.ascontiguousarray(points.T), np.full(len(points), np.inf)
+    chosen = [int(np.argmax((axes**2).sum(axis=0)))]
     while len(chosen) < count:
-        nearest = np.minimum(nearest, ((points - points[chosen[-1]]) ** 2).sum(axis=1))
-        chosen.append(int(nearest.argmax()) if nearest.any() else chosen[len(chosen) - len(points)])
+        np.minimum(nearest, ((axes - axes[:, chosen[-1], None]) ** 2).sum(axis=0), out=nearest)
+        farthest = int(nearest.argmax())
+        chosen.append(farthest if nearest[farthest] else chosen[len(chosen) - len(points)])
     return chosen
 
 
@@ -266,7 +269,7 @@ def _beyond(points: Floats, normals: Floats, hull: Floats, leads: Floats) -> Flo
     behind = [
         np.hstack([points - _RUN * part * along, _FACING_ALONG * normals]) for part in (0.3, 0.6, 1)
     ]
-    straight = (edges.query(behind)[0] < _STRAIGHT).all(axis=0)
+    straight = np.isfinite(edges.query(behind, distance_upper_bound=_STRAIGHT)[0]).all(axis=0)
     # A line through the middle is a lead, and is meant to go on.
     straight &= np.abs((points * normals).sum(axis=1)) > _LEAD
     past = np.hstack([points + _RUN * along, normals])[straight]
@@ -283,20 +286,21 @@ def _beyond(points: Floats, normals: Floats, hull: Floats, leads: Floats) -> Flo
 
 def _gaps(points: Floats, normals: Floats, centres: Floats, width: float) -> Floats:
     """The diameter of the largest disc that touches each point and holds no other stroke."""
-    steps = centres - points[:, None]
-    ahead = (steps * normals[:, None]).sum(axis=2)
-    return np.asarray(
-        np.where(ahead > width, (steps**2).sum(axis=2) / np.maximum(ahead, width), np.inf).min(
-            axis=1
-        )
-    )
+    dx, dy = (centres[:, axis] - points[:, axis, None] for axis in (0, 1))
+    ahead = dx * normals[:, :1] + dy * normals[:, 1:]
+    discs = (dx * dx + dy * dy) / np.maximum(ahead, width)
+    return np.asarray(discs.min(axis=1, where=ahead > width, initial=np.inf))
 
 
 def _face_out(edges: Edges, pixels: Ints) -> Bools:
     steps = np.arange(1, max(edges.mask.shape), 0.7)
-    rays = pixels[:, None] + steps[:, None] * edges.normals(pixels)[:, None]
-    rays = np.clip(np.rint(rays), 0, np.array(edges.mask.shape[::-1]) - 1).astype(np.intp)
-    return np.asarray(~edges.mask[rays[..., 1], rays[..., 0]].any(axis=1))
+    x, y = (
+        np.rint(start[:, None] + steps * way[:, None]).clip(0, side - 1).astype(np.intp)
+        for start, way, side in zip(
+            pixels.T, edges.normals(pixels).T, edges.mask.shape[::-1], strict=True
+        )
+    )
+    return np.asarray(~edges.mask[y, x].any(axis=1))
 
 
 def _distances(
