@@ -17,6 +17,7 @@ from latticedb.store.location import Location
 from latticedb.store.notes import note_rows, notes_of
 from latticedb.store.protocol import Head, NoteRow, T, Transaction, name_taken
 from latticedb.store.rows import first_head
+from latticedb.store.seen import Seen
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,6 +38,7 @@ class Client:
         self.location, self.progress, self.notify = location, progress, notify
         self.store = location.open(notify)
         self._last: tuple[Head, Content] | None = None
+        self._seen: Seen | None = None
         self._relearnt: tuple[Content, Content] | None = None
 
     def load(self, name: str) -> tuple[Head, Content]:
@@ -50,7 +52,11 @@ class Client:
         return loaded
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
-        return StoredLattice(self.store, *self.load(name), keep, self.notify)
+        head, content = self.load(name)
+        seen = self._seen
+        if seen is None or seen.head != head:
+            seen = self._seen = Seen(head)
+        return StoredLattice(self.store, head, content, keep, self.notify, seen)
 
     def classifier(self, name: str, keep: int = KEEP) -> StoredLattice:
         """As `lattice`, but a classifier of an older model is learnt again from its examples.

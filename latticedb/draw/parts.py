@@ -96,7 +96,7 @@ def support_that_fits(context: Context, count: int, min_support: int = 0) -> int
 def _iceberg(context: Context, count: int, min_support: int) -> tuple[int, list[bytes]]:
     """The support that fits, and the intents of the concepts that reach it."""
     [top] = to_bytes(context.intents(context.all_objects))
-    kept, expanded = {top: len(context.matrix)}, set()
+    kept, expanded = {top: context.shape[0]}, set()
     # A concept is smaller than its predecessors, so the largest ones hang together from the top.
     while waiting := [bits for bits in kept if bits not in expanded][:_BATCH]:
         expanded.update(waiting)

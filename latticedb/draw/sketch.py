@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from latticedb.arrays import Bitsets, Bools
 from latticedb.draw.parts import alternatives, largest, support_that_fits
 from latticedb.errors import LimitError
 from latticedb.fca.aoc import aoc_intents, covering_pairs
-from latticedb.fca.bitsets import named, to_bytes
-from latticedb.fca.concept import Concept, concept_id, predecessors
+from latticedb.fca.bitsets import named
+from latticedb.fca.concept import Concept, concepts_of, own_places, predecessors
 from latticedb.fca.context import Context
-from latticedb.fca.diagram import build_diagram, own_attributes, own_objects
+from latticedb.fca.diagram import build_diagram, own_attributes
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import counted
 
@@ -153,14 +153,13 @@ def _nodes(
     context: Context, intents: Bitsets, edges: list[tuple[int, int]], real: Bools | None
 ) -> tuple[Node, ...]:
     """Reduced labels: what no drawn predecessor has, and the objects whose row is the intent."""
-    new, objects = (
-        named(own_attributes(intents, edges), context.attributes),
-        own_objects(context, real),
-    )
-    supports = (context if real is None else Context(context.matrix[real])).supports(intents)
+    if real is not None:
+        context = context.subcontext(compress(context.objects, real))
+    new = named(own_attributes(intents, edges), context.attributes)
+    concepts, supports = concepts_of(context, intents), context.supports(intents)
     return tuple(
-        Node(concept_id(bits), int(support), attributes, tuple(objects.get(bits, ())))
-        for bits, support, attributes in zip(to_bytes(intents), supports, new, strict=True)
+        Node(one.id, int(support), attributes, tuple(context.objects[g] for g in own_places(one)))
+        for one, support, attributes in zip(concepts, supports, new, strict=True)
     )
 
 
