@@ -77,8 +77,13 @@ class Concept:
         return int(self.context.supports(self.words)[0])
 
 
-def concepts_of(context: Context, intents: Bitsets) -> list[Concept]:
-    return [Concept(context, bits) for bits in to_bytes(intents)]
+def concepts_of(context: Context, intents: Bitsets, supports: Ints | None = None) -> list[Concept]:
+    """`supports`, if they are known, spare each concept counting its own."""
+    concepts = [Concept(context, bits) for bits in to_bytes(intents)]
+    if supports is not None:
+        for concept, support in zip(concepts, supports.tolist(), strict=True):
+            vars(concept)["support"] = support
+    return concepts
 
 
 def concept_in(context: Context, concept: Concept) -> Concept:
@@ -139,8 +144,9 @@ def predecessors(concept: Concept) -> list[Concept]:
 
 def own_places(concept: Concept) -> Ints:
     """The places of the objects that have its attributes and no others."""
-    members = places_in(concept.context.extents(concept.words))
-    return np.asarray(members[concept.context.crosses.sizes[members] == sizes(concept.words)])
+    context = concept.context
+    members = places_in(context.extents(concept.words))
+    return np.asarray(members[context.row_sizes[members] == sizes(concept.words)])
 
 
 def _closed(context: Context, attributes: Bitsets) -> Concept:

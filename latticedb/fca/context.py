@@ -21,7 +21,7 @@ from latticedb.compiled import kernel, tiered
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.arrows import Arrows, down_arrows, first_of_each
 from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, sizes, unpack
-from latticedb.fca.crosses import Cells, Crosses, alike, bitsets_of, matrix_of, rows_of
+from latticedb.fca.crosses import Cells, Crosses, alike, bitsets_of, count_of, matrix_of, rows_of
 from latticedb.fca.incidence import Incidence, arrange
 from latticedb.fca.subcontexts import transpose
 
@@ -178,6 +178,11 @@ class Context:
         return Crosses.of(self.cells)
 
     @cached_property
+    def row_sizes(self) -> Ints:
+        """How many attributes each object has."""
+        return self.cells.sizes if isinstance(self.cells, Crosses) else sizes(self.rows)
+
+    @cached_property
     def _holders(self) -> Crosses:
         return self.crosses.transposed(self.shape[1])
 
@@ -185,7 +190,7 @@ class Context:
     def _is_sparse(self) -> bool:
         """Whether `rows` and `columns` would be large, and larger than the lists."""
         words = self.shape[0] * self.shape[1] // 64
-        return words > _WORDS_AT_ONCE and words > len(self.crosses.members)
+        return words > _WORDS_AT_ONCE and words > count_of(self.cells)
 
     @cached_property
     def rows(self) -> Bitsets:
@@ -293,7 +298,7 @@ class Context:
         sets = Crosses.of_sets(intents)
         # A set with one attribute more than the longest row has no object, whatever else it holds.
         ranks = np.arange(len(sets.members)) - sets.offsets[owners(sets.offsets)]
-        return self._renumbered(sets.where(ranks <= self.crosses.sizes.max()))
+        return self._renumbered(sets.where(ranks <= self.row_sizes.max()))
 
     def _renumbered(self, sets: Crosses) -> Iterator[tuple[Bitsets, Bitsets]]:
         used, places = np.unique(sets.members, return_inverse=True)

@@ -67,7 +67,8 @@ class Lattice:
             concept: A concept of this lattice.
         """
         own = concept_in(self.context, concept)
-        return concepts_of(self.context, self.expand(own.words).intents)
+        found = self.expand(own.words)
+        return concepts_of(self.context, found.intents, found.supports)
 
     def predecessors(self, concept: Concept) -> list[Concept]:
         """The upper covers, those with the most attributes first.
@@ -137,7 +138,8 @@ class Lattice:
         return len(self.diagram.children)
 
     def __iter__(self) -> Iterator[Concept]:
-        return iter(concepts_of(self.context, self.diagram.intents))
+        diagram = self.diagram
+        return iter(concepts_of(self.context, diagram.intents, diagram.supports))
 
     def _support(self, given: int | str | None) -> int:
         return self._own_support if given is None else support_count(given, self.context.shape[0])

@@ -17,6 +17,7 @@ from latticedb.store.protocol import UNEXPANDED, Head, Store, StoredConcept
 from latticedb.store.sets import from_stored, to_stored
 
 _AT_ONCE = 20_000  # concepts: bounds the memory, and paces the progress
+_WORDS_AT_ONCE = 1 << 20  # of their intents: 8 MB, of which there are several copies
 
 
 def find_faults(
@@ -32,8 +33,9 @@ def find_faults(
     except (TypeError, ValueError) as error:
         return head, [f"A concept's id or intent cannot be read ({error})."]
     faults += _count_faults(head, content, stored)
-    for start in range(0, len(stored), _AT_ONCE):
-        part = stored[start : start + _AT_ONCE]
+    step = min(_AT_ONCE, 1 + _WORDS_AT_ONCE // content.context.all_attributes.size)
+    for start in range(0, len(stored), step):
+        part = stored[start : start + step]
         faults += _concept_faults(content, part)
         faults += _edge_faults(content, part)
         progress("Checking concepts", start + len(part), len(stored))

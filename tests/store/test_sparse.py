@@ -93,7 +93,7 @@ def test_an_iceberg_lives_without_a_full_table(db, name, tmp_path, monkeypatch):
     assert db.check(name).faults == ()
     assert [[*map(int, one.attributes)] for one in db.objects(name)] == rows[1:] + more
     holders = "MATCH (:Object)-[:HAS]->(:Attribute {name: '9999'}) RETURN count(*)"
-    assert [*map(list, db.query(name, holders).rows)] == [[3]]
+    assert [*db.query(name, holders).rows] == [{"count(*)": 3}]
 
     db.export(name, tmp_path / "a.json")
     db.import_(f"{name}-2", tmp_path / "a.json")
