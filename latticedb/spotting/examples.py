@@ -7,18 +7,13 @@ from pathlib import Path
 import cv2
 import msgspec
 import numpy as np
-import pandas as pd
 
 from latticedb.arrays import Bools
 from latticedb.errors import InputError
-from latticedb.formats.columns import find_column, named_label, require_column
 from latticedb.formats.disk import naming
 from latticedb.formats.images import png_bytes, png_notes
-from latticedb.formats.spreadsheet import plain_cell
-from latticedb.formats.tables import read_table
 from latticedb.images.cleaning import MAX_SIDE, reduced
 from latticedb.messages import Notify, quoted, some, to_stderr
-from latticedb.scaling.columns import parse_numbers
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.ink import Mask, dark_on_light, ink_mask, numbered
 from latticedb.spotting.sheets import Page, Sheet
@@ -49,16 +44,26 @@ def read_boxes(
 
     `class_name` takes the place of the class column. Without a sheet column, the name is empty.
     """
+    # These load pandas, which spotting itself does not need.
+    from latticedb.formats.columns import find_column, named_label, require_column
+    from latticedb.formats.spreadsheet import plain_cell
+    from latticedb.formats.tables import read_table
+    from latticedb.scaling.columns import parse_numbers
+
     table = read_table(path, notify)
+
+    def texts(column: str | None) -> list[str]:
+        return [*map(plain_cell, table[column].fillna(""))] if column else [""] * len(table)
+
     with naming(path):
         numbers = [
             parse_numbers(table[require_column(table.columns, side)]) for side in Box._fields
         ]
-        sheets = _texts(table, find_column(table.columns, "sheet"))
+        sheets = texts(find_column(table.columns, "sheet"))
         column = named_label(table.columns) or require_column(
             ["class"] if class_name else table.columns, "class"
         )
-        labels = [class_name] * len(table) if class_name else _texts(table, column)
+        labels = [class_name] * len(table) if class_name else texts(column)
         boxes: dict[str, list[Hit]] = {}
         for row, (sheet, label, *box) in enumerate(zip(sheets, labels, *numbers, strict=True), 1):
             if not (sheet or np.isfinite(box).any()) and (class_name or not label):
@@ -147,7 +152,3 @@ def origin_of(example: bytes) -> Origin | None:
     """None for a loose image."""
     note = png_notes(example).get(_ORIGIN)
     return None if note is None else msgspec.json.decode(note, type=Origin)
-
-
-def _texts(table: pd.DataFrame, column: str | None) -> list[str]:
-    return [*map(plain_cell, table[column].fillna(""))] if column else [""] * len(table)

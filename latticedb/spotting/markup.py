@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from latticedb.arrays import Floats, Grey
-from latticedb.draw.labels import FONT_FILE
 from latticedb.formats.pdf_annotations import AnnotatedPage, Annotation, annotated_pdf
 from latticedb.images.cleaning import reduced
 from latticedb.spotting.boxes import Hit, covered, sides
@@ -28,6 +27,8 @@ def marked_up(sheet: Grey, hits: Sequence[Hit]) -> NDArray[np.uint8]:
 
     A label stands on the side where it covers least, and ink shows through it.
     """
+    from latticedb.draw.labels import FONT_FILE  # which loads matplotlib
+
     small = reduced(sheet, MARKED_SIDE)
     zoom = small.shape[1] / sheet.shape[1]
     image = Image.fromarray(small).convert("RGB")

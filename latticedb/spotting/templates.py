@@ -118,9 +118,8 @@ class Template:
 
         def is_symmetry(turn: Floats) -> bool:
             turned = np.hstack([drawn[:, :NX] @ turn.T, _FACING_ALONG * drawn[:, NX:] @ turn.T])
-            return bool(
-                np.isfinite(edges.query(turned, distance_upper_bound=_LEAD)[0]).mean() > 0.97
-            )
+            apart = edges.query(turned, distance_upper_bound=_LEAD)[0]
+            return bool(np.isfinite(apart).mean() > 0.97)
 
         kept: list[Floats] = []
         for turn in _SQUARE_TURNS:
