@@ -108,7 +108,7 @@ SIZES = {
 
 def write_inputs(size: Size, seed: int) -> None:
     rng = np.random.default_rng(seed)
-    crosses = rng.random((size.objects + 1, size.attributes)) < 5 / size.attributes
+    crosses = rng.random((size.objects + 1, size.attributes)) < 6 / size.attributes
     context = pd.DataFrame(crosses.astype(int)).add_prefix("a")
     context.insert(0, "id", [*(f"o{at}" for at in range(size.objects)), "extra"])
     context[:-1].to_csv("context.csv", index=False)
@@ -442,7 +442,8 @@ def side_by_side(
     for side in sides:
         run(side, target.warm or target.lines)
     rounds = [
-        [run(side, target.lines, target.cold) for side in sides] for _ in range(target.rounds)
+        [run(side, target.lines, target.cold) for side in sides]
+        for _ in range(given.rounds or target.rounds)
     ]
     return [*map(median, zip(*rounds, strict=True))]
 
@@ -511,6 +512,7 @@ def main() -> None:
     first.add_argument("--clock", choices=["wall", "cpu"], default="wall")
     second.add_argument("--baseline", type=Path, required=True, metavar="FOLDER")
     second.add_argument("--data", type=Path, required=True, metavar="DATA")
+    second.add_argument("--rounds", type=int, help="in place of each case's own number")
     given = parser.parse_args()
     given.run(given)
     sys.exit(given.failed)
