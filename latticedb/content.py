@@ -24,7 +24,7 @@ class Attribute:
     high: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     """An object. A synthetic copy names its `source`; `raw` is a JSON list of cells, or a PNG."""
 

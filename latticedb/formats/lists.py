@@ -240,6 +240,10 @@ def _context(objects: Sequence[str] | None, count: int, rows: Ints, items: list[
         raise InputError("It lists no attribute. Check --shape and --header.")
     check_lists(count, len(names), len(items))
     columns = pd.Index(names).get_indexer(found)[codes]
-    return Context(
-        Crosses.of_pairs(rows[columns >= 0], columns[columns >= 0], count), objects, names
-    )
+    crosses = Crosses.of_pairs(rows[columns >= 0], columns[columns >= 0], count)
+    return Context(crosses, None if objects is None else _copied(objects), _copied(names))
+
+
+def _copied(names: Sequence[str]) -> list[str]:
+    """The originals lie scattered among the file's cells, whose memory Python could not free."""
+    return [f"{name} "[:-1] for name in names]
