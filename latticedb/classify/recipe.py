@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -140,13 +141,20 @@ class Recipe:
     model: Model
 
     @classmethod
-    def of(cls, content: Content) -> Self:
-        data = content.recipe
-        if "model" not in data:
-            raise InputError("This lattice is not a classifier. Make one with `latticedb train`.")
-        settings = from_builtins(Settings, data)
-        reader = from_builtins(settings.plugin.reader, data.get("reader"))
-        return cls(settings, reader, from_builtins(settings.plugin.model, data["model"]))
+    def of(cls, content: Content) -> "Recipe":
+        """It is decoded once for a content."""
+        if content not in _DECODED:
+            data = content.recipe
+            if "model" not in data:
+                raise InputError(
+                    "This lattice is not a classifier. Make one with `latticedb train`."
+                )
+            settings = from_builtins(Settings, data)
+            reader = from_builtins(settings.plugin.reader, data.get("reader"))
+            _DECODED[content] = cls(
+                settings, reader, from_builtins(settings.plugin.model, data["model"])
+            )
+        return _DECODED[content]
 
     def changed(self, **settings: Any) -> Self:
         return replace(self, settings=replace(self.settings, **settings))
@@ -162,6 +170,9 @@ class Recipe:
             to_builtins(self.settings) | parts,
             self.model.min_support or self.settings.options.min_support or 0,
         )
+
+
+_DECODED = WeakKeyDictionary[Content, Recipe]()
 
 
 def labelled(

@@ -60,7 +60,7 @@ class Table:
 
     def encode(self, frame: pd.DataFrame) -> tuple[Floats, dict[int, str]]:
         """The rows' features, and what is wrong with each row that cannot be read."""
-        return encode(self.columns, frame.iloc[:, _places(frame, self.names)])
+        return encode(self.columns, frame, _places(frame, self.names))
 
     def matrix(self, frame: pd.DataFrame) -> Floats:
         """The features of rows that must all be readable."""

@@ -55,6 +55,8 @@ def subset(samples: Samples, kept: Bools | slice) -> Samples:
 
 
 def batches(samples: Samples, size: int) -> list[Samples]:
+    if 0 < len(samples.names) <= size:
+        return [samples]
     return [subset(samples, slice(at, at + size)) for at in range(0, len(samples.names), size)]
 
 

@@ -137,9 +137,7 @@ def _query_rows(table: TextTable, like: Notation | None) -> Rows:
     names = tuple(name or str(number) for number, name in enumerate(given, 1))
     notation = table.notation([name for name in cells if name != id], like)
     frame = table.read(notation).reset_index(drop=True)
-    return Rows(
-        names, (None,) * len(names), frame, id, None, notation, cells.reset_index(drop=True)
-    )
+    return Rows(names, (None,) * len(names), frame, id, None, notation, cells)
 
 
 def _unknown(cells: pd.DataFrame, like: Notation | None) -> list[str]:

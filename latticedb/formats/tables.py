@@ -4,6 +4,7 @@ import gc
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -96,17 +97,21 @@ class TextTable:
             if doubtful and own.kind == "number" and not self.options.decimal:
                 said = f"In column {quoted(name)}, read {quoted(doubtful)} as {changes[doubtful]}."
                 self.notify(said)
-            column = self.cells[name]
+            column = self._columns[name].array
             if any(cell != value for cell, value in changes.items()):
                 cells = column.tolist()
-                column = pd.Series(list(map(changes.get, cells, cells)), column.index, "str")
+                column = pd.array(list(map(changes.get, cells, cells)), "str")
             columns[name] = (
                 column.astype("category") if name in self.declared.categories else column
             )
-        return pd.DataFrame(columns, index=self.cells.index, columns=list(notation.columns))
+        return pd.DataFrame(columns, index=self.cells.index)
+
+    @cached_property
+    def _columns(self) -> dict[str, pd.Series]:
+        return dict(self.cells.items())
 
     def _values(self, name: str) -> set[str]:
-        return set(self.cells[name].unique().tolist())
+        return set(self._columns[name].tolist())
 
     def _kept_to(self, like: Notation, columns: Sequence[str]) -> Notation:
         """Columns that the earlier table did not have are not interpreted."""

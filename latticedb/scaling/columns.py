@@ -9,10 +9,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Literal, NamedTuple, Self, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.errors import InputError
@@ -41,11 +43,11 @@ _LARGEST_SLIP_SHARE = 0.2
 """Of the filled cells. Words that are commoner than this were meant."""
 
 
-class _Cells(NamedTuple):
-    """A column's different texts, each as a number (else NaN), and which one a row has (or -1)."""
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """A column's different texts, and which one a row has (or -1)."""
 
     texts: list[str]
-    numbers: Floats
     rows: Ints
 
     @classmethod
@@ -55,9 +57,15 @@ class _Cells(NamedTuple):
         except TypeError as error:
             message = f"Each cell of the argument must be a string or a number: {error}."
             raise TypeError(message) from error
-        trimmed = pd.Series([_category(value) or None for value in values.tolist()], dtype="str")
-        merged, texts = pd.factorize(trimmed)
-        return cls(texts.tolist(), parse_numbers(pd.Series(texts)), np.append(merged, -1)[rows])
+        places: dict[str, int] = {}
+        trimmed = map(_category, values.tolist())
+        merged = [places.setdefault(text, len(places)) if text else -1 for text in trimmed]
+        return cls(list(places), np.array([*merged, -1])[rows])
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each text as a number, or NaN."""
+        return parse_numbers(np.array(self.texts, object))
 
     def spread(self, values: Floats) -> Floats:
         """From one value for each text to one for each row."""
@@ -96,8 +104,13 @@ class Column:
 
     def encode(self, cells: pd.Series) -> Floats:
         """The cells as floats. Infinity marks a cell that should be a number or date and is not."""
-        if self.categories is None and self.time_unit is None and _has_number_type(cells):
+        numeric = self.categories is None and self.time_unit is None
+        if numeric and _has_number_type(cells):
             return np.asarray(cells.to_numpy(float, na_value=np.nan))
+        if numeric and isinstance(cells.dtype, pd.StringDtype):
+            values = parse_numbers(cells.to_numpy())
+            if not np.isnan(values).any():  # no gap to tell from a fault
+                return values
         found = _Cells.of(cells)
         if self.categories is None:
             values = parse_dates(found.texts, self.time_unit) if self.time_unit else found.numbers
@@ -116,14 +129,16 @@ class Column:
         return replace(self, categories=(*self.categories, *sorted(new - set(self.categories))))
 
 
-def encode(columns: Sequence[Column], frame: pd.DataFrame) -> tuple[Floats, dict[int, str]]:
-    """The frame's columns, taken in order, and what is wrong with each row that cannot be read."""
-    matrix = np.empty((len(frame), len(columns)))
-    for place, column in enumerate(columns):
-        matrix[:, place] = column.encode(frame.iloc[:, place])
+def encode(
+    columns: Sequence[Column], frame: pd.DataFrame, places: Sequence[int]
+) -> tuple[Floats, dict[int, str]]:
+    """The frame's columns at these places, and what is wrong with each row that cannot be read."""
+    matrix, cells = np.empty((len(frame), len(columns))), [own for _, own in frame.items()]
+    for at, (column, place) in enumerate(zip(columns, places, strict=True)):
+        matrix[:, at] = column.encode(cells[place])
     faults = {
-        int(row): _fault(columns[place], _category(frame.iat[row, place]))
-        for row, place in np.argwhere(np.isinf(matrix))
+        int(row): _fault(columns[at], _category(frame.iat[row, places[at]]))
+        for row, at in np.argwhere(np.isinf(matrix))
     }
     return matrix, faults
 
@@ -155,9 +170,9 @@ def varying(matrix: Floats) -> Bools:
     return np.asarray(np.fmin.reduce(matrix) < np.fmax.reduce(matrix))
 
 
-def parse_numbers(cells: pd.Series) -> Floats:
+def parse_numbers(cells: pd.Series | NDArray[Any]) -> Floats:
     """The cells' values: NaN for a gap, and for anything but a finite number."""
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
     return np.where(np.isfinite(values), values, np.nan)
 
 
