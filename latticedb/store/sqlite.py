@@ -56,7 +56,7 @@ _EXAMPLE = "position, name, class, source, bits, features, raw"
 
 
 class SqliteStore:
-    chunk = 400_000  # edges: about a second's work, which is all that a kill can lose
+    chunk = 1_500_000  # edges: about a second's work, which is all that a kill can lose
 
     def __init__(self, path: Path, notify: Notify = lambda _: None) -> None:
         self.path = path
@@ -235,13 +235,21 @@ class SqliteTransaction:
 
     def insert(self, concepts: Concepts, attributes: Sequence[str]) -> Nodes:
         [[first]] = self._database.execute("SELECT coalesce(max(node), 0) + 1 FROM concept")
-        table = np.empty((len(concepts.ids), 9), object)
-        table[:, 0], table[:, 1] = np.arange(first, first + len(table)), self._number
-        table[:, 2], table[:, 3] = concepts.ids, np.array(to_stored(concepts.intents), object)
-        for at, column in enumerate(concepts[2:], 4):
-            table[:, at] = column
-        self._insert_many("concept", table)
-        return table[:, 0].copy()
+        nodes = np.arange(first, first + len(concepts.ids)).astype(object)
+        # sqlite3 binds bytes and None several times as slowly as a bytearray, text or a number.
+        columns = {
+            "node": nodes,
+            "lattice": np.full(len(nodes), self._number),
+            "id": concepts.ids,
+            "bits": np.fromiter(map(bytearray, to_stored(concepts.intents)), object),
+            "support": concepts.supports,
+            "examples": concepts.examples,
+            "seal": concepts.seals,
+        }
+        if concepts.purities.any():
+            columns |= {"majority": concepts.majorities, "purity": concepts.purities}
+        self._insert_many("concept", columns)
+        return nodes
 
     def refresh(self, nodes: Nodes, concepts: Concepts) -> None:
         self._database.executemany(
@@ -255,9 +263,11 @@ class SqliteTransaction:
         self._database.executemany("UPDATE concept SET seal = ?2 WHERE node = ?1", pairs)
 
     def link(self, nodes: Nodes, parents: Ints, offsets: Ints, children: Ints) -> None:
-        numbers = nodes.astype(np.int64)
-        edges = np.column_stack([np.repeat(numbers[parents], np.diff(offsets)), numbers[children]])
-        self._insert_many("edge", edges[np.argsort(edges[:, 0], kind="stable")])
+        numbers, ranks = np.unique(nodes.astype(np.int64), return_inverse=True)
+        # In the table's own order. One number for each edge sorts faster than two.
+        edges = np.sort(np.repeat(ranks[parents], np.diff(offsets)) * len(nodes) + ranks[children])
+        upper, lower = np.divmod(edges, len(nodes))
+        self._insert_many("edge", {"parent": numbers[upper], "child": numbers[lower]})
 
     def unlink(self, nodes: Nodes) -> int:
         statement = "DELETE FROM edge WHERE parent IN (SELECT value FROM json_each(?))"
@@ -309,12 +319,13 @@ class SqliteTransaction:
             self.run(f"DELETE FROM {table} WHERE lattice = ?")
         self.run("DELETE FROM lattice WHERE number = ?")
 
-    def _insert_many(self, table: str, rows: np.ndarray[Any, Any]) -> None:
+    def _insert_many(self, table: str, columns: dict[str, np.ndarray[Any, Any]]) -> None:
         """A failure undoes the whole transaction, so OR FAIL spares each statement's journal."""
-        marks = f"({', '.join('?' * rows.shape[1])})"
+        rows = np.column_stack([*columns.values()])
+        into, marks = f"{table} ({', '.join(columns)})", f"({', '.join('?' * len(columns))})"
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             part = rows[start : start + _ROWS_PER_INSERT]
-            statement = f"INSERT OR FAIL INTO {table} VALUES {', '.join([marks] * len(part))}"
+            statement = f"INSERT OR FAIL INTO {into} VALUES {', '.join([marks] * len(part))}"
             self._database.execute(statement, part.ravel().tolist())
 
 
