@@ -140,4 +140,6 @@ def print_rules(session: Session, found: list[Rule], measures: list[str]) -> Non
         rows = ({"rule": str(one), **{m: getattr(one, m) for m in measures}} for one in found)
         session.rows([*measures, "rule"], rows)
     else:
-        session.rows(["premise", "conclusion", "support", "confidence", "lift"], map(asdict, found))
+        columns = ["premise", "conclusion", "support", "confidence", "lift"]
+        # `asdict` would copy every name.
+        session.rows(columns, ({key: getattr(one, key) for key in columns} for one in found))

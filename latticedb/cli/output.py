@@ -14,6 +14,8 @@ _ROWS_AT_ONCE = 1000
 _WIDEST = 60
 """A longer cell pushes its own row along, rather than every row."""
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_JSON = json.JSONEncoder(ensure_ascii=False)
+_NESTED = list | tuple | dict | bool
 
 
 class Format(StrEnum):
@@ -51,12 +53,12 @@ def record_text(values: Row) -> str:
 
 
 def json_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return _JSON.encode(value)
 
 
 def printable(text: str) -> str:
     """A user's text must not move the cursor or start a line."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _csv(rows: Iterable[Sequence[Any]]) -> str:
@@ -64,7 +66,7 @@ def _csv(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _is_nested(value: Any) -> bool:
-    return isinstance(value, list | tuple | dict | bool)
+    return isinstance(value, _NESTED)
 
 
 def _column_format(name: str, rows: Sequence[Row]) -> str:
@@ -80,12 +82,18 @@ def _line(layout: Sequence[str], values: Sequence[Any]) -> str:
 
 def _shown(value: Any) -> str:
     match value:
+        case str():
+            return printable(value)
         case None:
             return ""
         case bool():
             return "yes" if value else "no"
+        case int():
+            return str(value)
         case float():
             return f"{value:.3f}" if not value or abs(value) >= 0.001 else f"{value:.2e}"
+        case tuple() | list() if {*map(type, value)} <= {str}:  # names, by the million
+            return printable(", ".join(value))
         case list() | tuple() if not any(isinstance(item, list | tuple) for item in value):
             return ", ".join(map(_shown, value))
         case list() | tuple() | dict():

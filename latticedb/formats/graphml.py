@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from latticedb.arrays import Bitsets
 from latticedb.fca.bitsets import named, to_bytes
 from latticedb.fca.concept import concept_id
 from latticedb.fca.context import Context
@@ -17,45 +18,46 @@ _KEYS = {
     "own_attributes": "string",
     "own_objects": "string",
 }
+_NODE = (
+    '<node id="n{}">' + "".join(f'<data key="{key}">{{}}</data>' for key in _KEYS) + "</node>\n"
+).format
+_EDGE = '<edge source="n{}" target="n{}"/>\n'.format
+_JSON = json.JSONEncoder(ensure_ascii=False)
+_AT_ONCE = 10_000  # nodes or edges that are spelt out together
 
 
 def graphml_bytes(context: Context, diagram: Diagram) -> bytes:
     """Edges lead from a concept to its successors. Lists of names are JSON arrays."""
-    return b"".join(f"{line}\n".encode() for line in _lines(context, diagram))
+    return b"".join(piece.encode() for piece in _pieces(context, diagram))
 
 
-def _lines(context: Context, diagram: Diagram) -> Iterator[str]:
-    yield '<?xml version="1.0" encoding="UTF-8"?>'
-    yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+def _pieces(context: Context, diagram: Diagram) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for key, kind in _KEYS.items():
-        yield f'<key id="{key}" for="node" attr.name="{key}" attr.type="{kind}"/>'
-    yield '<graph edgedefault="directed">'
-    yield from _nodes(context, diagram)
-    for parent, child in diagram.edges:
-        yield f'<edge source="n{parent}" target="n{child}"/>'
-    yield "</graph></graphml>"
+        yield f'<key id="{key}" for="node" attr.name="{key}" attr.type="{kind}"/>\n'
+    yield '<graph edgedefault="directed">\n'
+    edges = diagram.edges
+    yield from _nodes(context, diagram, own_attributes(diagram.intents, edges))
+    for start in range(0, len(edges), _AT_ONCE):
+        yield "".join(map(_EDGE, *edges[start : start + _AT_ONCE].T.tolist()))
+    yield "</graph></graphml>\n"
 
 
-def _nodes(context: Context, diagram: Diagram) -> Iterator[str]:
-    new, owned = own_attributes(diagram.intents, diagram.edges), own_objects(context)
-    for at, bits in enumerate(to_bytes(diagram.intents)):
-        [intent] = named(diagram.intents[at : at + 1], context.attributes)
-        [attributes], objects = named(new[at : at + 1], context.attributes), owned.get(bits, [])
-        values = (
-            concept_id(bits),
-            " | ".join(", ".join(names) for names in (attributes, objects) if names),
-            str(diagram.supports[at]),
-            _json(intent),
-            _json(attributes),
-            _json(objects),
+def _nodes(context: Context, diagram: Diagram, new: Bitsets) -> Iterator[str]:
+    owned, names = own_objects(context), context.attributes
+    for start in range(0, len(new), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        intents, supports = diagram.intents[part], diagram.supports[part].tolist()
+        rows = zip(
+            to_bytes(intents), supports, named(intents, names), named(new[part], names), strict=True
         )
-        data = zip(_KEYS, map(xml_text, values), strict=True)
-        yield (
-            f'<node id="n{at}">'
-            + "".join(f'<data key="{k}">{v}</data>' for k, v in data)
-            + "</node>"
-        )
+        for at, (bits, support, intent, attributes) in enumerate(rows, start):
+            objects = owned.get(bits, [])
+            label = xml_text(" | ".join(", ".join(own) for own in (attributes, objects) if own))
+            lists = map(_json, (intent, attributes, objects))
+            yield _NODE(at, concept_id(bits), label, support, *lists)
 
 
 def _json(names: Sequence[str]) -> str:
-    return json.dumps(names, ensure_ascii=False)
+    return xml_text(_JSON.encode(names)) if names else "[]"
