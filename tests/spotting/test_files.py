@@ -11,6 +11,7 @@ from pypdfium2 import PdfDocument
 from pypdfium2.raw import FPDFPage_GetAnnotCount
 
 from latticedb.classify.training import train
+from latticedb.database.workers import Workers
 from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
 from latticedb.formats.images import read_page
@@ -174,3 +175,26 @@ def test_a_set_gives_the_same_totals_and_annotations_on_any_number_of_workers(tm
     assert (read_page(marked, 2) == read_page(file, 2)).all()
     with parallel_config("threading", n_jobs=2):
         assert spot_files(library_spotter(), [file], exclude=exclude, remote=True) == found
+
+
+def test_a_dask_cluster_finds_the_same_and_names_a_damaged_sheet(tmp_path):
+    from distributed import LocalCluster
+
+    images, truths = zip(page("pump"), page(), page("lamp", "door"), strict=True)
+    images[0].save(tmp_path / "a.pdf", save_all=True, append_images=images[1:], dpi=(300, 300))
+    (tmp_path / "b.png").write_text("no image")
+    with (
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=2,
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+        ) as cluster,
+        Workers(scheduler=cluster.scheduler_address).running(),
+    ):
+        found = spot_files(library_spotter(), [tmp_path], remote=True)
+    assert found == spot_files(library_spotter(), [tmp_path])
+    assert [len(one.hits) for one in found] == [*map(len, truths), 0]
+    assert "not an image" in found[-1].error
