@@ -441,11 +441,9 @@ def side_by_side(
 
     for side in sides:
         run(side, target.warm or target.lines)
-    rounds = [
-        [run(side, target.lines, target.cold) for side in sides]
-        for _ in range(given.rounds or target.rounds)
-    ]
-    return [*map(median, zip(*rounds, strict=True))]
+    rounds = range(given.rounds or target.rounds)
+    costs = [[run(side, target.lines, target.cold) for side in sides] for _ in rounds]
+    return [*map(median, zip(*costs, strict=True))]
 
 
 def compared(files: Path, given: argparse.Namespace) -> Iterator[dict[str, str]]:
