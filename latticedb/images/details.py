@@ -18,7 +18,7 @@ from latticedb.images.overlay import SIDE, place_of_peak
 from latticedb.images.poses import Singles
 
 CLEAR = 0.15
-"""The strength from which a difference is clear. Noise stays under it; another letter makes up to 1."""
+"""The strength from which a difference is clear. Noise makes less, another letter up to 1."""
 
 # Pixels of a sketch: the blur that gathers a place, the radius of a detail that may move as one,
 # and the depth of an outline.
