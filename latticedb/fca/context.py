@@ -344,7 +344,7 @@ def _cells(matrix: Any) -> tuple[Cells, tuple[int, int]]:
     """A copy, and its shape."""
     sparse = hasattr(matrix, "tocoo")  # importing SciPy to ask would cost every command time
     try:
-        cells = matrix.tocoo(copy=True) if sparse else np.asarray(matrix)
+        cells: Any = matrix.tocoo(copy=True) if sparse else np.asarray(matrix)
     except ValueError as error:
         raise InputError("The rows of a context must all have the same length.") from error
     if cells.ndim != 2:

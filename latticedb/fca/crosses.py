@@ -40,9 +40,12 @@ class Crosses(NamedTuple):
     ) -> Crosses:
         """The pairs may come in any order, and repeat."""
         width = int(members.max(initial=0)) + 1
-        places = rows.astype(np.int64) * width + members.astype(np.int64)
+        places = np.multiply(rows, width, dtype=np.int64)
+        places += members
         places.sort()
-        return cls._of_places(places[np.diff(places, prepend=-1) > 0], height, width)
+        if (repeats := np.flatnonzero(places[1:] == places[:-1])).size:
+            places = np.delete(places, repeats)
+        return cls._of_places(places, height, width)
 
     @classmethod
     def of_lists(cls, lists: Sequence[Sequence[int]]) -> Crosses:
@@ -54,7 +57,9 @@ class Crosses(NamedTuple):
         """`places` rise, and count the cells row by row."""
         starts = np.arange(height + 1) * width
         offsets = np.searchsorted(places, starts)
-        return cls(offsets, (places - np.repeat(starts[:-1], np.diff(offsets))).astype(np.int32))
+        members = np.repeat(-starts[:-1], np.diff(offsets))
+        members += places
+        return cls(offsets, members.astype(np.int32))
 
     @property
     def height(self) -> int:
@@ -65,7 +70,9 @@ class Crosses(NamedTuple):
         return np.diff(self.offsets)
 
     def equals(self, other: Crosses) -> bool:
-        return all(map(np.array_equal, self, other))
+        return np.array_equal(self.offsets, other.offsets) and np.array_equal(
+            self.members, other.members
+        )
 
     def take(self, rows: Ints) -> Crosses:
         offsets, items = select(self.offsets, rows)
@@ -90,6 +97,10 @@ class Crosses(NamedTuple):
         matrix[owners(self.offsets), self.members] = True
         matrix.flags.writeable = False
         return matrix
+
+    def cells(self, width: int) -> Cells:
+        """These lists if the context is sparse, and else its matrix, which is quicker to use."""
+        return self if _is_thin(self.height * width, len(self.members)) else self.matrix(width)
 
     def sets(self, width: int) -> Bitsets:
         words = max(1, -(-width // 64))

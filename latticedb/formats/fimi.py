@@ -38,7 +38,7 @@ def read_fimi(text: str, notify: Notify) -> Context:
     names = sorted(codes, key=int)
     columns = np.argsort([codes[name] for name in names])[np.asarray(members)]
     crosses = Crosses.of_pairs(owners(np.array(offsets)), columns, len(offsets) - 1)
-    return Context(crosses, attributes=names)
+    return Context(crosses.cells(len(names)), attributes=names)
 
 
 def write_fimi(context: Context, file: BinaryIO) -> None:

@@ -241,7 +241,9 @@ def _context(objects: Sequence[str] | None, count: int, rows: Ints, items: list[
     check_lists(count, len(names), len(items))
     columns = pd.Index(names).get_indexer(found)[codes]
     crosses = Crosses.of_pairs(rows[columns >= 0], columns[columns >= 0], count)
-    return Context(crosses, None if objects is None else _copied(objects), _copied(names))
+    return Context(
+        crosses.cells(len(names)), None if objects is None else _copied(objects), _copied(names)
+    )
 
 
 def _copied(names: Sequence[str]) -> list[str]:

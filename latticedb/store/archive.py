@@ -104,7 +104,7 @@ def _content(document: _Document) -> Content:
     content = Content(
         tuple(Example(one.name, one.label, one.source, current_raw(one.raw)) for one in objects),
         document.attributes,
-        crosses,
+        crosses.cells(len(document.attributes)),
         features if objects else np.empty((0, 0)),
         document.recipe,
         document.min_support,

@@ -35,7 +35,7 @@ def from_stored(stored: Sequence[bytes], width: int) -> Bitsets:
     if width <= 8 * _SHORT or not (listed := _are_lists(stored)).any():
         return from_bytes(stored, width)
     sets = _from_lists(stored, listed, 64 * word_count(width)).sets(width)
-    sets[~listed] = from_bytes([stored[at] for at in np.flatnonzero(~listed)], width)
+    sets[~listed] = from_bytes([stored[at] for at in np.flatnonzero(~listed).tolist()], width)
     return sets
 
 
@@ -43,7 +43,7 @@ def stored_crosses(stored: Sequence[bytes], width: int) -> Crosses:
     listed = _are_lists(stored)
     lists = _from_lists(stored, listed, width)
     others = np.flatnonzero(~listed)
-    bits = [stored[at] for at in others]
+    bits = [stored[at] for at in others.tolist()]
     starts = 8 * offsets_of(_lengths(bits))
     places = places_in(from_bytes([b"".join(bits)], int(starts[-1])))
     rows = np.searchsorted(starts, places, side="right") - 1
@@ -56,8 +56,8 @@ def stored_crosses(stored: Sequence[bytes], width: int) -> Crosses:
 
 
 def stored_cells(stored: Sequence[bytes], width: int) -> Cells:
-    """A context's rows, as lists if they were mostly stored as such."""
-    if width > 8 * _SHORT and 64 * sum(map(len, stored)) < len(stored) * width:
+    """A context's rows, as lists if they were stored in under half a bit a cell."""
+    if width > 8 * _SHORT and 16 * sum(map(len, stored)) < len(stored) * width:
         return stored_crosses(stored, width)
     return unpack(from_stored(stored, width), width)
 

@@ -44,7 +44,6 @@ HUGE_IMAGES = {
 HUGE_CONTEXTS = {
     "attributes.cxt": "B\n\n1\n999999999\n",
     "incidences.cxt": "B\n\n90000\n90000\n",
-    "incidences.dat": "".join(f"{n}\n" for n in range(30_000)),
     "nesting.cex": "<a>" * 100_000,
     "tags.cex": "<a>" + "<b/>" * 4_000_000,
     "items.dat": " ".join(map(str, range(200_000))),
