@@ -2,6 +2,9 @@
 
 Loading Numba takes a third of a second, and compiling a kernel a second or two more, once. So a
 kernel runs as the plain Python that it is, until there has been enough work to repay each of those.
+
+Both tiers must agree to the last bit. NumPy rounds `x ** 2` and `np.exp(x)` otherwise than machine
+code does, so a tiered kernel has `squared(x)` and `math.exp(x)`.
 """
 
 import sys
@@ -102,6 +105,11 @@ def instruction(definition: Callable[[Any, Any], Any]) -> Callable[[Function], F
         return function
 
     return decorate
+
+
+@inlined
+def squared(value: float) -> float:
+    return value * value
 
 
 def _pointer(typing_context: Any, array: Any) -> Any:

@@ -1,13 +1,14 @@
 import json
 import os
 import sys
+from math import inf
 from typing import NamedTuple
 from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from latticedb import connect
+from latticedb import compiled, connect
 from latticedb.cli import run as run_command
 from latticedb.store.location import Location
 from tests.servers import any_neo4j
@@ -16,6 +17,27 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+# Otherwise the tests that ran before would decide whether a kernel is machine code. The fixture
+# `tier` runs it as Python too, and a command in a process of its own has both, as for a user.
+compiled.PLAIN_STEPS = compiled.UNCOMPILED_STEPS = 0
+
+
+@pytest.fixture
+def plainly(monkeypatch):
+    """Once this is called, every kernel runs as Python."""
+
+    def switch():
+        monkeypatch.setattr(compiled, "PLAIN_STEPS", inf)
+        monkeypatch.setattr(compiled, "UNCOMPILED_STEPS", inf)
+
+    return switch
+
+
+@pytest.fixture(params=["plain", "compiled"])
+def tier(request, plainly):
+    if request.param == "plain":
+        plainly()
 
 
 def unavailable(reason):

@@ -7,7 +7,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import TrainingSet
-from latticedb.compiled import tiered
+from latticedb.compiled import squared, tiered
 
 # Another category is as far off as two random values of a standardised number: √2.
 _MISMATCH = 2.0
@@ -97,7 +97,7 @@ def _measure(
         else:
             most = np.inf
         for at in range(len(found)):
-            square = ((column[at] - value) * weight) ** 2
+            square = squared((column[at] - value) * weight)
             found[at] += (square if square < most else most) if square == square else 1.0
 
 

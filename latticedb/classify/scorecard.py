@@ -4,6 +4,7 @@ These are gradient-boosted trees (Friedman, 2001), with one tree a round for all
 classes overlap they weigh many weak signs, which neither one path nor a vote of deep walks can.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.classify.model import TrainingSet, softmax
-from latticedb.compiled import inlined, tiered
+from latticedb.compiled import inlined, squared, tiered
 
 # Cuts from a tree's root to each leaf.
 _DEPTH = 4
@@ -280,7 +281,7 @@ def _fill_terms(scores: Floats, own: int, terms: Floats, curvatures: Floats) -> 
     for score in scores:
         most = max(most, score)
     for label in range(len(scores)):
-        terms[label] = np.exp(scores[label] - most)
+        terms[label] = math.exp(scores[label] - most)
         total += terms[label]
     terms[-2], terms[-1] = 0.0, 1.0
     for label in range(len(scores)):
@@ -296,7 +297,7 @@ def _best_cut(sums: Floats, totals: Floats, is_category: bool, left: Floats) -> 
     for term in range(len(left)):
         left[term] = 0.0
     for label in range(len(left) - 2):
-        whole += totals[label] ** 2 / (totals[-2] + _RIDGE)
+        whole += squared(totals[label]) / (totals[-2] + _RIDGE)
     for cut in range(len(sums) - 1):
         if sums[cut, -1] == 0:
             continue
@@ -305,7 +306,10 @@ def _best_cut(sums: Floats, totals: Floats, is_category: bool, left: Floats) -> 
         if min(left[-1], totals[-1] - left[-1]) >= _LEAST_LEAF:
             own = other = 0.0
             for label in range(len(left) - 2):
-                own, other = own + left[label] ** 2, other + (totals[label] - left[label]) ** 2
+                own, other = (
+                    own + squared(left[label]),
+                    other + squared(totals[label] - left[label]),
+                )
             gain = own / (left[-2] + _RIDGE) + other / (totals[-2] - left[-2] + _RIDGE) - whole
             if gain > best:
                 best, found = gain, cut

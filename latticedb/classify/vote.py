@@ -6,6 +6,7 @@ threshold as an attribute. Only the nodes that a query enters are made. A node's
 the seed and the turns that led to it, never from the batch.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -156,11 +157,10 @@ class _Scratch(NamedTuple):
 
 def _steps(*arguments: Any) -> float:
     """At worst, each level cuts all the objects; a few queries enter only a few of its nodes."""
-    *_, queries, tries, _, _, found = arguments
-    objects, walkers = len(found.objects), queries.shape[1]
-    return float(
-        (objects * np.log2(4 * min(walkers, objects)) + 200) * (2 + 2 * tries) + 20 * walkers
-    )
+    features, _, _, _, queries, tries, _, _, found = arguments
+    objects = len(found.objects)
+    met = objects * math.log2(4 * min(queries.shape[1], objects))
+    return float((met + 200) * (2 + 2 * tries) + features.size / 4 + 5 * found.shares.size)
 
 
 @tiered(_steps)

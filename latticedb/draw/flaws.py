@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.compiled import inlined, tiered
+from latticedb.compiled import inlined, squared, tiered
 
 # In pixels, from a node's rim.
 TOUCHING = 3.0  # an edge that passes nearer seems to end at the node: no finished layout has one
@@ -51,7 +51,7 @@ def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
             total += _passing(figure, x, y, a, b, int(node))
         if not touched:
             continue
-        total += SLANT * ((x[b] - x[a]) / (y[b] - y[a])) ** 2
+        total += SLANT * squared((x[b] - x[a]) / (y[b] - y[a]))
         for other in range(len(edges)):
             c, d = edges[other, 0], edges[other, 1]
             if y[c] >= y[b] or y[d] <= y[a] or (other < edge and (moved[c] or moved[d])):
@@ -151,7 +151,7 @@ def _near(figure: Figure, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
             if y[a] - reach < y[other] < y[b] + reach:
                 across = (x[other] - x[a]) * dy - (y[other] - y[a]) * dx
                 pairs[count, 0], pairs[count, 1] = edge, other
-                count += across**2 < reach**2 * (dx * dx + dy * dy)
+                count += squared(across) < squared(reach) * (dx * dx + dy * dy)
     return count
 
 
@@ -181,7 +181,9 @@ def _grazes(x: Floats, y: Floats, a: int, b: int, node: int, reach: float) -> bo
     dx, dy, px, py = x[b] - x[a], y[b] - y[a], x[node] - x[a], y[node] - y[a]
     length = dx * dx + dy * dy
     along = px * dx + py * dy
-    return bool((along > 0) & (along < length) & ((px * dy - py * dx) ** 2 < reach**2 * length))
+    return bool(
+        (along > 0) & (along < length) & (squared(px * dy - py * dx) < squared(reach) * length)
+    )
 
 
 @inlined

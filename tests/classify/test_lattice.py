@@ -58,7 +58,7 @@ def plain_steer(incidence, classes, met, intent, successors, floor):
 
 
 @pytest.mark.parametrize(("objects", "width"), [(20, 6), (150, 12), (70, 70)])
-def test_steering_chooses_as_the_plain_version_does(objects, width):
+def test_steering_chooses_as_the_plain_version_does(objects, width, tier):
     rng = np.random.default_rng(width)
     incidence, classes = rng.random((objects, width)) < 0.5, rng.integers(3, size=objects)
     # Nested attributes, as thresholds are, put the best cut several steps below.
@@ -101,7 +101,7 @@ def test_a_path_decides_only_in_a_reliable_concept_that_the_row_does_not_contrad
         assert all(holds(each, query).all() or each.startswith(gaps) for each in intent)
 
 
-def test_the_nearest_objects_are_those_of_the_definition(fitted):
+def test_the_nearest_objects_are_those_of_the_definition(fitted, tier):
     queries = fitted.table_.matrix(QUERIES)
     objects, distances = nearest(fitted.training_, queries, 3)
     for query, found, away in zip(queries, objects, distances, strict=True):

@@ -19,13 +19,29 @@ def plants(cli, samples):
     assert cli("train", "plants", samples / "plants.csv").status == 0
 
 
-def test_help_loads_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "latticedb", "train", "--help"]
+def in_a_process(*words):
+    """What the command prints, and the packages that it imports."""
+    command = [sys.executable, "-X", "importtime", "-m", "latticedb", *words]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
-    assert "--method" in done.stdout
     assert "typer" in loaded
+    return done.stdout, loaded
+
+
+def test_help_loads_nothing_heavy():
+    out, loaded = in_a_process("train", "--help")
+    assert "--method" in out
     assert not loaded & {"numpy", "numba", "pandas", "neo4j", "fastapi", "rich"}
+
+
+def test_small_work_loads_nothing_that_it_can_do_without(samples, plants):
+    slow = {"numba", "scipy", "sklearn", "matplotlib", "cv2", "neo4j"}
+    out, loaded = in_a_process("build", "animals", samples / "animals.cxt")
+    assert "18 concepts" in out
+    assert not loaded & {*slow, "pandas", "joblib", "PIL"}
+    out, loaded = in_a_process("classify", "plants", samples / "queries.csv", "--explain")
+    assert "q1: daisy" in out
+    assert not loaded & slow
 
 
 def test_json_has_the_documented_keys(cli, samples, plants):

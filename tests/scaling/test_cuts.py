@@ -33,7 +33,7 @@ def purity(keys, classes):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_each_threshold_is_the_best_by_gini_given_those_before(seed):
+def test_each_threshold_is_the_best_by_gini_given_those_before(seed, tier):
     matrix, classes = table(seed)
     sides = [matrix[:, f] <= v for f in (0, 1) for v in range(6)]
     sides += [matrix[:, 2] == v for v in range(6)]

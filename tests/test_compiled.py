@@ -1,0 +1,131 @@
+"""Kernels give the same results as Python and as machine code, and change over when that pays."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import latticedb
+from latticedb import Context, Lattice, compiled, connect
+from latticedb.classify.model import TrainingSet
+from latticedb.classify.neighbours import distances
+from latticedb.classify.scorecard import Scorecard
+from latticedb.classify.vote import vote
+from latticedb.draw.flaws import Figure, cost, mended
+
+
+def tiered_kernels():
+    root = Path(latticedb.__file__).parent
+    return {
+        ".".join([*path.relative_to(root.parent).with_suffix("").parts, node.name])
+        for path in root.rglob("*.py")
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if any(
+            ast.unparse(one).startswith("tiered(") for one in getattr(node, "decorator_list", [])
+        )
+    }
+
+
+def lattices(db):
+    random = np.random.default_rng(0)
+    for shape, density in [((70, 7), 0.5), ((7, 70), 0.4)]:  # each spans two words
+        context = Context(random.random(shape) < density)
+        db.build("context", context, replace=True)
+        yield db.concepts("context", sort="stability", extents=True)
+        yield db.closure("context", context.attributes[:2])
+        yield db.implications("context"), db.rules("context")
+        lattice = Lattice(context)
+        yield lattice.successors(lattice.top), lattice.predecessors(lattice.bottom)
+        yield [(one.id, one.support) for one in Lattice(context, 2)]
+
+
+def classifiers(db):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(70, 3)).round(1)
+    features[:, 2] = random.integers(3, size=70)
+    classes = (features[:, 0] + random.normal(0, 0.4, 70) > 0) + (features[:, 2] == 0).astype(int)
+    features[random.random(features.shape) < 0.1] = np.nan
+    table = pd.DataFrame(features, columns=[*"abc"]).assign(label=classes)
+    for method in ("lattice", "frequent"):
+        db.train(method, table[:25], label="label", categorical="c", method=method)
+        yield db.classify(method, table[25:29], explain=True, probabilities=True, top=3)
+    training = TrainingSet(features, classes, 3, np.array([False, False, True]))
+    blanks = np.array([False, True, False])
+    yield vote(training, features[:20], blanks, 0, 0.1, 10).tolist()
+    card = Scorecard.fit(training, blanks, 0, 5)
+    yield card.features.tolist(), card.scores(features, training.categorical).tolist()
+    yield [distances(training, row).tolist() for row in random.normal(size=(200, 3))]
+
+
+def layouts(_):
+    edges = np.array([(0, 1), (0, 2), (0, 3), (1, 4), (2, 4), (2, 5), (3, 5), (4, 6), (5, 6)])
+    figure = Figure(edges, *np.full((4, 7), 12.0))
+    x, y = np.array([[0, 30, 0, 10, -40, 20, 0], [0, 40, 50, 90, 120, 130, 200]], float)
+    yield cost(figure, x, y, np.ones(7, bool)), mended(figure, np.column_stack([x, y])).tolist()
+
+
+def results(store):
+    with connect(store, notify=lambda _: None) as db:
+        return [result for work in (lattices, classifiers, layouts) for result in work(db)]
+
+
+def test_every_tiered_kernel_gives_the_same_in_both_tiers(tmp_path, monkeypatch, plainly):
+    expected, reached, run = results(tmp_path / "compiled.db"), set(), compiled._with
+
+    def noting(flag, value, function, arguments):
+        assert flag is compiled._plain
+        reached.add(f"{function.__module__}.{function.__name__}")
+        return run(flag, value, function, arguments)
+
+    plainly()
+    monkeypatch.setattr(compiled, "_with", noting)
+    assert results(tmp_path / "plain.db") == expected
+    assert tiered_kernels() - reached == set(), "Give these kernels some work above."
+
+
+PROGRAM = """
+import json, sys
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+from latticedb import compiled
+
+@compiled.instruction(lambda _, __: (sys.modules["numba"].boolean(__), emit))
+def is_machine_code(_):
+    return False
+
+def emit(context, *_):
+    return context.get_constant(sys.modules["numba"].boolean, True)
+
+@compiled.tiered(lambda steps: steps)
+def work(steps):
+    return is_machine_code(steps)
+
+said, tiers = [], []
+with compiled.announcing(said.append), ThreadPoolExecutor(4) as threads:
+    for steps, times in json.loads(sys.argv[1]):
+        with compiled.repeating(times):
+            first = work(float(steps))
+        others = list(threads.map(work, [0.0] * 8))
+        assert others == [first] * 8
+        tiers.append("compiled" if first else "plain, with Numba" if "numba" in sys.modules else "plain")
+print(json.dumps([tiers, len(said)]))
+"""
+
+
+def test_a_kernel_is_loaded_and_compiled_only_when_its_work_repays_that(tmp_path):
+    (program := tmp_path / "program.py").write_text(PROGRAM)
+
+    def run(*calls):
+        """The tier of each call of so many steps and repeats, and how often a pause was told."""
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, program, json.dumps(calls)]
+        return json.loads(subprocess.check_output(command, env=env))
+
+    nothing_on_disk = run((200_000, 1), (200_000, 1), (200_000, 1), (1, 1))
+    assert nothing_on_disk == [["plain", "plain, with Numba", "compiled", "compiled"], 1]
+    assert run((1, 1), (1000, 400)) == [["plain", "compiled"], 0]
