@@ -112,7 +112,8 @@ with compiled.announcing(said.append), ThreadPoolExecutor(4) as threads:
             first = work(float(steps))
         others = list(threads.map(work, [0.0] * 8))
         assert others == [first] * 8
-        tiers.append("compiled" if first else "plain, with Numba" if "numba" in sys.modules else "plain")
+        plain = "plain, with Numba" if "numba" in sys.modules else "plain"
+        tiers.append("compiled" if first else plain)
 print(json.dumps([tiers, len(said)]))
 """
 

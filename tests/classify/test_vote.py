@@ -79,7 +79,7 @@ def plain_walk(training, query, seed, number, tries):
 
 
 @pytest.mark.parametrize("tries", [1, 3])
-def test_a_walk_ends_where_the_plain_one_does(tries, tier):
+def test_a_walk_ends_where_the_plain_one_does(tries):
     fitted = LatticeClassifier().fit(*parcels(150, gaps=0.1))
     training, queries = fitted.training_, fitted.table_.matrix(parcels(30, seed=1, gaps=0.1)[0])
     for number, query in enumerate(queries):
