@@ -29,6 +29,7 @@ Revise: TypeAlias = Callable[[Content, Sequence[str], Sequence[str]], tuple[Cont
 it was learnt again."""
 
 MAX_NAME = 200  # characters
+_REMEMBERED = 4  # lattices, since a server is asked about several in turn
 _ATTEMPTS = 200  # about three minutes of pauses at most, far more than a busy team needs
 _PAUSE_STEP, _LONGEST_PAUSE = 0.02, 1.0  # seconds; growing and random, so that rivals fall apart
 
@@ -37,18 +38,20 @@ class Client:
     def __init__(self, location: Location, progress: Progress, notify: Notify) -> None:
         self.location, self.progress, self.notify = location, progress, notify
         self.store = location.open(notify)
-        self._last: tuple[Head, Content] | None = None
+        self._recent: dict[str, tuple[Head, Content]] = {}
         self._seen: Seen | None = None
         self._relearnt: tuple[Content, Content] | None = None
 
     def load(self, name: str) -> tuple[Head, Content]:
-        """The newest revision. The last one loaded is not read again while it stands."""
-        last = self._last
-        if last and last[0].name == name:
-            head = self.store.head(name)
-            if head.is_revision_of(last[0]):
-                return replace(head, checksum=last[0].checksum), last[1]
-        self._last = loaded = self.store.load(checked_name(name))
+        """The newest revision. The last few loaded are not read again while they stand."""
+        last = self._recent.get(name)
+        if last and (head := self.store.head(name)).is_revision_of(last[0]):
+            loaded = replace(head, checksum=last[0].checksum), last[1]
+        else:
+            loaded = self.store.load(checked_name(name))
+        # A new dictionary each time, since threads share the client.
+        others = [item for item in self._recent.items() if item[0] != name]
+        self._recent = dict([*others, (name, loaded)][-_REMEMBERED:])
         return loaded
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:

@@ -167,3 +167,10 @@ def test_asking_below_an_iceberg_stores_nothing(db, name):
 def test_each_build_in_memory_has_its_own_support():
     lattice = Lattice(Context(~np.eye(4, dtype=bool)))
     assert [lattice.build(*given).concept_count for given in ([3], [], ["50%"])] == [5, 16, 11]
+
+
+def test_lattices_that_are_used_in_turn_are_each_loaded_once(embedded):
+    for name in "ab":
+        embedded.build(name, NAVIGALA_TABLE_1)
+    first = [embedded.lattice(name).content for name in "ab"]
+    assert [embedded.lattice(name).content for name in "ab"] == first  # by identity
