@@ -64,7 +64,8 @@ def difference(query: Ink, example: Ink) -> Difference:
     if places.max() - expected > CLEAR / 2:
         # The same letter may be set larger, narrower or off the middle.
         peak = cv2.minMaxLoc(_gathered(places))[3]
-        around = cv2.circle(np.zeros_like(inside), peak, _DETAIL, (1,), -1)
+        around = np.zeros_like(inside)
+        cv2.circle(around, peak, _DETAIL, (1,), -1)
         detail = around & _inside(example, 2 * _OUTLINE)
         moved = _moved(example, _registration(example, query, detail))
         after = _gathered(_unmatched(query, moved)[0] * inside)
@@ -80,7 +81,7 @@ def worst_anywhere(query: Ink, example: Ink) -> float:
 
 def _registered(query: Ink, example: Ink) -> tuple[Ink, Ink]:
     query, example = _inked(query), _inked(example)
-    whole = cv2.dilate(_inside(example, 0), _SOLID)
+    whole = np.asarray(cv2.dilate(_inside(example, 0), _SOLID), np.uint8)
     return query, _moved(example, _registration(_hollow(example), _hollow(query), whole))
 
 
