@@ -6,6 +6,7 @@ that merges with a wall keeps its inner edge, and a thicker pen only moves edges
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -75,8 +76,10 @@ class Edges:
         """Bit s of [layer, y, x] says that an edge near the pixel faces about sector s."""
         layers = np.empty((len(SPREADS), *self.mask.shape), dtype=np.uint16)
         bits = np.asarray(cv2.LUT(self.codes, _SECTOR_BITS), np.uint16)
-        for layer, step in zip(layers, np.diff(SPREADS, prepend=0), strict=True):
-            _widen(bits, step, layer)
+        across = np.empty_like(bits)
+        for layer, (near, far) in zip(layers, pairwise((0, *SPREADS)), strict=True):
+            _widen(bits.T, near, far, across.T)
+            _widen(across, near, far, layer)
             bits = layer
         return layers
 
@@ -116,11 +119,11 @@ class Edges:
         return tuple(map(np.asarray, cv2.spatialGradient(smooth)))
 
 
-def _widen(bits: NDArray[np.uint16], step: int, out: NDArray[np.uint16]) -> None:
-    """Each pixel's bits, with those that lie `step` pixels to either side, across and down."""
-    across = bits.copy()
-    across[:, step:] |= bits[:, :-step]
-    across[:, :-step] |= bits[:, step:]
-    np.bitwise_or(across[step:], across[:-step], out=out[step:])
-    out[:step] = across[:step]
-    out[:-step] |= across[step:]
+def _widen(bits: NDArray[np.uint16], near: int, far: int, out: NDArray[np.uint16]) -> None:
+    """From the bits of the rows within `near` of each, to those within `far`."""
+    step = far - near
+    np.bitwise_or(bits[: -2 * step], bits[2 * step :], out=out[step:-step])
+    out[:step] = bits[:step] | bits[step : 2 * step]
+    out[-step:] = bits[-step:] | bits[-2 * step : -step]
+    if step > near:  # the two sides do not meet
+        out |= bits

@@ -1,4 +1,4 @@
-"""Which stored examples to look for, and which negative ones may rule out their like."""
+"""Which stored examples to look for."""
 
 from collections import defaultdict
 

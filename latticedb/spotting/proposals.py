@@ -24,15 +24,16 @@ MOST_STRETCH = 1.5
 _KEY_SLACK = 0.05  # of roundness, which noise changes a little
 _SIFTED = 40  # probes tried; the fit, which costs more, uses the rest
 _WIDER_FROM = 28, 56, 100  # pixels across, from which edges are sought in the next wider layer
+_RUN = 2048  # seeds swept together, so that their part of the sheet stays in the cache
 _UPRIGHT = math.cos(math.radians(20))  # an upright symbol may lean so far
 
 # In missed probes.
 _CLOSED_UP = 0.3  # the pen is too thick to show this edge, so it is no evidence either way
 _HIDDEN = 0.4  # an outer edge lies under ink, perhaps a wall
 _MISSES_AT_FIRST, _MISSES_PER_PROBE = 2.5, 0.2  # allowed; most wrong poses end within a few probes
+_STRICTER = 0.6  # times as many for each probe in a sweep, whose size and angle are exact
 _RIVAL_MISSES = 5.5  # more than an anchor's best template, which another may have
 
-_RUN = 2048  # seeds swept together, so that their part of the sheet stays in the cache
 _TAN_SECTOR = 0.41421356  # of 22.5 degrees
 
 
@@ -118,7 +119,7 @@ def _slide(
                 end += seed[3 * at + 2] >> sectors[first] & 1
         for index in range(len(offsets)):
             dx, dy, sector, out = offsets[index, 0], offsets[index, 1], sectors[index], outer[index]
-            allowed, kept = _MISSES_AT_FIRST + _MISSES_PER_PROBE * 0.6 * index, start
+            allowed, kept = _MISSES_AT_FIRST + _MISSES_PER_PROBE * _STRICTER * index, start
             for at in range(start, end):
                 x, y = xy[2 * at], xy[2 * at + 1]
                 total = missed[at] + _miss(nearby, codes, x + dx, y + dy, sector, out)
