@@ -82,6 +82,8 @@ class SymbolSet(TrainingSet):
 
     describer: AppearanceDescriber
     examples: Sequence[Example]
+    details: bool = True
+    """Whether a query is searched for a detail that its class lacks. It changes no share."""
 
     @classmethod
     def of(cls, plain: TrainingSet, reader: AppearanceReader, examples: Sequence[Example]) -> Self:

@@ -157,7 +157,7 @@ def _decided(
     if np.all(np.abs(outlines - query[_OUTLINE]) > 0):  # a gap on either side is no difference
         unfamiliarity = max(unfamiliarity, _OTHER_OUTLINE)
     odd = None
-    if unfamiliarity <= 1 and training.describer.options.projection:
+    if unfamiliarity <= 1 and training.details and training.describer.options.projection:
         odd = _odd_detail(training, query, glance, shares)
     return _Decision(shares, classes, second, odd.unfamiliarity if odd else unfamiliarity, odd)
 
