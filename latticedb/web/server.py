@@ -16,12 +16,15 @@ def listen(port: int, host: str = "127.0.0.1") -> socket.socket:
     if host not in ("127.0.0.1", "0.0.0.0"):
         raise InputError("--host is 127.0.0.1, or 0.0.0.0 inside a container.")
     try:
-        return socket.create_server((host, port))
+        listener = socket.create_server((host, port))
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
         raise InputError(
             f"Cannot listen on port {port}: {cause}. Choose another --port."
         ) from error
+    # Its connections inherit this. Else a reply's body waits 40 ms for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:

@@ -4,14 +4,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter
 
+from latticedb.content import Content
 from latticedb.database.serving import Membership
 from latticedb.draw.key import one_a_class
 from latticedb.spotting.examples import NEGATIVE
-from latticedb.web.parameters import Db, Name, Stored, require_version
+from latticedb.web.parameters import Stored
 
+_SUMMARIES = WeakKeyDictionary[Content, Any]()  # one takes seconds, and every visit asks for it
 router = APIRouter()
 
 
@@ -25,10 +28,12 @@ class Entry:
 
 
 @router.get("/summary")
-def summary(db: Db, name: Name, version: str | None = None) -> Any:
-    found = db.summary(name)
-    require_version(db._client.store.head(name), version)
-    return found
+def summary(lattice: Stored) -> Any:
+    from latticedb.classify.summary import summarise
+
+    if lattice.content not in _SUMMARIES:
+        _SUMMARIES[lattice.content] = summarise(lattice.content)
+    return _SUMMARIES[lattice.content]
 
 
 @router.get("/key")

@@ -5,6 +5,7 @@ import mimetypes
 import os
 import re
 import shutil
+import socket
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
@@ -15,6 +16,7 @@ import pytest
 import latticedb
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes
+from latticedb.web.server import listen
 from tests.conftest import unavailable
 from tests.web.serving import TOKEN, client, copy, serving, sheet_of
 
@@ -118,3 +120,24 @@ def test_scripts_are_served_as_scripts_whatever_the_system_says(db):
     mimetypes.add_type("text/plain", ".js")
     with serving(db) as url, client(url) as http:
         assert http.get("/main.js").headers["Content-Type"].startswith("text/javascript")
+
+
+def test_a_reply_is_not_held_back_for_an_acknowledgement():
+    with (
+        listen(0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as connection,
+    ):
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_a_summary_is_kept_until_the_examples_change(db, http, name):
+    def labels():
+        summary = http.get("/page/summary", params={"lattice": name}).json()
+        return {rule["label"] for rule in summary["rules"]} | {summary["otherwise"]}
+
+    db.copy("plants", new_name=name)
+    assert "reed" in labels()
+    db.remove(name, [one.name for one in db.objects(name) if one.label == "reed"])
+    assert labels() == {"daisy", "poppy"}
+    db.drop(name)
