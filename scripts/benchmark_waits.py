@@ -61,9 +61,13 @@ class Cost(NamedTuple):
     megabytes: float = 0
 
 
+def environment(**variables: str) -> dict[str, str]:
+    return {key: value for key, value in os.environ.items() if not key.endswith(UNSET)} | variables
+
+
 def python(*arguments: str, **variables: str) -> tuple[Cost, str]:
     """The cost of a new process with its children, and what it printed."""
-    env = {key: value for key, value in os.environ.items() if not key.endswith(UNSET)} | variables
+    env = environment(**variables)
     command = [sys.executable, "-S", "-c", METER, *arguments]
     done = subprocess.run(command, env=env, input="", capture_output=True, text=True)
     if done.returncode:
@@ -169,6 +173,18 @@ def clicks(http: httpx.Client, name: str) -> None:
         focus = concept["intent"] + rng.choice(below)["change"] if below else []
 
 
+def started(db: Database) -> None:
+    """`serve`, until it prints its address."""
+    line = [sys.executable, "-m", "latticedb", "--store", db.address, "serve", "--port", "0"]
+    with subprocess.Popen(
+        line, env=environment(PYTHONPATH=str(ROOT)), stdout=subprocess.PIPE
+    ) as server:
+        address = server.stdout.readline()
+        server.kill()
+    if not address:
+        raise LatticeDBError("The server did not start.")
+
+
 def without_extra(db: Database) -> None:
     with suppress(LatticeDBError):
         db.remove(LATTICE, "extra")
@@ -270,6 +286,7 @@ CASES = {
     "export:graphml": plain("export", LATTICE, "out.graphml"),
     "import": plain("import_", NEW, "out.json", before=exported),
     "copy": Case(LATTICE, f"copy {{}} --as {NEW}", call("copy", LATTICE, new_name=NEW)),
+    "serve:start": Case(NEW, method=started),
     f"serve:{CLICKS}-clicks": Case(LATTICE, route=clicks),
     f"serve:{CLICKS}-clicks-table": Case(TABLE, route=clicks),
     "serve:search": Case(TABLE, route=get("/page/search", text="1", most="10")),
