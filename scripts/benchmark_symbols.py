@@ -8,27 +8,31 @@ files, legends of up to 1,000 of them are measured too. Times are CPU seconds on
 time apart. With --validate no test folder is read: use it to choose settings.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from PIL import Image
 from skimage.feature import hog
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from latticedb import connect
 from latticedb.arrays import Bools, Floats, Grey
+from latticedb.classify import looks
 from latticedb.classify.answer import Answer, Status
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.pictures import SignatureReader
 from latticedb.classify.training import train
+from latticedb.formats.images import read_image
 from latticedb.formats.samples import Samples, subset
 from latticedb.formats.sources import read_labelled
+from latticedb.images.cleaning import cropped, normalised
+from latticedb.images.copies import synthetic_copy
 from latticedb.images.examples import ranks
 from latticedb.images.features import PAPER_SIGNATURES
 from latticedb.messages import silent
@@ -37,6 +41,8 @@ from scripts import legends
 from scripts.measuring import SYMBOL_SETS, parser_of, print_table, timed
 
 RUNS = 2
+# Copies fill each class of the baseline up to so many images.
+BASELINE_CLASS = 60
 LEGEND_SIZES = (30, 300, 1000)
 # Noisy drawings of each twin, and of each legend of icons in all.
 TWIN_DRAWINGS, ICON_DRAWINGS = 20, 1000
@@ -68,7 +74,24 @@ class SymbolSet:
 
     @cached_property
     def baseline(self) -> SVC:
-        return SVC(C=10).fit(hogs(self.training), self.training.labels)
+        """With our cleaning, and copies under the turns and mirroring that our training chose."""
+        training, rng = self.trained[1].training, np.random.default_rng(self.options.seed)
+        assert isinstance(training, looks.SymbolSet)
+        symmetry = training.describer.symmetry
+        images, labels = list(map(read_image, self.training.images)), list(self.training.labels)
+        for label in sorted(set(labels)):
+            own = [cropped(images[at]) for at, each in enumerate(labels) if each == label]
+            for symbol in islice(cycle(own), max(BASELINE_CLASS - len(own), 0)):
+                assert symbol is not None, "training refuses a blank example"
+                images.append(
+                    synthetic_copy(symbol, rng, turn=symmetry.turn, mirror=symmetry.mirror)
+                )
+                labels.append(label)
+        return SVC(C=10).fit(hogs(images), labels)
+
+    def by_baseline(self) -> Bools:
+        guesses = self.baseline.predict(hogs(map(read_image, self.test.images)))
+        return np.asarray(guesses == self.test.labels)
 
     def by_ridge(self) -> Bools:
         """Whether the top score is right of one kernel ridge regression over all the classes."""
@@ -80,10 +103,12 @@ class SymbolSet:
         return np.array([answer.label for answer in answers]) == self.test.labels
 
 
-def hogs(samples: Samples) -> Floats:
-    """The least that a HOG classifier does: no cleaning, centring or turning."""
-    squares = (Image.open(file).convert("L").resize((64, 64)) for file in samples.images)
-    return np.array([hog(np.asarray(square), cells_per_block=(2, 2)) for square in squares])
+def hogs(images: Iterable[Grey]) -> Floats:
+    """Of each image when it is cleaned and centred."""
+    squares = (
+        np.zeros((64, 64)) if ink is None else normalised(ink) for ink in map(cropped, images)
+    )
+    return np.array([hog(square, cells_per_block=(2, 2)) for square in squares])
 
 
 def accepted(answers: list[Answer]) -> Bools:
@@ -108,6 +133,7 @@ def accuracy(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     known = taught & [answer.status is not Status.UNKNOWN for answer in answers]
     among = [t in a.candidates for t, a in zip(symbols.test.labels, answers, strict=True)]
     yield "Accuracy, %", percent(right)
+    yield "HOG and SVM, %", percent(symbols.by_baseline())
     yield "Errors", str(np.sum(taught & ~right))
     yield "Ridge's errors", str(np.sum(taught & ~symbols.by_ridge()))
     yield "Accepted, %", percent(sure[taught])
@@ -145,16 +171,14 @@ def alone(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
 
 def cost(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     """From file to label. Each run of ours starts from a lattice with no concept computed."""
-    test, (training, classifier), baseline = symbols.test, symbols.trained, symbols.baseline
+    test, (training, classifier), _ = symbols.test, symbols.trained, symbols.baseline
     ours, theirs = [], []
     for _ in range(RUNS):
         ours.append(timed(lambda: classifier.classify(test))[0])
-        seconds, labels = timed(lambda: baseline.predict(hogs(test)))
-        theirs.append(seconds)
+        theirs.append(timed(symbols.by_baseline)[0])
     yield "Training, s", f"{training:.0f}"
-    yield "ms an image", f"{1000 * min(ours) / len(labels):.1f}"
-    yield "HOG and SVM, ms", f"{1000 * min(theirs) / len(labels):.1f}"
-    yield "HOG and SVM's accuracy, %", percent(labels == symbols.test.labels)
+    yield "ms an image", f"{1000 * min(ours) / len(test.labels):.1f}"
+    yield "HOG and SVM, ms", f"{1000 * min(theirs) / len(test.labels):.1f}"
 
 
 def navigala(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
