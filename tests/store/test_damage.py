@@ -123,3 +123,14 @@ def test_a_lattice_grows_only_as_far_as_its_export_can_be_imported(db, name, tmp
         db.add(name, one_object("does not"))
     db.export(name, tmp_path / "full.json")
     assert db.import_(f"{name}-2", tmp_path / "full.json").objects == 11
+
+
+def test_a_client_stores_again_what_a_restored_backup_lacks(embedded, samples, tmp_path):
+    embedded.train("plants", samples / "plants.csv")
+    shutil.copy(embedded.address, tmp_path / "backup.db")
+    before = embedded.info("plants").concepts
+    answers = embedded.classify("plants", samples / "queries.csv")
+    grown = embedded.info("plants").concepts
+    shutil.copy(tmp_path / "backup.db", embedded.address)
+    assert embedded.classify("plants", samples / "queries.csv") == answers
+    assert embedded.info("plants").concepts == grown > before
