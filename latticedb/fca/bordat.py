@@ -6,7 +6,7 @@ to it. `successors` is the version to call. It adds speed, in four ways:
 
 - It takes many concepts at once, with sets as 64-bit words, in compiled code.
 - It drops the attributes that do not split the extent before it compares any (`subcontexts`).
-- With few columns of one word, it takes the largest and strikes its subsets (`_by_elimination`).
+- With few columns, it takes the largest and strikes its subsets (`_by_elimination`, `_by_size`).
 - Otherwise it compares a column only with those that could contain it (`_by_rivals`).
 
 J.-P. Bordat, "Calcul pratique du treillis de Galois d'une correspondance", Mathématiques et
@@ -21,12 +21,12 @@ import numpy as np
 
 from latticedb.arrays import Bitsets, Ints, select
 from latticedb.compiled import flat, inlined, kernel, tiered
-from latticedb.fca.bitsets import ONE, ZERO, highest, lowest
+from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount
 from latticedb.fca.context import Context
 from latticedb.fca.incidence import Incidence, SparseSets, seek
 from latticedb.fca.subcontexts import Space, Subcontext, derive, make_space, narrow, whole_context
 
-_FEW = 64  # one-word columns; up to here, comparing all beats looking up rivals
+_FEW = 64  # columns; up to here, comparing all beats looking up rivals
 _BLOCK = 64  # words compared without a branch, so that they compile to vector instructions
 
 
@@ -69,7 +69,16 @@ def successors(context: Context, intents: Bitsets, min_support: int = 0) -> Succ
     )
 
 
-@tiered(lambda incidence, _, parents, *__: 8 * (1 + len(parents)) * incidence.room)
+def steps_for(incidence: Incidence, concepts: int) -> float:
+    """About the work of expanding so many concepts in one call, for `tiered`: fitted to timings."""
+    row, attributes = incidence.row_size, len(incidence.frequent)
+    setting_up = incidence.rows.height + 2 * incidence.room + attributes**2 / 4
+    each = 60 + incidence.room / 2 + row * (8 + min(row, 30)) + len(incidence.supports) / 16
+    return setting_up + concepts * each
+
+
+# Parents tend to lie near the top, where subcontexts are larger than on average.
+@tiered(lambda incidence, _, parents, *__: 3 * steps_for(incidence, len(parents)))
 def _successors(
     incidence: Incidence, space: Space, parents: Bitsets, bottom: Bitsets, min_support: int
 ) -> tuple[Ints, Bitsets, Ints]:
@@ -121,6 +130,8 @@ def find_covers(incidence: Incidence, space: Space, subcontext: Subcontext) -> i
     """Fill `covers`, `bounds` and `gains`, and return how many successors there are."""
     if subcontext.width == 1 and subcontext.size <= _FEW:
         return _by_elimination(space, subcontext)
+    if subcontext.width and subcontext.size <= _FEW:
+        return _by_size(space, subcontext)
     return _by_rivals(incidence, space, subcontext)
 
 
@@ -130,9 +141,7 @@ def _by_elimination(space: Space, subcontext: Subcontext) -> int:
 
     The inner loop has no branch, since the processor could not predict one.
     """
-    words, numbers = flat(space.words), flat(space.numbers)
-    covers, bounds, gains = flat(space.covers), flat(space.bounds), flat(space.gains)
-    largest, found, end = ZERO, 0, 0
+    words, largest, found, end = flat(space.words), ZERO, 0, 0
     for slot in range(subcontext.size):
         largest = max(largest, words[subcontext.columns + slot])
     left = ~ZERO >> np.uint64(64 - subcontext.size) if subcontext.size else ZERO
@@ -145,25 +154,70 @@ def _by_elimination(space: Space, subcontext: Subcontext) -> int:
             equal |= bit & (ZERO - np.uint64(column == cover))
             largest = max(largest, column & outside)
             rest ^= bit
-        covers[found] = lowest(equal)
-        while equal:
-            gains[end] = numbers[subcontext.attributes + 2 * lowest(equal)]
-            equal &= equal - ONE
-            end += 1
+        flat(space.covers)[found] = lowest(equal)
         found += 1
-        bounds[found] = end
+        flat(space.bounds)[found] = end = _note_gains(space, subcontext, equal, end)
     return found
+
+
+@inlined
+def _by_size(space: Space, subcontext: Subcontext) -> int:
+    """Likewise for longer columns, of which the one with most objects lies in no other.
+
+    A column is read whole only if its fullest word lies within the cover.
+    """
+    words, probes = flat(space.words), flat(space.probes)
+    columns, width, largest, found, end = subcontext.columns, subcontext.width, 0, 0, 0
+    for slot in range(subcontext.size):
+        largest, fullest = max(largest, _rank(space, subcontext, slot)), 0
+        for word in range(width):
+            fullest = max(fullest, popcount(words[columns + slot * width + word]) << 32 | word)
+        probes[slot] = fullest & 0xFFFF_FFFF
+    left = ~ZERO >> np.uint64(64 - subcontext.size) if subcontext.size else ZERO
+    while left:
+        size, space.covers[found] = largest >> 6, largest & 63
+        cover, rest, likely, equal, largest = columns + (largest & 63) * width, left, ZERO, ZERO, 0
+        while rest:
+            slot, bit = lowest(rest), rest & (ZERO - rest)
+            inside = not words[columns + slot * width + probes[slot]] & ~words[cover + probes[slot]]
+            likely |= bit * np.uint64(inside)
+            largest = max(largest, _rank(space, subcontext, slot) * (not inside))
+            rest ^= bit
+        while likely:
+            slot, bit = lowest(likely), likely & (ZERO - likely)
+            inside = not _outside(space, columns + slot * width, cover, width)
+            left ^= bit * np.uint64(inside)
+            equal |= bit * np.uint64(inside & (_rank(space, subcontext, slot) >> 6 == size))
+            largest = max(largest, _rank(space, subcontext, slot) * (not inside))
+            likely ^= bit
+        found += 1
+        space.bounds[found] = end = _note_gains(space, subcontext, equal, end)
+    return found
+
+
+@inlined
+def _rank(space: Space, subcontext: Subcontext, slot: int) -> int:
+    """A column's size and slot in one number, so that a maximum finds both."""
+    return int(flat(space.numbers)[subcontext.attributes + 2 * slot + 1] << 6 | slot)
+
+
+@inlined
+def _note_gains(space: Space, subcontext: Subcontext, slots: np.uint64, end: int) -> int:
+    """Append these slots' attributes to `gains`, and return its new end."""
+    while slots:
+        flat(space.gains)[end] = flat(space.numbers)[subcontext.attributes + 2 * lowest(slots)]
+        slots &= slots - ONE
+        end += 1
+    return end
 
 
 @inlined
 def _by_rivals(incidence: Incidence, space: Space, subcontext: Subcontext) -> int:
     """Keep each column that no rival contains: see `_equals_if_maximal`."""
-    numbers, slots, live = flat(space.numbers), flat(space.slots), flat(space.live)
+    numbers, slots = flat(space.numbers), flat(space.slots)
     covers, bounds, found, singles = flat(space.covers), flat(space.bounds), 0, False
     for slot in range(subcontext.size):
-        attribute = numbers[subcontext.attributes + 2 * slot]
-        slots[attribute] = slot
-        live[attribute >> 6] |= ONE << np.uint64(attribute & 63)
+        slots[numbers[subcontext.attributes + 2 * slot]] = slot
         singles |= numbers[subcontext.attributes + 2 * slot + 1] == 1
     if singles:
         _find_shared(space, subcontext)
@@ -174,8 +228,7 @@ def _by_rivals(incidence: Incidence, space: Space, subcontext: Subcontext) -> in
             found += 1
             bounds[found] = end
     for slot in range(subcontext.size):
-        attribute = numbers[subcontext.attributes + 2 * slot]
-        slots[attribute], live[attribute >> 6] = -1, ZERO
+        slots[numbers[subcontext.attributes + 2 * slot]] = -1
     return found
 
 
@@ -197,60 +250,61 @@ def _equals_if_maximal(
 ) -> int:
     """Append to `gains` the attributes with this column, and return its new end.
 
-    Returns 0 if another column is larger, or an equal one has a lower attribute and so speaks
-    for both. Only attributes that the column's first and last objects share can contain it.
+    Returns 0 if another column is larger, or an equal one has a lower slot and so speaks for
+    both. Only attributes of the column's first object can contain it: if those are fewer than the
+    subcontext's, they alone are its rivals.
     """
     words, numbers, slots = flat(space.words), flat(space.numbers), flat(space.slots)
-    rows, live = incidence.rows, flat(space.live)
-    own, count = (
-        numbers[subcontext.attributes + 2 * slot],
-        numbers[subcontext.attributes + 2 * slot + 1],
-    )
-    column, low, high = subcontext.columns + slot * subcontext.width, 0, subcontext.width - 1
-    if subcontext.width:
+    offsets, members = flat(incidence.rows.offsets), flat(incidence.rows.members)
+    pairs, width, low = subcontext.attributes, subcontext.width, 0
+    own, count = numbers[pairs + 2 * slot], numbers[pairs + 2 * slot + 1]
+    column = subcontext.columns + slot * width
+    if width:
         while not words[column + low]:
             low += 1
         if count == 1 and words[column + low] & flat(space.shared)[low]:
             return 0  # most columns of a sparse context end here
-        while not words[column + high]:
-            high -= 1
         first = numbers[numbers[subcontext.bases + low] + lowest(words[column + low])]
-        last = numbers[numbers[subcontext.bases + high] + highest(words[column + high])]
     else:
-        first = last = _first_unfilled(incidence.columns, space, own)
-    along = flat(rows.starts)[last]
-    for at in range(flat(rows.starts)[first], flat(rows.ends)[first]):
-        place = flat(rows.places)[at]
-        along, of_last = seek(rows, along, flat(rows.ends)[last], place)
-        rivals = live[place] & flat(rows.words)[at] & of_last
-        while rivals:
-            rival = 64 * place + lowest(rivals)
-            rivals &= rivals - ONE
-            size = numbers[subcontext.attributes + 2 * slots[rival] + 1]
-            if size < count:
-                continue
-            other = subcontext.columns + slots[rival] * subcontext.width
-            if rival == own or (
-                _within(space, column + low, other + low, high + 1 - low)
-                if subcontext.width
-                else _within_unfilled(incidence.columns, space, own, rival)
-            ):
-                if rival < own or size > count:
-                    return 0
-                flat(space.gains)[end] = rival
-                end += 1
-    return end
+        first = _first_unfilled(incidence.columns, space, own)
+    start, length = offsets[first], offsets[first + 1] - offsets[first]
+    for nth in range(min(length, subcontext.size)):
+        rival = slots[members[start + nth]] if length < subcontext.size else nth
+        if rival < 0:
+            continue
+        attribute, size = numbers[pairs + 2 * rival], numbers[pairs + 2 * rival + 1]
+        other = subcontext.columns + rival * width
+        if (rival == slot) | (size < count) | (words[column + low] & ~words[other + low] != ZERO):
+            continue
+        if (
+            _within(space, column + low, other + low, width - low)
+            if width
+            else _within_unfilled(incidence.columns, space, own, attribute)
+        ):
+            if rival < slot or size > count:
+                return 0
+            flat(space.gains)[end] = attribute
+            end += 1
+    flat(space.gains)[end] = own
+    return end + 1
 
 
 @inlined
 def _within(space: Space, part: int, whole: int, width: int) -> bool:
     """Whether the column at words[part] is a subset of the one at words[whole]."""
-    words, outside, start = flat(space.words), ZERO, 0
+    outside, start = ZERO, 0
     while start < width and not outside:
-        for word in range(start, min(start + _BLOCK, width)):
-            outside |= words[part + word] & ~words[whole + word]
+        outside = _outside(space, part + start, whole + start, min(_BLOCK, width - start))
         start += _BLOCK
     return not outside
+
+
+@inlined
+def _outside(space: Space, part: int, whole: int, width: int) -> np.uint64:
+    words, outside = flat(space.words), ZERO
+    for word in range(width):
+        outside |= words[part + word] & ~words[whole + word]
+    return outside
 
 
 @inlined

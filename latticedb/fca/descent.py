@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import flat, inlined, tiered
 from latticedb.fca.bitsets import ONE, ZERO
-from latticedb.fca.bordat import find_covers
+from latticedb.fca.bordat import find_covers, steps_for
 from latticedb.fca.incidence import Incidence
 from latticedb.fca.subcontexts import (
     Space,
@@ -27,7 +27,7 @@ from latticedb.fca.subcontexts import (
 
 # The room for one turn. A walk that runs out hands back the rest, so these change only speed.
 _SPARE_POOL = 1 << 18  # words, for nested subcontexts
-_SPARE_STACK = 1 << 12  # waiting concepts
+_SPARE_STACK = 1 << 10  # waiting concepts
 _EDGES_PER_CONCEPT = 16
 
 
@@ -84,7 +84,7 @@ def descend(
     )
 
 
-@tiered(lambda incidence, *rest: 8 * len(rest[4].supports) * incidence.room)
+@tiered(lambda incidence, *rest: steps_for(incidence, len(rest[4].supports)))
 def _descend(
     incidence: Incidence,
     space: Space,

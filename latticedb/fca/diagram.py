@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from hashlib import shake_128
 from itertools import repeat
 from typing import NamedTuple
 
@@ -26,10 +27,17 @@ from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
 # Concepts per turn of a thread: long enough to hide the hand-over, short enough for Ctrl-C.
-# The first turns are brief, so that the other threads soon have work.
-_FIRST_TURN, _TURN = 64, 1 << 14
+_FIRST_TURN, _TURN = 32, 1 << 14
+# Until so many concepts are known, turns only double, one at a time: a small lattice is then
+# done before its turns promise the work that would load Numba.
+_SMALL = 512
+_INTENT_BYTES = 1024  # for each concept that the limit allows: longer intents would exhaust memory
 # An entry of the hash table holds a hash's upper half, and its concept's row plus one.
 _ROW = np.uint64(0xFFFF_FFFF)
+_REMEDIES = (
+    "Build an iceberg with --min-support (min_support=), compute only what is visited with "
+    "--on-demand (on_demand=True), or raise --max-concepts (max_concepts=)."
+)
 
 
 class Diagram(NamedTuple):
@@ -76,11 +84,7 @@ def build_diagram(
 
 def check_limit(concepts: int, max_concepts: int) -> None:
     if concepts > max_concepts:
-        raise LimitError(
-            f"The lattice has more than {max_concepts:,} concepts. Build an iceberg with "
-            "--min-support (min_support=), compute only what is visited with --on-demand "
-            "(on_demand=True), or raise --max-concepts (max_concepts=)."
-        )
+        raise LimitError(f"The lattice has more than {max_concepts:,} concepts. {_REMEDIES}")
 
 
 def stack_levels(levels: Sequence[Level]) -> Level:
@@ -139,7 +143,7 @@ def own_objects(context: Context, shown: Bools | None = None) -> dict[bytes, lis
 def _visit(
     context: Context, min_support: int, max_concepts: int, threads: Executor, progress: Progress
 ) -> list[Visited]:
-    keys = np.random.default_rng(0).integers(0, 2**64, len(context.attributes), np.uint64)
+    keys = np.frombuffer(shake_128().digest(8 * context.shape[1]), np.uint64)
     incidence = context.arranged(min_support)
     turn = partial(descend, incidence, keys)
     top = pack(incidence.supports[None] == context.shape[0])
@@ -152,10 +156,21 @@ def _visit(
         count += len(visited.supports)
         check_limit(count, max_concepts)
         progress("Finding concepts", count, None)
-        for half in range(min(2, len(rest.intents))):
-            branches = Branches(*(column[half::2] for column in rest))
-            turns.append(threads.submit(turn, branches, min_support, min(8 * count, _TURN)))
+        known = count + len(rest.intents)
+        _check_memory(known, top, max_concepts)
+        shares, budget = (1, max(known, _FIRST_TURN)) if known < _SMALL else (2, 8 * known)
+        for share in range(min(shares, len(rest.intents))):
+            branches = Branches(*(column[share::shares] for column in rest))
+            turns.append(threads.submit(turn, branches, min_support, min(budget, _TURN)))
     return parts
+
+
+def _check_memory(concepts: int, intent: Bitsets, max_concepts: int) -> None:
+    if concepts * intent.nbytes > (limit := _INTENT_BYTES * max(max_concepts, MAX_CONCEPTS)):
+        raise LimitError(
+            f"With so many attributes, the lattice's intents take more than {limit >> 20:,} MB. "
+            + _REMEDIES
+        )
 
 
 def _only_leaf_is(bottom: Bitsets, part: Visited) -> bool:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.compiled import kernel
+from latticedb.compiled import inlined, tiered
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import ONE, ZERO, lowest, pack, sizes, unpack, word_count
+from latticedb.fca.bitsets import ONE, ZERO, lowest, sizes, word_count
 from latticedb.fca.context import Context
+from latticedb.fca.crosses import Crosses
 from latticedb.fca.rules import Rule, name_rules
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
@@ -24,6 +25,9 @@ from latticedb.options import MAX_CONCEPTS
 MAX_IMPLICATIONS = 100_000  # each slows the search for the next, so a runaway has to stop
 # Sets met between two looks at the limits and at Ctrl-C.
 _TURN = 2048
+# Objects and rules read in the first turn. It doubles, so that a small search needs no Numba.
+_FIRST_EFFORT, _MOST_EFFORT = 1 << 10, 1 << 26
+_TRIAL_EFFORT = 20  # what trying a set costs besides
 _NONE = -1
 
 
@@ -60,14 +64,18 @@ def canonical_basis(
     progress: Progress = silent,
 ) -> list[Rule]:
     """The fewest implications from which all follow that `min_support` objects bear out."""
-    if min_support > len(context.objects):
+    if min_support > context.shape[0]:
         return []
-    # Rare attributes first: most closures then fail at once.
-    order = np.argsort(context.matrix.sum(axis=0), kind="stable")
-    ordered = Context(context.matrix[:, order])
+    # Rare attributes first: most closures then fail at once. Too rare ones are in no rule.
+    width = context.shape[1]
+    supports = np.bincount(context.crosses.members, minlength=width)
+    order = np.argsort(supports, kind="stable")[np.count_nonzero(supports < min_support) :]
+    numbers = np.full(width, _NONE)
+    numbers[order] = np.arange(len(order))
+    ordered = Context(context.crosses.renumbered(numbers), attributes=order)
     basis = _search(ordered, min_support, max_concepts, max_implications, progress)
     premises, closures = (
-        pack(unpack(sets[: basis.size[0]], len(order))[:, np.argsort(order)])
+        Crosses.of_sets(sets[: basis.size[0]]).renumbered(order).sets(width)
         for sets in (basis.premises, basis.closures)
     )
     return ranked_implications(context, premises, closures & ~premises)
@@ -86,10 +94,11 @@ def _search(
     context: Context, min_support: int, max_concepts: int, max_implications: int, progress: Progress
 ) -> _Basis:
     stack, basis = _start(context)
-    met = 1
+    met, effort = 1, _FIRST_EFFORT
     while stack.depth[0] >= 0:
         basis = _with_room(basis)
-        met += _advance(context.rows, context.all_attributes[0], min_support, stack, basis)
+        met += _advance(context.rows, context.all_attributes[0], min_support, stack, basis, effort)
+        effort = min(2 * effort, _MOST_EFFORT)
         progress("Finding implications", met, None)
         for count, limit, kind in (
             (met - basis.size[0], max_concepts, "concepts"),
@@ -104,7 +113,7 @@ def _search(
 
 
 def _start(context: Context) -> tuple[_Stack, _Basis]:
-    height, width = context.matrix.shape
+    height, width = context.shape
     levels = min(height, int(sizes(context.rows).max(initial=0))) + 2
     top = context.intents(context.all_objects)
     stack = _Stack(
@@ -134,14 +143,15 @@ def _with_room(basis: _Basis) -> _Basis:
     )
 
 
-@kernel
+@tiered(lambda rows, *rest: max(rest[-1], len(rows)) * rows.shape[1])
 def _advance(
-    rows: Bitsets, everything: Bitsets, min_support: int, stack: _Stack, basis: _Basis
+    rows: Bitsets, everything: Bitsets, min_support: int, stack: _Stack, basis: _Basis, effort: int
 ) -> int:
     """Search on for one turn, and return how many intents and pseudo-intents it met."""
     candidate, unread = np.empty_like(everything), np.empty_like(everything)
     depth, met = stack.depth[0], 0
-    while depth >= 0 and met < _TURN:
+    while depth >= 0 and met < _TURN and effort > 0:
+        effort -= 2
         added = stack.untried[depth]
         if added <= stack.made[depth]:
             depth -= 1
@@ -152,6 +162,7 @@ def _advance(
             continue
         if blocker != _NONE and not _has(stack.intents, depth, blocker):
             continue
+        effort -= _TRIAL_EFFORT + stack.supports[depth] + basis.size[0] // 4
         support = _gather(rows, stack.objects[: stack.supports[depth]], added)
         if support < min_support:
             stack.blockers[depth, added] = added  # below here it is rarer still
@@ -174,12 +185,20 @@ def _advance(
     return met
 
 
-@kernel
+@inlined
 def _has(sets: Bitsets, row: int, member: int) -> bool:
     return bool(sets[row, member >> 6] >> np.uint64(member & 63) & ONE)
 
 
-@kernel
+@inlined
+def _equal(first: Bitsets, second: Bitsets) -> bool:
+    differing = ZERO
+    for word in range(len(first)):
+        differing |= first[word] ^ second[word]
+    return not differing
+
+
+@inlined
 def _gather(rows: Bitsets, objects: Ints, attribute: int) -> int:
     """Move to the front the objects that have the attribute, and count them."""
     count = 0
@@ -190,7 +209,7 @@ def _gather(rows: Bitsets, objects: Ints, attribute: int) -> int:
     return count
 
 
-@kernel
+@inlined
 def _share(rows: Bitsets, objects: Ints, everything: Bitsets, shared: Bitsets) -> None:
     for word in range(len(shared)):
         common = everything[word]
@@ -199,7 +218,7 @@ def _share(rows: Bitsets, objects: Ints, everything: Bitsets, shared: Bitsets) -
         shared[word] = common
 
 
-@kernel
+@inlined
 def _earlier(before: Bitsets, after: Bitsets, added: int) -> int:
     """The first attribute gained, if it precedes `added`: then another branch leads to the set."""
     for word in range((added >> 6) + 1):
@@ -210,7 +229,7 @@ def _earlier(before: Bitsets, after: Bitsets, added: int) -> int:
     return _NONE
 
 
-@kernel
+@inlined
 def _respect(
     basis: _Basis, intent: Bitsets, added: int, closed: Bitsets, result: Bitsets, unread: Bitsets
 ) -> int:
@@ -222,7 +241,7 @@ def _respect(
         unread[word] = ONE << np.uint64(added & 63) if word == added >> 6 else ZERO
         result[word] = intent[word] | unread[word]
     at = added >> 6
-    while at < len(unread) and not np.array_equal(result, closed):
+    while at < len(unread) and not _equal(result, closed):
         if not unread[at]:
             at += 1
             continue
@@ -236,7 +255,7 @@ def _respect(
     return _NONE
 
 
-@kernel
+@inlined
 def _apply(basis: _Basis, attribute: int, result: Bitsets, gained: Bitsets) -> None:
     """Apply each implication whose premise has the attribute and lies within `result`."""
     for at in range((basis.size[0] + 63) >> 6):
@@ -252,10 +271,10 @@ def _apply(basis: _Basis, attribute: int, result: Bitsets, gained: Bitsets) -> N
                     result[word] |= basis.closures[rule, word]
 
 
-@kernel
+@inlined
 def _learn(basis: _Basis, premise: Bitsets, closed: Bitsets) -> None:
     """Add premise → closed to the basis, unless they are equal."""
-    if np.array_equal(premise, closed):
+    if _equal(premise, closed):
         return
     rule = basis.size[0]
     basis.size[0] += 1

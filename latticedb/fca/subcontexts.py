@@ -14,9 +14,10 @@ import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
 from latticedb.compiled import flat, inlined, tiered
-from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes, word_count
+from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes
 from latticedb.fca.incidence import Incidence, seek
 
+_CROSS_COST = 2  # words of a column that are masked while one cross of a row is read
 # Reading rows may cost this many times as much as masking columns, if it packs the extent into
 # one word: that pays further down.
 _PACKING_GAIN = 4
@@ -38,10 +39,10 @@ class Space(NamedTuple):
     words: Bitsets
     numbers: Ints
     slots: Ints  # attribute → its slot in the subcontext at hand, else -1
-    live: Bitsets  # the attributes of the subcontext at hand
     shared: Bitsets  # the objects of the subcontext at hand that are in a column with others
     occupied: Ints  # the places of an extent's words that are not zero
     mask: Bitsets  # those words
+    probes: Ints  # for each slot, the place of its column's fullest word
     covers: Ints  # the slots of the maximal columns
     bounds: Ints  # cover i adds the attributes gains[bounds[i] : bounds[i + 1]]
     gains: Ints
@@ -67,13 +68,13 @@ def make_space(incidence: Incidence, spare: int = 0) -> Space:
     """Room for an extent, the whole context, any one subcontext, and `spare` more in each pool."""
     attributes, words = len(incidence.supports), len(incidence.all_objects)
     return Space(
-        np.empty(words + 2 * incidence.room + spare, np.uint64),
+        np.empty(2 * (words + incidence.room) + spare, np.uint64),
         np.empty(2 * (65 * words + 2 * attributes) + spare, np.int64),
         np.full(attributes, -1, np.int64),
-        np.zeros(word_count(attributes), np.uint64),
         np.empty(words, np.uint64),
         np.empty(words, np.int64),
         np.empty(words, np.uint64),
+        np.empty(attributes + 1, np.int64),
         np.empty(attributes + 1, np.int64),
         np.zeros(attributes + 1, np.int64),
         np.empty(attributes + 1, np.int64),
@@ -86,7 +87,7 @@ def whole_context(incidence: Incidence, space: Space) -> Subcontext:
 
     The words before its columns are left for `derive`.
     """
-    objects, width = len(incidence.rows.starts), len(incidence.all_objects)
+    objects, width = len(incidence.rows.offsets) - 1, len(incidence.all_objects)
     words, numbers, columns = flat(space.words), flat(space.numbers), incidence.columns
     size = len(incidence.frequent) if len(incidence.frequent) * width <= incidence.room else 0
     for number in range(objects):
@@ -132,7 +133,7 @@ def has_room(incidence: Incidence, space: Space, parent: Subcontext) -> bool:
     """Whether any subcontext narrowed from `parent` fits in the pools."""
     attributes = len(incidence.frequent)
     largest = min(attributes * parent.width, incidence.room)
-    words = parent.columns + parent.size * parent.width + largest
+    words = parent.columns + (parent.size + 1) * parent.width + largest
     numbers = parent.attributes + 2 * parent.size + 65 * parent.width + 2 * attributes
     return words <= len(space.words) and numbers <= len(space.numbers)
 
@@ -156,10 +157,12 @@ def narrow(
     if len(incidence.frequent) * ((support + 63) >> 6) > incidence.room:
         return _unfilled(incidence, space, parent, least, support), support
     gain = _PACKING_GAIN if width > 1 and support <= 64 else 1
-    if not parent.size or support * incidence.row_cost < gain * parent.size * width:
-        subcontext = _from_rows(incidence, space, parent, extent, width, support)
-        return _keep_splitting(space, subcontext, least, support), support
-    return _from_columns(space, parent, extent, width, least, support), support
+    crosses = support * (1 + incidence.row_size)
+    if not parent.size or _CROSS_COST * crosses < gain * parent.size * width:
+        source = part = _from_rows(incidence, space, parent, extent, width, support)
+    else:
+        source, part = parent, _from_columns(space, parent, extent, width)
+    return _keep_splitting(space, source, part, least, support), support
 
 
 @inlined
@@ -179,58 +182,43 @@ def _unfilled(
 
 
 @inlined
-def _from_columns(
-    space: Space, parent: Subcontext, extent: int, width: int, least: int, support: int
-) -> Subcontext:
-    """Mask the parent's columns, and drop the words in which the extent has no object."""
+def _from_columns(space: Space, parent: Subcontext, extent: int, width: int) -> Subcontext:
+    """Keep the parent's numbering of the objects, less the words in which the extent has none."""
     words, numbers, occupied = flat(space.words), flat(space.numbers), flat(space.occupied)
-    columns, mask = parent.columns + parent.size * parent.width, flat(space.mask)
+    columns = parent.columns + parent.size * parent.width
     bases = parent.attributes + 2 * parent.size
-    attributes, kept = bases + width, 0
     for word in range(width):
         numbers[bases + word] = numbers[parent.bases + occupied[word]]
-        mask[word] = words[extent + occupied[word]]
-    for slot in range(parent.size):
-        source, target, count = parent.columns + slot * parent.width, columns + kept * width, 0
-        if width == 1:  # most concepts: spare them the loop
-            words[target] = bits = words[source + occupied[0]] & mask[0]
-            count = popcount(bits)
-        else:
-            for word in range(width):
-                words[target + word] = bits = words[source + occupied[word]] & mask[word]
-                count += popcount(bits)
-        numbers[attributes + 2 * kept] = numbers[parent.attributes + 2 * slot]
-        numbers[attributes + 2 * kept + 1] = count
-        kept += (count >= least) & (count < support)
-    return Subcontext(kept, width, columns, attributes, bases)
+        flat(space.mask)[word] = words[extent + occupied[word]]
+    return Subcontext(0, width, columns, bases + width, bases)
 
 
 @inlined
 def _from_rows(
     incidence: Incidence, space: Space, parent: Subcontext, extent: int, occupied: int, support: int
 ) -> Subcontext:
-    """Number the extent's objects afresh, and fill the columns from their rows."""
+    """Number the extent's objects afresh, and fill the columns from their rows.
+
+    Attributes without a slot all go to column -1, which spares the inner loop a branch.
+    """
     words, numbers, slots = flat(space.words), flat(space.numbers), flat(space.slots)
-    rows = incidence.rows
-    width, columns = (support + 63) >> 6, parent.columns + parent.size * parent.width
-    objects = parent.attributes + 2 * parent.size
-    attributes, size = objects + support + width, 0
+    offsets, members = flat(incidence.rows.offsets), flat(incidence.rows.members)
+    width, objects = (support + 63) >> 6, parent.attributes + 2 * parent.size
+    columns = parent.columns + parent.size * parent.width + width
+    attributes = objects + support + width
     _list_objects(space, parent, extent, occupied, objects)
     for word in range(width):
         numbers[objects + support + word] = objects + 64 * word
+        flat(space.occupied)[word], flat(space.mask)[word] = word, ~ZERO
+    size = _list_attributes(incidence, space, parent, objects, support, attributes)
+    for slot in range(size):
+        slots[numbers[attributes + 2 * slot]] = slot
+    for word in range(size * width):
+        words[columns + word] = ZERO
     for rank in range(support):
         row, bit = numbers[objects + rank], ONE << np.uint64(rank & 63)
-        for at in range(flat(rows.starts)[row], flat(rows.ends)[row]):
-            rest = flat(rows.words)[at]
-            while rest:
-                attribute = 64 * flat(rows.places)[at] + lowest(rest)
-                rest &= rest - ONE
-                if slots[attribute] < 0:
-                    slots[attribute], numbers[attributes + 2 * size] = size, attribute
-                    for word in range(width):
-                        words[columns + size * width + word] = ZERO
-                    size += 1
-                words[columns + slots[attribute] * width + (rank >> 6)] |= bit
+        for cross in range(offsets[row], offsets[row + 1]):
+            words[columns + slots[members[cross]] * width + (rank >> 6)] |= bit
     for slot in range(size):
         slots[numbers[attributes + 2 * slot]] = -1
     return Subcontext(size, width, columns, attributes, objects + support)
@@ -251,15 +239,48 @@ def _list_objects(
 
 
 @inlined
-def _keep_splitting(space: Space, subcontext: Subcontext, least: int, support: int) -> Subcontext:
-    words, numbers, width, kept = flat(space.words), flat(space.numbers), subcontext.width, 0
-    for slot in range(subcontext.size):
-        count = 0
-        for word in range(width):
-            bits = words[subcontext.columns + slot * width + word]
-            words[subcontext.columns + kept * width + word] = bits
-            count += popcount(bits)
-        numbers[subcontext.attributes + 2 * kept] = numbers[subcontext.attributes + 2 * slot]
-        numbers[subcontext.attributes + 2 * kept + 1] = count
+def _list_attributes(
+    incidence: Incidence, space: Space, parent: Subcontext, objects: int, support: int, target: int
+) -> int:
+    """List the objects' crosses, or the parent's attributes if they are fewer, and count them.
+
+    An attribute may be listed twice: one of its columns then stays empty.
+    """
+    numbers, offsets, size = flat(space.numbers), flat(incidence.rows.offsets), 0
+    most = parent.size or len(incidence.frequent)
+    for rank in range(support):
+        start, end = offsets[numbers[objects + rank]], offsets[numbers[objects + rank] + 1]
+        if size + end - start > most:
+            for slot in range(most):
+                numbers[target + 2 * slot] = (
+                    numbers[parent.attributes + 2 * slot]
+                    if parent.size
+                    else incidence.frequent[slot]
+                )
+            return most
+        for cross in range(start, end):
+            numbers[target + 2 * size] = flat(incidence.rows.members)[cross]
+            size += 1
+    return size
+
+
+@inlined
+def _keep_splitting(
+    space: Space, source: Subcontext, part: Subcontext, least: int, support: int
+) -> Subcontext:
+    """Copy the `occupied` words of the source's columns under `mask`, if they split the extent."""
+    words, numbers, occupied = flat(space.words), flat(space.numbers), flat(space.occupied)
+    mask, width, kept = flat(space.mask), part.width, 0
+    for slot in range(source.size):
+        column, target, count = source.columns + slot * source.width, part.columns + kept * width, 0
+        if width == 1:  # most concepts: spare them the loop
+            words[target] = bits = words[column + occupied[0]] & mask[0]
+            count = popcount(bits)
+        else:
+            for word in range(width):
+                words[target + word] = bits = words[column + occupied[word]] & mask[word]
+                count += popcount(bits)
+        numbers[part.attributes + 2 * kept] = numbers[source.attributes + 2 * slot]
+        numbers[part.attributes + 2 * kept + 1] = count
         kept += (count >= least) & (count < support)
-    return Subcontext(kept, width, subcontext.columns, subcontext.attributes, subcontext.bases)
+    return Subcontext(kept, width, part.columns, part.attributes, part.bases)

@@ -88,6 +88,14 @@ def test_the_limit_counts_every_concept():
         build_diagram(NAVIGALA_TABLE_1, max_concepts=14)
 
 
+def test_long_intents_are_refused_before_they_exhaust_memory(monkeypatch):
+    monkeypatch.setattr(diagram, "MAX_CONCEPTS", 100)
+    context = Context(np.eye(90, 20_000, dtype=bool))
+    with pytest.raises(LimitError, match=r"intents take more.*--min-support"):
+        build_diagram(context, max_concepts=100)
+    assert len(build_diagram(context, max_concepts=1000).intents) == 92
+
+
 def test_derivation_and_class_counts_match_the_matrix():
     rng = np.random.default_rng(0)
     matrix, sets = rng.random((130, 70)) < 0.7, rng.random((40, 70)) < 0.04
