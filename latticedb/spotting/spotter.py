@@ -16,6 +16,7 @@ import numpy as np
 
 from latticedb.arrays import Floats, Grey
 from latticedb.classify.classifier import Classifier
+from latticedb.classify.looks import SymbolSet
 from latticedb.content import Content
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import Progress, silent
@@ -107,6 +108,9 @@ class Spotter:
         self.content = content
         templates = templates_of(content)
         self._classifier = Classifier(content)
+        if isinstance(training := self._classifier.training, SymbolSet):
+            # On a sheet, wires and labels are odd details too. Fitting judges those.
+            self._classifier.training = replace(training, details=False)
         options = self._classifier.recipe.settings.options
         turns = options.rotation is not Rotation.UPRIGHT
         mirrors = turns if options.mirror is None else options.mirror
