@@ -1,4 +1,4 @@
-"""Building lattices in memory: against other libraries, on two threads, and with more objects.
+"""Lattices and bases in memory: against other libraries, on two threads, and with more objects.
 
     python -m venv PEERS
     PEERS/bin/pip install pyfim concepts fcapy caspailleur fca-algorithms 'scikit-learn==1.5.*'
@@ -19,13 +19,16 @@ from pathlib import Path
 
 import numpy as np
 
-from latticedb import Context, Lattice
+from latticedb import Context, Lattice, compiled
+from latticedb.fca.implications import canonical_basis
 from scripts.lattice_cases import nominal, random_context
 
 WITH_EDGES = ("concepts", "fcapy", "caspailleur", "fca-algorithms")
 WITH_ICEBERGS = ("caspailleur",)
-PATIENCE = 75
+PATIENCE = 20
 """A peer is stopped at this many times our time, and a second more. That counts as its time."""
+BASIS_SECONDS = 8
+"""Likewise for a canonical basis, which of these peers only caspailleur finds."""
 
 
 def build(matrix, min_support=0, jobs=1):
@@ -52,7 +55,7 @@ def time_peer(python, peer, matrix, min_support, limit):
     if done.returncode:
         raise RuntimeError(f"{peer} failed: {done.stderr}")
     seconds, count = done.stdout.split()[-2:]
-    return float(seconds), f"{int(count):,} concepts"
+    return float(seconds), f"{int(count):,} found"
 
 
 def against_peers(mushroom, python, peers):
@@ -69,14 +72,32 @@ def against_peers(mushroom, python, peers):
         print(f"  {'LatticeDB':15} {ours:8.4f} s")
         for peer in ("pyfim", *(WITH_ICEBERGS if min_support else WITH_EDGES)):
             if peer in peers:
-                theirs, note = time_peer(python, peer, matrix, min_support, PATIENCE * ours + 1)
-                print(f"  {peer:15} {theirs:8.4f} s  {theirs / ours:6.2f} × ours  ({note})")
+                show(peer, ours, *time_peer(python, peer, matrix, min_support, PATIENCE * ours + 1))
+
+
+def bases(tables, mushroom, python, peers):
+    for name, matrix in (
+        ("zoo", nominal(tables / "zoo.csv").matrix),
+        ("random 100 × 20", random_context(100, 20, 0.3).matrix),
+        ("mushroom", mushroom),
+    ):
+        rules = canonical_basis(Context(matrix))
+        ours = least_time(lambda: canonical_basis(Context(matrix)), repeats=3)  # noqa: B023
+        print(f"{name}, canonical basis: {len(rules):,} implications")
+        print(f"  {'LatticeDB':15} {ours:8.4f} s")
+        if "caspailleur" in peers:
+            theirs = time_peer(python, "caspailleur-basis", matrix, 0, BASIS_SECONDS)
+            show("caspailleur", ours, *theirs)
+
+
+def show(peer, ours, theirs, note):
+    print(f"  {peer:15} {theirs:8.4f} s  {theirs / ours:6.2f} × ours  ({note})")
 
 
 def threads(mushroom):
     build(mushroom)
     times = {1: [], 2: []}
-    for _ in range(15):
+    for _ in range(7):
         for jobs, own in times.items():
             own.append(least_time(lambda: build(mushroom, jobs=jobs), time.perf_counter, 1))  # noqa: B023
     one, two = map(min, times.values())
@@ -118,10 +139,13 @@ def main():
     parser.add_argument("--peers", metavar="PYTHON", help="without it, no peer is timed")
     parser.add_argument("--only", nargs="+", default=["pyfim", *WITH_EDGES], metavar="PEER")
     given = parser.parse_args()
+    compiled.PLAIN_STEPS = compiled.UNCOMPILED_STEPS = 0  # machine code, even for small inputs
+    peers = given.only if given.peers else ()
     mushroom = nominal(given.data / "tables" / "mushroom.csv").matrix
     threads(mushroom)
     more_objects(mushroom)
-    against_peers(mushroom, given.peers, given.only if given.peers else ())
+    against_peers(mushroom, given.peers, peers)
+    bases(given.data / "tables", mushroom, given.peers, peers)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python scripts/time_peer.py PEER MATRIX.npy MIN_SUPPORT SECONDS
 
-Prints the least CPU time and the number of concepts. Past SECONDS of CPU it is killed.
+Prints the least CPU time and the number found. Past SECONDS of CPU it is killed.
 Each peer gets its input ready in the form that it takes: only the building is timed.
 """
 
@@ -46,6 +46,21 @@ def caspailleur(matrix, min_support):
     return [lambda: len(sort_intents_inclusion(list_intents_via_LCM(rows, min_support)))]
 
 
+def caspailleur_basis(matrix, min_support):
+    """The premises of the canonical basis, by the steps that its `mine_concepts` takes."""
+    from bitarray import frozenbitarray
+    from caspailleur import implication_bases as bases
+    from caspailleur.mine_equivalence_classes import list_intents_via_LCM, list_keys
+
+    def premises():
+        intents = list_intents_via_LCM(rows, min_support)
+        proper = dict(bases.iter_proper_premises_via_keys(intents, list_keys(intents)))
+        return len(bases.list_pseudo_intents_via_keys(proper.items(), intents))
+
+    rows = [frozenbitarray(row) for row in matrix.tolist()]
+    return [premises]
+
+
 def fca_algorithms(matrix, min_support):
     from fca.api_models import Context
 
@@ -68,6 +83,6 @@ if __name__ == "__main__":
         count = build()
         best = min(best, took := time.thread_time() - started)
         spent += took
-        if peer != "pyfim" and spent > 3:
+        if peer != "pyfim" and spent > 1:
             break
     print(best, count)
