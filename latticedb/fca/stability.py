@@ -23,7 +23,7 @@ from latticedb.fca.diagram import build_diagram
 from latticedb.fca.subcontexts import transpose
 
 MAX_EXACT = 250_000  # concepts; the work grows with their square, and here takes some seconds
-_AT_ONCE = 20_000  # concepts whose successors are in memory together
+_WORDS_AT_ONCE = 1 << 22  # of successors' intents in memory together: 32 MB
 
 
 class Stability(NamedTuple):
@@ -47,7 +47,10 @@ def stability(context: Context, intents: Bitsets, max_exact: int = MAX_EXACT) ->
     try:
         diagram = build_diagram(below, max_concepts=max_exact)
     except LimitError:
-        parts = np.array_split(intents, 1 + len(intents) // _AT_ONCE)
+        # Each successor adds an attribute of its own, which one of the objects has.
+        most = np.minimum(context.supports(intents) * context.row_sizes.max(), context.shape[1])
+        turns = np.cumsum(most * intents.shape[1]) // _WORDS_AT_ONCE
+        parts = np.split(intents, 1 + np.flatnonzero(np.diff(turns)))
         bounds = zip(*(_bounds(context, part) for part in parts), strict=True)
         return Stability(*map(np.concatenate, bounds))
     count, parents = len(diagram.supports), owners(diagram.offsets)

@@ -15,19 +15,17 @@ from latticedb.fca.crosses import Cells, Crosses, places_in
 
 _MEMBER = np.dtype("<u4")
 _SHORT = 32  # bytes of bits that are never listed, so that narrow contexts need not look for lists
+_WORDS_AT_ONCE = 1 << 20  # of sets, which are copied on the way: 8 MB
 _LONGEST = 1 << 21  # bytes of bits: a later member would not leave the last byte of a list zero
 
 
 def to_stored(sets: Bitsets | Crosses) -> list[bytes]:
     if isinstance(sets, Crosses):
         return _crosses_to_stored(sets)
-    stored = to_bytes(sets)
     if sets.shape[1] * sets.itemsize <= _SHORT:
-        return stored
-    listed = np.flatnonzero(_worth_listing(_lengths(stored), sizes(sets)))
-    for at, own in zip(listed.tolist(), _lists(Crosses.of_sets(sets[listed])), strict=True):
-        stored[at] = own
-    return stored
+        return to_bytes(sets)
+    parts = np.array_split(sets, 1 + sets.size // _WORDS_AT_ONCE)
+    return [own for part in parts for own in _bits_to_stored(part)]
 
 
 def from_stored(stored: Sequence[bytes], width: int) -> Bitsets:
@@ -60,6 +58,14 @@ def stored_cells(stored: Sequence[bytes], width: int) -> Cells:
     if width > 8 * _SHORT and 16 * sum(map(len, stored)) < len(stored) * width:
         return stored_crosses(stored, width)
     return unpack(from_stored(stored, width), width)
+
+
+def _bits_to_stored(sets: Bitsets) -> list[bytes]:
+    stored = to_bytes(sets)
+    listed = np.flatnonzero(_worth_listing(_lengths(stored), sizes(sets)))
+    for at, own in zip(listed.tolist(), _lists(Crosses.of_sets(sets[listed])), strict=True):
+        stored[at] = own
+    return stored
 
 
 def _crosses_to_stored(crosses: Crosses) -> list[bytes]:
