@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+from threading import Timer
 from typing import Annotated
 
 import typer
@@ -32,8 +33,8 @@ from latticedb.errors import LatticeDBError
 
 _IDLE_SPIN = 16
 """An idle BLAS thread sleeps after 2¹⁶ cycles. By default each spins for a tenth of a second."""
-_OBJECTS_A_COLLECTION = 200_000
-"""Imports make many objects and no garbage. Python would look for it after every 700."""
+_UNCOLLECTED_SECONDS, _OBJECTS_A_COLLECTION = 3.0, 10_000
+"""Imports make many objects and no garbage, so the search for cycles starts only in a long run."""
 
 _COMMANDS = (
     *(
@@ -87,10 +88,13 @@ def _common(
 def main() -> None:
     """The command as a process of its own, which may tune what a library must leave alone."""
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", str(_IDLE_SPIN))
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(0)
+    collecting = Timer(_UNCOLLECTED_SECONDS, gc.set_threshold, [_OBJECTS_A_COLLECTION])
+    collecting.start()
     try:
         run()
     finally:
+        collecting.cancel()
         gc.freeze()  # or Python would search every library for cycles as it exits
 
 

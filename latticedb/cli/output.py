@@ -15,7 +15,7 @@ _WIDEST = 60
 """A longer cell pushes its own row along, rather than every row."""
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _JSON = json.JSONEncoder(ensure_ascii=False)
-_NESTED = list | tuple | dict | bool
+_NESTED = (list, tuple, dict, bool)
 
 
 class Format(StrEnum):

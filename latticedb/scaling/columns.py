@@ -3,6 +3,8 @@
 A date is the number of days, or of seconds, since 1970 began.
 """
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import Counter
@@ -10,15 +12,17 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.errors import InputError
 from latticedb.messages import float_text
+
+if TYPE_CHECKING:  # images and sheets have columns too, and need no pandas
+    import pandas as pd
 
 TimeUnit: TypeAlias = Literal["D", "s"]
 """Days or seconds, as NumPy names them."""
@@ -53,7 +57,7 @@ class _Cells:
     @classmethod
     def of(cls, cells: pd.Series) -> Self:
         try:
-            rows, values = pd.factorize(cells)
+            rows, values = cells.factorize()
         except TypeError as error:
             message = f"Each cell of the argument must be a string or a number: {error}."
             raise TypeError(message) from error
@@ -83,7 +87,7 @@ class Column:
     @classmethod
     def fit(cls, name: str, cells: pd.Series, categorical: bool = False) -> Self:
         """Numbers or dates if every cell is one, else categories."""
-        categorical = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
+        categorical = categorical or cells.dtype.name == "category"
         if _has_number_type(cells) and not categorical:
             return cls(name)
         found = _Cells.of(cells)
@@ -107,7 +111,7 @@ class Column:
         numeric = self.categories is None and self.time_unit is None
         if numeric and _has_number_type(cells):
             return np.asarray(cells.to_numpy(float, na_value=np.nan))
-        if numeric and isinstance(cells.dtype, pd.StringDtype):
+        if numeric and cells.dtype.type is str:
             values = parse_numbers(cells.to_numpy())
             if not np.isnan(values).any():  # no gap to tell from a fault
                 return values
@@ -172,15 +176,19 @@ def varying(matrix: Floats) -> Bools:
 
 def parse_numbers(cells: pd.Series | NDArray[Any]) -> Floats:
     """The cells' values: NaN for a gap, and for anything but a finite number."""
+    import pandas as pd
+
     if isinstance(cells.dtype, pd.StringDtype):  # texts repeat, and parsing is slow
         rows, texts = pd.factorize(cells, use_na_sentinel=False)
-        return parse_numbers(np.asarray(texts, object))[rows]
+        return parse_numbers(np.asarray(texts, object)).take(rows)
     values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def parse_dates(cells: Iterable[object], unit: TimeUnit) -> Floats:
     """Whole units since 1970: NaN for anything but a date in ISO form."""
+    import pandas as pd
+
     texts = [
         cell if isinstance(cell, str) and _ISO_DATE.fullmatch(cell) else None for cell in cells
     ]
