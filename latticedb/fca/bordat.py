@@ -176,7 +176,9 @@ def _by_size(space: Space, subcontext: Subcontext) -> int:
     left = ~ZERO >> np.uint64(64 - subcontext.size) if subcontext.size else ZERO
     while left:
         size, space.covers[found] = largest >> 6, largest & 63
-        cover, rest, likely, equal, largest = columns + (largest & 63) * width, left, ZERO, ZERO, 0
+        cover, equal = columns + (largest & 63) * width, ONE << np.uint64(largest & 63)
+        left ^= equal
+        rest, likely, largest = left, ZERO, 0
         while rest:
             slot, bit = lowest(rest), rest & (ZERO - rest)
             inside = not words[columns + slot * width + probes[slot]] & ~words[cover + probes[slot]]
@@ -237,11 +239,11 @@ def _find_shared(space: Space, subcontext: Subcontext) -> None:
     """Note the objects in columns of several: a column of one such object is not maximal."""
     words, numbers, shared = flat(space.words), flat(space.numbers), flat(space.shared)
     for word in range(subcontext.width):
-        shared[word] = ZERO
-    for slot in range(subcontext.size):
-        several = ZERO - np.uint64(numbers[subcontext.attributes + 2 * slot + 1] > 1)
-        for word in range(subcontext.width):
-            shared[word] |= words[subcontext.columns + slot * subcontext.width + word] & several
+        union = ZERO
+        for slot in range(subcontext.size):
+            several = np.uint64(numbers[subcontext.attributes + 2 * slot + 1] > 1)
+            union |= words[subcontext.columns + slot * subcontext.width + word] * several
+        shared[word] = union
 
 
 @inlined

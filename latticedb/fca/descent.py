@@ -99,7 +99,7 @@ def _descend(
     # stands for an extent still to be derived: a branch handed in, or one of an unfilled parent.
     parents, extents = [whole] * len(stack.hashes), np.zeros(len(stack.hashes), np.int64)
     words = stack.barred.shape[1]
-    barred, open_covers = np.empty(words, np.uint64), np.empty_like(space.covers)
+    open_covers = np.empty_like(space.covers)
     concept = edges = 0
     while (
         waiting
@@ -110,8 +110,6 @@ def _descend(
     ):
         waiting -= 1
         for word in range(words):
-            barred[word] = flat(stack.barred)[waiting * words + word]
-        for word in range(words):
             visited.intents[concept, word] = flat(stack.intents)[waiting * words + word]
         if not extents[waiting]:
             derive(incidence, space, whole, stack.intents, waiting)
@@ -121,9 +119,11 @@ def _descend(
         found = find_covers(incidence, space, subcontext)
         visited.hashes[concept], visited.supports[concept] = stack.hashes[waiting], support
         visited.degrees[concept] = found
-        opened = _note_edges(space, subcontext, keys, visited, concept, edges, barred, open_covers)
-        for cover in open_covers[:opened]:
-            _push(space, cover, visited.intents, concept, barred, stack, waiting)
+        opened = _note_edges(
+            space, subcontext, keys, visited, concept, edges, stack, waiting, open_covers
+        )
+        for nth, cover in enumerate(open_covers[:opened]):
+            _push(space, cover, visited.intents, concept, stack, waiting, nth > 0)
             stack.hashes[waiting] = visited.edge_hashes[edges + cover]
             parents[waiting] = subcontext if subcontext.width else whole
             extents[waiting] = subcontext.columns + space.covers[cover] * subcontext.width
@@ -141,7 +141,8 @@ def _note_edges(
     visited: Visited,
     concept: int,
     edges: int,
-    barred: Bitsets,
+    stack: Branches,
+    top: int,
     open_covers: Ints,
 ) -> int:
     """Also list the covers that are not barred, and return their number.
@@ -149,12 +150,13 @@ def _note_edges(
     The smallest come first: they inherit most of the lattice, and have the cheapest subcontexts.
     """
     bounds, gains, facts = flat(space.bounds), flat(space.gains), flat(visited.edge_facts)
-    order, opened = flat(open_covers), 0
+    order, opened, barred = flat(open_covers), 0, top * stack.barred.shape[1]
     for cover in range(visited.degrees[concept]):
         total, is_barred = flat(visited.hashes)[concept], ZERO
         for gain in range(bounds[cover], bounds[cover + 1]):
             total += flat(keys)[gains[gain]]
-            is_barred |= flat(barred)[gains[gain] >> 6] >> np.uint64(gains[gain] & 63)
+            word = flat(stack.barred)[barred + (gains[gain] >> 6)]
+            is_barred |= word >> np.uint64(gains[gain] & 63)
         size = flat(space.numbers)[subcontext.attributes + 2 * flat(space.covers)[cover] + 1]
         flat(visited.edge_hashes)[edges + cover] = total
         facts[2 * (edges + cover)], facts[2 * (edges + cover) + 1] = size, gains[bounds[cover]]
@@ -170,20 +172,19 @@ def _note_edges(
 
 @inlined
 def _push(
-    space: Space,
-    cover: int,
-    intents: Bitsets,
-    parent: int,
-    barred: Bitsets,
-    stack: Branches,
-    top: int,
+    space: Space, cover: int, intents: Bitsets, parent: int, stack: Branches, top: int, later: bool
 ) -> None:
-    """Put the cover on the stack, and bar its gains for its later siblings."""
-    bounds, gains, words = flat(space.bounds), flat(space.gains), len(barred)
+    """Put the cover on the stack.
+
+    The first one takes its parent's place and bars. A `later` one is also barred from what the
+    sibling under it has.
+    """
+    bounds, gains, words = flat(space.bounds), flat(space.gains), intents.shape[1]
+    waiting, barred = flat(stack.intents), flat(stack.barred)
     for word in range(words):
-        flat(stack.intents)[top * words + word] = flat(intents)[parent * words + word]
-        flat(stack.barred)[top * words + word] = barred[word]
+        waiting[top * words + word] = flat(intents)[parent * words + word]
+    if later:
+        for word in range((top - 1) * words, top * words):
+            barred[word + words] = barred[word] | waiting[word]
     for gain in range(bounds[cover], bounds[cover + 1]):
-        word, bit = gains[gain] >> 6, ONE << np.uint64(gains[gain] & 63)
-        flat(stack.intents)[top * words + word] |= bit
-        flat(barred)[word] |= bit
+        waiting[top * words + (gains[gain] >> 6)] |= ONE << np.uint64(gains[gain] & 63)

@@ -6,7 +6,9 @@ from latticedb.fca import descent, diagram
 from latticedb.fca.bitsets import pack
 from latticedb.fca.bordat import lower_covers, successors
 from latticedb.fca.context import Context, class_counts
+from latticedb.fca.crosses import Crosses
 from latticedb.fca.diagram import build_diagram
+from latticedb.fca.subcontexts import make_space
 from tests.oracles import NAVIGALA_TABLE_1, as_sets, brute_force, diagram_as_sets, random_matrix
 
 SIZES = [0, 1, 5, 63, 64, 65, 128, 129, 300]
@@ -45,7 +47,7 @@ def test_sparse_wide_contexts_match_brute_force(seed):
 
 
 @pytest.mark.parametrize("min_support", [0, 2, 5])
-def test_subcontexts_too_sparse_to_fill_match_brute_force(min_support):
+def test_subcontexts_too_sparse_to_fill_match_brute_force(min_support, tier):
     rng = np.random.default_rng(min_support)
     matrix = np.zeros((1500, 120), bool)
     matrix[rng.integers(1500, size=700), rng.integers(120, size=700)] = True
@@ -56,7 +58,19 @@ def test_subcontexts_too_sparse_to_fill_match_brute_force(min_support):
     assert_right(matrix, min_support)
 
 
-def test_work_handed_back_for_lack_of_room_is_not_lost(monkeypatch):
+def test_baskets_build_in_far_less_memory_than_their_area():
+    baskets, items, rng = 40_000, 4_000, np.random.default_rng(0)
+    pairs = np.repeat(np.arange(baskets), 3), rng.integers(items, size=3 * baskets)
+    context = Context(Crosses.of_pairs(*pairs, baskets), attributes=range(items))
+    incidence = context.arranged(20)
+    assert make_space(incidence).words.nbytes < baskets * items / 8 / 10
+    built = build_diagram(context, 20)
+    supports = np.bincount(context.crosses.members)
+    assert built.supports.tolist() == [baskets, *sorted(supports[supports >= 20], reverse=True)]
+    assert not {"matrix", "rows", "columns"} & vars(context).keys()
+
+
+def test_work_handed_back_for_lack_of_room_is_not_lost(monkeypatch, tier):
     monkeypatch.setattr(descent, "_SPARE_POOL", 0)
     monkeypatch.setattr(descent, "_SPARE_STACK", 0)
     monkeypatch.setattr(diagram, "_TURN", 7)
