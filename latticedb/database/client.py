@@ -49,10 +49,14 @@ class Client:
             loaded = replace(head, checksum=last[0].checksum), last[1]
         else:
             loaded = self.store.load(checked_name(name))
-        # A new dictionary each time, since threads share the client.
-        others = [item for item in self._recent.items() if item[0] != name]
-        self._recent = dict([*others, (name, loaded)][-_REMEMBERED:])
+        self.remember(*loaded)
         return loaded
+
+    def remember(self, head: Head, content: Content) -> None:
+        """The store has this content under this head, so `load` need not read it."""
+        # A new dictionary each time, since threads share the client.
+        others = [item for item in self._recent.items() if item[0] != head.name]
+        self._recent = dict([*others, (head.name, (head, content))][-_REMEMBERED:])
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
         head, content = self.load(name)
