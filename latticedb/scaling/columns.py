@@ -180,7 +180,7 @@ def parse_numbers(cells: pd.Series | NDArray[Any]) -> Floats:
 
     if isinstance(cells.dtype, pd.StringDtype):  # texts repeat, and parsing is slow
         rows, texts = pd.factorize(cells, use_na_sentinel=False)
-        return parse_numbers(np.asarray(texts, object)).take(rows)
+        return np.asarray(parse_numbers(np.asarray(texts, object))[rows])
     values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
     return np.where(np.isfinite(values), values, np.nan)
 
