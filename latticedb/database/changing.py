@@ -204,6 +204,7 @@ def _change(
             head = client.store.write(before, Revision(old, new, removed).write)
         else:
             head = create(client.store, name, new, before.revision + 1, before)
+        client.remember(head, new)
         return _Written(head, before, names, notices)
 
     client.store.sweep()

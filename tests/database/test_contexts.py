@@ -174,3 +174,11 @@ def test_lattices_that_are_used_in_turn_are_each_loaded_once(embedded):
         embedded.build(name, NAVIGALA_TABLE_1)
     first = [embedded.lattice(name).content for name in "ab"]
     assert [embedded.lattice(name).content for name in "ab"] == first  # by identity
+
+
+def test_a_client_does_not_read_back_its_own_change(db, name, monkeypatch):
+    db.build(name, NAVIGALA_TABLE_1)
+    db.remove(name, NAVIGALA_TABLE_1.objects[0])
+    with monkeypatch.context() as patch:
+        patch.delattr(type(db._client.store), "load")
+        assert [*rows(db, name)] == [*NAVIGALA_TABLE_1.objects[1:]]
