@@ -24,6 +24,7 @@ MOST_STRETCH = 1.5
 _KEY_SLACK = 0.05  # of roundness, which noise changes a little
 _SIFTED = 40  # probes tried; the fit, which costs more, uses the rest
 _WIDER_FROM = 28, 56, 100  # pixels across, from which edges are sought in the next wider layer
+_ANCHORS = 256  # sifted in one call, with room for every template on each
 _RUN = 2048  # seeds swept together, so that their part of the sheet stays in the cache
 _UPRIGHT = math.cos(math.radians(20))  # an upright symbol may lean so far
 
@@ -45,15 +46,18 @@ def propose(
     wanted = sizes[owners, 0] <= sizes[owners, 1]
     keys, frames, owners = keys[wanted], frames[wanted], owners[wanted]
     like = np.searchsorted(keys, np.add.outer([a.key for a in anchors], [-_KEY_SLACK, _KEY_SLACK]))
-    misses, poses, pose = np.empty(len(sizes)), np.empty((len(sizes), 2, 3)), np.empty((2, 3))
+    places = np.array([anchor.frame for anchor in anchors])
+    misses, poses = np.empty((_ANCHORS, len(sizes))), np.empty((_ANCHORS, len(sizes), 2, 3))
     fixed = legend.probes, edges.nearby, edges.codes, edges.reach, legend.turns, legend.mirrors
     found = [(np.empty(0, np.int64), np.empty((0, 2, 3)), np.empty(0))]
-    for anchor, (first, last) in zip(anchors, like.tolist(), strict=True):
-        some = slice(first, last)
-        least = sift(anchor.frame, frames[some], owners[some], sizes, *fixed, misses, poses, pose)
-        if least < math.inf:
-            (best,) = (misses <= least + _RIVAL_MISSES).nonzero()
-            found.append((best, poses.take(best, axis=0), misses[best]))
+    for start in range(0, len(anchors), _ANCHORS):
+        some = slice(start, start + _ANCHORS)
+        misses.fill(np.inf)
+        sift(
+            places[some], like[some], frames, owners, sizes, *fixed, misses, poses, np.empty((2, 3))
+        )
+        best = np.isfinite(misses) & (misses <= misses.min(axis=1, keepdims=True) + _RIVAL_MISSES)
+        found.append((best.nonzero()[1], poses[best], misses[best]))
     return _distinct(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -131,7 +135,8 @@ def _slide(
 
 @kernel
 def sift(
-    anchor: Floats,
+    anchors: Floats,
+    like: Ints,
     frames: Floats,
     owners: Ints,
     sizes: Floats,
@@ -144,33 +149,31 @@ def sift(
     misses: Floats,
     poses: Floats,
     pose: Floats,
-) -> float:
-    """Fills in each template's best pose on one anchor, and its misses. Gives the fewest.
+) -> None:
+    """Fills in each template's best pose on each anchor, and its misses, which come infinite.
 
-    `pose` is room to work in.
+    `like` has each anchor's range of `frames`, and `pose` is room to work in.
     """
-    least = np.inf
-    for owner in range(len(misses)):
-        misses[owner] = np.inf
-    for index in range(len(frames)):
-        for row in range(2):
-            for column in range(3):
-                pose[row, column] = (
-                    anchor[row, 0] * frames[index, 0, column]
-                    + anchor[row, 1] * frames[index, 1, column]
-                )
-            pose[row, 2] += anchor[row, 2]
-        size, stretch = size_and_stretch(pose)
-        owner = owners[index]
-        fits = sizes[owner, 0] <= size <= sizes[owner, 1] and stretch <= MOST_STRETCH
-        if fits and is_allowed(pose, turns, mirrors):
-            most = min(misses[owner], least + _RIVAL_MISSES)
-            missed = _misses(probes, owner, pose, size, nearby, codes, reach, most) + stretch - 1
-            if missed < misses[owner]:
-                misses[owner], least = missed, min(least, missed)
-                for at in range(6):
-                    poses[owner, at // 3, at % 3] = pose[at // 3, at % 3]
-    return least
+    for at in range(len(anchors)):
+        least, anchor, fewest = np.inf, anchors[at], misses[at]
+        for index in range(like[at, 0], like[at, 1]):
+            frame, owner = frames[index], owners[index]
+            for row in range(2):
+                for column in range(3):
+                    pose[row, column] = (
+                        anchor[row, 0] * frame[0, column] + anchor[row, 1] * frame[1, column]
+                    )
+                pose[row, 2] += anchor[row, 2]
+            size, stretch = size_and_stretch(pose)
+            fits = sizes[owner, 0] <= size <= sizes[owner, 1] and stretch <= MOST_STRETCH
+            if fits and is_allowed(pose, turns, mirrors):
+                most = min(fewest[owner], least + _RIVAL_MISSES)
+                missed = _misses(probes, owner, pose, size, nearby, codes, reach, most)
+                missed = missed + stretch - 1
+                if missed < fewest[owner]:
+                    fewest[owner], least = missed, min(least, missed)
+                    for cell in range(6):
+                        poses[at, owner, cell // 3, cell % 3] = pose[cell // 3, cell % 3]
 
 
 @inlined
