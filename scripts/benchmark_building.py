@@ -27,7 +27,7 @@ WITH_EDGES = ("concepts", "fcapy", "caspailleur", "fca-algorithms")
 WITH_ICEBERGS = ("caspailleur",)
 PATIENCE = 20
 """A peer is stopped at this many times our time, and a second more. That counts as its time."""
-BASIS_SECONDS = 8
+BASIS_SECONDS = 5
 """Likewise for a canonical basis, which of these peers only caspailleur finds."""
 
 
@@ -77,8 +77,8 @@ def against_peers(mushroom, python, peers):
 
 def bases(tables, mushroom, python, peers):
     for name, matrix in (
+        ("random 30 × 12", random_context(30, 12, 0.3).matrix),
         ("zoo", nominal(tables / "zoo.csv").matrix),
-        ("random 100 × 20", random_context(100, 20, 0.3).matrix),
         ("mushroom", mushroom),
     ):
         rules = canonical_basis(Context(matrix))

@@ -54,7 +54,7 @@ def descend(
     incidence: Incidence, keys: Bitsets, branches: Branches, min_support: int, budget: int
 ) -> tuple[Visited, Branches]:
     """Visit up to `budget` concepts, and hand back the rest. Hashes sum the keys of all gains."""
-    attributes, (waiting, words) = len(keys), branches.intents.shape
+    attributes, (waiting, words) = len(incidence.frequent), branches.intents.shape
     edges = budget * _EDGES_PER_CONCEPT + attributes
     visited = Visited(
         np.empty((budget, words), np.uint64),
@@ -98,14 +98,14 @@ def _descend(
     # For each waiting concept, its parent's subcontext and its own column there. Column 0
     # stands for an extent still to be derived: a branch handed in, or one of an unfilled parent.
     parents, extents = [whole] * len(stack.hashes), np.zeros(len(stack.hashes), np.int64)
-    words = stack.barred.shape[1]
+    words, most_covers = stack.barred.shape[1], len(incidence.frequent)
     open_covers = np.empty_like(space.covers)
     concept = edges = 0
     while (
         waiting
         and concept < len(visited.supports)
-        and edges + len(keys) <= len(visited.edge_hashes)
-        and waiting + len(keys) <= len(extents)
+        and edges + most_covers <= len(visited.edge_hashes)
+        and waiting + most_covers <= len(extents)
         and has_room(incidence, space, parents[waiting - 1])
     ):
         waiting -= 1
