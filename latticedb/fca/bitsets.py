@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Ints
-from latticedb.compiled import instruction
+from latticedb.compiled import flat, instruction, tiered
 from latticedb.fca.crosses import Crosses
 
 WORD = np.dtype("<u8")
@@ -34,6 +34,22 @@ def unpack(sets: Bitsets, width: int) -> Bools:
 def sizes(sets: Bitsets) -> Ints:
     counts: Ints = np.bitwise_count(sets).sum(axis=1, dtype=np.int64)
     return counts
+
+
+@tiered(lambda rows, _: rows.size + sizes(rows).sum())
+def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
+    """The columns, and the set of all rows."""
+    words = max(1, (len(rows) + 63) >> 6)
+    columns, all_objects = np.zeros((width, words), np.uint64), np.zeros(words, np.uint64)
+    for row in range(len(rows)):
+        bit = ONE << np.uint64(row & 63)
+        all_objects[row >> 6] |= bit
+        for at in range(rows.shape[1]):
+            rest = rows[row, at]
+            while rest:
+                flat(columns)[(64 * at + lowest(rest)) * words + (row >> 6)] |= bit
+                rest &= rest - ONE
+    return columns, all_objects
 
 
 def distinct(sets: Bitsets) -> tuple[Bitsets, Ints]:

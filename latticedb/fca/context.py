@@ -20,10 +20,9 @@ from latticedb.arrays import Bitsets, Bools, Ints, owners
 from latticedb.compiled import kernel, tiered
 from latticedb.errors import InputError, NotFoundError
 from latticedb.fca.arrows import Arrows, down_arrows, first_of_each
-from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, sizes, unpack
+from latticedb.fca.bitsets import ONE, lowest, named, pack, popcount, sizes, transpose, unpack
 from latticedb.fca.crosses import Cells, Crosses, alike, bitsets_of, count_of, matrix_of, rows_of
 from latticedb.fca.incidence import Incidence, arrange
-from latticedb.fca.subcontexts import transpose
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,12 +15,11 @@ import numpy as np
 from latticedb.arrays import Bitsets, Floats, Ints, owners
 from latticedb.compiled import tiered
 from latticedb.errors import LimitError
-from latticedb.fca.bitsets import ONE, distinct, lowest
+from latticedb.fca.bitsets import ONE, distinct, lowest, transpose
 from latticedb.fca.bordat import successors
 from latticedb.fca.context import Context
 from latticedb.fca.crosses import places_in, rows_of
 from latticedb.fca.diagram import build_diagram
-from latticedb.fca.subcontexts import transpose
 
 MAX_EXACT = 250_000  # concepts; the work grows with their square, and here takes some seconds
 _WORDS_AT_ONCE = 1 << 22  # of successors' intents in memory together: 32 MB

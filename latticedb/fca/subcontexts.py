@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.compiled import flat, inlined, tiered
-from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount, sizes
+from latticedb.compiled import flat, inlined
+from latticedb.fca.bitsets import ONE, ZERO, lowest, popcount
 from latticedb.fca.incidence import Incidence, seek
 
 _CROSS_COST = 2  # words of a column that are masked while one cross of a row is read
@@ -46,22 +46,6 @@ class Space(NamedTuple):
     covers: Ints  # the slots of the maximal columns
     bounds: Ints  # cover i adds the attributes gains[bounds[i] : bounds[i + 1]]
     gains: Ints
-
-
-@tiered(lambda rows, _: rows.size + sizes(rows).sum())
-def transpose(rows: Bitsets, width: int) -> tuple[Bitsets, Bitsets]:
-    """The columns, and the set of all rows."""
-    words = max(1, (len(rows) + 63) >> 6)
-    columns, all_objects = np.zeros((width, words), np.uint64), np.zeros(words, np.uint64)
-    for row in range(len(rows)):
-        bit = ONE << np.uint64(row & 63)
-        all_objects[row >> 6] |= bit
-        for at in range(rows.shape[1]):
-            rest = rows[row, at]
-            while rest:
-                flat(columns)[(64 * at + lowest(rest)) * words + (row >> 6)] |= bit
-                rest &= rest - ONE
-    return columns, all_objects
 
 
 def make_space(incidence: Incidence, spare: int = 0) -> Space:
