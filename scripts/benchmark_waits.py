@@ -465,7 +465,7 @@ def side_by_side(
 
 def compared(files: Path, given: argparse.Namespace) -> Iterator[dict[str, str]]:
     def row(name: str, unit: str, old: float, new: float, goal: str) -> dict[str, str]:
-        figures = (f"{value:,.2f}".replace("nan", "refused") for value in (old, new, new / old))
+        figures = (f"{value:,.2f}".replace("nan", "–") for value in (old, new, new / old))
         keys = "case", "measure", "released", "now", "ratio", "goal"
         return dict(zip(keys, (name, unit, *figures, goal), strict=True))
 
