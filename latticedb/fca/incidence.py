@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Bitsets, Ints, offsets_of
 from latticedb.compiled import flat, inlined, tiered
-from latticedb.fca.bitsets import ONE, ZERO, lowest, pack, word_count
-from latticedb.fca.crosses import Cells, Crosses, count_of
+from latticedb.fca.bitsets import ONE, ZERO, lowest, pack, popcount, word_count
+from latticedb.fca.crosses import Cells, Crosses
 
 _SORTED_BY = 32  # attributes; further ones hardly change the order of the rows
 
@@ -37,7 +37,7 @@ class Incidence(NamedTuple):
 def arrange(cells: Cells, shape: tuple[int, int], min_support: int) -> Incidence:
     """No concept but the top has an attribute that is rarer than `min_support`."""
     objects, attributes = shape
-    given = cells if isinstance(cells, Crosses) else _listed(pack(cells), count_of(cells))
+    given = cells if isinstance(cells, Crosses) else _listed(pack(cells.reshape(1, -1))[0], *shape)
     supports = _supports(given.members, attributes)
     kept = supports * (supports >= min(min_support, objects))
     frequent, crosses, width = np.flatnonzero(kept), int(kept.sum()), word_count(objects)
@@ -63,18 +63,22 @@ def arrange(cells: Cells, shape: tuple[int, int], min_support: int) -> Incidence
     )
 
 
-@tiered(lambda rows, count: rows.size + 2 * count)
-def _listed(rows: Bitsets, count: int) -> Crosses:
-    """As `Crosses.of_sets`, which would take a third of the time of a dense context's iceberg."""
-    offsets, members, filled = np.zeros(len(rows) + 1, np.int64), np.empty(count, np.int32), 0
-    for row in range(len(rows)):
-        for at in range(rows.shape[1]):
-            rest = rows[row, at]
-            while rest:
-                flat(members)[filled] = 64 * at + lowest(rest)
-                rest &= rest - ONE
-                filled += 1
-        offsets[row + 1] = filled
+@tiered(lambda cells, *_: len(cells) + 3 * int(np.bitwise_count(cells).sum()))
+def _listed(cells: Bitsets, objects: int, attributes: int) -> Crosses:
+    """From a table as one string of bits. `Crosses.of` is several times slower."""
+    count = row = filled = 0
+    for word in cells:
+        count += popcount(word)
+    offsets, members = np.full(objects + 1, count), np.empty(count, np.int32)
+    for at, rest in enumerate(cells):
+        while rest:
+            cell = 64 * at + lowest(rest)
+            while cell >= row * attributes:
+                offsets[row] = filled
+                row += 1
+            flat(members)[filled] = cell - (row - 1) * attributes
+            rest &= rest - ONE
+            filled += 1
     return Crosses(offsets, members)
 
 
