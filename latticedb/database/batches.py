@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -56,14 +56,15 @@ class Request:
         lattice: StoredLattice | None,
         progress: Progress = silent,
     ) -> list[Answer]:
-        return classifier.classify(
-            batch,
-            lattice,
-            explain=self.explain,
-            top=self.top,
-            probabilities=self.probabilities,
-            progress=progress,
-        )
+        with nullcontext() if lattice is None else lattice.writing_together():
+            return classifier.classify(
+                batch,
+                lattice,
+                explain=self.explain,
+                top=self.top,
+                probabilities=self.probabilities,
+                progress=progress,
+            )
 
 
 def classify(

@@ -1,6 +1,7 @@
 """A lattice that reads successors from a store, and writes those that it had to compute."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from operator import itemgetter
@@ -12,6 +13,7 @@ from latticedb.arrays import Bitsets, Ints, offsets_of
 from latticedb.content import Content
 from latticedb.errors import InputError, ReadOnlyError, StaleError, StoreError
 from latticedb.fca import bordat
+from latticedb.fca.bitsets import distinct
 from latticedb.fca.bordat import Successors
 from latticedb.fca.crosses import Crosses
 from latticedb.fca.diagram import Diagram, Level, in_order, join_levels, stack_levels
@@ -33,6 +35,7 @@ from latticedb.store.rows import first_head
 from latticedb.store.seen import Seen
 from latticedb.store.sets import from_stored
 
+_POSTPONED_EDGES = 5000  # past this, a commit costs little beside its rows
 _SAMPLED_CONCEPTS = 1000  # enough to tell which attributes are common
 _SORTING_ATTRIBUTES = 32  # enough to tell any build's chunks apart
 _WORDS_AN_EDGE = 16  # of the intent that an edge may bring along: these weigh as much as the edge
@@ -64,6 +67,18 @@ class StoredLattice(Lattice):
         self._notify = notify
         self._current = True
         self._seen = seen or Seen(head)
+        self._unwritten: list[Level] = []
+        self._patience = 0  # edges that may wait to be written
+
+    @contextmanager
+    def writing_together(self) -> Iterator[None]:
+        """Small expansions wait until the end, since each one's commit would outweigh it."""
+        self._patience = _POSTPONED_EDGES
+        try:
+            yield
+        finally:
+            self._patience = 0
+        self._flush()
 
     def expand(self, intents: Bitsets) -> Successors:
         """At most one read and one write."""
@@ -127,8 +142,18 @@ class StoredLattice(Lattice):
         least = min(self.min_support, self.context.shape[0])
         frequent = np.flatnonzero(self.context.supports(intents) >= least)
         if len(frequent):
-            self._write(Level(intents[frequent], found.take(frequent)))
+            self._unwritten.append(Level(intents[frequent], found.take(frequent)))
+            if sum(len(one.successors.intents) for one in self._unwritten) >= self._patience:
+                self._flush()
         return found
+
+    def _flush(self) -> None:
+        levels, self._unwritten = self._unwritten, []
+        if levels and self.saving:
+            parents, successors = stack_levels(levels)
+            # Paths of different lengths may meet one concept.
+            firsts = np.sort(np.unique(distinct(parents)[1], return_index=True)[1])
+            self._write(Level(parents[firsts], successors.take(firsts)))
 
     def _read(self, intents: Bitsets) -> tuple[Ints, Successors]:
         """The places of the concepts whose stored successors pass the seal, and those."""

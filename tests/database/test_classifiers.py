@@ -164,3 +164,14 @@ def test_nothing_of_a_removed_row_stays_in_the_store(embedded, samples, tmp_path
     embedded.remove("one", "Jane")
     stored = (tmp_path / "store.db").read_bytes()
     assert [word for word in (b"loam", b"Jane", b"private", b"rare") if word in stored] == [b"loam"]
+
+
+def test_a_path_is_stored_in_one_write(db, name):
+    table = pd.DataFrame({"x": range(80), "class": [f"c{at // 10}" for at in range(80)]})
+    db.train(name, table)
+    before = db.lattice(name).head
+    db.classify(name, table[["x"]][35:36])
+    after = db.lattice(name).head
+    assert after.expanded - before.expanded > 1
+    assert after.writes - before.writes == 1
+    assert not db.check(name).faults
