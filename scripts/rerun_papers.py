@@ -3,7 +3,7 @@
     python -m scripts.rerun_papers [DATA] [--only EXPERIMENT ...] [--out FOLDER]
 
 DATA is laid out as docs/data.md says. Without it, only our drawn symbols are used.
-docs/papers.md sets the figures beside the published ones.
+docs/figures.md sets the figures beside the published ones.
 """
 
 import argparse
