@@ -43,7 +43,7 @@ def names_rows(index: pd.Index) -> bool:
 
 
 def column_texts(column: pd.Series) -> list[str]:
-    if column.dtype.kind == "f" and column.dtype.itemsize < 8:
+    if column.dtype.kind == "f" and column.dtype.type is not np.float64:
         column = column.astype("str").astype(float)  # 5.1, not 5.099999904632568
     if column.dtype == object:  # its cells may be lists, or be equal and yet differ, as 1 and True
         return list(map(cell_text, column.where(column.notna(), None).tolist()))

@@ -169,6 +169,7 @@ FRAME = pd.DataFrame(
         "count": pd.array([2**60 + 1, 2, None, 4], "Int64"),
         "day": pd.to_datetime(["2020-01-31", None, "2020-01-31", "2020-02-01"]),
         "wet": [True, False, True, True],
+        "rain": pd.arrays.SparseArray([0.5, None, 0.25, None], dtype=float),
         "class": pd.Categorical(["oak", "elm", None, " oak"]),
     }
 )
