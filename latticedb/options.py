@@ -21,6 +21,7 @@ KEEP = 50_000
 QUERY_SECONDS = 60.0
 """A query is stopped after this long, so that a mistake in one does not hold up a shared server."""
 SIGNATURE_NAMES = ("radon", "zernike", "fourier-mellin", "gradients", "structural")
+_OPTIONAL_COUNTS = ("copies", "jobs", "limit", "min_support", "top")
 
 
 class Ranking(StrEnum):
@@ -188,7 +189,9 @@ def chosen(kind: type[Option], given: object) -> Option:
 
 def check_counts(least: int, **counts: int | None) -> None:
     for name, count in counts.items():
-        if count is not None and not (isinstance(count, Integral) and int(count) >= least):
+        if count is None and name in _OPTIONAL_COUNTS:
+            continue
+        if not (isinstance(count, Integral) and int(count) >= least):
             raise InputError(f"`{name}` is a count: {least} or more.")
 
 

@@ -67,6 +67,7 @@ def build(
         jobs: How many threads to use. By default, all.
     """
     table = table_options(locals())
+    check_counts(0, max_concepts=max_concepts)
     check_counts(1, jobs=jobs)
     builder = Builder(self._client, on_demand, max_concepts, jobs)
     if source is None and cypher is None and from_ is None:

@@ -22,9 +22,7 @@ from latticedb.database import (
 )
 from latticedb.database.client import Client
 from latticedb.messages import Notify, Progress, silent, to_stderr
-from latticedb.options import (
-    KEEP,
-)
+from latticedb.options import KEEP, check_counts
 from latticedb.store.lattice import StoredLattice
 from latticedb.store.location import Location, Login
 
@@ -81,6 +79,7 @@ class Database:
         Args:
             keep: Grow the stored lattice to at most this many concepts.
         """
+        check_counts(0, keep=keep)
         return self._client.lattice(name, keep)
 
     train = training.train

@@ -32,6 +32,14 @@ def naming(path: Path | str) -> Iterator[None]:
         raise InputError(f"{path}: {cause}. Check the path and its permissions.") from error
 
 
+def checked_path(source: Path | str) -> Path | str:
+    """Python callers can pass anything, and `Path` would not say which argument was wrong."""
+    if not isinstance(source, os.PathLike | str):
+        kind = type(source).__name__
+        raise InputError(f"This is read from a file's path, not from a value of type {kind}.")
+    return source
+
+
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """The file's content. Call it inside `naming`."""
     check_bytes(path.stat().st_size, limit)

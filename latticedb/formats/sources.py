@@ -19,7 +19,7 @@ from latticedb.formats.columns import (
     refuse_counter,
     require_column,
 )
-from latticedb.formats.disk import naming
+from latticedb.formats.disk import checked_path, naming
 from latticedb.formats.images import IMAGE_SUFFIXES, image_files, is_image, labelled_pictures
 from latticedb.formats.names import clean_text, column_key, unique_names
 from latticedb.formats.numbers import not_plain
@@ -78,7 +78,7 @@ def read_queries(
 def _pictures_at(source: TableSource) -> Path | None:
     if isinstance(source, pd.DataFrame):
         return None
-    path = Path(source)
+    path = Path(checked_path(source))
     with naming(path):
         return path if path.is_dir() or is_image(path) else None
 

@@ -14,7 +14,7 @@ from latticedb.errors import InputError
 from latticedb.formats.arff import read_arff
 from latticedb.formats.columns import find_column
 from latticedb.formats.delimited import read_delimited
-from latticedb.formats.disk import naming, read_text
+from latticedb.formats.disk import checked_path, naming, read_text
 from latticedb.formats.frames import frame_cells
 from latticedb.formats.grid import Declared, Grid, find_table
 from latticedb.formats.numbers import is_doubtful
@@ -187,7 +187,7 @@ def reading(source: TableSource) -> Iterator[None]:
     collecting = gc.isenabled()
     gc.disable()
     try:
-        with naming("DataFrame" if isinstance(source, pd.DataFrame) else source):
+        with naming("DataFrame" if isinstance(source, pd.DataFrame) else checked_path(source)):
             yield
     finally:
         if collecting:

@@ -10,6 +10,7 @@ import numpy as np
 
 from latticedb.arrays import Grey
 from latticedb.errors import InputError
+from latticedb.formats.disk import checked_path
 from latticedb.formats.images import image_files, is_pdf, page_count, read_image, read_page
 from latticedb.formats.pdf_text import Phrase, pdf_phrases
 
@@ -79,7 +80,8 @@ class Sheet:
 
 def list_sheets(sources: Iterable[Path | str]) -> list[Sheet]:
     """Every sheet once, in the order given. No pixel is decoded."""
-    files = dict.fromkeys(file for source in sources for file in image_files(Path(source)))
+    paths = [Path(checked_path(source)) for source in sources]
+    files = dict.fromkeys(file for path in paths for file in image_files(path))
     counts = {file: _pages(file) for file in files}
     return [
         Sheet(file, page if count > 1 else None)

@@ -109,3 +109,21 @@ def test_spotting_is_scored_with_jobs(cli, samples):
 def test_the_version_is_the_installed_one(cli):
     assert latticedb.__version__ == version("latticedb-fca")
     assert cli("--version") == (0, f"latticedb {latticedb.__version__}\n", "")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda db, file: db.build("new", file, max_concepts=None), "`max_concepts` is a count"),
+        (lambda db, _: db.rules("animals", max_concepts=None), "`max_concepts` is a count"),
+        (lambda db, _: db.lattice("animals", keep=None), "`keep` is a count"),
+        (lambda db, file: db.add("animals", [file]), "not from a value of type list"),
+        (lambda db, _: db.add("animals", b"pixels"), "not from a value of type bytes"),
+        (lambda db, _: db.train("new", 5), "not from a value of type int"),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_named(embedded, samples, call, message):
+    before = embedded.build("animals", samples / "animals.cxt")
+    with pytest.raises(InputError, match=message):
+        call(embedded, samples / "animals.cxt")
+    assert embedded.list() == [before]
