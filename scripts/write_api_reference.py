@@ -14,9 +14,9 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 _FIRST = ("connect", "Database", "Context", "read_context", "Lattice", "LatticeClassifier")
 _INTRODUCTION = """# Python reference
 
-All of these are imported from `latticedb`; [Commands](commands.md#from-python) has an example. A
-keyword is explained where it first appears, and again only if its meaning differs.
-scripts/write_api_reference.py draws this page from the docstrings."""
+Import these from `latticedb`; [Commands](commands.md#from-python) has an example. A keyword is
+explained again only if its meaning differs. scripts/write_api_reference.py writes this page."""
+_FOR_KERNELS = ("arranged", "crosses", "row_sizes")  # of a context, and of no use to a user
 
 
 def reference() -> str:
@@ -44,7 +44,7 @@ def _members(kind: type) -> Iterator[tuple[str, Any]]:
     """Its own public methods and properties that have a docstring."""
     for name, member in vars(kind).items():
         known = inspect.isroutine(member) or isinstance(member, property | cached_property)
-        if known and not name.startswith("_") and member.__doc__:
+        if known and not name.startswith("_") and name not in _FOR_KERNELS and member.__doc__:
             found = getattr(kind, name)
             if isinstance(member, property | cached_property) or _is_ours(found):
                 yield name, found

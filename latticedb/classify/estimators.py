@@ -258,8 +258,7 @@ class NavigalaClassifier(NavigatingClassifier):
     criterion : {"hotelling", "entropy", "distance"}, default="hotelling"
         Where a column is cut: by Hotelling's coefficient, by entropy, or at the widest gap.
     choice : {"combined", "sum", "nearest", "within"}, default="combined"
-        Which successor a row goes to, by its fuzzy distances to the intervals that each adds: the
-        least sum, most of the three nearest, most within 0.5, or the paper's combination.
+        How a row picks a successor: see docs/papers.md.
     categorical : sequence of str or int, default=()
         Names or positions of the columns whose numbers are only codes. Text is always a category.
     class_weight : dict, "balanced" or None, default=None

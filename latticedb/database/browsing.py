@@ -76,7 +76,7 @@ def concepts(
         sort: "support" or "stability", the greatest first.
         limit: Only the first so many.
         extents: Name each concept's objects.
-        aoc: The AOC-poset instead: each object's and each attribute's concept, stored or not.
+        aoc: The AOC-poset instead, stored or not.
     """
     check_counts(0, limit=limit)
     ranking, having = chosen(Ranking, sort), as_list(having)
@@ -104,8 +104,7 @@ def implications(
     Args:
         basis: "canonical" (Duquenne-Guigues) has the fewest. In "proper", no premise has an
             attribute to spare.
-        min_support: Only what at least this many objects have, or a share such as "20%". By
-            default, an iceberg's own.
+        min_support: A count or a share. By default, an iceberg's own.
         max_concepts: Fail past this many concepts, or steps of the search for proper premises.
     """
     check_counts(0, max_concepts=max_concepts)
@@ -122,7 +121,7 @@ def closure(
 
     Args:
         attributes: Their names.
-        basis: The basis that the implications come from: "canonical" or "proper".
+        basis: As for `implications`.
     """
     context = self._client.load(name)[1].without_copies().context
     return entailment(context, as_list(attributes), chosen(Basis, basis), self._client.progress)

@@ -60,8 +60,8 @@ def build(
         on_demand: Store the top alone, and other concepts when they are visited.
         max_concepts: Fail past this many concepts.
         scale: How columns become attributes, each as "age=bins:5" or "size=ordinal:S,M,L".
-        shape: How a table holds the context: "table" (a row for each object), "pairs" (an object
-            and an attribute in each row) or "baskets" (each row lists an object's attributes).
+        shape: A row is an object ("table"), an object and an attribute ("pairs"), or a list of
+            attributes ("baskets").
         label, id, ignore, header, decimal, date_order, encoding, cypher, from_: As for `train`.
         replace: Overwrite a lattice of that name.
         jobs: How many threads to use. By default, all.

@@ -44,9 +44,8 @@ def draw(
         min_support: Only what at least this many objects have, or a share such as "20%".
         around: Draw the concept of these attributes, and its neighbours.
         path: Draw the path of this image, or of this table's first row.
-        aoc: Draw the AOC-poset: each object's and each attribute's concept.
-        layout: "additive" or "layered". By default, whichever reads better. With one, a legend
-            too is drawn as a Hasse diagram.
+        aoc: Draw the AOC-poset.
+        layout: "additive" or "layered". Either gives a Hasse diagram, even of a legend.
         replace: Overwrite files that LatticeDB cannot tell are its own.
     """
     from latticedb.draw.key import identification_key, with_pictures

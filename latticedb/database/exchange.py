@@ -36,8 +36,7 @@ def export(self: Database, name: str, file: File, *, replace: bool = False) -> N
     """Write a lattice to a file.
 
     Args:
-        file: Its extension names the format: .json (the only one that keeps everything), .cxt,
-            .ctx, .cex, .csv, .tsv, .dat or .graphml.
+        file: Its extension names the format. Only .json keeps everything.
         replace: Overwrite files that LatticeDB cannot tell are its own.
     """
     from latticedb.formats.contexts import CONTEXT_SUFFIXES, context_bytes

@@ -51,10 +51,9 @@ def spot(
 
     Args:
         sheets: Images, TIFF or PDF files, or folders of them.
-        exclude: Boxes to leave out, such as a legend: each (x0, y0, x1, y1), in pixels, or the
-            text "x0,y0,x1,y1". With "SHEET:" before the text, only on that file or page.
-        size: "same" seeks each example at its own size, and "any" at any. By default an example
-            that was cut from a sheet keeps its size, and a loose image does not.
+        exclude: Boxes to leave out, in pixels: each (x0, y0, x1, y1) or "[SHEET:]x0,y0,x1,y1".
+        size: Seek examples at the "same" size or at "any". By default only those cut from a sheet
+            keep their size.
         doubtful: Also list near misses, with the status "doubtful".
         marked: A folder for marked-up copies of the sheets.
         marked_pdf: A PDF file for all the sheets, with the hits as annotations.

@@ -66,20 +66,18 @@ def train(
     """Learn a classifier from a table or from images.
 
     Args:
-        source: A table (a path or a DataFrame), a folder of class folders, or a folder of images
-            named for their class.
+        source: A table (a path or a DataFrame), or a folder of images.
         label: The column that holds the class.
         id: The column that names the rows. "none" numbers them.
         ignore: Columns to leave out.
-        header: Whether a table's first row names its columns. By default the file must show it.
-        decimal: The decimal mark, "." or ",". By default the file must show it.
-        date_order: "dmy" or "mdy": whether 03/04/2024 has the day or the month first.
+        header: Whether a table's first row names its columns.
+        decimal: The decimal mark, "." or ",".
+        date_order: "dmy" or "mdy". These three settle what a file leaves in doubt.
         encoding: Of a text file, such as "windows-1250". By default it is detected.
         cypher: A read query whose rows are the table, in place of `source`.
         from_: The URI of the Neo4j that runs it. By default, the store.
         boxes: A table of boxes. `source` is then sheets, and the examples are cut from them.
-        scales_from: Another classifier's name. `source` is a gallery, described and cut as that one
-            is.
+        scales_from: The classifier whose features and cuts a gallery borrows.
         replace: Overwrite a lattice of that name.
         jobs: How many processes to use.
         scheduler: The address of a Dask cluster to run on.
@@ -90,8 +88,7 @@ def train(
         choice: How navigala picks a successor: "sum", "nearest", "within" or "combined".
         signatures: What describes an image: "radon", "zernike", "fourier-mellin", "gradients" or
             "structural". By default the method chooses.
-        copies: Synthetic copies for each class of symbols. None leaves it to the method and the
-            data.
+        copies: Synthetic copies for each class of symbols. By default the method chooses.
         projection: Project signatures before cutting them.
         rotation: "any" if a turned symbol is the same symbol, "upright" if not; "auto" asks the
             data.

@@ -82,20 +82,12 @@ def read_context(
     """Read a formal context from a context file, a table of crosses, pairs or baskets.
 
     Args:
-        source: The path of a `.cxt`, `.ctx`, `.cex`, `.slf` or `.dat` file, or a table as
-            `read_table` takes it.
-        id: The table's column of object names. By default it is looked for, and without one the
-            rows are numbered from 1. It has no effect on a context file.
-        header: As for `read_table`.
-        decimal: As for `read_table`.
-        encoding: As for `read_table`.
-        shape: `table` if the cells all say yes or no, `pairs` if a row is an object and one of its
-            attributes, or `baskets` if a row lists an object's attributes.
-        notify: Called with a line for each thing that was assumed or passed over.
+        source: A context file or a table.
+        id, header, decimal, encoding, shape: As for `Database.build`.
+        notify: As for `connect`.
 
     Raises:
-        InputError: A column is many-valued, or the file is missing, damaged, ambiguous or past a
-            limit.
+        InputError: A column is many-valued, or the file cannot be read.
     """
     options = table_options(locals())
     if is_context_file(source, options.shape):
