@@ -50,7 +50,7 @@ def read_labelled(
     if class_name is not None and not (class_name := clean_text(class_name)):
         raise InputError("The class has no name. Give it one.")
     if path := _pictures_at(source):
-        if options.label or options.id or options.ignore:
+        if like is None and (options.label or options.id or options.ignore):
             raise InputError(f"{path}: Images have no columns. Drop --label, --id and --ignore.")
         return labelled_pictures(path, class_name, notify)
     with open_table(source, options, notify, like.columns if like else ()) as table:

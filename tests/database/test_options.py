@@ -127,3 +127,9 @@ def test_a_value_of_the_wrong_type_is_named(embedded, samples, call, message):
     with pytest.raises(InputError, match=message):
         call(embedded, samples / "animals.cxt")
     assert embedded.list() == [before]
+
+
+def test_images_for_a_table_are_not_blamed_on_options_that_nobody_gave(embedded, samples):
+    embedded.train("plants", samples / "plants.csv")
+    with pytest.raises(InputError, match="trained on a table"):
+        embedded.add("plants", samples / "legend")
