@@ -20,6 +20,8 @@ KEEP = 50_000
 """Classifying grows a stored lattice to at most this many concepts."""
 QUERY_SECONDS = 60.0
 """A query is stopped after this long, so that a mistake in one does not hold up a shared server."""
+NEGATIVE = "(not a symbol)"
+"""The class of negative examples. Whatever the classifier puts in it is not counted."""
 SIGNATURE_NAMES = ("radon", "zernike", "fourier-mellin", "gradients", "structural")
 _OPTIONAL_COUNTS = ("copies", "jobs", "limit", "min_support", "top")
 

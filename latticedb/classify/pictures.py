@@ -125,7 +125,8 @@ class AppearanceReader(ImageReader):
 
     def remembers(self, old: Content, new: Content) -> bool:
         """Whether the examples now choose another symmetry, under which their copies differ."""
-        chosen = self.describer.symmetry_of(new.features[new.real], new.codes[new.real])
+        labels = [new.classes[code] for code in new.codes[new.real]]
+        chosen = self.describer.symmetry_of(new.features[new.real], labels)
         return chosen != self.describer.symmetry
 
     def forget(self, scale: Scale, old: Content, new: Content) -> tuple[Self, EncodedExamples]:

@@ -54,8 +54,8 @@ def spot(
     scheduler: Scheduler = None,
 ) -> None:
     """Find and count symbols on whole drawings."""
+    from latticedb.options import NEGATIVE
     from latticedb.spotting import reports
-    from latticedb.spotting.examples import NEGATIVE
 
     if counts and totals:
         raise InputError("--counts and --totals print different tables. Choose one.")

@@ -150,7 +150,7 @@ def _add_examples(
     if isinstance(source, Context):
         raise InputError("A classifier learns from rows or images, not from a context.")
     if negative:
-        from latticedb.spotting.examples import NEGATIVE
+        from latticedb.options import NEGATIVE
 
         if reader.class_name:
             raise InputError("A negative example has no class. Drop --class or --negative.")

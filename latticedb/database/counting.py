@@ -24,9 +24,10 @@ from latticedb.formats.marks import with_mark
 from latticedb.formats.samples import Pictures
 from latticedb.formats.spreadsheet import csv_text
 from latticedb.messages import some
+from latticedb.options import NEGATIVE
 from latticedb.spotting import reports
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.examples import NEGATIVE, cut_example
+from latticedb.spotting.examples import cut_example
 from latticedb.spotting.markup import marked_pdf
 from latticedb.spotting.reports import Spotted
 from latticedb.spotting.sheets import Page, open_page

@@ -88,7 +88,7 @@ def _legend(content: Content) -> Content | None:
     """The real examples of a classifier of symbols, less the false hits that it was shown."""
     if content.recipe.get("kind") != "symbols":
         return None
-    from latticedb.spotting.examples import NEGATIVE
+    from latticedb.options import NEGATIVE
 
     real = content.without_copies()
     return real.without([example.name for example in real.examples if example.label == NEGATIVE])

@@ -21,9 +21,9 @@ from latticedb.errors import InputError
 from latticedb.formats.disk import naming
 from latticedb.formats.names import clean_text
 from latticedb.messages import counted
+from latticedb.options import NEGATIVE
 from latticedb.serialise import from_builtins, to_builtins
 from latticedb.spotting.boxes import Box, Hit, HitStatus, overlaps, sides
-from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.sheets import Sheet
 
 _PREFIX = "review/"

@@ -59,7 +59,7 @@ class AppearanceDescriber:
         names, classes = np.unique(labels, return_inverse=True)
         self = cls(chosen_signatures(options), tuple(names.tolist()), Symmetry(True, True), options)
         rows = self._rows(images, progress)
-        self = replace(self, symmetry=self.symmetry_of(rows, classes))
+        self = replace(self, symmetry=self.symmetry_of(rows, labels))
         return self, self._with_copies(rows, images, copy_counts(classes, options.copies), progress)
 
     @cached_property
@@ -101,9 +101,9 @@ class AppearanceDescriber:
         described = self._with_copies(self._rows(images, silent), images, counts, silent)
         return replace(self, classes=names), described
 
-    def symmetry_of(self, rows: Floats, classes: Ints) -> Symmetry:
+    def symmetry_of(self, rows: Floats, labels: Sequence[str]) -> Symmetry:
         """What these examples, without their copies, would choose."""
-        return choose_symmetry(self.shapes(rows), classes, self.options)
+        return choose_symmetry(self.shapes(rows), labels, self.options)
 
     def shapes(self, rows: Floats) -> Shapes:
         middle = SIZE + 1 + self._layout.invariants.size

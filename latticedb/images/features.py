@@ -79,7 +79,7 @@ class SignatureDescriber:
         signatures = chosen_signatures(options)
         counts = copy_counts(classes, options.copies)
         shapes = example_shapes(images, signatures, progress)
-        symmetry = choose_symmetry(shapes, classes, options)
+        symmetry = choose_symmetry(shapes, labels, options)
         describer = cls(
             signatures, tuple(names.tolist()), symmetry, int(counts.max()), options.seed
         )

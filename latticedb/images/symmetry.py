@@ -1,12 +1,14 @@
 """Let the examples say whether a turned or mirrored symbol is the same symbol."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from latticedb.arrays import Ints
 from latticedb.images.examples import fair_share, ranks
 from latticedb.images.projection import Likeness, Ridge
 from latticedb.images.shapes import Shapes, Symmetry
-from latticedb.options import Rotation, TrainOptions
+from latticedb.options import NEGATIVE, Rotation, TrainOptions
 
 # Tried under each symmetry. A trial's cost grows as their cube.
 _MOST_EXAMPLES = 1200
@@ -19,13 +21,16 @@ _DISTINCT = 0.85
 _AGAINST_MIRRORING, _AGAINST_ROTATION = 2, 3
 
 
-def choose_symmetry(shapes: Shapes, classes: Ints, options: TrainOptions) -> Symmetry:
+def choose_symmetry(shapes: Shapes, labels: Sequence[str], options: TrainOptions) -> Symmetry:
     """The most lenient symmetry that the options allow and the examples do not speak against."""
     *lenient, strictest = _allowed(options)
-    if not lenient or not shapes.rings.size:
+    # A false hit is often a symbol's turned likeness, and says nothing of how symbols are drawn.
+    symbols = np.flatnonzero([label != NEGATIVE for label in labels])
+    if not lenient or not shapes.rings.size or not symbols.size:
         return [*lenient, strictest][0]
+    classes = np.unique(np.asarray(labels)[symbols], return_inverse=True)[1]
     tried = fair_share(classes, _MOST_EXAMPLES)
-    shapes, classes = shapes[tried], classes[tried]
+    shapes, classes = shapes[symbols[tried]], classes[tried]
     strict = _Trial(shapes, classes, strictest)
     for symmetry in lenient:
         threshold = _AGAINST_ROTATION if symmetry.mirror == strictest.mirror else _AGAINST_MIRRORING

@@ -7,8 +7,9 @@ import numpy as np
 from latticedb.formats.disk import naming
 from latticedb.formats.samples import Pictures
 from latticedb.messages import Notify, some, to_stderr
+from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, overlaps
-from latticedb.spotting.examples import NEGATIVE, boxes_by_sheet, cut_example, read_boxes
+from latticedb.spotting.examples import boxes_by_sheet, cut_example, read_boxes
 from latticedb.spotting.legend import template_of
 from latticedb.spotting.scoring import LEAST_OVERLAP
 from latticedb.spotting.sheets import Page, list_sheets

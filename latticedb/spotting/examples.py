@@ -18,9 +18,6 @@ from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.ink import Mask, dark_on_light, ink_mask, numbered
 from latticedb.spotting.sheets import Page, Sheet
 
-NEGATIVE = "(not a symbol)"
-"""The class of negative examples. Whatever the classifier puts in it is not counted."""
-
 _ORIGIN = "origin"
 _LEAD_PIXELS = 4  # past a box; ink that ends sooner was only clipped by it
 _LEAST_PART = 0.1  # of the ink in a box; less, if it belongs to something outside, is no part of it

@@ -22,8 +22,8 @@ from latticedb.images import overlay
 from latticedb.images.cleaning import cropped
 from latticedb.images.poses import Poses
 from latticedb.images.shapes import Symmetry
+from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.ink import Mask, shrink, stroke_width
 from latticedb.spotting.legend import PER_CLASS, chosen_rows
 from latticedb.spotting.pyramid import Level

@@ -10,7 +10,8 @@ from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.formats.images import read_image
 from latticedb.images.cleaning import coverage
-from latticedb.spotting.examples import NEGATIVE, origin_of
+from latticedb.options import NEGATIVE
+from latticedb.spotting.examples import origin_of
 from latticedb.spotting.ink import Mask, ink_mask
 from latticedb.spotting.templates import Template, make_template
 

@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
+from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import chance
-from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.fitting import (
     CLOSED,
     EXTRA,

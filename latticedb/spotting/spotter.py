@@ -20,9 +20,9 @@ from latticedb.classify.looks import SymbolSet
 from latticedb.content import Content
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import Progress, silent
-from latticedb.options import Rotation, Size
+from latticedb.options import NEGATIVE, Rotation, Size
 from latticedb.spotting.boxes import Box, Hit, chance, overlaps, sides
-from latticedb.spotting.examples import NEGATIVE, origin_of
+from latticedb.spotting.examples import origin_of
 from latticedb.spotting.fitting import MISSING
 from latticedb.spotting.freehand import Freehand, is_freehand, named
 from latticedb.spotting.ink import crop, dark_on_light

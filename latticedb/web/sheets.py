@@ -21,8 +21,8 @@ from latticedb.database.reviews import (
 from latticedb.errors import InputError, NotFoundError
 from latticedb.formats.images import png_bytes, read_region
 from latticedb.images.cleaning import reduced
+from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.reports import count_hits, total_rows
 from latticedb.web.guard import MAX_UPLOAD
 from latticedb.web.jobs import one_sheet_at_a_time, streamed

@@ -11,7 +11,7 @@ from fastapi import APIRouter
 from latticedb.content import Content
 from latticedb.database.serving import Membership
 from latticedb.draw.key import one_a_class
-from latticedb.spotting.examples import NEGATIVE
+from latticedb.options import NEGATIVE
 from latticedb.web.parameters import Stored
 
 _SUMMARIES = WeakKeyDictionary[Content, Any]()  # one takes seconds, and every visit asks for it

@@ -8,9 +8,9 @@ from latticedb.classify.training import train
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.pdf_text import Phrase
 from latticedb.formats.samples import Pictures
-from latticedb.options import Size, TrainOptions
+from latticedb.options import NEGATIVE, Size, TrainOptions
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.examples import NEGATIVE, cut_example
+from latticedb.spotting.examples import cut_example
 from latticedb.spotting.sheets import Page
 from latticedb.spotting.spotter import Spotter
 from tests.spotting.drawing import all_right, blank, put, tally, written

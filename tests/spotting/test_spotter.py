@@ -10,9 +10,8 @@ from latticedb.errors import InputError
 from latticedb.formats.samples import Pictures
 from latticedb.formats.sources import read_labelled
 from latticedb.images.copies import kanungo, turned
-from latticedb.options import Rotation, TrainOptions
+from latticedb.options import NEGATIVE, Rotation, TrainOptions
 from latticedb.spotting.boxes import Hit, overlaps
-from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.spotter import Spotter
 from tests.spotting.drawing import (
     NAMES,

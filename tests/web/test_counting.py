@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes, read_image
+from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Hit, HitStatus
-from latticedb.spotting.examples import NEGATIVE
 from latticedb.spotting.spotter import Spotter
 from tests.web.pages import come_back, downloaded, downloaded_rows, drag, drop, press, tab
 from tests.web.serving import TOKEN, sheet_of

@@ -15,8 +15,8 @@ from latticedb.database.reviews import (
     read_reviews,
 )
 from latticedb.formats.images import png_bytes
+from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, Hit, HitStatus
-from latticedb.spotting.examples import NEGATIVE
 from tests.web.serving import copy, sheet_of
 
 HERE, SHIFTED, LOOSE = Box(20, 20, 40, 40), Box(22, 21, 42, 41), Box(10, 10, 52, 50)
