@@ -110,9 +110,10 @@ class RowReader:
         return ()
 
     def choices(self) -> list[str]:
-        numbers = [column.name for column in self.columns if column.categories is None]
-        categories = [column.name for column in self.columns if column.categories is not None]
-        kinds = {"numbers": numbers, "categories": categories}
+        kinds: dict[str, list[str]] = {"numbers": [], "dates": [], "categories": []}
+        for column in self.columns:
+            ordered = "dates" if column.time_unit else "numbers"
+            kinds[ordered if column.categories is None else "categories"].append(column.name)
         return [f"Read as {kind}: {some(names, 12)}." for kind, names in kinds.items() if names]
 
     def read(self, samples: Samples, progress: Progress) -> EncodedQueries:
