@@ -46,6 +46,7 @@ class Relay:
                     asked = not is_answer
                     sink.write(data)
 
-        await asyncio.gather(
-            pump(from_client, to_server, False), pump(from_server, to_client, True)
-        )
+        with suppress(asyncio.CancelledError):  # the relay has stopped
+            await asyncio.gather(
+                pump(from_client, to_server, False), pump(from_server, to_client, True)
+            )
