@@ -15,7 +15,17 @@ from latticedb.formats.images import png_bytes, read_image
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Hit, HitStatus
 from latticedb.spotting.spotter import Spotter
-from tests.web.pages import come_back, downloaded, downloaded_rows, drag, drop, press, tab
+from tests.web.pages import (
+    come_back,
+    downloaded,
+    downloaded_rows,
+    drag,
+    drop,
+    hold,
+    press,
+    release,
+    tab,
+)
 from tests.web.serving import TOKEN, sheet_of
 
 
@@ -51,6 +61,18 @@ def tiff(*sheets):
     first, *rest = map(Image.fromarray, sheets)
     first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=rest)
     return file.getvalue()
+
+
+def test_a_sheet_may_be_chosen_before_the_store_has_answered(page, served, tmp_path):
+    (file := tmp_path / "plan.png").write_bytes(png_bytes(sheet_of("lamp")))
+    with served(tmp_path / "store.db") as (_, url):
+        listing = hold(page, "**/api/lattices*")
+        page.goto(f"{url}?token={TOKEN}#tab=start")
+        page.get_by_label("Sheets…").set_input_files(file)
+        release(page, listing)
+        expect(
+            page.locator("#first-box").or_(page.get_by_role("alert")).locator("visible=true")
+        ).to_contain_text("drag a box")
 
 
 def test_a_sheet_is_counted_from_nothing_and_spot_agrees(page, served, address, name, tmp_path):

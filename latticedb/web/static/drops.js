@@ -4,7 +4,7 @@ import { classifyImage } from "./classify.js";
 import { dropped } from "./files.js";
 import { openSheets } from "./spot.js";
 import { SHEET, start } from "./start.js";
-import { lattice } from "./store.js";
+import { firstLook, lattice } from "./store.js";
 import { currentTab } from "./tabs.js";
 import { fail } from "./tasks.js";
 
@@ -23,6 +23,7 @@ addEventListener("drop", async (event) => {
   hover(false);
   const files = await dropped(event.dataTransfer);
   if (!files.length) return fail("That folder is empty.");
+  await firstLook;
   const isPicture = ({ path }) => SHEET.test(path) && !path.includes("/");
   const asks =
     lattice?.kind === "symbols" && (currentTab() === "classify" || files.every(isPicture));

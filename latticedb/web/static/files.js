@@ -1,7 +1,7 @@
 // Files on their way in, as a list of `{ path, file }`, and on their way out.
 
 import { html } from "./dom.js";
-import { listing } from "./store.js";
+import { firstLook, listing } from "./store.js";
 
 export const stem = (name) => name.replace(/\.[^.]*$/, "");
 
@@ -13,7 +13,7 @@ export function onChosen(input, take) {
       file,
     }));
     input.value = ""; // so that the same file can be chosen again
-    if (files.length) take(files);
+    if (files.length) firstLook.then(() => take(files));
   });
 }
 

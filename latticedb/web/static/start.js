@@ -5,7 +5,7 @@ import { call, job } from "./api.js";
 import { byId, fill, html } from "./dom.js";
 import { form, onChosen, stem } from "./files.js";
 import { openSheets } from "./spot.js";
-import { follow, freeName, listing, on, writing } from "./store.js";
+import { firstLook, follow, freeName, listing, on, writing } from "./store.js";
 import { currentTab } from "./tabs.js";
 import { fail, task, tell } from "./tasks.js";
 import { counted } from "./words.js";
@@ -105,7 +105,8 @@ for (const card of document.querySelectorAll("[data-make]")) {
   const { make } = card.dataset;
   for (const input of card.querySelectorAll("input"))
     onChosen(input, (files) => start(files, make));
-  card.querySelector("button").addEventListener("click", ({ target }) => {
+  card.querySelector("button").addEventListener("click", async ({ target }) => {
+    await firstLook;
     const sample = target.value;
     create("Making the sample…", "sample", { lattice: freeName(sample), sample }, () => ({}));
   });

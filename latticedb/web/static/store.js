@@ -21,6 +21,9 @@ export function on(names, listener) {
   for (const name of names.split(" ")) events.addEventListener(name, listener);
 }
 
+/** The page takes files and clicks as soon as it shows, but can act on them only after this. */
+export const firstLook = new Promise((resolve) => on("look", resolve));
+
 /** Read the store again. Calls take turns, so that an older view never follows a newer one. */
 export function sync() {
   looking = looking.catch(() => {}).then(look);
