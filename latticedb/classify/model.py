@@ -20,8 +20,25 @@ from latticedb.scaling.scale import Scale
 _UNSEEN_OBJECTS, _UNSEEN_BY_NOISE = 0.25, 5.0
 
 
+class Labelled:
+    """Objects that each have one of `class_count` classes."""
+
+    classes: Ints
+    class_count: int
+
+    @cached_property
+    def prior(self) -> Floats:
+        """Each class's share of the objects."""
+        return np.asarray(np.bincount(self.classes, minlength=self.class_count) / len(self.classes))
+
+    @cached_property
+    def members(self) -> Bitsets:
+        """Each class's objects."""
+        return pack(self.classes == np.arange(self.class_count)[:, None])
+
+
 @dataclass(frozen=True, eq=False)
-class TrainingSet:
+class TrainingSet(Labelled):
     """The labelled objects, in the context's order. A category is its code; a gap is NaN."""
 
     features: Floats
@@ -34,16 +51,6 @@ class TrainingSet:
     """What it costs to miss an object of each class."""
     borrowed: bool = False
     """Whether the model was fitted to other examples."""
-
-    @cached_property
-    def prior(self) -> Floats:
-        """Each class's share of the objects."""
-        return np.asarray(np.bincount(self.classes, minlength=self.class_count) / len(self.classes))
-
-    @cached_property
-    def members(self) -> Bitsets:
-        """Each class's objects."""
-        return pack(self.classes == np.arange(self.class_count)[:, None])
 
     def favoured(self, shares: Floats) -> Ints:
         """The class to answer, for one row of shares or for each: the one that costs least."""

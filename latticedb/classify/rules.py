@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.answer import Rule
 from latticedb.classify.calibration import Shrinkage, Trial
-from latticedb.classify.model import Premise, Trace, TrainingSet
+from latticedb.classify.model import Labelled, Premise, Trace, TrainingSet
 from latticedb.classify.neighbours import class_noise
-from latticedb.fca.bitsets import pack, sizes, unpack
+from latticedb.fca.bitsets import sizes, unpack
 from latticedb.fca.context import Context
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Scale
@@ -28,21 +27,13 @@ _CAUTION, _CAUTION_BY_NOISE = 2.0, 60.0
 
 
 @dataclass(frozen=True, eq=False)
-class RuleSearch:
+class RuleSearch(Labelled):
     """Rules over a context's attributes, as lists of their numbers."""
 
     context: Context
     classes: Ints
     class_count: int
     noise: float
-
-    @cached_property
-    def prior(self) -> Floats:
-        return np.asarray(sizes(self._members) / len(self.classes))
-
-    @cached_property
-    def _members(self) -> Bitsets:
-        return pack(self.classes == np.arange(self.class_count)[:, None])
 
     def extent(self, attributes: Sequence[int]) -> Bitsets:
         columns = self.context.columns[list(attributes)]
@@ -51,7 +42,7 @@ class RuleSearch:
     def counts(self, attributes: Sequence[int], label: int) -> tuple[int, int, float]:
         """The objects that agree with the rule, those it covers, and the class's share of all."""
         extent = self.extent(attributes)
-        agreeing = int(sizes(extent & self._members[label])[0])
+        agreeing = int(sizes(extent & self.members[label])[0])
         return agreeing, int(sizes(extent)[0]), float(self.prior[label])
 
     def trial(self, attributes: Sequence[int], label: int, met: Bools, classes: Ints) -> Trial:
@@ -68,7 +59,7 @@ class RuleSearch:
         extents, caution = self.context.columns[offered], _CAUTION + _CAUTION_BY_NOISE * self.noise
         reached = base = self.prior[label]
         while len(offered) and len(chosen) < MOST_CONDITIONS:
-            agreeing = sizes(extents & self._members[label])
+            agreeing = sizes(extents & self.members[label])
             estimates = (agreeing + caution * base) / (sizes(extents) + caution) * (agreeing > 0)
             best = estimates.argmax()
             if estimates[best] < reached + _LEAST_GAIN:
