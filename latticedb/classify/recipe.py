@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -146,15 +146,19 @@ class Recipe:
         if content not in _DECODED:
             data = content.recipe
             if "model" not in data:
-                raise InputError(
-                    "This lattice is not a classifier. Make one with `latticedb train`."
-                )
+                raise not_a_classifier()
             settings = from_builtins(Settings, data)
             reader = from_builtins(settings.plugin.reader, data.get("reader"))
             _DECODED[content] = cls(
                 settings, reader, from_builtins(settings.plugin.model, data["model"])
             )
         return _DECODED[content]
+
+    @cached_property
+    def notation(self) -> Notation:
+        """How the cells of later tables are read. Images have none."""
+        columns = self.reader.columns if self.settings.kind == "table" else ()
+        return self.settings.notation.completed({one.name: one.categories for one in columns})
 
     def changed(self, **settings: Any) -> Self:
         return replace(self, settings=replace(self.settings, **settings))
@@ -173,6 +177,10 @@ class Recipe:
 
 
 _DECODED = WeakKeyDictionary[Content, Recipe]()
+
+
+def not_a_classifier() -> InputError:
+    return InputError("This lattice is not a classifier. Make one with `latticedb train`.")
 
 
 def labelled(

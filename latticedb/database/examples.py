@@ -31,16 +31,13 @@ class ExampleReader:
     def like(self, content: Content) -> "ExampleReader":
         """For queries, or more examples, of a classifier's kind."""
         recipe = Recipe.of(content)
-        own, columns = (
-            recipe.settings,
-            recipe.reader.columns if recipe.settings.kind == "table" else (),
-        )
+        own = recipe.settings
         return replace(
             self,
             table=replace(
                 self.table, label=self.table.label or own.label, id=self.table.id or own.id
             ),
-            notation=own.notation.completed({column.name: column.categories for column in columns}),
+            notation=recipe.notation,
             classes=frozenset(content.classes),
         )
 

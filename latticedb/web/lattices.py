@@ -116,13 +116,11 @@ def kind_of(content: Content) -> str | None:
 
 def _fields(content: Content) -> list[Field]:
     recipe, fields = Recipe.of(content), []
-    columns = recipe.reader.columns
-    notation = recipe.settings.notation.completed({one.name: one.categories for one in columns})
-    for column, values in zip(columns, content.features.T, strict=True):
+    for column, values in zip(recipe.reader.columns, content.features.T, strict=True):
         known, span = values[~np.isnan(values)], None
         if known.size and column.categories is None:
             span = " to ".join(column.format(float(end)) for end in (known.min(), known.max()))
             # A hint must be written as the cell will be read.
-            span = span.replace(".", notation.columns[column.name].decimal)
+            span = span.replace(".", recipe.notation.columns[column.name].decimal)
         fields.append(Field(column.name, column.categories, span))
     return fields

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from latticedb.arrays import Grey
+from latticedb.classify.recipe import not_a_classifier
 from latticedb.database import Database
 from latticedb.database.client import checked_name
 from latticedb.database.serving import version_of
@@ -33,7 +34,7 @@ Name = Annotated[str, Depends(_name)]
 
 def _classifier_name(db: Db, name: Name) -> str:
     if db.info(name).method is None:
-        raise InputError("This lattice is not a classifier. Make one with `latticedb train`.")
+        raise not_a_classifier()
     return name
 
 
