@@ -119,13 +119,13 @@ def read_region(
         if not _is_pdf(file):
             return None
         _check_page(file, index)
-        return pdf_page(file, index, box, zoom)
+        return pdf_page(_source_of(file), index, box, zoom)
 
 
 def read_shifted(pdf: Path | bytes, index: int, shift: Sequence[float]) -> Pixels:
     """Render a PDF page as `read_colours` does, moved by `shift` pixels across and down."""
     with _opened(pdf) as file:
-        return pdf_page(file, index, shift=shift)
+        return pdf_page(_source_of(file), index, shift=shift)
 
 
 def is_pdf(source: Path | bytes) -> bool:
@@ -279,6 +279,11 @@ def _opened(source: Path | bytes | str) -> Iterator[BinaryIO]:
             yield file
 
 
+def _source_of(file: BinaryIO) -> Path | bytes:
+    """What `_opened` opened, in a form that can be sent to another process."""
+    return file.getvalue() if isinstance(file, io.BytesIO) else Path(file.name)
+
+
 def _head(file: BinaryIO) -> bytes:
     file.seek(0)
     head = file.read(_HEAD_BYTES)
@@ -302,7 +307,7 @@ def _is_raster(file: BinaryIO) -> bool:
 
 def _count_pages(file: BinaryIO) -> int:
     if _is_pdf(file):
-        return count_pdf_pages(file)
+        return count_pdf_pages(_source_of(file))
     return 1 if _XML.match(_head(file)) else _count_raster_pages(file)
 
 
@@ -313,7 +318,7 @@ def _check_page(file: BinaryIO, index: int) -> None:
 
 def _page(file: BinaryIO, index: int) -> Pixels:
     if _is_pdf(file):
-        return pdf_page(file, index)
+        return pdf_page(_source_of(file), index)
     if _XML.match(_head(file)):
         file = io.BytesIO(svg_as_png(file.read(MAX_XML_BYTES + 1)))
     return _raster_page(file, index)

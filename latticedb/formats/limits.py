@@ -1,5 +1,7 @@
 """How large an input may be. Each limit is checked before the memory is used up."""
 
+from typing import NamedTuple
+
 from latticedb.errors import LimitError
 
 MAX_FILE_BYTES = 500_000_000
@@ -20,8 +22,29 @@ MAX_CROSSES = MAX_FILE_BYTES // 2
 """Of a context that is given as lists: all that a file could hold."""
 MAX_PIXELS = 175_000_000
 """Of an image or a page. An A0 sheet at 300 dpi has 140 million."""
-MAX_PAGE_CONTENT_BYTES = 150_000_000
-"""Of a PDF page's drawing commands, unpacked, with each form counted wherever it is placed."""
+MAX_DRAWING_SECONDS = 120
+MAX_DRAWING_MEMORY = 8_000_000_000
+"""Bytes. These two hold for a page of a PDF or SVG file of any size."""
+
+
+class Allowance(NamedTuple):
+    seconds: float
+    """Of processor time."""
+    memory: float
+    """In bytes."""
+
+
+def drawing_allowance(file_bytes: int, pixels: float) -> Allowance:
+    """What may be spent on drawing one page, or on reading its text and strokes.
+
+    Real drawings are costly only if their files or their pages are large. A plan of 525,000 paths
+    in 3 MB takes about 2 seconds and 0.4 GB, so a machine may be many times slower than that.
+    """
+    megabytes = file_bytes / 1e6
+    megapixels = pixels / 1e6
+    seconds = 8 + 10 * megabytes + 0.15 * megapixels
+    gigabytes = 1.5 + 0.5 * megabytes + 0.02 * megapixels
+    return Allowance(min(seconds, MAX_DRAWING_SECONDS), min(gigabytes * 1e9, MAX_DRAWING_MEMORY))
 
 
 def check_bytes(count: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -1,39 +1,61 @@
-"""The pages of a PDF file as their author drew them, rendered one at a time."""
+"""The pages of a PDF file as their author drew them, rendered one at a time.
 
+PDFium is only ever entered through `with_document`, which bounds what a file may cost.
+"""
+
+import ctypes
 import io
 import math
 import re
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import Any, BinaryIO
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
-from latticedb.arrays import Pixels
+from latticedb.arrays import Floats, Pixels
 from latticedb.errors import InputError
+from latticedb.formats.bounded import allow_pixels, run_bounded
 from latticedb.formats.limits import check_pixels
+
+Result = TypeVar("Result")
 
 DPI = 300
 # Pixels per point. Sizes are rounded up, so a slightly smaller scale keeps a scanned page from
 # gaining a pixel.
 _SCALE = DPI / 72 * (1 - 1e-6)
-# PDFium must not be entered by two threads at once, even for different documents.
-PDFIUM = threading.Lock()
-_RENDERING = {"draw_annots": False, "rev_byteorder": True}
 _PREVIEW_SIDE = 1024
 """Pixels in the preview that is checked for colour. Even a hairline is drawn one pixel wide."""
 # As PDFium writes a page: keys in order, and a number or a reference to one.
 _USER_UNIT = re.compile(rb"/Type/Page/UserUnit ([\d.]+)( 0 R)?")
 
 
-def count_pdf_pages(file: BinaryIO) -> int:
-    with opened_pdf(file) as document:
-        return len(document)
+def with_document(pdf: Path | bytes, read: Callable[[Any], Result]) -> Result:
+    """What `read`, which must be picklable, makes of the file as a PDFium document."""
+    if isinstance(pdf, bytes):
+        return run_bounded(partial(_open_and_read, pdf, read), len(pdf))
+    # The worker may have been started in another folder.
+    return run_bounded(partial(_open_and_read, pdf.resolve(), read), pdf.stat().st_size)
+
+
+def _open_and_read(pdf: Path | bytes, read: Callable[[Any], Result]) -> Result:
+    import pypdfium2
+
+    try:
+        with closing(pypdfium2.PdfDocument(pdf)) as document:
+            return read(document)
+    except pypdfium2.PdfiumError as error:
+        raise InputError(f"{error} Save the PDF again, without a password.") from error
+
+
+def count_pdf_pages(pdf: Path | bytes) -> int:
+    return with_document(pdf, len)
 
 
 def pdf_page(
-    file: BinaryIO,
+    pdf: Path | bytes,
     index: int,
     box: Sequence[float] | None = None,
     zoom: float = 1,
@@ -43,35 +65,66 @@ def pdf_page(
 
     `shift` moves the drawing by so many pixels across and down, which may be fractions.
     """
-    from latticedb.formats.pdf_content import check_page_content  # which loads pikepdf
+    return with_document(pdf, partial(_draw_page, index=index, box=box, zoom=zoom, shift=shift))
 
-    with opened_pdf(file) as document:
-        if box is None and shift is None:  # Those are only asked of a page that was drawn before.
-            check_page_content(file, index)
-        scale = zoom * _SCALE * _user_unit(document, index)
-        _show_fields(document)
-        with closing(document[index]) as page:
-            width, height = (math.ceil(side * scale) for side in page.get_size())
-            if shift is not None:
-                _move_drawing(page, width, height, shift)
-            wanted = np.multiply(box, zoom) if box else [0, 0, width, height]
-            left, top, right, bottom = np.clip(np.rint(wanted), 0, [width, height] * 2).tolist()
-            if left >= right or top >= bottom:
-                raise InputError("The box holds nothing of the page. Choose another.")
-            check_pixels(right - left, bottom - top)
-            margins = left, height - bottom, width - right, top
-            crop = [(margin - 0.5) / scale for margin in margins]  # each is rounded up
-            grey = not _has_colour(page)
-            with closing(page.render(scale, crop=crop, grayscale=grey, **_RENDERING)) as bitmap:
-                # The array keeps the bitmap's memory, which is Python's, so no copy is needed.
-                pixels: Pixels = bitmap.to_numpy()
-                return pixels.reshape(pixels.shape[:2]) if grey else pixels
+
+def _draw_page(
+    document: Any,
+    index: int,
+    box: Sequence[float] | None,
+    zoom: float,
+    shift: Sequence[float] | None,
+) -> Pixels:
+    scale = zoom * _SCALE * _user_unit(document, index)
+    _show_fields(document)
+    with closing(document[index]) as page:
+        width, height = (math.ceil(side * scale) for side in page.get_size())
+        if shift is not None:
+            _move_drawing(page, width, height, shift)
+        wanted = np.multiply(box, zoom) if box else [0, 0, width, height]
+        left, top, right, bottom = np.clip(np.rint(wanted), 0, [width, height] * 2).tolist()
+        if left >= right or top >= bottom:
+            raise InputError("The box holds nothing of the page. Choose another.")
+        check_pixels(right - left, bottom - top)
+        margins = left, height - bottom, width - right, top
+        crop = [(margin - 0.5) / scale for margin in margins]  # each is rounded up
+        grey = not _has_colour(page)
+        # Only now, so that a page whose small preview is already too costly is refused sooner.
+        allow_pixels((right - left) * (bottom - top))
+        return rendered(page, scale, grey=grey, crop=crop)
+
+
+def rendered(page: Any, scale: float, *, grey: bool, crop: Sequence[float] = (0,) * 4) -> Pixels:
+    """A PDFium page without its annotations, at `scale` pixels to its unit."""
+    options = {"draw_annots": False, "rev_byteorder": True, "bitmap_maker": _new_bitmap}
+    with closing(page.render(scale, crop=crop, grayscale=grey, **options)) as bitmap:
+        # The array keeps the bitmap's memory, so no copy is needed.
+        pixels: Pixels = bitmap.to_numpy()
+        return pixels.reshape(pixels.shape[:2]) if grey else pixels
+
+
+def _new_bitmap(width: int, height: int, format: int, rev_byteorder: bool) -> Any:
+    """A bitmap in NumPy's memory, which comes in huge pages and so is far quicker to fill."""
+    from pypdfium2 import PdfBitmap
+    from pypdfium2.internal import BitmapTypeToNChannels
+
+    memory = np.empty(width * height * BitmapTypeToNChannels[format], np.uint8)
+    buffer = (ctypes.c_ubyte * len(memory)).from_buffer(memory.data)
+    return PdfBitmap.new_native(width, height, format, rev_byteorder, buffer)
+
+
+def pixel_matrix(page: Any, width: int, height: int) -> Floats:
+    """The matrix that takes a row (x, y, 1) in the page's units to (x, y) in its pixels."""
+    from pypdfium2 import PdfPosConv
+
+    to_page = PdfPosConv(page, (0, 0, width, height, 0)).to_page
+    corners = [(0, 0), (width, 0), (0, height)]
+    on_page = [(*to_page(*corner), 1) for corner in corners]
+    return np.asarray(np.linalg.solve(on_page, corners), np.float64)
 
 
 def _move_drawing(page: Any, width: int, height: int, shift: Sequence[float]) -> None:
     """PDFium places a page by whole pixels only, so the paper is moved the other way."""
-    from latticedb.formats.pdf_letters import pixel_matrix  # which loads OpenCV
-
     in_units = np.linalg.solve(pixel_matrix(page, width, height)[:2].T, np.asarray(shift))
     paper = np.subtract(page.get_bbox(), np.tile(in_units, 2)).tolist()
     page.set_mediabox(*paper)
@@ -80,9 +133,9 @@ def _move_drawing(page: Any, width: int, height: int, shift: Sequence[float]) ->
 
 def _has_colour(page: Any) -> bool:
     """Whether the page has any colour. If not, it is rendered in a third of the memory."""
-    with closing(page.render(_PREVIEW_SIDE / max(page.get_size()), **_RENDERING)) as preview:
-        red, green, blue = np.moveaxis(preview.to_numpy(), 2, 0)
-        return bool((red != green).any() or (green != blue).any())
+    preview = rendered(page, _PREVIEW_SIDE / max(page.get_size()), grey=False)
+    red, green, blue = np.moveaxis(preview, 2, 0)
+    return bool((red != green).any() or (green != blue).any())
 
 
 def _show_fields(document: Any) -> None:
@@ -109,15 +162,3 @@ def _user_unit(document: Any, index: int) -> float:
     if found and found[2]:
         found = re.search(rb"\n%b 0 obj\s+([\d.]+)" % found[1], saved.getbuffer())
     return (float(found[1]) if found else 0) or 1
-
-
-@contextmanager
-def opened_pdf(file: BinaryIO) -> Iterator[Any]:
-    """Open a document, holding the PDFium lock for the whole block."""
-    import pypdfium2
-
-    try:
-        with PDFIUM, closing(pypdfium2.PdfDocument(file)) as document:
-            yield document
-    except pypdfium2.PdfiumError as error:
-        raise InputError(f"{error} Save the PDF again, without a password.") from error

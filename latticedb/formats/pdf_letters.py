@@ -17,6 +17,8 @@ import cv2
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Grey, Ints
+from latticedb.formats.pdf import pixel_matrix, rendered
+from latticedb.formats.pdf_objects import TEXT, PageObjects, pdfium_function, placed_boxes
 
 _TRIAL_SCALE = 0.5  # of the page's pixels; a letter of two points is still four pixels tall
 _LEAST_CONTRAST = 8  # grey levels by which a letter must change a pixel
@@ -45,23 +47,7 @@ class Letter(NamedTuple):
     """Whether the file itself has a space before it."""
 
 
-def pixel_matrix(page: Any, width: int, height: int) -> Floats:
-    """The matrix that takes a row (x, y, 1) in the page's units to (x, y) in its pixels."""
-    from pypdfium2 import PdfPosConv
-
-    to_page = PdfPosConv(page, (0, 0, width, height, 0)).to_page
-    corners = [(0, 0), (width, 0), (0, height)]
-    on_page = [(*to_page(*corner), 1) for corner in corners]
-    return np.asarray(np.linalg.solve(on_page, corners), np.float64)
-
-
-def placed_boxes(boxes: Floats, matrix: Floats) -> Floats:
-    """The upright boxes around these, one a row, after a 3 × 2 matrix has moved them."""
-    corners = boxes[:, [[0, 1], [2, 1], [0, 3], [2, 3]]] @ matrix[:2] + matrix[2]
-    return np.hstack([corners.min(axis=1), corners.max(axis=1)])
-
-
-def visible_letters(page: Any, width: int, height: int) -> list[Letter]:
+def visible_letters(page: Any, objects: PageObjects, width: int, height: int) -> list[Letter]:
     """The letters that show on a PDFium page, which is rendered at this size.
 
     This switches the page's objects off, so the page must not be drawn afterwards.
@@ -72,70 +58,39 @@ def visible_letters(page: Any, width: int, height: int) -> list[Letter]:
         if not layer.count_chars():
             return []
     matrix = pixel_matrix(page, width, height)
-    objects, kinds, boxes = _objects(page.raw, matrix)
-    is_text = kinds == raw.FPDF_PAGEOBJ_TEXT
-    cells = _cells(boxes, width, height)
+    is_text = objects.kinds == TEXT
+    text_objects = {
+        at: ctypes.cast(int(objects.handles[at]), raw.FPDF_PAGEOBJECT)
+        for at in np.flatnonzero(is_text).tolist()
+    }
+    cells = _cells(objects.boxes, width, height)
     # The topmost text comes first, since it is the likeliest to be seen.
     texts = [
         at
-        for at in np.flatnonzero(is_text)[::-1].tolist()
-        if raw.FPDFTextObj_GetTextRenderMode(objects[at]) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        for at, text in reversed(text_objects.items())
+        if raw.FPDFTextObj_GetTextRenderMode(text) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
     ]
     if not texts:
         return []
     passes, occupied = _assign_passes(cells[texts], width, height)
     # What touches no text can neither hide nor back it, and would only slow each pass.
-    for at in np.flatnonzero(~is_text & ~_touches(cells, occupied)).tolist():
-        raw.FPDFPageObj_SetIsActive(objects[at], False)
-    places = {at: _hide_text(objects[at]) for at in np.flatnonzero(is_text).tolist()}
+    set_active = pdfium_function("FPDFPageObj_SetIsActive", 2)
+    for handle in objects.handles[~is_text & ~_touches(cells, occupied)].tolist():
+        set_active(handle, False)
+    places = {at: _hide_text(text) for at, text in text_objects.items()}
     bare = _render_trial(page, width, height)
     letters: list[Letter] = []
     for number in np.unique(passes):
         drawn = np.compress(passes == number, texts).tolist()
         for at in drawn:
-            raw.FPDFPageObj_SetMatrix(objects[at], places[at])
-            raw.FPDFPageObj_SetIsActive(objects[at], True)
+            raw.FPDFPageObj_SetMatrix(text_objects[at], places[at])
+            raw.FPDFPageObj_SetIsActive(text_objects[at], True)
         change = np.asarray(cv2.absdiff(_render_trial(page, width, height), bare), np.uint8)
         with closing(page.get_textpage()) as layer:
             letters += _letters(layer, matrix, change)
         for at in drawn:
-            _hide_text(objects[at])
+            _hide_text(text_objects[at])
     return letters
-
-
-def _objects(parent: Any, matrix: Floats, is_form: bool = False) -> tuple[list[Any], Ints, Floats]:
-    """The objects of a page or form in painting order, with their kinds and their boxes in pixels.
-
-    A form is replaced by what it holds.
-    """
-    from pypdfium2 import raw
-
-    count = raw.FPDFFormObj_CountObjects if is_form else raw.FPDFPage_CountObjects
-    child = raw.FPDFFormObj_GetObject if is_form else raw.FPDFPage_GetObject
-    children = [child(parent, at) for at in range(count(parent))]
-    kinds = np.array([raw.FPDFPageObj_GetType(one) for one in children], np.intp)
-    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
-    bounds = []
-    for one in children:
-        raw.FPDFPageObj_GetBounds(one, left, bottom, right, top)
-        bounds.append((left.value, bottom.value, right.value, top.value))
-    boxes = placed_boxes(np.reshape(bounds, (-1, 4)), matrix)
-
-    parts = []
-    start = 0
-    for at in np.flatnonzero(kinds == raw.FPDF_PAGEOBJ_FORM).tolist():
-        own = raw.FS_MATRIX()
-        raw.FPDFPageObj_GetMatrix(children[at], own)
-        inner = np.array([[own.a, own.b, 0], [own.c, own.d, 0], [own.e, own.f, 1]]) @ matrix
-        parts.append((children[start:at], kinds[start:at], boxes[start:at]))
-        parts.append(_objects(children[at], inner, is_form=True))
-        start = at + 1
-    parts.append((children[start:], kinds[start:], boxes[start:]))
-    return (
-        [one for part in parts for one in part[0]],
-        np.concatenate([part[1] for part in parts]),
-        np.concatenate([part[2] for part in parts]),
-    )
 
 
 def _cells(boxes: Floats, width: int, height: int) -> Ints:
@@ -181,8 +136,7 @@ def _hide_text(text: Any) -> Any:
 def _render_trial(page: Any, width: int, height: int) -> Grey:
     """The page as it now stands, small and grey."""
     scale = _TRIAL_SCALE * max(width, height) / max(page.get_size())
-    with closing(page.render(scale, grayscale=True, draw_annots=False)) as bitmap:
-        return np.array(bitmap.to_numpy(), np.uint8).reshape(bitmap.height, bitmap.width)
+    return rendered(page, scale, grey=True)
 
 
 def _letters(layer: Any, matrix: Floats, change: Grey) -> Iterator[Letter]:

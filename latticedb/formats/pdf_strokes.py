@@ -1,123 +1,50 @@
 """The strokes that can be seen on a PDF page, read through PDFium.
 
-PDFium gives a path one point at a time, and a plan may have millions. So the loops that call it
-are kernels, which take its functions as arguments and its handles as plain integers.
+PDFium gives a path one point at a time, and a plan may have millions. So the loop that calls it is
+a kernel, as in `pdf_objects`.
 """
 
 import ctypes
-from contextlib import closing
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints, offsets_of, owners
 from latticedb.compiled import tiered
-from latticedb.formats.pdf import PDFIUM
-from latticedb.formats.pdf_letters import pixel_matrix
+from latticedb.formats.pdf_objects import IMAGE, PATH, STEPS_PER_CALL, PageObjects, pdfium_function
 from latticedb.formats.strokes import Strokes
 
 MAX_POINTS = 8_000_000
 """A page with more points than this has no strokes for us, and is searched as a picture."""
 
-# PDFium's codes for kinds of object, and for kinds of point.
-_PATH = 2
-_IMAGE = 3
-_FORM = 5
+# PDFium's codes for kinds of point.
 _CURVE = 1
 _MOVE = 2
 
-_STEPS_PER_CALL = 2  # A call through ctypes takes about a microsecond.
 _FAINTEST = 12  # levels by which a pixel under a stroke must differ from the paper
 _WHITE = 250  # A lighter pen draws a mask, which only hides what lies beneath it.
 _ALONG = np.array([[0.25], [0.5], [0.75]])  # where a curve is sampled, between its two ends
 _BERNSTEIN = [1, 3, 3, 1] * _ALONG ** np.arange(4) * (1 - _ALONG) ** np.arange(3, -1, -1)
 
 
-class Drawing(NamedTuple):
-    strokes: Strokes
-    pictured: float
-    """The area of the page's raster images, as a share of the page's."""
+def pictured_share(objects: PageObjects, width: int, height: int) -> float:
+    """The area of a page's raster images, as a share of the page's."""
+    areas = np.abs(np.linalg.det(objects.matrices[objects.kinds == IMAGE, :2]))
+    return float(areas.sum() / (width * height))
 
 
-def pdf_drawing(pdf: Path | bytes, index: int, pixels: NDArray[np.uint8]) -> Drawing:
-    """What a page, counted from 0, is drawn with. `pixels` is that page, grey or in colour."""
-    from pypdfium2 import PdfDocument
-
-    height, width = pixels.shape[:2]
-    with PDFIUM, closing(PdfDocument(pdf)) as document, closing(document[index]) as page:
-        handles, kinds, counts, matrices = _objects(page, pixel_matrix(page, width, height))
-        is_path = (kinds == _PATH) & (counts > 1)
-        pictured = np.abs(np.linalg.det(matrices[kinds == _IMAGE, :2])).sum() / (width * height)
-        if not 0 < counts[is_path].sum() <= MAX_POINTS:
-            return Drawing(Strokes.none(), float(pictured))
-        strokes = _strokes(handles[is_path], counts[is_path], matrices[is_path])
-    return Drawing(strokes.take(np.flatnonzero(_shows(strokes, pixels))), float(pictured))
+def all_strokes(objects: PageObjects) -> Strokes:
+    """The strokes of a page that is still open, whether or not they can be seen."""
+    is_path = (objects.kinds == PATH) & (objects.points > 1)
+    if not 0 < objects.points[is_path].sum() <= MAX_POINTS:
+        return Strokes.none()
+    return _strokes(objects.handles[is_path], objects.points[is_path], objects.matrices[is_path])
 
 
-def _function(name: str, arguments: int, result: Any = ctypes.c_int) -> Any:
-    """One of PDFium's functions, with every pointer and index passed as an integer."""
-    from pypdfium2 import raw
-
-    function = ctypes.cast(getattr(raw, name), ctypes.CFUNCTYPE(result))
-    function.argtypes = [ctypes.c_ssize_t] * arguments
-    function.restype = result
-    return function
-
-
-def _objects(page: Any, to_pixels: Floats) -> tuple[Ints, Ints, Ints, Floats]:
-    """Each object's handle, kind, number of points and 3 × 2 matrix to pixels, in drawing order.
-
-    What a form holds follows the form.
-    """
-    describers = (
-        _function("FPDFPageObj_GetType", 1),
-        _function("FPDFPath_CountSegments", 1),
-        _function("FPDFPageObj_GetMatrix", 2),
-    )
-    count_in_form = _function("FPDFFormObj_CountObjects", 1)
-    child_of_form = _function("FPDFFormObj_GetObject", 2, ctypes.c_ssize_t)
-    parts: list[tuple[Ints, Floats]] = []
-
-    def visit(parent: int, count: int, child: Any, outer: Floats) -> None:
-        rows = np.zeros((max(count, 0), 3), np.int64)
-        own = np.zeros((len(rows), 3, 2), np.float32)
-        _list_objects(parent, child, *describers, rows, own.ctypes.data)
-        matrices = (own.reshape(-1, 2) @ outer[:2]).reshape(-1, 3, 2)
-        matrices[:, 2] += outer[2]
-        start = 0
-        for at in np.flatnonzero(rows[:, 1] == _FORM).tolist():
-            parts.append((rows[start:at], matrices[start:at]))
-            form = int(rows[at, 0])
-            visit(form, count_in_form(form), child_of_form, matrices[at])
-            start = at + 1
-        parts.append((rows[start:], matrices[start:]))
-
-    handle = ctypes.cast(page.raw, ctypes.c_void_p).value or 0
-    child_of_page = _function("FPDFPage_GetObject", 2, ctypes.c_ssize_t)
-    visit(handle, _function("FPDFPage_CountObjects", 1)(handle), child_of_page, to_pixels)
-    handles, kinds, counts = np.concatenate([rows for rows, _ in parts]).T
-    return handles, kinds, counts, np.concatenate([matrices for _, matrices in parts])
-
-
-@tiered(steps=lambda rows: 4 * _STEPS_PER_CALL * len(rows))
-def _list_objects(
-    parent: int,
-    child: Any,
-    kind_of: Any,
-    count_points: Any,
-    get_matrix: Any,
-    rows: Ints,
-    matrices: int,
-) -> None:
-    """Fill in each child's row, and its six floats at the address `matrices`."""
-    for at in range(len(rows)):
-        handle = child(parent, at)
-        rows[at, 0] = handle
-        rows[at, 1] = kind_of(handle)
-        rows[at, 2] = count_points(handle)
-        get_matrix(handle, matrices + 24 * at)
+def visible_strokes(strokes: Strokes, pixels: NDArray[np.uint8]) -> Strokes:
+    """`pixels` is the strokes' page, grey or in colour."""
+    return strokes.take(np.flatnonzero(_shows(strokes, pixels)))
 
 
 def _strokes(handles: Ints, counts: Ints, matrices: Floats) -> Strokes:
@@ -127,13 +54,13 @@ def _strokes(handles: Ints, counts: Ints, matrices: Floats) -> Strokes:
     kinds = np.zeros(offsets[-1], np.int8)
     styles = np.zeros((len(handles), 11), np.uint32)
     _read_paths(
-        _function("FPDFPath_GetPathSegment", 2, ctypes.c_ssize_t),
-        _function("FPDFPathSegment_GetPoint", 3),
-        _function("FPDFPathSegment_GetType", 1),
-        _function("FPDFPath_GetDrawMode", 3),
-        _function("FPDFPageObj_GetStrokeWidth", 2),
-        _function("FPDFPageObj_GetStrokeColor", 5),
-        _function("FPDFPageObj_GetFillColor", 5),
+        pdfium_function("FPDFPath_GetPathSegment", 2, ctypes.c_ssize_t),
+        pdfium_function("FPDFPathSegment_GetPoint", 3),
+        pdfium_function("FPDFPathSegment_GetType", 1),
+        pdfium_function("FPDFPath_GetDrawMode", 3),
+        pdfium_function("FPDFPageObj_GetStrokeWidth", 2),
+        pdfium_function("FPDFPageObj_GetStrokeColor", 5),
+        pdfium_function("FPDFPageObj_GetFillColor", 5),
         np.ascontiguousarray(handles),
         offsets,
         styles.ctypes.data,
@@ -159,7 +86,7 @@ def _strokes(handles: Ints, counts: Ints, matrices: Floats) -> Strokes:
     return strokes.take(np.flatnonzero(np.diff(strokes.offsets) > 1))
 
 
-@tiered(steps=lambda kinds: 5 * _STEPS_PER_CALL * len(kinds))
+@tiered(steps=lambda kinds: 5 * STEPS_PER_CALL * len(kinds))
 def _read_paths(
     get_segment: Any,
     get_point: Any,

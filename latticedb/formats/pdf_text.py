@@ -3,15 +3,14 @@
 import ctypes
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from latticedb.formats.names import clean_text
-from latticedb.formats.pdf import DPI, PDFIUM
-from latticedb.formats.pdf_letters import pixel_matrix, placed_boxes, visible_letters
+from latticedb.formats.pdf import DPI, pixel_matrix
+from latticedb.formats.pdf_letters import visible_letters
+from latticedb.formats.pdf_objects import PageObjects, placed_boxes
 from latticedb.formats.phrases import Phrase, phrases_of
 
 _SHX_TEXT = "AutoCAD SHX Text"  # the author of the notes that spell out AutoCAD's stroked letters
@@ -19,24 +18,13 @@ _SHX_MARGINS = 5 * DPI / 72  # pixels by which such a note's box is taller than 
 _CONTROL_CODES = {"c": "Ø", "d": "°", "p": "±", "u": "", "o": "", "%": "%"}  # AutoCAD's, after %%
 
 
-class PageText(NamedTuple):
-    phrases: list[Phrase]
-    annotations: int
-    """How many annotations a viewer draws on the page, such as stamps. We do not draw them."""
+def page_phrases(page: Any, objects: PageObjects, width: int, height: int) -> list[Phrase]:
+    """The text of a PDFium page that was rendered at this size. It must not be drawn afterwards."""
+    spelt = _shx_phrases(page, width, height)
+    return phrases_of(visible_letters(page, objects, width, height)) + spelt
 
 
-def pdf_text(pdf: Path | bytes, index: int, width: int, height: int) -> PageText:
-    """The text of a page, counted from 0, that was rendered at this size."""
-    from pypdfium2 import PdfDocument
-
-    with PDFIUM, closing(PdfDocument(pdf)) as document, closing(document[index]) as page:
-        annotations = _drawn_annotations(page)
-        spelt = _shx_phrases(page, width, height)
-        letters = visible_letters(page, width, height)
-    return PageText(phrases_of(letters) + spelt, annotations)
-
-
-def _drawn_annotations(page: Any) -> int:
+def drawn_annotations(page: Any) -> int:
     """How many annotations could show a symbol. Links, fields and marks on text cannot."""
     from pypdfium2 import raw
 

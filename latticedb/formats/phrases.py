@@ -5,11 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
-
-import numpy as np
-from scipy.spatial import KDTree
 
 from latticedb.formats.names import clean_text
 from latticedb.formats.pdf_letters import Letter
@@ -87,16 +84,21 @@ def phrases_of(letters: Sequence[Letter]) -> list[Phrase]:
 
 def _without_overprints(letters: Sequence[Letter]) -> list[Letter]:
     """Drop each letter that repeats an earlier one in nearly the same place."""
-    if not letters:
-        return []
-    origins = np.array([(letter.x, letter.y) for letter in letters])
-    reaches = [_OVERPRINT * letter.size for letter in letters]
-    neighbours = KDTree(origins).query_ball_point(origins, reaches)
-    return [
-        letter
-        for at, (letter, near) in enumerate(zip(letters, neighbours, strict=True))
-        if not any(other < at and letters[other].text == letter.text for other in near)
-    ]
+    # Each text has a grid whose cells are as wide as its furthest reach.
+    cell_sizes: dict[str, float] = defaultdict(float)
+    for letter in letters:
+        cell_sizes[letter.text] = max(cell_sizes[letter.text], _OVERPRINT * letter.size)
+    earlier: dict[tuple[str, float, float], list[tuple[float, float]]] = {}
+    kept = []
+    for letter in letters:
+        origin = letter.x, letter.y
+        column, row = (place // cell_sizes[letter.text] for place in origin)
+        cells = product([letter.text], (column - 1, column, column + 1), (row - 1, row, row + 1))
+        near = (other for cell in cells for other in earlier.get(cell, ()))
+        if not any(math.dist(origin, other) <= _OVERPRINT * letter.size for other in near):
+            kept.append(letter)
+        earlier.setdefault((letter.text, column, row), []).append(origin)
+    return kept
 
 
 def _runs(letters: Sequence[Letter]) -> list[_Run]:

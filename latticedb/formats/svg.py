@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from latticedb.errors import InputError
+from latticedb.formats.bounded import allow_pixels, run_bounded
 from latticedb.formats.limits import check_pixels
 from latticedb.formats.markup import parse_xml
 from latticedb.formats.pdf import DPI
@@ -29,8 +31,6 @@ _UNDRAWN_TEXT = "foreignObject", "flowRoot"
 
 def svg_as_png(data: bytes) -> bytes:
     """Render an SVG file as a PNG file. Raise if it needs other files, or would lose text."""
-    import resvg_py
-
     root = parse_xml(data)
     if _tag(root) != "svg":
         raise InputError("It is XML, but not an SVG drawing. Save it as SVG or PNG.")
@@ -40,16 +40,24 @@ def svg_as_png(data: bytes) -> bytes:
         if "}" not in element.tag:  # copied out of a web page, where no namespace is needed
             element.tag = f"{{{_NAMESPACE}}}{element.tag}"
     width, height = _set_pixel_size(root)
+    draw = partial(_draw, tostring(root, "unicode"), width, height, _font_files(root))
+    return run_bounded(draw, len(data))
+
+
+def _draw(svg: str, width: int, height: int, font_files: list[str]) -> bytes:
+    import resvg_py
+
+    allow_pixels(width * height)
     try:
         return bytes(
             resvg_py.svg_to_bytes(
-                svg_string=tostring(root, "unicode"),
+                svg_string=svg,
                 width=width,
                 height=height,
                 dpi=96,
                 resources_dir=os.devnull,
                 skip_system_fonts=True,
-                font_files=_font_files(root),
+                font_files=font_files,
                 font_family=_FONT,
                 serif_family=_FONT,  # which also stands in for any font that resvg lacks
             )

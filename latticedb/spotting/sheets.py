@@ -1,6 +1,7 @@
 """The sheets in files and folders. Each page of a TIFF or PDF file is one sheet."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from hashlib import blake2b
@@ -11,7 +12,7 @@ import numpy as np
 from latticedb.arrays import Grey, Pixels
 from latticedb.errors import InputError
 from latticedb.formats.colour import as_grey, paper_colour
-from latticedb.formats.disk import checked_path
+from latticedb.formats.disk import checked_path, naming
 from latticedb.formats.images import (
     image_files,
     is_pdf,
@@ -20,8 +21,7 @@ from latticedb.formats.images import (
     read_page,
     read_shifted,
 )
-from latticedb.formats.pdf_strokes import pdf_drawing
-from latticedb.formats.pdf_text import pdf_text
+from latticedb.formats.pdf_content import pdf_content
 from latticedb.formats.phrases import Phrase
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.boxes import Box
@@ -99,11 +99,10 @@ def open_page(source: Path | bytes, index: int = 0) -> Page:
     pixels = read_colours(source, index)
     if not is_pdf(source):
         return Page(pixels)
-    height, width = pixels.shape[:2]
-    text = pdf_text(source, index, width, height)
-    strokes, pictured = pdf_drawing(source, index, pixels)
+    with nullcontext() if isinstance(source, bytes) else naming(source):
+        phrases, annotations, strokes, pictured = pdf_content(source, index, pixels)
     shifted = partial(read_shifted, source, index)
-    return Page(pixels, text.phrases, text.annotations, strokes, pictured, shifted)
+    return Page(pixels, phrases, annotations, strokes, pictured, shifted)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from latticedb.errors import InputError, LimitError
-from latticedb.formats import pdf_content
 from latticedb.formats.images import (
     page_count,
     png_bytes,
@@ -202,25 +201,3 @@ def test_grey_keeps_its_level():
     scan = np.random.default_rng(0).integers(0, 2, (75, 100)).astype(bool)
     Image.fromarray(scan).save(file := io.BytesIO(), "PDF", resolution=300)
     assert np.array_equal(read_image(file.getvalue()), 255 * scan)
-
-
-def test_forms_that_multiply_one_another_are_refused_before_they_are_drawn(plain):
-    def nested(depth):
-        def form(content, inner):
-            resources = f"/Resources<</XObject<</A {inner} 0 R>>>>"
-            return stream(content, f"/Subtype/Form/BBox[0 0 72 36]{resources}")
-
-        forms = [form("/A Do " * 10, 6 + at) for at in range(depth)] + [form(DRAWING, 5)]
-        return pdf("/A Do", f"{BOX}/Resources<</XObject<</A 5 0 R>>>>", more=forms)
-
-    assert np.array_equal(read_image(nested(1)) < 128, plain == 0)
-    with pytest.raises(LimitError, match="drawing commands"):
-        read_image(nested(12))
-
-
-def test_content_that_inflates_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(pdf_content, "MAX_PAGE_CONTENT_BYTES", 100_000)
-    packed = stream(f"{zlib.compress(bytes(10**6)).hex()}>", "/Filter[/ASCIIHexDecode/FlateDecode]")
-    content = pdf(more=[packed]).replace(b"/Contents 4", b"/Contents 5")
-    with pytest.raises(LimitError, match="drawing commands"):
-        read_image(content)

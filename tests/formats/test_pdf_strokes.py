@@ -1,11 +1,15 @@
 import math
+from contextlib import closing
 
 import numpy as np
 import pytest
+from pypdfium2 import PdfDocument
 
 from latticedb import compiled
 from latticedb.formats import pdf_strokes
 from latticedb.formats.images import read_page
+from latticedb.formats.pdf import pixel_matrix
+from latticedb.formats.pdf_objects import page_objects
 from tests.formats.test_pdf import BOX, pdf, stream
 
 PIXELS = 300 / 72
@@ -16,7 +20,11 @@ CIRCLE = (
 
 
 def strokes_of(content):
-    return pdf_strokes.pdf_drawing(content, 0, read_page(content, 0)).strokes
+    """They are read in this process, so that a test can choose the kernels' tier."""
+    pixels = read_page(content, 0)
+    with closing(PdfDocument(content)) as document, closing(document[0]) as page:
+        objects = page_objects(page, pixel_matrix(page, *pixels.shape[::-1]))
+        return pdf_strokes.visible_strokes(pdf_strokes.all_strokes(objects), pixels)
 
 
 @pytest.mark.parametrize("steps", [0, math.inf], ids=["compiled", "plain"])

@@ -1,0 +1,247 @@
+"""Drawing a user's file in a child process, with limits on its processor time and memory.
+
+A PDF or SVG file of a few kilobytes can ask for hours of drawing, or for all memory, in more ways
+than a check could foresee. Neither PDFium nor resvg can be interrupted within one object, so the
+only true bound is a process that can be ended. That also survives their crashes, and keeps two
+threads from entering PDFium at once, which it does not allow.
+
+Workers are kept for the next call. The standard pools will not do: multiprocessing runs the user's
+script again, and neither it nor loky can end one task and spare the others.
+"""
+
+import atexit
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import IO, Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from latticedb.errors import InputError, LimitError
+from latticedb.formats.limits import MAX_DRAWING_SECONDS, drawing_allowance
+
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 4  # so that a server's threads cannot each take a whole allowance of memory
+_POLL_SECONDS = 0.05
+_PARENT_POLL_SECONDS = 0.5
+_REMEDY = "Plot it with fewer layers, hatches or effects, or save it as a PNG file."
+
+_to_parent: IO[bytes] | None = None
+"""In a worker, the pipe for its replies."""
+
+
+def run_bounded(work: Callable[[], Result], file_bytes: int) -> Result:
+    """The result of `work`, which must be picklable, and reads a file of so many bytes."""
+    with _pool(os.getpid()).worker() as worker:
+        outcome = worker.run(work, file_bytes)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return cast(Result, outcome)
+
+
+def allow_pixels(count: float) -> None:
+    """Within bounded work, raise the limits to suit a picture of this size."""
+    if _to_parent:
+        _send(_to_parent, _Pixels(count))
+
+
+class _Pixels(NamedTuple):
+    amount: float
+
+
+@dataclass
+class _Watch:
+    """What one piece of work has been allowed, and which limit it passed."""
+
+    file_bytes: int
+    pixels: float = 0
+    excess: str | None = None
+
+
+class _Worker:
+    """A child process that runs `serve`, as its parent sees it."""
+
+    def __init__(self) -> None:
+        import psutil
+
+        command = f"from {__name__} import serve; serve({os.getpid()})"
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # The idle threads of a linear algebra library would spend the worker's time.
+            env=os.environ
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+        )
+        self._requests = cast(IO[bytes], self._child.stdin)
+        self._replies = cast(IO[bytes], self._child.stdout)
+        # The worker tells its id, because on Windows the child may be only a launcher.
+        self._process = psutil.Process(_receive(self._replies))
+
+    @property
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
+
+    def run(self, work: Callable[[], object], file_bytes: int) -> object:
+        """What the work returned or raised. This itself raises only if the worker is lost."""
+        watch = _Watch(file_bytes)
+        with suppress(EOFError, OSError, pickle.UnpicklingError), self._watched(watch):
+            _send(self._requests, work)
+            while isinstance(reply := _receive(self._replies), _Pixels):
+                watch.pixels = reply.amount
+            if not watch.excess:
+                return reply
+        if watch.excess:
+            raise LimitError(
+                f"Drawing it takes more than {watch.excess}, which is the limit for a file and a "
+                f"page of this size. {_REMEDY}"
+            )
+        raise InputError(f"Drawing it crashed the renderer, or used up the memory. {_REMEDY}")
+
+    @contextmanager
+    def _watched(self, watch: _Watch) -> Iterator[None]:
+        """End the worker if it passes a limit. Processor time does not grow on a busy machine."""
+        import psutil
+
+        finished = threading.Event()
+        seconds_before, memory_before = self._usage()
+
+        def keep_watch() -> None:
+            with suppress(psutil.NoSuchProcess):
+                while not watch.excess and not finished.wait(_POLL_SECONDS):
+                    seconds, memory = self._usage()
+                    allowed = drawing_allowance(watch.file_bytes, watch.pixels)
+                    if seconds - seconds_before > allowed.seconds:
+                        watch.excess = f"{allowed.seconds:.0f} seconds of processor time"
+                    elif memory - memory_before > allowed.memory:
+                        watch.excess = f"{allowed.memory / 1e9:.1f} GB of memory"
+                if watch.excess:
+                    self._process.kill()
+
+        watcher = threading.Thread(target=keep_watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            watcher.join()
+
+    def _usage(self) -> tuple[float, int]:
+        times = self._process.cpu_times()
+        return times.user + times.system, self._process.memory_info().rss
+
+    def dismiss(self) -> None:
+        """Let an idle worker exit by itself, so that it saves the timings of its kernels."""
+        with suppress(OSError):
+            _send(self._requests, None)
+        self._close()
+
+    def kill(self) -> None:
+        self._child.kill()
+        self._close()
+
+    def _close(self) -> None:
+        with suppress(OSError):
+            self._requests.close()
+        self._replies.close()
+        self._child.wait()
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._owner = os.getpid()
+        self._idle: list[_Worker] = []
+        self._places = threading.Semaphore(_MOST_WORKERS)
+        atexit.register(self._dismiss)
+
+    @contextmanager
+    def worker(self) -> Iterator[_Worker]:
+        with self._places:
+            worker = self._idle_worker() or _Worker()
+            try:
+                yield worker
+            except BaseException:  # After Ctrl-C, too, it would draw on.
+                worker.kill()
+                raise
+            self._idle.append(worker)
+
+    def _idle_worker(self) -> _Worker | None:
+        with suppress(IndexError):
+            while not (worker := self._idle.pop()).is_alive:
+                worker.kill()
+            return worker
+        return None
+
+    def _dismiss(self) -> None:
+        while self._owner == os.getpid() and self._idle:
+            self._idle.pop().dismiss()
+
+
+@cache
+def _pool(owner: int) -> _Pool:
+    """The id of the process is the cache's key, so that a forked one has workers of its own."""
+    return _Pool()
+
+
+def serve(parent: int) -> None:
+    """The life of a worker: do each piece of work that comes on standard input."""
+    global _to_parent
+    _to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints is no reply.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    _send(_to_parent, os.getpid())
+    while work := _receive(sys.stdin.buffer):
+        if sys.platform != "win32":
+            # resvg lets no other thread run. If the parent is killed, this timer ends it.
+            signal.setitimer(signal.ITIMER_PROF, 2 * MAX_DRAWING_SECONDS)
+        _send(_to_parent, _outcome(work))
+        del work  # which may hold a whole file
+
+
+def _outcome(work: Callable[[], object]) -> object:
+    try:
+        return work()
+    except MemoryError:
+        return LimitError(f"Drawing it takes more memory than there is. {_REMEDY}")
+    except Exception as error:
+        return error
+
+
+def _exit_with(parent: int) -> None:
+    """End this worker if its parent is killed, since nothing would then watch it."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_PARENT_POLL_SECONDS)
+    os._exit(1)
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    """Arrays follow the pickle as they are, which saves copying a sheet's pixels twice."""
+    arrays: list[pickle.PickleBuffer] = []
+    pickled = pickle.dumps(message, protocol=5, buffer_callback=arrays.append)
+    pickle.dump((pickled, [array.raw().nbytes for array in arrays]), pipe)
+    for array in arrays:
+        pipe.write(array.raw())
+    pipe.flush()
+
+
+def _receive(pipe: Any) -> Any:
+    pickled, sizes = pickle.load(pipe)
+    arrays = [np.empty(size, np.uint8) for size in sizes]
+    if [pipe.readinto(array) for array in arrays] != sizes:
+        raise EOFError
+    return pickle.loads(pickled, buffers=arrays)
