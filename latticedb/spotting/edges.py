@@ -29,15 +29,15 @@ SPREADS = (1, 2, 3, 5)
 
 _SMOOTHING = 0.8, 1.15  # pixels; evens out the staircase of a slanted edge, and a rough one
 _STEP = TURN // SECTORS
-_SECTOR_BITS = np.array(
+SECTOR_BITS = np.array(
     [
         sum(1 << (code // _STEP + side) % SECTORS for side in (-1, 0, 1)) if code < TURN else 0
         for code in range(256)
     ],
     dtype=np.uint16,
 )
-_SECTOR_BITS[CRACK_X] = _SECTOR_BITS[0] | _SECTOR_BITS[TURN // 2]
-_SECTOR_BITS[CRACK_Y] = _SECTOR_BITS[TURN // 4] | _SECTOR_BITS[3 * TURN // 4]
+SECTOR_BITS[CRACK_X] = SECTOR_BITS[0] | SECTOR_BITS[TURN // 2]
+SECTOR_BITS[CRACK_Y] = SECTOR_BITS[TURN // 4] | SECTOR_BITS[3 * TURN // 4]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class Edges:
     def nearby(self) -> NDArray[np.uint16]:
         """Bit s of [layer, y, x] says that an edge near the pixel faces about sector s."""
         layers = np.empty((len(SPREADS), *self.mask.shape), dtype=np.uint16)
-        bits = np.asarray(cv2.LUT(self.codes, _SECTOR_BITS), np.uint16)
+        bits = np.asarray(cv2.LUT(self.codes, SECTOR_BITS), np.uint16)
         across = np.empty_like(bits)
         for layer, (near, far) in zip(layers, pairwise((0, *SPREADS)), strict=True):
             _widen(bits.T, near, far, across.T)
@@ -94,7 +94,7 @@ class Edges:
         Only those on a grid as fine as the layer's spread are needed, since every line crosses it.
         """
         x, y = self.pixels.T.astype(np.int32, order="C")
-        rows = np.column_stack([x, y, _SECTOR_BITS[self.codes[y, x]]])
+        rows = np.column_stack([x, y, SECTOR_BITS[self.codes[y, x]]])
         # NumPy divides by one number many times as fast as it takes the remainder.
         on_grid = ((x // n * n == x) | (y // n * n == y) for n in (far + 1 for far in SPREADS))
         return [rows.compress(chosen, axis=0) for chosen in on_grid]

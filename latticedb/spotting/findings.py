@@ -1,10 +1,10 @@
 """A cache of one page's poses and comparisons, so that a later search need not repeat the work."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from latticedb.arrays import Floats
 from latticedb.spotting.comparing import Comparison, Rendering, compare
+from latticedb.spotting.edge_search import EdgeSearch
 from latticedb.spotting.stroke_search import StrokeSearch
 from latticedb.spotting.templates import Proposal, Template
 
@@ -16,16 +16,21 @@ class Findings:
     """
 
     def __init__(self) -> None:
-        self._poses: dict[Hashable, list[Floats]] = {}
+        self._proposals: dict[Hashable, list[Proposal]] = {}
         self._comparisons: dict[Hashable, Comparison] = {}
 
     def proposals(
         self, search: StrokeSearch, template: Template, least: float, most: float
     ) -> list[Proposal]:
-        key = _example(template), least, most
-        if key not in self._poses:
-            self._poses[key] = [one.pose for one in search.proposals(template, least, most)]
-        return [Proposal(template, pose) for pose in self._poses[key]]
+        return self._cached(
+            template, (least, most), lambda: search.proposals(template, least, most)
+        )
+
+    def look_alikes(
+        self, search: EdgeSearch, template: Template, scale: float, known: Sequence[Proposal]
+    ) -> list[Proposal]:
+        question = scale, b"".join(one.pose.tobytes() for one in known)
+        return self._cached(template, question, lambda: search.proposals(template, scale, known))
 
     def comparisons(self, sheet: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
         keys = {
@@ -35,6 +40,17 @@ class Findings:
         self._comparisons |= {keys[one.proposal]: one for one in compare(sheet, new)}
         known = ((one, self._comparisons[keys[one]]) for one in proposals)
         return [old if old.proposal is one else replace(old, proposal=one) for one, old in known]
+
+    def _cached(
+        self, template: Template, question: Hashable, find: Callable[[], list[Proposal]]
+    ) -> list[Proposal]:
+        key = _example(template), question
+        if key not in self._proposals:
+            self._proposals[key] = find()
+        return [
+            one if one.template is template else replace(one, template=template)
+            for one in self._proposals[key]
+        ]
 
 
 def _example(template: Template) -> Hashable:

@@ -1,8 +1,11 @@
 """Template matching on one sheet: where each template may lie, and at what scale.
 
-Two searches propose poses: `stroke_search` matches a vector drawing's strokes, and `pixel_search`
-matches edges in the pixels. A sheet may be plotted at another scale than the one that the examples
-were cut from, so the surest matches vote on its scale, and the search is repeated at the winner.
+Three searches propose poses. On a vector drawing, `stroke_search` finds the copies that have an
+example's strokes, and `edge_search` those that only look the same. `pixel_search` is many times
+slower, but needs neither a clean rendering nor a known size, so it does what those two cannot.
+
+A sheet may be plotted at another scale than the one that the examples were cut from, so the surest
+matches vote on its scale, and the search is repeated at the winner.
 """
 
 import math
@@ -20,6 +23,7 @@ from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, sides
 from latticedb.spotting.colours import coloured_only
 from latticedb.spotting.comparing import Comparison, Rendering
+from latticedb.spotting.edge_search import EdgeSearch
 from latticedb.spotting.findings import Findings
 from latticedb.spotting.ink import dark_on_light
 from latticedb.spotting.pixel_search import PixelSearch, Scales
@@ -32,10 +36,6 @@ MOST_SCALE = 4.5
 """How many times larger or smaller than an example's own sheet another may be plotted."""
 MOST_SIZE_ERROR = 1.45
 """How many times larger or smaller than expected a cut example's copy may be."""
-
-# Within both limits, a search of the pixels takes only seconds, so it seeks every template.
-_QUICK_PIXELS = 20_000_000  # an A3 sheet
-_QUICK_TEMPLATES = 16
 
 _SMALLEST_SHIFT = 0.002  # pixels; PDFium places a line no finer than this
 _SCALE_SAMPLE_SIZE = 100  # proposals of each template that vote on the sheet's scale
@@ -51,12 +51,7 @@ _OWN_SCALE_ADVANTAGE = 2.0
 
 
 class Search:
-    """The template matching of one sheet. Making it runs the search; `comparisons` is the result.
-
-    The strokes are searched first. A search of the pixels also finds symbols that are drawn with
-    other strokes than their example, but takes many times as long. So on a large sheet, or with
-    many templates, it seeks only the templates that strokes cannot find.
-    """
+    """The template matching of one sheet. Making it runs the search; `comparisons` is the result."""
 
     def __init__(
         self,
@@ -83,16 +78,9 @@ class Search:
         self._unscaled = {one for one in self.scales if not self._is_from_this_plan(one)}
         """The templates whose scale on this sheet is not known yet."""
 
-        # The search itself: strokes first, and then pixels.
-        unsought = self._by_strokes()
-        is_quick = (
-            math.prod(page.shape) <= _QUICK_PIXELS and len(legend.templates) <= _QUICK_TEMPLATES
-        )
-        remaining = legend.templates if is_quick else unsought
-        self.used_pixels = bool(remaining)
-        if remaining:
-            self._align_pixel_grid()
-            self._by_pixels(remaining, [one for one in unsought if one.is_coloured])
+        self.used_pixels = False
+        """Whether `all_ink` was searched."""
+        self._run()
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -106,12 +94,23 @@ class Search:
         page = dark_on_light(as_grey(self.sheet.pixels))
         return PixelSearch.of(self.legend, page, self.page.phrases, self._grid_point)
 
-    def _by_strokes(self) -> Sequence[Template]:
-        """Add the proposals that strokes give, and return the templates that they cannot find."""
+    def _run(self) -> None:
         templates = self.legend.templates
-        if not len(self.page.strokes):
-            return templates
-        search = StrokeSearch(self.page.strokes, self.legend)
+        strokes = StrokeSearch(self.page.strokes, self.legend)
+        if len(self.page.strokes):
+            self._by_strokes(strokes)
+        # With no copy at all, this may be a sketch, or a drawing by another hand at another scale.
+        if self.page.is_vector and self._has_sure_copy():
+            traced = [one for one in templates if strokes.can_find(one, self.scales.get(one, 1))]
+            self._by_edges([one for one in traced if one.sized])
+            templates = [one for one in templates if not (one.sized and one in traced)]
+        if templates:
+            self._align_pixel_grid()
+            self._by_pixels(templates)
+
+    def _by_strokes(self, search: StrokeSearch) -> None:
+        """Add the proposals that strokes give, and search again wherever they change a scale."""
+        templates = self.legend.templates
         for done, template in enumerate(templates):
             self._progress("Following the strokes", done, len(templates))
             self._add(self._findings.proposals(search, template, 1, 1))
@@ -126,9 +125,24 @@ class Search:
             ]
         for template, scale in self._estimate_scales(self._allowed(samples)).items():
             self._add(self._findings.proposals(search, template, scale, scale))
-        if not self.page.is_vector or not self._sure_proposals(templates):
-            return templates
-        return [one for one in templates if not search.can_find(one, self.scales.get(one, 1))]
+
+    def _has_sure_copy(self) -> bool:
+        """Whether anything has been found, other than the very places that examples were cut from."""
+        origins = (one.origin for one in self.legend.templates if one.origin)
+        examples = [one.box for one in origins if one.sheet == self.page.digest]
+        return any(
+            not any(box.holds_centre(one.box) for box in examples)
+            for one in self._sure_proposals(self.legend.templates)
+        )
+
+    def _by_edges(self, templates: Sequence[Template]) -> None:
+        """Add the copies that look like these templates, but are not made of their strokes."""
+        search = EdgeSearch(self.sheet.pixels, self.sheet.is_dark, self.legend)
+        for done, template in enumerate(templates):
+            self._progress("Following the edges", done, len(templates))
+            known = [one for one in self._proposals if one.template is template]
+            self._add(self._findings.look_alikes(search, template, self.scales[template], known))
+        self._progress("Following the edges", len(templates), len(templates))
 
     def _worth_rescaling(self) -> list[Template]:
         """The templates to try at other scales: none, if no other scale could outvote their own."""
@@ -156,11 +170,13 @@ class Search:
             move = np.column_stack([np.zeros((2, 2)), shift])
             self._proposals = [replace(one, pose=one.pose + move) for one in self._proposals]
 
-    def _by_pixels(self, templates: Sequence[Template], coloured: Sequence[Template]) -> None:
+    def _by_pixels(self, templates: Sequence[Template]) -> None:
         """Add the proposals that pixels give, and search again wherever they change a scale.
 
-        The `coloured` templates are also sought with the black and grey ink taken away.
+        Coloured templates are also sought with the black and grey ink taken away.
         """
+        self.used_pixels = True
+        coloured = [one for one in templates if one.is_coloured]
         searches = [(self.all_ink, templates)]
         if coloured and self.sheet.has_colour:
             page = coloured_only(self.sheet.pixels, self.sheet.paper, self.sheet.is_dark)

@@ -41,7 +41,8 @@ SPEAKER = "-6 -2 m -2 -2 l 6 -6 l 6 6 l -2 2 l -6 2 l s -2 -2 m -2 2 l S 1 0 m 6
 
 
 class Plan:
-    def __init__(self, background=""):
+    def __init__(self, background="", size=(WIDTH, HEIGHT)):
+        self.width, self.height = size
         self.content = f"q {background} Q "
         self.truth = []
 
@@ -51,7 +52,7 @@ class Plan:
         style = f"{PENS[pen]} RG {PENS[pen]} rg {0.5 / scale:f} w"
         self.content += f"q {style} {cos:f} {sin:f} {-sin:f} {cos:f} {x} {y} cm {shape} Q "
         reach = radius * scale + 0.6
-        sides = x - reach, HEIGHT - y - reach, x + reach, HEIGHT - y + reach
+        sides = x - reach, self.height - y - reach, x + reach, self.height - y + reach
         hit = Hit(label, *Box.of([PIXELS * side for side in sides]), colour=pen)
         if label:
             self.truth.append(hit)
@@ -59,7 +60,7 @@ class Plan:
 
     def page(self, shift=0):
         font = "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>"
-        entries = f"/MediaBox[0 0 {WIDTH} {HEIGHT}]/Resources<<{font}>>"
+        entries = f"/MediaBox[0 0 {self.width} {self.height}]/Resources<<{font}>>"
         return open_page(pdf(f"1 0 0 1 {shift} {shift} cm {self.content}", entries))
 
 

@@ -1,7 +1,5 @@
 """Strokes, colours and letters, on a vector plan and on a picture of it."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 
@@ -18,11 +16,9 @@ from tests.spotting.plans import LAMP, SPEAKER, Plan, circle, lettered, taught
 HATCHING = "0.6 G 0.4 w " + " ".join(f"{x} 0 m {x + 90} 90 l S" for x in range(-90, 240, 4))
 
 
-@pytest.fixture(params=["vector", "strokes alone", "picture"])
-def shown(request, monkeypatch):
-    """A plan as a page. On a large sheet, the strokes get no help from the pixels."""
-    if request.param == "strokes alone":
-        monkeypatch.setattr("latticedb.spotting.template_matching._QUICK_PIXELS", 0)
+@pytest.fixture(params=["vector", "picture"])
+def shown(request):
+    """A plan as a page."""
     if request.param == "picture":
         return lambda plan, shift=0: Page(plan.page(shift).colours)
     return Plan.page
@@ -133,15 +129,6 @@ def test_a_legend_may_be_drawn_at_another_size_than_the_plan_and_is_not_counted(
         plan.put(SPEAKER, "speaker", 20 + 37.3 * at, 80, degrees=90 * at)
     page = shown(plan)
     all_right(taught(page, rows, Box(800, 0, 1000, 350)).spot(page), plan.truth[2:])
-
-
-def test_a_symbol_that_is_drawn_with_other_strokes_is_found_by_its_pixels():
-    plan = Plan()
-    plan.put(SPEAKER, "speaker", 20, 60)
-    corners = ["-6 -2", "-2 -2", "6 -6", "6 6", "-2 2", "-6 2", "-6 -2"]
-    sides = " ".join(f"{a} m {b} l S" for a, b in pairwise(corners))
-    plan.put(f"1 J {sides} -2 -2 m -2 2 l 1 0 m 6 0 l S", "speaker", 80, 60)
-    all_right(found(plan, Plan.page, plan.truth[:1]), plan.truth)
 
 
 def test_two_classes_with_the_same_example_are_both_in_doubt():

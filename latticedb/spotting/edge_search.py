@@ -1,0 +1,349 @@
+"""Template matching on the edges of a cleanly rendered sheet, at a known size and at any angle.
+
+This finds the copies of a symbol that look like its example but are made in another way: of other
+strokes, of fills, as a glyph or as an image. A rendering has no noise, so each edge pixel's
+direction is exact, and laying one of the template's edges on it fixes a whole pose. Most poses are
+rejected by one look-up in a coarse map of directions, as in `sifting`, and `fitting` refines the
+rest. The work grows with the length of the sheet's lines, and hardly with its area.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from latticedb.arrays import Bools, Floats, Grey, Ints, Pixels
+from latticedb.compiled import flat, inlined, kernel
+from latticedb.spotting.edges import PAPER, SECTOR_BITS, SECTORS, TURN
+from latticedb.spotting.fitting import edge_offset, fit_poses, tolerance
+from latticedb.spotting.templates import (
+    GAP,
+    MOST_PROPOSALS,
+    NX,
+    WRITTEN,
+    Legend,
+    Proposal,
+    Template,
+)
+
+_LEAST_STEP = 16  # grey levels between two pixels, from which there is an edge
+_RIM = 3  # pixels at the sheet's border, in which no edge is sought
+
+_FINEST_CELL = 2  # pixels; rounding moves an edge this far
+_CELLS_ACROSS = 25  # a symbol spans from this many cells of its map of directions to twice as many
+_KEYS = 2  # edges of a template that are laid on the sheet's; a copy must show one of them
+_PROBES = 48  # looked up for each pose
+# The misses allowed for each probe tried, since other lines cross a symbol.
+_COARSE_MISSES = 0.12
+_FINE_MISSES = 0.15
+_MOST_POSES = 100_000  # of one key, which bounds the work on a sheet full of hatching
+_MOST_MISSING = 0.2  # share of a template's edges; with more, a place is no copy
+_MOST_DISTORTION = 0.12  # share by which fitting may change the size, in any direction
+_BETTER_FIT = 0.05  # share of the edges, by which a pose must beat a known one at the same place
+
+# Two probes lie on one straight edge if they agree within both of these.
+_STRAIGHT_ANGLE = math.radians(20)
+_STRAIGHT_OFFSET = 0.02  # of the diameter
+
+
+class _Directions(NamedTuple):
+    """A coarse map of a sheet's edges, in square cells."""
+
+    nearby: NDArray[np.uint16]
+    """Bit s says that an edge in the cell, or in one beside it, faces about sector s."""
+    seeds: NDArray[np.int32]
+    """The x, y and direction of one edge pixel for each cell and sector."""
+
+
+class EdgeSearch:
+    """A rendered sheet, ready to be searched. Its edges are found when they are first needed."""
+
+    def __init__(self, pixels: Pixels, is_dark: bool, legend: Legend) -> None:
+        self._pixels = pixels
+        self._is_dark = is_dark
+        self._legend = legend
+        self._maps: dict[int, _Directions] = {}
+
+    def proposals(
+        self, template: Template, scale: float, known: Sequence[Proposal] = ()
+    ) -> list[Proposal]:
+        """Where the template lies at this scale, but for `known` places. The best fitting first."""
+        size = scale * template.diameter
+        reach = (scale * template.pen + 1) / 2
+        poses = self._sifted(template, size, reach)
+        poses, reaches, missing = self._fitted(template, poses, size, reach)
+        old_poses = np.reshape([one.pose for one in known], (-1, 2, 3))
+        old_poses, _, old_missing = self._fitted(template, old_poses, size, reach)
+        centres = np.concatenate([old_poses, poses])[:, :, 2]
+        misfits = np.concatenate([old_missing - _BETTER_FIT, missing])
+        best = _best_at_each_place(centres, misfits, 2 * tolerance(size)) - len(old_poses)
+        return [
+            Proposal(template, poses[at], max(1.0, float(2 * reaches[at] - 1)))
+            for at in best[best >= 0][:MOST_PROPOSALS].tolist()
+        ]
+
+    def _sifted(self, template: Template, size: float, reach: float) -> Floats:
+        """The poses that lay a key on one of the sheet's edges, and at which few probes miss."""
+        probes = template.probes
+        probes = probes[(probes[:, WRITTEN] == 0) & (probes[:, GAP] * size >= 2 * reach + 1)]
+        # Points and directions are complex numbers, so that a turn is a multiplication.
+        normals = probes[:, NX:GAP] @ [1, 1j]
+        points = size * probes[:, :NX] @ [1, 1j] + reach * normals
+        is_chiral = bool((np.linalg.det(template.square_turns) < 0).any())
+        poses = [np.empty((0, 2, 3))]
+        for key, facing in _keys(points, normals, size):
+            order = _most_telling_first(points - points[key], normals, facing)
+            for flip in (1, -1) if is_chiral and self._legend.mirrors else (1,):
+                # One row for each direction in which an edge of the sheet may face.
+                turns = np.exp(2j * np.pi * np.arange(TURN) / TURN) / _flipped(facing, flip)
+                offsets = np.outer(turns, _flipped(points[order] - points[key], flip))
+                facings = np.outer(turns, _flipped(normals[order], flip))
+                sectors = np.floor(np.angle(facings) / (2 * np.pi) * SECTORS) % SECTORS
+                table = np.stack([offsets.real, offsets.imag, facings.real, facings.imag], axis=-1)
+                coarse = np.rint(np.stack([offsets.real, offsets.imag, sectors], axis=-1))
+                from_key = -turns * _flipped(points[key], flip)
+                columns = np.column_stack([size * turns, size * turns * 1j * flip, from_key])
+                turned = np.stack([columns.real, columns.imag], axis=1)
+                seeds = self._matching_seeds(size, coarse, table, self._legend.allows(turned))
+                poses.append(turned[seeds[:, 2]])
+                poses[-1][:, :, 2] += seeds[:, :2]
+        return np.concatenate(poses)
+
+    def _matching_seeds(
+        self, size: float, coarse: Floats, table: Floats, allowed: Bools
+    ) -> NDArray[np.int32]:
+        cell_bits = int(math.log2(max(_FINEST_CELL, size / _CELLS_ACROSS)))
+        if cell_bits not in self._maps:
+            self._maps[cell_bits] = _directions(self._codes, cell_bits)
+        nearby, seeds = self._maps[cell_bits]
+        is_kept = np.empty(len(seeds), bool)
+        _sift_coarsely(seeds, coarse.astype(np.int32), nearby, cell_bits, is_kept)
+        seeds = seeds[is_kept]
+        seeds = seeds[allowed[seeds[:, 2]]]
+        misses = np.empty(len(seeds))
+        _sift_finely(seeds, table, self._codes, tolerance(size), misses)
+        best = np.argsort(misses, kind="stable")[: min(_MOST_POSES, np.isfinite(misses).sum())]
+        return seeds[best]
+
+    def _fitted(
+        self, template: Template, poses: Floats, size: float, reach: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """The poses that fit, refined, with each one's reach and the share of its edges missing."""
+        reaches = np.full(len(poses), reach)
+        missing = np.ones(len(poses))
+        numbers = np.zeros(len(poses), np.int64)
+        fit_poses(numbers, poses, template.probes[None], self._codes, reaches, missing)
+        fits = np.flatnonzero(missing <= _MOST_MISSING)
+        # Fitting may stretch a template onto a look-alike, but a copy has its very shape and size.
+        left, sizes, right = np.linalg.svd(poses[fits, :, :2])
+        poses[fits, :, :2] = size * left @ right
+        fits = fits[np.abs(sizes / size - 1).max(axis=1) <= _MOST_DISTORTION]
+        return poses[fits], reaches[fits], missing[fits]
+
+    @cached_property
+    def _codes(self) -> NDArray[np.uint8]:
+        """As `Edges.codes`, but with PAPER for ink too."""
+        height, width = self._pixels.shape[:2]
+        grey = 255 - self._pixels if self._is_dark else self._pixels
+        if grey.ndim == 3:
+            colours = np.ascontiguousarray(grey)
+            grey = np.empty((height, width), np.uint8)
+            _darkest_channel(colours, grey)
+        codes = np.full((height, width), PAPER, np.uint8)
+        _mark_edges(np.ascontiguousarray(grey), codes, np.zeros(width, np.uint8))
+        return codes
+
+
+def _flipped(points: NDArray[np.complex128], flip: int) -> NDArray[np.complex128]:
+    return points.real + 1j * flip * points.imag
+
+
+def _keys(
+    points: NDArray[np.complex128], normals: NDArray[np.complex128], size: float
+) -> list[tuple[int, NDArray[np.complex128]]]:
+    """A few probes far apart, each amid a long straight edge, and the way that edge faces."""
+    if not len(points):
+        return []
+    apart = points - points[:, None]
+    is_parallel = (normals / normals[:, None]).real > math.cos(_STRAIGHT_ANGLE)
+    is_in_line = np.abs((apart / normals[:, None]).real) < 1 + _STRAIGHT_OFFSET * size
+    on_edge = is_parallel & is_in_line
+    # Near probes count most, so a key keeps away from corners, where directions are unsure.
+    merits = (on_edge * np.exp(-4 * np.abs(apart) / size)).sum(axis=1)
+    keys = []
+    for _ in range(_KEYS):
+        key = int(merits.argmax())
+        facing = normals[on_edge[key]].sum()
+        keys.append((key, facing / abs(facing)))
+        merits = merits * ~on_edge[key] * np.minimum(1, 3 * np.abs(apart[key]) / size)
+    return keys
+
+
+def _most_telling_first(
+    offsets: NDArray[np.complex128], normals: NDArray[np.complex128], facing: NDArray[np.complex128]
+) -> Ints:
+    """The probes to look up. Those that the key's own line would satisfy come last."""
+    is_on_line = np.abs((offsets / facing).real) < np.abs(offsets).max() / 4
+    is_on_line &= np.abs((normals / facing).real) > math.cos(2 * _STRAIGHT_ANGLE)
+    return np.argsort(is_on_line[:_PROBES], kind="stable")
+
+
+def _best_at_each_place(centres: Floats, misfits: Floats, radius: float) -> Ints:
+    """The indices of the poses that have no better one within the radius, the best first."""
+    order = np.argsort(misfits, kind="stable")
+    # Thinning on a grid first keeps the number of close pairs small.
+    cells = np.floor(2 * centres[order] / radius) @ [1, 1j]
+    order = order[np.sort(np.unique(cells, return_index=True)[1])]
+    pairs = KDTree(centres[order]).query_pairs(radius, output_type="ndarray")
+    return np.delete(order, pairs[:, 1])
+
+
+def _directions(codes: NDArray[np.uint8], cell_bits: int) -> _Directions:
+    """The map whose cells are 2 ** `cell_bits` pixels wide. It has a rim of one cell."""
+    shape = [(side >> cell_bits) + 3 for side in codes.shape]
+    nearby = np.zeros(shape, np.uint16)
+    seeds = np.empty((np.count_nonzero(codes != PAPER), 3), np.int32)
+    count = _spread(codes, cell_bits, np.zeros(shape, np.uint16), nearby, seeds)
+    return _Directions(nearby, seeds[:count])
+
+
+@kernel
+def _darkest_channel(colours: Pixels, grey: Grey) -> None:
+    """Every pure colour is as dark as black in one of its channels."""
+    channels = flat(colours)
+    levels = flat(grey)
+    for at in range(grey.size):
+        levels[at] = min(channels[3 * at], channels[3 * at + 1], channels[3 * at + 2])
+
+
+@kernel
+def _mark_edges(grey: Grey, codes: NDArray[np.uint8], is_lighter: NDArray[np.uint8]) -> None:
+    """Give its direction to each pixel on the light side of a step. `is_lighter` is scratch space.
+
+    The first loop over a row has no branch, so the processor takes many pixels at once.
+    """
+    height, width = grey.shape
+    levels = flat(grey)
+    lighter = flat(is_lighter)
+    for y in range(_RIM, height - _RIM):
+        row = y * width
+        for x in range(_RIM, width - _RIM):
+            at = row + x
+            above = min(levels[at - width - 1], levels[at - width], levels[at - width + 1])
+            below = min(levels[at + width - 1], levels[at + width], levels[at + width + 1])
+            darkest = min(above, below, levels[at - 1], levels[at + 1])
+            lighter[x] = levels[at] >= darkest + _LEAST_STEP
+        for x in range(_RIM, width - _RIM):
+            at = row + x
+            if lighter[x] and _tops_a_step(levels, at, width):
+                angle = math.atan2(_slope(levels, at, width, 1), _slope(levels, at, 1, width))
+                codes[y, x] = int(angle * (TURN / (2 * math.pi)) + TURN + 0.5) % TURN
+
+
+@inlined
+def _tops_a_step(levels: Grey, at: int, width: int) -> bool:
+    """Whether the rise from some neighbour is greater than the rises before it and after it."""
+    here = np.int64(levels[at])
+    for step in (1, -1, width, -width, width + 1, -width - 1, width - 1, 1 - width):
+        last = np.int64(levels[at - step])
+        before = last - np.int64(levels[at - 2 * step])
+        after = np.int64(levels[at + step]) - here
+        if here - last >= max(_LEAST_STEP, before, after + 1):
+            return True
+    return False
+
+
+@inlined
+def _slope(levels: Grey, at: int, along: int, across: int) -> float:
+    """The 5 × 5 Sobel derivative, whose direction is true to a degree or two."""
+    total = 0.0
+    for side, weight in ((-2, 1), (-1, 4), (0, 6), (1, 4), (2, 1)):
+        middle = at + side * across
+        near = float(levels[middle + along]) - float(levels[middle - along])
+        far = float(levels[middle + 2 * along]) - float(levels[middle - 2 * along])
+        total += weight * (2 * near + far)
+    return total
+
+
+@kernel
+def _spread(
+    codes: NDArray[np.uint8],
+    cell_bits: int,
+    seen: NDArray[np.uint16],
+    nearby: NDArray[np.uint16],
+    seeds: NDArray[np.int32],
+) -> int:
+    """Fill in the fields of `_Directions`, and return the number of seeds. `seen` starts as 0."""
+    height, width = codes.shape
+    directions = flat(codes)
+    count = 0
+    for y in range(height):
+        for x in range(width):
+            code = directions[y * width + x]
+            if code == PAPER:
+                continue
+            row = (y >> cell_bits) + 1
+            column = (x >> cell_bits) + 1
+            sector = 1 << code * SECTORS // TURN
+            if not seen[row, column] & sector:
+                seen[row, column] |= sector
+                seeds[count, 0], seeds[count, 1], seeds[count, 2] = x, y, code
+                count += 1
+                for cell in range(9):
+                    nearby[row + cell // 3 - 1, column + cell % 3 - 1] |= SECTOR_BITS[code]
+    return count
+
+
+@kernel
+def _sift_coarsely(
+    seeds: NDArray[np.int32],
+    table: NDArray[np.int32],
+    nearby: NDArray[np.uint16],
+    cell_bits: int,
+    is_kept: Bools,
+) -> None:
+    """Fill in whether nearly every probe has an edge in a cell nearby, with the key on each seed.
+
+    `table` is directions × probes × 3: a probe's x and y from the key, and its sector.
+    """
+    height, width = np.uint64(nearby.shape[0]), np.uint64(nearby.shape[1])
+    for at in range(len(seeds)):
+        code = np.uint64(seeds[at, 2])
+        missed = 0
+        is_kept[at] = True
+        for index in range(table.shape[1]):
+            # Unsigned, so that one test covers both ends.
+            column = np.uint64((seeds[at, 0] + table[code, index, 0] >> cell_bits) + 1)
+            row = np.uint64((seeds[at, 1] + table[code, index, 1] >> cell_bits) + 1)
+            bits = nearby[row, column] if row < height and column < width else 0
+            missed += ~bits >> table[code, index, 2] & 1
+            if missed > 1 + _COARSE_MISSES * index:
+                is_kept[at] = False
+                break
+
+
+@kernel
+def _sift_finely(
+    seeds: NDArray[np.int32], table: Floats, codes: NDArray[np.uint8], limit: float, misses: Floats
+) -> None:
+    """Fill in how many probes have no edge within `limit` pixels, or infinity if too many.
+
+    `table` is directions × probes × 4: a probe's x and y from the key, and its normal.
+    """
+    for at in range(len(seeds)):
+        probes = table[seeds[at, 2]]
+        missed = 0.0
+        for index in range(len(probes)):
+            x = seeds[at, 0] + probes[index, 0]
+            y = seeds[at, 1] + probes[index, 1]
+            missed += math.isinf(
+                edge_offset(codes, x, y, probes[index, 2], probes[index, 3], limit)
+            )
+            if missed > 2 + _FINE_MISSES * index:
+                missed = np.inf
+                break
+        misses[at] = missed
