@@ -252,7 +252,8 @@ def _tops_a_step(levels: Grey, at: int, width: int) -> bool:
         last = np.int64(levels[at - step])
         before = last - np.int64(levels[at - 2 * step])
         after = np.int64(levels[at + step]) - here
-        if here - last >= max(_LEAST_STEP, before, after + 1):
+        rise = here - last
+        if rise >= _LEAST_STEP and rise >= before and rise > after:
             return True
     return False
 

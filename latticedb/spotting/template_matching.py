@@ -51,7 +51,7 @@ _OWN_SCALE_ADVANTAGE = 2.0
 
 
 class Search:
-    """The template matching of one sheet. Making it runs the search; `comparisons` is the result."""
+    """The template matching of one sheet. Making it runs the search, which gives `comparisons`."""
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class Search:
             self._add(self._findings.proposals(search, template, scale, scale))
 
     def _has_sure_copy(self) -> bool:
-        """Whether anything has been found, other than the very places that examples were cut from."""
+        """Whether anything has been found, other than the places that examples were cut from."""
         origins = (one.origin for one in self.legend.templates if one.origin)
         examples = [one.box for one in origins if one.sheet == self.page.digest]
         return any(
