@@ -11,7 +11,7 @@ import numpy as np
 from pikepdf import Array, Dictionary, Matrix, Name, Page, Pdf, PdfError, Rectangle
 
 from latticedb.errors import InputError
-from latticedb.formats.images import is_pdf, read_page
+from latticedb.formats.images import is_pdf, read_colours
 from latticedb.formats.pdf import DPI
 from latticedb.formats.pdf_joining import joined_pdf
 from latticedb.messages import Notify
@@ -223,7 +223,7 @@ def _is_signed(field: object) -> bool:
 
 
 def _add_image_page(document: Pdf, marked: AnnotatedPage) -> Page:
-    pixels = read_page(marked.source, marked.number)
+    pixels = read_colours(marked.source, marked.number)
     rows, columns = pixels.shape[:2]
     image = document.make_stream(
         zlib.compress(pixels.tobytes()),
@@ -231,7 +231,7 @@ def _add_image_page(document: Pdf, marked: AnnotatedPage) -> Page:
         Subtype=Name.Image,
         Width=columns,
         Height=rows,
-        ColorSpace=Name.DeviceGray,
+        ColorSpace=Name.DeviceGray if pixels.ndim == 2 else Name.DeviceRGB,
         BitsPerComponent=8,
         Filter=Name.FlateDecode,
     )

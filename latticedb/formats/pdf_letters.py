@@ -24,6 +24,8 @@ _TRIAL_SCALE = 0.5  # of the page's pixels; a letter of two points is still four
 _LEAST_CONTRAST = 8  # grey levels by which a letter must change a pixel
 _LEAST_SHOWN = 0.5  # share of a letter's width, and of its height, that must show
 _MOST_PASSES = 8  # one bit of a byte each; texts in a deeper pile share the last pass
+_GREYS = range(96, 250)  # levels of the pens in which a background is plotted
+_MOST_GREY_CHROMA = 16  # levels by which the channels of a grey pen may differ
 _FAR_AWAY = 1e6  # page units
 _CELL = 8  # pixels in the side of a cell of the coarse map of where text is
 
@@ -45,6 +47,7 @@ class Letter(NamedTuple):
     """Whether it is the first of its text object, or follows a space or a hidden letter."""
     follows_space: bool
     """Whether the file itself has a space before it."""
+    is_grey: bool
 
 
 def visible_letters(page: Any, objects: PageObjects, width: int, height: int) -> list[Letter]:
@@ -150,6 +153,7 @@ def _letters(layer: Any, matrix: Floats, change: Grey) -> Iterator[Letter]:
     own = raw.FS_MATRIX()
     previous_owner = None
     follows_space = False
+    is_grey = False
     for at, ink in enumerate((tight * _TRIAL_SCALE).tolist()):
         text = chr(min(raw.FPDFText_GetUnicode(layer, at), sys.maxunicode))
         if raw.FPDFText_IsHyphen(layer, at):  # PDFium gives a control code at the end of a line
@@ -159,6 +163,8 @@ def _letters(layer: Any, matrix: Floats, change: Grey) -> Iterator[Letter]:
             follows_space |= text.isspace() and not raw.FPDFText_IsGenerated(layer, at)
             continue
         owner = ctypes.cast(raw.FPDFText_GetTextObject(layer, at), ctypes.c_void_p).value
+        if owner != previous_owner:
+            is_grey = _is_grey(layer, at)
         raw.FPDFText_GetCharOrigin(layer, at, x, y)
         raw.FPDFText_GetMatrix(layer, at, own)
         font_size = raw.FPDFText_GetFontSize(layer, at)
@@ -173,9 +179,19 @@ def _letters(layer: Any, matrix: Floats, change: Grey) -> Iterator[Letter]:
             size=max(abs(upward), 1.0),
             starts_word=owner != previous_owner,
             follows_space=follows_space,
+            is_grey=is_grey,
         )
         previous_owner = owner
         follows_space = False
+
+
+def _is_grey(layer: Any, at: int) -> bool:
+    from pypdfium2 import raw
+
+    channels = [ctypes.c_uint() for _ in "RGBA"]
+    raw.FPDFText_GetFillColor(layer, at, *channels)
+    levels = [channel.value for channel in channels[:3]]
+    return min(levels) in _GREYS and max(levels) - min(levels) <= _MOST_GREY_CHROMA
 
 
 def _char_boxes(layer: Any, matrix: Floats, *, loose: bool) -> Floats:

@@ -33,6 +33,8 @@ class Phrase(NamedTuple):
     """Each word by itself, if there are several."""
     is_annotation: bool = False
     """Whether an annotation spells it out. Its box is then loose, and its angle a guess."""
+    is_grey: bool = False
+    """Whether it is written in grey, as the building behind a plan's devices usually is."""
 
     @property
     def height(self) -> float:
@@ -188,4 +190,5 @@ def _word(letters: Sequence[Letter], angle: int) -> Phrase:
     x0, y0, x1, y1 = zip(*(letter.box for letter in letters), strict=True)
     box = math.floor(min(x0)), math.floor(min(y0)), math.ceil(max(x1)), math.ceil(max(y1))
     text = clean_text("".join(letter.text for letter in letters))
-    return Phrase(text, box, angle, max(letter.size for letter in letters))
+    size = max(letter.size for letter in letters)
+    return Phrase(text, box, angle, size, is_grey=all(letter.is_grey for letter in letters))

@@ -9,7 +9,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats
 from latticedb.formats.phrases import Phrase, along_and_across, joined
-from latticedb.spotting.boxes import Hit, sides
+from latticedb.spotting.boxes import Box, Hit, sides
 
 # In heights of a line of text.
 _REACH = 2.0  # from a symbol, within which a phrase is beside it
@@ -18,6 +18,7 @@ _SAME_LINE = 0.5  # the most between the middles of two phrases on one line
 
 _MOST_LINES = 4  # a taller stack of lines is a note, and not one tag
 _LIKE_SIZE = 1.3  # the greatest ratio of font sizes within a stack
+_COLOURLESS = {"", "black", "grey", "white"}
 
 
 def with_text(hits: Sequence[Hit], phrases: Sequence[Phrase]) -> list[Hit]:
@@ -34,7 +35,26 @@ def with_text(hits: Sequence[Hit], phrases: Sequence[Phrase]) -> list[Hit]:
     for label, own in zip(labels, owners, strict=True):
         for at in own:
             tags[at].append(label)
+    _drop_background(hits, tags)
     return [replace(hit, text=in_reading_order(tags[at])) for at, hit in enumerate(hits)]
+
+
+def _drop_background(hits: Sequence[Hit], tags: dict[int, list[Phrase]]) -> None:
+    """Take grey text, such as a room's name, from the coloured hits that it happens to be near.
+
+    If none of them has any other text, the author may write tags in grey, and it all stays.
+    """
+    coloured = [at for at in tags if hits[at].colour not in _COLOURLESS]
+    if all(label.is_grey for at in coloured if hits[at].counted for label in tags[at]):
+        return
+    for at in coloured:
+        tags[at] = [label for label in tags[at] if not label.is_grey or _is_in(label, hits[at])]
+
+
+def _is_in(phrase: Phrase, hit: Hit) -> bool:
+    """Whether the phrase is part of the symbol. Its box may stick out above and below."""
+    x0, y0, x1, y1 = hit.box
+    return hit.box.holds_centre(Box(*phrase.box)) and _length(phrase) <= max(x1 - x0, y1 - y0)
 
 
 def in_reading_order(phrases: Sequence[Phrase]) -> str:

@@ -7,7 +7,7 @@ import pytest
 from pikepdf import Dictionary, Name, OutlineItem, Pdf, Permissions
 from pypdfium2 import PdfDocument
 
-from latticedb.formats.images import page_count, png_bytes, read_page
+from latticedb.formats.images import page_count, png_bytes, read_colours, read_page
 from latticedb.formats.marks import with_mark
 from latticedb.formats.pdf_annotations import AnnotatedPage, Annotation, annotated_pdf
 
@@ -124,3 +124,8 @@ def test_a_signed_document_gives_a_notice_and_a_copy_that_claims_no_signature():
     with Pdf.open(io.BytesIO(content)) as copy:
         assert len(copy.Root.AcroForm.Fields) == 2
         assert "no longer signed" in str(copy.pages[0].Annots[-1].Contents)
+
+
+def test_an_image_keeps_its_colours():
+    pixels = np.random.default_rng(0).integers(0, 256, (100, 125, 3), np.uint8)
+    assert np.array_equal(read_colours(marked(png_bytes(pixels))), pixels)

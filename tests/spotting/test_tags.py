@@ -132,3 +132,14 @@ def test_annotations_that_could_show_a_symbol_get_a_notice(entries, count):
     sheet = open_page(annotated(entries))
     assert sheet.annotations == count
     assert ("not counted" in (sheet.notice or "")) == bool(count)
+
+
+@pytest.mark.parametrize(
+    ("colour", "pen", "expected"),
+    [("red", "1 0 0 rg", "L1 S"), ("red", "0.6 g", "L1 S HALL"), ("black", "0 g", "L1 S HALL")],
+    ids=["a device over a grey building", "tags in grey", "a black symbol"],
+)
+def test_a_grey_name_of_a_room_is_no_tag_of_a_coloured_device(colour, pen, expected):
+    sheet = page(f"{pen} {text('L1', y=66)} 0.6 g {text('HALL', y=46)} {text('S', y=56)}")
+    device = Hit("lamp", 160, 185, 220, 230, 0.99, colour=colour)
+    assert with_text([device], sheet.phrases)[0].text == expected
