@@ -10,6 +10,7 @@ script again, and neither it nor loky can end one task and spare the others.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import signal
@@ -25,6 +26,7 @@ from typing import IO, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from latticedb import compiled
 from latticedb.errors import InputError, LimitError
 from latticedb.formats.limits import MAX_DRAWING_SECONDS, drawing_allowance
 
@@ -33,6 +35,9 @@ Result = TypeVar("Result")
 _MOST_WORKERS = 4  # so that a server's threads cannot each take a whole allowance of memory
 _POLL_SECONDS = 0.05
 _PARENT_POLL_SECONDS = 0.5
+# Elsewhere Numba is loaded early, since more kernels will follow. A worker has only two, so they
+# must repay the whole cost of loading it.
+_NUMBA_SECONDS = 0.5
 _REMEDY = "Plot it with fewer layers, hatches or effects, or save it as a PNG file."
 
 _to_parent: IO[bytes] | None = None
@@ -200,6 +205,8 @@ def serve(parent: int) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints is no reply.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    compiled.LOADING_SECONDS = _NUMBA_SECONDS
+    gc.disable()  # A page's letters are many small objects, which would set it off all the time.
     _send(_to_parent, os.getpid())
     while work := _receive(sys.stdin.buffer):
         if sys.platform != "win32":
@@ -207,6 +214,8 @@ def serve(parent: int) -> None:
             signal.setitimer(signal.ITIMER_PROF, 2 * MAX_DRAWING_SECONDS)
         _send(_to_parent, _outcome(work))
         del work  # which may hold a whole file
+        gc.collect(0)
+    gc.freeze()  # so that no time goes on collecting at exit
 
 
 def _outcome(work: Callable[[], object]) -> object:

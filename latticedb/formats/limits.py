@@ -38,7 +38,7 @@ def drawing_allowance(file_bytes: int, pixels: float) -> Allowance:
     """What may be spent on drawing one page, or on reading its text and strokes.
 
     Real drawings are costly only if their files or their pages are large. A plan of 525,000 paths
-    in 3 MB takes about 2 seconds and 0.4 GB, so a machine may be many times slower than that.
+    in 3 MB takes about 2 seconds and 0.7 GB, so a machine may be many times slower than that.
     """
     megabytes = file_bytes / 1e6
     megapixels = pixels / 1e6

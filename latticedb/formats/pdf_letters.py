@@ -7,18 +7,25 @@ for a visible one in the same place.
 """
 
 import ctypes
-import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from latticedb.arrays import Bools, Floats, Grey, Ints
 from latticedb.formats.pdf import pixel_matrix, rendered
-from latticedb.formats.pdf_objects import TEXT, PageObjects, pdfium_function, placed_boxes
+from latticedb.formats.pdf_objects import (
+    TEXT,
+    PageObjects,
+    address_of,
+    pdfium_function,
+    placed_boxes,
+)
 
 _TRIAL_SCALE = 0.5  # of the page's pixels; a letter of two points is still four pixels tall
 _LEAST_CONTRAST = 8  # grey levels by which a letter must change a pixel
@@ -88,9 +95,12 @@ def visible_letters(page: Any, objects: PageObjects, width: int, height: int) ->
         for at in drawn:
             raw.FPDFPageObj_SetMatrix(text_objects[at], places[at])
             raw.FPDFPageObj_SetIsActive(text_objects[at], True)
-        change = np.asarray(cv2.absdiff(_render_trial(page, width, height), bare), np.uint8)
+        # This works in place, since fresh memory of a sheet's size is slow to come by.
+        changed = _render_trial(page, width, height)
+        cv2.absdiff(changed, bare, changed)
+        cv2.threshold(changed, _LEAST_CONTRAST - 1, 1, cv2.THRESH_BINARY, changed)
         with closing(page.get_textpage()) as layer:
-            letters += _letters(layer, matrix, change)
+            letters += _letters(layer, matrix, changed)
         for at in drawn:
             _hide_text(text_objects[at])
     return letters
@@ -142,74 +152,76 @@ def _render_trial(page: Any, width: int, height: int) -> Grey:
     return rendered(page, scale, grey=True)
 
 
-def _letters(layer: Any, matrix: Floats, change: Grey) -> Iterator[Letter]:
-    """The letters of a text page that show in `change`, the difference that drawing them made."""
-    from pypdfium2 import raw
+def _letters(layer: Any, matrix: Floats, changed: Grey) -> Iterator[Letter]:
+    """The letters of a text page that show in `changed`, which marks where they left ink."""
+    every = np.arange(layer.count_chars())
+    codes = _ask("GetUnicode", layer, every)
+    # PDFium gives a control code for a hyphen at the end of a line.
+    codes[_ask("IsHyphen", layer, every) > 0] = ord("-")
+    texts = [chr(code) for code in codes.astype(np.uint32).clip(max=sys.maxunicode).tolist()]
+    is_space = np.array([text.isspace() for text in texts], bool)
+    inked = np.flatnonzero(~is_space & np.array([text.isprintable() for text in texts], bool))
+    left, right, bottom, top = _read("GetCharBox", layer, inked, np.float64, 4).T
+    tight = placed_boxes(np.column_stack([left, bottom, right, top]), matrix)
+    shown = inked[_show(changed, tight * _TRIAL_SCALE)]
 
-    tight = _char_boxes(layer, matrix, loose=False)
-    loose = _char_boxes(layer, matrix, loose=True)
-    (xx, xy), (yx, yy), (left, top) = matrix.tolist()
-    x, y = ctypes.c_double(), ctypes.c_double()
-    own = raw.FS_MATRIX()
-    previous_owner = None
-    follows_space = False
-    is_grey = False
-    for at, ink in enumerate((tight * _TRIAL_SCALE).tolist()):
-        text = chr(min(raw.FPDFText_GetUnicode(layer, at), sys.maxunicode))
-        if raw.FPDFText_IsHyphen(layer, at):  # PDFium gives a control code at the end of a line
-            text = "-"
-        if text.isspace() or not text.isprintable() or not _shows(change, ink):
-            previous_owner = None
-            follows_space |= text.isspace() and not raw.FPDFText_IsGenerated(layer, at)
-            continue
-        owner = ctypes.cast(raw.FPDFText_GetTextObject(layer, at), ctypes.c_void_p).value
-        if owner != previous_owner:
-            is_grey = _is_grey(layer, at)
-        raw.FPDFText_GetCharOrigin(layer, at, x, y)
-        raw.FPDFText_GetMatrix(layer, at, own)
-        font_size = raw.FPDFText_GetFontSize(layer, at)
-        forward = complex(own.a * xx + own.b * yx, own.a * xy + own.b * yy) * font_size
-        upward = complex(own.c * xx + own.d * yx, own.c * xy + own.d * yy) * font_size
-        yield Letter(
-            text,
-            tuple(loose[at].tolist()),
-            x=x.value * xx + y.value * yx + left,
-            y=x.value * xy + y.value * yy + top,
-            angle=math.atan2(forward.imag, forward.real),
-            size=max(abs(upward), 1.0),
-            starts_word=owner != previous_owner,
-            follows_space=follows_space,
-            is_grey=is_grey,
-        )
-        previous_owner = owner
-        follows_space = False
+    owners = _ask("GetTextObject", layer, shown, ctypes.c_ssize_t)
+    starts_word = (np.diff(owners, prepend=0) != 0) | (np.diff(shown, prepend=-1) > 1)
+    spaces_so_far = np.cumsum(is_space & (_ask("IsGenerated", layer, every) == 0))
+    follows_space = np.diff(spaces_so_far[shown], prepend=0) > 0
+    cells = _read("GetLooseCharBox", layer, shown, np.float32, 4, is_struct=True)
+    boxes = placed_boxes(cells[:, [0, 3, 2, 1]].astype(np.float64), matrix)
+    origins = _read("GetCharOrigin", layer, shown, np.float64, 2) @ matrix[:2] + matrix[2]
+    own = _read("GetMatrix", layer, shown, np.float32, 6, is_struct=True)
+    font_sizes = _ask("GetFontSize", layer, shown, ctypes.c_double)
+    forward = own[:, :2] @ matrix[:2] @ [1, 1j] * font_sizes
+    upward = own[:, 2:4] @ matrix[:2] @ [1, 1j] * font_sizes
+    pens = _read("GetFillColor", layer, shown, np.int32, 4)[:, :3]
+    is_grey = np.isin(pens.min(axis=1), _GREYS) & (np.ptp(pens, axis=1) <= _MOST_GREY_CHROMA)
+    return map(
+        Letter,
+        [texts[at] for at in shown.tolist()],
+        map(tuple, boxes.tolist()),
+        *origins.T.tolist(),
+        np.angle(forward).tolist(),
+        np.abs(upward).clip(min=1).tolist(),
+        starts_word.tolist(),
+        follows_space.tolist(),
+        is_grey.tolist(),
+    )
 
 
-def _is_grey(layer: Any, at: int) -> bool:
-    from pypdfium2 import raw
-
-    channels = [ctypes.c_uint() for _ in "RGBA"]
-    raw.FPDFText_GetFillColor(layer, at, *channels)
-    levels = [channel.value for channel in channels[:3]]
-    return min(levels) in _GREYS and max(levels) - min(levels) <= _MOST_GREY_CHROMA
+def _ask(name: str, layer: Any, letters: Ints, result: Any = ctypes.c_int) -> NDArray[Any]:
+    """What one of PDFium's text functions returns for each of these letters."""
+    function = pdfium_function(f"FPDFText_{name}", 2, result)
+    return np.fromiter(map(function, repeat(address_of(layer)), letters.tolist()), result)
 
 
-def _char_boxes(layer: Any, matrix: Floats, *, loose: bool) -> Floats:
-    boxes = [layer.get_charbox(at, loose) for at in range(layer.count_chars())]
-    return placed_boxes(np.reshape(boxes, (-1, 4)), matrix)
+def _read(
+    name: str, layer: Any, letters: Ints, dtype: DTypeLike, fields: int, is_struct: bool = False
+) -> NDArray[Any]:
+    """What one of PDFium's text functions writes for each of these letters, as a row of `fields`.
+
+    The function takes a pointer to each field or, with `is_struct`, one to the whole row.
+    """
+    rows = np.zeros((len(letters), fields), dtype)
+    addresses = rows.ctypes.data + rows.itemsize * np.arange(rows.size).reshape(rows.shape)
+    pointers = addresses.T[: 1 if is_struct else fields].tolist()
+    function = pdfium_function(f"FPDFText_{name}", 2 + len(pointers))
+    for arguments in zip(repeat(address_of(layer)), letters.tolist(), *pointers):
+        function(*arguments)
+    return rows
 
 
-def _shows(change: Grey, box: Sequence[float]) -> bool:
-    """Whether the changed pixels span most of a letter, and not just an edge that sticks out."""
-    x0, y0, x1, y1 = box
-    if not math.isfinite(x0 + y0 + x1 + y1):
-        return False
+def _show(changed: Grey, boxes: Floats) -> Bools:
+    """Whether the changed pixels span most of each letter, and not just an edge that sticks out."""
+    is_finite = np.isfinite(boxes.sum(axis=1))
+    boxes = np.where(is_finite[:, None], boxes, 0)
     # PDFium moves a glyph to a whole pixel, so a thin one may lie just outside its box.
-    rows = slice(max(0, math.floor(y0 - 0.5)), max(0, math.ceil(y1 + 0.5)))
-    columns = slice(max(0, math.floor(x0 - 0.5)), max(0, math.ceil(x1 + 0.5)))
-    changed = change[rows, columns] >= _LEAST_CONTRAST
-    if not changed.any():
-        return False
-    _, _, width, height = cv2.boundingRect(changed.view(np.uint8))
+    windows = np.hstack([np.floor(boxes[:, :2] - 0.5), np.ceil(boxes[:, 2:] + 0.5)])
+    windows = windows.clip(0, changed.shape[::-1] * 2).astype(np.intp)
+    inks = [cv2.boundingRect(changed[y0:y1, x0:x1]) for x0, y0, x1, y1 in windows.tolist()]
+    spans = np.reshape(inks, (-1, 4))[:, 2:]
     # One pixel of grace, for the faint tail of a comma.
-    return width + 1 >= _LEAST_SHOWN * (x1 - x0) and height + 1 >= _LEAST_SHOWN * (y1 - y0)
+    is_spanned = (spans > 0) & (spans + 1 >= _LEAST_SHOWN * (boxes[:, 2:] - boxes[:, :2]))
+    return np.asarray(is_finite & is_spanned.all(axis=1))

@@ -18,7 +18,7 @@ PATH = 2
 IMAGE = 3
 _FORM = 5
 
-STEPS_PER_CALL = 2  # A call through ctypes takes about a microsecond.
+STEPS_PER_CALL = 0.7  # A call through ctypes takes about a third of a microsecond.
 
 
 class PageObjects(NamedTuple):
@@ -61,7 +61,7 @@ def page_objects(page: Any, to_pixels: Floats) -> PageObjects:
             start = at + 1
         parts.append((rows[start:], matrices[start:], boxes[start:]))
 
-    handle = ctypes.cast(page.raw, ctypes.c_void_p).value or 0
+    handle = address_of(page)
     child_of_page = pdfium_function("FPDFPage_GetObject", 2, ctypes.c_ssize_t)
     visit(handle, pdfium_function("FPDFPage_CountObjects", 1)(handle), child_of_page, to_pixels)
     rows, matrices, boxes = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -100,6 +100,11 @@ def placed_boxes(boxes: Floats, matrix: Floats) -> Floats:
     low = np.minimum(*across) + np.minimum(*down) + matrix[2]
     high = np.maximum(*across) + np.maximum(*down) + matrix[2]
     return np.hstack([low, high])
+
+
+def address_of(wrapped: Any) -> int:
+    """The handle of one of pypdfium2's objects, as an integer."""
+    return ctypes.cast(wrapped.raw, ctypes.c_void_p).value or 0
 
 
 def pdfium_function(name: str, arguments: int, result: Any = ctypes.c_int) -> Any:

@@ -86,7 +86,7 @@ def _strokes(handles: Ints, counts: Ints, matrices: Floats) -> Strokes:
     return strokes.take(np.flatnonzero(np.diff(strokes.offsets) > 1))
 
 
-@tiered(steps=lambda kinds: 5 * STEPS_PER_CALL * len(kinds))
+@tiered(steps=lambda handles, kinds: STEPS_PER_CALL * (4 * len(handles) + 3 * len(kinds)))
 def _read_paths(
     get_segment: Any,
     get_point: Any,

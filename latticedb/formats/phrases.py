@@ -13,6 +13,7 @@ from latticedb.formats.pdf_letters import Letter
 
 # In font sizes.
 _OVERPRINT = 0.12  # a letter repeated within this distance is a bold face, or a shadow
+_CELL = 0.5  # of the grid in which overprints are sought; at least twice their distance
 _SAME_LINE = 0.3  # between baselines
 _NARROWEST_SPACE = 0.15
 _WIDEST_UNWRITTEN_SPACE = 0.45  # a wider gap with no space in the file parts two labels
@@ -86,20 +87,22 @@ def phrases_of(letters: Sequence[Letter]) -> list[Phrase]:
 
 def _without_overprints(letters: Sequence[Letter]) -> list[Letter]:
     """Drop each letter that repeats an earlier one in nearly the same place."""
-    # Each text has a grid whose cells are as wide as its furthest reach.
+    # Each text has a grid of its own, which suits the largest size in which it is written.
     cell_sizes: dict[str, float] = defaultdict(float)
     for letter in letters:
-        cell_sizes[letter.text] = max(cell_sizes[letter.text], _OVERPRINT * letter.size)
-    earlier: dict[tuple[str, float, float], list[tuple[float, float]]] = {}
+        cell_sizes[letter.text] = max(cell_sizes[letter.text], _CELL * letter.size)
+    earlier: dict[tuple[str, float, float], list[tuple[float, float]]] = defaultdict(list)
     kept = []
     for letter in letters:
-        origin = letter.x, letter.y
-        column, row = (place // cell_sizes[letter.text] for place in origin)
-        cells = product([letter.text], (column - 1, column, column + 1), (row - 1, row, row + 1))
-        near = (other for cell in cells for other in earlier.get(cell, ()))
-        if not any(math.dist(origin, other) <= _OVERPRINT * letter.size for other in near):
+        origin = x, y = letter.x, letter.y
+        reach = _OVERPRINT * letter.size
+        side = cell_sizes[letter.text]
+        columns = {(x - reach) // side, (x + reach) // side}
+        rows = {(y - reach) // side, (y + reach) // side}
+        near = (earlier.get(cell, ()) for cell in product([letter.text], columns, rows))
+        if not any(math.dist(origin, other) <= reach for cell in near for other in cell):
             kept.append(letter)
-        earlier.setdefault((letter.text, column, row), []).append(origin)
+        earlier[letter.text, x // side, y // side].append(origin)
     return kept
 
 
