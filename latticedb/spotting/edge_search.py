@@ -36,7 +36,8 @@ _RIM = 3  # pixels at the sheet's border, in which no edge is sought
 _FINEST_CELL = 2  # pixels; rounding moves an edge this far
 _CELLS_ACROSS = 25  # a symbol spans from this many cells of its map of directions to twice as many
 _KEYS = 2  # edges of a template that are laid on the sheet's; a copy must show one of them
-_PROBES = 48  # looked up for each pose
+_PROBES = 48  # looked up for a pose that fits
+_FIRST_PROBES = 3  # looked up for every pose
 # The misses allowed for each probe tried, since other lines cross a symbol.
 _COARSE_MISSES = 0.12
 _FINE_MISSES = 0.15
@@ -60,9 +61,13 @@ class _Directions(NamedTuple):
 
 
 class EdgeSearch:
-    """A rendered sheet, ready to be searched. Its edges are found when they are first needed."""
+    """A rendered sheet, ready to be searched. Its edges are found when they are first needed.
 
-    def __init__(self, pixels: Pixels, is_dark: bool, legend: Legend) -> None:
+    `words` are boxes of text. No key is laid there, since letters have most of the edges.
+    """
+
+    def __init__(self, pixels: Pixels, is_dark: bool, words: Floats, legend: Legend) -> None:
+        self._words = words
         self._pixels = pixels
         self._is_dark = is_dark
         self._legend = legend
@@ -118,11 +123,11 @@ class EdgeSearch:
     ) -> NDArray[np.int32]:
         cell_bits = int(math.log2(max(_FINEST_CELL, size / _CELLS_ACROSS)))
         if cell_bits not in self._maps:
-            self._maps[cell_bits] = _directions(self._codes, cell_bits)
+            self._maps[cell_bits] = _directions(self._codes, self._words, cell_bits)
         nearby, seeds = self._maps[cell_bits]
         is_kept = np.empty(len(seeds), bool)
         _sift_coarsely(seeds, coarse.astype(np.int32), nearby, cell_bits, is_kept)
-        seeds = seeds[is_kept]
+        seeds = seeds[np.flatnonzero(is_kept)]
         seeds = seeds[allowed[seeds[:, 2]]]
         misses = np.empty(len(seeds))
         _sift_finely(seeds, table, self._codes, tolerance(size), misses)
@@ -166,7 +171,7 @@ def _keys(
     points: NDArray[np.complex128], normals: NDArray[np.complex128], size: float
 ) -> list[tuple[int, NDArray[np.complex128]]]:
     """A few probes far apart, each amid a long straight edge, and the way that edge faces."""
-    if not len(points):
+    if len(points) < _PROBES:
         return []
     apart = points - points[:, None]
     is_parallel = (normals / normals[:, None]).real > math.cos(_STRAIGHT_ANGLE)
@@ -202,12 +207,15 @@ def _best_at_each_place(centres: Floats, misfits: Floats, radius: float) -> Ints
     return np.delete(order, pairs[:, 1])
 
 
-def _directions(codes: NDArray[np.uint8], cell_bits: int) -> _Directions:
+def _directions(codes: NDArray[np.uint8], words: Floats, cell_bits: int) -> _Directions:
     """The map whose cells are 2 ** `cell_bits` pixels wide. It has a rim of one cell."""
     shape = [(side >> cell_bits) + 3 for side in codes.shape]
     nearby = np.zeros(shape, np.uint16)
-    seeds = np.empty((np.count_nonzero(codes != PAPER), 3), np.int32)
-    count = _spread(codes, cell_bits, np.zeros(shape, np.uint16), nearby, seeds)
+    seeds = np.empty((sum(np.count_nonzero(row != PAPER) for row in codes), 3), np.int32)
+    is_text = np.zeros(shape, bool)
+    for x0, y0, x1, y1 in ((words.astype(np.int64).clip(min=0) >> cell_bits) + 1).tolist():
+        is_text[y0:y1, x0:x1] = True
+    count = _spread(codes, cell_bits, is_text, np.zeros(shape, np.uint16), nearby, seeds)
     return _Directions(nearby, seeds[:count])
 
 
@@ -274,6 +282,7 @@ def _slope(levels: Grey, at: int, along: int, across: int) -> float:
 def _spread(
     codes: NDArray[np.uint8],
     cell_bits: int,
+    is_text: Bools,
     seen: NDArray[np.uint16],
     nearby: NDArray[np.uint16],
     seeds: NDArray[np.int32],
@@ -293,7 +302,7 @@ def _spread(
             if not seen[row, column] & sector:
                 seen[row, column] |= sector
                 seeds[count, 0], seeds[count, 1], seeds[count, 2] = x, y, code
-                count += 1
+                count += not is_text[row, column]
                 for cell in range(9):
                     nearby[row + cell // 3 - 1, column + cell % 3 - 1] |= SECTOR_BITS[code]
     return count
@@ -311,20 +320,31 @@ def _sift_coarsely(
 
     `table` is directions × probes × 3: a probe's x and y from the key, and its sector.
     """
-    height, width = np.uint64(nearby.shape[0]), np.uint64(nearby.shape[1])
+    count = table.shape[1]
     for at in range(len(seeds)):
-        code = np.uint64(seeds[at, 2])
+        x, y = seeds[at, 0], seeds[at, 1]
+        probes = table[np.uint64(seeds[at, 2])]
+        # The first few probes reject nearly every seed. The processor could not guess which of them
+        # does, so they are all looked up without a branch.
         missed = 0
-        is_kept[at] = True
-        for index in range(table.shape[1]):
-            # Unsigned, so that one test covers both ends.
-            column = np.uint64((seeds[at, 0] + table[code, index, 0] >> cell_bits) + 1)
-            row = np.uint64((seeds[at, 1] + table[code, index, 1] >> cell_bits) + 1)
-            bits = nearby[row, column] if row < height and column < width else 0
-            missed += ~bits >> table[code, index, 2] & 1
-            if missed > 1 + _COARSE_MISSES * index:
-                is_kept[at] = False
-                break
+        for index in range(_FIRST_PROBES):
+            missed += _lacks(nearby, cell_bits, x, y, probes, index)
+        index = _FIRST_PROBES
+        while missed <= 1 + _COARSE_MISSES * index and index < count:
+            missed += _lacks(nearby, cell_bits, x, y, probes, index)
+            index += 1
+        is_kept[at] = missed <= 1 + _COARSE_MISSES * index
+
+
+@inlined
+def _lacks(
+    nearby: NDArray[np.uint16], cell_bits: int, x: int, y: int, probes: Ints, index: int
+) -> int:
+    """1 if no edge near the probe faces its way, and 0 if one does."""
+    # Unsigned, so that a probe off either end of the sheet lands on the map's far rim.
+    column = min(np.uint64((x + probes[index, 0] >> cell_bits) + 1), np.uint64(nearby.shape[1] - 1))
+    row = min(np.uint64((y + probes[index, 1] >> cell_bits) + 1), np.uint64(nearby.shape[0] - 1))
+    return int(~nearby[row, column] >> probes[index, 2] & 1)
 
 
 @kernel

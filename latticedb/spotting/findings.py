@@ -18,6 +18,11 @@ class Findings:
     def __init__(self) -> None:
         self._proposals: dict[Hashable, list[Proposal]] = {}
         self._comparisons: dict[Hashable, Comparison] = {}
+        self._shifted: dict[tuple[float, ...], Findings] = {}
+
+    def shifted(self, shift: Sequence[float]) -> "Findings":
+        """The cache for the page when it is drawn so many pixels further across and down."""
+        return self._shifted.setdefault(tuple(shift), Findings())
 
     def proposals(
         self, search: StrokeSearch, template: Template, least: float, most: float

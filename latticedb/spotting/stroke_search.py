@@ -19,6 +19,7 @@ from latticedb.spotting.templates import MOST_PROPOSALS, Legend, Proposal, Templ
 # Plotters round coordinates, so copies of a stroke differ by some pixels and a share of its size.
 _SLACK_PIXELS = 1.5
 _SLACK_SHARE = 0.03
+_SAME_STROKE = 0.25  # pixels; two strokes that agree this closely are one, drawn twice
 _RADIUS_WEIGHT = 2.0  # rounding moves a radius half as far as it moves a centre
 
 _KEYS = 3  # keys of each example; a copy is found if it has any one of them
@@ -66,17 +67,21 @@ class StrokeSearch:
             poses.append(confirmed)
             misfits.append(misfit)
         best_first = np.concatenate(poses)[np.argsort(np.concatenate(misfits), kind="stable")]
-        return [
-            Proposal(template, pose)
-            for pose in _without_duplicate_poses(best_first[: _KEYS * MOST_PROPOSALS])[
-                :MOST_PROPOSALS
-            ]
-        ]
+        distinct = _without_duplicate_poses(best_first[: _KEYS * MOST_PROPOSALS])
+        return [Proposal(template, pose) for pose in distinct[:MOST_PROPOSALS]]
+
+    @cached_property
+    def _distinct(self) -> Ints:
+        """The strokes, but for those drawn again at one place. A pile would take quadratic time."""
+        return _first_in_each_cell(self._places, _SAME_STROKE)
+
+    @cached_property
+    def _places(self) -> Floats:
+        return np.column_stack([self.strokes.centres, _RADIUS_WEIGHT * self.strokes.radii])
 
     @cached_property
     def _tree(self) -> KDTree:
-        places = np.column_stack([self.strokes.centres, _RADIUS_WEIGHT * self.strokes.radii])
-        return KDTree(places, balanced_tree=False)
+        return KDTree(self._places[self._distinct], balanced_tree=False)
 
     def _keys(self, template: Template, least: float, most: float) -> list[tuple[int, Ints]]:
         """The example's large strokes that are rarest on the sheet, each with those like it."""
@@ -133,7 +138,7 @@ class StrokeSearch:
         distances, nearest = self._nearest(np.concatenate([expected, radii], axis=2), slack, shares)
         weights = (distances < slack) * shares
         kept = weights.sum(axis=1) >= _LEAST_FOUND_LENGTH
-        found = self.strokes.centres[nearest[kept] % len(self.strokes)]
+        found = self.strokes.centres[self._distinct.take(nearest[kept], mode="clip")]
         misfits = np.minimum(distances, slack)[kept] @ own.lengths[checked] / sizes[kept]
         return _refined(poses[kept], expected[kept], found, weights[kept], is_rigid), misfits
 
@@ -193,7 +198,16 @@ def _refined(
     return np.stack([columns.real, columns.imag], axis=1)
 
 
+def _first_in_each_cell(points: Floats, side: float) -> Ints:
+    """The indices, in order, of the first point in each cell of a grid."""
+    cells = np.ascontiguousarray(np.floor(points / side), np.int64)
+    order = np.lexsort(cells.T)
+    is_first = np.diff(cells[order], axis=0, prepend=cells[order[:1]] - 1).any(axis=1)
+    return np.sort(order[is_first])
+
+
 def _without_duplicate_poses(poses: Floats) -> Floats:
     """Several keys suggest nearly the same pose. The first of them is kept."""
+    poses = poses[_first_in_each_cell(poses.reshape(-1, 6), _SLACK_PIXELS / 2)]
     same = KDTree(poses.reshape(-1, 6)).query_pairs(2 * _SLACK_PIXELS, output_type="ndarray")
     return np.delete(poses, same[:, 1], axis=0)

@@ -73,8 +73,10 @@ class Search:
         here = {one.legend for one in origins if one.legend and one.sheet == page.digest}
         self._legend_boxes = sides([*here])
         # A lone letter may be a symbol from a font, and an annotation's box is too loose to go by.
-        words = (one for one in page.phrases if len(one.text) > 1 and not one.is_annotation)
+        words = [one for one in page.phrases if len(one.text) > 1 and not one.is_annotation]
         self._words = sides([Box(*one.box) for one in words])
+        # Grey words are part of the background, on which a coloured symbol may well stand.
+        self._strong_words = sides([Box(*one.box) for one in words if not one.is_grey])
         self._unscaled = {one for one in self.scales if not self._is_from_this_plan(one)}
         """The templates whose scale on this sheet is not known yet."""
 
@@ -100,13 +102,17 @@ class Search:
         if len(self.page.strokes):
             self._by_strokes(strokes)
         # With no copy at all, this may be a sketch, or a drawing by another hand at another scale.
-        if self.page.is_vector and self._has_sure_copy():
-            traced = [one for one in templates if strokes.can_find(one, self.scales.get(one, 1))]
-            self._by_edges([one for one in traced if one.sized])
-            templates = [one for one in templates if not (one.sized and one in traced)]
-        if templates:
+        is_plotted = self.page.is_vector and self._has_sure_copy()
+        traced = [
+            one for one, scale in self.scales.items() if is_plotted and strokes.can_find(one, scale)
+        ]
+        untraced = [one for one in templates if one not in traced]
+        if untraced:
             self._align_pixel_grid()
-            self._by_pixels(templates)
+        if traced:
+            self._by_edges(traced)
+        if untraced:
+            self._by_pixels(untraced)
 
     def _by_strokes(self, search: StrokeSearch) -> None:
         """Add the proposals that strokes give, and search again wherever they change a scale."""
@@ -137,7 +143,7 @@ class Search:
 
     def _by_edges(self, templates: Sequence[Template]) -> None:
         """Add the copies that look like these templates, but are not made of their strokes."""
-        search = EdgeSearch(self.sheet.pixels, self.sheet.is_dark, self.legend)
+        search = EdgeSearch(self.sheet.pixels, self.sheet.is_dark, self._strong_words, self.legend)
         for done, template in enumerate(templates):
             self._progress("Following the edges", done, len(templates))
             known = [one for one in self._proposals if one.template is template]
@@ -167,6 +173,7 @@ class Search:
         self._grid_point = np.rint(landmark + shift - np.mod(wanted, 1)).astype(np.int64)
         if np.abs(shift).max() > _SMALLEST_SHIFT:
             self.sheet = Rendering(self.page.shifted(shift.tolist()))
+            self._findings = self._findings.shifted(shift.tolist())
             move = np.column_stack([np.zeros((2, 2)), shift])
             self._proposals = [replace(one, pose=one.pose + move) for one in self._proposals]
 
@@ -181,7 +188,8 @@ class Search:
         if coloured and self.sheet.has_colour:
             page = coloured_only(self.sheet.pixels, self.sheet.paper, self.sheet.is_dark)
             legend = replace(self.legend, templates=coloured)
-            search = PixelSearch.of(legend, page, self.page.phrases, self._grid_point)
+            phrases = [one for one in self.page.phrases if not one.is_grey]
+            search = PixelSearch.of(legend, page, phrases, self._grid_point)
             searches.append((search, coloured))
         for search, own in searches:
             swept = {one: self.scales[one] for one in own if one.sized}
@@ -249,9 +257,10 @@ class Search:
             centre = proposal.pose[:, 2]
             if len(self._legend_boxes) and _any_box_holds(self._legend_boxes, centre, centre):
                 continue
-            if len(self._words) and _any_box_holds(self._words, centre, centre):
+            words = self._strong_words if proposal.template.is_coloured else self._words
+            if len(words) and _any_box_holds(words, centre, centre):
                 hull = proposal.placed(proposal.template.hull)
-                if _any_box_holds(self._words, hull.min(axis=0), hull.max(axis=0)):
+                if _any_box_holds(words, hull.min(axis=0), hull.max(axis=0)):
                     continue
             allowed.append(proposal)
         return allowed

@@ -37,6 +37,23 @@ def test_the_grey_background_neither_hides_a_coloured_symbol_nor_passes_for_one(
     all_right(found(plan, shown, plan.truth[:1]), plan.truth)
 
 
+def test_a_coloured_symbol_is_found_on_a_grey_room_label(shown):
+    plan = Plan("0.7 g BT /F 30 Tf 60 20 Td (HALL 140) Tj ET")
+    for x in (20, 50.3):
+        plan.put(SPEAKER, "speaker", x, 100, "red")
+    for x in (80, 120.3, 160.6):
+        plan.put(SPEAKER, "speaker", x, 30, "red")
+    all_right(found(plan, shown, plan.truth[:1]), plan.truth)
+
+
+def test_a_symbol_that_is_drawn_thousands_of_times_at_one_place_counts_once():
+    plan = Plan()
+    plan.put(SPEAKER, "speaker", 20, 60)
+    plan.put(" ".join([SPEAKER] * 6000), "speaker", 80, 60)
+    assert len(Search(taught(plan.page(), plan.truth[:1]).legend, plan.page()).comparisons) < 10
+    all_right(found(plan, Plan.page, plan.truth[:1]), plan.truth)
+
+
 def test_grey_furniture_does_not_pass_for_a_black_symbol(shown):
     plan = Plan()
     for at in range(4):
