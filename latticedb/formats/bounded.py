@@ -44,6 +44,10 @@ _to_parent: IO[bytes] | None = None
 """In a worker, the pipe for its replies."""
 
 
+class TooCostlyError(LimitError):
+    """Drawing was given up, after it had used all the time or the memory that it was allowed."""
+
+
 def run_bounded(work: Callable[[], Result], file_bytes: int) -> Result:
     """The result of `work`, which must be picklable, and reads a file of so many bytes."""
     with _pool(os.getpid()).worker() as worker:
@@ -107,7 +111,7 @@ class _Worker:
             if not watch.excess:
                 return reply
         if watch.excess:
-            raise LimitError(
+            raise TooCostlyError(
                 f"Drawing it takes more than {watch.excess}, which is the limit for a file and a "
                 f"page of this size. {_REMEDY}"
             )
@@ -142,8 +146,8 @@ class _Worker:
             watcher.join()
 
     def _usage(self) -> tuple[float, int]:
-        times = self._process.cpu_times()
-        return times.user + times.system, self._process.memory_info().rss
+        """System time is left out. It goes on fresh memory, whose cost varies tenfold."""
+        return self._process.cpu_times().user, self._process.memory_info().rss
 
     def dismiss(self) -> None:
         """Let an idle worker exit by itself, so that it saves the timings of its kernels."""
@@ -211,7 +215,7 @@ def serve(parent: int) -> None:
     while work := _receive(sys.stdin.buffer):
         if sys.platform != "win32":
             # resvg lets no other thread run. If the parent is killed, this timer ends it.
-            signal.setitimer(signal.ITIMER_PROF, 2 * MAX_DRAWING_SECONDS)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 2 * MAX_DRAWING_SECONDS)
         _send(_to_parent, _outcome(work))
         del work  # which may hold a whole file
         gc.collect(0)

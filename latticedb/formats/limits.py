@@ -25,6 +25,8 @@ MAX_PIXELS = 175_000_000
 MAX_DRAWING_SECONDS = 120
 MAX_DRAWING_MEMORY = 8_000_000_000
 """Bytes. These two hold for a page of a PDF or SVG file of any size."""
+MAX_COSTLY_PAGES = 3
+"""Once so many pages of a file have used up their allowance, its other pages are not tried."""
 
 
 class Allowance(NamedTuple):
@@ -39,11 +41,12 @@ def drawing_allowance(file_bytes: int, pixels: float) -> Allowance:
 
     Real drawings are costly only if their files or their pages are large. A plan of 525,000 paths
     in 3 MB takes about 2 seconds and 0.7 GB, so a machine may be many times slower than that.
+    An A0 sheet with three translucent layers that cover it takes about 10 seconds and 3 GB.
     """
     megabytes = file_bytes / 1e6
     megapixels = pixels / 1e6
-    seconds = 8 + 10 * megabytes + 0.15 * megapixels
-    gigabytes = 1.5 + 0.5 * megabytes + 0.02 * megapixels
+    seconds = 8 + 10 * megabytes + 0.2 * megapixels
+    gigabytes = 1.5 + 0.5 * megabytes + 0.03 * megapixels
     return Allowance(min(seconds, MAX_DRAWING_SECONDS), min(gigabytes * 1e9, MAX_DRAWING_MEMORY))
 
 

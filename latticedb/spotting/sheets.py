@@ -10,7 +10,8 @@ from pathlib import Path, PurePath, PureWindowsPath
 import numpy as np
 
 from latticedb.arrays import Grey, Pixels
-from latticedb.errors import InputError
+from latticedb.errors import InputError, LimitError
+from latticedb.formats.bounded import TooCostlyError
 from latticedb.formats.colour import as_grey, paper_colour
 from latticedb.formats.disk import checked_path, naming
 from latticedb.formats.images import (
@@ -21,6 +22,7 @@ from latticedb.formats.images import (
     read_page,
     read_shifted,
 )
+from latticedb.formats.limits import MAX_COSTLY_PAGES
 from latticedb.formats.pdf_content import pdf_content
 from latticedb.formats.phrases import Phrase
 from latticedb.formats.strokes import Strokes
@@ -114,6 +116,8 @@ class Sheet:
 
     path: Path
     page: int | None = None
+    costly_pages: set[int] = field(default_factory=set, compare=False, repr=False)
+    """Those of its file that took too much to draw. The sheets of one file share this set."""
 
     @property
     def name(self) -> str:
@@ -140,7 +144,16 @@ class Sheet:
         return read_page(self.path, self.index)
 
     def open(self) -> Page:
-        return open_page(self.path, self.index)
+        if len(self.costly_pages) >= MAX_COSTLY_PAGES:
+            raise LimitError(
+                f"{self.name}: It was not tried, since {MAX_COSTLY_PAGES} pages of its file took "
+                "too much time or memory to draw. Save it as a file of its own."
+            )
+        try:
+            return open_page(self.path, self.index)
+        except TooCostlyError:
+            self.costly_pages.add(self.index)
+            raise
 
     @property
     def _page_mark(self) -> str:
@@ -151,12 +164,13 @@ def list_sheets(sources: Iterable[Path | str]) -> list[Sheet]:
     """Every sheet once, in the order given. No pixel is decoded."""
     paths = [Path(checked_path(source)) for source in sources]
     files = dict.fromkeys(file for path in paths for file in image_files(path))
-    counts = {file: _pages(file) for file in files}
-    return [
-        Sheet(file, page if count > 1 else None)
-        for file, count in counts.items()
-        for page in range(1, count + 1)
-    ]
+    return [sheet for file in files for sheet in _sheets_of(file)]
+
+
+def _sheets_of(file: Path) -> list[Sheet]:
+    count = _pages(file)
+    costly_pages: set[int] = set()
+    return [Sheet(file, page if count > 1 else None, costly_pages) for page in range(1, count + 1)]
 
 
 def _pages(file: Path) -> int:

@@ -14,7 +14,7 @@ from latticedb.errors import InputError, LimitError
 from latticedb.formats import bounded, limits
 from latticedb.formats.bounded import run_bounded
 from latticedb.formats.images import read_image
-from latticedb.spotting.sheets import open_page
+from latticedb.spotting.sheets import list_sheets, open_page
 from tests.formats.test_pdf import pdf, stream
 
 SHEET = "/MediaBox[0 0 1190 842]"
@@ -66,6 +66,17 @@ def test_content_that_inflates_past_the_memory_is_refused(monkeypatch, tmp_path)
     (tmp_path / "a.pdf").write_bytes(content)
     with pytest.raises(LimitError, match=r"a\.pdf: .* 0\.1 GB of memory"):
         open_page(tmp_path / "a.pdf")
+
+
+def test_a_file_of_many_slow_pages_is_given_up(monkeypatch, tmp_path):
+    pages = [f"<</Type/Page/Parent 2 0 R/Contents 4 0 R{SHEET}>>"] * 3
+    content = pdf(WHOLE * 20_000, SHEET, more=pages, kids="3 0 R 5 0 R 6 0 R 7 0 R")
+    (tmp_path / "a.pdf").write_bytes(content)
+    sheets = list_sheets([tmp_path])
+    monkeypatch.setattr(limits, "MAX_DRAWING_SECONDS", 0.1)
+    for sheet, cause in zip(sheets, ["processor time"] * 3 + ["not tried"], strict=True):
+        with pytest.raises(LimitError, match=cause):
+            sheet.open()
 
 
 def test_a_large_page_is_allowed_more(monkeypatch):
