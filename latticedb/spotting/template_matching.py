@@ -102,7 +102,7 @@ class Search:
         if len(self.page.strokes):
             self._by_strokes(strokes)
         # With no copy at all, this may be a sketch, or a drawing by another hand at another scale.
-        is_plotted = self.page.is_vector and self._has_sure_copy()
+        is_plotted = self.page.is_vector and bool(self._sure_copies())
         traced = [
             one for one, scale in self.scales.items() if is_plotted and strokes.can_find(one, scale)
         ]
@@ -123,6 +123,7 @@ class Search:
             if not template.sized:
                 self._add(self._findings.proposals(search, template, 1 / MOST_SCALE, MOST_SCALE))
         self._progress("Following the strokes", len(templates), len(templates))
+        self._doubt_own_scale()
         samples = []
         for template in self._worth_rescaling():
             scaled = self._findings.proposals(search, template, 1 / MOST_SCALE, MOST_SCALE)
@@ -132,14 +133,24 @@ class Search:
         for template, scale in self._estimate_scales(self._allowed(samples)).items():
             self._add(self._findings.proposals(search, template, scale, scale))
 
-    def _has_sure_copy(self) -> bool:
-        """Whether anything has been found, other than the places that examples were cut from."""
+    def _sure_copies(self) -> list[Proposal]:
+        """The sure proposals, but for the very places that examples were cut from."""
         origins = (one.origin for one in self.legend.templates if one.origin)
         examples = [one.box for one in origins if one.sheet == self.page.digest]
-        return any(
-            not any(box.holds_centre(one.box) for box in examples)
-            for one in self._sure_proposals(self.legend.templates)
-        )
+        sure = self._sure_proposals(self.legend.templates)
+        return [one for one in sure if not any(box.holds_centre(one.box) for box in examples)]
+
+    def _doubt_own_scale(self) -> bool:
+        """Reopen the scale of examples from this sheet, if most of them have no copy at that size.
+
+        They were then probably boxed in a legend, which is often drawn larger than the plan.
+        """
+        own = [one for one in self.scales if self._is_from_this_plan(one)]
+        classes = {one.label for one in own} - {NEGATIVE}
+        if len(classes) < 2 or _has_most(_at_scale(self._sure_copies(), 1.0), classes):
+            return False
+        self._unscaled.update(own)
+        return True
 
     def _by_edges(self, templates: Sequence[Template]) -> None:
         """Add the copies that look like these templates, but are not made of their strokes."""
@@ -194,7 +205,13 @@ class Search:
         for search, own in searches:
             swept = {one: self.scales[one] for one in own if one.sized}
             self._add(search.proposals(self._ranges(own), swept, self._progress))
-        if changed := self._estimate_scales():
+        samples = []
+        if not self._unscaled and self._doubt_own_scale():
+            samples = self._allowed(
+                self.all_ink.proposals(self._ranges(templates), {}, self._progress)
+            )
+        if changed := self._estimate_scales(samples):
+            self._add(samples)
             for search, own in searches:
                 swept = {one: changed[one] for one in own if one in changed}
                 self._add(search.proposals({}, swept, self._progress))
@@ -222,9 +239,15 @@ class Search:
         scale, evidence = _commonest_scale(sure)
         is_settled = evidence >= _LEAST_EVIDENCE
         changed = {}
+        classes = {one.label for one in self.scales} - {NEGATIVE}
+        is_general = _has_most(_at_scale(sure, scale), classes)
         for template in list(self._unscaled):
             own = [one for one in sure if one.template is template]
             settled = scale if is_settled else 1.0
+            if self._is_from_this_plan(template) and not is_general:
+                settled = (
+                    1.0  # One class with smaller look-alikes does not overrule the user's box.
+                )
             is_row = template.origin and template.origin.legend
             if is_row and own and not (is_settled and _at_scale(own, scale)):
                 settled = _commonest_scale(own)[0]
@@ -241,7 +264,7 @@ class Search:
         """Those of each template's best proposals that score as sure, whatever their size."""
         wanted = {one for one in templates if one.label != NEGATIVE}
         groups = defaultdict(list)
-        for proposal in (*self._proposals, *samples):
+        for proposal in (*samples, *self._proposals):
             if proposal.template in wanted:
                 groups[proposal.template, abs(proposal.scale - 1) > _SAME_SCALE].append(proposal)
         sampled = [one for own in groups.values() for one in own[:_SCALE_SAMPLE_SIZE]]
@@ -282,6 +305,11 @@ def _any_box_holds(boxes: Floats, low: Floats, high: Floats) -> bool:
     """Whether one of the boxes holds both corners."""
     x0, y0, x1, y1 = boxes.T
     return bool(((x0 <= low[0]) & (y0 <= low[1]) & (high[0] < x1) & (high[1] < y1)).any())
+
+
+def _has_most(templates: Sequence[Template], classes: set[str]) -> bool:
+    """Whether more than half of the classes are among these templates."""
+    return 2 * len({one.label for one in templates} & classes) > len(classes)
 
 
 def _at_scale(sure: Sequence[Proposal], scale: float) -> list[Template]:

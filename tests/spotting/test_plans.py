@@ -148,6 +148,25 @@ def test_a_legend_may_be_drawn_at_another_size_than_the_plan_and_is_not_counted(
     all_right(taught(page, rows, Box(800, 0, 1000, 350)).spot(page), plan.truth[2:])
 
 
+def test_examples_may_be_boxed_in_a_larger_legend_without_saying_so(shown):
+    plan = Plan()
+    plan.put(LAMP, "lamp", 215, 120, scale=1.6)
+    plan.put(SPEAKER, "speaker", 215, 85, scale=1.6)
+    for at in range(5):
+        plan.put(LAMP, "lamp", 20 + 37.3 * at, 30)
+        plan.put(SPEAKER, "speaker", 20 + 37.3 * at, 80, degrees=90 * at)
+    all_right(found(plan, shown, plan.truth[:2]), plan.truth[2:])
+
+
+def test_one_class_with_smaller_look_alikes_does_not_rescale_the_examples(shown):
+    plan = Plan()
+    plan.put(LAMP, "lamp", 215, 120, scale=1.6)
+    plan.put(SPEAKER, "speaker", 215, 85, scale=1.6)
+    for at in range(20):
+        plan.put(LAMP, "", 20 + 17.3 * (at // 2), 30 + 40 * (at % 2))
+    all_right(found(plan, shown, plan.truth), plan.truth)
+
+
 def test_two_classes_with_the_same_example_are_both_in_doubt():
     plan = Plan()
     examples = [plan.put(LAMP, name, x, 60) for name, x in (("lamp", 24), ("light", 72))]
