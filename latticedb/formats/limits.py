@@ -22,6 +22,8 @@ MAX_CROSSES = MAX_FILE_BYTES // 2
 """Of a context that is given as lists: all that a file could hold."""
 MAX_PIXELS = 175_000_000
 """Of an image or a page. An A0 sheet at 300 dpi has 140 million."""
+MAX_PAGES = 10_000
+"""Of a PDF file. One of a kilobyte can list the same page a million times."""
 MAX_DRAWING_SECONDS = 120
 MAX_DRAWING_MEMORY = 8_000_000_000
 """Bytes. These two hold for a page of a PDF or SVG file of any size."""
@@ -89,6 +91,10 @@ def check_context(objects: int, attributes: int) -> None:
 
 def check_pixels(width: float, height: float) -> None:
     _check(width * height, MAX_PIXELS, "pixels", "Scale it down or cut it into parts.")
+
+
+def check_pages(count: int) -> None:
+    _check(count, MAX_PAGES, "pages", "Split the file.")
 
 
 def _check(count: float, limit: int, unit: str, remedy: str) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 from latticedb.arrays import Floats, Pixels
 from latticedb.errors import InputError
 from latticedb.formats.bounded import allow_pixels, run_bounded
-from latticedb.formats.limits import check_pixels
+from latticedb.formats.limits import check_pages, check_pixels
 
 Result = TypeVar("Result")
 
@@ -51,7 +51,9 @@ def _open_and_read(pdf: Path | bytes, read: Callable[[Any], Result]) -> Result:
 
 
 def count_pdf_pages(pdf: Path | bytes) -> int:
-    return with_document(pdf, len)
+    count = with_document(pdf, len)
+    check_pages(count)
+    return count
 
 
 def pdf_page(

@@ -201,3 +201,8 @@ def test_grey_keeps_its_level():
     scan = np.random.default_rng(0).integers(0, 2, (75, 100)).astype(bool)
     Image.fromarray(scan).save(file := io.BytesIO(), "PDF", resolution=300)
     assert np.array_equal(read_image(file.getvalue()), 255 * scan)
+
+
+def test_too_many_pages_are_refused():
+    with pytest.raises(LimitError, match="10,001 pages"):
+        page_count(pdf(kids="3 0 R " * 10_001))
