@@ -36,6 +36,7 @@ from latticedb.spotting.text import written_lines
 
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
 _MOST_MISSING = 0.35  # share of a template's edges; with more, a pose is not worth comparing
+_MOST_MISSING_IF_LOOSE = 0.28  # less, since a template that may have any size fits more by chance
 # Two poses of a template are duplicates if they agree to within so many pixels in both of these.
 _SAME_CENTRE = 6
 _SAME_EXTENT = 12
@@ -114,9 +115,12 @@ def _search_tile(
         proposed.append((*propose(legend, edges, anchors, sizes), edges.reach))
     corner = np.array([window[1].start, window[0].start]) - _BORDER + 0.5
     lettering = ink - drawing
+    sized = [one.sized for one in legend.templates]
+    most_missing = np.where(sized, _MOST_MISSING, _MOST_MISSING_IF_LOOSE)
     for numbers, poses, reach in proposed:
         reaches, missing = _fitted(legend, edges, numbers, poses, reach)
-        for at in _best_of_duplicates(numbers, poses, missing).tolist():
+        fits = np.flatnonzero(missing <= most_missing[numbers])
+        for at in fits[_best_of_duplicates(numbers[fits], poses[fits], missing[fits])].tolist():
             template = legend.templates[numbers[at]]
             pose = poses[at] * level.zoom[:, None]
             pose[:, 2] += corner * level.zoom - 0.5
@@ -138,7 +142,7 @@ def _fitted(
 
 def _best_of_duplicates(numbers: Ints, poses: Floats, missing: Floats) -> Ints:
     """Fitting brings many poses together: keep the best of each template in each small cell."""
-    order = np.argsort(missing, kind="stable")[: np.count_nonzero(missing <= _MOST_MISSING)]
+    order = np.argsort(missing, kind="stable")
     extents = np.abs(poses[order, :, :2]).sum(axis=2)
     cells = np.column_stack(
         [numbers[order], poses[order, :, 2] // _SAME_CENTRE, extents // _SAME_EXTENT]
