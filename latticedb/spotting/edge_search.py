@@ -44,7 +44,9 @@ _FINE_MISSES = 0.15
 _MOST_POSES = 100_000  # of one key, which bounds the work on a sheet full of hatching
 _MOST_MISSING = 0.2  # share of a template's edges; with more, a place is no copy
 _MOST_DISTORTION = 0.12  # share by which fitting may change the size, in any direction
-_BETTER_FIT = 0.05  # share of the edges, by which a pose must beat a known one at the same place
+# Shares of the edges, for a place at which a pose is known already.
+_CLOSE_FIT = 0.12  # If it misses no more, the place is settled.
+_BETTER_FIT = 0.05  # Otherwise, a new pose must miss this much less.
 
 # Two probes lie on one straight edge if they agree within both of these.
 _STRAIGHT_ANGLE = math.radians(20)
@@ -79,13 +81,16 @@ class EdgeSearch:
         """Where the template lies at this scale, but for `known` places. The best fitting first."""
         size = scale * template.diameter
         reach = (scale * template.pen + 1) / 2
-        poses = self._sifted(template, size, reach)
-        poses, reaches, missing = self._fitted(template, poses, size, reach)
+        radius = 2 * tolerance(size)
         old_poses = np.reshape([one.pose for one in known], (-1, 2, 3))
         old_poses, _, old_missing = self._fitted(template, old_poses, size, reach)
+        poses = self._sifted(template, size, reach)
+        settled = KDTree(old_poses[old_missing <= _CLOSE_FIT, :, 2])
+        is_new = np.isinf(settled.query(poses[:, :, 2], distance_upper_bound=radius)[0])
+        poses, reaches, missing = self._fitted(template, poses[is_new], size, reach)
         centres = np.concatenate([old_poses, poses])[:, :, 2]
         misfits = np.concatenate([old_missing - _BETTER_FIT, missing])
-        best = _best_at_each_place(centres, misfits, 2 * tolerance(size)) - len(old_poses)
+        best = _best_at_each_place(centres, misfits, radius) - len(old_poses)
         return [
             Proposal(template, poses[at], max(1.0, float(2 * reaches[at] - 1)))
             for at in best[best >= 0][:MOST_PROPOSALS].tolist()
