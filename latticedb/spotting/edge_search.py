@@ -31,6 +31,7 @@ from latticedb.spotting.templates import (
 )
 
 _LEAST_STEP = 16  # grey levels between two pixels, from which there is an edge
+_BAND = 128  # rows converted at a time, so that they stay in the processor's cache
 _RIM = 3  # pixels at the sheet's border, in which no edge is sought
 
 _FINEST_CELL = 2  # pixels; rounding moves an edge this far
@@ -158,13 +159,12 @@ class EdgeSearch:
     def _codes(self) -> NDArray[np.uint8]:
         """As `Edges.codes`, but with PAPER for ink too."""
         height, width = self._pixels.shape[:2]
-        grey = 255 - self._pixels if self._is_dark else self._pixels
-        if grey.ndim == 3:
-            colours = np.ascontiguousarray(grey)
-            grey = np.empty((height, width), np.uint8)
-            _darkest_channel(colours, grey)
         codes = np.full((height, width), PAPER, np.uint8)
-        _mark_edges(np.ascontiguousarray(grey), codes, np.zeros(width, np.uint8))
+        for top in range(0, height, _BAND):
+            rows = slice(top, top + _BAND + 2 * _RIM)
+            band = np.ascontiguousarray(self._pixels[rows])
+            grey = _as_darkest_channel(255 - band if self._is_dark else band)
+            _mark_edges(grey, codes[rows], np.zeros(width, np.uint8))
         return codes
 
 
@@ -220,13 +220,21 @@ def _directions(codes: NDArray[np.uint8], words: Floats, cell_bits: int) -> _Dir
     is_text = np.zeros(shape, bool)
     for x0, y0, x1, y1 in ((words.astype(np.int64).clip(min=0) >> cell_bits) + 1).tolist():
         is_text[y0:y1, x0:x1] = True
-    count = _spread(codes, cell_bits, is_text, np.zeros(shape, np.uint16), nearby, seeds)
+    count = _spread(codes, cell_bits, is_text, np.zeros((shape[1], 2), np.int64), nearby, seeds)
     return _Directions(nearby, seeds[:count])
 
 
-@kernel
-def _darkest_channel(colours: Pixels, grey: Grey) -> None:
+def _as_darkest_channel(pixels: Pixels) -> Grey:
     """Every pure colour is as dark as black in one of its channels."""
+    if pixels.ndim == 2:
+        return pixels
+    grey = np.empty(pixels.shape[:2], np.uint8)
+    _take_darkest(pixels, grey)
+    return grey
+
+
+@kernel
+def _take_darkest(colours: Pixels, grey: Grey) -> None:
     channels = flat(colours)
     levels = flat(grey)
     for at in range(grey.size):
@@ -288,11 +296,14 @@ def _spread(
     codes: NDArray[np.uint8],
     cell_bits: int,
     is_text: Bools,
-    seen: NDArray[np.uint16],
+    seen: Ints,
     nearby: NDArray[np.uint16],
     seeds: NDArray[np.int32],
 ) -> int:
-    """Fill in the fields of `_Directions`, and return the number of seeds. `seen` starts as 0."""
+    """Fill in the fields of `_Directions`, and return the number of seeds.
+
+    `seen` starts as 0. For each column of cells, it has the last row visited and its sectors.
+    """
     height, width = codes.shape
     directions = flat(codes)
     count = 0
@@ -304,8 +315,10 @@ def _spread(
             row = (y >> cell_bits) + 1
             column = (x >> cell_bits) + 1
             sector = 1 << code * SECTORS // TURN
-            if not seen[row, column] & sector:
-                seen[row, column] |= sector
+            if seen[column, 0] != row:
+                seen[column, 0], seen[column, 1] = row, 0
+            if not seen[column, 1] & sector:
+                seen[column, 1] |= sector
                 seeds[count, 0], seeds[count, 1], seeds[count, 2] = x, y, code
                 count += not is_text[row, column]
                 for cell in range(9):
