@@ -145,7 +145,7 @@ class Search:
 
         They were then probably boxed in a legend, which is often drawn larger than the plan.
         """
-        own = [one for one in self.scales if self._is_from_this_plan(one)]
+        own = [one for one in self.scales if self._is_from_this_plan(one) and self.scales[one] == 1]
         classes = {one.label for one in own} - {NEGATIVE}
         if len(classes) < 2 or _has_most(_at_scale(self._sure_copies(), 1.0), classes):
             return False

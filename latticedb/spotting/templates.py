@@ -63,7 +63,7 @@ _FACING_ALONG = 0.1  # in following an edge
 
 _WRITTEN_PROBES = 40  # few, since writing differs from one instance to the next
 _LEAST_DRAWN = 0.5  # of a symbol's diameter, which its strokes must span to stand for it
-_SYMMETRIC = 0.97  # of the probes, which a turn must lay on others to count as a symmetry
+_SYMMETRIC = 0.97  # of the edges, which a turn must lay on others to count as a symmetry
 _ROUND = 0.93  # of its enclosing circle, which the hull of a round symbol fills
 _PEN_PROBES = 40  # at which the strength of a pen is read
 _PEN_PERCENTILE = 70  # the percentile of those that counts
@@ -115,6 +115,8 @@ class Template:
     strokes: Strokes
     probes: Floats
     """Any first few of them are spread over the whole shape."""
+    square_turns: Floats
+    """The quarter turns and their mirror images, but for those that look like an earlier one."""
     keys: Floats
     """The `Anchor.key` of each way to lay one of its anchors."""
     frames: Floats
@@ -149,23 +151,6 @@ class Template:
         drawn = self.probes[self.probes[:, WRITTEN] == 0]
         depths = [cv2.pointPolygonTest(outline, at, True) for at in drawn[:, :NX].tolist()]
         return float(np.mean(np.less(depths, _STRAIGHT)) ** 2)
-
-    @cached_property
-    def square_turns(self) -> Floats:
-        """The quarter turns and their mirror images, but for those that look like an earlier."""
-        drawn = self.probes[self.probes[:, WRITTEN] == 0, :GAP]
-        edges = KDTree(drawn * [1, 1, _FACING_ALONG, _FACING_ALONG])
-
-        def is_symmetry(turn: Floats) -> bool:
-            turned = np.hstack([drawn[:, :NX] @ turn.T, _FACING_ALONG * drawn[:, NX:] @ turn.T])
-            apart = edges.query(turned, distance_upper_bound=_LEAD)[0]
-            return bool(np.isfinite(apart).mean() > _SYMMETRIC)
-
-        kept: list[Floats] = []
-        for turn in SQUARE_TURNS:
-            if not any(is_symmetry(other.T @ turn) for other in kept):
-                kept.append(turn)
-        return np.array(kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -320,6 +305,7 @@ def make_template(label: str, example: ExampleImage) -> Template | None:
         beyond=_overrun_probes(points[~written], normals[~written], hull, leads),
         strokes=_body_strokes(example.strokes, writing, to_image),
         probes=probes,
+        square_turns=_distinct_turns(points[~written], normals[~written], unit),
         keys=np.array(keys),
         frames=np.array(frames),
     )
@@ -334,6 +320,23 @@ def _body_strokes(strokes: Strokes, writing: Mask, to_image: Floats) -> Strokes:
     if not len(body) or np.hypot(*np.ptp(points, axis=0)) < _LEAST_DRAWN:
         return Strokes.none()
     return replace(body, points=points)
+
+
+def _distinct_turns(points: Floats, normals: Floats, diameter: float) -> Floats:
+    """The square turns in which a shape looks different, given its edges and its size in pixels."""
+    edges = KDTree(np.hstack([points, _FACING_APART * normals]))
+    within = _STRAIGHT + 1 / diameter
+
+    def is_symmetry(turn: Floats) -> bool:
+        turned = np.hstack([points @ turn.T, _FACING_APART * normals @ turn.T])
+        apart = edges.query(turned, distance_upper_bound=min(within, _LEAD))[0]
+        return bool(np.isfinite(apart).mean() > _SYMMETRIC)
+
+    kept: list[Floats] = []
+    for turn in SQUARE_TURNS:
+        if not any(is_symmetry(other.T @ turn) for other in kept):
+            kept.append(turn)
+    return np.array(kept)
 
 
 def _largest(anchors: list[Anchor]) -> list[Anchor]:
