@@ -29,7 +29,7 @@ from latticedb.spotting.evaluation import Score, pair_up, score_hits
 from latticedb.spotting.score import WEIGHTS, Terms
 from latticedb.spotting.sheets import open_page
 from latticedb.spotting.template_matching import Search
-from scripts.drawing_sets import GENERATED, SETS, VECTOR, Case, DrawingSet
+from scripts.drawing_sets import SETS, VECTOR, Case, DrawingSet
 from scripts.template_matching import above, best_threshold, correlation_peaks
 
 SURE = 0.9
@@ -87,15 +87,12 @@ def accuracy(drawings: DrawingSet, left_out: Mapping[str, Terms]) -> None:
 
 
 def baseline(drawings: DrawingSet, _: Mapping[str, Terms]) -> None:
-    """It has no size for a loose example, and so leaves the generated sets out."""
-    if drawings.name in GENERATED:
-        return
+    """Correlation, with the threshold and the sizes of loose examples chosen in hindsight."""
     tally = Tally()
-    for boxes, names in drawings.groups():
-        for case in map(drawings.case, names):
-            start = time.process_time()
-            peaks = correlation_peaks(case.page.colours, drawings.crops(boxes))
-            tally.add(case, peaks, time.process_time() - start)
+    for case, examples in drawings.cases_with_pictures():
+        start = time.process_time()
+        peaks = correlation_peaks(case.page.colours, examples)
+        tally.add(case, peaks, time.process_time() - start)
     threshold = best_threshold(tally.hits, tally.truth)
     score = score_hits(above(tally.hits, threshold), tally.truth).total
     seconds = tally.seconds / len(tally.hits)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from latticedb.arrays import Pixels
+from latticedb.arrays import Grey, Pixels
 from latticedb.classify.training import train
-from latticedb.formats.images import labelled_pictures
+from latticedb.formats.images import labelled_pictures, read_image
 from latticedb.formats.samples import Pictures
-from latticedb.images.copies import kanungo
+from latticedb.images.copies import kanungo, turned
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
+from latticedb.spotting.colours import has_dark_paper
 from latticedb.spotting.examples import cut_example, read_boxes
 from latticedb.spotting.sheets import Page, open_page
 from latticedb.spotting.spotter import Spotter
@@ -56,12 +57,14 @@ def as_png(case: Case) -> Case:
 def as_scan(case: Case) -> Case:
     """Skewed, cut to black and white, and speckled by Kanungo's model."""
     sheet = case.page.pixels
+    if has_dark_paper(sheet):  # A screenshot would be printed dark on white first.
+        sheet = 255 - sheet
     height, width = sheet.shape
     margin = max(sheet.shape) // 50
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), _SKEW, 1)
     turn[:, 2] += margin
 
-    def turned(hit: Hit) -> Hit:
+    def moved(hit: Hit) -> Hit:
         corners = np.array([[x, y, 1] for x in (hit.x0, hit.x1) for y in (hit.y0, hit.y1)])
         return Hit(hit.label, *Box.around(corners @ turn.T - 0.5, 0))
 
@@ -70,7 +73,7 @@ def as_scan(case: Case) -> Case:
     skewed = cv2.warpAffine(sheet, turn, size, borderValue=(paper,))
     cut = np.where(skewed < _DARK_CUT * paper, np.uint8(0), np.uint8(255))
     page = Page(kanungo(cut, np.random.default_rng(0)))
-    return Case(case.name, page, [*map(turned, case.truth)], [*map(turned, case.ignored)])
+    return Case(case.name, page, [*map(moved, case.truth)], [*map(moved, case.ignored)])
 
 
 Form = Callable[[Case], Case]
@@ -88,10 +91,9 @@ class DrawingSet:
 
     @property
     def forms(self) -> list[Form]:
-        """Scans are made of the sets whose classes can be told apart in black on white."""
+        """No scan is made of lettered, since some of its classes differ in colour alone."""
         forms: list[Form] = [as_drawn, as_png] if self.name in VECTOR else [as_drawn]
-        is_scanned = self.name not in ("lettered", "factory", "firealarm", "doors")
-        return [*forms, as_scan] if is_scanned else forms
+        return forms if self.name == "lettered" else [*forms, as_scan]
 
     @property
     def folder(self) -> Path:
@@ -118,19 +120,47 @@ class DrawingSet:
         else:
             yield [box for own in boxes.values() for box in own], [*self.truth]
 
-    def crops(self, boxes: list[tuple[Page, Hit]]) -> list[tuple[str, Pixels]]:
-        return [(hit.label, page.part(hit.box.within(page.shape)).colours) for page, hit in boxes]
+    def cases_with_pictures(self) -> Iterator[tuple[Case, list[tuple[str, Pixels]]]]:
+        """Each sheet with the labelled pictures of its examples, at the size of their copies."""
+        if self.name in GENERATED:
+            paths = sorted(self._loose_examples.glob("*/*"))
+            loose = [(path.parent.name, read_image(path)) for path in paths]
+            for case in map(self.case, self.truth):
+                yield case, [*_at_true_sizes(loose, case.truth)]
+            return
+        for boxes, names in self.groups():
+            crops = [(hit.label, on.part(hit.box.within(on.shape)).colours) for on, hit in boxes]
+            yield from ((self.case(name), crops) for name in names)
 
     def spotters(self) -> Iterator[tuple[Spotter, list[str]]]:
         if self.name in GENERATED:
-            examples = labelled_pictures(self.data / "symbols" / self.name / "train", None, print)
+            examples = labelled_pictures(self._loose_examples, None, print)
             yield Spotter(train(examples, TrainOptions())), [*self.truth]
             return
         for boxes, names in self.groups():
-            images = tuple(cut_example(page, hit.box) for page, hit in boxes)
-            labels = tuple(hit.label for _, hit in boxes)
-            examples = Pictures(tuple(map(str, range(len(images)))), labels, images)
-            yield Spotter(train(examples, TrainOptions())), names
+            yield spotter_of(boxes), names
+
+    @property
+    def _loose_examples(self) -> Path:
+        return self.data / "symbols" / self.name / "train"
+
+
+def spotter_of(boxes: list[tuple[Page, Hit]]) -> Spotter:
+    """Trained on these boxes, each cut from its page."""
+    images = tuple(cut_example(page, hit.box) for page, hit in boxes)
+    labels = tuple(hit.label for _, hit in boxes)
+    names = tuple(map(str, range(len(images))))
+    return Spotter(train(Pictures(names, labels, images), TrainOptions()))
+
+
+def _at_true_sizes(loose: list[tuple[str, Grey]], truth: list[Hit]) -> Iterator[tuple[str, Pixels]]:
+    """The examples of the classes on a sheet, each as long as its class's median true box."""
+    for label, image in loose:
+        lengths = [max(hit.x1 - hit.x0, hit.y1 - hit.y0) for hit in truth if hit.label == label]
+        if lengths:
+            x, y, width, height = cv2.boundingRect((image < 128).view(np.uint8))
+            scale = float(np.median(lengths)) / max(width, height)
+            yield label, turned(image[y : y + height, x : x + width], 0, scale)
 
 
 def _opened(folder: Path, name: str) -> Page:

@@ -8,6 +8,7 @@ and writes those weights to the file, for scripts/benchmark_spotting.py to measu
 
 import argparse
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,41 +17,41 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from latticedb.classify.training import train
-from latticedb.demo.sheet import compose_sheet
-from latticedb.demo.symbols import SYMBOLS, draw_symbol
-from latticedb.formats.samples import Pictures
-from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import overlaps, sides
 from latticedb.spotting.evaluation import LEAST_OVERLAP
 from latticedb.spotting.non_maximum_suppression import conflict
 from latticedb.spotting.score import WEIGHTS, Terms
-from latticedb.spotting.sheets import Page
 from latticedb.spotting.spotter import Spotter
 from latticedb.spotting.template_matching import Search
-from latticedb.spotting.weighing import weigh
+from scripts.composed_sheets import cluttered_sheets, ruled_sheets, sketches
 from scripts.drawing_sets import SETS, SKETCHES, Case, DrawingSet, as_drawn
 
 # Every other weight is a penalty of any size. These bounds keep what the manual promises, whether
 # or not a few sets put it to the test.
 BOUNDS = {
     "exact copy": (None, None),
+    "freehand": (None, None),
+    "like sure copies": (0, None),
     "other colour": (-5, 0),  # one class may be drawn in several colours
     "grey for coloured": (-20, -18),  # black among them, but not the grey of the background
     "paler": (None, -18),  # which does not pass for a black symbol either
     "in running text": (None, -6),  # a letter of a word is no symbol
-    "telling writing": (None, -4),  # nor is a box with letters that no class has
+    "telling writing": (None, -3),  # nor is a box with letters that no class has
+    "extra edges": (None, -5.5),  # nor is a whole table a box
     "shrunk": (-6, 0),  # a loose example is found at any size
     "odd size": (-10, 0),
 }
-_HOPELESS = -6.0  # log odds; worse candidates teach nothing
+_SOFTMAX = "rivals' odds"  # its weight is not fitted
+_FITTED = [name for name in WEIGHTS if name != _SOFTMAX]
+_RIVALRY = "like a rival", "like a rival's copies"
 _MOST_SHEETS = 16  # of a set, in each form
 _PART = 0.7  # of a true symbol's ink; a smaller candidate on it loses whatever its score
 _WRONG_CLASS = 0.3  # the weight of a wrong candidate on a true symbol, which may also lose to it
 _STRANGER = 0.1  # of that weight, for the same candidate as if the symbol had no example
 _USUAL_SET = 200  # symbols
 _BALANCE = 0.7  # from 0, where every symbol weighs the same, to 1, where every set does
-_SHRINKAGE = 0.3  # on each squared weight, for terms of unit deviation
+_SKETCH_SHARE = 0.25  # of a set's weight; more would make templates too lenient on ruled sheets
+_SHRINKAGE = 1.0  # on each squared weight, for terms of unit deviation
 
 
 class Observation(NamedTuple):
@@ -61,8 +62,7 @@ class Observation(NamedTuple):
 
 def observations(spotter: Spotter, case: Case) -> Iterator[Observation]:
     search = Search(spotter.legend, case.page)
-    weighed = weigh(search.sheet, search.comparisons, search.scales, least=_HOPELESS)
-    candidates = [one for one in weighed if case.heeds(one.box)]
+    candidates = [one for one in spotter.candidates(search) if case.heeds(one.box)]
     boxes = sides([one.box for one in candidates])
     on_truth = overlaps(boxes, [hit.box for hit in case.truth]) >= LEAST_OVERLAP
     labels = np.array([hit.label for hit in case.truth])
@@ -79,8 +79,9 @@ def observations(spotter: Spotter, case: Case) -> Iterator[Observation]:
         # At most one of a cluster of wrong candidates can become a false hit.
         weight = (_WRONG_CLASS if true else 1.0) / (1 + len(others) - len(true)) ** 0.5
         yield Observation(one.terms, False, weight)
-        if true and not one.terms["telling writing"]:
-            yield Observation({**one.terms, "like a rival": 0.0}, False, _STRANGER * weight)
+        if true and one.terms.get("telling writing") == 0:
+            alone = one.terms | dict.fromkeys(_RIVALRY, 0.0)
+            yield Observation(alone, False, _STRANGER * weight)
 
 
 def balanced(searched: Sequence[tuple[Spotter, Case]], share: float) -> list[Observation]:
@@ -97,23 +98,13 @@ def of_set(drawings: DrawingSet) -> list[Observation]:
     found = []
     for form in drawings.forms:
         is_picture = form is as_drawn and not len(cases[0][1].page.strokes)
-        found += balanced([(one, form(case)) for one, case in cases], 1.0 if is_picture else 0.5)
+        share = (1.0 if is_picture else 0.5) * (_SKETCH_SHARE if drawings.name in SKETCHES else 1.0)
+        found += balanced([(one, form(case)) for one, case in cases], share)
     return found
 
 
-def of_composed_sheets() -> list[Observation]:
-    """On two of them, half of the symbols have no example."""
-    searched = []
-    for seed, names in enumerate((SYMBOLS, SYMBOLS[::2], SYMBOLS[1::2]), 5):
-        examples = Pictures(tuple(names), tuple(names), tuple(map(draw_symbol, names)))
-        sheet, truth = compose_sheet(seed=seed)
-        case = Case("", Page(sheet), [hit for hit in truth if hit.label in names], [])
-        searched.append((Spotter(train(examples, TrainOptions())), case))
-    return balanced(searched, 1.0)
-
-
 def fit(seen: Sequence[Observation]) -> dict[str, float]:
-    terms = np.array([[one.terms.get(name, 0.0) for name in WEIGHTS] for one in seen])
+    terms = np.array([[one.terms.get(name, 0.0) for name in _FITTED] for one in seen])
     right = np.array([one.is_right for one in seen])
     shares = np.array([one.weight for one in seen])
     penalties = _SHRINKAGE * terms.var(axis=0)
@@ -123,9 +114,9 @@ def fit(seen: Sequence[Observation]) -> dict[str, float]:
         value = shares @ (np.logaddexp(0, odds) - right * odds) + penalties @ weights**2
         return value, terms.T @ (shares * (expit(odds) - right)) + 2 * penalties * weights
 
-    bounds = [BOUNDS.get(name, (None, 0)) for name in WEIGHTS]
-    best = minimize(loss, np.zeros(len(WEIGHTS)), jac=True, bounds=bounds).x
-    return {name: round(float(weight), 1) for name, weight in zip(WEIGHTS, best, strict=True)}
+    bounds = [BOUNDS.get(name, (None, 0)) for name in _FITTED]
+    best = minimize(loss, np.zeros(len(_FITTED)), jac=True, bounds=bounds).x
+    return WEIGHTS | dict(zip(_FITTED, best.round(1).tolist(), strict=True))
 
 
 def main() -> None:
@@ -133,14 +124,19 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("left_out", type=Path)
     arguments = parser.parse_args()
-    names = [name for name in SETS if name not in SKETCHES]
-    seen = {name: of_set(DrawingSet(arguments.data, name)) for name in names}
-    seen["composed"] = of_composed_sheets()
+    seen = defaultdict(list)
+    for name in SETS:
+        drawings = DrawingSet(arguments.data, name)
+        seen[drawings.maker] += of_set(drawings)
+    makers = [*seen]
+    seen["composed"] += balanced([*ruled_sheets()], 1.0)
+    seen["composed"] += balanced([*cluttered_sheets()], 1.0)
+    seen["composed"] += balanced([*sketches(arguments.data)], _SKETCH_SHARE)
 
     def without(left_out: str) -> dict[str, float]:
         return fit([one for name, own in seen.items() if name != left_out for one in own])
 
-    arguments.left_out.write_text(json.dumps({name: without(name) for name in names}, indent=1))
+    arguments.left_out.write_text(json.dumps({name: without(name) for name in makers}, indent=1))
     for name, weight in without("").items():
         print(f'    "{name}": {weight},')
 

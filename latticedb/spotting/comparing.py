@@ -6,10 +6,10 @@ whichever search proposed it. The `Differences` measured there are what the scor
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -30,8 +30,19 @@ from latticedb.spotting.colours import (
     with_channels,
 )
 from latticedb.spotting.ink import numbered
-from latticedb.spotting.patches import INKED, Gradients, Value, blurred, grown, resampled, unshared
+from latticedb.spotting.patches import (
+    INKED,
+    Gradients,
+    Value,
+    blurred,
+    grown,
+    resampled,
+    standardised,
+    unshared,
+)
 from latticedb.spotting.templates import Proposal, pen_strengths
+
+Place = TypeVar("Place")
 
 _BATCH_PIXELS = 150_000  # of patches compared at once; more would not stay in the cache
 _PAPER_RANK = 0.8  # a patch's paper is lighter than this share of its pixels
@@ -98,6 +109,8 @@ class Differences(NamedTuple):
     """The same of their gradients, which is stricter."""
     missing: float
     """The share of the example's edges that have none facing the same way within a pixel."""
+    gaps: float
+    """The share of the middle of its lines that has no ink within a pixel."""
     extra: float
     """Other edges within the body, for each of the example's."""
     overrun: float
@@ -143,8 +156,7 @@ class Comparison:
 
     def seen(self, sheet: Rendering) -> Tones:
         """The patch that the sheet gives."""
-        channels, _ = _patches(sheet, self.appearance, [self.proposal])
-        return np.asarray(_own_ink(self.appearance, ink_of(channels))[0][0])
+        return next(seen_patches(sheet, [self]))[1]
 
     def colour(self, sheet: Rendering) -> str:
         channels, _ = _patches(sheet, self.appearance, [self.proposal])
@@ -155,15 +167,29 @@ class Comparison:
 
 def compare(sheet: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
     """Measure each proposal. Those that share an appearance are batched, so the order changes."""
+    batches = _batches((Appearance.of(one), one) for one in proposals)
+    return [one for example, batch in batches for one in _compare_batch(sheet, example, batch)]
+
+
+def seen_patches(
+    sheet: Rendering, comparisons: Iterable[Comparison]
+) -> Iterator[tuple[Comparison, Tones]]:
+    """Each comparison with the patch that the sheet gives, in another order."""
+    for example, batch in _batches((one.appearance, one) for one in comparisons):
+        channels, _ = _patches(sheet, example, [one.proposal for one in batch])
+        yield from zip(batch, _own_ink(example, ink_of(channels))[0], strict=True)
+
+
+def _batches(
+    places: Iterable[tuple[Appearance, Place]],
+) -> Iterator[tuple[Appearance, list[Place]]]:
     groups = defaultdict(list)
-    for proposal in proposals:
-        groups[Appearance.of(proposal)].append(proposal)
-    comparisons: list[Comparison] = []
+    for appearance, place in places:
+        groups[appearance].append(place)
     for appearance, own in groups.items():
         count = max(1, _BATCH_PIXELS // math.prod(appearance.shape))
         for start in range(0, len(own), count):
-            comparisons += _compare_batch(sheet, appearance, own[start : start + count])
-    return comparisons
+            yield appearance, own[start : start + count]
 
 
 def _compare_batch(
@@ -184,6 +210,7 @@ def _compare_batch(
     pens = _pen_strengths(sheet, proposals, papers)
     columns = _body_differences(example, body) | {
         "marks": (tones * loose)[:, in_blanks].sum(axis=1) / example.tones.sum(),
+        "gaps": (_under_lines(example, tones) < INKED).mean(axis=1),
         "unlike_writing": unlike_writing,
         "unshared_writing": unshared_writing,
         "other_tint": np.linalg.norm(found_tints - example.template.tint, axis=1)
@@ -312,9 +339,7 @@ def _writing_differences(example: Appearance, tones: Tones) -> tuple[Floats, Flo
 
 def _correlations(these: Tones, those: Tones) -> Floats:
     """The normalised cross-correlation of each row of `these` with each row of `those`."""
-    these, those = (rows - rows.mean(axis=1, keepdims=True) for rows in (these, those))
-    norms = np.outer(np.linalg.norm(these, axis=1), np.linalg.norm(those, axis=1))
-    return np.asarray(these @ those.T / np.maximum(norms, 1e-6))
+    return np.asarray(standardised(these) @ standardised(those).T)
 
 
 def _flat(patches: NDArray[Value]) -> NDArray[Value]:

@@ -1,20 +1,20 @@
 """Spotting on sketches, by segmentation and classification, since no template fits a hand.
 
 The wires are removed, and the connected ink that is left is grouped into *pieces*. The classifier
-names each piece. Elastic matching against that class's examples (`symbols.overlay`) then gives the
-log odds that the piece is a symbol at all.
+names each piece, and elastic matching against that class's examples (`symbols.overlay`) measures
+how well it fits. A piece is a proposal like any other: `score` judges it.
 """
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from latticedb.arrays import Bools, Floats, Grey
+from latticedb.arrays import Grey
 from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
 from latticedb.fca.lattice import Lattice
@@ -26,12 +26,14 @@ from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.ink import Mask, shrink, stroke_width
 from latticedb.spotting.legend import PER_CLASS, chosen_rows
+from latticedb.spotting.pixel_search import PixelSearch
 from latticedb.spotting.pyramid import Level
-from latticedb.spotting.templates import Legend, Template
+from latticedb.spotting.templates import Template
 from latticedb.symbols import overlay
 from latticedb.symbols.poses import Poses
 
 # Telling a sketch from a ruled drawing.
+_SURE_ON_RULED_SHEET = 30  # places; if templates fit so many, it is at worst a poor scan
 _LONG_SIDE = 12  # stroke widths; a shorter line has no room to bend
 _BENT = 0.001  # of its length, by which the usual line strays from straight
 _ASKEW = math.radians(0.75)  # by which the usual line strays from square with the others
@@ -46,14 +48,11 @@ _SHORTEST_WIRE = 0.12
 _SIZES = 0.4, 2.2  # of a piece
 _WORKING_SIZE = 100  # pixels; sheets with larger symbols are reduced
 _THICKEST_WIRE = 2.5  # stroke widths
-
-# The log odds that a piece is a symbol.
-_EVEN_MISFIT = 1.25  # the misfit at which they are 0
-_BY_MISFIT = 7.0  # their fall for each unit of the logarithm of the misfit
-_BY_SIZE = 3.0  # their fall for each unit of the squared logarithm of its size over its class's
+_EDGE_CONTRASTS = 100, 200  # Canny's two thresholds, for ink on white paper
+_FAIR_MISFIT = 1.25  # if no piece fits better than this, the size was probably wrong
 
 
-def is_freehand(levels: Sequence[Level]) -> bool:
+def _lines_waver(levels: Sequence[Level]) -> bool:
     """Whether the sheet's long lines neither are straight nor stand square to one another."""
     ink = next(
         (one.drawing for one in levels if max(one.ink.shape) <= _SAMPLED_SIDE), levels[-1].ink
@@ -84,26 +83,19 @@ def is_freehand(levels: Sequence[Level]) -> bool:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """Ink between wires, with a class and the log odds that it is one. It claims its whole box."""
+class Piece(NamedTuple):
+    """Ink between wires, with the class that the classifier gave it."""
 
     label: str
     box: Box
-    odds: float
-
-    @cached_property
-    def points(self) -> Floats:
-        x0, y0, x1, y1 = self.box
-        across, down = np.meshgrid(np.linspace(x0, x1, 8), np.linspace(y0, y1, 8))
-        return np.column_stack([across.ravel(), down.ravel()])
-
-    def moved(self, across: int, down: int) -> "Piece":
-        x0, y0, x1, y1 = self.box
-        return Piece(self.label, Box(x0 + across, y0 + down, x1 + across, y1 + down), self.odds)
-
-    def covers(self, points: Floats) -> Bools:
-        return np.asarray(((points >= self.box[:2]) & (points <= self.box[2:])).all(axis=1))
+    length: float
+    """The total length of its edges, in pixels."""
+    misfit: float
+    """The `overlay.Fit.misfit` of its class's examples."""
+    size_error: float
+    """The natural logarithm of its size over its class's."""
+    doubt: float
+    """One less the classifier's confidence."""
 
 
 def _named(classifier: Classifier, crops: Sequence[Grey], lattice: Lattice | None) -> list[Answer]:
@@ -121,7 +113,7 @@ class Freehand:
         self._classifier = classifier
 
     @cached_property
-    def sketched(self) -> set[str]:
+    def _sketched(self) -> set[str]:
         """The hand-drawn classes: those with more examples than templates, which vary widely."""
         content = self._classifier.content
         counts = Counter(str(one.label) for one in content.examples if one.source is None)
@@ -133,30 +125,35 @@ class Freehand:
         many = {label for label, count in counts.items() if count > PER_CLASS} - {NEGATIVE}
         return {label for label in many if varies(self._examples[label])}
 
-    def pieces(
-        self, legend: Legend, page: Grey, level: Level, lattice: Lattice | None
-    ) -> list[Piece]:
-        """The named and scored pieces of a page, which may overlap.
+    def pieces(self, ink: PixelSearch, sure: int, lattice: Lattice | None) -> list[Piece]:
+        """The named pieces of a page, which may overlap. Templates have found `sure` places there.
 
-        They are sought at the examples' size. If none is likely, they are sought again at a size in
-        proportion to the page's pen.
+        Every class is sought on a sketch, and a hand-drawn class on any sheet. They are
+        sought at the examples' size. If none fits, they are sought again at a size in proportion to
+        the page's pen.
         """
-        templates = [one for one in legend.templates if one.label != NEGATIVE]
-        pen = stroke_width(level.drawing) * float(level.zoom.mean())
-        pieces: list[Piece] = []
-        for scale in (1.0, pen / float(np.median([one.pen for one in templates]))):
-            if templates and not any(piece.odds > 0 for piece in pieces):
-                pieces += self._at(scale, templates, page, level, lattice)
-        return pieces
+        templates = [one for one in ink.legend.templates if one.label != NEGATIVE]
+        is_sketch = sure < _SURE_ON_RULED_SHEET and _lines_waver(ink.levels)
+        sought = {one.label for one in templates} if is_sketch else self._sketched
+        if not templates or not sought:
+            return []
+        pieces = list(self._at(1.0, templates, ink, lattice))
+        if not any(piece.misfit < _FAIR_MISFIT for piece in pieces):
+            finest = ink.levels[0]
+            pen = stroke_width(finest.drawing) * float(finest.zoom.mean())
+            scale = pen / float(np.median([one.pen for one in templates]))
+            pieces += self._at(scale, templates, ink, lattice)
+        return [piece for piece in pieces if piece.label in sought]
 
     def _at(
         self,
         scale: float,
         templates: Sequence[Template],
-        page: Grey,
-        level: Level,
+        search: PixelSearch,
         lattice: Lattice | None,
     ) -> Iterator[Piece]:
+        page = search.page
+        level = search.levels[0]
         size = scale * float(np.median([one.diameter for one in templates]))
         margin = size * float(np.median([one.margin for one in templates]))
         ink = shrink(level.drawing, size / float(level.zoom.mean()) / _WORKING_SIZE)
@@ -172,9 +169,10 @@ class Freehand:
             if answer.label is None or not own or (symbol := cropped(image)) is None:
                 continue
             misfit = overlay.Fit.of(overlay.Sketch.of(symbol), self._examples[answer.label]).misfit
-            odd = math.log(max(image.shape) / np.median(own))
-            odds = _BY_MISFIT * math.log(_EVEN_MISFIT / misfit) - _BY_SIZE * odd**2
-            yield Piece(answer.label, box, odds)
+            size_error = math.log(max(image.shape) / np.median(own))
+            on_sheet = Box(*np.add(box, np.tile(search.corner, 2)).tolist())
+            length = cv2.countNonZero(cv2.Canny(image, *_EDGE_CONTRASTS))
+            yield Piece(answer.label, on_sheet, length, misfit, size_error, 1 - answer.confidence)
 
     @cached_property
     def _examples(self) -> dict[str, list[overlay.Template]]:

@@ -75,6 +75,12 @@ def unshared(ours: Tones, theirs: Tones) -> Tones:
     return np.asarray(apart * (apart > INKED))
 
 
+def standardised(rows: Tones) -> Tones:
+    """Each row with zero mean and unit norm, so that the product of two is their correlation."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6))
+
+
 class Gradients(NamedTuple):
     """The change of tone in a pixel: across, down, in all, and the sector in which it rises."""
 

@@ -1,7 +1,8 @@
 """The one score: a logistic regression for the log odds that a place holds an example's class.
 
-The score is the sum of each term times its weight. "exact copy" is the intercept, and every other
-term is a penalty feature, which is 0 for an exact copy. scripts/fit_spotting.py fits the weights.
+The score is the sum of each term times its weight. For a template's place, "exact copy" is the
+intercept, and the other terms are mostly penalties, which are 0 for an exact copy. A freehand piece
+has the intercept "freehand" instead. scripts/fit_spotting.py fits all the weights together.
 
 Many terms are multiplied by the example's *simplicity*, which is greater the fewer edge pixels it
 has. A shape of a few short lines turns up by chance all over a drawing, so it has to match more
@@ -15,37 +16,52 @@ from typing import NamedTuple, Self, TypeAlias
 
 from latticedb.spotting.boxes import chance
 from latticedb.spotting.comparing import Comparison
+from latticedb.spotting.freehand import Piece
 from latticedb.spotting.rivals import RivalComparison
+from latticedb.spotting.self_training import Resemblance
 from latticedb.spotting.templates import SMALLEST
 
 Terms: TypeAlias = Mapping[str, float]
 """A number for each named feature of the regression: its value, or its weight."""
 
 WEIGHTS = {
-    "exact copy": 8.5,
+    "exact copy": 7.6,
     # The place against the example.
-    "unlike tones": -4.4,
-    "missing edges": -17.2,
-    "extra edges": -6.6,
-    "loose marks": -2.9,
-    "other writing": -5.1,
-    "lines run on": -8.9,
-    "plain lines run on": -17.0,
+    "unlike tones": -3.0,
+    "missing edges": -9.9,
+    "plain, broken lines": -38.7,
+    "extra edges": -5.5,
+    "loose marks": -1.3,
+    "other writing": -2.2,
+    "lines run on": -8.7,
+    "plain lines run on": -11.0,
     "in running text": -6.0,
-    "stretched": -12.3,
+    "stretched": -8.6,
     "other colour": -5.0,
     "grey for coloured": -20.0,
-    "paler": -18.0,
+    "paler": -29.3,
     "shrunk": -6.0,
     # The place against what is usual on its sheet.
-    "less exact than usual": -3.2,
-    "less ink than usual": -3.9,
-    "other size": -14.6,
-    "plain, other size": -35.1,
+    "less exact than usual": -1.3,
+    "other size": -15.5,
+    "plain, other size": -2.3,
     "odd size": -10.0,
     # The place against other classes that fit there.
-    "like a rival": -21.2,
-    "telling writing": -4.0,
+    "like a rival": -10.7,
+    "telling writing": -3.0,
+    "rivals' odds": -1.0,
+    # The place against the sheet's sure hits of its class.
+    "like sure copies": 4.2,
+    "less exact than copies": -1.6,
+    "less whole than copies": -3.8,
+    "other ink than copies": -1.5,
+    "seldom sure": -0.7,
+    "like a rival's copies": -2.9,
+    # A freehand piece against its class's examples.
+    "freehand": 3.1,
+    "freehand misfit": -7.6,
+    "freehand, other size": -4.6,
+    "freehand, class in doubt": -0.6,
 }
 
 _MISFIT_KNEE = 0.05  # a misfit counts in proportion up to here, and by its logarithm beyond
@@ -56,6 +72,8 @@ _OTHER_HUE = 0.8  # distance between two tints, from which they are simply diffe
 _OTHER_WRITING = 0.3  # share of writing that is unshared, from which it is not the same
 # A bare black outline counts this much as a grey one, since walls and tables are full of them.
 _BLACK_AS_GREY = 0.35
+# Of `_log_misfit`. Places that are wrong in the same way could otherwise vouch for one another.
+_MOST_CREDIT = 0.5
 _NEUTRAL_LEANING = 0.45  # a `RivalComparison.leaning` up to here is no evidence for the rival
 
 # Natural logarithms of ratios.
@@ -75,8 +93,6 @@ class SheetStatistics(NamedTuple):
 
     misfit: float
     """The median `_log_misfit` of their gradients."""
-    lightness: float
-    """The median of `Differences.lighter`, and at least 0."""
     writing: float
     """How much writing differs from the examples' on the places where it differs least."""
     scale: float
@@ -94,11 +110,10 @@ class SheetStatistics(NamedTuple):
             misfit = _ORDINARY_MISFIT
         else:
             misfit = median(_log_misfit(one.differences.unlike_slopes) for one in sure)
-        lightness = median([one.differences.lighter for one in sure] or [0.0])
         written = [one for one in sure if one.appearance.writing_edges]
         writings = sorted(_log_misfit(one.differences.unshared_writing) for one in written) or [0.0]
         lower_quartile = writings[len(writings) // 4]
-        return cls(misfit, max(0.0, lightness), lower_quartile, scale, spread)
+        return cls(misfit, lower_quartile, scale, spread)
 
 
 def log_odds(terms: Terms, weights: Terms) -> float:
@@ -112,6 +127,7 @@ def place_terms(comparison: Comparison) -> dict[str, float]:
     proposal = comparison.proposal
     template = proposal.template
     simplicity = _simplicity(comparison)
+    extra = min(differences.extra, _MOST_EXTRA)
     colourless = max(0.0, 1 - math.hypot(*comparison.tint) / _FULL_HUE)
     lost_colour = colourless * (template.is_coloured and comparison.is_in_colour)
     other_colour = (differences.other_tint - _FULL_HUE) / (_OTHER_HUE - _FULL_HUE)
@@ -121,8 +137,8 @@ def place_terms(comparison: Comparison) -> dict[str, float]:
         "exact copy": 1.0,
         "unlike tones": SMALLEST / proposal.size * _log_misfit(differences.unlike),
         "missing edges": differences.missing,
-        "extra edges": max(simplicity, _plainness(comparison))
-        * min(differences.extra, _MOST_EXTRA),
+        "plain, broken lines": _plainness(comparison) * differences.gaps,
+        "extra edges": max(simplicity, _plainness(comparison)) * extra,
         "loose marks": simplicity * _log_misfit(differences.marks),
         "other writing": differences.unlike_writing,
         "lines run on": simplicity * differences.overrun,
@@ -154,10 +170,6 @@ def sheet_terms(
         other_size = max(0.0, abs(size_error) - 1 / proposal.size)
         terms["other size"] = _simplicity(comparison) * other_size
         terms["plain, other size"] = _plainness(comparison) * other_size
-        if differences.other_tint < _FULL_HUE:  # Another colour may well be a lighter one.
-            terms["less ink than usual"] = max(
-                0.0, differences.lighter - usual.lightness - _SAME_INK
-            )
     else:
         # A loose example may have been cut from a sheet like this, whatever the others' scale.
         scale = math.log(proposal.scale)
@@ -176,15 +188,59 @@ def rival_terms(
 
     Each of the `rivals` comes with this class's lead over it so far, in log odds.
     """
-    # A rival that fits the place much worse has little say.
-    leanings = (
-        (rival.leaning - _NEUTRAL_LEANING) * min(1.0, 2 * chance(-lead / 2))
-        for rival, lead in rivals
-    )
+    leanings = ((rival.leaning - _NEUTRAL_LEANING) * _say(lead) for rival, lead in rivals)
     # Writing may be a tag that differs on every copy, unless it is what tells classes apart.
     is_telling = any(rival.by_writing for rival, _ in rivals)
     other_writing = max(0.0, _log_misfit(comparison.differences.unshared_writing) - usual.writing)
     return {"like a rival": max([0.0, *leanings]), "telling writing": is_telling * other_writing}
+
+
+def copy_terms(
+    comparison: Comparison, own: Resemblance, rivals: Sequence[tuple[Resemblance, float]]
+) -> dict[str, float]:
+    """The evidence of the sheet's sure hits. Each of the `rivals` comes as for `rival_terms`."""
+    misfit = _log_misfit(own.unlike_copies)
+    closer = ((misfit - _log_misfit(one.unlike_copies)) * _say(lead) for one, lead in rivals)
+    terms = {
+        "like sure copies": min(max(0.0, _log_misfit(own.unlike_example) - misfit), _MOST_CREDIT),
+        # A class that half fits all over this sheet is likely to fit here by chance as well.
+        "seldom sure": -math.log(own.sure_share),
+        "like a rival's copies": max([0.0, *closer]),
+    }
+    if own.usual is not None:
+        differences = comparison.differences
+        rougher = _log_misfit(differences.unlike_slopes) - _log_misfit(own.usual.unlike_slopes)
+        terms["less exact than copies"] = max(0.0, rougher)
+        terms["less whole than copies"] = max(0.0, differences.missing - own.usual.missing)
+        # Another colour may well be lighter or darker, and another size may keep its pen.
+        if comparison.proposal.template.sized and differences.other_tint < _FULL_HUE:
+            other_ink = abs(differences.lighter - own.usual.lighter)
+            terms["other ink than copies"] = max(0.0, other_ink - _SAME_INK)
+    return terms
+
+
+def softmax_term(rivals: Sequence[float]) -> dict[str, float]:
+    """The term that makes the regression multinomial, from the rivals' log odds without it.
+
+    A place holds this class, one of its rivals or nothing, so their probabilities must add up to 1.
+    They do if the term's weight is -1, which is therefore not fitted.
+    """
+    return {"rivals' odds": math.log1p(sum(map(math.exp, rivals)))}
+
+
+def piece_terms(piece: Piece) -> dict[str, float]:
+    """The intercept and the penalties of a freehand piece, which is no copy of any one example."""
+    return {
+        "freehand": 1.0,
+        "freehand misfit": math.log(piece.misfit),
+        "freehand, other size": piece.size_error**2,
+        "freehand, class in doubt": piece.doubt,
+    }
+
+
+def _say(lead: float) -> float:
+    """How much a rival counts, from 0 to 1. One that fits the place much worse has little say."""
+    return min(1.0, 2 * chance(-lead / 2))
 
 
 def _simplicity(comparison: Comparison) -> float:

@@ -1,12 +1,10 @@
 """Symbol spotting on one sheet: template matching, one score, and non-maximum suppression.
 
 1. Stored examples become templates (`legend`).
-2. Strokes and pixels propose where the templates lie (`template_matching`).
-3. Each proposal is compared with the rendered pixels (`comparing`), and gets one score (`score`).
+2. Strokes and pixels propose where the templates lie (`template_matching`). No template fits a
+   hand-drawn symbol, so on a sketch the pieces of ink between the wires are proposed (`freehand`).
+3. Each proposal is measured on the rendered pixels, and gets one score (`score`, `weighing`).
 4. The best claim to each piece of ink is kept (`non_maximum_suppression`).
-
-Sketches are the exception. No template fits a hand-drawn symbol, so the ink between the wires is
-cut into pieces, which the classifier names (`freehand`).
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,7 +19,7 @@ from latticedb.options import NEGATIVE, Rotation, Size
 from latticedb.spotting.boxes import Box, Hit, HitStatus, chance, overlaps
 from latticedb.spotting.examples import origin_of
 from latticedb.spotting.findings import Findings
-from latticedb.spotting.freehand import Freehand, Piece, is_freehand
+from latticedb.spotting.freehand import Freehand
 from latticedb.spotting.legend import templates_of
 from latticedb.spotting.non_maximum_suppression import non_maximum_suppression
 from latticedb.spotting.score import WEIGHTS, Terms
@@ -29,13 +27,18 @@ from latticedb.spotting.sheets import Page
 from latticedb.spotting.tags import with_text
 from latticedb.spotting.template_matching import Search
 from latticedb.spotting.templates import Legend
-from latticedb.spotting.weighing import DOUBTFUL, Candidate, best_first, sure_candidates, weigh
+from latticedb.spotting.weighing import (
+    DOUBTFUL,
+    AnyCandidate,
+    FreehandCandidate,
+    best_first,
+    sure_candidates,
+    weigh,
+)
 from latticedb.symbols.looks import SymbolSet
 
 # No hit is certain, since a look-alike that has no example can never be ruled out.
 _MAX_CONFIDENCE = 0.995
-# A sheet on which templates find this many sure candidates was not drawn by hand.
-_MIN_SURE_ON_RULED_SHEET = 30
 # A hit is dropped above this intersection over union with a negative example cut from its sheet.
 _REFUSED_IOU = 0.55
 
@@ -77,68 +80,46 @@ class Spotter:
     ) -> list[Hit]:
         """Find the symbols on a sheet, and list them from top to bottom.
 
-        Hits centred in an `exclude` box (x0, y0, x1, y1) are left out, and so are doubtful ones
-        unless `doubtful` is set. `lattice` is the classifier's lattice, which may be a stored one.
+        What the user has ruled out is left out: a hit that is centred in an `exclude` box (x0, y0,
+        x1, y1), or lies where a negative example was cut. So are doubtful hits, unless `doubtful`
+        is set. `lattice` is the classifier's lattice, which may be a stored one.
         `findings` caches work between searches, and must belong to this sheet.
         """
         excluded = [Box.of(box) for box in exclude]
         page = sheet if isinstance(sheet, Page) else Page(sheet)
         legend = self.legend if size is None else self.legend.at(size)
         hits = self.hits(Search(legend, page, progress, findings), lattice)
+        refused = [origin.box for origin in self._refused if origin.sheet == page.digest]
+        hits = [hit for hit in hits if not (overlaps([hit.box], refused) > _REFUSED_IOU).any()]
         hits = with_text([hit for hit in hits if doubtful or hit.counted], page.phrases)
         return [hit for hit in hits if not any(zone.holds_centre(hit.box) for zone in excluded)]
 
     def hits(
         self, search: Search, lattice: Lattice | None = None, weights: Terms = WEIGHTS
     ) -> list[Hit]:
-        """Score a search's comparisons and suppress the non-maxima. Doubtful hits are included.
+        """Score the proposals and suppress the non-maxima. Doubtful hits are included.
 
         Benchmarks pass other `weights`, to measure a set that was left out of their fit.
         """
-        weighed = weigh(search.sheet, search.comparisons, search.scales, weights)
-        candidates = best_first(one for one in weighed if one.odds > DOUBTFUL)
-        winners = non_maximum_suppression(self._with_pieces(candidates, search, lattice))
-        refused = [origin.box for origin in self._refused if origin.sheet == search.page.digest]
-        hits = [
-            _hit(winner, search)
-            for winner in winners
-            if not (overlaps([winner.box], refused) > _REFUSED_IOU).any()
-        ]
-        return sorted(hits, key=lambda hit: (hit.y0, hit.x0))
+        candidates = self.candidates(search, lattice, weights)
+        winners = non_maximum_suppression(
+            best_first(one for one in candidates if one.odds > DOUBTFUL)
+        )
+        return sorted((_hit(one, search) for one in winners), key=lambda hit: (hit.y0, hit.x0))
 
-    def _with_pieces(
-        self, candidates: Sequence[Candidate], search: Search, lattice: Lattice | None
-    ) -> Sequence[Candidate | Piece]:
-        """The candidates and any freehand pieces, in the order in which they may claim ink.
-
-        On a sketch, the pieces come first. On a ruled sheet, they take what is left.
-        """
+    def candidates(
+        self, search: Search, lattice: Lattice | None = None, weights: Terms = WEIGHTS
+    ) -> Sequence[AnyCandidate]:
+        """The places of the templates and any freehand pieces, each with its score."""
+        matched = weigh(search.sheet, search.comparisons, search.scales, weights)
         if not search.used_pixels:
-            return candidates
-        # A poor scan looks freehand too, but its templates find more than its pieces do.
-        sure = len(sure_candidates(candidates))
-        ink = search.all_ink
-        is_sketch = sure < _MIN_SURE_ON_RULED_SHEET and is_freehand(ink.levels)
-        if not is_sketch and not self._freehand.sketched:
-            return candidates
-        found = self._freehand.pieces(search.legend, ink.page, ink.levels[0], lattice)
-        pieces = [one.moved(*ink.corner) for one in found if one.odds > DOUBTFUL]
-        pieces.sort(key=lambda one: -one.odds)
-        claims: list[Candidate | Piece] = [*pieces, *candidates]
-        if (
-            not is_sketch
-            or len(non_maximum_suppression(one for one in pieces if one.odds > 0)) < sure
-        ):
-            claims = [*candidates, *(one for one in pieces if one.label in self._freehand.sketched)]
-        return sorted(claims, key=lambda claim: claim.odds <= 0)
+            return matched
+        pieces = self._freehand.pieces(search.all_ink, len(sure_candidates(matched)), lattice)
+        return [*matched, *(FreehandCandidate(piece, weights) for piece in pieces)]
 
 
-def _hit(winner: Candidate | Piece, search: Search) -> Hit:
+def _hit(winner: AnyCandidate, search: Search) -> Hit:
     box = winner.box.within(search.page.shape)
     confidence = min(round(chance(winner.odds), 3), _MAX_CONFIDENCE)
     status = HitStatus.COUNTED if winner.odds > 0 else HitStatus.DOUBTFUL
-    if isinstance(winner, Piece):
-        colour = search.sheet.colour_in(box)
-    else:
-        colour = winner.comparison.colour(search.sheet)
-    return Hit(winner.label, *box, confidence, status, colour=colour)
+    return Hit(winner.label, *box, confidence, status, colour=winner.colour(search.sheet))

@@ -1,13 +1,15 @@
-"""Applying the one score to a sheet's comparisons, in three stages.
+"""Applying the one score to a sheet's proposals. The module `score` defines the terms.
 
-Each place is scored against its example, then against the statistics of its sheet, and last against
-the other classes that fit there. The module `score` defines the terms of each stage.
+A template's place is scored against its example, against the statistics of its sheet, against the
+other classes that fit there, and last against the places that all this has made sure. A freehand
+piece has terms of its own, in the same score.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,58 +17,72 @@ from latticedb.arrays import Bools, Floats
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, overlaps, sides
 from latticedb.spotting.comparing import Comparison, Rendering
+from latticedb.spotting.freehand import Piece
 from latticedb.spotting.non_maximum_suppression import non_maximum_suppression
-from latticedb.spotting.rivals import compare_with_rival
+from latticedb.spotting.rivals import RivalComparison, compare_with_rival
 from latticedb.spotting.score import (
     WEIGHTS,
     SheetStatistics,
     Terms,
+    copy_terms,
     log_odds,
+    piece_terms,
     place_terms,
     rival_terms,
     sheet_terms,
+    softmax_term,
 )
+from latticedb.spotting.self_training import resemblances
 from latticedb.spotting.templates import NX, Template
 
 # In log odds. A place counts from 0 up, where it is more likely right than not.
+HOPELESS = -6.0
+"""A place that falls to this is weighed no further."""
 DOUBTFUL = -3.0
 """Above this, a place that is not counted is still offered for review."""
 SURE = 2.0
 """Above this, a place is used to estimate its sheet's scale and statistics."""
+_EXEMPLARY = 3.0  # above this it serves as an example; higher, since a mistake would then spread
 # In ranking, this times the logarithm of its edges' length puts a whole symbol before its parts.
 _LENGTH_BONUS = 3.0
 
 _RIVAL_IOU = 0.5  # intersection over union, from which two classes compete
 _NEGATIVE_RIVAL_IOU = 0.3  # lower, since a negative example often holds a symbol as a part
 _MOST_RIVALS = 4  # a candidate is compared with only the likeliest, which bounds the work
-_CLAIMED_POINTS = 96  # probes that stand for a candidate's ink in non-maximum suppression
+_CLAIMED_POINTS = 96  # probes that stand for a template's ink in non-maximum suppression
+_CLAIMED_GRID = 8  # points along each side of a piece's box, which stand for its ink
 
 
-class Candidate:
-    """A compared place with its score so far: the `terms`, and their weighted sum in `odds`.
+class Scored:
+    """A place with its class and its score so far: the `terms`, and their weighted sum in `odds`.
 
-    `odds` are log odds. A candidate is a `Claim`, and so takes part in non-maximum suppression.
+    `odds` are log odds, and `length` is the total length of its edges, in the sheet's pixels.
     """
+
+    def __init__(self, label: str, length: float, weights: Terms) -> None:
+        self.label = label
+        self.length = length
+        self.terms: dict[str, float] = {}
+        self.odds = 0.0
+        self._weights = weights
+
+    def add(self, terms: Terms) -> None:
+        """Add these terms, each in place of any earlier one of its name."""
+        self.terms.update(terms)
+        self.odds = log_odds(self.terms, self._weights)
+
+
+class Candidate(Scored):
+    """A template's place. As a `Claim`, it claims the ink under the template."""
 
     def __init__(self, comparison: Comparison, weights: Terms = WEIGHTS) -> None:
         self.comparison = comparison
         self.proposal = comparison.proposal
-        self.label = self.proposal.template.label
-        self.terms: dict[str, float] = {}
-        self.odds = 0.0
         self.size_error = 0.0
-        self._weights = weights
+        appearance = comparison.appearance
+        length = len(appearance.edges[0]) * self.proposal.size / appearance.size
+        super().__init__(self.proposal.template.label, length, weights)
         self.add(place_terms(comparison))
-
-    def add(self, terms: Terms) -> None:
-        self.terms.update(terms)
-        self.odds += log_odds(terms, self._weights)
-
-    @property
-    def length(self) -> float:
-        """The total length of its edges, in the sheet's pixels."""
-        appearance = self.comparison.appearance
-        return len(appearance.edges[0]) * self.proposal.size / appearance.size
 
     @property
     def box(self) -> Box:
@@ -82,9 +98,36 @@ class Candidate:
         # A point off the patch lands on its margin, which is never claimed.
         return np.asarray(claimed.take(np.ravel_multi_index((y, x), claimed.shape, mode="clip")))
 
+    def colour(self, sheet: Rendering) -> str:
+        return self.comparison.colour(sheet)
+
     @cached_property
     def _to_patch(self) -> Floats:
         return np.asarray(np.linalg.inv(self.comparison.to_sheet), np.float64)
+
+
+class FreehandCandidate(Scored):
+    """A freehand piece. As a `Claim`, it claims its whole box."""
+
+    def __init__(self, piece: Piece, weights: Terms = WEIGHTS) -> None:
+        super().__init__(piece.label, piece.length, weights)
+        self.box = piece.box
+        self.add(piece_terms(piece))
+
+    @cached_property
+    def points(self) -> Floats:
+        across, down = np.linspace(self.box[:2], self.box[2:], _CLAIMED_GRID).T
+        return np.dstack(np.meshgrid(across, down)).reshape(-1, 2)
+
+    def covers(self, points: Floats) -> Bools:
+        return np.asarray(((points >= self.box[:2]) & (points <= self.box[2:])).all(axis=1))
+
+    def colour(self, sheet: Rendering) -> str:
+        return sheet.colour_in(self.box)
+
+
+AnyCandidate: TypeAlias = Candidate | FreehandCandidate
+AnyScored = TypeVar("AnyScored", bound=Scored)
 
 
 def weigh(
@@ -92,61 +135,86 @@ def weigh(
     comparisons: Iterable[Comparison],
     scales: Mapping[Template, float],
     weights: Terms = WEIGHTS,
-    least: float = DOUBTFUL,
 ) -> list[Candidate]:
     """Score the comparisons, and return each class's best candidate at each place.
 
-    `scales` has the expected scale of each template whose size is known. Later stages only ever
-    lower a score, so a candidate goes no further once its log odds are down to `least`.
+    `scales` has the expected scale of each template whose size is known. Candidates of negative
+    examples serve only as rivals, and are not returned.
     """
-    every = (Candidate(comparison, weights) for comparison in comparisons)
-    candidates = [one for one in every if one.odds > least]
+    candidates = _hopeful(Candidate(comparison, weights) for comparison in comparisons)
+
     usual = SheetStatistics.of([one.comparison for one in sure_candidates(candidates)])
-    classes = defaultdict(list)
     for one in candidates:
         if one.proposal.template in scales:
             one.size_error = math.log(one.proposal.scale / scales[one.proposal.template])
         one.add(sheet_terms(one.comparison, usual, one.size_error))
-        if one.odds > least:
-            classes[one.label].append(one)
-    best = [
-        one for own in classes.values() for one in non_maximum_suppression(_likeliest_first(own))
-    ]
-    return _scored_against_rivals(sheet, best, usual)
+    candidates = _best_poses(_hopeful(candidates))
+
+    rivals = _rivals(sheet, candidates)
+    leads = {one: {rival: one.odds - rival.odds for rival in rivals[one]} for one in rivals}
+    for one, own in rivals.items():
+        contests = [(contest, leads[one][rival]) for rival, contest in own.items()]
+        one.add(rival_terms(one.comparison, usual, contests))
+    _apply_softmax(rivals)
+
+    sure = {one.comparison for one in sure_candidates(candidates, _EXEMPLARY)}
+    alike = resemblances(sheet, [one.comparison for one in candidates], sure)
+    for one, own_leads in leads.items():
+        others = [(alike[rival.comparison], lead) for rival, lead in own_leads.items()]
+        one.add(copy_terms(one.comparison, alike[one.comparison], others))
+    _apply_softmax(rivals)
+    return [*rivals]
 
 
-def best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+def best_first(candidates: Iterable[AnyScored]) -> list[AnyScored]:
     """The likely before the unlikely, and among the likely a whole before its parts."""
 
-    def rank(one: Candidate) -> float:
+    def rank(one: Scored) -> float:
         return one.odds + _LENGTH_BONUS * math.log1p(one.length) if one.odds > 0 else one.odds
 
     return sorted(candidates, key=rank, reverse=True)
 
 
-def sure_candidates(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The best candidate at each place where one scores above `SURE`."""
-    return non_maximum_suppression(best_first(one for one in candidates if one.odds > SURE))
+def sure_candidates(candidates: Iterable[Candidate], least: float = SURE) -> list[Candidate]:
+    """What would be counted above these log odds, if the scores so far were final."""
+    return non_maximum_suppression(best_first(one for one in candidates if one.odds > least))
+
+
+def _hopeful(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return [one for one in candidates if one.odds > HOPELESS]
 
 
 def _likeliest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda one: one.odds, reverse=True)
 
 
-def _scored_against_rivals(
-    sheet: Rendering, candidates: Sequence[Candidate], usual: SheetStatistics
-) -> list[Candidate]:
-    """Add the terms for the other classes that fit each candidate's place.
+def _best_poses(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The searches propose a class at one place many times over, and only its best pose goes on."""
+    classes = defaultdict(list)
+    for one in _likeliest_first(candidates):
+        classes[one.label].append(one)
+    return [one for own in classes.values() for one in non_maximum_suppression(own)]
 
-    Candidates of negative examples serve only as rivals, and are not returned.
-    """
+
+def _apply_softmax(rivals: Mapping[Candidate, Iterable[Candidate]]) -> None:
+    """Make rivals share their place's probability, as their other terms now stand."""
+    for one in rivals:
+        one.add(softmax_term([]))
+    terms = {one: softmax_term([rival.odds for rival in own]) for one, own in rivals.items()}
+    for one, term in terms.items():
+        one.add(term)
+
+
+def _rivals(
+    sheet: Rendering, candidates: Sequence[Candidate]
+) -> dict[Candidate, dict[Candidate, RivalComparison]]:
+    """Compare each candidate that is not negative with the other classes that fit its place."""
     plausible = _likeliest_first(one for one in candidates if one.odds > DOUBTFUL)
     boxes = sides([one.box for one in plausible])
-    least_overlaps = [
-        _NEGATIVE_RIVAL_IOU if one.label == NEGATIVE else _RIVAL_IOU for one in plausible
-    ]
-    before = {one: one.odds for one in candidates}
-    rivals: dict[Candidate, list[Candidate]] = {}
+    least_overlaps = np.array(
+        [_NEGATIVE_RIVAL_IOU if one.label == NEGATIVE else _RIVAL_IOU for one in plausible]
+    )
+    rivals: dict[Candidate, dict[Candidate, RivalComparison]] = {}
     for one in (one for one in candidates if one.label != NEGATIVE):
         here = np.flatnonzero(overlaps([one.box], boxes)[0] > least_overlaps)
         others = [plausible[at] for at in here if plausible[at].label != one.label][:_MOST_RIVALS]
@@ -157,12 +225,5 @@ def _scored_against_rivals(
             )
             for rival in others
         }
-        valid = {rival: result for rival, result in results.items() if result is not None}
-        leads = [(result, before[one] - before[rival]) for rival, result in valid.items()]
-        one.add(rival_terms(one.comparison, usual, leads))
-        rivals[one] = [*valid]
-    # A place holds this class, one of its rivals or nothing, so the probabilities are a softmax.
-    alone = {one: one.odds for one in candidates}
-    for one, others in rivals.items():
-        one.odds -= math.log1p(sum(math.exp(alone[rival]) for rival in others))
-    return [*rivals]
+        rivals[one] = {rival: result for rival, result in results.items() if result is not None}
+    return rivals

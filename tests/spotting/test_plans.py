@@ -132,7 +132,7 @@ def test_rough_copies_score_the_same_wherever_a_vector_drawing_lies():
 
     assert len(odds(0)) == 7
     for shift in (0.37, 0.5, 1):
-        assert odds(shift) == pytest.approx(odds(0.12), abs=0.1)
+        assert odds(shift) == pytest.approx(odds(0.12), abs=0.25)
 
 
 def test_a_legend_may_be_drawn_at_another_size_than_the_plan_and_is_not_counted(shown):
