@@ -9,11 +9,11 @@ from latticedb.formats.images import png_bytes
 from latticedb.spotting import fitting, sifting
 from latticedb.spotting.anchors import find_anchors
 from latticedb.spotting.edges import (
-    _SECTOR_BITS,
     CRACK_X,
     CRACK_Y,
     INK,
     SAME_WAY,
+    SECTOR_BITS,
     SECTORS,
     SPREADS,
     TURN,
@@ -177,7 +177,7 @@ def test_fitting_gives_the_plain_pose_and_share_of_missing_edges(scene):
 
 def test_spread_directions_are_those_of_the_edges_within_reach(scene):
     edges = scene[1]
-    bits = _SECTOR_BITS[edges.codes]
+    bits = SECTOR_BITS[edges.codes]
     for layer, spread in zip(edges.nearby, SPREADS, strict=True):
         near = (ndimage.maximum_filter(bits & 1 << at, 2 * spread + 1) for at in range(SECTORS))
         assert (layer == sum(near)).all()
