@@ -10,7 +10,7 @@ rest. The work grows with the length of the sheet's lines, and hardly with its a
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,9 @@ from latticedb.spotting.templates import (
     Proposal,
     Template,
 )
+
+Points: TypeAlias = NDArray[np.complex128]
+"""Points or directions as complex numbers, so that a turn is a multiplication."""
 
 _LEAST_STEP = 16  # grey levels between two pixels, from which there is an edge
 _BAND = 128  # rows converted at a time, so that they stay in the processor's cache
@@ -49,6 +52,9 @@ _MOST_DISTORTION = 0.12  # share by which fitting may change the size, in any di
 _CLOSE_FIT = 0.12  # If it misses no more, the place is settled.
 _BETTER_FIT = 0.05  # Otherwise, a new pose must miss this much less.
 
+# In choosing keys, as shares of the diameter.
+_NEAR_KEY = 0.25  # probes count less and less beyond this distance
+_KEYS_APART = 0.33  # a second key is the worse for being nearer than this
 # Two probes lie on one straight edge if they agree within both of these.
 _STRAIGHT_ANGLE = math.radians(20)
 _STRAIGHT_OFFSET = 0.02  # of the diameter
@@ -101,7 +107,6 @@ class EdgeSearch:
         """The poses that lay a key on one of the sheet's edges, and at which few probes miss."""
         probes = template.probes
         probes = probes[(probes[:, WRITTEN] == 0) & (probes[:, GAP] * size >= 2 * reach + 1)]
-        # Points and directions are complex numbers, so that a turn is a multiplication.
         normals = probes[:, NX:GAP] @ [1, 1j]
         points = size * probes[:, :NX] @ [1, 1j] + reach * normals
         is_chiral = bool((np.linalg.det(template.square_turns) < 0).any())
@@ -113,20 +118,25 @@ class EdgeSearch:
                 turns = np.exp(2j * np.pi * np.arange(TURN) / TURN) / _flipped(facing, flip)
                 offsets = np.outer(turns, _flipped(points[order] - points[key], flip))
                 facings = np.outer(turns, _flipped(normals[order], flip))
-                sectors = np.floor(np.angle(facings) / (2 * np.pi) * SECTORS) % SECTORS
-                table = np.stack([offsets.real, offsets.imag, facings.real, facings.imag], axis=-1)
-                coarse = np.rint(np.stack([offsets.real, offsets.imag, sectors], axis=-1))
                 from_key = -turns * _flipped(points[key], flip)
                 columns = np.column_stack([size * turns, size * turns * 1j * flip, from_key])
                 turned = np.stack([columns.real, columns.imag], axis=1)
-                seeds = self._matching_seeds(size, coarse, table, self._legend.allows(turned))
+                seeds = self._matching_seeds(size, offsets, facings, self._legend.allows(turned))
                 poses.append(turned[seeds[:, 2]])
                 poses[-1][:, :, 2] += seeds[:, :2]
         return np.concatenate(poses)
 
     def _matching_seeds(
-        self, size: float, coarse: Floats, table: Floats, allowed: Bools
+        self, size: float, offsets: Points, facings: Points, allowed: Bools
     ) -> NDArray[np.int32]:
+        """The seeds on which the key finds most probes, the best first.
+
+        `offsets` from the key and `facings` are directions × probes. Only the `allowed` directions
+        are kept.
+        """
+        sectors = np.floor(np.angle(facings) / (2 * np.pi) * SECTORS) % SECTORS
+        coarse = np.rint(np.stack([offsets.real, offsets.imag, sectors], axis=-1))
+        fine = np.stack([offsets.real, offsets.imag, facings.real, facings.imag], axis=-1)
         cell_bits = int(math.log2(max(_FINEST_CELL, size / _CELLS_ACROSS)))
         if cell_bits not in self._maps:
             self._maps[cell_bits] = _directions(self._codes, self._words, cell_bits)
@@ -136,7 +146,7 @@ class EdgeSearch:
         seeds = seeds[np.flatnonzero(is_kept)]
         seeds = seeds[allowed[seeds[:, 2]]]
         misses = np.empty(len(seeds))
-        _sift_finely(seeds, table, self._codes, tolerance(size), misses)
+        _sift_finely(seeds, fine, self._codes, tolerance(size), misses)
         best = np.argsort(misses, kind="stable")[: min(_MOST_POSES, np.isfinite(misses).sum())]
         return seeds[best]
 
@@ -168,13 +178,11 @@ class EdgeSearch:
         return codes
 
 
-def _flipped(points: NDArray[np.complex128], flip: int) -> NDArray[np.complex128]:
+def _flipped(points: Points, flip: int) -> Points:
     return points.real + 1j * flip * points.imag
 
 
-def _keys(
-    points: NDArray[np.complex128], normals: NDArray[np.complex128], size: float
-) -> list[tuple[int, NDArray[np.complex128]]]:
+def _keys(points: Points, normals: Points, size: float) -> list[tuple[int, Points]]:
     """A few probes far apart, each amid a long straight edge, and the way that edge faces."""
     if len(points) < _PROBES:
         return []
@@ -183,19 +191,17 @@ def _keys(
     is_in_line = np.abs((apart / normals[:, None]).real) < 1 + _STRAIGHT_OFFSET * size
     on_edge = is_parallel & is_in_line
     # Near probes count most, so a key keeps away from corners, where directions are unsure.
-    merits = (on_edge * np.exp(-4 * np.abs(apart) / size)).sum(axis=1)
+    merits = (on_edge * np.exp(-np.abs(apart) / (_NEAR_KEY * size))).sum(axis=1)
     keys = []
     for _ in range(_KEYS):
         key = int(merits.argmax())
         facing = normals[on_edge[key]].sum()
         keys.append((key, facing / abs(facing)))
-        merits = merits * ~on_edge[key] * np.minimum(1, 3 * np.abs(apart[key]) / size)
+        merits = merits * ~on_edge[key] * np.minimum(1, np.abs(apart[key]) / (_KEYS_APART * size))
     return keys
 
 
-def _most_telling_first(
-    offsets: NDArray[np.complex128], normals: NDArray[np.complex128], facing: NDArray[np.complex128]
-) -> Ints:
+def _most_telling_first(offsets: Points, normals: Points, facing: Points) -> Ints:
     """The probes to look up. Those that the key's own line would satisfy come last."""
     is_on_line = np.abs((offsets / facing).real) < np.abs(offsets).max() / 4
     is_on_line &= np.abs((normals / facing).real) > math.cos(2 * _STRAIGHT_ANGLE)

@@ -9,7 +9,7 @@ matches vote on its scale, and the search is repeated at the winner.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -27,6 +27,15 @@ from latticedb.spotting.edge_search import EdgeSearch
 from latticedb.spotting.findings import Findings
 from latticedb.spotting.ink import dark_on_light
 from latticedb.spotting.pixel_search import PixelSearch, Scales
+from latticedb.spotting.scale_vote import (
+    LEAST_EVIDENCE,
+    OWN_SCALE_ADVANTAGE,
+    SAME_SCALE,
+    at_scale,
+    commonest_scale,
+    evidence_of,
+    has_most,
+)
 from latticedb.spotting.sheets import Page
 from latticedb.spotting.stroke_search import StrokeSearch
 from latticedb.spotting.templates import Legend, Proposal, Template
@@ -39,15 +48,6 @@ MOST_SIZE_ERROR = 1.45
 
 _SMALLEST_SHIFT = 0.002  # pixels; PDFium places a line no finer than this
 _SCALE_SAMPLE_SIZE = 100  # proposals of each template that vote on the sheet's scale
-_SAME_SCALE = 0.06  # natural logarithm of a ratio of scales that fitting cannot tell from 1
-
-# The evidence for a scale is log(1 + the number of sure places at it), summed over the classes.
-# A bare outline loses this share of its evidence, since it turns up by chance at any size.
-_PLAIN_DISCOUNT = 0.5
-# A scale is accepted from this evidence: one place each of two classes, or three places of one.
-_LEAST_EVIDENCE = 1.3
-# Another scale than the examples' own needs this many times as much evidence as theirs.
-_OWN_SCALE_ADVANTAGE = 2.0
 
 
 class Search:
@@ -97,6 +97,7 @@ class Search:
         return PixelSearch.of(self.legend, page, self.page.phrases, self._grid_point)
 
     def _run(self) -> None:
+        """Strokes come first. Edges then seek the same templates again, and pixels the rest."""
         templates = self.legend.templates
         strokes = StrokeSearch(self.page.strokes, self.legend)
         if len(self.page.strokes):
@@ -127,9 +128,8 @@ class Search:
         samples = []
         for template in self._worth_rescaling():
             scaled = self._findings.proposals(search, template, 1 / MOST_SCALE, MOST_SCALE)
-            samples += [one for one in scaled if abs(one.scale - 1) > _SAME_SCALE][
-                :_SCALE_SAMPLE_SIZE
-            ]
+            others = [one for one in scaled if abs(one.scale - 1) > SAME_SCALE]
+            samples += others[:_SCALE_SAMPLE_SIZE]
         for template, scale in self._estimate_scales(self._allowed(samples)).items():
             self._add(self._findings.proposals(search, template, scale, scale))
 
@@ -147,7 +147,7 @@ class Search:
         """
         own = [one for one in self.scales if self._is_from_this_plan(one) and self.scales[one] == 1]
         classes = {one.label for one in own} - {NEGATIVE}
-        if len(classes) < 2 or _has_most(_at_scale(self._sure_copies(), 1.0), classes):
+        if len(classes) < 2 or has_most(at_scale(self._sure_copies(), 1.0), classes):
             return False
         self._unscaled.update(own)
         return True
@@ -166,9 +166,9 @@ class Search:
         unscaled = [one for one in self.legend.templates if one in self._unscaled]
         if not unscaled or any(one.origin and one.origin.legend for one in unscaled):
             return unscaled
-        most = _evidence([one for one in unscaled for _ in range(_SCALE_SAMPLE_SIZE)])
-        own = _evidence(_at_scale(self._sure_proposals(self.scales), 1.0))
-        return unscaled if most >= _OWN_SCALE_ADVANTAGE * own else []
+        most = evidence_of([one for one in unscaled for _ in range(_SCALE_SAMPLE_SIZE)])
+        own = evidence_of(at_scale(self._sure_proposals(self.scales), 1.0))
+        return unscaled if most >= OWN_SCALE_ADVANTAGE * own else []
 
     def _align_pixel_grid(self) -> None:
         """Draw a vector sheet again, with its landmark placed in its pixel as the examples' was.
@@ -236,25 +236,24 @@ class Search:
         if not self._unscaled:
             return {}
         sure = self._sure_proposals(self.scales, samples)
-        scale, evidence = _commonest_scale(sure)
-        is_settled = evidence >= _LEAST_EVIDENCE
+        scale, evidence = commonest_scale(sure)
+        is_settled = evidence >= LEAST_EVIDENCE
         changed = {}
         classes = {one.label for one in self.scales} - {NEGATIVE}
-        is_general = _has_most(_at_scale(sure, scale), classes)
+        is_general = has_most(at_scale(sure, scale), classes)
         for template in list(self._unscaled):
             own = [one for one in sure if one.template is template]
             settled = scale if is_settled else 1.0
             if self._is_from_this_plan(template) and not is_general:
-                settled = (
-                    1.0  # One class with smaller look-alikes does not overrule the user's box.
-                )
+                # One class that has smaller look-alikes does not overrule the user's box.
+                settled = 1.0
             is_row = template.origin and template.origin.legend
-            if is_row and own and not (is_settled and _at_scale(own, scale)):
-                settled = _commonest_scale(own)[0]
+            if is_row and own and not (is_settled and at_scale(own, scale)):
+                settled = commonest_scale(own)[0]
                 self._unscaled.remove(template)
             elif is_settled:
                 self._unscaled.remove(template)
-            if abs(math.log(settled)) > _SAME_SCALE / 3:
+            if abs(math.log(settled)) > SAME_SCALE / 3:
                 changed[template] = self.scales[template] = settled
         return changed
 
@@ -266,7 +265,7 @@ class Search:
         groups = defaultdict(list)
         for proposal in (*samples, *self._proposals):
             if proposal.template in wanted:
-                groups[proposal.template, abs(proposal.scale - 1) > _SAME_SCALE].append(proposal)
+                groups[proposal.template, abs(proposal.scale - 1) > SAME_SCALE].append(proposal)
         sampled = [one for own in groups.values() for one in own[:_SCALE_SAMPLE_SIZE]]
         return [one.proposal for one in sure_candidates(map(Candidate, self._compare(sampled)))]
 
@@ -305,36 +304,3 @@ def _any_box_holds(boxes: Floats, low: Floats, high: Floats) -> bool:
     """Whether one of the boxes holds both corners."""
     x0, y0, x1, y1 = boxes.T
     return bool(((x0 <= low[0]) & (y0 <= low[1]) & (high[0] < x1) & (high[1] < y1)).any())
-
-
-def _has_most(templates: Sequence[Template], classes: set[str]) -> bool:
-    """Whether more than half of the classes are among these templates."""
-    return 2 * len({one.label for one in templates} & classes) > len(classes)
-
-
-def _at_scale(sure: Sequence[Proposal], scale: float) -> list[Template]:
-    """The template of each sure proposal that has about this scale."""
-    return [one.template for one in sure if abs(math.log(one.scale / scale)) < _SAME_SCALE]
-
-
-def _evidence(alike: Sequence[Template]) -> float:
-    """The evidence for a scale, given the template of each sure proposal at that scale."""
-    plainness = {template.label: template.plainness for template in alike}
-    counts = Counter(template.label for template in alike)
-    return sum(
-        math.log1p(n) * (1 - _PLAIN_DISCOUNT * plainness[label]) for label, n in counts.items()
-    )
-
-
-def _commonest_scale(sure: Sequence[Proposal]) -> tuple[float, float]:
-    """The scale with the most evidence, and that evidence. The examples' own is favoured."""
-
-    def evidence(scale: float) -> float:
-        return _evidence(_at_scale(sure, scale))
-
-    tried = {round(math.log(one.scale), 2) for one in sure}
-    best = max(map(math.exp, sorted(tried)), key=evidence, default=1.0)
-    if evidence(best) < _OWN_SCALE_ADVANTAGE * evidence(1.0):
-        best = 1.0
-    alike = [one.scale for one in sure if abs(math.log(one.scale / best)) < _SAME_SCALE]
-    return float(np.median(alike or [1.0])), evidence(best)
