@@ -1,10 +1,11 @@
 """Spotting on whole sheets, with the same settings for every set.
 
     python -m scripts.benchmark_spotting DATA [accuracy] [baseline] [shift] [a0] [--sets NAME...]
-        [--left-out LEFT_OUT.json]
+        [--left-out LEFT_OUT.json] [--released PYTHON]
 
 DATA is laid out as docs/data.md says. With the file that scripts/fit_spotting.py writes, each set
-is scored by weights that were fitted without it. Times are CPU seconds on one thread.
+is scored by weights that were fitted without it. Times are CPU seconds on one thread. PYTHON is
+an interpreter with an earlier version installed, which `a0` then times too.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def accuracy(drawings: DrawingSet, left_out: Mapping[str, Terms]) -> None:
         print(f"{drawings.name:10} {form_name:9} {fitted:10} {tally}", flush=True)
 
 
-def baseline(drawings: DrawingSet, _: Mapping[str, Terms]) -> None:
+def baseline(drawings: DrawingSet) -> None:
     """Correlation, with the threshold and the sizes of loose examples chosen in hindsight."""
     tally = Tally()
     for case, examples in drawings.cases_with_pictures():
@@ -99,7 +100,7 @@ def baseline(drawings: DrawingSet, _: Mapping[str, Terms]) -> None:
     print(f"{drawings.name:10} correlation over {threshold:.3f} {_told(score)}  {seconds:.1f} s")
 
 
-def shift(drawings: DrawingSet, _: Mapping[str, Terms]) -> None:
+def shift(drawings: DrawingSet) -> None:
     """The count on a vector set's first page, as the drawing is moved on it."""
     if drawings.name not in VECTOR:
         return
@@ -113,21 +114,36 @@ def shift(drawings: DrawingSet, _: Mapping[str, Terms]) -> None:
     print(f"{drawings.name:10} counts {counts} when moved by {SHIFTS} points", flush=True)
 
 
-def a0(drawings: DrawingSet, _: Mapping[str, Terms]) -> None:
+def a0(drawings: DrawingSet, released: Path | None) -> None:
     """The time of the whole command, on an A0 page that is filled with copies of a vector sheet."""
     if drawings.name not in ("odrive", "lettered"):
         return
     with tempfile.TemporaryDirectory() as name:
         sheet = Path(name) / "a0.pdf"
         write_a0(_first_file(drawings), sheet)
-        command = [sys.executable, "-m", "latticedb", "--store", f"{name}/store.db"]
-        examples = [str(drawings.folder / "sheets"), "--boxes", str(drawings.folder / "legend.csv")]
-        subprocess.run([*command, "train", "symbols", *examples], check=True, capture_output=True)
+        seconds = _seconds_to_spot(Path(sys.executable), drawings, sheet)
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+        print(f"{drawings.name:10} A0: {seconds:.1f} s, peak {peak:.2f} GB", flush=True)
+        if released:
+            before = _seconds_to_spot(released, drawings, sheet)
+            print(f"{drawings.name:10} released: {before:.1f} s, ratio {seconds / before:.2f}")
+
+
+def _seconds_to_spot(python: Path, drawings: DrawingSet, sheet: Path) -> float:
+    """The CPU time of `spot`, after a run on a small sheet has compiled what it needs."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(*arguments: str | Path) -> None:
+            command = [python.absolute(), "-m", "latticedb", "--store", "store.db", *arguments]
+            subprocess.run(command, check=True, capture_output=True, cwd=folder)
+
+        own = drawings.folder.absolute()
+        run("train", "symbols", own / "sheets", "--boxes", own / "legend.csv")
+        run("spot", "symbols", _first_file(drawings).absolute())
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([*command, "spot", "symbols", str(sheet), "--totals"], check=True)
+        run("spot", "symbols", sheet, "--totals")
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    print(f"{drawings.name:10} A0: {seconds:.1f} s, peak {after.ru_maxrss * 1024 / 1e9:.2f} GB")
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def write_a0(source: Path, target: Path) -> None:
@@ -147,22 +163,26 @@ def _first_file(drawings: DrawingSet) -> Path:
     return min((drawings.folder / "sheets").iterdir())
 
 
-PARTS = {part.__name__: part for part in (accuracy, baseline, shift, a0)}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("parts", nargs="*", help="accuracy, baseline, shift, a0")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--left-out", type=Path)
+    parser.add_argument("--released", type=Path)
     arguments = parser.parse_args()
     left_out = json.loads(arguments.left_out.read_text()) if arguments.left_out else {}
+    parts: dict[str, Callable[[DrawingSet], None]] = {
+        "accuracy": lambda drawings: accuracy(drawings, left_out),
+        "baseline": baseline,
+        "shift": shift,
+        "a0": lambda drawings: a0(drawings, arguments.released),
+    }
     cv2.setNumThreads(1)
     with threadpool_limits(1):
         for name in arguments.sets:
-            for part in arguments.parts or PARTS:
-                PARTS[part](DrawingSet(arguments.data, name), left_out)
+            for part in arguments.parts or parts:
+                parts[part](DrawingSet(arguments.data, name))
 
 
 if __name__ == "__main__":
