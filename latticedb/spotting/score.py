@@ -1,8 +1,8 @@
 """The one score: a logistic regression for the log odds that a place holds an example's class.
 
 The score is the sum of each term times its weight. For a template's place, "exact copy" is the
-intercept, and the other terms are mostly penalties, which are 0 for an exact copy. A freehand piece
-has the intercept "freehand" instead. scripts/fit_spotting.py fits all the weights together.
+intercept, and nearly every other term is a penalty for a sign that the place is no such copy. A
+freehand piece has the intercept "freehand" instead. scripts/fit_spotting.py fits the weights.
 
 Many terms are multiplied by the example's *simplicity*, which is greater the fewer edge pixels it
 has. A shape of a few short lines turns up by chance all over a drawing, so it has to match more
@@ -25,42 +25,42 @@ Terms: TypeAlias = Mapping[str, float]
 """A number for each named feature of the regression: its value, or its weight."""
 
 WEIGHTS = {
-    "exact copy": 7.6,
+    "exact copy": 7.3,
     # The place against the example.
-    "unlike tones": -3.0,
-    "missing edges": -9.9,
-    "plain, broken lines": -38.7,
+    "unlike tones": -2.8,
+    "missing edges": -11.2,
+    "plain, broken lines": -33.7,
     "extra edges": -5.5,
-    "loose marks": -1.3,
+    "loose marks": -1.1,
     "other writing": -2.2,
-    "lines run on": -8.7,
-    "plain lines run on": -11.0,
+    "lines run on": -8.2,
+    "plain lines run on": -11.3,
     "in running text": -6.0,
-    "stretched": -8.6,
+    "stretched": -9.0,
     "other colour": -5.0,
     "grey for coloured": -20.0,
-    "paler": -29.3,
+    "paler": -27.6,
     "shrunk": -6.0,
     # The place against what is usual on its sheet.
-    "less exact than usual": -1.3,
+    "less exact than usual": -1.1,
     "other size": -15.5,
-    "plain, other size": -2.3,
+    "plain, other size": -3.0,
     "odd size": -10.0,
     # The place against other classes that fit there.
-    "like a rival": -10.7,
+    "like a rival": -10.4,
     "telling writing": -3.0,
     "rivals' odds": -1.0,
     # The place against the sheet's sure hits of its class.
-    "like sure copies": 4.2,
-    "less exact than copies": -1.6,
-    "less whole than copies": -3.8,
-    "other ink than copies": -1.5,
+    "like sure copies": 4.6,
+    "less exact than copies": -1.7,
+    "less whole than copies": -2.9,
+    "other ink than copies": -1.3,
     "seldom sure": -0.7,
-    "like a rival's copies": -2.9,
+    "like a rival's copies": -3.2,
     # A freehand piece against its class's examples.
-    "freehand": 3.1,
-    "freehand misfit": -7.6,
-    "freehand, other size": -4.6,
+    "freehand": 2.9,
+    "freehand misfit": -7.4,
+    "freehand, other size": -4.5,
     "freehand, class in doubt": -0.6,
 }
 
