@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats
 from latticedb.options import NEGATIVE
@@ -48,6 +49,7 @@ _LENGTH_BONUS = 3.0
 
 _RIVAL_IOU = 0.5  # intersection over union, from which two classes compete
 _NEGATIVE_RIVAL_IOU = 0.3  # lower, since a negative example often holds a symbol as a part
+_RIVAL_REACH = 2.0  # box lengths; a box whose centre is further off cannot overlap so much
 _MOST_RIVALS = 4  # a candidate is compared with only the likeliest, which bounds the work
 _CLAIMED_POINTS = 96  # probes that stand for a template's ink in non-maximum suppression
 _CLAIMED_GRID = 8  # points along each side of a piece's box, which stand for its ink
@@ -211,12 +213,16 @@ def _rivals(
     """Compare each candidate that is not negative with the other classes that fit its place."""
     plausible = _likeliest_first(one for one in candidates if one.odds > DOUBTFUL)
     boxes = sides([one.box for one in plausible])
+    centres = KDTree((boxes[:, :2] + boxes[:, 2:]) / 2)
     least_overlaps = np.array(
         [_NEGATIVE_RIVAL_IOU if one.label == NEGATIVE else _RIVAL_IOU for one in plausible]
     )
     rivals: dict[Candidate, dict[Candidate, RivalComparison]] = {}
     for one in (one for one in candidates if one.label != NEGATIVE):
-        here = np.flatnonzero(overlaps([one.box], boxes)[0] > least_overlaps)
+        x0, y0, x1, y1 = one.box
+        reach = _RIVAL_REACH * max(x1 - x0, y1 - y0)
+        near = centres.query_ball_point(((x0 + x1) / 2, (y0 + y1) / 2), reach, return_sorted=True)
+        here = np.compress(overlaps([one.box], boxes[near])[0] > least_overlaps[near], near)
         others = [plausible[at] for at in here if plausible[at].label != one.label][:_MOST_RIVALS]
         seen = one.comparison.seen(sheet) if others else np.empty(0, np.float32)
         results = {

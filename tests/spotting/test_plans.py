@@ -6,6 +6,7 @@ import pytest
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.evaluation import pair_up
 from latticedb.spotting.examples import ExampleImage, cut_example
+from latticedb.spotting.score import WEIGHTS
 from latticedb.spotting.sheets import Page
 from latticedb.spotting.template_matching import Search
 from latticedb.spotting.trial import Trouble, trouble_with
@@ -128,11 +129,15 @@ def test_rough_copies_score_the_same_wherever_a_vector_drawing_lies():
 
     def odds(shift):
         search = Search(spotter.legend, plan.page(shift))
-        return sorted(one.odds for one in weigh(search.sheet, search.comparisons, search.scales))
+        # This credit magnifies the degree or two by which equally good poses of a copy differ.
+        weights = WEIGHTS | {"like sure copies": 0}
+        weighed = weigh(search.sheet, search.comparisons, search.scales, weights)
+        return sorted(one.odds for one in weighed)
 
     assert len(odds(0)) == 7
     for shift in (0.37, 0.5, 1):
-        assert odds(shift) == pytest.approx(odds(0.12), abs=0.25)
+        assert len(spotter.spot(plan.page(shift))) == 7
+        assert odds(shift) == pytest.approx(odds(0.12), abs=0.1)
 
 
 def test_a_legend_may_be_drawn_at_another_size_than_the_plan_and_is_not_counted(shown):
