@@ -107,6 +107,7 @@ class EdgeSearch:
         """The poses that lay a key on one of the sheet's edges, and at which few probes miss."""
         probes = template.probes
         probes = probes[(probes[:, WRITTEN] == 0) & (probes[:, GAP] * size >= 2 * reach + 1)]
+        probes = probes[probes[:, NX:GAP].any(axis=1)]  # An edge in a pinhole faces no way.
         normals = probes[:, NX:GAP] @ [1, 1j]
         points = size * probes[:, :NX] @ [1, 1j] + reach * normals
         is_chiral = bool((np.linalg.det(template.square_turns) < 0).any())
