@@ -1,6 +1,6 @@
 """Tiered just-in-time compilation with Numba: the one way in which a function becomes machine code.
 
-Loading Numba takes a third of a second in each process, and compiling a kernel takes up to five
+Loading Numba takes a seventh of a second in each process, and compiling a kernel takes up to five
 seconds, once. So a kernel first runs as plain Python, until it has done enough work to repay those
 costs. Its time in Python is kept on disk, so that a job which is run again and again is compiled in
 the end, however small each run is.
@@ -277,8 +277,29 @@ def _dispatcher(function: Callable[..., Any]) -> Any:
     options: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(**options)(translated)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        compiled.enable_caching()
+        compiled._cache = _cache_class()(translated)
     return compiled
+
+
+@cache
+def _cache_class() -> Any:
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime.nrt import rtsys
+
+    class LoadingCache(FunctionCache):
+        """Numba's disk cache, which here loads machine code without preparing to compile any.
+
+        The original first imports all that Numba can compile, and SciPy with it, which is two
+        thirds of the cost of loading. Machine code needs only the runtime that allocates arrays
+        (unless it hashes strings, as no kernel does). The compiler imports the rest when it runs.
+        """
+
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            rtsys.initialize(target_context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+
+    return LoadingCache
 
 
 def _inlined_function(function: Callable[..., Any]) -> Any:

@@ -176,3 +176,35 @@ def test_machine_code_is_renewed_when_anything_that_it_was_made_from_changes(tmp
     assert run(factor=2, offset=0) == "2 cached"
     assert run(factor=3, offset=0) == "3 compiled"
     assert run(factor=3, offset=10) == "13 compiled"
+
+
+ALLOCATING_KERNELS = """
+import sys
+import numpy as np
+from latticedb import compiled
+
+@compiled.kernel
+def first(size):
+    return np.arange(size)
+
+@compiled.kernel
+def second(values):
+    return np.cumsum(values)
+
+values = first(4)
+print(values, "numba.np.arraymath" in sys.modules)
+if sys.argv[1:]:
+    print(second(values))
+"""
+
+
+def test_cached_machine_code_loads_without_the_compiler_which_still_works_afterwards(tmp_path):
+    (program := tmp_path / "program.py").write_text(ALLOCATING_KERNELS)
+
+    def run(*arguments):
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, program, *arguments]
+        return subprocess.check_output(command, env=env, text=True).splitlines()
+
+    assert run() == ["[0 1 2 3] True"]
+    assert run("both") == ["[0 1 2 3] False", "[0 1 3 6]"]
