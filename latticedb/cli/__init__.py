@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 import latticedb
+from latticedb.blas import THREADS_VARIABLE
 from latticedb.cli import (
     browsing,
     building,
@@ -112,9 +113,7 @@ def _common(
 
 def main() -> None:
     """The entry point. It tunes settings of the whole process, which a library must not do."""
-    # Our matrices are small, and we share out work on threads of our own. BLAS threads spin while
-    # they wait for each other, which made training five times as costly on a busy machine.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault(THREADS_VARIABLE, "1")  # so that BLAS does not even start its threads
     gc.set_threshold(0)
     gc_timer = Timer(_GC_DELAY_SECONDS, gc.set_threshold, [_GC_THRESHOLD])
     gc_timer.start()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
+from latticedb.blas import one_blas_thread
 from latticedb.content import Content, Example
 from latticedb.database import upkeep
 from latticedb.database.answers import is_explorable
@@ -261,6 +262,7 @@ def _describe_replacements(old: Content, new: Content, names: Sequence[str]) -> 
     return [f"{'Replaced' if losses else 'Updated'} {counted(len(names), 'object')}: {shown}."]
 
 
+@one_blas_thread()
 def change_objects(
     client: Client,
     name: str,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from latticedb.blas import one_blas_thread
 from latticedb.database.building import Builder
 from latticedb.database.session import Session
 from latticedb.database.work import Holdings
@@ -39,6 +40,7 @@ class Discovered:
     """The first class of the same figure, if this is another variant of it."""
 
 
+@one_blas_thread()
 def discover(
     self: Session,
     name: str,

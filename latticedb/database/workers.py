@@ -4,13 +4,14 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
 from multiprocessing import Pipe
 from typing import Any
 
+from latticedb.blas import one_blas_thread
 from latticedb.errors import InputError, LatticeDBError
 from latticedb.options import check_counts
 
@@ -67,7 +68,7 @@ class Workers:
                     "Try again with fewer jobs."
                 ) from error
         else:
-            yield nullcontext
+            yield one_blas_thread
 
 
 def _cluster(address: str) -> AbstractContextManager[object]:

@@ -18,6 +18,7 @@ from typing import Self
 import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
+from latticedb.blas import one_blas_thread
 from latticedb.classify.calibration import Shrinkage
 from latticedb.messages import Progress, silent
 from latticedb.tables.assessment import Assessment
@@ -116,6 +117,7 @@ class _Task:
         )
 
 
+@one_blas_thread()
 def learn_rules(
     features: Floats,
     categorical: Bools,
