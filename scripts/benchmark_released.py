@@ -2,7 +2,7 @@
 
     python -m scripts.benchmark_released [CASE…] --baseline FOLDER --data DATA [--neo4j URI]
 
-DATA is laid out as docs/data.md says. On Neo4j, it makes and drops the lattice "waits-new".
+DATA is laid out as docs/data.md says. On Neo4j, it makes and drops lattices named "waits-…".
 """
 
 import argparse
@@ -60,12 +60,25 @@ COMPILE = [f"{MUSHROOM} --min-support 10%", f"drop {NEW}"]
 BASKETS = "build b {files}/baskets-%d.dat --min-support 100 --replace"
 ZOO = "build z {data}/tables/zoo.csv --scale nominal --replace"
 CREDIT = "train g {data}/noisy-tables/credit-g.csv --replace"
+# Each side has its own {lattice}, since both may be on one server.
+ADD = "add {lattice} {files}/one-mushroom.csv"
+STORED_MUSHROOM = {
+    "complete": "build {lattice} {mushroom} --scale nominal --replace",
+    "iceberg": "build {lattice} {mushroom} --scale nominal --min-support 10% --replace",
+    "classifier": "train {lattice} {mushroom} --replace",
+}
+_SETTLING_RUNS = 5  # a small kernel is compiled only after it has run in Python a few times
 TARGETS = {
     "rows": Target("0.4", [ROWS], [TRAIN, ROWS]),
     "image": Target("0.45", [IMAGE], ["train s {files}/legend --replace", IMAGE]),
     "context": Target("0.45", [SMALL]),
     "mushroom:sqlite": Target("0.6", [MUSHROOM], COMPILE, rounds=2),
     "mushroom:neo4j": Target("0.8", [MUSHROOM], COMPILE, rounds=1, clock="wall"),
+    **{
+        f"add:{kind}:{store}": Target(goal, [ADD], [storing, *[ADD] * _SETTLING_RUNS])
+        for kind, storing in STORED_MUSHROOM.items()
+        for store, goal in {"sqlite": "", "neo4j": "0.5"}.items()
+    },
     "cold:build": Target("0.33", [SMALL], rounds=1, cold=True),
     "cold:table": Target("0.33", [TRAIN, ROWS], rounds=1, cold=True),
     "cold:zoo": Target("0.3", [ZOO], [SMALL], rounds=1, cold=True),
@@ -79,8 +92,10 @@ TARGETS = {
 WARM_ROWS = {"warm:2000": 100, "warm:200000": 10}  # examples: the rows that are timed
 
 
-def write_released_inputs(files: Path, seed: int) -> None:
+def write_released_inputs(files: Path, mushroom: Path, seed: int) -> None:
     write_sample_files(files)
+    header, first_row, *_ = mushroom.read_text().splitlines(keepends=True)
+    (files / "one-mushroom.csv").write_text(header + first_row)
     rng = np.random.default_rng(seed)
     for rows in (100, 2_000, 200_000):
         made_table(rows, rng).to_csv(files / f"table-{rows}.csv", index=False)
@@ -98,9 +113,8 @@ def side_by_side(
     def run(side: str, lines: list[str], cold: bool = False) -> float:
         store = given.neo4j if on_neo4j else f"{side}/{name}-{cold}.db"
         variables = {"PYTHONPATH": side} | ({"NUMBA_CACHE_DIR": mkdtemp(dir=side)} if cold else {})
-        lines = [
-            line.format(files=files, data=given.data, mushroom=given.mushroom) for line in lines
-        ]
+        paths = {"files": files, "data": given.data, "mushroom": given.mushroom}
+        lines = [line.format(lattice=f"waits-{Path(side).name}", **paths) for line in lines]
         try:
             return sum(getattr(command(line, store, **variables), target.clock) for line in lines)
         except LatticeDBError as error:
@@ -115,6 +129,9 @@ def side_by_side(
         run(side, target.warm or target.lines)
     rounds = range(given.rounds or target.rounds)
     costs = [[run(side, target.lines, target.cold) for side in sides] for _ in rounds]
+    if on_neo4j and target.lines == [ADD]:
+        for side in sides:
+            run(side, ["drop {lattice}"])
     return [*map(median, zip(*costs, strict=True))]
 
 
@@ -154,7 +171,7 @@ def released(given: argparse.Namespace) -> None:
     given.data = given.data.resolve()
     given.mushroom = (given.data / "tables" / "mushroom.csv").resolve()
     with TemporaryDirectory() as folder, chdir(folder):
-        write_released_inputs(Path(folder), given.seed)
+        write_released_inputs(Path(folder), given.mushroom, given.seed)
         print_table(compared(Path(folder), given))
 
 
