@@ -1,6 +1,6 @@
 """Tiered just-in-time compilation with Numba: the one way in which a function becomes machine code.
 
-Loading Numba takes a seventh of a second in each process, and compiling a kernel takes up to five
+Loading Numba takes a seventh of a second in each process, and compiling a kernel takes up to four
 seconds, once. So a kernel first runs as plain Python, until it has done enough work to repay those
 costs. Its time in Python is kept on disk, so that a job which is run again and again is compiled in
 the end, however small each run is.
@@ -195,23 +195,51 @@ def squared(value: float) -> float:
     return value * value
 
 
-def _pointer(typing_context: Any, array: Any) -> Any:
+def _pointers(typing_context: Any, given: Any) -> Any:
     import numba
 
+    types: Any = numba.types
+
+    def flat_type(kind: Any) -> Any:
+        if isinstance(kind, types.BaseNamedTuple):
+            return types.BaseTuple.from_types([*map(flat_type, kind.types)], kind.instance_class)
+        if isinstance(kind, types.Array):
+            if kind.layout != "C":
+                raise TypeError("Only a C-contiguous array can be viewed as flat.")
+            return types.CPointer(kind.dtype)
+        return kind
+
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return context.make_array(array)(context, builder, args[0]).data
+        def flat_value(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.BaseNamedTuple):
+                fields = [builder.extract_value(value, at) for at in range(len(kind.types))]
+                return context.make_tuple(
+                    builder, flat_type(kind), [*map(flat_value, kind.types, fields)]
+                )
+            if isinstance(kind, types.Array):
+                return context.make_array(kind)(context, builder, value).data
+            return value
 
-    return (numba.types.CPointer(array.dtype)(array), emit) if array.layout == "C" else None
+        return flat_value(given, args[0])
+
+    return flat_type(given)(given), emit
 
 
-@instruction(_pointer)
-def flat(array: Any) -> Any:
-    """View a C-contiguous array as one-dimensional.
+@instruction(_pointers)
+def flat(given: Any) -> Any:
+    """View a C-contiguous array as one-dimensional, or every array in a named tuple.
 
-    In compiled code the result is a bare pointer, which saves Numba's test for a negative index.
-    The array must therefore outlive the result, as a kernel's arguments do.
+    In compiled code a flat array is a bare pointer, without a length. That saves Numba's test for a
+    negative index. A helper that takes it also compiles faster, as an array is seven arguments. The
+    array must outlive the result, as a kernel's arguments do.
     """
-    return array.ravel()
+    return _ravelled(given)
+
+
+def _ravelled(given: Any) -> Any:
+    if isinstance(given, tuple):
+        return type(given)(*map(_ravelled, given))
+    return given.ravel() if isinstance(given, np.ndarray) else given
 
 
 @contextmanager
@@ -306,8 +334,35 @@ def _inlined_function(function: Callable[..., Any]) -> Any:
     """Register a helper with Numba. A dispatcher's Python wrapper would be slow to compile."""
     from numba.extending import register_jitable
 
-    options = {"error_model": "numpy", "forceinline": True, "_nrt": False}
-    return register_jitable(**options)(_translated(function))
+    options = {"error_model": "numpy", "forceinline": True, "_nrt": False, "no_cfunc_wrapper": True}
+    return register_jitable(pipeline_class=_helper_compiler(), **options)(_translated(function))
+
+
+@cache
+def _helper_compiler() -> Any:
+    """Numba's compiler, changed to leave a helper as LLVM code for its callers to inline.
+
+    The original optimises each helper and makes machine code of it, which nothing ever calls. A
+    nested helper goes through that again within each of its callers.
+    """
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
+
+    class InlinedLibrary(JITCodeLibrary):
+        def _optimize_final_module(self) -> None:
+            defined = [one for one in self._final_module.functions if not one.is_declaration]
+            for function in defined:
+                function.linkage = "linkonce_odr"  # Several callers may each link a copy.
+            self._shared_module = self._final_module.clone()
+            for function in defined:
+                function.linkage = "available_externally"  # LLVM makes no machine code of these.
+
+    class HelperCompiler(Compiler):
+        def __init__(self, typing_context: Any, target_context: Any, _: Any, *rest: Any) -> None:
+            library = InlinedLibrary(target_context.codegen(), "inlined")  # type: ignore[no-untyped-call]
+            super().__init__(typing_context, target_context, library, *rest)  # type: ignore[no-untyped-call]
+
+    return HelperCompiler
 
 
 def _intrinsic(definition: Callable[..., Any]) -> Any:

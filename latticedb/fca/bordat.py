@@ -96,27 +96,29 @@ def steps_for(incidence: Incidence, concepts: int) -> float:
     The coefficients were fitted to timings.
     """
     row = incidence.row_size
-    attributes = len(incidence.frequent)
+    attributes = incidence.frequent_count
     setting_up = incidence.rows.height + 2 * incidence.room + attributes**2 / 4
     each = 60 + incidence.room / 2 + row * (8 + min(row, 30)) + len(incidence.supports) / 16
     return setting_up + concepts * each
 
 
 # Parents tend to lie near the top, where subcontexts are larger than on average.
-@tiered(steps=lambda incidence, parents: 3 * steps_for(incidence, len(parents)), compile_seconds=5)
+@tiered(steps=lambda incidence, parents: 3 * steps_for(incidence, len(parents)), compile_seconds=4)
 def _successors(
     incidence: Incidence, space: Workspace, parents: Bitsets, bottom: Bitsets, min_support: int
 ) -> tuple[Ints, Bitsets, Ints]:
     """Return the fields of `Successors`. `bottom` is the set of all attributes."""
+    incidence = flat(incidence)
+    space = flat(space)
     whole = whole_context(incidence, space)
     words = len(bottom)
     offsets = np.zeros(len(parents) + 1, np.int64)
     intents = np.empty((0, words), np.uint64)
     supports = np.empty(0, np.int64)
-    lowest_gains = np.empty_like(space.covers)
+    lowest_gains = space.order
     filled = 0
     for parent in range(len(parents)):
-        write_extent(incidence, space, whole, parents, parent)
+        write_extent(incidence, space, whole, flat(parents), parent, words)
         subcontext, _ = narrow(incidence, space, whole, 0, min_support)
         found = find_covers(incidence, space, subcontext)
         if filled + found >= len(supports):
@@ -179,8 +181,8 @@ def _by_pairs(space: Workspace, subcontext: Subcontext) -> int:
 
     No comparison waits for another, and none ends in a branch that the processor could mispredict.
     """
-    words = flat(space.words)
-    covers = flat(space.covers)
+    words = space.words
+    covers = space.covers
     columns = subcontext.columns
     blocks = (subcontext.size + LANES - 1) // LANES
     for lane in range(LANES):  # the last block is filled with empty columns, which contain none
@@ -203,7 +205,7 @@ def _by_pairs(space: Workspace, subcontext: Subcontext) -> int:
         for block in range(blocks):
             equals = matching(words, columns + block * LANES, ~ZERO, column)
             end = _append_gains(space, subcontext.attributes + 2 * block * LANES, equals, end)
-        flat(space.gain_offsets)[cover + 1] = end
+        space.gain_offsets[cover + 1] = end
     return found
 
 
@@ -214,7 +216,7 @@ def _by_elimination(space: Workspace, subcontext: Subcontext) -> int:
     `remaining`, `untried` and `subsets` are sets of slots, each held in one word.
     """
     _transpose(space, subcontext)
-    transposed = flat(space.transposed)
+    transposed = space.transposed
     size = subcontext.size
     counts = subcontext.width * size
     remaining = ~ZERO >> np.uint64(64 - size) if size else ZERO
@@ -227,15 +229,15 @@ def _by_elimination(space: Workspace, subcontext: Subcontext) -> int:
                 space, row * size, size, ~transposed[row * size + slot], ZERO
             )
         as_large = _matching_slots(space, counts, size, ~ZERO, transposed[counts + slot])
-        flat(space.equals)[slot] = subsets & as_large
+        space.equals[slot] = subsets & as_large
         remaining ^= subsets ^ ONE << np.uint64(slot)
         untried &= ~subsets
     found = end = 0
     while remaining:
-        flat(space.covers)[found] = slot = lowest(remaining)
+        space.covers[found] = slot = lowest(remaining)
         found += 1
-        end = _append_gains(space, subcontext.attributes, flat(space.equals)[slot], end)
-        flat(space.gain_offsets)[found] = end
+        end = _append_gains(space, subcontext.attributes, space.equals[slot], end)
+        space.gain_offsets[found] = end
         remaining &= remaining - ONE
     return found
 
@@ -243,15 +245,13 @@ def _by_elimination(space: Workspace, subcontext: Subcontext) -> int:
 @inlined
 def _transpose(space: Workspace, subcontext: Subcontext) -> None:
     """Fill `transposed` with a row for each word of the columns, and a last row of their sizes."""
-    transposed = flat(space.transposed)
+    transposed = space.transposed
     size = subcontext.size
     width = subcontext.width
     for slot in range(size):
         for word in range(width):
-            transposed[word * size + slot] = flat(space.words)[
-                subcontext.columns + slot * width + word
-            ]
-        transposed[width * size + slot] = flat(space.numbers)[subcontext.attributes + 2 * slot + 1]
+            transposed[word * size + slot] = space.words[subcontext.columns + slot * width + word]
+        transposed[width * size + slot] = space.numbers[subcontext.attributes + 2 * slot + 1]
 
 
 @inlined
@@ -262,10 +262,10 @@ def _matching_slots(
 
     Bits from `size` up are undefined.
     """
-    slots = matching(flat(space.transposed), row, care, value)
+    slots = matching(space.transposed, row, care, value)
     first = LANES
     while first < size:
-        slots |= matching(flat(space.transposed), row + first, care, value) << np.uint64(first)
+        slots |= matching(space.transposed, row + first, care, value) << np.uint64(first)
         first += LANES
     return slots
 
@@ -278,8 +278,8 @@ def _by_size(space: Workspace, subcontext: Subcontext) -> int:
     whole only if that word lies within the largest column. Multiplying by a truth value stands in
     for a branch.
     """
-    words = flat(space.words)
-    probes = flat(space.probes)
+    words = space.words
+    probes = space.probes
     columns = subcontext.columns
     width = subcontext.width
     largest = 0
@@ -326,7 +326,7 @@ def _by_size(space: Workspace, subcontext: Subcontext) -> int:
 @inlined
 def _size_and_slot(space: Workspace, subcontext: Subcontext, slot: int) -> int:
     """Pack a column's size above its 6-bit slot, so that one maximum finds both."""
-    return int(flat(space.numbers)[subcontext.attributes + 2 * slot + 1] << 6 | slot)
+    return int(space.numbers[subcontext.attributes + 2 * slot + 1] << 6 | slot)
 
 
 @inlined
@@ -336,7 +336,7 @@ def _append_gains(space: Workspace, attributes: int, slots: np.uint64, end: int)
     `attributes` is the offset in `numbers` of the attribute in slot 0.
     """
     while slots:
-        flat(space.gains)[end] = flat(space.numbers)[attributes + 2 * lowest(slots)]
+        space.gains[end] = space.numbers[attributes + 2 * lowest(slots)]
         slots &= slots - ONE
         end += 1
     return end
@@ -345,10 +345,10 @@ def _append_gains(space: Workspace, attributes: int, slots: np.uint64, end: int)
 @inlined
 def _by_candidates(incidence: Incidence, space: Workspace, subcontext: Subcontext) -> int:
     """Find the maximal columns by testing each against the candidates that could contain it."""
-    numbers = flat(space.numbers)
-    slots = flat(space.slots)
-    covers = flat(space.covers)
-    gain_offsets = flat(space.gain_offsets)
+    numbers = space.numbers
+    slots = space.slots
+    covers = space.covers
+    gain_offsets = space.gain_offsets
     found = 0
     singles = False
     for slot in range(subcontext.size):
@@ -373,9 +373,9 @@ def _find_shared(space: Workspace, subcontext: Subcontext) -> None:
 
     A column that holds only one object, and a shared one, cannot be maximal.
     """
-    words = flat(space.words)
-    numbers = flat(space.numbers)
-    shared = flat(space.shared)
+    words = space.words
+    numbers = space.numbers
+    shared = space.shared
     for word in range(subcontext.width):
         union = ZERO
         for slot in range(subcontext.size):
@@ -394,11 +394,11 @@ def _equals_if_maximal(
     Only an attribute of the column's first object can contain the column. So that object's row
     gives the candidates, unless the subcontext has fewer attributes than the row.
     """
-    words = flat(space.words)
-    numbers = flat(space.numbers)
-    slots = flat(space.slots)
-    offsets = flat(incidence.rows.offsets)
-    members = flat(incidence.rows.members)
+    words = space.words
+    numbers = space.numbers
+    slots = space.slots
+    offsets = incidence.rows.offsets
+    members = incidence.rows.members
     pairs = subcontext.attributes
     width = subcontext.width
     first_word = 0
@@ -408,7 +408,7 @@ def _equals_if_maximal(
     if width:
         while not words[column + first_word]:
             first_word += 1
-        if count == 1 and words[column + first_word] & flat(space.shared)[first_word]:
+        if count == 1 and words[column + first_word] & space.shared[first_word]:
             return 0  # most columns of a sparse context end here
         first_object = numbers[
             numbers[subcontext.bases + first_word] + lowest(words[column + first_word])
@@ -437,9 +437,9 @@ def _equals_if_maximal(
         ):
             if candidate < slot or size > count:
                 return 0
-            flat(space.gains)[end] = attribute
+            space.gains[end] = attribute
             end += 1
-    flat(space.gains)[end] = own
+    space.gains[end] = own
     return end + 1
 
 
@@ -457,7 +457,7 @@ def _is_subset(space: Workspace, part: int, whole: int, width: int) -> bool:
 @inlined
 def _difference(space: Workspace, part: int, whole: int, width: int) -> np.uint64:
     """Return a word that is zero just if the column at `words[part]` lies within `words[whole]`."""
-    words = flat(space.words)
+    words = space.words
     outside = ZERO
     for word in range(width):
         outside |= words[part + word] & ~words[whole + word]

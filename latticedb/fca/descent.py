@@ -94,7 +94,8 @@ def descend(
 
 
 @tiered(
-    steps=lambda incidence, visited: steps_for(incidence, len(visited.supports)), compile_seconds=5
+    steps=lambda incidence, visited: steps_for(incidence, len(visited.supports)),
+    compile_seconds=4,
 )
 def _descend(
     incidence: Incidence,
@@ -109,44 +110,48 @@ def _descend(
 
     Returns the numbers of concepts visited, of edges recorded, and of entries left on the stack.
     """
+    # A flat array has no shape, so the sizes are read first.
+    (height, words) = stack.intents.shape
+    budget = len(visited.supports)
+    edge_room = len(visited.edge_hashes)
+    incidence = flat(incidence)
+    space = flat(space)
+    keys = flat(keys)
+    stack = flat(stack)
+    visited = flat(visited)
     whole = whole_context(incidence, space)
-    # For each waiting concept, these hold its parent's subcontext and the offset of its own extent,
+    # For each waiting concept, this holds its parent's subcontext and the offset of its own extent,
     # which is a column there. Offset 0 means that the extent must still be computed, because the
     # concept came from the caller or its parent's subcontext is unfilled.
-    parents = [whole] * len(stack.hashes)
-    extents = np.zeros(len(stack.hashes), np.int64)
-    words = stack.barred.shape[1]
-    most_covers = len(incidence.frequent)
-    open_covers = np.empty_like(space.covers)
+    origins = [(whole, 0)] * height
     concept = edges = 0
-    while (
-        waiting
-        and concept < len(visited.supports)
-        and edges + most_covers <= len(visited.edge_hashes)
-        and waiting + most_covers <= len(extents)
-        and has_room(incidence, space, parents[waiting - 1])
-    ):
+    while waiting and concept < budget:
+        parent, extent = origins[waiting - 1]
+        if (
+            edges + incidence.frequent_count > edge_room
+            or waiting + incidence.frequent_count > height
+            or not has_room(incidence, space, parent)
+        ):
+            break
         waiting -= 1
         for word in range(words):
-            visited.intents[concept, word] = flat(stack.intents)[waiting * words + word]
-        if not extents[waiting]:
-            write_extent(incidence, space, whole, stack.intents, waiting)
-        subcontext, support = narrow(
-            incidence, space, parents[waiting], extents[waiting], min_support
-        )
+            visited.intents[concept * words + word] = stack.intents[waiting * words + word]
+        if not extent:
+            write_extent(incidence, space, whole, visited.intents, concept, words)
+        subcontext, support = narrow(incidence, space, parent, extent, min_support)
         found = find_covers(incidence, space, subcontext)
         visited.hashes[concept] = stack.hashes[waiting]
         visited.supports[concept] = support
         visited.degrees[concept] = found
         open_count = _record_edges(
-            space, subcontext, keys, visited, concept, edges, stack, waiting, open_covers
+            space, subcontext, keys, visited, concept, edges, stack.barred, waiting * words
         )
         for nth in range(open_count):
-            cover = flat(open_covers)[nth] & 0xFFFF_FFFF
-            _push(space, cover, visited.intents, concept, stack, waiting, nth > 0)
+            cover = space.order[nth] & 0xFFFF_FFFF
+            _push(space, cover, visited.intents, concept, stack, waiting, words, nth > 0)
             stack.hashes[waiting] = visited.edge_hashes[edges + cover]
-            parents[waiting] = subcontext if subcontext.width else whole
-            extents[waiting] = subcontext.columns + space.covers[cover] * subcontext.width
+            column = subcontext.columns + space.covers[cover] * subcontext.width
+            origins[waiting] = (subcontext if subcontext.width else whole, column)
             waiting += 1
         concept += 1
         edges += found
@@ -161,31 +166,29 @@ def _record_edges(
     visited: Visited,
     concept: int,
     edges: int,
-    stack: Branches,
-    top: int,
-    open_covers: Ints,
+    barred: Bitsets,
+    start: int,
 ) -> int:
-    """Record the hash of each successor, list the unbarred ones in `open_covers`, and count those.
+    """Record the hash of each successor, list the unbarred ones in `space.order`, and count those.
 
     They are listed smallest first. The first has the fewest barred attributes and so takes most of
     the lattice below, and a small extent has the cheapest subcontexts. An entry holds the
     successor's size in its upper 32 bits and its index in the lower, so that entries sort as plain
-    numbers.
+    numbers. The barred attributes are the set that begins at `barred[start]`.
     """
-    gain_offsets = flat(space.gain_offsets)
-    gains = flat(space.gains)
-    order = flat(open_covers)
-    barred = top * stack.barred.shape[1]
+    gain_offsets = space.gain_offsets
+    gains = space.gains
+    order = space.order
     open_count = 0
     for cover in range(visited.degrees[concept]):
-        total = flat(visited.hashes)[concept]
+        total = visited.hashes[concept]
         is_barred = ZERO
         for gain in range(gain_offsets[cover], gain_offsets[cover + 1]):
-            total += flat(keys)[gains[gain]]
-            word = flat(stack.barred)[barred + (gains[gain] >> 6)]
+            total += keys[gains[gain]]
+            word = barred[start + (gains[gain] >> 6)]
             is_barred |= word >> np.uint64(gains[gain] & 63)
-        flat(visited.edge_hashes)[edges + cover] = total
-        size = flat(space.numbers)[subcontext.attributes + 2 * flat(space.covers)[cover] + 1]
+        visited.edge_hashes[edges + cover] = total
+        size = space.numbers[subcontext.attributes + 2 * space.covers[cover] + 1]
         order[open_count] = size << 32 | cover
         open_count += not is_barred & ONE
     for nth in range(1, open_count):
@@ -206,21 +209,21 @@ def _push(
     parent: int,
     stack: Branches,
     top: int,
+    words: int,
     has_sibling: bool,
 ) -> None:
-    """Write a successor of `intents[parent]` to row `top` of the stack.
+    """Write a successor of row `parent` of `intents` to row `top` of the stack.
 
     The first successor takes its parent's row, and so inherits the parent's barred attributes. One
     that `has_sibling` in the row below takes that sibling's barred attributes and its intent as its
     own barred set.
     """
-    gain_offsets = flat(space.gain_offsets)
-    gains = flat(space.gains)
-    words = intents.shape[1]
-    waiting = flat(stack.intents)
-    barred = flat(stack.barred)
+    gain_offsets = space.gain_offsets
+    gains = space.gains
+    waiting = stack.intents
+    barred = stack.barred
     for word in range(words):
-        waiting[top * words + word] = flat(intents)[parent * words + word]
+        waiting[top * words + word] = intents[parent * words + word]
     if has_sibling:
         for word in range((top - 1) * words, top * words):
             barred[word + words] = barred[word] | waiting[word]

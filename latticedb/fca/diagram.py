@@ -10,8 +10,9 @@ iceberg concept lattices with Titanic", Data & Knowledge Engineering 42, 2002.
 
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from hashlib import shake_128
 from itertools import repeat
@@ -84,23 +85,33 @@ def build_diagram(
 
     `jobs` is the number of threads, and changes only speed.
     """
-    with ThreadPoolExecutor(jobs or os.cpu_count()) as threads:
-        try:
-            # Edges find their children by hash. After a collision, start again with new keys.
-            seed = 0
-            while True:
-                keys = _hash_keys(context.shape[1], seed)
-                parts = _visit_all(context, keys, min_support, max_concepts, threads, progress)
-                # The enumeration skips a bottom without objects. With no minimum support it
-                # belongs to the lattice, and so must be added.
-                bottom = context.all_attributes
-                is_complete = min_support or any(_only_leaf_is(bottom, part) for part in parts)
-                if diagram := _assemble(parts, bottom[:0] if is_complete else bottom, threads):
-                    check_limit(len(diagram.supports), max_concepts)
-                    return diagram
-                seed += 1
-        finally:
-            threads.shutdown(cancel_futures=True)
+    with _threads(jobs or os.cpu_count()) as threads:
+        # Edges find their children by hash. After a collision, start again with new keys.
+        seed = 0
+        while True:
+            keys = _hash_keys(context.shape[1], seed)
+            parts = _visit_all(context, keys, min_support, max_concepts, threads, progress)
+            # The enumeration skips a bottom without objects. With no minimum support it
+            # belongs to the lattice, and so must be added.
+            bottom = context.all_attributes
+            is_complete = min_support or any(_only_leaf_is(bottom, part) for part in parts)
+            if diagram := _assemble(parts, bottom[:0] if is_complete else bottom, threads):
+                check_limit(len(diagram.supports), max_concepts)
+                return diagram
+            seed += 1
+
+
+@contextmanager
+def _threads(count: int | None) -> Iterator[Executor | None]:
+    """A pool of threads, or None if the caller's own is enough: handing work over takes time."""
+    if count == 1:
+        yield None
+        return
+    threads = ThreadPoolExecutor(count)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def check_limit(concepts: int, max_concepts: int) -> None:
@@ -175,7 +186,7 @@ def _visit_all(
     keys: Bitsets,
     min_support: int,
     max_concepts: int,
-    threads: Executor,
+    threads: Executor | None,
     progress: Progress,
 ) -> list[Visited]:
     """Enumerate all concepts in turns. What a turn leaves unvisited is split between new turns."""
@@ -183,11 +194,12 @@ def _visit_all(
     turn = partial(descend, incidence, keys)
     top = pack(incidence.supports[None] == context.shape[0])
     root = Branches(top, np.zeros_like(top), np.zeros(1, np.uint64))
-    turns = deque([threads.submit(turn, root, min_support, _FIRST_TURN)])
+    turns: deque[Callable[[], tuple[Visited, Branches]]] = deque()
+    turns.append(partial(turn, root, min_support, _FIRST_TURN))
     parts = []
     count = 0
     while turns:
-        visited, rest = turns.popleft().result()
+        visited, rest = turns.popleft()()
         parts.append(visited)
         count += len(visited.supports)
         check_limit(count, max_concepts)
@@ -197,7 +209,8 @@ def _visit_all(
         shares, budget = (1, max(known, _FIRST_TURN)) if known < _SMALL_LATTICE else (2, 8 * known)
         for share in range(min(shares, len(rest.intents))):
             branches = Branches(*(column[share::shares] for column in rest))
-            turns.append(threads.submit(turn, branches, min_support, min(budget, _TURN)))
+            work = partial(turn, branches, min_support, min(budget, _TURN))
+            turns.append(threads.submit(work).result if threads and shares > 1 else work)
     return parts
 
 
@@ -214,7 +227,9 @@ def _only_leaf_is(bottom: Bitsets, part: Visited) -> bool:
     return np.array_equal(part.intents[part.degrees.argmin()], bottom[0])
 
 
-def _assemble(parts: list[Visited], empty_bottom: Bitsets, threads: Executor) -> Diagram | None:
+def _assemble(
+    parts: list[Visited], empty_bottom: Bitsets, threads: Executor | None
+) -> Diagram | None:
     """Sort the concepts, and turn each edge's hash into its child's row.
 
     `empty_bottom` has one row if a bottom without objects must be added, and otherwise none.
@@ -232,34 +247,25 @@ def _assemble(parts: list[Visited], empty_bottom: Bitsets, threads: Executor) ->
     for part, its_rows in zip(parts, rows_by_part, strict=False):
         if not _insert_concepts(part, its_rows, diagram, table):
             return None
-    list(threads.map(_resolve_edges, parts, rows_by_part, repeat(diagram), repeat(table)))
+    each = threads.map if threads else map
+    list(each(_resolve_edges, parts, rows_by_part, repeat(diagram), repeat(table)))
     return diagram
 
 
-@tiered(steps=lambda supports: supports[0] + 4 * len(supports))
 def _sort_by_support(supports: Ints, degrees: Ints) -> tuple[Ints, Ints]:
-    """Counting sort by falling support. Returns each concept's row, and the rows' edge offsets.
+    """Sort by falling support. Returns each concept's row, and the rows' edge offsets.
 
     The first concept must be the top.
     """
-    most = supports[0]
-    starts = np.zeros(most + 2, np.int64)
-    for support in supports:
-        starts[most - support + 1] += 1
-    for bucket in range(most):
-        starts[bucket + 1] += starts[bucket]
-    rows = np.empty_like(supports)
-    offsets = np.zeros(len(supports) + 1, np.int64)
-    for concept, support in enumerate(supports):
-        rows[concept] = starts[most - support]
-        offsets[rows[concept] + 1] = degrees[concept]
-        starts[most - support] += 1
-    for row in range(len(supports)):
-        offsets[row + 1] += offsets[row]
-    return rows, offsets
+    # NumPy has a radix sort for keys of up to 16 bits, so the smallest type is much the quickest.
+    missing = (supports[0] - supports).astype(np.min_scalar_type(supports[0]))
+    order = np.argsort(missing, kind="stable")
+    rows = np.empty_like(order)
+    rows[order] = np.arange(len(order))
+    return rows, offsets_of(degrees[order])
 
 
-@tiered(steps=lambda part: 4 * part.intents.size)
+@tiered(steps=lambda part: 4 * part.intents.size, compile_seconds=0.3)
 def _insert_concepts(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> bool:
     """Copy a part's concepts to their `rows` of the diagram, and insert them in the hash table.
 
@@ -284,7 +290,7 @@ def _insert_concepts(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets
     return True
 
 
-@tiered(steps=lambda part: 6 * len(part.edge_hashes))
+@tiered(steps=lambda part: 6 * len(part.edge_hashes), compile_seconds=0.3)
 def _resolve_edges(part: Visited, rows: Ints, diagram: Diagram, table: Bitsets) -> None:
     """Fill `diagram.children` for a part's concepts, by looking up the hash of each edge."""
     mask = np.uint64(len(table) - 1)

@@ -34,7 +34,7 @@ class Incidence(NamedTuple):
     """A context by rows and by columns, without the crosses of infrequent attributes.
 
     The objects are renumbered so that similar rows are neighbours, which leaves columns with fewer
-    nonzero words.
+    nonzero words. Helpers take it `flat`, so the lengths that they need are fields too.
     """
 
     rows: Crosses
@@ -42,6 +42,9 @@ class Incidence(NamedTuple):
     supports: Ints  # of all attributes, frequent or not
     frequent: Ints  # the attributes that reach the minimum support
     all_objects: Bitsets
+    object_count: int
+    frequent_count: int
+    width: int  # words in a set of objects
     room: int  # words that one subcontext may fill: no more than there are crosses
     row_size: float  # the mean number of crosses in a row
 
@@ -80,6 +83,9 @@ def arrange(cells: Cells, shape: tuple[int, int], min_support: int) -> Incidence
         supports,
         frequent,
         all_objects=pack(np.ones((1, objects), bool))[0],
+        object_count=objects,
+        frequent_count=len(frequent),
+        width=width,
         room=min(len(frequent) * width, crosses),
         row_size=crosses / max(1, objects),
     )
@@ -155,7 +161,7 @@ def seek(sets: SparseSets, at: int, end: int, place: int) -> tuple[int, np.uint6
 
     Returns the new cursor and that word, which is zero if the set does not store it.
     """
-    places = flat(sets.places)
+    places = sets.places
     while at < end and places[at] < place:
         at += 1
-    return at, flat(sets.words)[at] if at < end and places[at] == place else ZERO
+    return at, sets.words[at] if at < end and places[at] == place else ZERO

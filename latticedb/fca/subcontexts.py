@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bitsets, Ints
-from latticedb.compiled import flat, inlined
+from latticedb.compiled import inlined
 from latticedb.fca.bitsets import LANES, ONE, ZERO, lowest, popcount
 from latticedb.fca.incidence import Incidence, seek
 
@@ -55,13 +55,15 @@ class Subcontext(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's pools and scratch arrays.
+    """One thread's pools and scratch arrays. Helpers take it `flat`.
 
     `bordat.find_covers` leaves its result in `covers`, `gain_offsets` and `gains`.
     """
 
     words: Bitsets
     numbers: Ints
+    word_room: int  # the length of `words`
+    number_room: int  # the length of `numbers`
     slots: Ints  # attribute → its slot in the subcontext at hand, else -1
     shared: Bitsets  # the objects of the subcontext at hand that are in a column with others
     occupied: Ints  # the places of an extent's words that are not zero
@@ -72,16 +74,21 @@ class Workspace(NamedTuple):
     covers: Ints  # the slots of the maximal columns
     gain_offsets: Ints  # cover i adds the attributes gains[gain_offsets[i] : gain_offsets[i + 1]]
     gains: Ints
+    order: Ints  # a sort key for each cover
 
 
 def make_workspace(incidence: Incidence, spare: int = 0) -> Workspace:
     """Allocate room for an extent, the whole context, any one subcontext, and `spare` more."""
     attributes = len(incidence.supports)
-    words = len(incidence.all_objects)
+    words = incidence.width
+    word_room = 2 * (words + incidence.room) + LANES + spare
+    # Each word of a column takes 65 numbers: its 64 objects, and its entry in `bases`.
+    number_room = 2 * (65 * words + 2 * attributes) + spare
     return Workspace(
-        words=np.empty(2 * (words + incidence.room) + LANES + spare, np.uint64),
-        # Each word of a column takes 65 numbers: its 64 objects, and its entry in `bases`.
-        numbers=np.empty(2 * (65 * words + 2 * attributes) + spare, np.int64),
+        words=np.empty(word_room, np.uint64),
+        numbers=np.empty(number_room, np.int64),
+        word_room=word_room,
+        number_room=number_room,
         slots=np.full(attributes, -1, np.int64),
         shared=np.empty(words, np.uint64),
         occupied=np.empty(words, np.int64),
@@ -92,6 +99,7 @@ def make_workspace(incidence: Incidence, spare: int = 0) -> Workspace:
         covers=np.empty(attributes + 1, np.int64),
         gain_offsets=np.zeros(attributes + 1, np.int64),
         gains=np.empty(attributes + 1, np.int64),
+        order=np.empty(attributes + 1, np.int64),
     )
 
 
@@ -102,12 +110,12 @@ def whole_context(incidence: Incidence, space: Workspace) -> Subcontext:
     If its columns would not fit, it lists no attribute. The first words of the pool are left free
     for `write_extent`.
     """
-    objects = len(incidence.rows.offsets) - 1
-    width = len(incidence.all_objects)
-    words = flat(space.words)
-    numbers = flat(space.numbers)
+    objects = incidence.object_count
+    width = incidence.width
+    words = space.words
+    numbers = space.numbers
     columns = incidence.columns
-    size = len(incidence.frequent) if len(incidence.frequent) * width <= incidence.room else 0
+    size = incidence.frequent_count if incidence.frequent_count * width <= incidence.room else 0
     for number in range(objects):
         numbers[number] = number
     for word in range(width):
@@ -117,22 +125,27 @@ def whole_context(incidence: Incidence, space: Workspace) -> Subcontext:
     for slot in range(size):
         numbers[objects + width + 2 * slot] = attribute = incidence.frequent[slot]
         for at in range(columns.starts[attribute], columns.ends[attribute]):
-            words[width + slot * width + flat(columns.places)[at]] = flat(columns.words)[at]
+            words[width + slot * width + columns.places[at]] = columns.words[at]
     return Subcontext(size, width, width, objects + width, objects)
 
 
 @inlined
 def write_extent(
-    incidence: Incidence, space: Workspace, whole: Subcontext, intents: Bitsets, row: int
+    incidence: Incidence,
+    space: Workspace,
+    whole: Subcontext,
+    intents: Bitsets,
+    row: int,
+    row_words: int,
 ) -> None:
-    """Compute the extent of `intents[row]`, and write it to the first words of the pool."""
-    words = flat(space.words)
-    frequent = flat(incidence.frequent)
+    """Write the extent of a row of the flat `intents` to the first words of the pool."""
+    words = space.words
+    frequent = incidence.frequent
     slot = 0
     for word in range(whole.width):
-        words[word] = flat(incidence.all_objects)[word]
-    for place in range(intents.shape[1]):
-        rest = intents[row, place]
+        words[word] = incidence.all_objects[word]
+    for place in range(row_words):
+        rest = intents[row * row_words + place]
         while rest:
             attribute = 64 * place + lowest(rest)
             rest &= rest - ONE
@@ -152,11 +165,11 @@ def write_extent(
 @inlined
 def has_room(incidence: Incidence, space: Workspace, parent: Subcontext) -> bool:
     """Whether any subcontext narrowed from `parent` fits in the pools."""
-    attributes = len(incidence.frequent)
+    attributes = incidence.frequent_count
     largest = min(attributes * parent.width, incidence.room)
     words = parent.columns + (parent.size + 1) * parent.width + largest + LANES
     numbers = parent.attributes + 2 * parent.size + 65 * parent.width + 2 * attributes
-    return words <= len(space.words) and numbers <= len(space.numbers)
+    return words <= space.word_room and numbers <= space.number_room
 
 
 @inlined
@@ -169,8 +182,8 @@ def narrow(
     and hold for at least `min_support` of its objects. The columns are either masked from the
     parent's or filled afresh from the objects' rows, whichever is estimated to be cheaper.
     """
-    words = flat(space.words)
-    occupied = flat(space.occupied)
+    words = space.words
+    occupied = space.occupied
     support = width = 0
     for word in range(parent.width):
         size = popcount(words[extent + word])
@@ -178,7 +191,7 @@ def narrow(
         width += size > 0
         support += size
     min_count = max(min_support, 1)
-    if len(incidence.frequent) * ((support + 63) >> 6) > incidence.room:
+    if incidence.frequent_count * ((support + 63) >> 6) > incidence.room:
         return _count_unfilled(incidence, space, parent, min_count, support), support
     gain = _PACKING_GAIN if width > 1 and support <= 64 else 1
     crosses = support * (1 + incidence.row_size)
@@ -195,15 +208,15 @@ def _count_unfilled(
     incidence: Incidence, space: Workspace, whole: Subcontext, min_count: int, support: int
 ) -> Subcontext:
     """Make an unfilled subcontext, by counting each column within the extent of `write_extent`."""
-    words = flat(space.words)
-    numbers = flat(space.numbers)
+    words = space.words
+    numbers = space.numbers
     columns = incidence.columns
     kept = 0
-    for slot in range(len(incidence.frequent)):
+    for slot in range(incidence.frequent_count):
         attribute = incidence.frequent[slot]
         count = 0
         for at in range(columns.starts[attribute], columns.ends[attribute]):
-            count += popcount(flat(columns.words)[at] & words[flat(columns.places)[at]])
+            count += popcount(columns.words[at] & words[columns.places[at]])
         numbers[whole.attributes + 2 * kept] = attribute
         numbers[whole.attributes + 2 * kept + 1] = count
         kept += (count >= min_count) & (count < support)
@@ -216,14 +229,14 @@ def _from_columns(space: Workspace, parent: Subcontext, extent: int, width: int)
 
     Its columns are copied afterwards, by `_keep_splitting_columns`.
     """
-    words = flat(space.words)
-    numbers = flat(space.numbers)
-    occupied = flat(space.occupied)
+    words = space.words
+    numbers = space.numbers
+    occupied = space.occupied
     columns = parent.columns + parent.size * parent.width
     bases = parent.attributes + 2 * parent.size
     for word in range(width):
         numbers[bases + word] = numbers[parent.bases + occupied[word]]
-        flat(space.mask)[word] = words[extent + occupied[word]]
+        space.mask[word] = words[extent + occupied[word]]
     return Subcontext(0, width, columns, bases + width, bases)
 
 
@@ -240,11 +253,11 @@ def _from_rows(
 
     Attributes without a slot all go to column -1, which spares the inner loop a branch.
     """
-    words = flat(space.words)
-    numbers = flat(space.numbers)
-    slots = flat(space.slots)
-    offsets = flat(incidence.rows.offsets)
-    members = flat(incidence.rows.members)
+    words = space.words
+    numbers = space.numbers
+    slots = space.slots
+    offsets = incidence.rows.offsets
+    members = incidence.rows.members
     width = (support + 63) >> 6
     objects = parent.attributes + 2 * parent.size
     columns = parent.columns + parent.size * parent.width + width
@@ -252,8 +265,8 @@ def _from_rows(
     _list_objects(space, parent, extent, occupied, objects)
     for word in range(width):
         numbers[objects + support + word] = objects + 64 * word
-        flat(space.occupied)[word] = word
-        flat(space.mask)[word] = ~ZERO
+        space.occupied[word] = word
+        space.mask[word] = ~ZERO
     size = _list_attributes(incidence, space, parent, objects, support, attributes)
     for slot in range(size):
         slots[numbers[attributes + 2 * slot]] = slot
@@ -274,8 +287,8 @@ def _list_objects(
     space: Workspace, parent: Subcontext, extent: int, occupied: int, target: int
 ) -> None:
     """Write the objects of the extent to `numbers`, from index `target` on."""
-    words = flat(space.words)
-    numbers = flat(space.numbers)
+    words = space.words
+    numbers = space.numbers
     for word in range(occupied):
         at = space.occupied[word]
         rest = words[extent + at]
@@ -300,10 +313,10 @@ def _list_attributes(
     These are the attributes in the objects' rows, or the parent's attributes if those are fewer. An
     attribute may be listed twice, in which case one of its two columns stays empty.
     """
-    numbers = flat(space.numbers)
-    offsets = flat(incidence.rows.offsets)
+    numbers = space.numbers
+    offsets = incidence.rows.offsets
     size = 0
-    most = parent.size or len(incidence.frequent)
+    most = parent.size or incidence.frequent_count
     for rank in range(support):
         start, end = offsets[numbers[objects + rank]], offsets[numbers[objects + rank] + 1]
         if size + end - start > most:
@@ -315,7 +328,7 @@ def _list_attributes(
                 )
             return most
         for cross in range(start, end):
-            numbers[target + 2 * size] = flat(incidence.rows.members)[cross]
+            numbers[target + 2 * size] = incidence.rows.members[cross]
             size += 1
     return size
 
@@ -328,10 +341,10 @@ def _keep_splitting_columns(
 
     Every column is written, but `kept` advances only past those that stay. This saves a branch.
     """
-    words = flat(space.words)
-    numbers = flat(space.numbers)
-    occupied = flat(space.occupied)
-    mask = flat(space.mask)
+    words = space.words
+    numbers = space.numbers
+    occupied = space.occupied
+    mask = space.mask
     width = part.width
     kept = 0
     for slot in range(source.size):
