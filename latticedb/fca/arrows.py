@@ -25,11 +25,15 @@ def down_arrows(matrix: Bools) -> Bools:
     A row without any is reducible, which means that it is the intersection of larger rows.
     """
     rows, places = distinct(pack(matrix))
+    crosses = unpack(rows, matrix.shape[1])
+    columns = pack(crosses.T)
     arrows = np.empty_like(rows)
     for at, row in enumerate(rows):
-        larger = (rows & row == row).all(axis=1)
+        # Intersecting the row's columns tests 64 other rows with each word.
+        extent = np.bitwise_and.reduce(columns[crosses[at]], keepdims=True)
+        larger = unpack(extent, len(rows))[0]
         larger[at] = False
-        arrows[at] = np.bitwise_and.reduce(rows[larger]) & ~row
+        arrows[at] = np.bitwise_and.reduce(rows[np.flatnonzero(larger)]) & ~row
     return unpack(arrows[places], matrix.shape[1])
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import and_
 
 from latticedb.fca.arrows import Arrows
-from latticedb.fca.bitsets import to_integers
+from latticedb.fca.bitsets import pack, to_integers
 from latticedb.fca.context import Context
 
 
@@ -69,14 +71,24 @@ def _replacements(whole: Context, kept: tuple[str, ...]) -> dict[str, tuple[str,
     """For each object that is not kept, the smallest kept rows that contain its own."""
     if len(kept) == len(whole.objects):
         return {}
-    rows = dict(zip(whole.objects, to_integers(whole.rows), strict=True))
-    smallest_first = sorted(kept, key=lambda name: rows[name].bit_count())
-    known: dict[int, tuple[str, ...]] = {rows[name]: (name,) for name in kept}
-    for row in set(rows.values()) - known.keys():
-        least: list[str] = []
-        for name in smallest_first:
-            if not row & ~rows[name] and all(rows[other] & ~rows[name] for other in least):
-                least.append(name)
+    attributes = dict(zip(whole.objects, map(tuple, whole.crosses.lists()), strict=True))
+    smallest_first = sorted(kept, key=lambda name: len(attributes[name]))
+    places = {name: place for place, name in enumerate(whole.objects)}
+    # Sets of kept rows are integers, in which bit i stands for `smallest_first[i]`.
+    columns = to_integers(pack(whole.matrix[[places[name] for name in smallest_first]].T))
+    all_kept = (1 << len(kept)) - 1
+
+    def containing(row: tuple[int, ...]) -> int:
+        return functools.reduce(and_, (columns[attribute] for attribute in row), all_kept)
+
+    known: dict[tuple[int, ...], tuple[str, ...]] = {attributes[name]: (name,) for name in kept}
+    for row in set(attributes.values()) - known.keys():
+        least = []
+        candidates = containing(row)
+        while candidates:
+            smallest = smallest_first[(candidates & -candidates).bit_length() - 1]
+            least.append(smallest)
+            candidates &= ~containing(attributes[smallest])
         known[row] = tuple(least)
     remaining = set(kept)
-    return {name: known[row] for name, row in rows.items() if name not in remaining}
+    return {name: known[row] for name, row in attributes.items() if name not in remaining}
