@@ -200,7 +200,7 @@ class Neo4jStore:
             alive = self.bolt.write(lambda tx: {key for (key,) in run(tx, "live_writers")})
             for key in {key for (key,) in unnamed} - alive:
                 with suppress(StaleError):  # another sweeper finished first
-                    while self.bolt.write(partial(_erase_some, key=key)):
+                    while self.bolt.write(partial(_erase_some, key=key, edges=self.chunk)):
                         pass
 
     def close(self) -> None:
@@ -350,13 +350,13 @@ def _retire(tx: BoltTransaction, key: str) -> Attachments:
     return attachments
 
 
-def _erase_some(tx: BoltTransaction, key: str) -> bool:
+def _erase_some(tx: BoltTransaction, key: str, edges: int) -> bool:
     """Erase one batch of an unnamed lattice's nodes, and return whether more may be left."""
     rows = run(tx, "lock_key", key=key)
     if not rows or "name" in rows[0][0]:  # its writer finished after all
         return False
     run(tx, "unname", key=key)
-    if run(tx, "erase_parts", key=key, limit=_NODES_PER_SWEEP)[0][0]:
+    if run(tx, "erase_parts", key=key, nodes=_NODES_PER_SWEEP, edges=edges)[0][0]:
         return True
     run(tx, "erase_lattice", key=key)
     return False

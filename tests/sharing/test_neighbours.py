@@ -10,6 +10,7 @@ from py2neo import Graph
 
 from latticedb import Context, connect
 from latticedb.errors import StoreError
+from latticedb.store import neo4j
 from latticedb.store.neo4j import Neo4jStore
 from latticedb.store.protocol import FORMAT
 from scripts.relay import Relay
@@ -166,3 +167,26 @@ def test_a_routing_uri_works(neo4j_address, name):
     with connect(neo4j_address.replace("bolt", "neo4j", 1)) as db:
         assert db.build(name, NAVIGALA_TABLE_1).concepts == 15
         assert len(db.query(name, "largest-concepts", {"limit": 4}).rows) == 4
+
+
+def test_a_dropped_lattice_is_erased_in_batches_of_few_relationships(
+    neo4j_address, name, graph, monkeypatch
+):
+    """One transaction for all the crosses of a long model would exhaust the server's memory."""
+    crosses = "MATCH (:Object {lattice: $key})-[r:HAS]->() RETURN count(r)"
+    erase_some = neo4j._erase_some
+    left = []
+
+    def watched(tx, key, edges):
+        if key == own_key:
+            left.append(graph.evaluate(crosses, key=key))
+        return erase_some(tx, key, edges)
+
+    with connect(neo4j_address) as db:
+        db.build(name, Context([[1] * 50] * 10))
+        own_key = db._client.store.head(name).key
+        db._client.store.chunk = 100
+        monkeypatch.setattr(neo4j, "_erase_some", watched)
+        db.drop(name)
+    assert left[:6] == [500, 400, 300, 200, 100, 0]
+    assert not graph.evaluate("MATCH (n:Attribute {lattice: $key}) RETURN count(n)", key=own_key)
