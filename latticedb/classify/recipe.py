@@ -60,6 +60,9 @@ class Engine(Protocol):
     def updated(self, recipe: "Recipe", encoded: EncodedExamples) -> Any:
         """The model, with all that it says of its examples made true of these."""
 
+    def renamed(self, recipe: "Recipe", old: str, new: str) -> Any:
+        """The same model with another name for a class. No other class may have that name."""
+
     def admits(self, recipe: "Recipe", added: EncodedExamples, total: int) -> bool:
         """Whether the model need not be learnt again, now that there are `total` examples."""
 

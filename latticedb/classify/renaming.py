@@ -29,6 +29,10 @@ def with_class_renamed(content: Content, old: str, new: str, progress: Progress)
     # A gallery's cuts were learnt from its lender's classes, and an incremental model knows none.
     if settings.borrowed:
         return Extension(recipe.content(examples, content.features), refitted=False)
+    engine = settings.plugin.engine
+    if engine and new not in content.classes and not settings.outdated:
+        recipe = replace(recipe, model=engine.renamed(recipe, old, new))
+        return Extension(recipe.content(examples, content.features), refitted=False)
     is_incremental = settings.plugin.incremental and not settings.outdated
     if is_incremental and not recipe.reader.remembers(content, renamed):
         updated = recipe.reader.forget(recipe.model.scale, content, renamed)

@@ -105,6 +105,11 @@ class RuleEngine:
         model = replace(model, class_weights=_class_weights(targets, classes, settings.options))
         return replace(model, corrections=_corrections(model, recipe, encoded))
 
+    def renamed(self, recipe: Recipe, old: str, new: str) -> RuleModel:
+        model = rule_model(recipe)
+        assert model is not None
+        return model.with_class_names([new if name == old else name for name in model.classes])
+
     def admits(self, recipe: Recipe, added: EncodedExamples, total: int) -> bool:
         """Whether the rules may stay as they are, now that there are `total` examples."""
         model = rule_model(recipe)

@@ -130,6 +130,25 @@ class RuleModel:
         rules = RuleSet.of(map(self.rules.conditions, active.tolist()))
         return replace(self, rules=rules, points=self.points[active])
 
+    def with_class_names(self, names: Sequence[str]) -> Self:
+        """The same model with these names for its `classes`, which are put in order again."""
+        order = sorted(range(len(names)), key=names.__getitem__)
+        new_names = dict(zip(self.classes, names, strict=True))
+        held_out = self.held_out
+        if held_out and held_out.classes:
+            held_out = replace(held_out, classes=tuple(held_out.classes[at] for at in order))
+        return replace(
+            self,
+            classes=tuple(names[at] for at in order),
+            base=self.base[order],
+            points=self.points[:, order],
+            held_out=held_out,
+            class_weights=None if self.class_weights is None else self.class_weights[order],
+            corrections=tuple(replace(one, label=new_names[one.label]) for one in self.corrections),
+            overall=self.overall[order],
+            totals=self.totals[:, order],
+        )
+
     def counted(self, features: Floats, targets: Ints | Floats) -> Self:
         """With the counts of these examples. A target is a class's number, or a value."""
         overall = np.zeros(len(self.base))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import latticedb
+from latticedb.classify.recipe import Recipe
 from latticedb.database.reviews import (
     Mark,
     ReviewChange,
@@ -98,3 +99,26 @@ def test_the_commands_rename_and_remove_and_refuse_what_would_lose_work(own, cli
     with pytest.raises(InputError, match="objects or classes"):
         own.remove("parts", "1", class_name="diode")
     assert own.info("parts").objects == 40
+
+
+@pytest.mark.parametrize("labels", [LABELS, LABELS[:2]])
+def test_renaming_a_class_of_a_table_changes_nothing_but_its_name(own, labels):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(len(labels), size=150)
+    table = pd.DataFrame(rng.normal(size=(150, 3)) + codes[:, None], columns=["x", "y", "z"])
+    own.train("parts", table.assign(**{"class": np.array(labels)[codes]}), weights={"lamp": 2})
+    own.add("parts", table[:1] + 0.001, class_name="lamp")
+
+    def observed(lamp):
+        answers = own.classify("parts", table, probabilities=True)
+        model = Recipe.of(own.lattice("parts").content).model
+        return (
+            [(one.label == lamp, round(one.probabilities[lamp], 9)) for one in answers],
+            own.lattice("parts").context.attributes,
+            model.held_out.classes[model.classes.index(lamp)],
+        )
+
+    before = observed("lamp")
+    own.rename("parts", "lamp", "a light")
+    assert observed("a light") == before
+    assert not own.check("parts").faults
