@@ -17,7 +17,8 @@ from latticedb.database.results import ConceptInfo, ObjectInfo
 from latticedb.database.session import Session
 from latticedb.fca.aoc import aoc_concepts
 from latticedb.fca.bitsets import distinct, named, sizes
-from latticedb.fca.crosses import places_in
+from latticedb.fca.concept import concept_ids
+from latticedb.fca.crosses import Crosses, places_in
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.entailment import Entailment, entailment
 from latticedb.fca.implications import canonical_basis
@@ -33,7 +34,7 @@ from latticedb.options import (
     check_counts,
     chosen,
 )
-from latticedb.store.expansions import describe
+from latticedb.store.expansions import majorities_of
 from latticedb.store.lattice import StoredLattice
 
 # To bound memory, concepts are described in parts. A part has at most so many concepts, and its
@@ -157,13 +158,14 @@ def rules(
 class _Listing(NamedTuple):
     """Concepts to rank, with the size of each intent and each support, less synthetic copies.
 
-    `intents(positions)` gives the intents of some of them, so that only those that are shown need
-    be held as bitsets.
+    `intents(positions)` gives the intents of some of them as bitsets, and `lists(positions)` as
+    lists. So only those that are shown need be converted.
     """
 
     sizes: Ints
     supports: Ints
     intents: Callable[[Ints], Bitsets]
+    lists: Callable[[Ints], Crosses]
 
 
 def _stored_listing(lattice: StoredLattice, having: Sequence[str]) -> _Listing:
@@ -174,7 +176,12 @@ def _stored_listing(lattice: StoredLattice, having: Sequence[str]) -> _Listing:
     if own.support >= lattice.min_support:
         intents, _ = distinct(np.vstack([intents, own.words]))
     real = lattice.content.without_copies().context
-    return _Listing(sizes(intents), real.supports(intents), intents.__getitem__)
+    return _Listing(
+        sizes(intents),
+        real.supports(intents),
+        intents.__getitem__,
+        lambda places: Crosses.of_sets(intents[places]),
+    )
 
 
 def _aoc_listing(content: Content, having: Sequence[str]) -> _Listing:
@@ -185,7 +192,9 @@ def _aoc_listing(content: Content, having: Sequence[str]) -> _Listing:
     kept = np.flatnonzero(every.where(np.isin(every.members, wanted)).sizes == len(wanted))
     intents = every.take(kept)
     width = len(context.attributes)
-    return _Listing(intents.sizes, supports[kept], lambda places: intents.take(places).sets(width))
+    return _Listing(
+        intents.sizes, supports[kept], lambda places: intents.take(places).sets(width), intents.take
+    )
 
 
 def _ranked(
@@ -204,7 +213,7 @@ def _ranked(
     found: list[ConceptInfo] = []
     at_once = min(_CONCEPTS_AT_ONCE, _WORDS_AT_ONCE // context.all_attributes.size)
     for part in np.array_split(order, 1 + len(order) // at_once):
-        found += _described(content, listing.intents(part), listing.supports[part], extents)
+        found += _described(content, listing, part, extents)
     if sort == Ranking.STABILITY:
         bounds = zip(lower[order].tolist(), upper[order].tolist(), strict=True)
         found = [replace(one, stability=pair) for one, pair in zip(found, bounds, strict=True)]
@@ -212,20 +221,27 @@ def _ranked(
 
 
 def _described(
-    content: Content, intents: Bitsets, supports: Ints, extents: bool
+    content: Content, listing: _Listing, positions: Ints, extents: bool
 ) -> Iterator[ConceptInfo]:
     real = content.without_copies().context
-    rows = describe(content, intents, supports)
-    for at, intent in enumerate(named(intents, real.attributes)):
+    lists = listing.lists(positions)
+    ids = concept_ids(content.context, lists)
+    supports = listing.supports[positions].tolist()
+    majorities = purities = [None] * len(positions)
+    # A bitset has a bit for every attribute, so these are made only if extents must be found.
+    if extents or content.classes:
+        intents = listing.intents(positions)
+        majorities, purities = majorities_of(content, intents)
+    for at, intent in enumerate(lists.named(real.attributes)):
         extent = None
         if extents:
             [extent] = named(real.extents(intents[at : at + 1]), real.objects)
         yield ConceptInfo(
-            rows.ids[at],
-            int(supports[at]),
+            ids[at],
+            supports[at],
             intent,
-            rows.majorities[at],
-            rows.purities[at],
+            majorities[at],
+            purities[at],
             extent,
             conditions=without_implied(content, intent),
         )

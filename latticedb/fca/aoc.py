@@ -8,6 +8,7 @@ OOPSLA 1993.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,7 @@ def aoc_concepts(context: Context) -> AocConcepts:
     """Each object's and each attribute's concept once, by falling support."""
     find = _from_lists if isinstance(context.cells, Crosses) else _from_bitsets
     intents, supports = find(context)
-    listed = list(intents.lists())
-    order = np.array(sorted(range(len(listed)), key=listed.__getitem__), np.int64)
+    order = _distinct_rows(intents)
     order = order[np.lexsort([intents.sizes[order], -supports[order]])]
     return AocConcepts(intents.take(order), supports[order])
 
@@ -45,20 +45,33 @@ def _from_bitsets(context: Context) -> AocConcepts:
 
 
 def _from_lists(context: Context) -> AocConcepts:
-    """Find the concepts of a sparse context, without a table of objects × attributes."""
+    """Find the concepts of a sparse context, without a table of objects × attributes.
+
+    A concept that is both an object's and an attribute's is listed twice.
+    """
     rows = context.crosses
     columns = rows.transposed(len(context.attributes))
-    supports: dict[tuple[int, ...], int] = {}
+    intents: list[Crosses] = []
+    supports: list[Ints] = []
     # An attribute's intent holds the attributes whose columns contain its own.
-    for attributes, closures in _containing(_distinct(columns), columns, rows):
-        supports.update(zip(map(tuple, closures.lists()), attributes.sizes.tolist(), strict=True))
-    for objects, extents in _containing(_distinct(rows), rows, columns):
-        supports.update(zip(map(tuple, objects.lists()), extents.sizes.tolist(), strict=True))
-    return AocConcepts(Crosses.of_lists(list(supports)), np.fromiter(supports.values(), np.int64))
+    for attributes, closures in _containing(columns.take(_distinct_rows(columns)), columns, rows):
+        intents.append(closures)
+        supports.append(attributes.sizes)
+    for objects, extents in _containing(rows.take(_distinct_rows(rows)), rows, columns):
+        intents.append(objects)
+        supports.append(extents.sizes)
+    offsets = offsets_of(np.concatenate([part.sizes for part in intents]))
+    members = np.concatenate([part.members for part in intents])
+    return AocConcepts(Crosses(offsets, members), np.concatenate(supports))
 
 
-def _distinct(sets: Crosses) -> Crosses:
-    return Crosses.of_lists(list(dict.fromkeys(map(tuple, sets.lists()))))
+def _distinct_rows(sets: Crosses) -> Ints:
+    """The index of one row for each distinct set, in lexicographic order of the sets."""
+    # Big-endian bytes sort as the lists of numbers would, and take far less time and memory.
+    data = sets.members.astype(">u4").tobytes()
+    bounds = pairwise((4 * sets.offsets).tolist())
+    rows = {data[start:end]: row for row, (start, end) in enumerate(bounds)}
+    return np.array([rows[key] for key in sorted(rows)], np.int64)
 
 
 def _containing(
@@ -89,7 +102,10 @@ def _containing(
             ranks = tested + np.arange(len(pairs)) - offsets_of(counts)[pairs]
             members = rarest_first[starts[places[pairs]] + ranks].astype(np.int64)
             wanted = members * rows.height + found[pairs]
-            lacking = cells.take(np.searchsorted(cells, wanted), mode="clip") != wanted
+            # Searches in rising order stay within the processor's cache.
+            rising = np.argsort(wanted)
+            wanted = wanted[rising]
+            lacking = rising[cells.take(np.searchsorted(cells, wanted), mode="clip") != wanted]
             places = np.delete(places, pairs[lacking])
             found = np.delete(found, pairs[lacking])
             tested *= 2

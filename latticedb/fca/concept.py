@@ -19,8 +19,10 @@ _WORDS_AT_ONCE = 1 << 12
 _DIFFERENT_CONTEXTS = "These concepts belong to different contexts: take them from one lattice."
 
 
-def concept_ids(context: Context, intents: Bitsets) -> list[str]:
+def concept_ids(context: Context, intents: Bitsets | Crosses) -> list[str]:
     """The id of each intent. Attributes of the same names give the same id in every context."""
+    if isinstance(intents, Crosses):
+        return summed_ids(intents, context._name_digests)
     step = 1 + _WORDS_AT_ONCE // intents.shape[1]
     ids = []
     for start in range(0, len(intents), step):

@@ -32,11 +32,11 @@ def describe(content: Content, intents: Bitsets, supports: Ints | None = None) -
         examples = class_counts(context, intents, np.where(content.real, 0, -1), 1)[:, 0]
     ids = np.array(concept_ids(context, intents), object)
     seals = np.full(len(intents), UNEXPANDED)
-    majorities, purities = _majorities(content, intents)
+    majorities, purities = majorities_of(content, intents)
     return Concepts(ids, intents, supports, examples, majorities, purities, seals)
 
 
-def _majorities(content: Content, intents: Bitsets) -> NDArray[np.object_]:
+def majorities_of(content: Content, intents: Bitsets) -> NDArray[np.object_]:
     """Each extent's commonest class, and its share of the labelled objects: shape (2, concepts).
 
     A tie goes to the first class by name. Both are None if the extent has no labelled object.
