@@ -27,6 +27,7 @@ from typing import IO, Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from latticedb import compiled
+from latticedb.arrays import Pixels
 from latticedb.errors import InputError, LimitError
 from latticedb.formats.limits import MAX_DRAWING_SECONDS, drawing_allowance
 
@@ -38,6 +39,7 @@ _PARENT_POLL_SECONDS = 0.5
 # Elsewhere Numba is loaded early, since more kernels will follow. A worker has only two, so they
 # must repay the whole cost of loading it.
 _NUMBA_SECONDS = 0.5
+_BAND_ROWS = 256  # of a picture, sent at a time: 10 MB of an A0 sheet
 _REMEDY = "Plot it with fewer layers, hatches or effects, or save it as a PNG file."
 
 _to_parent: IO[bytes] | None = None
@@ -65,6 +67,25 @@ def allow_pixels(count: float) -> None:
 
 class _Pixels(NamedTuple):
     amount: float
+
+
+class Picture(NamedTuple):
+    """The way for bounded work to return many pixels.
+
+    They must own their memory, and have no views, since they are freed while they are sent.
+    """
+
+    pixels: Pixels
+
+
+class _Bands(NamedTuple):
+    """Announces that the pixels of a picture of this shape follow."""
+
+    shape: tuple[int, ...]
+
+    def from_the_bottom(self) -> list[slice]:
+        tops = range(0, self.shape[0], _BAND_ROWS)
+        return [slice(top, top + _BAND_ROWS) for top in reversed(tops)]
 
 
 @dataclass
@@ -216,7 +237,7 @@ def serve(parent: int) -> None:
         if sys.platform != "win32":
             # resvg lets no other thread run. If the parent is killed, this timer ends it.
             signal.setitimer(signal.ITIMER_VIRTUAL, 2 * MAX_DRAWING_SECONDS)
-        _send(_to_parent, _outcome(work))
+        _reply(_to_parent, _outcome(work))
         del work  # which may hold a whole file
         gc.collect(0)
     gc.freeze()  # so that no time goes on collecting at exit
@@ -231,6 +252,13 @@ def _outcome(work: Callable[[], object]) -> object:
         return error
 
 
+def _reply(pipe: IO[bytes], outcome: object) -> None:
+    if isinstance(outcome, Picture):
+        _pour(pipe, outcome.pixels)
+    else:
+        _send(pipe, outcome)
+
+
 def _exit_with(parent: int) -> None:
     """End this worker if its parent is killed, since nothing would then watch it."""
     import psutil
@@ -243,18 +271,30 @@ def _exit_with(parent: int) -> None:
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
-    """Arrays follow the pickle as they are, which saves copying a sheet's pixels twice."""
-    arrays: list[pickle.PickleBuffer] = []
-    pickled = pickle.dumps(message, protocol=5, buffer_callback=arrays.append)
-    pickle.dump((pickled, [array.raw().nbytes for array in arrays]), pipe)
-    for array in arrays:
-        pipe.write(array.raw())
+    pickle.dump(message, pipe, protocol=5)
+    pipe.flush()
+
+
+def _pour(pipe: IO[bytes], picture: Pixels) -> None:
+    """Send a picture from the bottom up, and free each band once it is sent.
+
+    So a sheet is never in memory twice, and the parent is given the memory that was just freed,
+    which on a virtual machine is several times as quick to come by as any other.
+    """
+    bands = _Bands(picture.shape)
+    _send(pipe, bands)
+    for rows in bands.from_the_bottom():
+        pipe.write(picture[rows].data)
+        picture.resize((rows.start, *picture.shape[1:]), refcheck=False)
     pipe.flush()
 
 
 def _receive(pipe: Any) -> Any:
-    pickled, sizes = pickle.load(pipe)
-    arrays = [np.empty(size, np.uint8) for size in sizes]
-    if [pipe.readinto(array) for array in arrays] != sizes:
-        raise EOFError
-    return pickle.loads(pickled, buffers=arrays)
+    message = pickle.load(pipe)
+    if not isinstance(message, _Bands):
+        return message
+    picture = np.empty(message.shape, np.uint8)
+    for rows in message.from_the_bottom():
+        if pipe.readinto(picture[rows]) != picture[rows].nbytes:
+            raise EOFError
+    return Picture(picture)

@@ -17,7 +17,7 @@ import numpy as np
 
 from latticedb.arrays import Floats, Pixels
 from latticedb.errors import InputError
-from latticedb.formats.bounded import allow_pixels, run_bounded
+from latticedb.formats.bounded import Picture, allow_pixels, run_bounded
 from latticedb.formats.limits import check_pages, check_pixels
 
 Result = TypeVar("Result")
@@ -67,7 +67,8 @@ def pdf_page(
 
     `shift` moves the drawing by so many pixels across and down, which may be fractions.
     """
-    return with_document(pdf, partial(_draw_page, index=index, box=box, zoom=zoom, shift=shift))
+    draw = partial(_draw_page, index=index, box=box, zoom=zoom, shift=shift)
+    return with_document(pdf, draw).pixels
 
 
 def _draw_page(
@@ -76,7 +77,7 @@ def _draw_page(
     box: Sequence[float] | None,
     zoom: float,
     shift: Sequence[float] | None,
-) -> Pixels:
+) -> Picture:
     scale = zoom * _SCALE * _user_unit(document, index)
     _show_fields(document)
     with closing(document[index]) as page:
@@ -93,26 +94,25 @@ def _draw_page(
         grey = not _has_colour(page)
         # Only now, so that a page whose small preview is already too costly is refused sooner.
         allow_pixels((right - left) * (bottom - top))
-        return rendered(page, scale, grey=grey, crop=crop)
+        return Picture(rendered(page, scale, grey=grey, crop=crop))
 
 
 def rendered(page: Any, scale: float, *, grey: bool, crop: Sequence[float] = (0,) * 4) -> Pixels:
     """A PDFium page without its annotations, at `scale` pixels to its unit."""
-    options = {"draw_annots": False, "rev_byteorder": True, "bitmap_maker": _new_bitmap}
-    with closing(page.render(scale, crop=crop, grayscale=grey, **options)) as bitmap:
-        # The array keeps the bitmap's memory, so no copy is needed.
-        pixels: Pixels = bitmap.to_numpy()
-        return pixels.reshape(pixels.shape[:2]) if grey else pixels
-
-
-def _new_bitmap(width: int, height: int, format: int, rev_byteorder: bool) -> Any:
-    """A bitmap in NumPy's memory, which comes in huge pages and so is far quicker to fill."""
     from pypdfium2 import PdfBitmap
-    from pypdfium2.internal import BitmapTypeToNChannels
 
-    memory = np.empty(width * height * BitmapTypeToNChannels[format], np.uint8)
-    buffer = (ctypes.c_ubyte * len(memory)).from_buffer(memory.data)
-    return PdfBitmap.new_native(width, height, format, rev_byteorder, buffer)
+    pixels = np.empty(0, np.uint8)
+
+    def new_bitmap(width: int, height: int, format: int, rev_byteorder: bool) -> Any:
+        """A bitmap in NumPy's memory, which comes in huge pages and so is far quicker to fill."""
+        nonlocal pixels
+        pixels = np.empty((height, width) if grey else (height, width, 3), np.uint8)
+        buffer = (ctypes.c_ubyte * pixels.size).from_buffer(pixels.data)
+        return PdfBitmap.new_native(width, height, format, rev_byteorder, buffer)
+
+    options = {"draw_annots": False, "rev_byteorder": True, "bitmap_maker": new_bitmap}
+    page.render(scale, crop=crop, grayscale=grey, **options).close()
+    return pixels
 
 
 def pixel_matrix(page: Any, width: int, height: int) -> Floats:
