@@ -42,3 +42,12 @@ def select(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
     degrees = offsets[rows + 1] - offsets[rows]
     chosen = offsets_of(degrees)
     return chosen, np.arange(chosen[-1]) + np.repeat(offsets[rows] - chosen[:-1], degrees)
+
+
+def first_of_equal_rows(rows: Floats) -> Ints:
+    """The indices that `np.unique(rows, axis=0)` would keep, several times as fast."""
+    order = np.lexsort(rows.T[::-1])
+    ordered = rows[order]
+    is_first = np.ones(len(rows), bool)
+    is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    return order[is_first]

@@ -108,9 +108,7 @@ def find_classes(
         outputs.prepare([folder / "figures.png", folder / "lattice.svg"], folder)
 
     discovery = Discovery(list_sheets(sources), legend, client.progress, client.notify)
-    tried = discovery.classes(limit)
-    content = discovery.learnt(tried) if tried else None
-    found = discovery.spotted(content) if content else {}
+    tried, content, found = discovery.tried(discovery.classes(limit))
     classes = labelled(drop_weak_classes(tried, found))
     if content is None or not classes:
         client.notify(

@@ -14,7 +14,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from latticedb.arrays import Bools, Floats, Grey, Ints
+from latticedb.arrays import Bools, Floats, Grey, Ints, first_of_equal_rows
+from latticedb.errors import LimitError
 from latticedb.formats.phrases import Phrase
 from latticedb.messages import Progress
 from latticedb.spotting.anchors import components, find_anchors
@@ -40,6 +41,9 @@ _MOST_MISSING_IF_LOOSE = 0.28  # less, since a template that may have any size f
 # Two poses of a template are duplicates if they agree to within so many pixels in both of these.
 _SAME_CENTRE = 6
 _SAME_EXTENT = 12
+# Of one template on one tile. Real sheets give some hundreds. With twice as many as a whole search
+# keeps, no count would be true, and going on would take minutes.
+_MOST_FITS = 2 * MOST_PROPOSALS
 
 # A line of text is really a row of symbols if most of it fits templates closely. Letters can fit
 # a template loosely, so all three limits are strict.
@@ -49,6 +53,21 @@ _FITTING_INK = 0.7  # share of the line's ink
 
 Scales = Mapping[Template, tuple[float, float]]
 """The least and the greatest scale at which each of some templates is sought."""
+
+
+class CrowdedError(LimitError):
+    """An example of the class `label` fits in too many places to be counted."""
+
+    def __init__(self, label: str) -> None:
+        super().__init__(label)
+        self.label = label
+
+    def __str__(self) -> str:
+        return (
+            f"An example of {self.label!r} fits in over {_MOST_FITS:,} places on one part of the "
+            "sheet, which is too many to count. Plot the sheet without its hatching or pattern, "
+            "or box more of the symbol."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +139,11 @@ def _search_tile(
     for numbers, poses, reach in proposed:
         reaches, missing = _fitted(legend, edges, numbers, poses, reach)
         fits = np.flatnonzero(missing <= most_missing[numbers])
-        for at in fits[_best_of_duplicates(numbers[fits], poses[fits], missing[fits])].tolist():
+        fits = fits[_best_of_duplicates(numbers[fits], poses[fits], missing[fits])]
+        counts = np.bincount(numbers[fits], minlength=1)
+        if counts.max() > _MOST_FITS:
+            raise CrowdedError(legend.templates[int(counts.argmax())].label)
+        for at in fits.tolist():
             template = legend.templates[numbers[at]]
             pose = poses[at] * level.zoom[:, None]
             pose[:, 2] += corner * level.zoom - 0.5
@@ -147,7 +170,7 @@ def _best_of_duplicates(numbers: Ints, poses: Floats, missing: Floats) -> Ints:
     cells = np.column_stack(
         [numbers[order], poses[order, :, 2] // _SAME_CENTRE, extents // _SAME_EXTENT]
     )
-    return order[np.unique(cells, axis=0, return_index=True)[1]]
+    return order[first_of_equal_rows(cells)]
 
 
 def _share_on(mask: Mask, template: Template, pose: Floats) -> float:

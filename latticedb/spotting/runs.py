@@ -28,6 +28,7 @@ from latticedb.spotting.areas import (
 )
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.identity import legends_on
+from latticedb.spotting.pixel_search import CrowdedError
 from latticedb.spotting.reports import Spotted, checked_by, coco, total_records
 from latticedb.spotting.sheets import Page, Sheet, list_sheets
 from latticedb.spotting.spotter import Spotter
@@ -163,7 +164,10 @@ def _spot(
         page = sheet.open() if isinstance(sheet, Sheet) else sheet
     except InputError as error:
         return Spotted(name, 0, 0, (), str(error))
-    hits = spotter.spot(page, lattice, size=size, doubtful=True, progress=progress)
+    try:
+        hits = spotter.spot(page, lattice, size=size, doubtful=True, progress=progress)
+    except CrowdedError as error:
+        return Spotted(name, 0, 0, (), f"{name}: {error}")
     height, width = page.shape
     legends = legends_on(spotter.content, page.digest)
     return Spotted(name, width, height, tuple(hits), notice=page.notice, excluded=legends)

@@ -15,7 +15,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from latticedb.arrays import Floats, Ints
+from latticedb.arrays import Floats, Ints, first_of_equal_rows
 from latticedb.compiled import flat, inlined, kernel
 from latticedb.spotting.anchors import Anchor
 from latticedb.spotting.edges import INK, SECTORS, Edges
@@ -113,7 +113,7 @@ def _without_duplicate_poses(templates: Ints, poses: Floats, misses: Floats) -> 
     cells = np.column_stack(
         [templates[order], grains, poses[order].reshape(-1, 6) / grains[:, None]]
     )
-    order = order[np.unique(np.rint(cells).astype(np.int64), axis=0, return_index=True)[1]]
+    order = order[first_of_equal_rows(np.rint(cells))]
     return templates[order], poses[order]
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from latticedb.arrays import Bools, Floats, Ints
+from latticedb.arrays import Bools, Floats, Ints, first_of_equal_rows
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.templates import MOST_PROPOSALS, Legend, Proposal, Template
 
@@ -200,10 +200,7 @@ def _refined(
 
 def _first_in_each_cell(points: Floats, side: float) -> Ints:
     """The indices, in order, of the first point in each cell of a grid."""
-    cells = np.ascontiguousarray(np.floor(points / side), np.int64)
-    order = np.lexsort(cells.T)
-    is_first = np.diff(cells[order], axis=0, prepend=cells[order[:1]] - 1).any(axis=1)
-    return np.sort(order[is_first])
+    return np.sort(first_of_equal_rows(np.floor(points / side)))
 
 
 def _without_duplicate_poses(poses: Floats) -> Floats:

@@ -289,3 +289,16 @@ def test_a_rows_symbol_is_named_at_each_of_its_sizes(canvas):
     classes = {"small": small, "large": large, "other": other}
     boxes = {name: [Box.of(box) for box in own] for name, own in classes.items()}
     assert match_legend_rows(page, legend, boxes) == {"small": "Pump", "large": "Pump"}
+
+
+def test_a_figure_that_fits_everywhere_is_passed_over(store, told, tmp_path, monkeypatch):
+    monkeypatch.setattr("latticedb.spotting.pixel_search._MOST_FITS", 35)
+    canvas = Canvas(400, 350)
+    for row in range(5):
+        for place in places(8, row):
+            canvas.symbol("lamp", *place, BLACK)
+    for place in places(4, 5):
+        canvas.symbol("loudspeaker", *place, BLACK)
+    (tmp_path / "scan.png").write_bytes(png_bytes(open_page(canvas.pdf()).pixels))
+    assert [one.count for one in store.discover("scan", tmp_path / "scan.png")] == [4]
+    assert "Passed over figure 1, which fits in too many places to count." in told

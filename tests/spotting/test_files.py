@@ -216,3 +216,15 @@ def test_a_dask_cluster_finds_the_same_and_names_a_damaged_sheet(tmp_path):
     assert found == spot_files(library_spotter(), [tmp_path])
     assert [len(one.hits) for one in found] == [*map(len, truths), 0]
     assert "not an image" in found[-1].error
+
+
+def test_a_sheet_on_which_an_example_fits_everywhere_is_refused_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("latticedb.spotting.pixel_search._MOST_FITS", 40)
+    row = np.array(page(*["lamp"] * 14)[0])
+    Image.fromarray(np.tile(row, (6, 1))).save(tmp_path / "crowded.png")
+    image, truth = page("lamp")
+    image.save(tmp_path / "few.png")
+    crowded, few = spot_files(library_spotter(), [tmp_path / "crowded.png", tmp_path / "few.png"])
+    assert crowded.error.startswith(f"{crowded.sheet}: An example of ")
+    assert "fits in over 40 places" in crowded.error
+    all_right(few.hits, truth)

@@ -27,6 +27,7 @@ from latticedb.spotting.discovery.survey import SheetFigure, describe_figures, s
 from latticedb.spotting.examples import cut_example
 from latticedb.spotting.identity import example_name
 from latticedb.spotting.legends import locate_legend, read_legend
+from latticedb.spotting.pixel_search import CrowdedError
 from latticedb.spotting.reports import Spotted, count_hits
 from latticedb.spotting.sheets import Sheet
 from latticedb.spotting.spotter import Spotter
@@ -125,6 +126,20 @@ class Discovery:
             )
             found[sheet] = Spotted(sheet.name, *self._pages[sheet].shape[::-1], tuple(hits))
         return {sheet: found[sheet] for sheet in self.sheets if sheet in found}
+
+    def tried(
+        self, classes: list[Class]
+    ) -> tuple[list[Class], Content | None, dict[Sheet, Spotted]]:
+        """The classes that can be counted, their classifier if there are any, and its hits."""
+        while classes:
+            content = self.learnt(classes)
+            try:
+                return classes, content, self.spotted(content)
+            except CrowdedError as error:
+                self._notify(f"Passed over {error.label}, which fits in too many places to count.")
+                at = [one.label for one in classes].index(error.label)
+                classes = classes[:at] + classes[at + 1 :]
+        return [], None, {}
 
     def _find_figures(self, most: int) -> list[SheetFigure]:
         """Find the `most` likeliest figures of each sheet, and those that repeat across sheets."""
