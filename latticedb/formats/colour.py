@@ -1,9 +1,12 @@
 """Conversion to greyscale that keeps ink of any hue visible. Grey pixels keep their level."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from latticedb.arrays import Grey, Pixels
+from latticedb.arrays import Bools, Grey, Pixels
 
 _SAMPLE = 64
 """Columns, and rows, of the pixels that stand for an image in `paper_colour`."""
@@ -16,6 +19,8 @@ _HUE_LEVELS = 3
 a yellow fill is still twice as strong."""
 _BAND = 64
 """Rows of pixels converted at a time, so that the work stays in the processor's cache."""
+_SPARSE = 0.3
+"""Up to this share of a band, picking out the pixels that are not paper repays its cost."""
 
 
 def paper_colour(pixels: Pixels) -> Pixels:
@@ -41,17 +46,49 @@ def as_grey(pixels: Pixels, paper: Pixels | None = None) -> Grey:
     paper = paper_colour(pixels) if paper is None else paper
     level = int(_brightness(paper.reshape(1, 1, 3)).item())
     towards_ink = -1 if level > 127 else 1
-    grey = np.empty(pixels.shape[:2], np.uint8)
-    for top in range(0, len(pixels), _BAND):
-        band = np.ascontiguousarray(pixels[top : top + _BAND])
-        bright = _brightness(band)
-        red, green, blue = (band[..., at] - np.int16(paper[at]) for at in range(3))
+
+    def to_grey(colours: Pixels) -> Grey:
+        bright = _brightness(colours[None])[0]
+        red, green, blue = (colours[:, at] - np.int16(paper[at]) for at in range(3))
         hue = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
         hue //= _HUE_LEVELS
         by_hue = hue > np.abs(bright - np.int16(level))
         bright[by_hue] = np.clip(level + towards_ink * hue[by_hue], 0, 255)
-        grey[top : top + _BAND] = bright
+        return np.asarray(bright)
+
+    return each_pixel_converted(pixels, paper, to_grey)
+
+
+def each_pixel_converted(
+    pixels: Pixels, paper: Pixels, convert: Callable[[Pixels], NDArray[np.generic]]
+) -> Grey:
+    """Apply `convert`, which takes n × 3 colours to n levels, to a whole image.
+
+    Most of a drawing is bare paper, whose colour is converted only once.
+    """
+    grey = np.empty(pixels.shape[:2], np.uint8)
+    paper_level = convert(paper[None])[0]
+    for top in range(0, len(pixels), _BAND):
+        band = np.ascontiguousarray(pixels[top : top + _BAND])
+        colours = band.reshape(-1, 3)
+        levels = grey[top : top + _BAND].reshape(-1)
+        is_marked = differs_from_paper(band, paper)
+        if np.count_nonzero(is_marked) > _SPARSE * len(levels):
+            levels[:] = convert(colours)
+            continue
+        levels[:] = paper_level
+        if len(marked := np.flatnonzero(is_marked)):
+            levels[marked] = convert(colours.take(marked, axis=0))
     return grey
+
+
+def differs_from_paper(pixels: Pixels, paper: Pixels) -> Bools:
+    """Whether each pixel, row after row, has another colour than exactly the paper's."""
+    differs = (pixels.reshape(len(pixels), -1) != np.tile(paper, pixels.shape[1])).ravel()
+    if len(paper) == 1:
+        return np.asarray(differs)
+    # Shifting the whole array is several times as quick as `any` along an axis of three.
+    return np.ascontiguousarray((differs[:-2] | differs[1:-1] | differs[2:])[::3])
 
 
 def _brightness(colours: Pixels) -> Grey:

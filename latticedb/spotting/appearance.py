@@ -158,6 +158,10 @@ class Appearance:
         ]
         return np.stack([way for way in ways if way[self.inside].sum() > 0.9 * way.sum()] or ways)
 
+    def with_writing(self, way: int) -> Tones:
+        """The patch that an exact copy would give, with this one of the `writings`."""
+        return np.asarray(np.maximum(self.body, self.writings[way]))
+
     @cached_property
     def writing_area(self) -> Bools:
         """The room within the body where its writing may stand."""

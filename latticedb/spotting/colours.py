@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Grey, Pixels
+from latticedb.formats.colour import each_pixel_converted
 
 Tones: TypeAlias = NDArray[np.float32]
 """Amounts of ink, from 0 on paper to 1."""
@@ -16,10 +17,10 @@ _CHROMA_GAIN = 2.5  # lets a muted colour, such as teal or brown, count as wholl
 _BLACK = 0.8  # the amount of colourless ink from which it is black, and not grey
 _EXTREMES = 0.02, 99.98  # percentiles for darkest and lightest, since ink may be very sparse
 _SAMPLED_ROWS = 400
-_BAND = 256  # rows converted at a time, so that a whole sheet is never held in floats
 # Each name holds for hues up to so many degrees. The borders lie between CAD's usual pens.
 _HUES = {18: "red", 45: "orange", 72: "yellow", 160: "green", 195: "cyan", 258: "blue"}
 _HUES |= {287: "purple", 340: "magenta", 361: "red"}
+_NAMES, _NAME_OF_HUE = np.unique([*_HUES.values()], return_inverse=True)
 
 
 class Ink(NamedTuple):
@@ -42,7 +43,11 @@ def absorbed(pixels: Pixels, paper: NDArray[np.generic], is_dark: bool) -> list[
     for at in range(pixels.shape[-1]):
         level = paper[..., at].astype(np.float32)
         span = np.minimum(level - 255, -1) if is_dark else np.maximum(level, 1)
-        channels.append(np.maximum((level - pixels[..., at]) / span, 0))
+        # Here and in `ink_of`, working in place keeps the patches in the processor's cache.
+        channel = pixels[..., at].astype(np.float32)
+        np.subtract(level, channel, out=channel)
+        channel /= span
+        channels.append(channel.clip(0, np.inf, out=channel))
     return channels
 
 
@@ -51,9 +56,15 @@ def ink_of(channels: list[Tones]) -> Ink:
     if len(channels) == 1:
         return Ink(channels[0], np.zeros_like(channels[0]))
     red, green, blue = channels
-    whole = np.maximum(np.maximum(red, green), blue)
-    chroma = whole - np.minimum(np.minimum(red, green), blue)
-    return Ink(whole, np.minimum(whole, _CHROMA_GAIN * np.maximum(chroma - _FRINGE, 0)))
+    whole = np.maximum(red, green)
+    np.maximum(whole, blue, out=whole)
+    least = np.minimum(red, green)
+    np.minimum(least, blue, out=least)
+    chroma = np.subtract(whole, least, out=least)
+    chroma -= _FRINGE
+    chroma *= _CHROMA_GAIN
+    chroma.clip(0, np.inf, out=chroma)
+    return Ink(whole, np.minimum(whole, chroma, out=chroma))
 
 
 def with_channels(pixels: Pixels) -> Pixels:
@@ -70,11 +81,9 @@ def has_dark_paper(sheet: Grey) -> bool:
 
 def coloured_only(sheet: Pixels, paper: Pixels, is_dark: bool) -> Grey:
     """The sheet's coloured ink, dark on white, without whatever is black or grey."""
-    page = np.empty(sheet.shape[:2], np.uint8)
-    for top in range(0, len(sheet), _BAND):
-        ink = ink_of(absorbed(sheet[top : top + _BAND], paper, is_dark))
-        page[top : top + _BAND] = 255 - 255 * ink.coloured
-    return page
+    return each_pixel_converted(
+        sheet, paper, lambda colours: 255 - 255 * ink_of(absorbed(colours, paper, is_dark)).coloured
+    )
 
 
 def tints(channels: Floats, is_dark: bool) -> Floats:
@@ -96,5 +105,5 @@ def colour_name(channels: Floats, is_dark: bool) -> str:
         return ("white" if is_dark else "black") if is_full else "grey"
     shown = (channels if is_dark else 1 - channels).astype(np.float32)
     hues = cv2.cvtColor(np.ascontiguousarray(shown[None]), cv2.COLOR_RGB2HSV)[0, :, 0]
-    names = np.array([*_HUES.values()])[np.searchsorted([*_HUES], hues)]
-    return str(max(np.unique(names), key=lambda name: ink.coloured[names == name].sum()))
+    amounts = np.bincount(_NAME_OF_HUE[np.searchsorted([*_HUES], hues)], ink.coloured)
+    return str(_NAMES[amounts.argmax()])

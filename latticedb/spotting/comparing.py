@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints, Pixels
-from latticedb.formats.colour import as_grey, paper_colour
+from latticedb.formats.colour import as_grey, differs_from_paper, paper_colour
 from latticedb.spotting.appearance import Appearance
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.colours import (
@@ -81,7 +81,7 @@ class Rendering:
     @cached_property
     def strength(self) -> float:
         """The amount of its strongest ink, which is less than 1 on a faint scan."""
-        return max(float(self._ink.whole.max()), _FAINTEST)
+        return max(float(self._ink.whole.max(initial=0)), _FAINTEST)
 
     def colour_in(self, box: Box) -> str:
         """The name of the commonest colour of the ink in a box."""
@@ -97,7 +97,10 @@ class Rendering:
 
     @cached_property
     def _ink(self) -> Ink:
-        return ink_of(absorbed(with_channels(self._rows), self.paper, self.is_dark))
+        """The ink on the sampled rows, but for their bare paper."""
+        rows = np.ascontiguousarray(self._rows)
+        marked = rows.reshape(-1, len(self.paper))[differs_from_paper(rows, self.paper)]
+        return ink_of(absorbed(marked, self.paper, self.is_dark))
 
 
 class Differences(NamedTuple):
@@ -147,22 +150,18 @@ class Comparison:
     @cached_property
     def to_sheet(self) -> Floats:
         """The 3 × 3 map from the patch's pixels to the sheet's."""
-        return _to_sheet(self.proposal, self.appearance)
+        return np.vstack([_to_sheet(self.proposal.pose, self.appearance), [0, 0, 1]])
+
+    @cached_property
+    def to_patch(self) -> Floats:
+        """The inverse of `to_sheet`."""
+        to_patch = np.eye(3)
+        to_patch[:2] = cv2.invertAffineTransform(self.to_sheet[:2])
+        return to_patch
 
     @property
     def expected(self) -> Tones:
-        """The patch that an exact copy would give."""
-        return np.asarray(np.maximum(self.appearance.body, self.appearance.writings[self.writing]))
-
-    def seen(self, sheet: Rendering) -> Tones:
-        """The patch that the sheet gives."""
-        return next(seen_patches(sheet, [self]))[1]
-
-    def colour(self, sheet: Rendering) -> str:
-        channels, _ = _patches(sheet, self.appearance, [self.proposal])
-        own = _own_ink(self.appearance, ink_of(channels))[0][0]
-        is_line = (own > INKED) & (self.appearance.body > INKED) & ~self.appearance.leads
-        return colour_name(np.stack([one[0][is_line] for one in channels], axis=1), sheet.is_dark)
+        return self.appearance.with_writing(self.writing)
 
 
 def compare(sheet: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
@@ -178,6 +177,19 @@ def seen_patches(
     for example, batch in _batches((one.appearance, one) for one in comparisons):
         channels, _ = _patches(sheet, example, [one.proposal for one in batch])
         yield from zip(batch, _own_ink(example, ink_of(channels))[0], strict=True)
+
+
+def colour_names(sheet: Rendering, comparisons: Iterable[Comparison]) -> dict[Comparison, str]:
+    """The name of the colour in which the sheet has each example's lines."""
+    names = {}
+    for example, batch in _batches((one.appearance, one) for one in comparisons):
+        channels, _ = _patches(sheet, example, [one.proposal for one in batch])
+        lines = np.flatnonzero((example.body > INKED) & ~example.leads)
+        is_inked = _flat(_own_ink(example, ink_of(channels))[0])[:, lines] > INKED
+        on_lines = np.stack([_flat(channel)[:, lines] for channel in channels], axis=-1)
+        for one, pixels, chosen in zip(batch, on_lines, is_inked, strict=True):
+            names[one] = colour_name(pixels[chosen], sheet.is_dark)
+    return names
 
 
 def _batches(
@@ -226,28 +238,24 @@ def _compare_batch(
         yield Comparison(proposal, example, Differences(*row), sheet.has_colour, tint, way)
 
 
-def _to_sheet(proposal: Proposal, example: Appearance) -> Floats:
-    to_sheet = np.eye(3)
-    to_sheet[:2, :2] = proposal.pose[:, :2] / example.size
-    to_sheet[:2, 2] = proposal.pose[:, 2] - to_sheet[:2, :2] @ example.to_patch[:2, 2]
-    return to_sheet
+def _to_sheet(poses: Floats, example: Appearance) -> Floats:
+    """For a pose or a stack of them, the 2 × 3 map from the patch's pixels to the sheet's."""
+    linear = poses[..., :2] / example.size
+    shift = poses[..., 2] - linear @ example.to_patch[:2, 2]
+    return np.concatenate([linear, shift[..., None]], axis=-1)
 
 
 def _patches(
     sheet: Rendering, example: Appearance, proposals: Sequence[Proposal]
 ) -> tuple[list[Tones], Pixels]:
     """For each channel, a stack of patches of absorbed light; and each patch's own paper."""
-    patches = np.stack(
-        [
-            resampled(
-                sheet.pixels, _to_sheet(one, example)[:2], example.shape, cv2.BORDER_REPLICATE
-            )
-            for one in proposals
-        ]
+    maps = _to_sheet(np.array([one.pose for one in proposals]), example)
+    patches = np.array(
+        [resampled(sheet.pixels, one, example.shape, cv2.BORDER_REPLICATE) for one in maps]
     ).reshape(len(proposals), *example.shape, -1)
-    sample = patches[:, ::3, ::3].reshape(len(patches), -1, patches.shape[-1])
-    rank = int(sample.shape[1] * (1 - _PAPER_RANK if sheet.is_dark else _PAPER_RANK))
-    paper = np.sort(sample, axis=1, kind="stable")[:, rank]
+    sample = np.moveaxis(patches[:, ::3, ::3], -1, 1).reshape(len(patches), patches.shape[-1], -1)
+    rank = int(sample.shape[-1] * (1 - _PAPER_RANK if sheet.is_dark else _PAPER_RANK))
+    paper = np.sort(sample, kind="stable")[..., rank]
     return absorbed(patches, paper[:, None, None], sheet.is_dark), paper
 
 
@@ -268,18 +276,17 @@ def _own_ink(example: Appearance, ink: Ink) -> tuple[Tones, Floats]:
     """
     tones = ink.whole
     if ink.coloured.any():
-        whole, coloured, colourless = (
-            _under_lines(example, one).mean(axis=1)
-            for one in (ink.whole, ink.coloured, ink.colourless)
-        )
+        layers = ink.whole, ink.coloured, ink.colourless
+        whole, coloured, colourless = (_under_lines(example, one).mean(axis=1) for one in layers)
         is_one_pen = np.maximum(coloured, colourless) >= _ONE_PEN * whole
         is_one_pen |= example.template.is_coloured
-        chosen = np.where((coloured > colourless)[:, None, None], ink.coloured, ink.colourless)
-        if not example.template.is_coloured:
-            chosen = np.where(example.writing_area, ink.whole, chosen)
-        tones = np.where(is_one_pen[:, None, None], chosen, ink.whole)
+        choices = is_one_pen * np.where(coloured > colourless, 1, 2)
+        tones = np.array([layers[choice][at] for at, choice in enumerate(choices.tolist())])
+        if not example.template.is_coloured and example.writing_area.any():
+            np.copyto(tones, ink.whole, where=example.writing_area)
     strengths = np.maximum(np.median(_under_lines(example, tones), axis=1), _FAINTEST)
-    return np.minimum(tones / strengths[:, None, None], 1), strengths
+    tones = np.asarray(tones / strengths[:, None, None], np.float32)
+    return tones.clip(0, 1, out=tones), strengths
 
 
 def _under_lines(example: Appearance, patches: Tones) -> Tones:

@@ -140,7 +140,7 @@ class EdgeSearch:
         fine = np.stack([offsets.real, offsets.imag, facings.real, facings.imag], axis=-1)
         cell_bits = int(math.log2(max(_FINEST_CELL, size / _CELLS_ACROSS)))
         if cell_bits not in self._maps:
-            self._maps[cell_bits] = _directions(self._codes, self._words, cell_bits)
+            self._maps[cell_bits] = _directions(self._codes, self._edges, self._words, cell_bits)
         nearby, seeds = self._maps[cell_bits]
         is_kept = np.empty(len(seeds), bool)
         _sift_coarsely(seeds, coarse.astype(np.int32), nearby, cell_bits, is_kept)
@@ -177,6 +177,17 @@ class EdgeSearch:
             grey = _as_darkest_channel(255 - band if self._is_dark else band)
             _mark_edges(grey, codes[rows], np.zeros(width, np.uint8))
         return codes
+
+    @cached_property
+    def _edges(self) -> NDArray[np.uint32]:
+        """The edge pixels in order, as indices into the flat `_codes`."""
+        codes = self._codes.ravel()
+        step = _BAND * self._codes.shape[1]
+        bands = [
+            (start + np.flatnonzero(codes[start : start + step] != PAPER)).astype(np.uint32)
+            for start in range(0, len(codes), step)
+        ]
+        return np.concatenate(bands)
 
 
 def _flipped(points: Points, flip: int) -> Points:
@@ -219,15 +230,18 @@ def _best_at_each_place(centres: Floats, misfits: Floats, radius: float) -> Ints
     return np.delete(order, pairs[:, 1])
 
 
-def _directions(codes: NDArray[np.uint8], words: Floats, cell_bits: int) -> _Directions:
+def _directions(
+    codes: NDArray[np.uint8], edges: NDArray[np.uint32], words: Floats, cell_bits: int
+) -> _Directions:
     """The map whose cells are 2 ** `cell_bits` pixels wide. It has a rim of one cell."""
     shape = [(side >> cell_bits) + 3 for side in codes.shape]
     nearby = np.zeros(shape, np.uint16)
-    seeds = np.empty((sum(np.count_nonzero(row != PAPER) for row in codes), 3), np.int32)
+    seeds = np.empty((len(edges), 3), np.int32)
     is_text = np.zeros(shape, bool)
     for x0, y0, x1, y1 in ((words.astype(np.int64).clip(min=0) >> cell_bits) + 1).tolist():
         is_text[y0:y1, x0:x1] = True
-    count = _spread(codes, cell_bits, is_text, np.zeros((shape[1], 2), np.int64), nearby, seeds)
+    seen = np.zeros((shape[1], 2), np.int64)
+    count = _spread(codes, edges, cell_bits, is_text, seen, nearby, seeds)
     return _Directions(nearby, seeds[:count])
 
 
@@ -301,6 +315,7 @@ def _slope(levels: Grey, at: int, along: int, across: int) -> float:
 @kernel
 def _spread(
     codes: NDArray[np.uint8],
+    edges: NDArray[np.uint32],
     cell_bits: int,
     is_text: Bools,
     seen: Ints,
@@ -311,25 +326,26 @@ def _spread(
 
     `seen` starts as 0. For each column of cells, it has the last row visited and its sectors.
     """
-    height, width = codes.shape
     directions = flat(codes)
+    width = codes.shape[1]
     count = 0
-    for y in range(height):
-        for x in range(width):
-            code = directions[y * width + x]
-            if code == PAPER:
-                continue
-            row = (y >> cell_bits) + 1
-            column = (x >> cell_bits) + 1
-            sector = 1 << code * SECTORS // TURN
-            if seen[column, 0] != row:
-                seen[column, 0], seen[column, 1] = row, 0
-            if not seen[column, 1] & sector:
-                seen[column, 1] |= sector
-                seeds[count, 0], seeds[count, 1], seeds[count, 2] = x, y, code
-                count += not is_text[row, column]
-                for cell in range(9):
-                    nearby[row + cell // 3 - 1, column + cell % 3 - 1] |= SECTOR_BITS[code]
+    y = 0
+    for at in edges:
+        while at >= (y + 1) * width:
+            y += 1
+        x = at - y * width
+        code = directions[at]
+        row = (y >> cell_bits) + 1
+        column = (x >> cell_bits) + 1
+        sector = 1 << code * SECTORS // TURN
+        if seen[column, 0] != row:
+            seen[column, 0], seen[column, 1] = row, 0
+        if not seen[column, 1] & sector:
+            seen[column, 1] |= sector
+            seeds[count, 0], seeds[count, 1], seeds[count, 2] = x, y, code
+            count += not is_text[row, column]
+            for cell in range(9):
+                nearby[row + cell // 3 - 1, column + cell % 3 - 1] |= SECTOR_BITS[code]
     return count
 
 

@@ -45,7 +45,11 @@ def dark_on_light(sheet: Grey) -> Grey:
     """The sheet with white paper, however it was lit and whichever way round it was saved."""
     if has_dark_paper(sheet):
         sheet = 255 - sheet
-    return np.asarray(cv2.divide(sheet, _paper_brightness(sheet), scale=255))
+    lit = _paper_brightness(sheet)
+    if lit.min() == 255:
+        return sheet
+    everywhere = cv2.resize(lit, sheet.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return np.asarray(cv2.divide(sheet, everywhere, everywhere, scale=255))
 
 
 def inked_part(page: Grey, grid_point: Ints | None = None) -> tuple[Grey, tuple[int, int]]:
@@ -125,14 +129,13 @@ def shrink(mask: Mask, factor: float) -> Mask:
 
 
 def _paper_brightness(sheet: Grey) -> Grey:
-    """The paper's brightness at each pixel: the usual grey of the brightest block nearby."""
+    """A coarse map of the paper's brightness: the usual grey of the brightest block nearby."""
     block = max(32, max(sheet.shape) // _LIGHT_BLOCKS)
     step = block // 8
     coarse = cv2.medianBlur(np.ascontiguousarray(sheet[::step, ::step]), 9)
     lit = cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, np.ones((41, 41), np.uint8))
     # A fill wider than the window is ink, not shade.
-    lit = np.maximum(lit, max(1, int(np.median(coarse)) // 2))
-    return np.asarray(cv2.resize(lit, sheet.shape[::-1], interpolation=cv2.INTER_LINEAR))
+    return np.asarray(np.maximum(lit, max(1, int(np.median(coarse)) // 2)))
 
 
 def _unsharp_mask(page: Grey, spread: float) -> Grey:

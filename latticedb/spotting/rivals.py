@@ -5,12 +5,14 @@ difference, so that what they have in common does not count. If their shapes are
 colours and sizes are projected in the same way.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from latticedb.options import NEGATIVE
+from latticedb.spotting.appearance import Appearance
 from latticedb.spotting.colours import Tones
 from latticedb.spotting.comparing import Comparison
 from latticedb.spotting.patches import blurred, grown, unshared
@@ -24,6 +26,8 @@ _SIZE_WEIGHT = 50.0  # for a unit of the squared logarithm of the ratio of two s
 _SAME_SIZE_PIXELS = 2.5  # two sizes that differ by less cannot be told apart
 _NO_DIFFERENCE = 0.05  # added to the projection, so that identical examples give a leaning of 0.5
 _LEAST_NEGATIVE_DIFFERENCE = 1.0  # a closer negative example would rule out true symbols too
+# A map between patches is rounded to these, which moves no pixel by more than a twentieth of one.
+_POSE_STEPS = np.array([2**-12, 2**-12, 2**-5])
 
 
 class RivalComparison(NamedTuple):
@@ -35,6 +39,19 @@ class RivalComparison(NamedTuple):
     """Whether two classes differ in nothing but their writing."""
 
 
+class _Contrast(NamedTuple):
+    """Where two examples differ, in the frame of the first."""
+
+    telling: Tones
+    """The weights that project a patch on their difference."""
+    weight: float
+    """The projection of the second example, when that of the first is 0."""
+    origin: float
+    """What the weights give for the first example."""
+    is_same_shape: bool
+    is_only_writing: bool
+
+
 def compare_with_rival(
     own: Comparison, seen: Tones, rival: Comparison, our_error: float, their_error: float
 ) -> RivalComparison | None:
@@ -44,29 +61,16 @@ def compare_with_rival(
     found over the size expected. The result is None if the rival is a negative example that cannot
     be told from our example.
     """
-    to_rival = np.linalg.solve(rival.to_sheet, own.to_sheet)[:2]
-
-    def in_our_frame(patch: Tones) -> Tones:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(patch, to_rival, seen.shape[::-1], flags=flags))
-
-    # A wire that one of the two happened to be cut with says nothing of the class.
-    their_leads = in_our_frame(rival.appearance.leads.astype(np.float32))
-    compared = ~own.appearance.leads & (their_leads == 0)
-    ours = own.expected
-    theirs = in_our_frame(rival.expected)
-    apart = unshared(ours, theirs) * compared
-    difference = blurred(theirs - ours) * compared
-    telling = difference - difference.clip(-_NOISE, _NOISE)
-    telling *= np.where(grown(apart, 1) > 0, 1, _FINE_DETAIL)
+    to_rival = (rival.to_patch @ own.to_sheet)[:2]
+    steps = np.rint(to_rival / _POSE_STEPS).astype(np.int64).tobytes()
+    contrast = _contrast(own.appearance, own.writing, rival.appearance, rival.writing, steps)
     # The projection is leaning / weight: 0 if the place shows our example, and 1 if theirs.
-    weight = float((telling * difference).sum())
-    leaning = float((telling * blurred(seen - ours)).sum())
+    weight = contrast.weight
+    leaning = float(np.vdot(contrast.telling, seen)) - contrast.origin
 
     our_example = own.proposal.template
     their_example = rival.proposal.template
-    least = _SAME_SHAPE * ours.sum()
-    if apart.sum() < least:
+    if contrast.is_same_shape:
         if own.is_in_colour:
             between = their_example.tint - our_example.tint
             weight += _COLOUR_WEIGHT * float(between @ between)
@@ -79,6 +83,40 @@ def compare_with_rival(
     if is_negative and weight < _LEAST_NEGATIVE_DIFFERENCE:
         return None
     leaning = min(1.0, max(0.0, (leaning + _NO_DIFFERENCE / 2) / (weight + _NO_DIFFERENCE)))
-    bodies = unshared(own.appearance.body, in_our_frame(rival.appearance.body)) * compared
-    by_writing = not is_negative and bodies.sum() < least <= apart.sum()
-    return RivalComparison(leaning, by_writing)
+    return RivalComparison(leaning, contrast.is_only_writing and not is_negative)
+
+
+@lru_cache(512)
+def _contrast(
+    own: Appearance, our_way: int, rival: Appearance, their_way: int, steps: bytes
+) -> _Contrast:
+    """`steps` is the map from our patch to the rival's, in whole `_POSE_STEPS`.
+
+    On a plotted sheet, two examples lie on each other in the same few ways at every place.
+    """
+    to_rival = np.frombuffer(steps, np.int64).reshape(2, 3) * _POSE_STEPS
+
+    def in_our_frame(patch: Tones) -> Tones:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(cv2.warpAffine(patch, to_rival, own.shape[::-1], flags=flags))
+
+    # A wire that one of the two happened to be cut with says nothing of the class.
+    compared = ~own.leads
+    if rival.leads.any():
+        compared &= in_our_frame(rival.leads.astype(np.float32)) == 0
+    ours = own.with_writing(our_way)
+    theirs = in_our_frame(rival.with_writing(their_way))
+    apart = unshared(ours, theirs) * compared
+    difference = blurred(theirs - ours) * compared
+    telling = difference - difference.clip(-_NOISE, _NOISE)
+    telling *= np.where(grown(apart, 1) > 0, 1, _FINE_DETAIL)
+    weight = float(np.vdot(telling, difference))
+    # Blurring the weights once does the work of blurring each patch that they are applied to.
+    telling = blurred(telling)
+
+    least = _SAME_SHAPE * ours.sum()
+    is_same_shape = bool(apart.sum() < least)
+    is_only_writing = not is_same_shape and bool(
+        (unshared(own.body, in_our_frame(rival.body)) * compared).sum() < least
+    )
+    return _Contrast(telling, weight, float(np.vdot(telling, ours)), is_same_shape, is_only_writing)

@@ -5,7 +5,7 @@ The mean of an example and its sure copies is also free of any one copy's wires,
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -13,7 +13,7 @@ import numpy as np
 
 from latticedb.spotting.appearance import Appearance
 from latticedb.spotting.colours import Tones
-from latticedb.spotting.comparing import Comparison, Differences, Rendering, seen_patches
+from latticedb.spotting.comparing import Comparison, Differences
 from latticedb.spotting.patches import blurred, resampled, standardised
 
 # Places of any size are compared as square thumbnails, in their example's frame.
@@ -36,16 +36,17 @@ class Resemblance(NamedTuple):
     """Of the places that its class fits at all, the share that surely hold it."""
 
 
+def thumbnail_of(place: Comparison, patch: Tones) -> Tones:
+    return _thumbnail(place.appearance, blurred(patch))
+
+
 def resemblances(
-    sheet: Rendering, places: Sequence[Comparison], sure: Collection[Comparison]
+    thumbnails: Mapping[Comparison, Tones], sure: Collection[Comparison]
 ) -> dict[Comparison, Resemblance]:
-    """`sure` are some of the `places`. No place counts as evidence for itself."""
+    """Compare the places, given each one's `thumbnail_of`. None counts as evidence for itself."""
+    places = thumbnails.keys()
     fitted = Counter(one.proposal.template.label for one in places)
     held = Counter(one.proposal.template.label for one in sure)
-    thumbnails = {
-        one: _thumbnail(one.appearance, blurred(patch))
-        for one, patch in seen_patches(sheet, places)
-    }
     by_template = defaultdict(list)
     for one in places:
         by_template[one.proposal.template].append(one)
@@ -68,7 +69,9 @@ def _misfits(
     """`unlike_example` and `unlike_copies`, for the places of one example and their thumbnails."""
     appearance = places[0].appearance
     compared = _thumbnail(appearance, appearance.footprint.astype(np.float32)) > 0.5
-    expected = np.stack([_thumbnail(one.appearance, blurred(one.expected)) for one in places])
+    kinds = {(one.appearance, one.writing): one for one in places}
+    ideal = {kind: thumbnail_of(one, one.expected) for kind, one in kinds.items()}
+    expected = np.stack([ideal[one.appearance, one.writing] for one in places])
     # Chance decides in which of its poses a symmetric example was laid, so a copy counts in all.
     poses = _square_poses(expected[:1])[:, 0, compared]
     is_symmetry = standardised(poses) @ standardised(poses)[0] > _SYMMETRIC

@@ -32,6 +32,7 @@ from latticedb.spotting.weighing import (
     AnyCandidate,
     FreehandCandidate,
     best_first,
+    colours_of,
     sure_candidates,
     weigh,
 )
@@ -105,7 +106,9 @@ class Spotter:
         winners = non_maximum_suppression(
             best_first(one for one in candidates if one.odds > DOUBTFUL)
         )
-        return sorted((_hit(one, search) for one in winners), key=lambda hit: (hit.y0, hit.x0))
+        colours = colours_of(search.sheet, winners)
+        hits = (_hit(one, colour, search) for one, colour in zip(winners, colours, strict=True))
+        return sorted(hits, key=lambda hit: (hit.y0, hit.x0))
 
     def candidates(
         self, search: Search, lattice: Lattice | None = None, weights: Terms = WEIGHTS
@@ -118,8 +121,8 @@ class Spotter:
         return [*matched, *(FreehandCandidate(piece, weights) for piece in pieces)]
 
 
-def _hit(winner: AnyCandidate, search: Search) -> Hit:
+def _hit(winner: AnyCandidate, colour: str, search: Search) -> Hit:
     box = winner.box.within(search.page.shape)
     confidence = min(round(chance(winner.odds), 3), _MAX_CONFIDENCE)
     status = HitStatus.COUNTED if winner.odds > 0 else HitStatus.DOUBTFUL
-    return Hit(winner.label, *box, confidence, status, colour=winner.colour(search.sheet))
+    return Hit(winner.label, *box, confidence, status, colour=colour)

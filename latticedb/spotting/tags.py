@@ -1,13 +1,15 @@
 """Each hit's tag: the text in or beside it, in reading order."""
 
+import math
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from latticedb.arrays import Bools, Floats
 from latticedb.formats.phrases import Phrase, along_and_across, joined
 from latticedb.spotting.boxes import Box, Hit, sides
 
@@ -25,11 +27,12 @@ def with_text(hits: Sequence[Hit], phrases: Sequence[Phrase]) -> list[Hit]:
     """Each hit with its tag. No two counted hits share a phrase."""
     if not hits or not phrases:
         return list(hits)
-    # Stored column by column, they are compared with a phrase several times as fast.
-    boxes = np.asfortranarray(sides([hit.box for hit in hits]))
-    counted = np.array([hit.counted for hit in hits])
-    labels = [label for phrase in phrases for label in _labels(phrase, boxes, counted)]
-    owners = [_owners(label, boxes, counted) for label in labels]
+    labels = []
+    owners = []
+    for phrase, near in zip(phrases, _hits_nearby(hits, phrases), strict=True):
+        for label in _labels(phrase, hits, near):
+            labels.append(label)
+            owners.append(_owners(label, hits, near))
     _share_down_stacks(labels, owners)
     tags = defaultdict(list)
     for label, own in zip(labels, owners, strict=True):
@@ -77,32 +80,43 @@ def _middle(phrase: Phrase) -> tuple[float, float]:
     return along_and_across((x0 + x1) / 2, (y0 + y1) / 2, phrase.angle)
 
 
-def _owners(phrase: Phrase, boxes: Floats, counted: Bools) -> list[int]:
-    """The nearest counted hit within reach, and any doubtful ones that are as near."""
-    low, high = np.array(phrase.box[:2]), np.array(phrase.box[2:])
-    gaps = np.maximum(boxes[:, :2] - high, low - boxes[:, 2:]).max(axis=1)
-    sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-    near = np.flatnonzero(gaps <= np.minimum(_REACH * phrase.height, sizes))
-    if not len(near):
-        return []
-    # Between equal gaps, the nearer middle decides.
-    offsets = np.hypot(*(boxes[near, :2] + boxes[near, 2:] - low - high).T)
+def _hits_nearby(hits: Sequence[Hit], phrases: Sequence[Phrase]) -> list[list[int]]:
+    """For each phrase, the indices of a few hits, among which are all that are within its reach."""
+    symbols = sides([hit.box for hit in hits])
+    texts = sides([Box(*phrase.box) for phrase in phrases])
+    largest = (symbols[:, 2:] - symbols[:, :2]).max()
+    reaches = [_REACH * phrase.height + (_length(phrase) + largest) / 2 + 1 for phrase in phrases]
+    tree = KDTree((symbols[:, :2] + symbols[:, 2:]) / 2)
+    return list(tree.query_ball_point((texts[:, :2] + texts[:, 2:]) / 2, reaches, p=np.inf))
+
+
+def _owners(phrase: Phrase, hits: Sequence[Hit], near: Sequence[int]) -> list[int]:
+    """Of the `near` hits, the nearest counted one within reach, and doubtful ones as near."""
+    x0, y0, x1, y1 = phrase.box
+    within_reach = []
+    for at in near:
+        hit = hits[at]
+        gap = max(hit.x0 - x1, hit.y0 - y1, x0 - hit.x1, y0 - hit.y1, 0)
+        if gap <= min(_REACH * phrase.height, max(hit.x1 - hit.x0, hit.y1 - hit.y0)):
+            # Between equal gaps, the nearer middle decides.
+            offset = math.hypot(hit.x0 + hit.x1 - x0 - x1, hit.y0 + hit.y1 - y0 - y1)
+            within_reach.append((gap, offset, at))
     owners = []
-    for at in near[np.lexsort([offsets, gaps[near].clip(min=0)])].tolist():
+    for _, _, at in sorted(within_reach):
         owners.append(at)
-        if counted[at]:
+        if hits[at].counted:
             break
     return owners
 
 
-def _labels(phrase: Phrase, boxes: Floats, counted: Bools) -> Sequence[Phrase]:
+def _labels(phrase: Phrase, hits: Sequence[Hit], near: Sequence[int]) -> Sequence[Phrase]:
     """The phrase, or its words if each is in line with a symbol of its own, as in a tight row."""
     taken = set()
     for word in phrase.words:
-        owners = _owners(word, boxes, counted)
+        owners = _owners(word, hits, near)
         if not owners or owners[-1] in taken:
             return [phrase]
-        x0, y0, x1, y1 = boxes[owners[-1]].tolist()
+        x0, y0, x1, y1 = hits[owners[-1]].box
         along, _ = along_and_across((x0 + x1) / 2, (y0 + y1) / 2, word.angle)
         if abs(along - _middle(word)[0]) > _length(word) / 2:
             return [phrase]
@@ -117,21 +131,27 @@ def _length(phrase: Phrase) -> float:
 
 def _share_down_stacks(labels: Sequence[Phrase], owners: list[list[int]]) -> None:
     """Give a line that is out of every hit's reach to the owner of the stack that it is in."""
-    angles = np.array([label.angle for label in labels])
-    heights = np.array([label.height for label in labels])
-    lengths = np.array([_length(label) for label in labels])
-    along, across = np.array([_middle(label) for label in labels]).T
+    middles = [_middle(label) for label in labels]
+    by_line = sorted(range(len(labels)), key=lambda at: middles[at][1])
+    lines = [middles[at][1] for at in by_line]
 
     def adjoining(at: int) -> Iterator[int]:
-        is_alike = np.maximum(heights, heights[at]) <= _LIKE_SIZE * np.minimum(heights, heights[at])
-        is_next = abs(across - across[at]) <= _LINE_SPACING * heights[at]
-        is_aligned = abs(along - along[at]) < np.maximum(lengths, lengths[at]) / 2
-        yield from np.flatnonzero((angles == angles[at]) & is_alike & is_next & is_aligned).tolist()
+        """The lines above and below this one that have no owner."""
+        label = labels[at]
+        along, across = middles[at]
+        spacing = _LINE_SPACING * label.height
+        band = slice(bisect_left(lines, across - spacing), bisect_right(lines, across + spacing))
+        for other in sorted(other for other in by_line[band] if not owners[other]):
+            line = labels[other]
+            if abs(middles[other][0] - along) < max(_length(line), _length(label)) / 2:
+                low, high = sorted((line.height, label.height))
+                if line.angle == label.angle and high <= _LIKE_SIZE * low:
+                    yield other
 
     for first in [at for at, own in enumerate(owners) if own]:
         stack = [first]
         for at in stack:
-            stack += [other for other in adjoining(at) if other not in stack and not owners[other]]
+            stack += [other for other in adjoining(at) if other not in stack]
             if len(stack) > _MOST_LINES:
                 break
         else:

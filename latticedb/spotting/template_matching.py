@@ -74,9 +74,10 @@ class Search:
         self._legend_boxes = sides([*here])
         # A lone letter may be a symbol from a font, and an annotation's box is too loose to go by.
         words = [one for one in page.phrases if len(one.text) > 1 and not one.is_annotation]
-        self._words = sides([Box(*one.box) for one in words])
+        # Stored column by column, they are compared with a place several times as fast.
+        self._words = np.asfortranarray(sides([Box(*one.box) for one in words]))
         # Grey words are part of the background, on which a coloured symbol may well stand.
-        self._strong_words = sides([Box(*one.box) for one in words if not one.is_grey])
+        self._strong_words = np.asfortranarray(self._words[[not one.is_grey for one in words]])
         self._unscaled = {one for one in self.scales if not self._is_from_this_plan(one)}
         """The templates whose scale on this sheet is not known yet."""
 

@@ -17,7 +17,8 @@ from scipy.spatial import KDTree
 from latticedb.arrays import Bools, Floats
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, overlaps, sides
-from latticedb.spotting.comparing import Comparison, Rendering
+from latticedb.spotting.colours import Tones
+from latticedb.spotting.comparing import Comparison, Rendering, colour_names, seen_patches
 from latticedb.spotting.freehand import Piece
 from latticedb.spotting.non_maximum_suppression import non_maximum_suppression
 from latticedb.spotting.rivals import RivalComparison, compare_with_rival
@@ -33,7 +34,7 @@ from latticedb.spotting.score import (
     sheet_terms,
     softmax_term,
 )
-from latticedb.spotting.self_training import resemblances
+from latticedb.spotting.self_training import resemblances, thumbnail_of
 from latticedb.spotting.templates import NX, Template
 
 # In log odds. A place counts from 0 up, where it is more likely right than not.
@@ -96,16 +97,10 @@ class Candidate(Scored):
 
     def covers(self, points: Floats) -> Bools:
         claimed = self.comparison.appearance.claimed
-        x, y = np.rint(points @ self._to_patch[:2, :2].T + self._to_patch[:2, 2]).astype(int).T
+        to_patch = self.comparison.to_patch
+        x, y = np.rint(points @ to_patch[:2, :2].T + to_patch[:2, 2]).astype(int).T
         # A point off the patch lands on its margin, which is never claimed.
         return np.asarray(claimed.take(np.ravel_multi_index((y, x), claimed.shape, mode="clip")))
-
-    def colour(self, sheet: Rendering) -> str:
-        return self.comparison.colour(sheet)
-
-    @cached_property
-    def _to_patch(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.comparison.to_sheet), np.float64)
 
 
 class FreehandCandidate(Scored):
@@ -123,9 +118,6 @@ class FreehandCandidate(Scored):
 
     def covers(self, points: Floats) -> Bools:
         return np.asarray(((points >= self.box[:2]) & (points <= self.box[2:])).all(axis=1))
-
-    def colour(self, sheet: Rendering) -> str:
-        return sheet.colour_in(self.box)
 
 
 AnyCandidate: TypeAlias = Candidate | FreehandCandidate
@@ -152,7 +144,7 @@ def weigh(
         one.add(sheet_terms(one.comparison, usual, one.size_error))
     candidates = _best_poses(_hopeful(candidates))
 
-    rivals = _rivals(sheet, candidates)
+    rivals, thumbnails = _look_again(sheet, candidates)
     leads = {one: {rival: one.odds - rival.odds for rival in rivals[one]} for one in rivals}
     for one, own in rivals.items():
         contests = [(contest, leads[one][rival]) for rival, contest in own.items()]
@@ -160,12 +152,23 @@ def weigh(
     _apply_softmax(rivals)
 
     sure = {one.comparison for one in sure_candidates(candidates, _EXEMPLARY)}
-    alike = resemblances(sheet, [one.comparison for one in candidates], sure)
+    alike = resemblances(thumbnails, sure)
     for one, own_leads in leads.items():
         others = [(alike[rival.comparison], lead) for rival, lead in own_leads.items()]
         one.add(copy_terms(one.comparison, alike[one.comparison], others))
     _apply_softmax(rivals)
     return [*rivals]
+
+
+def colours_of(sheet: Rendering, candidates: Sequence[AnyCandidate]) -> list[str]:
+    """The name of the colour in which each is drawn."""
+    names = colour_names(
+        sheet, [one.comparison for one in candidates if isinstance(one, Candidate)]
+    )
+    return [
+        names[one.comparison] if isinstance(one, Candidate) else sheet.colour_in(one.box)
+        for one in candidates
+    ]
 
 
 def best_first(candidates: Iterable[AnyScored]) -> list[AnyScored]:
@@ -207,29 +210,46 @@ def _apply_softmax(rivals: Mapping[Candidate, Iterable[Candidate]]) -> None:
         one.add(term)
 
 
-def _rivals(
+def _look_again(
     sheet: Rendering, candidates: Sequence[Candidate]
-) -> dict[Candidate, dict[Candidate, RivalComparison]]:
-    """Compare each candidate that is not negative with the other classes that fit its place."""
+) -> tuple[dict[Candidate, dict[Candidate, RivalComparison]], dict[Comparison, Tones]]:
+    """How each candidate stands against its `_rivals`, and each one's thumbnail.
+
+    Both need the place's patch, which is slow to make and too large to keep, so they share a pass.
+    """
+    rivals = _rivals(candidates)
+    owners = {one.comparison: one for one in candidates}
+    contests: dict[Candidate, dict[Candidate, RivalComparison]] = {one: {} for one in rivals}
+    thumbnails = {}
+    for place, seen in seen_patches(sheet, owners):
+        thumbnails[place] = thumbnail_of(place, seen)
+        one = owners[place]
+        for rival in rivals.get(one, ()):
+            errors = one.size_error, rival.size_error
+            if contest := compare_with_rival(place, seen, rival.comparison, *errors):
+                contests[one][rival] = contest
+    return contests, {place: thumbnails[place] for place in owners}
+
+
+def _rivals(candidates: Sequence[Candidate]) -> dict[Candidate, list[Candidate]]:
+    """For each candidate that is not negative, the other classes that fit its place."""
     plausible = _likeliest_first(one for one in candidates if one.odds > DOUBTFUL)
-    boxes = sides([one.box for one in plausible])
-    centres = KDTree((boxes[:, :2] + boxes[:, 2:]) / 2)
-    least_overlaps = np.array(
-        [_NEGATIVE_RIVAL_IOU if one.label == NEGATIVE else _RIVAL_IOU for one in plausible]
-    )
-    rivals: dict[Candidate, dict[Candidate, RivalComparison]] = {}
-    for one in (one for one in candidates if one.label != NEGATIVE):
-        x0, y0, x1, y1 = one.box
-        reach = _RIVAL_REACH * max(x1 - x0, y1 - y0)
-        near = centres.query_ball_point(((x0 + x1) / 2, (y0 + y1) / 2), reach, return_sorted=True)
-        here = np.compress(overlaps([one.box], boxes[near])[0] > least_overlaps[near], near)
-        others = [plausible[at] for at in here if plausible[at].label != one.label][:_MOST_RIVALS]
-        seen = one.comparison.seen(sheet) if others else np.empty(0, np.float32)
-        results = {
-            rival: compare_with_rival(
-                one.comparison, seen, rival.comparison, one.size_error, rival.size_error
-            )
-            for rival in others
-        }
-        rivals[one] = {rival: result for rival, result in results.items() if result is not None}
+    rivals: dict[Candidate, list[Candidate]] = {
+        one: [] for one in candidates if one.label != NEGATIVE
+    }
+    ours = sides([one.box for one in rivals])
+    theirs = sides([one.box for one in plausible])
+    reaches = _RIVAL_REACH * (ours[:, 2:] - ours[:, :2]).max(axis=1)
+    nearby = KDTree(_centres(theirs)).query_ball_point(_centres(ours), reaches, return_sorted=True)
+    for (one, own), near in zip(rivals.items(), nearby, strict=True):
+        others = [at for at in near if plausible[at].label != one.label]
+        shares = overlaps([one.box], theirs[others])[0] if others else []
+        for at, share in zip(others, shares, strict=True):
+            least = _NEGATIVE_RIVAL_IOU if plausible[at].label == NEGATIVE else _RIVAL_IOU
+            if share > least and len(own) < _MOST_RIVALS:
+                own.append(plausible[at])
     return rivals
+
+
+def _centres(boxes: Floats) -> Floats:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2

@@ -11,6 +11,7 @@ from matplotlib.font_manager import FontEntry, fontManager
 from PIL import ExifTags, Image, ImageDraw
 
 from latticedb.errors import InputError
+from latticedb.formats.colour import as_grey
 from latticedb.formats.images import (
     image_files,
     is_image,
@@ -321,3 +322,17 @@ def test_pdf_files_can_be_read_from_many_threads():
 def test_an_unreadable_image_is_named(save, content, message):
     with pytest.raises(InputError, match=rf"bad\.png: .*{message}"):
         read_image(save(content, "bad.png"))
+
+
+@pytest.mark.parametrize("paper", [(255, 255, 255), (250, 240, 200), (10, 20, 60)])
+def test_a_colour_gives_the_same_grey_among_paper_as_among_other_colours(paper):
+    paper = np.array(paper, np.uint8)
+    colours = np.random.default_rng(0).integers(0, 256, (50, 40, 3), np.uint8)
+    colours[:3] = paper
+    for channel in range(3):
+        colours[channel, :, channel] = 128
+    sheet = np.tile(paper, (150, 160, 1))
+    sheet[::3, 3::4] = colours
+    expected = np.full((150, 160), as_grey(paper[None, None], paper).item())
+    expected[::3, 3::4] = as_grey(colours, paper)
+    assert np.array_equal(as_grey(sheet, paper), expected)

@@ -86,11 +86,13 @@ class Region:
         left, top, side = self.window
         middle = (left + side // 2, top + side // 2)
         window = np.atleast_3d(cv2.getRectSubPix(pixels, (side, side), middle))
-        depth = np.abs(window.astype(np.float32) - paper)
+        # With the channels first, NumPy reduces over them many times as fast.
+        channels = np.moveaxis(window, 2, 0).astype(np.float32, order="C")
+        depth = np.abs(channels - paper[:, None, None])
+        ink = depth.max(axis=0)
         if is_coloured:
-            ink = np.maximum(np.ptp(depth, axis=2), 2 * (depth.min(axis=2) - _DARK))
-        else:
-            ink = depth.max(axis=2)
+            least = depth.min(axis=0)
+            ink = np.maximum(ink - least, 2 * (least - _DARK))
         if (wires := crossed & (self.inset > 0)).any():
             ink = cv2.inpaint(ink.astype(np.uint8), wires.view(np.uint8), 2, cv2.INPAINT_NS).astype(
                 np.float32
