@@ -340,16 +340,17 @@ def _note(column: ScaledColumn, terms: list[Term], cells: pd.Series) -> str:
 
 def categories(cells: pd.Series, known: Sequence[str] = ()) -> pd.Series:
     """The cells, with one spelling for each category."""
-    given = {text: category_name(text) for text in cells.dropna().unique()}
-    spelt = spellings(given.values(), known)
-    names = {text: spelt[name] for text, name in given.items()}
-    return cells.map(names).astype("str")
+    codes, texts = pd.factorize(cells.array)  # a gap has the code -1
+    given = [category_name(text) for text in texts]
+    spelt = spellings(given, known)
+    names = pd.array([spelt[name] for name in given], "str")
+    return pd.Series(names.take(codes, allow_fill=True), cells.index, name=cells.name)
 
 
 def nominal_terms(cells: pd.Series) -> list[Term]:
     """An attribute for each category: first the numbers by value, and then the words."""
-    names = cells.dropna().drop_duplicates().sort_values()
-    by_value = names.iloc[np.argsort(parse_numbers(names), kind="stable")]
+    names = np.sort(np.asarray(cells.array.unique().dropna(), object))
+    by_value = names[np.argsort(parse_numbers(names), kind="stable")]
     return [Term(f"{cells.name}={name}", cells.name, category=name) for name in by_value]
 
 
