@@ -91,9 +91,15 @@ class Scale:
 
     def met(self, matrix: Floats) -> Bools:
         """Rows × attributes: the incidence of these rows."""
-        values = matrix[:, self.features]
-        inside = (self.lows < values) & (values <= self.highs)
-        return np.ascontiguousarray((inside != self.negated) & (~np.isnan(values) | self.on_gaps))
+        return np.ascontiguousarray(self.extents(matrix).T)
+
+    def extents(self, matrix: Floats) -> Bools:
+        """Attributes × rows: which of these rows have each attribute."""
+        columns = np.ascontiguousarray(matrix.T)
+        values = columns[self.features]
+        inside = (self.lows[:, None] < values) & (values <= self.highs[:, None])
+        is_known = ~np.isnan(columns)[self.features] | self.on_gaps[:, None]
+        return np.asarray((inside != self.negated[:, None]) & is_known)
 
     def missed(self, matrix: Floats) -> Bools:
         """Rows × attributes: what each row contradicts, as opposed to having a gap there."""

@@ -13,7 +13,7 @@ import numpy as np
 from latticedb.content import Attribute, Content, Example, current_raw, with_digest
 from latticedb.errors import DamagedError, LimitError
 from latticedb.fca.bitsets import pack
-from latticedb.fca.crosses import Cells, Crosses, count_of, rows_of
+from latticedb.fca.crosses import Cells, Crosses, count_of
 from latticedb.messages import Notify
 from latticedb.store.protocol import FORMAT, Head, Transaction
 from latticedb.store.sets import stored_cells, to_stored
@@ -47,8 +47,11 @@ class AttributeRow(NamedTuple):
 def example_rows(content: Content, places: range, revision: int) -> list[ExampleRow]:
     """The rows of the examples at these places, which the given revision adds."""
     part = slice(places.start, places.stop)
-    cells = rows_of(content.cells, np.arange(places.start, places.stop))
-    bits = to_stored(cells if isinstance(cells, Crosses) else pack(cells))
+    cells = content.cells
+    if isinstance(cells, Crosses):
+        bits = to_stored(cells.take(np.arange(places.start, places.stop)))
+    else:
+        bits = to_stored(pack(cells[part]))  # a slice, since a copy may take gigabytes
     features = content.features[part].astype(FEATURE)
     first = revision * REVISION_STEP
     columns = zip(places, content.examples[part], bits, features, strict=True)

@@ -10,6 +10,7 @@ import numpy as np
 from latticedb.arrays import Floats, Ints
 from latticedb.classify.calibration import Shrinkage
 from latticedb.classify.model import softmax
+from latticedb.fca.bitsets import pack, sizes
 from latticedb.messages import counted
 from latticedb.tables.ranges import Ranges
 from latticedb.tables.rules import RuleSet
@@ -155,11 +156,11 @@ class RuleModel:
         supports = np.zeros(len(self.rules), np.int64)
         totals = np.zeros(self.points.shape)
         for block in self.rules.blocks(len(features)):
-            met = self.rules.met(features[block])
+            met = self.rules.extents(features[block])
             values = outcomes(targets[block], self.classes)
             overall += values.sum(axis=0)
-            supports += met.sum(axis=0)
-            totals += met.T @ values
+            supports += sizes(pack(met))
+            totals += met @ values
         return replace(
             self, examples=len(features), overall=overall, supports=supports, totals=totals
         )

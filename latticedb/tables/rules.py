@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.content import Attribute
@@ -69,8 +70,18 @@ class RuleSet:
         """Rows × rules: which rules each row meets."""
         met = np.empty((len(matrix), len(self)), bool)
         for block in self.blocks(len(matrix)):
-            met[block] = conjunctions(self.scale.met(matrix[block]).T, self.members).T
+            holds = self.scale.extents(matrix[block])
+            # Transposing while eight rows share a byte moves an eighth as much.
+            octets = np.ascontiguousarray(_packed_conjunctions(holds, self.members).T)
+            rows = met[block]
+            for bit in range(8):
+                every_eighth = rows[bit::8]
+                np.not_equal(octets[: len(every_eighth)] & (1 << bit), 0, out=every_eighth)
         return met
+
+    def extents(self, matrix: Floats) -> Bools:
+        """Rules × rows: which rows meet each rule. It is for one of the `blocks` at a time."""
+        return conjunctions(self.scale.extents(matrix), self.members)
 
     def blocks(self, rows: int) -> list[slice]:
         """Slices that split `rows` rows into parts small enough to test against every rule."""
@@ -80,9 +91,14 @@ class RuleSet:
 
 def conjunctions(holds: Bools, members: Ints) -> Bools:
     """Rules × rows, from conditions × rows and the conditions that each rule has."""
-    holds = np.ascontiguousarray(holds)
-    met: Bools = holds[members[:, 0]]
-    for slot in range(1, MAX_CONDITIONS):
-        longer = np.flatnonzero(members[:, slot] != NO_CONDITION)
-        met[longer] &= holds[members[longer, slot]]
+    octets = _packed_conjunctions(holds, members)
+    return np.unpackbits(octets, axis=1, count=holds.shape[1], bitorder="little").view(np.bool_)
+
+
+def _packed_conjunctions(holds: Bools, members: Ints) -> NDArray[np.uint8]:
+    """As `conjunctions`, with eight rows in each byte."""
+    octets = np.packbits(holds, axis=1, bitorder="little")
+    # NO_CONDITION picks the last row, which is this one, and which every example meets.
+    octets = np.vstack([octets, np.full(octets.shape[1], 0xFF, np.uint8)])
+    met: NDArray[np.uint8] = np.bitwise_and.reduce(octets[members.T])
     return met
