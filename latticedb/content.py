@@ -97,6 +97,7 @@ class Content:
             self.cells,
             [example.name for example in self.examples],
             [attribute.name for attribute in self.attributes],
+            copy=False,
         )
 
     @cached_property

@@ -167,6 +167,7 @@ def _mention_many_relationships(client: Client, content: Content) -> None:
     if "max_rules" in Recipe.of(content).settings.plugin.options:
         client.notify(
             f"Neo4j is about to get {count:,} relationships, one for each of the "
-            f"{len(content.attributes):,} rules that an example meets, which may take minutes. "
+            f"{len(content.attributes):,} rules that an example meets. Each million may take "
+            "20 s to write, and longer to erase when the model is dropped or learnt again. "
             "--max-rules gives a smaller graph, and the embedded store needs none of them."
         )

@@ -41,10 +41,11 @@ class Context:
     member i is bit i % 64 of word i // 64. `attribute_set` and `object_set` make them from names.
 
     Args:
-        matrix: Objects × attributes, holding true and false or 1 and 0. It is copied. A DataFrame
-            brings its own names. A SciPy sparse matrix stays sparse.
+        matrix: Objects × attributes, holding true and false or 1 and 0. A DataFrame brings its own
+            names. A SciPy sparse matrix stays sparse.
         objects: A distinct name for each row. Without any, rows are numbered from 1.
         attributes: A distinct name for each column. Without any, columns are numbered from 1.
+        copy: False shares an array of booleans instead of copying it. Never change it afterwards.
 
     Raises:
         InputError: If the matrix is no such table, or the names do not fit it.
@@ -55,6 +56,8 @@ class Context:
         matrix: ArrayLike | Crosses,
         objects: Iterable[object] | None = None,
         attributes: Iterable[object] | None = None,
+        *,
+        copy: bool = True,
     ) -> None:
         self.cells: Cells
         self._arranged: tuple[int, Incidence] | None = None
@@ -67,7 +70,7 @@ class Context:
             self.cells = matrix.checked(len(attributes))
             self.shape = matrix.height, len(attributes)
         else:
-            self.cells, self.shape = _cells(matrix)
+            self.cells, self.shape = _cells(matrix, copy)
         rows, columns = getattr(matrix, "axes", (None, None))  # a DataFrame has names
         objects = rows if objects is None else objects
         attributes = columns if attributes is None else attributes
@@ -361,8 +364,8 @@ def _checked(sets: Bitsets, everything: Bitsets, kind: str, by_name: str) -> Bit
     return np.ascontiguousarray(sets)
 
 
-def _cells(matrix: Any) -> tuple[Cells, tuple[int, int]]:
-    """Validate and copy a dense or SciPy sparse matrix. Returns the cells and their shape."""
+def _cells(matrix: Any, copy: bool) -> tuple[Cells, tuple[int, int]]:
+    """Validate a dense or SciPy sparse matrix. Returns the cells and their shape."""
     sparse = hasattr(matrix, "tocoo")  # importing SciPy to ask would cost every command time
     try:
         cells: Any = matrix.tocoo(copy=True) if sparse else np.asarray(matrix)
@@ -380,9 +383,9 @@ def _cells(matrix: Any) -> tuple[Cells, tuple[int, int]]:
     if cells.dtype != bool and len(odd := np.argwhere(~_is_binary(cells))):
         row, column = odd[0]
         raise _not_binary(row, column, cells.item(row, column))
-    copy = np.array(cells, dtype=bool, order="C")
-    copy.flags.writeable = False  # the bitsets are made from it once
-    return copy, (height, width)
+    own = np.array(cells, dtype=bool, order="C", copy=copy or None).view()
+    own.flags.writeable = False  # the bitsets are made from it once
+    return own, (height, width)
 
 
 def _not_binary(row: int, column: int, cell: object) -> InputError:
