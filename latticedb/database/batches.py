@@ -10,7 +10,6 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
 
 from latticedb.arrays import Grey
 from latticedb.classify.answer import Answer
@@ -18,7 +17,7 @@ from latticedb.classify.classifier import Classifier
 from latticedb.content import Content
 from latticedb.database.client import Client
 from latticedb.database.examples import ExampleReader
-from latticedb.database.workers import Workers
+from latticedb.database.workers import Workers, jobs_in_use
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
 from latticedb.formats.marks import with_mark
@@ -89,7 +88,7 @@ def classify(
 
     with workers.connected() as in_use:
         with in_use():
-            jobs = effective_n_jobs(None)
+            jobs = jobs_in_use()
         if workers.scheduler or jobs > 1:
             parts = _batches(sources, _task_size(sources, total, jobs))
             answers = _answers_from_workers(client.location, lattice, parts, request, workers)
@@ -172,6 +171,8 @@ def _answers_from_workers(
     A cluster shares neither our files nor our password. So images are sent as bytes, an embedded
     store is not used, and its workers log in to Neo4j with their own credentials.
     """
+    from joblib import Parallel, delayed
+
     remote = workers.scheduler is not None
     task = _Task(
         None if remote and location.embedded else location.address,

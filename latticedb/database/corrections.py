@@ -8,9 +8,8 @@ from latticedb.classify.corrections import CORRECTION
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content, Example
 from latticedb.database.work import added_examples
-from latticedb.formats.samples import Pictures, Rows, Samples, subset
+from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, subset
 from latticedb.messages import silent
-from latticedb.spotting.identity import site_of
 
 
 def contradicted(content: Content, samples: Samples) -> list[Example]:
@@ -24,7 +23,7 @@ def earlier_corrections(
 ) -> list[tuple[Example, set[str | None]]]:
     """Each correction that is identical to some of the samples, with the classes of those."""
     if isinstance(samples, Pictures):
-        samples = subset(samples, np.array([site_of(one) is None for one in samples.images], bool))
+        samples = subset(samples, np.array([not _has_site(one) for one in samples.images], bool))
     candidates = _corrections(content)
     if not candidates or not samples.names:
         return []
@@ -47,7 +46,14 @@ def _corrections(content: Content) -> Sequence[Example]:
     """
     added = added_examples(content)
     if content.recipe["kind"] != "table":
-        return [example for example in added if site_of(example.raw) is None]
+        return [example for example in added if not _has_site(example.raw)]
     alone = {names[0] for names in content.recipe.get("additions", ()) if len(names) == 1}
     # Training again carries all corrections over in one addition. There they are known by name.
     return [one for one in added if one.name in alone or one.name.startswith(CORRECTION)]
+
+
+def _has_site(image: ImageSource) -> bool:
+    """Whether the image was cut from a sheet."""
+    from latticedb.spotting.identity import site_of  # which loads OpenCV, of no use to a table
+
+    return site_of(image) is not None

@@ -1,6 +1,7 @@
 """Where heavy work runs: in this process, in several, or on a Dask cluster."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -42,12 +43,14 @@ class Workers:
         yields. But joblib's settings belong to the thread, so it must leave them before each yield,
         or they would apply to its caller's code too.
         """
-        from joblib import Parallel, delayed, parallel_config
-
         if self.scheduler:
+            from joblib import parallel_config
+
             with _cluster(self.scheduler) as backend:
                 yield partial(parallel_config, backend, n_jobs=-1)
         elif self.jobs:
+            from joblib import Parallel, delayed, parallel_config
+
             reader, _ = _lifeline()
             in_use = partial(
                 parallel_config,
@@ -69,6 +72,18 @@ class Workers:
                 ) from error
         else:
             yield one_blas_thread
+
+
+def jobs_in_use() -> int:
+    """How many workers `joblib.Parallel()` would use now.
+
+    Nobody can have configured joblib without importing it, which a small command need not pay for.
+    """
+    if "joblib" not in sys.modules:
+        return 1
+    from joblib import effective_n_jobs
+
+    return int(effective_n_jobs(None))
 
 
 def _cluster(address: str) -> AbstractContextManager[object]:
