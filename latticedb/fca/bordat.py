@@ -9,9 +9,9 @@ Read `lower_covers` first. It states the algorithm in a few lines, and the tests
 compiled on bitsets, and first drops the attributes that do not split the extent (see
 `subcontexts`). Then `find_covers` picks one of four ways to find the maximal columns:
 
-- `_by_pairs` compares all pairs of one-word columns, with vector instructions.
-- `_by_elimination` lets each of a few short columns eliminate its subsets, also with vector
+- `_by_elimination` lets each of a few short columns eliminate its subsets, with vector
   instructions.
+- `_by_blocks` does the same for up to some hundreds of one-word columns.
 - `_by_size` takes the largest of a few long columns, eliminates its subsets, and repeats.
 - `_by_candidates` compares each of many columns only with those that could contain it.
 
@@ -32,6 +32,7 @@ from latticedb.fca.context import Context
 from latticedb.fca.incidence import Incidence, SparseSets, seek
 from latticedb.fca.subcontexts import (
     FEW_COLUMNS,
+    MAX_ONE_WORD_COLUMNS,
     SHORT_COLUMN_WORDS,
     Subcontext,
     Workspace,
@@ -41,8 +42,7 @@ from latticedb.fca.subcontexts import (
     write_extent,
 )
 
-# Up to this many one-word columns, comparing all pairs is faster than looking up candidates.
-_MAX_PAIRWISE_COLUMNS = 128
+_ALL_LANES = np.uint64(2**LANES - 1)
 # This many words are compared without a branch, so that the loop compiles to vector instructions.
 _BLOCK_WORDS = 64
 
@@ -166,47 +166,13 @@ def find_covers(incidence: Incidence, space: Workspace, subcontext: Subcontext) 
 
     The result is left in `space.covers`, `space.gain_offsets` and `space.gains`.
     """
-    if subcontext.width == 1 and subcontext.size <= _MAX_PAIRWISE_COLUMNS:
-        return _by_pairs(space, subcontext)
     if 0 < subcontext.width <= SHORT_COLUMN_WORDS and subcontext.size <= FEW_COLUMNS:
         return _by_elimination(space, subcontext)
+    if subcontext.width == 1 and subcontext.size <= MAX_ONE_WORD_COLUMNS:
+        return _by_blocks(space, subcontext)
     if subcontext.width and subcontext.size <= FEW_COLUMNS:
         return _by_size(space, subcontext)
     return _by_candidates(incidence, space, subcontext)
-
-
-@inlined
-def _by_pairs(space: Workspace, subcontext: Subcontext) -> int:
-    """Find the maximal one-word columns by comparing all pairs. Of equal ones, keep the first.
-
-    No comparison waits for another, and none ends in a branch that the processor could mispredict.
-    """
-    words = space.words
-    covers = space.covers
-    columns = subcontext.columns
-    blocks = (subcontext.size + LANES - 1) // LANES
-    for lane in range(LANES):  # the last block is filled with empty columns, which contain none
-        words[columns + subcontext.size + lane] = ZERO
-    found = 0
-    for slot in range(subcontext.size):
-        column = words[columns + slot]
-        beaten_by = ZERO
-        for block in range(blocks):
-            supersets = matching(words, columns + block * LANES, column, column)
-            equals = matching(words, columns + block * LANES, ~ZERO, column)
-            earlier = np.uint64(min(max(slot - block * LANES, 0), LANES))
-            # A column loses to its proper supersets, and to equal columns in earlier slots.
-            beaten_by |= supersets ^ (equals >> earlier << earlier)
-        covers[found] = slot
-        found += not beaten_by
-    end = 0
-    for cover in range(found):
-        column = words[columns + covers[cover]]
-        for block in range(blocks):
-            equals = matching(words, columns + block * LANES, ~ZERO, column)
-            end = _append_gains(space, subcontext.attributes + 2 * block * LANES, equals, end)
-        space.gain_offsets[cover + 1] = end
-    return found
 
 
 @inlined
@@ -215,20 +181,25 @@ def _by_elimination(space: Workspace, subcontext: Subcontext) -> int:
 
     `remaining`, `untried` and `subsets` are sets of slots, each held in one word.
     """
-    _transpose(space, subcontext)
-    transposed = space.transposed
     size = subcontext.size
-    counts = subcontext.width * size
+    # `table` has a row for each word of the columns. A subset is equal if it agrees in `sizes`.
+    if subcontext.width == 1:  # The columns already form a row, and can be compared themselves.
+        table = space.words
+        start = sizes = subcontext.columns
+    else:
+        _transpose(space, subcontext)
+        table = space.transposed
+        start = 0
+        sizes = subcontext.width * size
     remaining = ~ZERO >> np.uint64(64 - size) if size else ZERO
     untried = remaining
     while untried:
         slot = lowest(untried)
         subsets = remaining
-        for row in range(subcontext.width):
-            subsets &= _matching_slots(
-                space, row * size, size, ~transposed[row * size + slot], ZERO
-            )
-        as_large = _matching_slots(space, counts, size, ~ZERO, transposed[counts + slot])
+        for word in range(subcontext.width):
+            row = start + word * size
+            subsets &= _matching_slots(table, row, size, ~table[row + slot], ZERO)
+        as_large = _matching_slots(table, sizes, size, ~ZERO, table[sizes + slot])
         space.equals[slot] = subsets & as_large
         remaining ^= subsets ^ ONE << np.uint64(slot)
         untried &= ~subsets
@@ -256,18 +227,56 @@ def _transpose(space: Workspace, subcontext: Subcontext) -> None:
 
 @inlined
 def _matching_slots(
-    space: Workspace, row: int, size: int, care: np.uint64, value: np.uint64
+    table: Bitsets, row: int, size: int, care: np.uint64, value: np.uint64
 ) -> np.uint64:
-    """Apply `matching` to the `size` words from `transposed[row]` on, and return the set of slots.
+    """Apply `matching` to the `size` words from `table[row]` on, and return the set of slots.
 
     Bits from `size` up are undefined.
     """
-    slots = matching(space.transposed, row, care, value)
+    slots = matching(table, row, care, value)
     first = LANES
     while first < size:
-        slots |= matching(space.transposed, row + first, care, value) << np.uint64(first)
+        slots |= matching(table, row + first, care, value) << np.uint64(first)
         first += LANES
     return slots
+
+
+@inlined
+def _by_blocks(space: Workspace, subcontext: Subcontext) -> int:
+    """Find the maximal one-word columns by letting each remaining column eliminate its subsets.
+
+    Of equal columns, the first remains. The columns are compared where they lie, in blocks of
+    `LANES`, and `remaining` has a set of lanes for each block.
+    """
+    words = space.words
+    remaining = space.remaining
+    columns = subcontext.columns
+    blocks = (subcontext.size + LANES - 1) // LANES
+    for lane in range(LANES):  # the last block is filled with empty columns, which any eliminates
+        words[columns + subcontext.size + lane] = ZERO
+    for block in range(blocks):
+        remaining[block] = _ALL_LANES
+    for block in range(blocks):
+        untried = remaining[block]
+        while untried:
+            lane = lowest(untried)
+            outside = ~words[columns + block * LANES + lane]
+            for other in range(blocks):
+                remaining[other] &= ~matching(words, columns + other * LANES, outside, ZERO)
+            untried &= remaining[block]
+            remaining[block] |= ONE << np.uint64(lane)  # It has just eliminated itself.
+    found = end = 0
+    for block in range(blocks):
+        maximal = remaining[block]
+        while maximal:
+            space.covers[found] = slot = block * LANES + lowest(maximal)
+            for other in range(block, blocks):
+                equals = matching(words, columns + other * LANES, ~ZERO, words[columns + slot])
+                end = _append_gains(space, subcontext.attributes + 2 * other * LANES, equals, end)
+            found += 1
+            space.gain_offsets[found] = end
+            maximal &= maximal - ONE
+    return found
 
 
 @inlined

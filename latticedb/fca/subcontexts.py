@@ -28,6 +28,8 @@ FEW_COLUMNS = 64
 """Up to this many columns, a set of slots fits one word, and no candidate lookup is needed."""
 SHORT_COLUMN_WORDS = 8
 """Up to this many words each, columns are worth transposing for vector comparisons."""
+MAX_ONE_WORD_COLUMNS = 512
+"""Up to this many one-word columns, vector comparisons are faster than looking up candidates."""
 # Reading one cross of a row takes as long as masking this many words of a column.
 _CROSS_COST = 2
 # Reading rows is preferred even at this many times the cost of masking columns, if it packs the
@@ -70,6 +72,7 @@ class Workspace(NamedTuple):
     mask: Bitsets  # those words
     transposed: Bitsets  # a small subcontext: all columns' first words, their second words, ...
     equals: Bitsets  # for each of its slots, those with the same column
+    remaining: Bitsets  # for each block of one-word columns, those not yet eliminated
     probes: Ints  # for each slot, the place of its column's fullest word
     covers: Ints  # the slots of the maximal columns
     gain_offsets: Ints  # cover i adds the attributes gains[gain_offsets[i] : gain_offsets[i + 1]]
@@ -95,6 +98,7 @@ def make_workspace(incidence: Incidence, spare: int = 0) -> Workspace:
         mask=np.empty(words, np.uint64),
         transposed=np.empty(FEW_COLUMNS * (SHORT_COLUMN_WORDS + 1) + LANES, np.uint64),
         equals=np.empty(FEW_COLUMNS, np.uint64),
+        remaining=np.empty(MAX_ONE_WORD_COLUMNS // LANES, np.uint64),
         probes=np.empty(FEW_COLUMNS, np.int64),
         covers=np.empty(attributes + 1, np.int64),
         gain_offsets=np.zeros(attributes + 1, np.int64),

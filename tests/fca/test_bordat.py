@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -175,8 +177,13 @@ def test_concepts_whose_hashes_clash_are_found_again_with_other_keys(monkeypatch
     assert all(map(np.array_equal, build_diagram(context), expected))
 
 
-@pytest.mark.parametrize("attributes", [15, 16, 17, 33, 64, 65, 128, 129])
-@pytest.mark.parametrize("objects", [6, 512, 513])
+@pytest.mark.parametrize(
+    ("objects", "attributes"),
+    [
+        *product([6, 64, 65, 512, 513], [15, 16, 17, 33, 64, 65, 128, 129]),
+        *product([6, 14], [511, 512, 513]),
+    ],
+)
 def test_vector_comparisons_find_the_covers_at_every_length(objects, attributes, tier):
     random = np.random.default_rng(attributes)
     matrix = random.random((objects, attributes)) < 0.6
