@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from latticedb.content import Content
 from latticedb.database.changing import completed
 from latticedb.database.client import Client, until_current
-from latticedb.database.contexts import is_context, is_scaled
 from latticedb.database.differences import Difference, difference, rearranged
 from latticedb.database.known_servers import require_known_server
 from latticedb.database.session import Session
@@ -117,6 +116,8 @@ def _read(
     client: Client, name: str, old: Holdings, given: ContextSource | None, asked: Source
 ) -> Holdings:
     """What `build` would make of the source now, with the note of how it was read."""
+    from latticedb.database.contexts import is_scaled
+
     saved = Source.saved_in(old.notes)
     source = _source_to_read(name, old.content, saved or Source(), given, asked)
     if source.address and not asked.address:
@@ -140,6 +141,8 @@ def _source_to_read(
     name: str, old: Content, saved: Source, given: ContextSource | None, asked: Source
 ) -> Source:
     """The saved source, with whatever the user asks to be otherwise."""
+    from latticedb.database.contexts import is_context
+
     if given is not None and is_context(given, asked.table):
         return replace(asked, share=saved.share)
     cypher = asked.cypher or (saved.cypher if given is None else None)
@@ -246,6 +249,8 @@ def _has_other_scales(old: Content, new: Content) -> bool:
 
     Scales fix the order of their attributes, so new attributes cannot just be appended.
     """
+    from latticedb.database.contexts import is_scaled
+
     return (is_scaled(old) or is_scaled(new)) and (
         old.attributes != new.attributes or old.features.shape[1] != new.features.shape[1]
     )
