@@ -93,12 +93,13 @@ def successors(context: Context, intents: Bitsets, min_support: int = 0) -> Succ
 def steps_for(incidence: Incidence, concepts: int) -> float:
     """Estimate the loop steps needed to expand this many concepts, for `tiered`.
 
-    The coefficients were fitted to timings.
+    The coefficients were fitted to timings near the top. Deeper concepts cost less, but a call that
+    reaches many of them is usually followed by more, so it is better to compile early.
     """
     row = incidence.row_size
     attributes = incidence.frequent_count
     setting_up = incidence.rows.height + 2 * incidence.room + attributes**2 / 4
-    each = 60 + incidence.room / 2 + row * (8 + min(row, 30)) + len(incidence.supports) / 16
+    each = 48 + 0.4 * incidence.room + row * (6 + 0.8 * min(row, 30)) + len(incidence.supports) / 16
     return setting_up + concepts * each
 
 
