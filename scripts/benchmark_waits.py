@@ -7,6 +7,8 @@ symbols or sheets. The inputs are made from a seed. A command is a new process, 
 route has a warm client. The interface `first` is the command with nothing compiled, and `second`
 is its next run. CPU time leaves out the work of a Neo4j server. There, the survey makes and drops
 lattices whose names start with "waits-", and nodes with the label WaitsUser.
+
+At the size `tenfold`, the basis is past its limit, so `implications` and `explore` are refused.
 """
 
 import argparse

@@ -62,17 +62,24 @@ def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
     """Sum the costs of the flaws that involve a `moved` node. With all moved, that is the total."""
     edges = figure.edges
     total = 0.0
-    fans = np.zeros((len(x), 2))  # each node's edges down, and up
+    # One plain allocation and loops, since each of NumPy's functions is slow to compile.
+    lists = np.empty((3, len(x)), np.int64)
+    edges_down = lists[0]
+    edges_up = lists[1]
+    movers = lists[2]
+    mover_count = 0
+    for node in range(len(x)):
+        edges_down[node] = edges_up[node] = 0
+        movers[mover_count] = node
+        mover_count += moved[node]
     for edge in range(len(edges)):
-        fans[edges[edge, 0], 0] += 1
-        fans[edges[edge, 1], 1] += 1
-    everyone = np.arange(len(x))
-    movers = np.flatnonzero(moved)
+        edges_down[edges[edge, 0]] += 1
+        edges_up[edges[edge, 1]] += 1
     for edge in range(len(edges)):
         a, b = edges[edge, 0], edges[edge, 1]
         touched = moved[a] or moved[b]
-        for node in everyone if touched else movers:
-            total += _passing_cost(figure, x, y, a, b, int(node))
+        for at in range(len(x) if touched else mover_count):
+            total += _passing_cost(figure, x, y, a, b, at if touched else int(movers[at]))
         if not touched:
             continue
         total += SLANT * squared((x[b] - x[a]) / (y[b] - y[a]))
@@ -81,7 +88,7 @@ def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
             if y[c] >= y[b] or y[d] <= y[a] or (other < edge and (moved[c] or moved[d])):
                 continue
             if a == c or b == d:
-                if other != edge and (fans[a, 0] if a == c else fans[b, 1]) <= WIDEST_FAN:
+                if other != edge and (edges_down[a] if a == c else edges_up[b]) <= WIDEST_FAN:
                     total += NARROW_ANGLE * _narrowness(x, y, a, b, c, d)
             elif _separates(x, y, a, b, c, d) and _separates(x, y, c, d, a, b):
                 total += 1.0

@@ -5,10 +5,13 @@ them (Sugiyama, Tagawa and Toda, IEEE Transactions on Systems, Man, and Cybernet
 simulated annealing improves it (Davidson and Harel, ACM Transactions on Graphics 15, 1996).
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from latticedb.arrays import Floats, Ints
+from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import inlined, kernel
 from latticedb.draw.flaws import Figure, cost
 
@@ -100,47 +103,67 @@ def _untangle(figure: Figure, x: Floats, y: Floats, half_widths: Floats) -> Floa
         temperature_at_start = 0.1
         moves = moves // 6
     randoms = np.random.default_rng(0).random((moves, 4))
-    tried = _anneal(
-        figure,
-        x.copy(),
-        y,
-        half_widths,
-        randoms,
-        np.geomspace(temperature_at_start, _FINAL_TEMPERATURE, moves),
-    )
+    temperatures = np.geomspace(temperature_at_start, _FINAL_TEMPERATURE, moves)
+    tried = x.copy()
+    space = _Space(np.empty(nodes), np.empty(nodes, bool), np.empty(nodes, np.int64))
+    _anneal(figure, tried, y, half_widths, randoms, temperatures, space)
     return min(x, tried, key=lambda places: cost(figure, places, y, np.ones(nodes, bool)))
+
+
+class _Space(NamedTuple):
+    """Working memory with an entry for each node, since array expressions are slow to compile.
+
+    A move gives the `trial` places, and `moved` says which of them differ. `layer` begins with the
+    nodes of the move's layer.
+    """
+
+    trial: Floats
+    moved: Bools
+    layer: Ints
 
 
 @kernel
 def _anneal(
-    figure: Figure, x: Floats, y: Floats, half_widths: Floats, randoms: Floats, temperatures: Floats
-) -> Floats:
-    """Try one move at each temperature. `randoms` has four uniform numbers for each move."""
-    for move, temperature in enumerate(temperatures):
-        trial = _propose(
-            x, y, half_widths, int(randoms[move, 0] * len(x)), randoms[move, 1], randoms[move, 2]
-        )
-        moved = trial != x
-        rise = cost(figure, trial, y, moved) - cost(figure, x, y, moved)
-        if randoms[move, 3] < np.exp(-rise / temperature):
-            x = trial
-    return x
+    figure: Figure,
+    x: Floats,
+    y: Floats,
+    half_widths: Floats,
+    randoms: Floats,
+    temperatures: Floats,
+    space: _Space,
+) -> None:
+    """Try one move at each temperature, changing `x`. `randoms` has four numbers for each move."""
+    trial = space.trial
+    for move in range(len(temperatures)):
+        chosen = int(randoms[move, 0] * len(x))
+        _propose(x, y, half_widths, chosen, randoms[move, 1], randoms[move, 2], space)
+        for node in range(len(x)):
+            space.moved[node] = trial[node] != x[node]
+        rise = cost(figure, trial, y, space.moved) - cost(figure, x, y, space.moved)
+        if randoms[move, 3] < math.exp(-rise / temperatures[move]):
+            for node in range(len(x)):
+                x[node] = trial[node]
 
 
-@kernel
+@inlined
 def _propose(
-    x: Floats, y: Floats, half_widths: Floats, node: int, kind: float, amount: float
-) -> Floats:
+    x: Floats, y: Floats, half_widths: Floats, node: int, kind: float, amount: float, space: _Space
+) -> None:
     """Swap the node with another of its layer, or shift it; then push aside what it overlaps."""
-    trial = x.copy()
-    same_layer = np.flatnonzero(y == y[node])
+    trial = space.trial
+    count = 0
+    for other in range(len(x)):
+        trial[other] = x[other]
+        space.layer[count] = other
+        count += y[other] == y[node]
+    same_layer = space.layer[:count]
     if kind < 0.4:
-        other = same_layer[int(amount * len(same_layer))]
+        other = same_layer[int(amount * count)]
         trial[node] = x[other]
         trial[other] = x[node]
     else:
         reach = 4 if kind < 0.75 else 30
-        trial[node] += GRID * np.round((2 * amount - 1) * reach)
+        trial[node] += GRID * round((2 * amount - 1) * reach)
     _sort_by_place(same_layer, trial)
     at = 0
     while same_layer[at] != node:
@@ -153,7 +176,6 @@ def _propose(
         one = same_layer[left]
         last = same_layer[left + 1]
         trial[one] = min(trial[one], trial[last] - half_widths[last] - half_widths[one])
-    return trial
 
 
 @inlined
