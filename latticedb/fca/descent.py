@@ -57,12 +57,18 @@ class Visited(NamedTuple):
 
 
 def descend(
-    incidence: Incidence, keys: Bitsets, branches: Branches, min_support: int, budget: int
+    incidence: Incidence,
+    keys: Bitsets,
+    idle: list[Workspace],
+    branches: Branches,
+    min_support: int,
+    budget: int,
 ) -> tuple[Visited, Branches]:
     """Visit up to `budget` concepts. Returns them, and the branches that are still to be visited.
 
     `keys` has a random word for each attribute. A concept's hash is the sum of the keys of the
-    attributes that it adds to the top.
+    attributes that it adds to the top. `idle` holds the workspaces that earlier calls with this
+    `incidence` have finished with: on a small lattice, touching fresh memory is much of the cost.
     """
     attributes = len(incidence.frequent)
     (waiting, words) = branches.intents.shape
@@ -77,10 +83,14 @@ def descend(
     height = waiting + attributes + _SPARE_STACK
     stack = Branches(*(np.empty((height, *column.shape[1:]), np.uint64) for column in branches))
     stack.intents[:waiting], stack.barred[:waiting], stack.hashes[:waiting] = branches
-    space = make_workspace(incidence, _SPARE_POOL)
+    try:
+        space = idle.pop()  # in one step, because other threads take from the list too
+    except IndexError:
+        space = make_workspace(incidence, _SPARE_POOL)
     concepts, edges, waiting = _descend(
         incidence, space, keys, stack, waiting, visited, min_support
     )
+    idle.append(space)
     return (
         Visited(
             visited.intents[:concepts],

@@ -191,7 +191,7 @@ def _visit_all(
 ) -> list[Visited]:
     """Enumerate all concepts in turns. What a turn leaves unvisited is split between new turns."""
     incidence = context.arranged(min_support)
-    turn = partial(descend, incidence, keys)
+    turn = partial(descend, incidence, keys, [])
     top = pack(incidence.supports[None] == context.shape[0])
     root = Branches(top, np.zeros_like(top), np.zeros(1, np.uint64))
     turns: deque[Callable[[], tuple[Visited, Branches]]] = deque()
