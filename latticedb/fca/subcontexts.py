@@ -195,6 +195,8 @@ def narrow(
         width += size > 0
         support += size
     min_count = max(min_support, 1)
+    if support <= min_count:  # No attribute can split so few objects.
+        return Subcontext(0, 0, 0, 0, 0), support
     if incidence.frequent_count * ((support + 63) >> 6) > incidence.room:
         return _count_unfilled(incidence, space, parent, min_count, support), support
     gain = _PACKING_GAIN if width > 1 and support <= 64 else 1
