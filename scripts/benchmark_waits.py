@@ -90,8 +90,9 @@ def cost_of_command(case: Case, interface: str, db: Database) -> Cost:
         shutil.rmtree("machine-code", ignore_errors=True)
     if interface != "command":
         variables["NUMBA_CACHE_DIR"] = str(Path("machine-code").absolute())
-    # The demo's lattice has a name of its own, so it stays out of a team's store.
-    store = "demo.db" if case is CASES["demo"] else db.address
+    # The demo's lattice has a name of its own, so it stays out of a team's store. Its store
+    # is one of the outputs that `prepare` deletes, so that every run does the same work.
+    store = "out.db" if case is CASES["demo"] else db.address
     return command(case.line.replace("{}", case.lattice), store, **variables)
 
 
