@@ -1,8 +1,14 @@
 """Preprocessing: illumination correction, binarisation (Otsu, 1979), despeckling and cropping.
 
-`cropped` runs these stages in that order on a scan or photograph of one symbol, whether its ink is
-dark or light. `normalised` then removes position and scale. "Coverage" is an 8-bit image that runs
-from 0 for paper to 255 for ink. Stored features depend on the exact result of every stage.
+`cropped` runs all these stages, in that order, on a scan or photograph of one symbol, whether its
+ink is dark or light. `normalised` then removes position and scale.
+
+An image takes three forms on the way. It arrives in grey levels, from 0 for black to 255 for white.
+"Coverage" is its alpha matte: 8 bits, from 0 for paper to 255 for ink. `Ink` is cropped coverage as
+floats from 0 to 1.
+
+Stored features depend on the exact result of every stage, so no constant here may change.
+`spotting.ink` finds the ink of a whole sheet, which has many tones and no single threshold.
 """
 
 from functools import cache
@@ -17,6 +23,20 @@ from latticedb.arrays import Floats, Grey
 # Lighting is measured on a grid with this many blocks a side. A block is broader than a stroke and
 # finer than a vignette.
 _GRID = 12
+# Each block is sampled at this many pixels a side.
+_BLOCK_SAMPLES = 4
+# The rounds of fitting the lighting surface. Each leaves out what the last showed not to be paper.
+_SURFACE_ROUNDS = 4
+# The ridge penalty, which keeps the surface level where it has no paper to follow.
+_SURFACE_PENALTY = 0.01
+# Shares of the brightest paper. A block under the first is never paper, however low the surface
+# runs. The surface stays above the second, so that dividing by it cannot amplify noise much.
+_DARKEST_PAPER = 0.15
+_LOWEST_SURFACE = 0.25
+# A dark area can be a shadow if it holds a square whose side is the image's divided by this.
+_SHADOW_DIVISOR = 5
+# It must also be brighter than this many times the darkest ink, plus `_LEAST_CONTRAST`.
+_SHADOW_OVER_INK = 1.5
 # Shadows are sought in an image of this many pixels a side. They are broad, so that is enough.
 _SHADOW_SIDE = 256
 # Anything darker than this share of the brightest paper is ink.
@@ -41,6 +61,10 @@ _LEAST_CONTRAST = 20
 # A histogram has two real tones if they explain this share of its variance. Splitting plain
 # Gaussian noise already explains 0.64.
 _BIMODAL = 0.7
+# A normal distribution has this share below its mean plus one standard deviation.
+_ONE_SIGMA_QUANTILE = 0.84
+# The paper's grain reaches this many standard deviations below its median.
+_GRAIN_SIGMAS = 3
 # After a lighting correction, light ink is tried unless the dark tone's log odds of being paper are
 # below this.
 _SURELY_INK = -2.0
@@ -50,6 +74,17 @@ _BIAS_TO_DARK_INK = 1.2
 _SPECKLED = 0.001
 # Above this share it is blurred first, because specks then touch each other.
 _HEAVILY_SPECKLED = 0.02
+# Fewer specks than this may be dots of the symbol, however small the image is.
+_LEAST_SPECKS = 4
+# The area of the largest speck, in pixels, is the first of these plus the second times the share of
+# speckled pixels, because denser noise forms larger clumps.
+_SPECK_AREA = 4
+_SPECK_AREA_PER_SHARE = 600
+# No speck is larger than this share of the largest piece, so that the symbol itself always stays.
+_MOST_SPECK_SHARE = 1 / 4
+# Gaussian blurs in pixels: one that dissolves heavy speckle, and one that smooths the edges left.
+_SPECKLE_BLUR = 1.0
+_EDGE_BLUR = 0.8
 # A piece is dust if it is this small and this far off, as shares of the symbol's longest side.
 # Keeping it would only stretch the crop.
 _DUST_SIZE = 1 / 16
@@ -64,8 +99,18 @@ _RAMP_WIDTH = 0.6
 # Log odds of being paper for each unit of the share of the image's border that a tone covers.
 _BORDER_WEIGHT = 2.4
 
+# The Gaussian blur against aliasing, in source pixels: its least, and its growth for each source
+# pixel that one new pixel spans.
+_LEAST_ANTI_ALIASING = 0.5
+_ANTI_ALIASING_PER_PIXEL = 0.55
+# A large image is cleaned at no more than this many pixels a side, which bounds the time.
+_CLEANING_SIDE = 4 * MAX_SIDE
+# Its crop gets a margin of its side divided by this, so that the border still shows the paper.
+_MARGIN_DIVISOR = 16
+
 CROP_SIDE = 160
 """The longest side of a cropped symbol, less its margin."""
+_CROP_MARGIN = 2
 
 
 def cropped(image: Grey) -> Ink | None:
@@ -81,31 +126,40 @@ def as_ink(covered: Grey) -> Ink | None:
         # Halving repeats an odd last row or column, so pad with paper to avoid thickening a stroke.
         covered = np.pad(covered, [(0, -side % 4) for side in covered.shape])
     small = reduced(covered, CROP_SIDE)
-    padded = cv2.copyMakeBorder(small, 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=(0,))
+    margin = _CROP_MARGIN
+    padded = cv2.copyMakeBorder(
+        small, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=(0,)
+    )
     peak = padded.max()
     return np.multiply(padded, np.float32(1 / peak), dtype=np.float32) if peak else None
 
 
 def bounded(image: Grey) -> Grey:
-    """The image if it is small; else its ink, dark on white, cropped and reduced to fit."""
+    """The image within `MAX_SIDE` pixels a side.
+
+    A small image is returned as it is. A large one is cleaned and cropped before it is reduced, so
+    that a small symbol on a large page keeps its detail. It comes back as dark ink on white.
+    """
     if max(image.shape) <= MAX_SIDE:
         return image
-    covered = coverage(reduced(image, 4 * MAX_SIDE))
+    covered = coverage(reduced(image, _CLEANING_SIDE))
     crop = trimmed(covered)
-    return 255 - reduced(np.pad(crop, max(crop.shape) // 16 + 1), MAX_SIDE)
+    margin = max(crop.shape) // _MARGIN_DIVISOR + 1
+    return 255 - reduced(np.pad(crop, margin), MAX_SIDE)
 
 
 def coverage(image: Grey) -> Grey:
     """From 0 for paper to 255 for ink, of an image of any size and either polarity."""
-    lit = evenly_lit(image)
-    covered = _binarised(lit)
-    odds = _odds_of_paper(covered)
+    lit = _evenly_lit(image)
+    was_corrected = lit is not image
+    covered = _soft_threshold(lit)
+    log_odds = _log_odds_of_paper(covered)
     # Correcting the lighting of the wrong tone can make it look like paper. So after a correction,
     # light ink is tried unless the dark tone is surely ink.
-    if odds > (0 if lit is image else _SURELY_INK):
-        light = _binarised(evenly_lit(255 - image, shadows=False))
-        if _odds_of_paper(light) < odds - _BIAS_TO_DARK_INK:
-            covered = light
+    if log_odds > (_SURELY_INK if was_corrected else 0):
+        light_ink = _soft_threshold(_evenly_lit(255 - image, shadows=False))
+        if _log_odds_of_paper(light_ink) < log_odds - _BIAS_TO_DARK_INK:
+            covered = light_ink
     return _despeckled(covered)
 
 
@@ -118,10 +172,10 @@ def trimmed(covered: Grey) -> Grey:
     ends = starts + sides
     sizes = sides.max(axis=1)
     body = sizes > 2 * _DUST_SIZE * sizes.max()
-    first = starts[body].min(axis=0)
-    last = ends[body].max(axis=0)
-    gaps = np.maximum(first - ends, starts - last).max(axis=1)
-    size = (last - first).max()
+    body_start = starts[body].min(axis=0)
+    body_end = ends[body].max(axis=0)
+    gaps = np.maximum(body_start - ends, starts - body_end).max(axis=1)
+    size = (body_end - body_start).max()
     # The body is the large pieces. A small one is kept if it is near the body and not faint.
     kept = (sizes > _DUST_SIZE * size) | (gaps < _DUST_GAP * size)
     for piece in np.flatnonzero(kept & ~body):
@@ -134,7 +188,7 @@ def trimmed(covered: Grey) -> Grey:
 
 
 def reduced(image: Grey, side: int) -> Grey:
-    """The image, averaged down if need be so that no side is longer than `side`."""
+    """The image, halved until no side is longer than `side`. It may end at about half of that."""
     # Halving is several times faster than averaging by any other ratio.
     while max(image.shape) > side:
         even = cv2.copyMakeBorder(
@@ -170,58 +224,62 @@ def resampled(symbol: Ink, centre: Floats, linear: Floats, size: int) -> Ink:
     """The symbol under a linear map that takes `centre` to the exact middle of a square."""
     shrink = np.sqrt(2 / np.sum(linear**2))
     # Blurring first keeps thin lines from falling between the samples.
-    smooth = cv2.GaussianBlur(symbol, (0, 0), max(0.5, 0.55 * shrink), borderType=0)
+    sigma = max(_LEAST_ANTI_ALIASING, _ANTI_ALIASING_PER_PIXEL * shrink)
+    smooth = cv2.GaussianBlur(symbol, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
     affine = np.column_stack([linear, (size - 1) / 2 - linear @ centre])
     return np.asarray(cv2.warpAffine(smooth, affine, (size, size)), np.float32)
 
 
-def evenly_lit(image: Grey, *, shadows: bool = True) -> Grey:
+def _evenly_lit(image: Grey, *, shadows: bool = True) -> Grey:
     """Flat-field correction: the image divided by the estimated brightness of its paper.
 
     An image that is evenly lit already is returned itself, and not a copy.
     """
-    sample = cv2.resize(image, (4 * _GRID, 4 * _GRID), interpolation=cv2.INTER_NEAREST_EXACT)
-    # The second lightest of each 16 samples: paper, and not a speck of salt.
-    blocks = sample.reshape(_GRID, 4, _GRID, 4).swapaxes(1, 2).reshape(-1, 16)
-    light = np.sort(blocks)[:, -2].astype(float)
-    if _is_even(light.reshape(_GRID, _GRID)):
+    side = _BLOCK_SAMPLES * _GRID
+    sample = cv2.resize(image, (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
+    blocks = sample.reshape(_GRID, _BLOCK_SAMPLES, _GRID, _BLOCK_SAMPLES).swapaxes(1, 2)
+    # A block's second lightest sample is paper. The lightest could be a speck of noise.
+    brightness = np.sort(blocks.reshape(-1, _BLOCK_SAMPLES**2))[:, -2].astype(float)
+    if _is_even(brightness.reshape(_GRID, _GRID)):
         return image
-    surface = _lighting_surface(light, int(sample.min()))
-    lighting = _resized(_with_shadows(surface, image) if shadows else surface, *image.shape[::-1])
-    return np.asarray(cv2.divide(image, lighting, scale=light.max()), np.uint8)
+    surface = _lighting_surface(brightness, int(sample.min()))
+    if shadows:
+        surface = _with_shadows(surface, image)
+    lighting = _resized(surface, *image.shape[::-1])
+    return np.asarray(cv2.divide(image, lighting, scale=brightness.max()), np.uint8)
 
 
-def _is_even(light: Floats) -> bool:
+def _is_even(brightness: Floats) -> bool:
     """Whether this grid of block brightnesses shows even lighting.
 
     A stroke darkens a block and its halo lightens one, so a block counts as uneven only if its
     neighbours are too.
     """
-    ink = _INK_BRIGHTNESS * light.max()
+    ink = _INK_BRIGHTNESS * brightness.max()
     around = np.ones((3, 3), np.uint8)
-    paper = np.sort(light[light >= ink])
-    usual = paper[len(paper) // 2]
-    lightest = cv2.dilate(light, around)
-    darkest = cv2.erode(light, around)
-    off = ((lightest < _EVEN_FROM * usual) & (lightest >= ink)) | (darkest > _EVEN_TO * usual)
-    return bool(np.count_nonzero(off) <= _MOST_UNEVEN * len(paper))
+    paper = np.sort(brightness[brightness >= ink])
+    median = paper[len(paper) // 2]
+    lightest = cv2.dilate(brightness, around)
+    darkest = cv2.erode(brightness, around)
+    too_dark = (lightest < _EVEN_FROM * median) & (lightest >= ink)
+    too_light = darkest > _EVEN_TO * median
+    return bool(np.count_nonzero(too_dark | too_light) <= _MOST_UNEVEN * len(paper))
 
 
-def _lighting_surface(light: Floats, darkest: int) -> Grey:
+def _lighting_surface(brightness: Floats, darkest: int) -> Grey:
     """A cubic fitted to the paper's brightness, and refitted without the blocks far below it."""
     terms = _cubic_terms()
-    top = light.max()
-    # Without the second bound, a solid symbol in a light colour would pass for paper.
-    paper = light > max(
-        _INK_BRIGHTNESS * top, min(darkest + _LEAST_CONTRAST, _LIT_BRIGHTNESS * top)
-    )
-    for _ in range(4):
+    top = brightness.max()
+    # Without this bound, a solid symbol in a light colour would pass for paper.
+    above_ink = min(darkest + _LEAST_CONTRAST, _LIT_BRIGHTNESS * top)
+    paper = brightness > max(_INK_BRIGHTNESS * top, above_ink)
+    for _ in range(_SURFACE_ROUNDS):
         fitted = terms[paper]
-        # The small ridge keeps the surface level where it has no paper to follow.
-        normal = fitted.T @ fitted + 0.01 * np.eye(terms.shape[1])
-        surface = top + terms @ np.linalg.solve(normal, fitted.T @ (light[paper] - top))
-        paper = light > np.maximum(_LIT_BRIGHTNESS * surface, 0.15 * top)
-    return np.asarray(np.clip(surface, 0.25 * top + 1, 255).reshape(_GRID, -1), np.uint8)
+        normal = fitted.T @ fitted + _SURFACE_PENALTY * np.eye(terms.shape[1])
+        surface = top + terms @ np.linalg.solve(normal, fitted.T @ (brightness[paper] - top))
+        paper = brightness > np.maximum(_LIT_BRIGHTNESS * surface, _DARKEST_PAPER * top)
+    surface = np.clip(surface, _LOWEST_SURFACE * top + 1, 255)
+    return np.asarray(surface.reshape(_GRID, -1), np.uint8)
 
 
 def _with_shadows(surface: Grey, image: Grey) -> Grey:
@@ -229,18 +287,22 @@ def _with_shadows(surface: Grey, image: Grey) -> Grey:
     side = min(max(image.shape), _SHADOW_SIDE)
     small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
     surface = _resized(surface, side, side)
+    # A morphological closing with this odd width removes the strokes and leaves the paper.
+    widest = (side // _SHADOW_DIVISOR) | 1
     # The border is replicated, so that closing does not remove the narrow tip of a shadow.
-    widest = side // 5 | 1
     framed = cv2.copyMakeBorder(small, widest, widest, widest, widest, cv2.BORDER_REPLICATE)
     closed = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((widest, widest), np.uint8))
     paper = closed[widest:-widest, widest:-widest]
-    shaded = paper > max(1.5 * small.min() + _LEAST_CONTRAST, _INK_BRIGHTNESS * paper.max())
-    if (shaded & (paper < _LIT_BRIGHTNESS * surface)).any():
-        dim = np.pad(paper < _LIT_BRIGHTNESS * surface, 1, constant_values=True).view(np.uint8)
-        _, areas = cv2.connectedComponents(dim, connectivity=4)
-        shaded &= areas[1:-1, 1:-1] == areas[0, 0]
-        return np.asarray(np.where(shaded, paper, surface), np.uint8)
-    return surface
+    above_ink = _SHADOW_OVER_INK * small.min() + _LEAST_CONTRAST
+    is_paper = paper > max(above_ink, _INK_BRIGHTNESS * paper.max())
+    is_dim = paper < _LIT_BRIGHTNESS * surface
+    if not (is_paper & is_dim).any():
+        return surface
+    # A dim frame joins all the dim areas that reach the border into one component.
+    with_frame = np.pad(is_dim, 1, constant_values=True).view(np.uint8)
+    _, components = cv2.connectedComponents(with_frame, connectivity=4)
+    reaches_border = components[1:-1, 1:-1] == components[0, 0]
+    return np.asarray(np.where(is_paper & reaches_border, paper, surface), np.uint8)
 
 
 def _resized(image: Grey, width: int, height: int) -> Grey:
@@ -254,15 +316,16 @@ def _cubic_terms() -> Floats:
     return np.column_stack([x**i * y**j for i in range(4) for j in range(4 - i)])
 
 
-def _binarised(image: Grey) -> Grey:
+def _soft_threshold(image: Grey) -> Grey:
     """Coverage by a soft Otsu threshold, which ramps from the lighter tone to the darker."""
     counts = cv2.calcHist([image], [0], None, [256], [0, 256]).ravel().astype(float)
     dark, light, explained = _otsu(counts)
     if explained < _BIMODAL:
         # Where ink is scarce, Otsu's threshold falls within the paper's grain. So merge all levels
-        # from three standard deviations below the median upwards, and threshold again.
-        median, upper = np.searchsorted(counts.cumsum(), counts.sum() * np.array([0.5, 0.84]))
-        grain = max(median - 3 * (upper - median), 0)
+        # from the darkest grain upwards, and threshold again.
+        quantiles = np.array([0.5, _ONE_SIGMA_QUANTILE])
+        median, upper = np.searchsorted(counts.cumsum(), counts.sum() * quantiles)
+        grain = max(median - _GRAIN_SIGMAS * (upper - median), 0)
         dark, light, _ = _otsu(np.bincount(np.minimum(_LEVELS, grain), counts, 256))
     if light - dark < _LEAST_CONTRAST:
         return np.zeros_like(image)
@@ -288,13 +351,14 @@ def _otsu(counts: NDArray[Any]) -> tuple[float, float, float]:
     return dark[split], light[split], between[split] / total
 
 
-def _odds_of_paper(tone: Grey) -> float:
+def _log_odds_of_paper(tone: Grey) -> float:
     """Log odds that this tone is the paper, which covers most of the image and of its border.
 
     Neither sign is enough alone: a solid symbol can fill its crop, and a box can be its border.
     """
     if not (mean := cv2.mean(tone)[0]):
         return np.inf
+    # The share is kept off 0 and 1, where its log odds are infinite.
     share = np.clip(mean / 255, 0.001, 0.999)
     border = np.concatenate([tone[0], tone[-1], tone[:, 0], tone[:, -1]]).mean() / 255
     return float(np.log(share / (1 - share)) + _BORDER_WEIGHT * (border - 0.5))
@@ -305,13 +369,16 @@ def _despeckled(covered: Grey) -> Grey:
     inked = (covered > 127).view(np.uint8)
     neighbours = cv2.boxFilter((covered > 0).view(np.uint8), -1, (3, 3), normalize=False)
     specks = np.count_nonzero(inked & (neighbours == 1))
-    if specks < max(4, _SPECKLED * covered.size):
+    if specks < max(_LEAST_SPECKS, _SPECKLED * covered.size):
         return covered
     if specks > _HEAVILY_SPECKLED * covered.size:
-        covered = _binarised(np.asarray(255 - cv2.GaussianBlur(covered, (0, 0), 1.0), np.uint8))
+        blurred = cv2.GaussianBlur(covered, (0, 0), _SPECKLE_BLUR)
+        covered = _soft_threshold(np.asarray(255 - blurred, np.uint8))
     _, parts, stats, _ = cv2.connectedComponentsWithStats((covered > 0).view(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
-    # The denser the noise, the larger its clumps. The symbol's largest piece always stays.
-    largest_speck = min(4 + 600 * specks / covered.size, areas[1:].max(initial=0) / 4)
+    largest_speck = min(
+        _SPECK_AREA + _SPECK_AREA_PER_SHARE * specks / covered.size,
+        _MOST_SPECK_SHARE * areas[1:].max(initial=0),
+    )
     kept = covered * (areas > largest_speck)[np.asarray(parts, np.intp)]
-    return np.asarray(cv2.GaussianBlur(kept, (0, 0), 0.8), np.uint8)
+    return np.asarray(cv2.GaussianBlur(kept, (0, 0), _EDGE_BLUR), np.uint8)

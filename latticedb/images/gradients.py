@@ -2,7 +2,8 @@
 
 One descriptor covers the whole symbol. A disc around its centre is divided into rings and sectors,
 and each part records how much edge it holds and which way that edge faces. Other modules call the
-resulting array the symbol's "rings".
+resulting array, which is 4 rings × 13 channels × 16 sectors, the symbol's "rings". Their
+"harmonics" are their Fourier coefficients along the sectors.
 """
 
 from functools import cache
@@ -31,6 +32,20 @@ _FINE_DIRECTIONS = 32
 _DISC_RADIUS_IN_GYRATIONS = 1.8
 # In pixels. It bounds the cost of a symbol that has a far-off mark.
 _MAX_CANVAS_SIDE = 8 * _SIZE
+# A canvas's side is a multiple of this many pixels, so that `_cells` caches few tables.
+_CANVAS_STEP = 16
+# Textures are pooled over neighbouring cells by a Gaussian blur of this many cells.
+_TEXTURE_BLUR = 0.7
+# A pooling window's standard deviation at the centre, as a share of the disc's radius. It doubles
+# towards the rim, where sectors are wider.
+_WINDOW_WIDTH = 0.08
+# A Gaussian window is zero beyond this many standard deviations.
+_WINDOW_CUTOFF = 5
+# This share of the total variance is added along each axis, so that a line is not stretched without
+# limit.
+_WHITENING_FLOOR = 0.02
+# Whitening raises each variance to the power -1/2. This is half of that.
+_WHITENING_POWER = -0.25
 
 
 def gradient_rings(symbol: Ink) -> Floats:
@@ -44,9 +59,8 @@ def gradient_rings(symbol: Ink) -> Floats:
     bins = (_cells(len(angle)) + direction).ravel()
     counts = np.bincount(bins, strength.ravel(), _SIZE**2 // 4 * _FINE_DIRECTIONS)
     fine = counts.astype(np.float32).reshape(-1, _FINE_DIRECTIONS)
-    directions = (_pooling_weights() @ fine).reshape(
-        SECTORS, len(_RADII), -1
-    ) @ _relative_directions()
+    pooled = (_pooling_weights() @ fine).reshape(SECTORS, len(_RADII), -1)
+    directions = pooled @ _relative_directions()
     textures = (_pooling_weights() @ _textures(fine)).reshape(SECTORS, len(_RADII), -1)
     shares = np.concatenate([part / (part.sum() + 1e-9) for part in (directions, textures)], axis=2)
     return np.asarray(np.sqrt(shares.transpose(1, 2, 0) / 2), float)
@@ -80,7 +94,7 @@ def _textures(fine: NDArray[np.float32]) -> NDArray[np.float32]:
     tells lines from the outlines of solids, and counts ends and crossings.
     """
     sums = (fine @ _direction_harmonics()).reshape(_SIZE // 2, _SIZE // 2, -1)
-    near = cv2.GaussianBlur(sums, (5, 5), 0.7).reshape(len(fine), -1)
+    near = cv2.GaussianBlur(sums, (5, 5), _TEXTURE_BLUR).reshape(len(fine), -1)
     total = near[:, 0]
     one_sided, straight = np.sqrt(near[:, 1:3] ** 2 + near[:, 3:] ** 2).T
     parts = np.column_stack([total - straight, one_sided, total - one_sided])
@@ -94,7 +108,7 @@ def gradient(image: Ink) -> tuple[Ink, Ink]:
     return np.asarray(along_x, np.float32), np.asarray(along_y, np.float32)
 
 
-def rounding(symbol: Ink, radius: float) -> tuple[Floats, Floats]:
+def partial_whitening(symbol: Ink, radius: float) -> tuple[Floats, Floats]:
     """The centroid (x, y) of the symbol's edges, and a 2 × 2 map that partly whitens them.
 
     Whitening would make the edges' covariance a circle. This map goes half-way, which spreads a
@@ -106,16 +120,17 @@ def rounding(symbol: Ink, radius: float) -> tuple[Floats, Floats]:
     # cv2.magnitude is avoided, because its last digit depends on the arrays' memory alignment.
     centre, spread = moments(np.sqrt(along_x**2 + along_y**2))
     variances, axes = np.linalg.eigh(spread)
-    stretch = (variances + 0.02 * variances.sum()) ** -0.25
+    stretch = (variances + _WHITENING_FLOOR * variances.sum()) ** _WHITENING_POWER
     stretch *= radius / np.sqrt(variances @ stretch**2)
     return centre, (axes * stretch) @ axes.T
 
 
 def _whitened(symbol: Ink) -> Ink:
-    """The symbol under the map from `rounding`, on a canvas large enough to hold all of it."""
-    centre, linear = rounding(symbol, _SIZE / 2 / _DISC_RADIUS_IN_GYRATIONS)
+    """The symbol under its `partial_whitening`, on a canvas large enough to hold all of it."""
+    centre, linear = partial_whitening(symbol, _SIZE / 2 / _DISC_RADIUS_IN_GYRATIONS)
     corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * symbol.shape[::-1] - 0.5
-    side = 16 * int(np.abs((corners - centre) @ linear).max() / 8 + 1)
+    half_side = np.abs((corners - centre) @ linear).max()
+    side = _CANVAS_STEP * int(2 * half_side / _CANVAS_STEP + 1)
     return resampled(symbol, centre, linear, min(side, _MAX_CANVAS_SIDE))
 
 
@@ -140,7 +155,7 @@ def _pooling_weights() -> NDArray[np.float32]:
     cells = (steps[None, :] + 1j * steps[:, None]).ravel()
     radii = np.array(_RADII)[None, :, None]
     centres = radii * np.exp(1j * _bin_centres(SECTORS))[:, None, None]
-    widths = 0.08 + 0.08 * radii
+    widths = _WINDOW_WIDTH + _WINDOW_WIDTH * radii
     return _truncated_gaussian(np.abs(cells - centres) / widths, 1 / widths).reshape(-1, len(cells))
 
 
@@ -161,5 +176,5 @@ def _direction_harmonics() -> NDArray[np.float32]:
 
 def _truncated_gaussian(deviations: Floats, height: Floats | float) -> NDArray[np.float32]:
     # The tails are cut, because arithmetic on subnormal numbers is very slow.
-    bell = np.where(np.abs(deviations) < 5, np.exp(-(deviations**2) / 2), 0)
+    bell = np.where(np.abs(deviations) < _WINDOW_CUTOFF, np.exp(-(deviations**2) / 2), 0)
     return np.asarray(height * bell, np.float32)

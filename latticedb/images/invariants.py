@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _SIZE = 64
 _RADON_ANGLES = 100
 _ZERNIKE_ORDER = 12
+# The transform is singular at the centre, where one pixel would outweigh the rest. So radii are
+# softened by this share of the disc's radius.
+_MELLIN_CORE = 0.2
 _MELLIN_SIGMA = 0.5
 _MELLIN_HARMONICS = range(9)
 _MELLIN_FREQUENCIES = range(-4, 5)
@@ -111,8 +114,7 @@ def _radial_polynomial(n: int, m: int, radius: Floats) -> Floats:
 
 @cache
 def _mellin_basis() -> NDArray[np.float32]:
-    # The transform is singular at the centre, where one pixel would outweigh the rest.
-    radius = np.hypot(np.abs(_disc(_SIZE)), 0.2)
+    radius = np.hypot(np.abs(_disc(_SIZE)), _MELLIN_CORE)
     angle = np.angle(_disc(_SIZE))
     # At harmonic 0, a frequency and its negative have the same magnitude.
     pairs = [(k, v) for k in _MELLIN_HARMONICS for v in _MELLIN_FREQUENCIES if k or v >= 0]

@@ -35,6 +35,8 @@ _LEAST_SWEEP = np.radians(55)
 _FULL_SWEEP = np.radians(325)
 # An arc's points count for less, because it has one more parameter and so fits more by chance.
 _ARC_HANDICAP = 0.75
+# How often a curve is fitted again to the points that it covers, which lets it grow along a stroke.
+_GROWING_ROUNDS = 3
 # These bound the time spent on a noisy or hatched symbol.
 _MOST_STROKES = 48
 _MOST_GUESSES = 300
@@ -50,14 +52,14 @@ _SURE_LENGTH = SIDE / 8
 _SAME_DIRECTION = np.radians(14)
 
 
-class Kind(IntEnum):
+class StrokeKind(IntEnum):
     SHORT_SEGMENT = 0
     LONG_SEGMENT = 1
     ARC = 2
     CIRCLE = 3
 
 
-class Relation(IntEnum):
+class SpatialRelation(IntEnum):
     NONE = -1
     CROSSING = 0
     TEE = 1
@@ -70,8 +72,10 @@ class Relation(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Strokes:
-    """Stroke i covers the skeleton's `points[members[i]]`, from `ends[i, 0]` to `ends[i, 1]`.
+class Primitives:
+    """The strokes, which are segments and arcs, into which a skeleton was vectorised.
+
+    Stroke i covers the skeleton's `points[members[i]]`, from `ends[i, 0]` to `ends[i, 1]`.
 
     A segment's `sweep` is 0. An arc's `centre` is its circle's, and a whole circle is `closed`.
     """
@@ -108,8 +112,8 @@ def structural_signature(symbol: Ink) -> Floats:
     """
     strokes = find_strokes(symbol)
     weights = np.minimum(1, strokes.lengths / _SURE_LENGTH)
-    by_kind = np.eye(len(Kind))[kinds(strokes)] * weights[:, None]
-    edges = (relations(strokes) == np.arange(len(Relation) - 1)[:, None, None]).astype(float)
+    by_kind = np.eye(len(StrokeKind))[kinds(strokes)] * weights[:, None]
+    edges = (relations(strokes) == np.arange(len(SpatialRelation) - 1)[:, None, None]).astype(float)
     # `edges` is relations × strokes × strokes. Count paths of one edge by relation and the kinds of
     # both strokes, and paths of two edges by the middle stroke's kind and both relations.
     singles = by_kind.T @ edges @ by_kind
@@ -118,7 +122,7 @@ def structural_signature(symbol: Ink) -> Floats:
     # A path does not go back along the edge that it came by.
     pairs -= np.einsum("rs,sk,rq->krq", edges @ weights**2, by_kind, np.eye(len(edges)))
     # A loop is a triangle of touching strokes, which the cube of this matrix counts six times.
-    touching = edges[: Relation.PARALLEL].sum(axis=0) * weights
+    touching = edges[: SpatialRelation.PARALLEL].sum(axis=0) * weights
     counts = [
         by_kind.sum(axis=0),
         by_kind.T @ strokes.lengths / SIDE,
@@ -129,14 +133,18 @@ def structural_signature(symbol: Ink) -> Floats:
     return np.asarray(np.sqrt(np.maximum(np.concatenate(counts), 0)))
 
 
-def kinds(strokes: Strokes) -> Ints:
-    """The `Kind` of each stroke."""
+def kinds(strokes: Primitives) -> Ints:
+    """The `StrokeKind` of each stroke."""
     tests = [strokes.closed, strokes.sweeps > 0, strokes.lengths > _LONG_SEGMENT_LENGTH]
-    return np.select(tests, [Kind.CIRCLE, Kind.ARC, Kind.LONG_SEGMENT], Kind.SHORT_SEGMENT)
+    return np.select(
+        tests,
+        [StrokeKind.CIRCLE, StrokeKind.ARC, StrokeKind.LONG_SEGMENT],
+        StrokeKind.SHORT_SEGMENT,
+    )
 
 
-def relations(strokes: Strokes) -> Ints:
-    """Strokes × strokes: the `Relation` of each pair."""
+def relations(strokes: Primitives) -> Ints:
+    """Strokes × strokes: the `SpatialRelation` of each pair."""
     touch, ends_on, corner = _contacts(strokes)
     straight = strokes.sweeps == 0
     segments = np.outer(straight, straight)
@@ -147,18 +155,20 @@ def relations(strokes: Strokes) -> Ints:
     square = segments & (np.abs(np.cos(between)) < np.sin(_SAME_DIRECTION))
     concentric = arcs & (cdist(strokes.centres, strokes.centres) < _SAME_END_DISTANCE)
     cases = [
-        (np.eye(len(straight), dtype=bool), Relation.NONE),
-        (corner & square, Relation.RIGHT_CORNER),
-        (corner, Relation.OTHER_CORNER),
-        (ends_on | ends_on.T, Relation.TEE),
-        (touch, Relation.CROSSING),
-        (aligned | concentric, Relation.PARALLEL),
-        (square, Relation.PERPENDICULAR),
+        (np.eye(len(straight), dtype=bool), SpatialRelation.NONE),
+        (corner & square, SpatialRelation.RIGHT_CORNER),
+        (corner, SpatialRelation.OTHER_CORNER),
+        (ends_on | ends_on.T, SpatialRelation.TEE),
+        (touch, SpatialRelation.CROSSING),
+        (aligned | concentric, SpatialRelation.PARALLEL),
+        (square, SpatialRelation.PERPENDICULAR),
     ]
-    return np.select([test for test, _ in cases], [found for _, found in cases], Relation.NONE)
+    return np.select(
+        [test for test, _ in cases], [found for _, found in cases], SpatialRelation.NONE
+    )
 
 
-def _contacts(strokes: Strokes) -> tuple[Bools, Bools, Bools]:
+def _contacts(strokes: Primitives) -> tuple[Bools, Bools, Bools]:
     """Three strokes × strokes tables: they touch, one ends on the other, they share an end."""
     count = len(strokes.ends)
     covers = strokes.members.astype(np.float32)
@@ -176,7 +186,7 @@ def _one_way(counts: Floats) -> Floats:
     return np.asarray(counts[:, rows, columns] / (1 + (rows == columns))).ravel()
 
 
-def find_strokes(symbol: Ink) -> Strokes:
+def find_strokes(symbol: Ink) -> Primitives:
     """Vectorise a cropped symbol into strokes, those that cover most of it first.
 
     Many segments and arcs are fitted to its skeleton, and the few that cover it are kept.
@@ -189,16 +199,15 @@ def find_strokes(symbol: Ink) -> Strokes:
     circles, on_circles = _grown(points, corners, points[corners[:, 1]])
     curves = _Curves(*map(np.concatenate, zip(lines, circles, strict=True)))
     members = np.concatenate([on_lines, on_circles])
-    first = np.where(members, curves.along, SIDE * 4).argmin(axis=1)
-    last = np.where(members, curves.along, -SIDE * 4).argmax(axis=1)
+    first = np.where(members, curves.along, np.inf).argmin(axis=1)
+    last = np.where(members, curves.along, -np.inf).argmax(axis=1)
     rows = np.arange(len(members))
     lengths = curves.along[rows, last] - curves.along[rows, first]
     sweeps = lengths * curves.curvatures
-    kept = _greedy_cover(
-        members, np.where(sweeps > 0, _ARC_HANDICAP * (sweeps > _LEAST_SWEEP), 1.0)
-    )
+    worth = np.where(sweeps > 0, _ARC_HANDICAP * (sweeps > _LEAST_SWEEP), 1.0)
+    kept = _greedy_cover(members, worth)
     ends = np.stack([points[first], points[last]], axis=1)
-    return Strokes(
+    return Primitives(
         points, members[kept], ends[kept], curves.centres[kept], lengths[kept], sweeps[kept]
     )
 
@@ -221,7 +230,7 @@ def _grown(points: Floats, seeds: Ints, anchors: Floats) -> tuple[_Curves, Bools
     fit = _lines if seeds.shape[1] == 2 else _circles
     members = np.zeros((len(seeds), len(points)), bool)
     np.put_along_axis(members, seeds, True, axis=1)
-    for _ in range(3):
+    for _ in range(_GROWING_ROUNDS):
         curves = fit(points, members / np.maximum(members.sum(axis=1, keepdims=True), 1), anchors)
         members = _unbroken(curves)
     return curves, members
@@ -255,13 +264,14 @@ def _circles(points: Floats, weights: Floats, anchors: Floats) -> _Curves:
 def _unbroken(curves: _Curves) -> Bools:
     """Curves × points: which points lie on each curve, with no gap between them and its anchor."""
     rows, points = np.nonzero(np.abs(curves.across) <= _TOLERANCE)
+    # Each curve is divided into cells as long as a gap, with its anchor in the middle one.
     middle = int(2 * SIDE / _MAX_GAP)
-    cells = (
-        np.clip(np.rint(curves.along[rows, points] / _MAX_GAP), -middle, middle).astype(int)
-        + middle
-    )
+    steps = np.rint(curves.along[rows, points] / _MAX_GAP)
+    cells = np.clip(steps, -middle, middle).astype(int) + middle
     empty = np.ones((len(curves.along), 2 * middle + 1), bool)
-    empty[rows, cells] = empty[:, middle] = False
+    empty[rows, cells] = False
+    empty[:, middle] = False
+    # Two cells have the same running count if no empty cell lies between them.
     runs = empty.cumsum(axis=1)
     members = np.zeros(curves.along.shape, bool)
     members[rows, points] = runs[rows, cells] == runs[rows, middle]

@@ -46,6 +46,21 @@ _RINGS = 5
 _SECTORS = 12
 # The radius of the disc that the Fourier descriptor samples.
 _FOURIER_RADIUS = 18.0
+# Its samples along a radius and around a circle, and the harmonics around the circle that are kept.
+_FOURIER_RADII = 8
+_FOURIER_ANGLES = 32
+_FOURIER_HARMONICS = 8
+# The radii at which a shape context's first ring ends and its last begins.
+_RING_RANGE = (SIDE / 16, SIDE / 2)
+# Half the side of a SIFT keypoint's window, in multiples of the keypoint's size.
+_KEYPOINT_WINDOW = 3
+# A region's stability is measured over this many grey levels, and its area may change by this share
+# over them. The limit is lenient, because a thin stroke's area changes quickly.
+_MSER_DELTA = 2
+_MSER_VARIATION = 1.0
+# A region's area is between the image's divided by these, which rules out specks and the paper.
+_SMALLEST_REGION_DIVISOR = 256
+_LARGEST_REGION_DIVISOR = 3
 
 
 @dataclass(frozen=True)
@@ -77,13 +92,13 @@ class LocalDescriptor:
         if self.kind is Descriptor.SHAPE_CONTEXT:
             return shape_contexts(points, self._angles(outward))
         # A stroke's own ellipse is a sliver that shows nothing but the stroke: widen it.
-        axes = _WINDOW_RADIUS * np.eye(2) + _ELLIPSE_SHARE * bounding_axes(
-            points, stable_regions(image)
-        )
+        own_axes = bounding_axes(points, stable_regions(image))
+        axes = _WINDOW_RADIUS * np.eye(2) + _ELLIPSE_SHARE * own_axes
         angles = self._angles(np.einsum("pij,pj->pi", np.linalg.inv(axes), outward))
         return sift(image, points, axes @ _rotations(angles))
 
     def _angles(self, directions: Floats) -> Floats:
+        """The angle of each window: that of its direction with `turn`, and otherwise 0."""
         return np.asarray(np.arctan2(directions[:, 1], directions[:, 0]) * self.turn)
 
     def _keypoints(self, image: Ink, count: int) -> tuple[Floats, Floats]:
@@ -91,7 +106,7 @@ class LocalDescriptor:
         found = cv2.SIFT.create(count).detect(cv2.convertScaleAbs(image, alpha=255 / image.max()))
         keypoints = np.array([(*each.pt, each.size, each.angle) for each in found]).reshape(-1, 4)
         angles = np.radians(keypoints[:, 3]) * self.turn
-        return keypoints[:, :2], 3 * keypoints[:, 2, None, None] * _rotations(angles)
+        return keypoints[:, :2], _KEYPOINT_WINDOW * keypoints[:, 2, None, None] * _rotations(angles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +132,10 @@ def stable_regions(image: Ink) -> Ellipses:
     blurred = cv2.GaussianBlur(image, (0, 0), _BLUR * len(image))
     levels = cv2.convertScaleAbs(blurred, alpha=_LEVELS / max(float(blurred.max()), 1e-6))
     finder = cv2.MSER.create(
-        delta=2, min_area=image.size // 256, max_area=image.size // 3, max_variation=1.0
+        delta=_MSER_DELTA,
+        min_area=image.size // _SMALLEST_REGION_DIVISOR,
+        max_area=image.size // _LARGEST_REGION_DIVISOR,
+        max_variation=_MSER_VARIATION,
     )
     regions = [np.asarray(pixels, np.float64) for pixels in finder.detectRegions(levels)[0]]
     # A region that reaches the border takes its shape from the canvas, not from the symbol.
@@ -136,6 +154,7 @@ def _ellipses(regions: list[Floats]) -> Ellipses:
     """The ellipses that have the regions' first and second moments."""
     centres = np.array([pixels.mean(axis=0) for pixels in regions]).reshape(-1, 2)
     spreads = np.array([np.cov(pixels.T, bias=True) for pixels in regions]).reshape(-1, 2, 2)
+    # Each pixel is a unit square, which has a variance of 1/12 along each axis.
     variances, directions = np.linalg.eigh(spreads + np.eye(2) / 12)
     return Ellipses(centres, (directions * 2 * np.sqrt(variances)[:, None]) @ directions.mT)
 
@@ -156,6 +175,7 @@ def sift(image: Ink, points: Floats, frames: Floats) -> Descriptors:
         (patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]).reshape(len(points), -1),
     )
     votes = _shared_between_directions(strength.ravel(), angle.ravel())
+    # Each sample is shared between the nearest cells, and fades towards the window's edge.
     cells = (np.arange(_SAMPLES) + 0.5) * _CELLS / _SAMPLES - 0.5
     weights = np.maximum(0, 1 - np.abs(cells - np.arange(_CELLS)[:, None]))
     weights = (weights * np.exp(-(steps[1:-1] ** 2) / 2)).astype(np.float32)
@@ -167,7 +187,7 @@ def shape_contexts(points: Floats, angles: Floats) -> Descriptors:
     """Where the other points lie, in log-polar bins (Belongie, Malik and Puzicha, 2002)."""
     x, y = (points - points[:, None]).astype(np.float32).transpose(2, 0, 1)
     distances = np.hypot(x, y)
-    rings = np.searchsorted(np.geomspace(SIDE / 16, SIDE / 2, _RINGS - 1), distances)
+    rings = np.searchsorted(np.geomspace(*_RING_RANGE, _RINGS - 1), distances)
     sectors = np.rint((np.arctan2(y, x) - angles[:, None]) * _SECTORS / (2 * np.pi)).astype(int)
     bins = (np.arange(len(points))[:, None] * _RINGS + rings) * _SECTORS + sectors % _SECTORS
     counts = np.bincount(bins[distances > 0], minlength=len(points) * _RINGS * _SECTORS)
@@ -176,11 +196,12 @@ def shape_contexts(points: Floats, angles: Floats) -> Descriptors:
 
 def fourier(image: Ink, points: Floats) -> Descriptors:
     """The magnitudes of the polar Fourier transform of a disc around each point."""
-    radii = np.linspace(1, _FOURIER_RADIUS, 8)
-    turns = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    radii = np.linspace(1, _FOURIER_RADIUS, _FOURIER_RADII)
+    turns = np.linspace(0, 2 * np.pi, _FOURIER_ANGLES, endpoint=False)
     disc = np.reshape([np.outer(radii, np.cos(turns)), np.outer(radii, np.sin(turns))], (1, 2, -1))
     patches = _sampled(image, points, disc).reshape(-1, len(radii), len(turns))
-    return _hellinger_normalised(np.abs(np.fft.rfft2(patches)[..., :8]).reshape(len(points), -1))
+    magnitudes = np.abs(np.fft.rfft2(patches)[..., :_FOURIER_HARMONICS])
+    return _hellinger_normalised(magnitudes.reshape(len(points), -1))
 
 
 def _rotations(angles: Floats) -> Floats:

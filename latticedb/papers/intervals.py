@@ -60,12 +60,13 @@ class Intervals:
         rows, groups = mixed_groups(np.arange(len(classes)), np.zeros_like(classes), classes)
         while len(rows) and features:
             starts = np.flatnonzero(np.diff(groups, prepend=-1))
-            offers = [feature.best_cut(rows, starts) for feature in features]
-            best = int(np.argmax([gain for gain, _ in offers]))
-            if offers[best][0] == -np.inf:
+            gains, ranks = zip(*(each.best_cut(rows, starts) for each in features), strict=True)
+            best = int(np.argmax(gains))
+            if gains[best] == -np.inf:
                 break
-            cells = features[best].cut(offers[best][1])[rows] + 1
-            rows, groups = mixed_groups(rows, groups * (cells.max() + 1) + cells, classes)
+            # Side 0 is for a missing value. Each group splits into one for each side of the cut.
+            sides = features[best].cut(ranks[best])[rows] + 1
+            rows, groups = mixed_groups(rows, groups * (sides.max() + 1) + sides, classes)
         found = [pair for at, feature in enumerate(features) for pair in feature.intervals(at)]
         shapes = np.array([shape for _, shape in found], float).reshape(-1, len(Trapezoid._fields))
         return cls(Scale.of(condition for condition, _ in found), shapes)
@@ -196,6 +197,7 @@ class _Numbers(_Feature):
         if not len(lowest):
             return -np.inf, 0
         size = len(self.values)
+        # For each cut, the number of mixed groups that have values on both sides of it.
         crossing = np.cumsum(np.bincount(lowest, None, size) - np.bincount(highest, None, size))
         rank = int(np.argmax(np.where(crossing > 0, self.cut_gains, -np.inf)))
         return float(self.cut_gains[rank]), rank
@@ -215,11 +217,13 @@ class _Numbers(_Feature):
             return
         cuts = [-np.inf, *(cut_between(*side) for side in sides), np.inf]
         gaps = [above - below for below, above in sides]
-        gaps = [gaps[0], *gaps, gaps[-1]]  # an outer interval mirrors its one neighbour's distance
+        # An outer interval has one neighbour, whose distance serves for both of its sides.
+        gaps = [gaps[0], *gaps, gaps[-1]]
         for at, (start, end) in enumerate(pairwise(self.bounds)):
             b = self.values[start]
             c = self.values[end - 1]
-            gravity = np.clip(np.average(self.values[start:end], None, self.sizes[start:end]), b, c)
+            mean = np.average(self.values[start:end], weights=self.sizes[start:end])
+            gravity = np.clip(mean, b, c)
             # The support reaches past the kernel, but not into the neighbouring interval's kernel.
             a = b - THETA * min(gaps[at], c - gravity)
             d = c + THETA * min(gaps[at + 1], gravity - b)
@@ -240,6 +244,7 @@ class _Categories(_Feature):
         whole = counts.sum(axis=0)
         for own in counts if len(counts) > 1 else ():
             share = own.sum() / whole.sum()
+            # These are the z-scores of a feature that is 1 for this category and 0 for the others.
             scores = np.array([-share, 1 - share]) / np.sqrt(share * (1 - share))
             self.gain = max(self.gain, gains(scores, np.stack([whole - own, own]))[0])
 

@@ -45,6 +45,18 @@ _SOLID = np.ones((5, 5), np.uint8)
 _ECC_STEPS = 15
 # A registration that stretches or shears by more than this share is taken to have failed.
 _MOST_STRETCH = 0.4
+# A registration stops once its correlation gains less than this.
+_ECC_TOLERANCE = 1e-3
+# The side of the Gaussian filter with which OpenCV smooths both images before registering them.
+_ECC_FILTER_SIDE = 7
+# Contrast is normalised so that this quantile of the pixels above this share of the darkest is 1.
+_FULL_INK_QUANTILE = 0.75
+_FAINTEST_INK = 0.15
+# After that, a pixel above the first level is in a stroke. The hull also takes paler ones.
+_STROKE_LEVEL = 0.5
+_HULL_LEVEL = 0.4
+# Sobel's operator gives this for a step from 0 to 1.
+_SOBEL_GAIN = 4
 
 
 class Difference(NamedTuple):
@@ -57,6 +69,7 @@ class Difference(NamedTuple):
 
     @property
     def strength(self) -> float:
+        """How far the worst difference stands out from the noise."""
         return self.worst - self.expected
 
 
@@ -66,21 +79,29 @@ def difference(query: Ink, example: Ink) -> Difference:
     unmatched, inside = _unmatched(query, example)
     # Noise is measured on the rims of the ink only. Otherwise a fill would be most of the symbol,
     # and would raise the expected noise enough to hide itself.
-    strokes = (np.maximum(query, example) > 0.5).view(np.uint8)
+    strokes = (np.maximum(query, example) > _STROKE_LEVEL).view(np.uint8)
     rims = strokes > cv2.erode(strokes, np.ones((3, 3), np.uint8))
     expected = _NOISE_FACTOR * float(np.median(_pooled(unmatched)[rims]))
-    places = _pooled(unmatched * inside)
-    if places.max() - expected > CLEAR_DIFFERENCE / 2:
-        # The same letter may be larger, narrower or off centre, so register that part again.
-        peak = cv2.minMaxLoc(_pooled(places))[3]
-        around = np.zeros_like(inside)
-        cv2.circle(around, peak, _DETAIL_RADIUS, (1,), -1)
-        detail = around & _inside(example, 2 * _OUTLINE_DEPTH)
-        moved = _warped(example, _registration(example, query, detail))
-        after = _pooled(_unmatched(query, moved)[0] * inside)
-        # A difference that has only been pushed aside still counts.
-        places = np.minimum(places, cv2.dilate(after, np.ones((5, 5), np.uint8)))
-    return Difference(float(places.max()), expected, place_of_peak(places))
+    differences = _pooled(unmatched * inside)
+    if differences.max() - expected > CLEAR_DIFFERENCE / 2:
+        differences = _after_moving_detail(query, example, differences, inside)
+    return Difference(float(differences.max()), expected, place_of_peak(differences))
+
+
+def _after_moving_detail(query: Ink, example: Ink, differences: Singles, inside: Grey) -> Singles:
+    """What is left of a map of differences once the part around its peak is registered again.
+
+    This forgives a letter that is the same, but larger, narrower or off centre.
+    """
+    _, _, _, peak = cv2.minMaxLoc(_pooled(differences))
+    around = np.zeros_like(inside)
+    cv2.circle(around, peak, _DETAIL_RADIUS, (1,), -1)
+    detail = around & _inside(example, 2 * _OUTLINE_DEPTH)
+    moved = _warped(example, _registration(example, query, detail))
+    unmatched, _ = _unmatched(query, moved)
+    # The dilation keeps a difference that has only been pushed aside.
+    after = cv2.dilate(_pooled(unmatched * inside), np.ones((5, 5), np.uint8))
+    return np.asarray(np.minimum(differences, after))
 
 
 def worst_anywhere(query: Ink, example: Ink) -> float:
@@ -97,14 +118,15 @@ def _registered(query: Ink, example: Ink) -> tuple[Ink, Ink]:
 
 def _contrast_normalised(image: Ink) -> Ink:
     """The image with its strokes at full strength, however thin the pen was."""
-    strokes = image[image >= 0.15 * image.max()]
-    return np.asarray(np.minimum(image / (np.quantile(strokes, 0.75) + 1e-6), 1), np.float32)
+    strokes = image[image >= _FAINTEST_INK * image.max()]
+    full_ink = np.quantile(strokes, _FULL_INK_QUANTILE) + 1e-6
+    return np.asarray(np.minimum(image / full_ink, 1), np.float32)
 
 
 def _inside(image: Ink, depth: int) -> Grey:
     """A mask of the ink's convex hull, eroded by `depth` pixels."""
     hull = np.zeros(image.shape, np.uint8)
-    if (points := cv2.findNonZero((image > 0.4).view(np.uint8))) is not None:
+    if (points := cv2.findNonZero((image > _HULL_LEVEL).view(np.uint8))) is not None:
         cv2.fillConvexPoly(hull, cv2.convexHull(points), (1,))
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * depth + 1,) * 2)
     return np.asarray(cv2.erode(hull, disc, borderValue=(0,)), np.uint8)
@@ -113,10 +135,10 @@ def _inside(image: Ink, depth: int) -> Grey:
 def _registration(example: Ink, query: Ink, part: Grey) -> Singles:
     """The affine map that lays this part of the example best on the query, or else the identity."""
     start = np.eye(2, 3, dtype=np.float32)
-    until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, _ECC_STEPS, 1e-3
+    until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, _ECC_STEPS, _ECC_TOLERANCE
     try:
         _, found = cv2.findTransformECC(
-            query, example, start.copy(), cv2.MOTION_AFFINE, until, part, 7
+            query, example, start.copy(), cv2.MOTION_AFFINE, until, part, _ECC_FILTER_SIDE
         )
     except cv2.error:  # OpenCV raises this when the registration does not converge.
         return start
@@ -150,10 +172,8 @@ def _layers(image: Ink) -> Singles:
     """Rows × columns × layers: the edges that face each way, and the ink."""
     along_x, along_y = gradient(image)
     edges = np.dstack([along_x, along_y, np.hypot(along_x, along_y)]) @ _DIRECTION_FILTERS
-    # Sobel's kernel weighs 4.
-    return np.dstack(
-        [np.maximum(edges, 0) / (4 * (1 - _SAME_DIRECTION_COSINE)), _INK_WEIGHT * image]
-    )
+    step_height = _SOBEL_GAIN * (1 - _SAME_DIRECTION_COSINE)
+    return np.dstack([np.maximum(edges, 0) / step_height, _INK_WEIGHT * image])
 
 
 def _pooled(pixels: Singles) -> Singles:

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Ints
 from latticedb.images.cleaning import Ink, resampled
-from latticedb.images.gradients import gradient, gradient_rings, rounding
+from latticedb.images.gradients import gradient, gradient_rings, partial_whitening
 from latticedb.symbols.poses import Harmonics, Poses, Singles
 
 SIDE = 64
@@ -36,6 +36,14 @@ _CELLS = SIDE // 2 + 2 * _MARGIN
 _INNER = slice(_MARGIN, -_MARGIN)
 # Limits on half a sketch's side, in radii of gyration, so that a far speck cannot shrink it.
 _HALF_WIDTH_RANGE = (1.0, 2.4)
+# A sketch is framed around the pixels above this share of the darkest, and widened by this factor.
+_INK_LEVEL = 0.3
+_FRAME_MARGIN = 1.1
+# The Gaussian blur, in cells, that spreads each edge over the neighbouring cells.
+_EDGE_BLUR = 0.7
+# A pose's distance is 1 minus its correlation. The best pose's is taken from this instead, so that
+# a perfect match still leaves some slack for others.
+_PERFECT_CORRELATION = 1.005
 # The poses tried for a class are divided among its templates, with at least one for each.
 _MOST_POSES = 3
 # A pose is tried only if its squared distance is within this many times the best pose's.
@@ -52,7 +60,7 @@ _LEAST_MISFIT = 0.01
 class Sketch:
     """A symbol normalised for matching: `SIDE` pixels square, centred and partly whitened.
 
-    `zoom` is its radius of gyration in pixels. `gradients.rounding` describes the whitening.
+    `zoom` is its radius of gyration in pixels. See `gradients.partial_whitening`.
     """
 
     image: Ink
@@ -60,13 +68,10 @@ class Sketch:
 
     @classmethod
     def of(cls, symbol: Ink) -> Self:
-        centre, linear = rounding(symbol, 1)
-        inked = np.argwhere(symbol > 0.3 * symbol.max())[:, ::-1]
-        zoom = (
-            SIDE
-            / 2
-            / float(np.clip(1.1 * np.abs((inked - centre) @ linear).max(), *_HALF_WIDTH_RANGE))
-        )
+        centre, linear = partial_whitening(symbol, 1)
+        inked = np.argwhere(symbol > _INK_LEVEL * symbol.max())[:, ::-1]
+        half_width = _FRAME_MARGIN * np.abs((inked - centre) @ linear).max()
+        zoom = SIDE / 2 / float(np.clip(half_width, *_HALF_WIDTH_RANGE))
         return cls(resampled(symbol, centre, zoom * linear, SIDE), zoom)
 
     @cached_property
@@ -84,7 +89,7 @@ class Template:
     def __init__(self, symbol: Ink, poses: Poses) -> None:
         self._symbol = symbol
         self._poses = poses
-        self._centre, self._linear = rounding(symbol, 1)
+        self._centre, self._linear = partial_whitening(symbol, 1)
         self.sketch = Sketch.of(symbol)
         self._harmonics: Harmonics = poses.harmonics(self.sketch.rings)
 
@@ -104,13 +109,14 @@ class Template:
         poses = self._poses
         if poses.count == 1:
             return [0]
-        alike = poses.correlations(poses.harmonics(query.rings), self._harmonics)[:, 0]
-        peaks = poses.peaks(alike)
-        unturned = poses.upright[alike[poses.upright].argmax()]
-        least = 1.005 - alike[peaks[0]]
-        if upright and 1 - alike[unturned] < _UPRIGHT_SLACK * least:
+        correlations = poses.correlations(poses.harmonics(query.rings), self._harmonics)[:, 0]
+        distances = 1 - correlations
+        peaks = poses.peaks(correlations)
+        unturned = poses.upright[correlations[poses.upright].argmax()]
+        least = _PERFECT_CORRELATION - correlations[peaks[0]]
+        if upright and distances[unturned] < _UPRIGHT_SLACK * least:
             return [int(unturned)]
-        return [int(pose) for pose in peaks if 1 - alike[pose] < _POSE_SLACK * least]
+        return [int(pose) for pose in peaks if distances[pose] < _POSE_SLACK * least]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,9 +133,8 @@ class Fit:
     @classmethod
     def of(cls, query: Sketch, examples: Sequence[Template], upright: bool = False) -> Self:
         """The geometric mean of the best whole templates' misfit and the cell-wise best misfit."""
-        maps = [
-            each.misfits(query, max(1, _MOST_POSES // len(examples)), upright) for each in examples
-        ]
+        tries = max(1, _MOST_POSES // len(examples))
+        maps = [example.misfits(query, tries, upright) for example in examples]
         cells = np.min(maps, axis=0)
         whole = np.mean(sorted(map(_total_misfit, maps))[:_BEST_TEMPLATES])
         return cls(float(np.sqrt(whole * _total_misfit(cells))) + _LEAST_MISFIT, cells)
@@ -163,7 +168,7 @@ def _edges(image: Ink) -> Singles:
     counts = np.bincount(lower % _DIRECTIONS * _CELLS**2 + _cells(), strengths - upper_part, size)
     counts += np.bincount((lower + 1) % _DIRECTIONS * _CELLS**2 + _cells(), upper_part, size)
     # The margins keep the directions apart, so all are blurred as one image.
-    pooled = cv2.GaussianBlur(counts.astype(np.float32).reshape(-1, _CELLS), (0, 0), 0.7)
+    pooled = cv2.GaussianBlur(counts.astype(np.float32).reshape(-1, _CELLS), (0, 0), _EDGE_BLUR)
     return np.asarray(np.sqrt(pooled / (pooled.sum() + 1e-9)), np.float32).reshape(_DIRECTIONS, -1)
 
 
@@ -182,16 +187,19 @@ def _distortion(query: Singles, example: Singles) -> Singles:
     """
     steps = range(-_MAX_SHIFT, _MAX_SHIFT + 1)
     start = _MAX_SHIFT * _CELLS + _MAX_SHIFT
-    slides = [y * _CELLS + x for y in steps for x in steps if abs(x * y) < _MAX_SHIFT**2]
-    ours = slice(start, -start)
-    theirs = [slice(start + at, _CELLS**2 - start + at) for at in slides]
-    squares = np.zeros((len(slides), _CELLS**2), np.float32)
-    for row, slid in zip(squares, theirs, strict=True):
-        apart = query[:, ours] - example[:, slid]
-        np.einsum("dc,dc->c", apart, apart, out=row[ours])
+    # The four diagonal extremes are left out, which makes the neighbourhood rounder.
+    shifts = [y * _CELLS + x for y in steps for x in steps if abs(x * y) < _MAX_SHIFT**2]
+    unshifted = slice(start, -start)
+    shifted = [slice(start + shift, _CELLS**2 - start + shift) for shift in shifts]
+    # Shifts × cells: the squared difference of each cell, and then its mean over each patch.
+    squares = np.zeros((len(shifts), _CELLS**2), np.float32)
+    for row, cells in zip(squares, shifted, strict=True):
+        apart = query[:, unshifted] - example[:, cells]
+        np.einsum("dc,dc->c", apart, apart, out=row[unshifted])
     blurred = cv2.blur(squares.reshape(-1, _CELLS), (2 * _PATCH_RADIUS + 1,) * 2)
     patches = np.asarray(blurred, np.float32).reshape(squares.shape)
-    back = np.full(_CELLS**2, np.inf, np.float32)
-    for row, slid in zip(patches, theirs, strict=True):
-        np.minimum(back[slid], row[ours], out=back[slid])
-    return np.asarray(patches.min(axis=0) + back).reshape(_CELLS, _CELLS)[_INNER, _INNER]
+    query_costs = patches.min(axis=0)
+    example_costs = np.full(_CELLS**2, np.inf, np.float32)
+    for row, cells in zip(patches, shifted, strict=True):
+        np.minimum(example_costs[cells], row[unshifted], out=example_costs[cells])
+    return np.asarray(query_costs + example_costs).reshape(_CELLS, _CELLS)[_INNER, _INNER]

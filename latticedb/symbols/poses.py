@@ -15,6 +15,7 @@ from latticedb.images.gradients import HARMONICS, ring_harmonics
 from latticedb.images.shapes import Symmetry
 
 Singles: TypeAlias = NDArray[np.float32]
+"""An array of single-precision floats."""
 Harmonics: TypeAlias = NDArray[np.complex64]
 """Sides × shapes × harmonics × values: each shape and then its mirror image, with unit norm."""
 

@@ -10,8 +10,8 @@ from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.images.cleaning import cropped
 from latticedb.images.copies import noisy_copy, turned
 from latticedb.images.structure import (
-    Kind,
-    Relation,
+    SpatialRelation,
+    StrokeKind,
     find_strokes,
     kinds,
     relations,
@@ -34,25 +34,25 @@ def figure(lines=(), arcs=(), angle=0):
 @pytest.mark.parametrize(
     ("lines", "relation"),
     [
-        ([(20, 80, 140, 80), (80, 20, 80, 140)], Relation.CROSSING),
-        ([(20, 30, 140, 30), (80, 30, 80, 140)], Relation.TEE),
-        ([(30, 30, 30, 130), (30, 130, 130, 130)], Relation.RIGHT_CORNER),
-        ([(30, 30, 80, 130), (80, 130, 130, 30)], Relation.OTHER_CORNER),
-        ([(20, 60, 140, 60), (20, 100, 140, 100)], Relation.PARALLEL),
-        ([(20, 20, 140, 20), (80, 50, 80, 150)], Relation.PERPENDICULAR),
-        ([(20, 20, 140, 20), (30, 60, 120, 140)], Relation.NONE),
+        ([(20, 80, 140, 80), (80, 20, 80, 140)], SpatialRelation.CROSSING),
+        ([(20, 30, 140, 30), (80, 30, 80, 140)], SpatialRelation.TEE),
+        ([(30, 30, 30, 130), (30, 130, 130, 130)], SpatialRelation.RIGHT_CORNER),
+        ([(30, 30, 80, 130), (80, 130, 130, 30)], SpatialRelation.OTHER_CORNER),
+        ([(20, 60, 140, 60), (20, 100, 140, 100)], SpatialRelation.PARALLEL),
+        ([(20, 20, 140, 20), (80, 50, 80, 150)], SpatialRelation.PERPENDICULAR),
+        ([(20, 20, 140, 20), (30, 60, 120, 140)], SpatialRelation.NONE),
     ],
 )
 def test_two_segments_have_the_relation_that_they_were_drawn_in(lines, relation, angle):
     found = relations(find_strokes(figure(lines, angle=angle)))
-    assert found.tolist() == [[Relation.NONE, relation], [relation, Relation.NONE]]
+    assert found.tolist() == [[SpatialRelation.NONE, relation], [relation, SpatialRelation.NONE]]
 
 
 def test_a_circle_and_an_arc_about_one_centre_are_parallel():
     strokes = find_strokes(figure(arcs=[(60, 360), (35, 180)]))
-    assert kinds(strokes).tolist() == [Kind.CIRCLE, Kind.ARC]
+    assert kinds(strokes).tolist() == [StrokeKind.CIRCLE, StrokeKind.ARC]
     assert strokes.sweeps[1] == pytest.approx(np.pi, rel=0.1)
-    assert relations(strokes)[0, 1] == Relation.PARALLEL
+    assert relations(strokes)[0, 1] == SpatialRelation.PARALLEL
 
 
 @pytest.mark.parametrize("extra", [[], [(30, 30, 130, 130)], [(30, 80, 130, 80)]])
@@ -60,8 +60,8 @@ def test_the_counts_are_those_of_listing_every_path(extra):
     symbol = figure(SQUARE + extra)
     edges = relations(find_strokes(symbol))
     strokes = range(len(edges))
-    linked = edges != Relation.NONE
-    touching = linked & (edges < Relation.PARALLEL)
+    linked = edges != SpatialRelation.NONE
+    touching = linked & (edges < SpatialRelation.PARALLEL)
     triples = list(permutations(strokes, 3))
     counts = np.split(structural_signature(symbol) ** 2, [4, 8, 68, 152])
     assert counts[0].sum() == pytest.approx(4 + len(extra))
