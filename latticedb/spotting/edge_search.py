@@ -8,7 +8,7 @@ rest. The work grows with the length of the sheet's lines, and hardly with its a
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -18,11 +18,11 @@ from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Grey, Ints, Pixels
 from latticedb.compiled import flat, inlined, kernel
+from latticedb.spotting.crowding import refuse_if_crowded
 from latticedb.spotting.edges import PAPER, SECTOR_BITS, SECTORS, TURN
 from latticedb.spotting.fitting import edge_offset, fit_poses, tolerance
 from latticedb.spotting.templates import (
     GAP,
-    MOST_PROPOSALS,
     NX,
     WRITTEN,
     Legend,
@@ -45,7 +45,7 @@ _FIRST_PROBES = 3  # looked up for every pose
 # The misses allowed for each probe tried, since other lines cross a symbol.
 _COARSE_MISSES = 0.12
 _FINE_MISSES = 0.15
-_MOST_POSES = 100_000  # of one key, which bounds the work on a sheet full of hatching
+_POSE_BATCH = 100_000  # poses fitted at a time, so that a sheet full of hatching is refused early
 _MOST_MISSING = 0.2  # share of a template's edges; with more, a place is no copy
 _MOST_DISTORTION = 0.12  # share by which fitting may change the size, in any direction
 # Shares of the edges, for a place at which a pose is known already.
@@ -91,27 +91,32 @@ class EdgeSearch:
         radius = 2 * tolerance(size)
         old_poses = np.reshape([one.pose for one in known], (-1, 2, 3))
         old_poses, _, old_missing = self._fitted(template, old_poses, size, reach)
-        poses = self._sifted(template, size, reach)
         settled = KDTree(old_poses[old_missing <= _CLOSE_FIT, :, 2])
-        is_new = np.isinf(settled.query(poses[:, :, 2], distance_upper_bound=radius)[0])
-        poses, reaches, missing = self._fitted(template, poses[is_new], size, reach)
+        batches = [(np.empty((0, 2, 3)), np.empty(0), np.empty(0))]
+        occupied: set[complex] = set()
+        for poses in self._sifted(template, size, reach):
+            is_new = np.isinf(settled.query(poses[:, :, 2], distance_upper_bound=radius)[0])
+            poses, reaches, missing = self._fitted(template, poses[is_new], size, reach)
+            batches.append((poses, reaches, missing))
+            occupied.update((np.floor(poses[:, :, 2] / radius) @ [1, 1j]).tolist())
+            refuse_if_crowded(template.label, len(occupied))
+        poses, reaches, missing = map(np.concatenate, zip(*batches, strict=True))
         centres = np.concatenate([old_poses, poses])[:, :, 2]
         misfits = np.concatenate([old_missing - _BETTER_FIT, missing])
         best = _best_at_each_place(centres, misfits, radius) - len(old_poses)
         return [
             Proposal(template, poses[at], max(1.0, float(2 * reaches[at] - 1)))
-            for at in best[best >= 0][:MOST_PROPOSALS].tolist()
+            for at in best[best >= 0].tolist()
         ]
 
-    def _sifted(self, template: Template, size: float, reach: float) -> Floats:
-        """The poses that lay a key on one of the sheet's edges, and at which few probes miss."""
+    def _sifted(self, template: Template, size: float, reach: float) -> Iterator[Floats]:
+        """In batches, the poses that lay a key on an edge of the sheet, and miss few probes."""
         probes = template.probes
         probes = probes[(probes[:, WRITTEN] == 0) & (probes[:, GAP] * size >= 2 * reach + 1)]
         probes = probes[probes[:, NX:GAP].any(axis=1)]  # An edge in a pinhole faces no way.
         normals = probes[:, NX:GAP] @ [1, 1j]
         points = size * probes[:, :NX] @ [1, 1j] + reach * normals
         is_chiral = bool((np.linalg.det(template.square_turns) < 0).any())
-        poses = [np.empty((0, 2, 3))]
         for key, facing in _keys(points, normals, size):
             order = _most_telling_first(points - points[key], normals, facing)
             for flip in (1, -1) if is_chiral and self._legend.mirrors else (1,):
@@ -123,9 +128,11 @@ class EdgeSearch:
                 columns = np.column_stack([size * turns, size * turns * 1j * flip, from_key])
                 turned = np.stack([columns.real, columns.imag], axis=1)
                 seeds = self._matching_seeds(size, offsets, facings, self._legend.allows(turned))
-                poses.append(turned[seeds[:, 2]])
-                poses[-1][:, :, 2] += seeds[:, :2]
-        return np.concatenate(poses)
+                for start in range(0, len(seeds), _POSE_BATCH):
+                    batch = seeds[start : start + _POSE_BATCH]
+                    poses = turned[batch[:, 2]]
+                    poses[:, :, 2] += batch[:, :2]
+                    yield poses
 
     def _matching_seeds(
         self, size: float, offsets: Points, facings: Points, allowed: Bools
@@ -148,7 +155,7 @@ class EdgeSearch:
         seeds = seeds[allowed[seeds[:, 2]]]
         misses = np.empty(len(seeds))
         _sift_finely(seeds, fine, self._codes, tolerance(size), misses)
-        best = np.argsort(misses, kind="stable")[: min(_MOST_POSES, np.isfinite(misses).sum())]
+        best = np.argsort(misses, kind="stable")[: np.isfinite(misses).sum()]
         return seeds[best]
 
     def _fitted(

@@ -15,17 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Grey, Ints, first_of_equal_rows
-from latticedb.errors import LimitError
 from latticedb.formats.phrases import Phrase
 from latticedb.messages import Progress
 from latticedb.spotting.anchors import components, find_anchors
+from latticedb.spotting.crowding import refuse_if_crowded
 from latticedb.spotting.edges import Edges
 from latticedb.spotting.fitting import fit_poses
 from latticedb.spotting.ink import Mask, connected, inked_part, stroke_width
 from latticedb.spotting.pyramid import LARGEST, WORKING_STROKE, Level, Window, levels_of, tiles
 from latticedb.spotting.sifting import propose, size_and_stretch, sweep
 from latticedb.spotting.templates import (
-    MOST_PROPOSALS,
     NX,
     SMALLEST,
     WRITTEN,
@@ -41,9 +40,6 @@ _MOST_MISSING_IF_LOOSE = 0.28  # less, since a template that may have any size f
 # Two poses of a template are duplicates if they agree to within so many pixels in both of these.
 _SAME_CENTRE = 6
 _SAME_EXTENT = 12
-# Of one template on one tile. Real sheets give some hundreds. With twice as many as a whole search
-# keeps, no count would be true, and going on would take minutes.
-_MOST_FITS = 2 * MOST_PROPOSALS
 
 # A line of text is really a row of symbols if most of it fits templates closely. Letters can fit
 # a template loosely, so all three limits are strict.
@@ -53,21 +49,6 @@ _FITTING_INK = 0.7  # share of the line's ink
 
 Scales = Mapping[Template, tuple[float, float]]
 """The least and the greatest scale at which each of some templates is sought."""
-
-
-class CrowdedError(LimitError):
-    """An example of the class `label` fits in too many places to be counted."""
-
-    def __init__(self, label: str) -> None:
-        super().__init__(label)
-        self.label = label
-
-    def __str__(self) -> str:
-        return (
-            f"An example of {self.label!r} fits in over {_MOST_FITS:,} places on one part of the "
-            "sheet, which is too many to count. Plot the sheet without its hatching or pattern, "
-            "or box more of the symbol."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +86,10 @@ class PixelSearch:
         for level, window in tiles(self.levels, "Searching the sheet", progress):
             for missing, proposal in _search_tile(self.legend, level, window, anchored, swept):
                 proposal.pose[:, 2] += self.corner
-                fits.setdefault(proposal.template, []).append((missing, proposal))
-        best = (sorted(own, key=lambda fit: fit[0])[:MOST_PROPOSALS] for own in fits.values())
+                own = fits.setdefault(proposal.template, [])
+                own.append((missing, proposal))
+                refuse_if_crowded(proposal.template.label, len(own))
+        best = (sorted(own, key=lambda fit: fit[0]) for own in fits.values())
         return [proposal for own in best for _, proposal in own]
 
 
@@ -141,8 +124,8 @@ def _search_tile(
         fits = np.flatnonzero(missing <= most_missing[numbers])
         fits = fits[_best_of_duplicates(numbers[fits], poses[fits], missing[fits])]
         counts = np.bincount(numbers[fits], minlength=1)
-        if counts.max() > _MOST_FITS:
-            raise CrowdedError(legend.templates[int(counts.argmax())].label)
+        commonest = legend.templates[int(counts.argmax())]
+        refuse_if_crowded(commonest.label, int(counts.max()), on_one_tile=True)
         for at in fits.tolist():
             template = legend.templates[numbers[at]]
             pose = poses[at] * level.zoom[:, None]

@@ -14,7 +14,8 @@ from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Ints, first_of_equal_rows
 from latticedb.formats.strokes import Strokes
-from latticedb.spotting.templates import MOST_PROPOSALS, Legend, Proposal, Template
+from latticedb.spotting.crowding import refuse_if_crowded
+from latticedb.spotting.templates import Legend, Proposal, Template
 
 # Plotters round coordinates, so copies of a stroke differ by some pixels and a share of its size.
 _SLACK_PIXELS = 1.5
@@ -31,6 +32,9 @@ _LEAST_FOUND_LENGTH = 0.55
 _MOST_CHECKS = 100_000
 # At an unknown scale nearly any stroke is similar, so only this share of those checks is made.
 _UNKNOWN_SCALE_EFFORT = 0.3
+# Poses that are kept at an unknown scale. They are only a sample: the pixel search, or this one
+# again at the scale that they vote for, finds all the copies.
+_UNKNOWN_SCALE_POSES = 6000
 _SMALLEST_SCALED = 16  # pixels; at an unknown scale, the slack lets anything smaller fit
 _SQUARE = np.sin(np.radians(2))  # a pose this near a quarter turn is that turn
 
@@ -67,8 +71,13 @@ class StrokeSearch:
             poses.append(confirmed)
             misfits.append(misfit)
         best_first = np.concatenate(poses)[np.argsort(np.concatenate(misfits), kind="stable")]
-        distinct = _without_duplicate_poses(best_first[: _KEYS * MOST_PROPOSALS])
-        return [Proposal(template, pose) for pose in distinct[:MOST_PROPOSALS]]
+        if least == most:
+            distinct = _without_duplicate_poses(best_first)
+            refuse_if_crowded(template.label, len(distinct))
+        else:
+            distinct = _without_duplicate_poses(best_first[: _KEYS * _UNKNOWN_SCALE_POSES])
+            distinct = distinct[:_UNKNOWN_SCALE_POSES]
+        return [Proposal(template, pose) for pose in distinct]
 
     @cached_property
     def _distinct(self) -> Ints:

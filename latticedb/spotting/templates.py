@@ -40,8 +40,6 @@ X, Y, NX, NY, GAP, OUTER, WRITTEN = range(7)
 
 SMALLEST = 10.0
 """The least diameter in pixels at which a symbol has a shape to compare."""
-MOST_PROPOSALS = 6000
-"""Of one template in one search. The best fitting are kept, which bounds the work on any sheet."""
 UPRIGHT = math.cos(math.radians(20))
 """The cosine of the greatest angle by which an upright symbol may lean."""
 

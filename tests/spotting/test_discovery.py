@@ -292,7 +292,7 @@ def test_a_rows_symbol_is_named_at_each_of_its_sizes(canvas):
 
 
 def test_a_figure_that_fits_everywhere_is_passed_over(store, told, tmp_path, monkeypatch):
-    monkeypatch.setattr("latticedb.spotting.pixel_search._MOST_FITS", 35)
+    monkeypatch.setattr("latticedb.spotting.crowding.MOST_ON_A_TILE", 35)
     canvas = Canvas(400, 350)
     for row in range(5):
         for place in places(8, row):
