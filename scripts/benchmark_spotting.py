@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 
 from latticedb.spotting.boxes import Hit
 from latticedb.spotting.evaluation import Score, pair_up, score_hits
-from latticedb.spotting.score import WEIGHTS, Terms
+from latticedb.spotting.scoring.score import WEIGHTS, Terms
 from latticedb.spotting.sheets import open_page
 from latticedb.spotting.template_matching import Search
 from scripts.drawing_sets import SETS, VECTOR, Case, DrawingSet

@@ -16,7 +16,7 @@ from latticedb.formats.samples import Pictures
 from latticedb.images.copies import turned
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.ink import stroke_width
+from latticedb.spotting.raster.ink import stroke_width
 from latticedb.spotting.sheets import Page
 from latticedb.spotting.spotter import Spotter
 from scripts.drawing_sets import Case, as_scan, spotter_of

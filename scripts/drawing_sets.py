@@ -16,8 +16,8 @@ from latticedb.formats.samples import Pictures
 from latticedb.images.copies import kanungo, turned
 from latticedb.options import TrainOptions
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.colours import has_dark_paper
 from latticedb.spotting.examples import cut_example, read_boxes
+from latticedb.spotting.raster.colours import has_dark_paper
 from latticedb.spotting.sheets import Page, open_page
 from latticedb.spotting.spotter import Spotter
 

@@ -1,4 +1,4 @@
-"""Fit the weights of latticedb/spotting/score.py, by logistic regression.
+"""Fit the weights of latticedb/spotting/scoring/score.py, by logistic regression.
 
     python -m scripts.fit_spotting DATA LEFT_OUT.json
 
@@ -19,8 +19,8 @@ from scipy.special import expit
 
 from latticedb.spotting.boxes import overlaps, sides
 from latticedb.spotting.evaluation import LEAST_OVERLAP
-from latticedb.spotting.non_maximum_suppression import conflict
-from latticedb.spotting.score import WEIGHTS, Terms
+from latticedb.spotting.scoring.non_maximum_suppression import conflict
+from latticedb.spotting.scoring.score import WEIGHTS, Terms
 from latticedb.spotting.spotter import Spotter
 from latticedb.spotting.template_matching import Search
 from scripts.composed_sheets import cluttered_sheets, ruled_sheets, sketches

@@ -15,8 +15,8 @@ import numpy as np
 
 from latticedb.arrays import Pixels
 from latticedb.spotting.boxes import Box, Hit, overlaps, sides
-from latticedb.spotting.colours import Tones, with_channels
 from latticedb.spotting.evaluation import score_hits
+from latticedb.spotting.raster.colours import Tones, with_channels
 
 THRESHOLDS = np.arange(0.5, 1, 0.025).tolist()
 _WORKING_SIZE = 48  # pixels along an example; a larger one is reduced, and the sheet with it

@@ -19,8 +19,15 @@ from latticedb.formats.strokes import Strokes
 from latticedb.images.cleaning import MAX_SIDE, coverage, reduced
 from latticedb.messages import Notify, quoted, some, to_stderr
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.colours import Tones, absorbed, has_dark_paper, ink_of, tints, with_channels
-from latticedb.spotting.ink import Mask, dark_on_light, ink_mask, numbered
+from latticedb.spotting.raster.colours import (
+    Tones,
+    absorbed,
+    has_dark_paper,
+    ink_of,
+    tints,
+    with_channels,
+)
+from latticedb.spotting.raster.ink import Mask, dark_on_light, ink_mask, numbered
 from latticedb.spotting.sheets import Page, Sheet
 
 # The names of the notes in a cut example's PNG file.

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
-from latticedb.spotting.comparing import Comparison, Rendering, compare
-from latticedb.spotting.edge_search import EdgeSearch
-from latticedb.spotting.stroke_search import StrokeSearch
-from latticedb.spotting.templates import Proposal, Template
+from latticedb.spotting.proposing.edge_search import EdgeSearch
+from latticedb.spotting.proposing.stroke_search import StrokeSearch
+from latticedb.spotting.scoring.comparing import Comparison, Rendering, compare
+from latticedb.spotting.templates.template import Proposal, Template
 
 
 class Findings:

@@ -27,8 +27,8 @@ from latticedb.spotting.areas import (
     with_area,
 )
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.crowding import CrowdedError
 from latticedb.spotting.identity import legends_on
+from latticedb.spotting.proposing.crowding import CrowdedError
 from latticedb.spotting.reports import Spotted, checked_by, coco, total_records
 from latticedb.spotting.sheets import Page, Sheet, list_sheets
 from latticedb.spotting.spotter import Spotter

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latticedb.spotting.templates import Proposal, Template
+from latticedb.spotting.templates.template import Proposal, Template
 
 SAME_SCALE = 0.06  # natural logarithm of a ratio of scales that fitting cannot tell from 1
 

@@ -19,15 +19,10 @@ from latticedb.options import NEGATIVE, Rotation, Size
 from latticedb.spotting.boxes import Box, Hit, HitStatus, chance, overlaps
 from latticedb.spotting.examples import origin_of
 from latticedb.spotting.findings import Findings
-from latticedb.spotting.freehand import Freehand
-from latticedb.spotting.legend import templates_of
-from latticedb.spotting.non_maximum_suppression import non_maximum_suppression
-from latticedb.spotting.score import WEIGHTS, Terms
-from latticedb.spotting.sheets import Page
-from latticedb.spotting.tags import with_text
-from latticedb.spotting.template_matching import Search
-from latticedb.spotting.templates import Legend
-from latticedb.spotting.weighing import (
+from latticedb.spotting.proposing.freehand import Freehand
+from latticedb.spotting.scoring.non_maximum_suppression import non_maximum_suppression
+from latticedb.spotting.scoring.score import WEIGHTS, Terms
+from latticedb.spotting.scoring.weighing import (
     DOUBTFUL,
     AnyCandidate,
     FreehandCandidate,
@@ -36,6 +31,11 @@ from latticedb.spotting.weighing import (
     sure_candidates,
     weigh,
 )
+from latticedb.spotting.sheets import Page
+from latticedb.spotting.tags import with_text
+from latticedb.spotting.template_matching import Search
+from latticedb.spotting.templates.selection import templates_of
+from latticedb.spotting.templates.template import Legend
 from latticedb.symbols.looks import SymbolSet
 
 # No hit is certain, since a look-alike that has no example can never be ruled out.

@@ -21,12 +21,12 @@ from latticedb.formats.colour import as_grey
 from latticedb.messages import Progress, silent
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, sides
-from latticedb.spotting.colours import coloured_only
-from latticedb.spotting.comparing import Comparison, Rendering
-from latticedb.spotting.edge_search import EdgeSearch
 from latticedb.spotting.findings import Findings
-from latticedb.spotting.ink import dark_on_light
-from latticedb.spotting.pixel_search import PixelSearch, Scales
+from latticedb.spotting.proposing.edge_search import EdgeSearch
+from latticedb.spotting.proposing.pixel_search import PixelSearch, Scales
+from latticedb.spotting.proposing.stroke_search import StrokeSearch
+from latticedb.spotting.raster.colours import coloured_only
+from latticedb.spotting.raster.ink import dark_on_light
 from latticedb.spotting.scale_vote import (
     LEAST_EVIDENCE,
     OWN_SCALE_ADVANTAGE,
@@ -36,10 +36,10 @@ from latticedb.spotting.scale_vote import (
     evidence_of,
     has_most,
 )
+from latticedb.spotting.scoring.comparing import Comparison, Rendering
+from latticedb.spotting.scoring.weighing import Candidate, sure_candidates
 from latticedb.spotting.sheets import Page
-from latticedb.spotting.stroke_search import StrokeSearch
-from latticedb.spotting.templates import Legend, Proposal, Template
-from latticedb.spotting.weighing import Candidate, sure_candidates
+from latticedb.spotting.templates.template import Legend, Proposal, Template
 
 MOST_SCALE = 4.5
 """How many times larger or smaller than an example's own sheet another may be plotted."""

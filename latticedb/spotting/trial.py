@@ -11,11 +11,11 @@ from latticedb.arrays import Grey
 from latticedb.messages import some
 from latticedb.spotting.boxes import Box, overlaps
 from latticedb.spotting.evaluation import LEAST_OVERLAP
-from latticedb.spotting.legend import template_of
+from latticedb.spotting.scoring.weighing import weigh
 from latticedb.spotting.sheets import Page
 from latticedb.spotting.template_matching import Search
-from latticedb.spotting.templates import Legend
-from latticedb.spotting.weighing import weigh
+from latticedb.spotting.templates.selection import template_of
+from latticedb.spotting.templates.template import Legend
 
 # A box marks no one place if it has this correlation with a shifted copy of itself.
 _SELF_SIMILAR = 0.9

@@ -5,9 +5,9 @@ import pytest
 
 from latticedb.errors import LimitError
 from latticedb.messages import silent
-from latticedb.spotting.edge_search import EdgeSearch
-from latticedb.spotting.pixel_search import PixelSearch
-from latticedb.spotting.stroke_search import StrokeSearch
+from latticedb.spotting.proposing.edge_search import EdgeSearch
+from latticedb.spotting.proposing.pixel_search import PixelSearch
+from latticedb.spotting.proposing.stroke_search import StrokeSearch
 from tests.spotting.plans import Plan, taught
 
 FLAG = "-3 -3 m 3 -3 l -3 3 l s -3 -3 m 0 0 l S"
@@ -51,6 +51,6 @@ def test_each_search_proposes_every_one_of_thousands_of_copies(large_field, sear
 @pytest.mark.parametrize("search", [by_strokes, by_edges, by_pixels])
 def test_each_search_refuses_more_places_than_the_limit(search, monkeypatch):
     page, spotter = field_of_flags(6, 5)
-    monkeypatch.setattr("latticedb.spotting.crowding.MOST_ON_A_SHEET", 29)
+    monkeypatch.setattr("latticedb.spotting.proposing.crowding.MOST_ON_A_SHEET", 29)
     with pytest.raises(LimitError, match="'flag' fits in over 29 places on the sheet"):
         search(page, spotter.legend)

@@ -22,9 +22,9 @@ from latticedb.spotting.discovery.naming import match_legend_rows
 from latticedb.spotting.discovery.search import OPTIONS
 from latticedb.spotting.discovery.survey import survey
 from latticedb.spotting.examples import cut_example
+from latticedb.spotting.proposing.stroke_search import StrokeSearch
 from latticedb.spotting.sheets import list_sheets, open_page
 from latticedb.spotting.spotter import Spotter
-from latticedb.spotting.stroke_search import StrokeSearch
 
 BLACK, GREY, RED, BLUE, GREEN = (0, 0, 0), (0.7, 0.7, 0.7), (1, 0, 0), (0, 0, 1), (0, 0.6, 0)
 
@@ -292,7 +292,7 @@ def test_a_rows_symbol_is_named_at_each_of_its_sizes(canvas):
 
 
 def test_a_figure_that_fits_everywhere_is_passed_over(store, told, tmp_path, monkeypatch):
-    monkeypatch.setattr("latticedb.spotting.crowding.MOST_ON_A_TILE", 35)
+    monkeypatch.setattr("latticedb.spotting.proposing.crowding.MOST_ON_A_TILE", 35)
     canvas = Canvas(400, 350)
     for row in range(5):
         for place in places(8, row):

@@ -219,7 +219,7 @@ def test_a_dask_cluster_finds_the_same_and_names_a_damaged_sheet(tmp_path):
 
 
 def test_a_sheet_on_which_an_example_fits_everywhere_is_refused_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr("latticedb.spotting.crowding.MOST_ON_A_TILE", 40)
+    monkeypatch.setattr("latticedb.spotting.proposing.crowding.MOST_ON_A_TILE", 40)
     row = np.array(page(*["lamp"] * 14)[0])
     Image.fromarray(np.tile(row, (6, 1))).save(tmp_path / "crowded.png")
     image, truth = page("lamp")

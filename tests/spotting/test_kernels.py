@@ -6,9 +6,10 @@ from scipy import ndimage
 
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.images import png_bytes
-from latticedb.spotting import fitting, sifting
-from latticedb.spotting.anchors import find_anchors
-from latticedb.spotting.edges import (
+from latticedb.spotting.examples import ExampleImage
+from latticedb.spotting.proposing import cascade, fitting
+from latticedb.spotting.raster.anchors import find_anchors
+from latticedb.spotting.raster.edges import (
     CRACK_X,
     CRACK_Y,
     INK,
@@ -19,9 +20,8 @@ from latticedb.spotting.edges import (
     TURN,
     Edges,
 )
-from latticedb.spotting.examples import ExampleImage
-from latticedb.spotting.ink import stroke_width
-from latticedb.spotting.templates import GAP, OUTER, WRITTEN, Legend, make_template
+from latticedb.spotting.raster.ink import stroke_width
+from latticedb.spotting.templates.template import GAP, OUTER, WRITTEN, Legend, make_template
 
 SIZES = np.array([[10.0, 240.0]])
 
@@ -84,7 +84,7 @@ def aligned(template, pose, edges):
         step = np.linalg.solve(weighted @ rows + damping, weighted @ offsets)
         pose = pose + step[:6].reshape(2, 3)
         reach = np.clip(reach + step[6], fitting._THINNEST, fitting._THICKEST * edges.reach)
-        if scales(pose)[1] > sifting.MOST_STRETCH:
+        if scales(pose)[1] > cascade.MOST_STRETCH:
             return None
     return pose, reach
 
@@ -109,16 +109,16 @@ def template_of(name, mask):
 
 def misses(template, pose, edges):
     size, stretch = scales(pose)
-    layer, missed = max(1, np.digitize(size, sifting._LAYER_DIAMETERS)), 0
-    for index, probe in enumerate(template.probes[: sifting._SIFT_PROBES]):
+    layer, missed = max(1, np.digitize(size, cascade._LAYER_DIAMETERS)), 0
+    for index, probe in enumerate(template.probes[: cascade._SIFT_PROBES]):
         if probe[GAP] * size < 2 * edges.reach + 1:
-            missed += sifting._CLOSED_UP_COST
+            missed += cascade._CLOSED_UP_COST
             continue
         normal = pose[:, :2] @ probe[2:4] / size
         at = pixel(edges, pose @ [*probe[:2], 1] + edges.reach * normal)
         if not at or not edges.nearby[layer][at] >> sector(normal) & 1:
-            missed += sifting._HIDDEN_COST if at and edges.codes[at] == INK and probe[OUTER] else 1
-        if missed > sifting._MISSES_AT_FIRST + sifting._MISSES_PER_PROBE * index:
+            missed += cascade._HIDDEN_COST if at and edges.codes[at] == INK and probe[OUTER] else 1
+        if missed > cascade._MISSES_AT_FIRST + cascade._MISSES_PER_PROBE * index:
             return np.inf
     return missed + stretch - 1
 
@@ -140,7 +140,7 @@ def scene(request):
     sheet[rows[0] : rows[0] + 3] = sheet[rows[-1] : rows[-1] + 9] = 1
     edges = Edges(sheet, stroke_width(mask))
     anchors = find_anchors(edges, 240)
-    _, poses = sifting.propose(Legend([template]), edges, anchors, SIZES)
+    _, poses = cascade.propose(Legend([template]), edges, anchors, SIZES)
     assert len(poses)
     return template, edges, anchors, poses + np.random.default_rng(0).normal(0, 0.7, poses.shape)
 
@@ -151,12 +151,12 @@ def test_sifting_keeps_the_pose_with_fewest_misses(scene):
     turn = np.array([[1, -0.003, 0], [0.003, 1, 0], [0, 0, 1]])
     for anchor in anchors[:8]:
         anchor = anchor._replace(frame=anchor.frame @ turn)
-        like = template.frames[np.abs(template.keys - anchor.key) < sifting._KEY_SLACK]
+        like = template.frames[np.abs(template.keys - anchor.key) < cascade._KEY_SLACK]
         poses = [anchor.frame @ np.vstack([frame, [0, 0, 1]]) for frame in like]
         poses = [p for p in poses if 10 <= scales(p)[0] <= 240]
-        poses = [p for p in poses if scales(p)[1] <= sifting.MOST_STRETCH]
+        poses = [p for p in poses if scales(p)[1] <= cascade.MOST_STRETCH]
         fewest = min((misses(template, pose, edges) for pose in poses), default=np.inf)
-        _, kept = sifting.propose(Legend([template]), edges, [anchor], SIZES)
+        _, kept = cascade.propose(Legend([template]), edges, [anchor], SIZES)
         expected = [fewest] if np.isfinite(fewest) else []
         assert [misses(template, pose, edges) for pose in kept] == pytest.approx(expected)
 
@@ -188,5 +188,5 @@ def test_a_sweep_finds_each_square_pose_where_it_was_drawn():
     template = template_of("door", mask)
     for drawn in (np.rot90(way, turns) for way in (mask, mask.T) for turns in range(4)):
         edges = Edges(np.pad(drawn, 30), template.pen)
-        _, poses = sifting.sweep(Legend([template]), edges, 0, template.diameter, edges.reach)
+        _, poses = cascade.sweep(Legend([template]), edges, 0, template.diameter, edges.reach)
         assert min(missing(template, pose, edges, edges.reach) for pose in poses) < 0.2

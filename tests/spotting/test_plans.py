@@ -6,11 +6,11 @@ import pytest
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.evaluation import pair_up
 from latticedb.spotting.examples import ExampleImage, cut_example
-from latticedb.spotting.score import WEIGHTS
+from latticedb.spotting.scoring.score import WEIGHTS
+from latticedb.spotting.scoring.weighing import weigh
 from latticedb.spotting.sheets import Page
 from latticedb.spotting.template_matching import Search
 from latticedb.spotting.trial import Trouble, trouble_with
-from latticedb.spotting.weighing import weigh
 from tests.spotting.drawing import all_right
 from tests.spotting.plans import LAMP, SPEAKER, Plan, circle, lettered, taught
 

@@ -16,7 +16,6 @@ from latticedb.images.cleaning import cropped
 from latticedb.messages import Notify, Progress
 from latticedb.options import Rotation, TrainOptions
 from latticedb.spotting.boxes import Box, sides
-from latticedb.spotting.crowding import CrowdedError
 from latticedb.spotting.discovery.classes import Variant, variants_of
 from latticedb.spotting.discovery.duplicates import Ink, are_duplicates, normalised_ink
 from latticedb.spotting.discovery.figures import hold_centres
@@ -28,6 +27,7 @@ from latticedb.spotting.discovery.survey import SheetFigure, describe_figures, s
 from latticedb.spotting.examples import cut_example
 from latticedb.spotting.identity import example_name
 from latticedb.spotting.legends import locate_legend, read_legend
+from latticedb.spotting.proposing.crowding import CrowdedError
 from latticedb.spotting.reports import Spotted, count_hits
 from latticedb.spotting.sheets import Sheet
 from latticedb.spotting.spotter import Spotter

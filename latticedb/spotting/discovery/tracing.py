@@ -14,9 +14,9 @@ from scipy.ndimage import gaussian_filter1d
 from latticedb.arrays import Bools, Floats, Ints, offsets_of
 from latticedb.formats.colour import paper_colour
 from latticedb.formats.strokes import Strokes
-from latticedb.spotting.ink import Mask, connected, dark_on_light, ink_mask, stroke_width
+from latticedb.spotting.raster.ink import Mask, connected, dark_on_light, ink_mask, stroke_width
+from latticedb.spotting.raster.text import written_lines
 from latticedb.spotting.sheets import Page
-from latticedb.spotting.text import written_lines
 
 _SMALLEST = 3  # pixels across; less is a speck
 _SMOOTHING = 0.8  # pixels by which an outline may be straightened

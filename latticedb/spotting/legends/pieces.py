@@ -15,8 +15,8 @@ import numpy as np
 from latticedb.arrays import Bools, Ints
 from latticedb.formats.phrases import Phrase
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.ink import Mask, numbered
 from latticedb.spotting.legends.view import View
+from latticedb.spotting.raster.ink import Mask, numbered
 
 # In letter heights.
 _LONG_RULE = 24  # a line this long may be a rule in any table

@@ -10,7 +10,7 @@ import numpy as np
 from latticedb.arrays import Floats, Grey
 from latticedb.formats.phrases import Phrase
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.ink import Mask, dark_on_light, ink_mask
+from latticedb.spotting.raster.ink import Mask, dark_on_light, ink_mask
 from latticedb.spotting.sheets import Page
 
 _MARGIN = 6  # pixels around the user's box, which may graze what it means to hold

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from latticedb.spotting.appearance import Appearance
-from latticedb.spotting.colours import Tones
-from latticedb.spotting.comparing import Comparison, Differences
-from latticedb.spotting.patches import blurred, resampled, standardised
+from latticedb.spotting.raster.colours import Tones
+from latticedb.spotting.raster.patches import blurred, resampled, standardised
+from latticedb.spotting.scoring.appearance import Appearance
+from latticedb.spotting.scoring.comparing import Comparison, Differences
 
 # Places of any size are compared as square thumbnails, in their example's frame.
 _THUMBNAIL_PIXELS = 16, 40  # the bounds of a side, which is otherwise the example's diameter

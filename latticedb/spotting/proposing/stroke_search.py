@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Ints, first_of_equal_rows
 from latticedb.formats.strokes import Strokes
-from latticedb.spotting.crowding import refuse_if_crowded
-from latticedb.spotting.templates import Legend, Proposal, Template
+from latticedb.spotting.proposing.crowding import refuse_if_crowded
+from latticedb.spotting.templates.template import Legend, Proposal, Template
 
 # Plotters round coordinates, so copies of a stroke differ by some pixels and a share of its size.
 _SLACK_PIXELS = 1.5

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
 from latticedb.compiled import flat, inlined, kernel
-from latticedb.spotting.edges import CRACK_X, CRACK_Y, INK, SAME_WAY, TURN
-from latticedb.spotting.sifting import MOST_STRETCH, size_and_stretch
-from latticedb.spotting.templates import GAP, NX, NY, OUTER, WRITTEN, X, Y
+from latticedb.spotting.proposing.cascade import MOST_STRETCH, size_and_stretch
+from latticedb.spotting.raster.edges import CRACK_X, CRACK_Y, INK, SAME_WAY, TURN
+from latticedb.spotting.templates.template import GAP, NX, NY, OUTER, WRITTEN, X, Y
 
 # The unit vector of the direction that each of `Edges.codes` stands for. It is 0 for paper and ink.
 _COS = np.zeros(256)

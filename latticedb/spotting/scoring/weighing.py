@@ -17,12 +17,12 @@ from scipy.spatial import KDTree
 from latticedb.arrays import Bools, Floats
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, overlaps, sides
-from latticedb.spotting.colours import Tones
-from latticedb.spotting.comparing import Comparison, Rendering, colour_names, seen_patches
-from latticedb.spotting.freehand import Piece
-from latticedb.spotting.non_maximum_suppression import non_maximum_suppression
-from latticedb.spotting.rivals import RivalComparison, compare_with_rival
-from latticedb.spotting.score import (
+from latticedb.spotting.proposing.freehand import Piece
+from latticedb.spotting.raster.colours import Tones
+from latticedb.spotting.scoring.comparing import Comparison, Rendering, colour_names, seen_patches
+from latticedb.spotting.scoring.non_maximum_suppression import non_maximum_suppression
+from latticedb.spotting.scoring.rivals import RivalComparison, compare_with_rival
+from latticedb.spotting.scoring.score import (
     WEIGHTS,
     SheetStatistics,
     Terms,
@@ -34,8 +34,8 @@ from latticedb.spotting.score import (
     sheet_terms,
     softmax_term,
 )
-from latticedb.spotting.self_training import resemblances, thumbnail_of
-from latticedb.spotting.templates import NX, Template
+from latticedb.spotting.scoring.self_training import resemblances, thumbnail_of
+from latticedb.spotting.templates.template import NX, Template
 
 # In log odds. A place counts from 0 up, where it is more likely right than not.
 HOPELESS = -6.0

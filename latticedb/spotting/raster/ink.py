@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Grey, Ints
-from latticedb.spotting.colours import has_dark_paper
+from latticedb.spotting.raster.colours import has_dark_paper
 
 Mask: TypeAlias = NDArray[np.uint8]
 """1 on ink and 0 on paper."""

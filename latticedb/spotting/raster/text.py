@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.spotting.ink import Mask
+from latticedb.spotting.raster.ink import Mask
 
 # Which marks may be letters.
 _TALLEST = 30  # stroke widths; more is drawing

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from latticedb.options import NEGATIVE
-from latticedb.spotting.appearance import Appearance
-from latticedb.spotting.colours import Tones
-from latticedb.spotting.comparing import Comparison
-from latticedb.spotting.patches import blurred, grown, unshared
+from latticedb.spotting.raster.colours import Tones
+from latticedb.spotting.raster.patches import blurred, grown, unshared
+from latticedb.spotting.scoring.appearance import Appearance
+from latticedb.spotting.scoring.comparing import Comparison
 
 _NOISE = 0.1  # the difference of tone that two renderings of one line may show
 _SAME_SHAPE = 0.01  # share of the ink; two shapes that differ by less are one

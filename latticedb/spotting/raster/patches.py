@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats
-from latticedb.spotting.colours import Tones
+from latticedb.spotting.raster.colours import Tones
 
 Value = TypeVar("Value", bound=np.generic)
 

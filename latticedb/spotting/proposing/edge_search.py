@@ -18,10 +18,10 @@ from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Grey, Ints, Pixels
 from latticedb.compiled import flat, inlined, kernel
-from latticedb.spotting.crowding import refuse_if_crowded
-from latticedb.spotting.edges import PAPER, SECTOR_BITS, SECTORS, TURN
-from latticedb.spotting.fitting import edge_offset, fit_poses, tolerance
-from latticedb.spotting.templates import (
+from latticedb.spotting.proposing.crowding import refuse_if_crowded
+from latticedb.spotting.proposing.fitting import edge_offset, fit_poses, tolerance
+from latticedb.spotting.raster.edges import PAPER, SECTOR_BITS, SECTORS, TURN
+from latticedb.spotting.templates.template import (
     GAP,
     NX,
     WRITTEN,

@@ -24,11 +24,11 @@ from latticedb.images.cleaning import cropped
 from latticedb.images.shapes import Symmetry
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.ink import Mask, shrink, stroke_width
-from latticedb.spotting.legend import PER_CLASS, chosen_rows
-from latticedb.spotting.pixel_search import PixelSearch
-from latticedb.spotting.pyramid import Level
-from latticedb.spotting.templates import Template
+from latticedb.spotting.proposing.pixel_search import PixelSearch
+from latticedb.spotting.proposing.pyramid import Level
+from latticedb.spotting.raster.ink import Mask, shrink, stroke_width
+from latticedb.spotting.templates.selection import PER_CLASS, chosen_rows
+from latticedb.spotting.templates.template import Template
 from latticedb.symbols import overlay
 from latticedb.symbols.poses import Poses
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from latticedb.arrays import Floats, Grey, Ints
 from latticedb.messages import Progress
-from latticedb.spotting.ink import Mask, ink_mask, shrink, stroke_width
-from latticedb.spotting.templates import SMALLEST
-from latticedb.spotting.text import letters
+from latticedb.spotting.raster.ink import Mask, ink_mask, shrink, stroke_width
+from latticedb.spotting.raster.text import letters
+from latticedb.spotting.templates.template import SMALLEST
 
 Window: TypeAlias = tuple[slice, slice]
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints
-from latticedb.spotting.colours import Tones
-from latticedb.spotting.patches import INKED, SECTORS, Gradients, blurred, grown, resampled
-from latticedb.spotting.templates import NX, SQUARE_TURNS, Proposal, Template
+from latticedb.spotting.raster.colours import Tones
+from latticedb.spotting.raster.patches import INKED, SECTORS, Gradients, blurred, grown, resampled
+from latticedb.spotting.templates.template import NX, SQUARE_TURNS, Proposal, Template
 
 _MOST_PIXELS = 4500  # in the box of a patch's symbol; letters in a circle are then still legible
 _LONGEST = 200  # pixels along a patch's symbol

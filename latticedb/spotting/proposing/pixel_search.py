@@ -17,14 +17,22 @@ from numpy.typing import NDArray
 from latticedb.arrays import Bools, Floats, Grey, Ints, first_of_equal_rows
 from latticedb.formats.phrases import Phrase
 from latticedb.messages import Progress
-from latticedb.spotting.anchors import components, find_anchors
-from latticedb.spotting.crowding import refuse_if_crowded
-from latticedb.spotting.edges import Edges
-from latticedb.spotting.fitting import fit_poses
-from latticedb.spotting.ink import Mask, connected, inked_part, stroke_width
-from latticedb.spotting.pyramid import LARGEST, WORKING_STROKE, Level, Window, levels_of, tiles
-from latticedb.spotting.sifting import propose, size_and_stretch, sweep
-from latticedb.spotting.templates import (
+from latticedb.spotting.proposing.cascade import propose, size_and_stretch, sweep
+from latticedb.spotting.proposing.crowding import refuse_if_crowded
+from latticedb.spotting.proposing.fitting import fit_poses
+from latticedb.spotting.proposing.pyramid import (
+    LARGEST,
+    WORKING_STROKE,
+    Level,
+    Window,
+    levels_of,
+    tiles,
+)
+from latticedb.spotting.raster.anchors import components, find_anchors
+from latticedb.spotting.raster.edges import Edges
+from latticedb.spotting.raster.ink import Mask, connected, inked_part, stroke_width
+from latticedb.spotting.raster.text import written_lines
+from latticedb.spotting.templates.template import (
     NX,
     SMALLEST,
     WRITTEN,
@@ -32,7 +40,6 @@ from latticedb.spotting.templates import (
     Proposal,
     Template,
 )
-from latticedb.spotting.text import written_lines
 
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
 _MOST_MISSING = 0.35  # share of a template's edges; with more, a pose is not worth comparing

@@ -10,7 +10,7 @@ from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.options import NEGATIVE
 from latticedb.spotting.examples import ExampleImage
-from latticedb.spotting.templates import Template, make_template
+from latticedb.spotting.templates.template import Template, make_template
 
 # Each template adds to the time of every search.
 PER_CLASS = 6  # templates of a class

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints
-from latticedb.spotting.ink import Mask
+from latticedb.spotting.raster.ink import Mask
 
 PAPER = 254
 INK = 255

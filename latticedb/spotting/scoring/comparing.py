@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints, Pixels
 from latticedb.formats.colour import as_grey, differs_from_paper, paper_colour
-from latticedb.spotting.appearance import Appearance
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.colours import (
+from latticedb.spotting.raster.colours import (
     Ink,
     Tones,
     absorbed,
@@ -29,8 +28,8 @@ from latticedb.spotting.colours import (
     tints,
     with_channels,
 )
-from latticedb.spotting.ink import numbered
-from latticedb.spotting.patches import (
+from latticedb.spotting.raster.ink import numbered
+from latticedb.spotting.raster.patches import (
     INKED,
     Gradients,
     Value,
@@ -40,7 +39,8 @@ from latticedb.spotting.patches import (
     standardised,
     unshared,
 )
-from latticedb.spotting.templates import Proposal, pen_strengths
+from latticedb.spotting.scoring.appearance import Appearance
+from latticedb.spotting.templates.template import Proposal, pen_strengths
 
 Place = TypeVar("Place")
 

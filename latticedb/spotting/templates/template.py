@@ -18,14 +18,14 @@ from scipy.spatial import KDTree
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.formats.strokes import Strokes
 from latticedb.options import Size
-from latticedb.spotting.anchors import SLACK, Anchor, AnchorKind, find_anchors
 from latticedb.spotting.boxes import Box
-from latticedb.spotting.colours import Tones
-from latticedb.spotting.edges import TURN, Edges
 from latticedb.spotting.examples import ExampleImage, Origin
-from latticedb.spotting.ink import Mask, shrink, stroke_width
-from latticedb.spotting.patches import Value, resampled
-from latticedb.spotting.text import inscription
+from latticedb.spotting.raster.anchors import SLACK, Anchor, AnchorKind, find_anchors
+from latticedb.spotting.raster.colours import Tones
+from latticedb.spotting.raster.edges import TURN, Edges
+from latticedb.spotting.raster.ink import Mask, shrink, stroke_width
+from latticedb.spotting.raster.patches import Value, resampled
+from latticedb.spotting.raster.text import inscription
 
 PROBES = 192  # of each template: as many as the last round of fitting uses
 X, Y, NX, NY, GAP, OUTER, WRITTEN = range(7)

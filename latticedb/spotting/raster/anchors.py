@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latticedb.arrays import Floats
-from latticedb.spotting.edges import Edges
-from latticedb.spotting.ink import Mask
+from latticedb.spotting.raster.edges import Edges
+from latticedb.spotting.raster.ink import Mask
 
 SLACK = 1.5  # pixels that a straight side may bend, as its staircase of pixels does
 _SHORTEST_SIDE = 7  # pixels; a shorter side gives too rough a direction

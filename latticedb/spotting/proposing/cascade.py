@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Floats, Ints, first_of_equal_rows
 from latticedb.compiled import flat, inlined, kernel
-from latticedb.spotting.anchors import Anchor
-from latticedb.spotting.edges import INK, SECTORS, Edges
-from latticedb.spotting.templates import GAP, NX, NY, OUTER, UPRIGHT, WRITTEN, Legend, X, Y
+from latticedb.spotting.raster.anchors import Anchor
+from latticedb.spotting.raster.edges import INK, SECTORS, Edges
+from latticedb.spotting.templates.template import GAP, NX, NY, OUTER, UPRIGHT, WRITTEN, Legend, X, Y
 
 MOST_STRETCH = 1.5
 """How much more a symbol may be scaled one way than the other."""

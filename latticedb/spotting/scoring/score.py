@@ -15,11 +15,11 @@ from statistics import median
 from typing import NamedTuple, Self, TypeAlias
 
 from latticedb.spotting.boxes import chance
-from latticedb.spotting.comparing import Comparison
-from latticedb.spotting.freehand import Piece
-from latticedb.spotting.rivals import RivalComparison
-from latticedb.spotting.self_training import Resemblance
-from latticedb.spotting.templates import SMALLEST
+from latticedb.spotting.proposing.freehand import Piece
+from latticedb.spotting.scoring.comparing import Comparison
+from latticedb.spotting.scoring.rivals import RivalComparison
+from latticedb.spotting.scoring.self_training import Resemblance
+from latticedb.spotting.templates.template import SMALLEST
 
 Terms: TypeAlias = Mapping[str, float]
 """A number for each named feature of the regression: its value, or its weight."""
