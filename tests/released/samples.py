@@ -4,7 +4,11 @@ import gzip
 import json
 from uuid import uuid4
 
+import pytest
+
 from tests.released import observe
+
+CENTRE_TOLERANCE = 20  # pixels: a quarter of a symbol
 
 
 def unzipped(path):
@@ -41,6 +45,33 @@ def assert_answers(db, name, queries, recorded):
             assert found[query] == [label, status, corrected], query
 
 
+def assert_same_hits(found, recorded):
+    """Each hit is a list of its class and the x and y of its centre."""
+    assert [hit[0] for hit in found] == [hit[0] for hit in recorded]
+    for hit, old in zip(found, recorded, strict=True):
+        assert hit[1:] == pytest.approx(old[1:], abs=CENTRE_TOLERANCE)
+
+
+def assert_content_and_answers(db, name, recorded, inputs):
+    """Compare without writing. The recorded queries are files in the folder `inputs`."""
+    info = db.info(name)
+    assert (info.method, info.min_support) == (recorded["method"], recorded["min_support"])
+    assert_examples(db, name, recorded["examples"])
+    if "context" in recorded:
+        assert observe.context(db, name) == recorded["context"]
+    for queries, answers in recorded["answers"].items():
+        assert_answers(db, name, inputs / queries, answers)
+
+
+def grow(db, name, recorded, inputs):
+    """Store more concepts, and change no content."""
+    for queries in recorded["answers"]:
+        db.classify(name, inputs / queries)
+    if not recorded["method"]:
+        db.build(name)
+        assert_concepts(db, name, recorded["whole"])
+
+
 NEO4J_SCHEMA = [
     "CONSTRAINT latticedb_key IF NOT EXISTS FOR (n:LatticeDB) REQUIRE n.key IS UNIQUE",
     "CONSTRAINT latticedb_name IF NOT EXISTS FOR (n:LatticeDB) REQUIRE n.name IS UNIQUE",
@@ -52,7 +83,8 @@ NEO4J_SCHEMA = [
 
 def restore_graph(uri, dump, name):
     """The released indexes and nodes, under this name and a new key, which it returns."""
-    text, key = unzipped(dump).decode(), uuid4().hex
+    text = unzipped(dump).decode()
+    key = uuid4().hex
     graph = json.loads(text.replace(json.loads(text)["key"], key).replace("released-sample", name))
     for node in graph["nodes"]:
         node["properties"] |= {field: bytes.fromhex(data) for field, data in node["bytes"].items()}

@@ -17,7 +17,10 @@ from tests.released import observe
 from tests.released.samples import (
     assert_answers,
     assert_concepts,
+    assert_content_and_answers,
     assert_examples,
+    assert_same_hits,
+    grow,
     nodes,
     restore_graph,
     unpacked,
@@ -46,34 +49,12 @@ def released(store_file):
         yield db
 
 
-def assert_hits(db, name, recorded):
-    """The sheet also has a control valve, which only a negative keeps from being a gate valve."""
-    found = observe.hits(db, name, INPUTS / recorded["sheet"])
-    assert [hit[0] for hit in found] == [hit[0] for hit in recorded["hits"]]
-    for hit, old in zip(found, recorded["hits"], strict=True):
-        assert hit[1:] == pytest.approx(old[1:], abs=20)  # pixels: a quarter of a symbol
-
-
 def assert_whole(db, name, recorded):
     """Nothing here writes."""
-    info = db.info(name)
-    assert (info.method, info.min_support) == (recorded["method"], recorded["min_support"])
-    assert_examples(db, name, recorded["examples"])
-    if "context" in recorded:
-        assert observe.context(db, name) == recorded["context"]
-    for queries, answers in recorded["answers"].items():
-        assert_answers(db, name, INPUTS / queries, answers)
+    assert_content_and_answers(db, name, recorded, INPUTS)
     if "hits" in recorded:
-        assert_hits(db, name, recorded)
-
-
-def grow(db, name, recorded):
-    """Writes concepts, and changes no content."""
-    for queries in recorded["answers"]:
-        db.classify(name, INPUTS / queries)
-    if not recorded["method"]:
-        db.build(name)
-        assert_concepts(db, name, recorded["whole"])
+        # The sheet also has a control valve, which only a negative keeps from being a gate valve.
+        assert_same_hits(observe.hits(db, name, INPUTS / recorded["sheet"]), recorded["hits"])
 
 
 def assert_takes_an_example(db, name, recorded):
@@ -91,7 +72,8 @@ def assert_takes_an_example(db, name, recorded):
 
 @every_sample
 def test_a_store_is_read_without_being_changed(sample, store_file):
-    before, recorded = store_file.read_bytes(), RECORDED[sample]
+    before = store_file.read_bytes()
+    recorded = RECORDED[sample]
     with connect(store_file) as db:
         assert [info.name for info in db.list()] == sorted(RECORDED)
         assert_whole(db, sample, recorded)
@@ -126,7 +108,8 @@ def test_symbols_are_learnt_again_in_memory_and_stored_so_by_the_first_write(sam
 
 
 def test_symbols_on_a_read_only_store_are_learnt_again_in_memory(store_file, monkeypatch):
-    before, sample = store_file.read_bytes(), "symbols-corrected"
+    before = store_file.read_bytes()
+    sample = "symbols-corrected"
     opened = sqlite3.connect
 
     def read_only(*arguments, **options):
@@ -156,7 +139,7 @@ def test_one_write_leaves_every_lattice_of_the_store_whole(store_file):
 def test_a_first_write_keeps_everything(sample, store_file):
     with connect(store_file) as db:
         db.prune(sample)
-        grow(db, sample, RECORDED[sample])
+        grow(db, sample, RECORDED[sample], INPUTS)
     with connect(store_file) as db:
         assert_whole(db, sample, RECORDED[sample])
 
@@ -181,7 +164,7 @@ def test_an_export_opens_and_can_be_exported_again(sample, embedded, tmp_path):
     embedded.import_("new", tmp_path / "again.json")
     if not recorded["method"]:
         assert embedded.info("new").complete == recorded["concepts"]["complete"]
-        grow(embedded, "new", recorded)
+        grow(embedded, "new", recorded, INPUTS)
     assert_whole(embedded, "new", recorded)
 
 
@@ -197,7 +180,8 @@ def test_a_store_is_exported_without_being_changed(sample, store_file, tmp_path)
 
 
 def assert_small_sample(db, name, sample):
-    recorded, sizes = SMALL_RECORDED[sample], SMALL_SIZES[sample]
+    recorded = SMALL_RECORDED[sample]
+    sizes = SMALL_SIZES[sample]
     assert len(recorded["examples"]) == sizes["objects"]
     assert_examples(db, name, recorded["examples"])
     if "context" in recorded:
@@ -233,7 +217,7 @@ def test_a_graph_in_neo4j_survives_a_first_write(sample, first_write, neo4j_addr
             assert_takes_an_example(db, name, RECORDED[sample])
         else:
             db.prune(name)
-            grow(db, name, RECORDED[sample])
+            grow(db, name, RECORDED[sample], INPUTS)
             assert_whole(db, name, RECORDED[sample])
 
 

@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 
 from latticedb import connect
-from tests.released import observe
 from tests.released.samples import (
-    assert_answers,
     assert_concepts,
+    assert_content_and_answers,
     assert_examples,
+    assert_same_hits,
+    grow,
     nodes,
     restore_graph,
     unpacked,
@@ -27,7 +28,6 @@ from tests.released.samples import (
 RELEASED = Path(__file__).parent
 SAMPLES = RELEASED / "format-2"
 RECORDED = json.loads(unzipped(SAMPLES / "recorded.json"))
-CENTRE_TOLERANCE = 20  # pixels: a quarter of a symbol
 
 every_sample = pytest.mark.parametrize("sample", RECORDED)
 every_graph = pytest.mark.parametrize(
@@ -49,30 +49,13 @@ def assert_own_work(db, name, recorded):
         pages = db.spot(name, RELEASED / recorded["sheet"], save=False)
         for page, old_hits in zip(pages, recorded["pages"], strict=True):
             hits = sorted([h.label, (h.x0 + h.x1) / 2, (h.y0 + h.y1) / 2] for h in page.hits)
-            assert [hit[0] for hit in hits] == [hit[0] for hit in old_hits]
-            for hit, old in zip(hits, old_hits, strict=True):
-                assert hit[1:] == pytest.approx(old[1:], abs=CENTRE_TOLERANCE)
+            assert_same_hits(hits, old_hits)
 
 
 def assert_whole(db, name, recorded):
     """Nothing here writes."""
-    info = db.info(name)
-    assert (info.method, info.min_support) == (recorded["method"], recorded["min_support"])
-    assert_examples(db, name, recorded["examples"])
-    if "context" in recorded:
-        assert observe.context(db, name) == recorded["context"]
-    for queries, answers in recorded["answers"].items():
-        assert_answers(db, name, RELEASED / queries, answers)
+    assert_content_and_answers(db, name, recorded, RELEASED)
     assert_own_work(db, name, recorded)
-
-
-def grow(db, name, recorded):
-    """Writes concepts, and changes no content."""
-    for queries in recorded["answers"]:
-        db.classify(name, RELEASED / queries)
-    if not recorded["method"]:
-        db.build(name)
-        assert_concepts(db, name, recorded["whole"])
 
 
 def assert_takes_an_example(db, name, recorded):
@@ -113,7 +96,7 @@ def test_one_write_leaves_every_lattice_of_the_store_whole(store_file):
 def test_a_first_write_keeps_everything(sample, store_file):
     with connect(store_file) as db:
         db.prune(sample)
-        grow(db, sample, RECORDED[sample])
+        grow(db, sample, RECORDED[sample], RELEASED)
     with connect(store_file) as db:
         assert_whole(db, sample, RECORDED[sample])
 
@@ -127,7 +110,7 @@ def test_a_first_write_may_add_an_example(sample, store_file):
 @every_sample
 def test_an_export_opens(sample, embedded, tmp_path):
     embedded.import_("old", unpacked(SAMPLES / "exports" / f"{sample}.json", tmp_path))
-    grow(embedded, "old", RECORDED[sample])
+    grow(embedded, "old", RECORDED[sample], RELEASED)
     assert_whole(embedded, "old", RECORDED[sample])
 
 
@@ -150,5 +133,5 @@ def test_a_graph_in_neo4j_survives_a_first_write(sample, first_write, neo4j_addr
             assert_takes_an_example(db, name, RECORDED[sample])
         else:
             db.prune(name)
-            grow(db, name, RECORDED[sample])
+            grow(db, name, RECORDED[sample], RELEASED)
             assert_whole(db, name, RECORDED[sample])
