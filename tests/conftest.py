@@ -1,3 +1,5 @@
+"""The fixtures that all tests share: stores of both kinds, sample files, and the command line."""
+
 import json
 import os
 import sys
@@ -18,9 +20,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Otherwise the tests that ran before would decide whether a kernel is machine code. The fixture
-# `tier` runs it as Python too, and a command in a process of its own has both, as for a user.
-compiled.LOADING_SECONDS = compiled.REPAID_SHARE = 0
+# Every kernel is compiled at its first call. Otherwise the tests that ran before would decide that.
+# The fixture `tier` also runs kernels as Python. A command in its own process runs as for a user.
+compiled.LOADING_SECONDS = 0
+compiled.REPAID_SHARE = 0
 
 
 @pytest.fixture
@@ -36,12 +39,13 @@ def plainly(monkeypatch):
 
 @pytest.fixture(params=["plain", "compiled"])
 def tier(request, plainly):
+    """Runs a test twice: with the kernels as plain Python, and as machine code."""
     if request.param == "plain":
         plainly()
 
 
 def unavailable(reason):
-    """What a developer's machine may lack, CI must have."""
+    """Skip a test that lacks a tool, or fail it in CI, which must have every tool."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
@@ -53,7 +57,7 @@ def no_default_store(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def no_default_cache(tmp_path_factory):
-    """Nor the user's own cache, even from a fixture that outlives one test."""
+    """No test reaches the user's own cache, even from a fixture that outlives one test."""
     os.environ["LATTICEDB_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 

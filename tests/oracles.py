@@ -36,6 +36,7 @@ def brute_force(matrix, min_support=0):
 
 
 def diagram_as_sets(diagram, width):
+    """A diagram's concepts and edges as `brute_force` gives them."""
     intents = as_sets(diagram.intents, width)
     parents = np.repeat(np.arange(len(intents)), np.diff(diagram.offsets))
     edges = [(intents[p], intents[c]) for p, c in zip(parents, diagram.children, strict=True)]
@@ -45,7 +46,7 @@ def diagram_as_sets(diagram, width):
 
 
 def stored_as_sets(store, name):
-    """The same for what a store holds, read without the code that navigation uses."""
+    """A store's concepts and edges as `brute_force` gives them, without navigation's code."""
     stored = store.read(store.head(name), lambda tx: tx.concepts())
     intents = {
         c.id: frozenset(b for b in range(8 * len(c.bits)) if c.bits[b // 8] >> b % 8 & 1)
@@ -58,7 +59,10 @@ def stored_as_sets(store, name):
 
 
 def random_matrix(rng, objects, attributes):
-    """Any shape, with a lattice small enough for brute force: a small core's rows and columns."""
+    """A matrix of any shape whose lattice is small enough for brute force.
+
+    It repeats the rows and columns of a small random matrix, and then flips a few cells.
+    """
     core = rng.random((rng.integers(1, 12), rng.integers(1, 12))) < rng.uniform(0.1, 0.8)
     matrix = core[rng.integers(len(core), size=objects)]
     matrix = matrix[:, rng.integers(core.shape[1], size=attributes)]
@@ -73,7 +77,7 @@ def subsets(items):
 
 
 class Plain:
-    """A context as sets of names."""
+    """A context as sets of names, with each operation written as its definition."""
 
     def __init__(self, context):
         self.everything = frozenset(context.attributes)
@@ -105,6 +109,7 @@ class Plain:
 
 
 def small(seed, most_attributes=9):
+    """A random context of up to ten objects."""
     random = np.random.default_rng(seed)
     shape = random.integers(0, 11), random.integers(0, most_attributes + 1)
     return Context(random.random(shape) < random.uniform(0.2, 0.9))

@@ -32,7 +32,9 @@ class LocalNeo4j:
     """The server of scripts/local-neo4j, which can be killed and started again."""
 
     def __init__(self, folder, password):
-        self.folder, self.password, self.port = folder, password, free_port()
+        self.folder = folder
+        self.password = password
+        self.port = free_port()
         self.uri = f"bolt://127.0.0.1:{self.port}"
 
     def start(self):
@@ -59,11 +61,15 @@ class LocalNeo4j:
 
 @contextmanager
 def any_neo4j(folder):
-    """A URI, its password in the environment: the one given, a container, or the script's."""
+    """Yield the URI of a server whose password is in the environment, or None if there is none.
+
+    It is the server that LATTICEDB_TEST_NEO4J names, or else a container, or else a local one.
+    """
     if uri := os.environ.get("LATTICEDB_TEST_NEO4J"):
         yield uri
         return
-    password = os.environ["NEO4J_PASSWORD"] = secrets.token_hex(12)
+    password = secrets.token_hex(12)
+    os.environ["NEO4J_PASSWORD"] = password
     for name in ("NEO4J_USERNAME", "NEO4J_DATABASE"):
         os.environ.pop(name, None)
     if has_docker():

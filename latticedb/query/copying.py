@@ -36,14 +36,14 @@ def copy(path: Path, head: Head, folder: Path) -> tuple[Head, Path, Snapshot]:
     with suppress(OSError):  # without a cache folder, the snapshot lasts as long as this process
         snapshots.prepare(folder, path)
     head, name, recipe, tables = SqliteStore(path).read(head, _read)
-    due = folder.with_name(name)
+    current_folder = folder.with_name(name)
     graph = _graph(head, graph_points(verified_recipe(recipe) or {}), *tables)
-    if due == folder and folder.is_dir():
+    if current_folder == folder and folder.is_dir():
         with suppress(OSError, kglite.KgError):
             graph.save(str(folder / FILE), fsync=False)
         with suppress(OSError):
             snapshots.trim(folder.parent)
-    return head, due, Snapshot(graph)
+    return head, current_folder, Snapshot(graph)
 
 
 def _read(lattice: Transaction) -> tuple[Head, str, str, list[pd.DataFrame]]:
@@ -76,7 +76,7 @@ def _graph(head: Head, model: GraphPoints | None, *tables: pd.DataFrame) -> kgli
     # intent is one text, with a character that no name contains before each name.
     used = set("".join(names))
     separator = next(one for one in map(chr, count(1)) if one not in used)
-    marked = [separator + name for name in names]
+    prefixed_names = [separator + name for name in names]
     stored = concepts["bits"].tolist()
     batches = (
         stored[start : start + _INTENTS_AT_ONCE]
@@ -85,7 +85,7 @@ def _graph(head: Head, model: GraphPoints | None, *tables: pd.DataFrame) -> kgli
     concepts["intent"] = [
         "".join(intent)
         for part in batches
-        for intent in stored_crosses(part, len(names)).named(marked)
+        for intent in stored_crosses(part, len(names)).named(prefixed_names)
     ]
     if has_old_ids(head):
         concepts["id"] = summed_ids(stored_crosses(stored, len(names)), name_digests(names))
@@ -96,6 +96,7 @@ def _graph(head: Head, model: GraphPoints | None, *tables: pd.DataFrame) -> kgli
     attributes["points"] = pd.Series(model.points, dtype=object) if model else None
 
     graph = kglite.KnowledgeGraph()
+    # Saved snapshots know this flag by the name `bracketed`.
     _add_nodes(graph, "Lattice", lattice, bracketed=has_list_like_text(texts))
     _add_nodes(graph, "Attribute", attributes.assign(lattice=head.key))
     _add_nodes(graph, "Object", objects.assign(lattice=head.key))

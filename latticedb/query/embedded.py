@@ -21,8 +21,8 @@ from latticedb.errors import LimitError
 from latticedb.query.translator.dialect import translate
 from latticedb.query.values import (
     CANCEL_POLL_SECONDS,
+    QueryRequest,
     Records,
-    Request,
     cancelled,
     cancelling,
     timed_out,
@@ -32,16 +32,16 @@ from latticedb.store.protocol import Head, Transaction
 from latticedb.store.rows import stored_checksum
 from latticedb.store.sqlite import SqliteStore, SqliteTransaction
 
-_LAYOUT = 2  # raise it when `copying` or a new kglite writes another graph
-_MEMORY = 2_000_000_000
+_GRAPH_VERSION = 2  # raise it when `copying` or a new kglite writes another graph
+_QUERY_BYTES = 2_000_000_000
 """The bytes that one query may take besides the snapshot, unless the lattice is very large."""
 _GRACE_SECONDS = 1.0  # for a worker to report its own timeout, and so keep its snapshot
 _WORKER_LOCK = threading.Lock()
 
 
-def run_embedded(store: SqliteStore, head: Head, request: Request) -> tuple[Head, Records]:
+def run_embedded(store: SqliteStore, head: Head, request: QueryRequest) -> tuple[Head, Records]:
     """The answer, and the head of the snapshot that gave it."""
-    translate(request.tokens, request.parameters, bracketed=False)  # refuse before any wait
+    translate(request.tokens, request.parameters, list_like_text=False)  # refuse before any wait
     with _worker_locked(request.cancel):
         head, folder = store.read(head, lambda lattice: (lattice.head, folder_for(lattice)))
         # The head stays pickled unless the worker needs it, since its module is slow to import.
@@ -63,7 +63,8 @@ def run_embedded(store: SqliteStore, head: Head, request: Request) -> tuple[Head
         )
     if isinstance(answer, Exception):
         raise answer
-    return pickle.loads(answer[0]), answer[1]
+    pickled_head, records = answer
+    return pickle.loads(pickled_head), records
 
 
 def folder_for(lattice: Transaction) -> Path:
@@ -74,7 +75,7 @@ def folder_for(lattice: Transaction) -> Path:
     """
     assert isinstance(lattice, SqliteTransaction)
     head = lattice.head
-    state: list[object] = [_LAYOUT, head]
+    state: list[object] = [_GRAPH_VERSION, head]
     if head.checksum is None:
         state.append(stored_checksum(head, *lattice.content_rows()))
     if not head.complete:
@@ -94,7 +95,7 @@ def _worker_locked(cancel: threading.Event | None) -> Iterator[None]:
         _WORKER_LOCK.release()
 
 
-class _Worker(subprocess.Popen[bytes]):
+class _QueryProcess(subprocess.Popen[bytes]):
     """The child process that runs `latticedb.query.worker`."""
 
     def ask(self, question: object, timeout: float) -> tuple[bytes, Records] | Exception:
@@ -133,14 +134,14 @@ class _Worker(subprocess.Popen[bytes]):
 
 
 @cache
-def _worker(owner: int) -> _Worker:
+def _worker(owner: int) -> _QueryProcess:
     """The worker of the process whose id is `owner`, started on first use.
 
     The id is the cache's key, so that a forked process does not share its parent's worker. The
     worker has a session of its own, so signals from the terminal do not reach it.
     """
-    worker = _Worker(
-        [sys.executable, "-P", "-m", "latticedb.query.worker", str(_MEMORY)],
+    worker = _QueryProcess(
+        [sys.executable, "-P", "-m", "latticedb.query.worker", str(_QUERY_BYTES)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # an abort prints a backtrace

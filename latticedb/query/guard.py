@@ -9,8 +9,8 @@ import re
 from latticedb.errors import QueryError
 from latticedb.query.tokens import Tokens
 
-MAX_QUERY_LENGTH = 100_000
-_MAX_DEPTH = 50
+MAX_QUERY_LENGTH = 100_000  # characters, so that checking a query stays quick
+_MAX_DEPTH = 50  # nested brackets, for each of which a parser recurses
 _OPENINGS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN", "CALL", "LET", "WHEN")
 # These too can open a read, though few queries do, so the refusal does not list them.
 _RARE_OPENINGS = ("{", "FILTER", "FOR", "ORDER", "SKIP", "OFFSET", "LIMIT", "FINISH")
@@ -71,13 +71,13 @@ def read_only(text: str) -> Tokens:
             _check_function(tokens, at)
         if token.kind == "word" and not _is_name(tokens, at):
             _check_keyword(tokens, at)
-    if tokens[options(tokens)].key not in _OPENINGS + _RARE_OPENINGS:
+    if tokens[first_clause(tokens)].key not in _OPENINGS + _RARE_OPENINGS:
         raise QueryError(f"A read-only query starts with one of {', '.join(_OPENINGS)}.")
     return tokens
 
 
-def options(tokens: Tokens) -> int:
-    """How many tokens come before the first clause, as in `CYPHER 5 runtime=slotted EXPLAIN`."""
+def first_clause(tokens: Tokens) -> int:
+    """The index of the first token after any prefix, such as `CYPHER 5 runtime=slotted EXPLAIN`."""
     at = 0
     while tokens[at].key in ("EXPLAIN", "PROFILE", "CYPHER"):
         at += 2 if tokens[at].key == "CYPHER" and tokens[at + 1].kind == "number" else 1

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from latticedb.errors import LimitError
-from latticedb.query.guard import BEFORE_A_VALUE, options
+from latticedb.query.guard import BEFORE_A_VALUE, first_clause
 from latticedb.query.tokens import Tokens
-from latticedb.query.values import Records, Request, timed_out
+from latticedb.query.values import QueryRequest, Records, timed_out
 
 MAX_ROWS = 1_000_000
 MAX_BYTES = 250_000_000
@@ -27,7 +27,7 @@ Engine = Callable[[Tokens], Records]
 class Budget:
     """One query's time, from now on, for all of the statements that it takes."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: QueryRequest) -> None:
         self._timeout = request.timeout
         self._deadline = time.monotonic() + request.timeout
 
@@ -39,7 +39,7 @@ class Budget:
         return left
 
 
-def run_counted(engine: Engine, request: Request) -> Records:
+def run_counted(engine: Engine, request: QueryRequest) -> Records:
     """Run the query, and refuse one with too many rows before those rows are made.
 
     Counting rows is far cheaper than making them. Most results are small, so the first try asks
@@ -58,7 +58,7 @@ def run_counted(engine: Engine, request: Request) -> Records:
     return engine(tokens)
 
 
-def collect(rows: Iterable[list[Any]], request: Request, budget: Budget) -> list[list[Any]]:
+def collect(rows: Iterable[list[Any]], request: QueryRequest, budget: Budget) -> list[list[Any]]:
     """Take rows as they are made, and stop at the first one that passes a limit."""
     taken = []
     size = 0
@@ -75,7 +75,7 @@ def collect(rows: Iterable[list[Any]], request: Request, budget: Budget) -> list
     return taken
 
 
-def check_rows(count: int, request: Request) -> None:
+def check_rows(count: int, request: QueryRequest) -> None:
     if count > request.max_rows:
         raise LimitError(
             f"The result has more than {request.max_rows:,} rows: aggregate it, or add LIMIT."
@@ -86,7 +86,7 @@ def _plain_return(tokens: Tokens) -> int | None:
     """Where the query's only RETURN stands, if that gives one row for each row that reaches it."""
     outer = [at for at, bracket in enumerate(tokens.enclosing) if bracket < 0]
     returns = [at for at in outer if tokens[at].key == "RETURN"]
-    composed = tokens[options(tokens)].key == "WHEN" or any(
+    composed = tokens[first_clause(tokens)].key == "WHEN" or any(
         tokens[at].key in _COMPOSING for at in outer
     )
     if composed or len(returns) != 1:

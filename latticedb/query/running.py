@@ -17,7 +17,7 @@ from latticedb.query.guard import read_only
 from latticedb.query.limits import MAX_BYTES, MAX_ROWS
 from latticedb.query.shipped import ShippedQuery, shipped_queries
 from latticedb.query.tokens import Tokens
-from latticedb.query.values import Records, Request
+from latticedb.query.values import QueryRequest, Records
 from latticedb.store.migration import has_old_ids
 from latticedb.store.protocol import Head, Store, require_current
 from latticedb.store.sqlite import SqliteStore
@@ -57,7 +57,9 @@ def run_query(
     tokens = read_only(query)
     _check_parameters(tokens, given)
     head = store.head(name)
-    request = Request(tokens, given | {"lattice": head.key}, timeout, MAX_ROWS, MAX_BYTES, cancel)
+    request = QueryRequest(
+        tokens, given | {"lattice": head.key}, timeout, MAX_ROWS, MAX_BYTES, cancel
+    )
     head, (columns, rows) = _run(store, head, request)
     if shipped and not rows:
         _check_names(store.load(name)[1], given)
@@ -99,7 +101,7 @@ def read_parameter(query: str, key: str, text: str) -> Any:
     return list(map(str, value)) if isinstance(value, list) else [text]
 
 
-def _run(store: Store, head: Head, request: Request) -> tuple[Head, Records]:
+def _run(store: Store, head: Head, request: QueryRequest) -> tuple[Head, Records]:
     """Each engine is imported only by those who use it."""
     if isinstance(store, SqliteStore):
         from latticedb.query.embedded import run_embedded

@@ -13,13 +13,13 @@ from latticedb.errors import StoreError
 from latticedb.query import values
 from latticedb.query.limits import Budget, collect, run_counted
 from latticedb.query.tokens import Tokens
-from latticedb.query.values import Records, Request
+from latticedb.query.values import QueryRequest, Records
 from latticedb.store.bolt import Bolt
 
 _ROWS_PER_FETCH = 2_000  # few round trips, and little read past a limit
 
 
-def run_on_neo4j(bolt: Bolt, request: Request) -> Records:
+def run_on_neo4j(bolt: Bolt, request: QueryRequest) -> Records:
     """Run the query in a read-only transaction, which is always rolled back."""
     tag = uuid4().hex
     budget = Budget(request)

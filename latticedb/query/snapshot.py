@@ -15,7 +15,7 @@ from latticedb.query.tokens import Tokens
 from latticedb.query.translator.dialect import translate
 from latticedb.query.translator.expressions import KEY_PREFIX
 from latticedb.query.translator.functions import STOPPED
-from latticedb.query.values import Records, Request
+from latticedb.query.values import QueryRequest, Records
 
 FILE = "graph.kgl"
 # Of kglite's optimiser, only the passes that large lattices need. Among the rest,
@@ -37,7 +37,7 @@ class Snapshot:
         graph.read_only(True)
         self._graph = graph
         [lattice] = self._result("MATCH (l:Lattice) RETURN l.bracketed AS bracketed")
-        self._bracketed = lattice["bracketed"]
+        self._list_like_text = lattice["bracketed"]
         self.size: int = sum(graph.shape)
         """How many nodes and relationships it has."""
 
@@ -54,7 +54,7 @@ class Snapshot:
         except (OSError, kglite.KgError):
             return None
 
-    def run(self, request: Request) -> Records:
+    def run(self, request: QueryRequest) -> Records:
         budget = Budget(request)
         try:
             return run_counted(lambda tokens: self._records(tokens, request, budget), request)
@@ -65,8 +65,8 @@ class Snapshot:
                 raise values.refused(*stopped.groups()) from error
             raise values.failed(str(error)) from error
 
-    def _records(self, tokens: Tokens, request: Request, budget: Budget) -> Records:
-        query = translate(tokens, request.parameters, self._bracketed)
+    def _records(self, tokens: Tokens, request: QueryRequest, budget: Budget) -> Records:
+        query = translate(tokens, request.parameters, self._list_like_text)
         columns = list(query.columns.values())
         if query.explain:
             return Records(columns, [])

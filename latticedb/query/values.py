@@ -31,7 +31,7 @@ PROPERTIES: dict[str, dict[str, Any]] = {
 """The graph that users may rely on. Neo4j's nodes also carry the store's own bookkeeping."""
 
 
-class Request(NamedTuple):
+class QueryRequest(NamedTuple):
     """A query with its limits. `timeout` is in seconds.
 
     An engine raises an error when it passes one of the limits, or once `cancel` is set.

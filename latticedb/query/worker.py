@@ -24,7 +24,8 @@ def _serve(memory: int) -> None:
         path, head, folder, request = pickle.load(sys.stdin.buffer)
         try:
             if folder != held:
-                held = snapshot = None  # frees its memory for the next
+                held = None
+                snapshot = None  # frees its memory for the next
                 snapshot = Snapshot.load(folder)
             if snapshot is None:
                 from latticedb.query.copying import copy

@@ -3,6 +3,8 @@
 Many writes replace nodes and edges. Such a write first takes the attachments off, and in the end
 puts each on the new node of the same concept, object or attribute, or on the new edge between the
 same two. If there is none, it fails and is undone, unless the user has said to discard them.
+
+A *part* of a lattice is one of its nodes, known by a `NodeIdentity` that outlasts the write.
 """
 
 from collections import Counter, defaultdict
@@ -42,14 +44,16 @@ OWN_PROPERTIES = {
 """What any format has written on each kind of node. Any other property is someone else's."""
 
 
-class Part(NamedTuple):
+class NodeIdentity(NamedTuple):
     """Identifies one of a lattice's nodes across rewrites: by its name, or its intent's names."""
 
     kind: str
     names: tuple[str, ...]
 
     @classmethod
-    def of(cls, labels: list[str], intent: list[str] | None, name: str | None) -> "Part | None":
+    def of(
+        cls, labels: list[str], intent: list[str] | None, name: str | None
+    ) -> "NodeIdentity | None":
         """None for a node that merely has a property like ours."""
         kind = next((kind for kind in OWN_PROPERTIES if kind in labels), None)
         if kind is None:
@@ -57,7 +61,7 @@ class Part(NamedTuple):
         return cls.concept(intent) if kind == "Concept" else cls(kind, (str(name),))
 
     @classmethod
-    def concept(cls, intent: list[str] | None) -> "Part":
+    def concept(cls, intent: list[str] | None) -> "NodeIdentity":
         return cls("Concept", tuple(sorted(intent or ())))
 
     def __str__(self) -> str:
@@ -68,8 +72,8 @@ class Part(NamedTuple):
 class Edge(NamedTuple):
     """One of a lattice's own relationships: SUCCESSOR or HAS."""
 
-    start: Part
-    end: Part
+    start: NodeIdentity
+    end: NodeIdentity
 
     def __str__(self) -> str:
         return f"the edge from {self.start} to {self.end}"
@@ -85,7 +89,7 @@ class _Relationship(NamedTuple):
 
     type: str
     properties: dict[str, Any]
-    ends: tuple[Part | str, Part | str]
+    ends: tuple[NodeIdentity | str, NodeIdentity | str]
 
 
 class Attachments:
@@ -94,7 +98,7 @@ class Attachments:
     def __init__(self, tx: BoltTransaction, key: str) -> None:
         self._tx = tx
         self._key = key
-        self._annotations: dict[Part, _Annotations] = {}
+        self._annotations: dict[NodeIdentity, _Annotations] = {}
         self._edges: dict[Edge, dict[str, Any]] = {}
         self._relationships: list[_Relationship] = []
 
@@ -131,13 +135,13 @@ class Attachments:
         stripped = []
         found = {}  # by element id, since a relationship between two of the nodes comes twice
         for node, identity, labels, properties, relationships in rows:
-            part = Part.of(*identity)
+            part = NodeIdentity.of(*identity)
             assert part
             if labels or properties:
                 self._annotations[part] = _Annotations(labels, dict(properties))
                 stripped.append({"node": node, **self._annotations[part]._asdict()})
             for id_, type_, ours, values, outgoing, other_node, other_identity in relationships:
-                other = (other_identity and Part.of(*other_identity)) or other_node
+                other = (other_identity and NodeIdentity.of(*other_identity)) or other_node
                 ends = (part, other) if outgoing else (other, part)
                 if ours:
                     self.keep_edge(Edge(*ends), values)
@@ -168,7 +172,10 @@ class Attachments:
             run(self._tx, "mark_nodes", rows=annotated)
         by_type = defaultdict(list)
         for relationship in self._relationships:
-            ends = [nodes.get(end) if isinstance(end, Part) else end for end in relationship.ends]
+            ends = [
+                nodes.get(end) if isinstance(end, NodeIdentity) else end
+                for end in relationship.ends
+            ]
             if None not in ends:
                 by_type[relationship.type].append((tuple(ends), relationship.properties))
         for type_, kept in by_type.items():
@@ -180,7 +187,7 @@ class Attachments:
         """For a lattice that nothing replaces. Returns a message if some were discarded."""
         return self._give_up(self._parts(), set(self._edges), discard)
 
-    def _give_up(self, parts: set[Part], edges: set[Edge], discard: bool) -> list[str]:
+    def _give_up(self, parts: set[NodeIdentity], edges: set[Edge], discard: bool) -> list[str]:
         """Refuse to lose what is on these parts and edges, unless told to discard it."""
         if not parts and not edges:
             return []
@@ -204,12 +211,14 @@ class Attachments:
             )
         return [f"Discarded {lost}."]
 
-    def _parts(self) -> set[Part]:
-        ends = (end for one in self._relationships for end in one.ends if isinstance(end, Part))
+    def _parts(self) -> set[NodeIdentity]:
+        ends = (
+            end for one in self._relationships for end in one.ends if isinstance(end, NodeIdentity)
+        )
         return {*self._annotations, *ends}
 
     def _restore_edges(
-        self, lattice: Transaction, content: Content, nodes: dict[Part, str]
+        self, lattice: Transaction, content: Content, nodes: dict[NodeIdentity, str]
     ) -> set[Edge]:
         """Returns the edges that the lattice still has. They are stored if they were not."""
         edges = [edge for edge in self._edges if edge.start in nodes and edge.end in nodes]
@@ -226,14 +235,14 @@ class Attachments:
         return {edges[at] for (at,) in run(self._tx, "mark_edges", rows=rows)}
 
     def _new_nodes(
-        self, lattice: Transaction, content: Content, parts: set[Part]
-    ) -> dict[Part, str]:
+        self, lattice: Transaction, content: Content, parts: set[NodeIdentity]
+    ) -> dict[NodeIdentity, str]:
         """The node of each part that the lattice still has. A concept is stored if it was not."""
         if not parts:
             return {}
         names = [part.names[0] for part in parts if part.kind != "Concept"]
         rows = run(self._tx, "named_parts", key=lattice.head.key, names=names)
-        nodes = {Part(kind, (name,)): node for kind, name, node in rows}
+        nodes = {NodeIdentity(kind, (name,)): node for kind, name, node in rows}
 
         attributes = set(content.context.attributes)
         concepts = [p for p in parts if p.kind == "Concept" and attributes.issuperset(p.names)]
@@ -243,7 +252,7 @@ class Attachments:
         return nodes | {concepts[at]: node for at, node in zip(alive.tolist(), stored, strict=True)}
 
 
-def _intents(content: Content, concepts: Collection[Part]) -> Bitsets:
+def _intents(content: Content, concepts: Collection[NodeIdentity]) -> Bitsets:
     places = {name: place for place, name in enumerate(content.context.attributes)}
     members = Crosses.of_lists([[places[name] for name in part.names] for part in concepts])
     return members.sets(len(places))

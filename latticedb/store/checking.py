@@ -72,11 +72,11 @@ def _concept_faults(head: Head, content: Content, stored: list[StoredConcept]) -
     intents = [bits if concept.bits == bits else own for concept, bits, own in forms]
     ids = stored_ids(head, context, closures)
     rows = zip(ids, intents, *(c.tolist() for c in columns), strict=True)
-    for concept, row in zip(stored, rows, strict=True):
+    for concept, row, support in zip(stored, rows, correct.supports.tolist(), strict=True):
         for name, found, expected in zip(StoredConcept._fields, concept, row, strict=False):
             if found != expected:
                 yield f"Concept {concept.id} has {name} {found!r}, not {expected!r}."
-        if row[2] < min(content.min_support, len(context.objects)):
+        if support < min(content.min_support, len(context.objects)):
             yield f"Concept {concept.id} has less than the minimum support."
 
 

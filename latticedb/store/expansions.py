@@ -1,6 +1,8 @@
 """Expansions, which are concepts with their successors, as rows to be written to a store.
 
-Ids and seals depend only on the content, so every client that expands a concept writes the same.
+Ids and seals depend only on the content, so all clients that expand one concept write identical
+rows. `protocol` defines the seal. The place of a seal also tells a concept's state: it holds
+MISSING if the concept is not stored, UNEXPANDED if its successors are not, and else the checksum.
 """
 
 from collections.abc import Sequence
@@ -27,7 +29,7 @@ def describe(content: Content, intents: Bitsets, supports: Ints | None = None) -
     """The rows of these concepts, not yet expanded: their ids, counts and majority classes."""
     context = content.context
     supports = context.supports(intents) if supports is None else supports
-    examples = supports
+    examples = supports  # the number of real examples: the support, less any synthetic copies
     if not content.real.all():
         examples = class_counts(context, intents, np.where(content.real, 0, -1), 1)[:, 0]
     ids = np.array(concept_ids(context, intents), object)
@@ -55,7 +57,7 @@ def majorities_of(content: Content, intents: Bitsets) -> NDArray[np.object_]:
     return found
 
 
-def fingerprints(intents: Bitsets) -> Bitsets:
+def fingerprints(intents: Bitsets) -> NDArray[np.uint64]:
     """A 64-bit hash of each intent. Zero words add nothing, so new attributes change no hash."""
     rows, words = np.nonzero(intents)
     sums = np.zeros(len(intents), np.uint64)
@@ -63,14 +65,17 @@ def fingerprints(intents: Bitsets) -> Bitsets:
     return _splitmix64(sums)
 
 
-def seals_of(supports: Ints, offsets: Ints, successors: Bitsets) -> Ints:
+def seals_of(supports: Ints, offsets: Ints, hashes: NDArray[np.uint64]) -> Ints:
     """For each concept, a checksum of its support and its successors' fingerprints.
 
-    A reader recomputes it from its own context, and so notices successors that belong to
+    Concept i's successors have the fingerprints hashes[offsets[i] : offsets[i + 1]]. They are
+    summed, so their order does not matter.
+
+    A reader recomputes the seal from its own context, and so notices successors that belong to
     another revision, to half a commit, or to someone's edit.
     """
-    running = np.zeros(len(successors) + 1, np.uint64)
-    np.cumsum(successors, out=running[1:])
+    running = np.zeros(len(hashes) + 1, np.uint64)
+    np.cumsum(hashes, out=running[1:])
     sums = np.diff(running[offsets]) + _splitmix64(supports.astype(np.uint64))
     # Keeping 62 bits makes a seal a positive signed integer, distinct from UNEXPANDED and MISSING.
     return (sums >> 2).astype(np.int64) + (UNEXPANDED + 1)
@@ -145,7 +150,8 @@ class Expansions:
         parents = self.parents[chosen]
         children = self.children[items]
         involved = np.zeros(len(self.concepts.ids), bool)
-        involved[parents] = involved[children] = True
+        involved[parents] = True
+        involved[children] = True
         rows = np.flatnonzero(involved)
         places = np.cumsum(involved) - 1
         part = Expansions(
@@ -161,6 +167,7 @@ class Expansions:
     def count_fitting(self, lookup: Lookup, room: int) -> int:
         """How many of the first expansions add no more than `room` concepts."""
         count = len(self.parents)
+        # A missing concept is charged to the first expansion that involves it.
         first_use = np.full(len(lookup.seals), count)
         np.minimum.at(first_use, self.children, owners(self.offsets))
         np.minimum.at(first_use, self.parents, np.arange(count))
@@ -202,7 +209,7 @@ def stored_nodes(tx: Transaction, content: Content, intents: Bitsets) -> Nodes:
     missing = np.flatnonzero(seals == MISSING)
     if len(missing):
         nodes[missing] = tx.insert(describe(content, intents[missing]), content.context.attributes)
-        tx.save(after_write(tx.head, len(missing), 0, 0))
+        tx.save(after_write(tx.head, concepts=len(missing), expanded=0, edges=0))
     return nodes
 
 

@@ -2,6 +2,10 @@
 
 A concept's successors are looked for in memory, then in the store, and are otherwise computed by
 Bordat's algorithm (`fca/bordat`) and written back. `store_diagram` stores a whole lattice instead.
+
+`protocol` defines the terms *head*, *expanded* and *seal*. A `Level` is any batch of concepts with
+their successors, whatever their depth. The base class is `fca`'s lattice, which `draw.notebook`
+extends so that a notebook can show it.
 """
 
 from collections.abc import Callable, Iterator
@@ -41,7 +45,7 @@ from latticedb.store.sets import from_stored
 
 _POSTPONED_EDGES = 5000  # in a write of this many edges, the commit is a small part of the cost
 _SAMPLED_CONCEPTS = 1000  # enough to tell which attributes are common
-_SORTING_ATTRIBUTES = 32  # enough to tell any build's chunks apart
+_SORTING_ATTRIBUTES = 32  # that gives 2³² sort keys, far more than a build has chunks
 _WORDS_PER_EDGE = 16  # writing this many 64-bit words of an intent costs as much as one edge
 
 
@@ -66,7 +70,8 @@ class StoredLattice(Lattice):
         self.head = head
         self.content = content
         self.saving = head.concepts < keep
-        self.read = self.computed = 0
+        self.read = 0
+        self.computed = 0
         self._store = store
         self._keep = keep
         self._notify = notify
@@ -87,9 +92,12 @@ class StoredLattice(Lattice):
 
     def expand(self, intents: Bitsets) -> Successors:
         """The successors of these concepts, with at most one read and one write of the store."""
-        places, found, stored = self._seen.recall(self.context.checked(intents), self.saving)
-        self.read += stored
-        self.computed += len(places) - stored
+        # While it is saving, a cached expansion that the store lacks is computed again and written.
+        places, found, stored_count = self._seen.recall(
+            self.context.checked(intents), only_stored=self.saving
+        )
+        self.read += stored_count
+        self.computed += len(places) - stored_count
         return _fill_in_successors(intents, places, found, self._read_or_compute)
 
     def build(
@@ -123,8 +131,8 @@ class StoredLattice(Lattice):
 
     def stored_level(self, intents: Bitsets) -> Level:
         """Those of these concepts that are expanded in the store, with their successors."""
-        places, stored = self._read(intents)
-        return Level(intents[places], stored)
+        places, successors = self._read(intents)
+        return Level(intents[places], successors)
 
     def _read_or_compute(self, intents: Bitsets) -> Successors:
         try:
@@ -155,10 +163,8 @@ class StoredLattice(Lattice):
         frequent = np.flatnonzero(self.context.supports(intents) >= least)
         if len(frequent):
             self._unwritten.append(Level(intents[frequent], found.take(frequent)))
-            if (
-                sum(len(one.successors.intents) for one in self._unwritten)
-                >= self._max_postponed_edges
-            ):
+            queued_edges = sum(len(one.successors.intents) for one in self._unwritten)
+            if queued_edges >= self._max_postponed_edges:
                 self._flush()
         return found
 
@@ -177,14 +183,18 @@ class StoredLattice(Lattice):
         ids = stored_ids(self.head, self.context, intents)
         rows = self._store.successors(self.head, ids) if ids else []
         rows.sort(key=itemgetter(0))
-        places = np.array([row[0] for row in rows], np.int64)
-        offsets = offsets_of([len(row[2]) for row in rows])
-        bits = list(chain.from_iterable(row[2] for row in rows))
-        children = from_stored(bits, len(self.context.attributes))
-        # Neo4j may show part of a later commit, with attributes that this revision lacks.
+        places = np.array([place for place, _, _ in rows], np.int64)
+        stored_seals = [seal for _, seal, _ in rows]
+        successor_bits = [bits for _, _, bits in rows]
+        offsets = offsets_of([len(bits) for bits in successor_bits])
+        children = from_stored(
+            list(chain.from_iterable(successor_bits)), len(self.context.attributes)
+        )
+        # A read on Neo4j may see some rows of a commit that is under way, and their intents may
+        # have attributes that this revision lacks. Those are masked off, to be safe as indices.
         children &= self.context.all_attributes
         expected = seals_of(self.context.supports(intents[places]), offsets, fingerprints(children))
-        sound = np.flatnonzero(expected == [row[1] for row in rows])
+        sound = np.flatnonzero(expected == stored_seals)
         found = Successors(offsets, children, self.context.supports(children))
         return places[sound], in_order(Level(intents[places], found)).take(sound)
 
@@ -261,7 +271,7 @@ def store_diagram(
     expansions = Expansions.of_diagram(content, diagram)
     count = len(expansions.parents)
     known = Lookup.none(count)
-    for chosen in _chunks(diagram, store.chunk):
+    for chosen in _chunks(diagram, edges=store.chunk):
         part, rows = expansions.part(chosen)
         write = partial(_write_part, part=part, rows=rows, known=known, last=head)
         head, written, alone = store.write(head, write)

@@ -21,7 +21,7 @@ from latticedb.content import Content
 from latticedb.errors import DamagedError, ReadOnlyError, StaleError, StoreError
 from latticedb.fca.crosses import Crosses, count_of, rows_of
 from latticedb.messages import Notify, counted
-from latticedb.store.attachments import Attachments, Edge, Part
+from latticedb.store.attachments import Attachments, Edge, NodeIdentity
 from latticedb.store.bolt import Bolt, kind_of, run
 from latticedb.store.links import Link, LinkUpdate, links_in, remove_link, update_link
 from latticedb.store.migration import migrate
@@ -93,7 +93,8 @@ class Neo4jStore:
             try:
                 return _decode_content(name, self._read_named("load", name))
             except (DamagedError, StaleError):
-                if not (head := self.head(name)).is_revision_of(suspect or head):
+                head = self.head(name)
+                if suspect and not head.is_revision_of(suspect):  # a new commit, so start afresh
                     pauses = iter(_RETRY_PAUSES)
                 if (pause := next(pauses, None)) is None:
                     raise
@@ -145,6 +146,7 @@ class Neo4jStore:
         def unlocked(tx: BoltTransaction) -> T:
             before = require_current(head, self.head(head.name))
             result = work(Neo4jTransaction(tx, before))
+            # Any write meanwhile, even of concepts alone, makes the result stale.
             require_current(head, before if self.head(head.name) == before else None)
             return result
 
@@ -468,7 +470,9 @@ class Neo4jTransaction:
     def unlink(self, nodes: Nodes) -> int:
         [[count, marked]] = self._run("unlink_concepts", nodes=nodes.tolist())
         for parent, child, properties in marked:
-            self._attachments.keep_edge(Edge(Part.concept(parent), Part.concept(child)), properties)
+            self._attachments.keep_edge(
+                Edge(NodeIdentity.concept(parent), NodeIdentity.concept(child)), properties
+            )
         return int(count)
 
     def delete(self, nodes: Nodes) -> None:
@@ -538,8 +542,10 @@ class Neo4jTransaction:
 
 
 def _members(sets: Crosses) -> dict[str, Any]:
+    """Sets as two flat lists: set i is members[offsets[i] : offsets[i + 1]]."""
     return {"members": sets.members.tolist(), "offsets": sets.offsets.tolist()}
 
 
 def _summaries(concepts: Concepts) -> dict[str, Any]:
+    """Every column but the ids and the intents, as the parameters of a statement."""
     return {name: getattr(concepts, name).tolist() for name in Concepts._fields[2:]}

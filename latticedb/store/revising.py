@@ -39,11 +39,17 @@ from latticedb.store.sets import from_stored, to_stored
 
 @dataclass(frozen=True)
 class Revision:
-    """A change of content: `new` is `old` without the examples `removed`, then any new examples.
+    """The step from one revision of a lattice's content to the next.
 
-    Attributes may be added, removed or moved, provided that no example that stays has one that is
-    removed or moved. `discard` gives up what others have attached to deleted nodes. A revision that
-    touches over `max_concepts` concepts raises a `LimitError`.
+    `new` has the examples of `old` that are not `removed`, in the same order, followed by any added
+    ones. An example is an object of the context, and so one of its rows.
+
+    Attributes may be added freely. One may be removed, or moved to another position, only if none
+    of the examples that stay has it, because their stored rows are not rewritten.
+
+    On Neo4j, users may have put relationships, properties or labels on the nodes that the change
+    deletes (see `attachments`). It is then refused, unless `discard` is set. A change that touches
+    over `max_concepts` concepts raises a `LimitError`.
     """
 
     old: Content
@@ -64,8 +70,8 @@ class Revision:
 
         # Expand them in the new context. In a complete lattice, go on to the new concepts below.
         to_expand = intents[alive & (lookup.seals != UNEXPANDED)]
-        follow = self._may_change if is_complete else lambda sets: np.zeros(len(sets), bool)
-        level = self._expand_from(self.new, [*to_bytes(to_expand), _top(self.new)], follow)
+        descend_to = self._may_change if is_complete else _none_of
+        level = self._expand_from(self.new, [*to_bytes(to_expand), _top(self.new)], descend_to)
 
         # Delete the edges and concepts that no longer hold, and rewrite the concepts that stay.
         kept_seals = np.full(len(intents), UNEXPANDED)
@@ -75,7 +81,12 @@ class Revision:
         tx.delete(lookup.nodes[~alive])
         survivors = describe(self.new, intents[alive])._replace(seals=kept_seals[alive])
         tx.refresh(lookup.nodes[alive], survivors)
-        head = after_write(tx.head, -int((~alive).sum()), -int(loses_edges.sum()), -unlinked)
+        head = after_write(
+            tx.head,
+            concepts=-int((~alive).sum()),
+            expanded=-int(loses_edges.sum()),
+            edges=-unlinked,
+        )
         gone = [self.old.examples[at].name for at in np.flatnonzero(self._gone)]
         write_change(tx, head, self.old, self.new, gone)
 
@@ -160,7 +171,8 @@ class Revision:
 
         `stored` limits them to the stored intents, and is None if the lattice is complete.
         """
-        if self.old.min_support:  # an iceberg has no such edges
+        # A new bottom concept has no objects, so an iceberg neither holds it nor has edges to it.
+        if self.old.min_support:
             return []
         if stored is None:
             return to_bytes(self.old.context.rows)
@@ -175,18 +187,18 @@ class Revision:
         places = np.flatnonzero([own in row_of for own in bits])
         found = level.successors.take(np.array([row_of[bits[at]] for at in places], np.int64))
         # The edges can stay if the new successors would have given the old concept its stored seal.
-        old_prints = fingerprints(self._to_old_places(found.intents))
-        old_seals = seals_of(self.old.context.supports(before[places]), found.offsets, old_prints)
-        prints = old_prints if self._attributes_stay else fingerprints(found.intents)
-        seals = seals_of(self.new.context.supports(intents[places]), found.offsets, prints)
+        old_hashes = fingerprints(self._to_old_places(found.intents))
+        old_seals = seals_of(self.old.context.supports(before[places]), found.offsets, old_hashes)
+        hashes = old_hashes if self._attributes_stay else fingerprints(found.intents)
+        seals = seals_of(self.new.context.supports(intents[places]), found.offsets, hashes)
         kept_seals = np.full(len(intents), UNEXPANDED)
         kept_seals[places] = np.where(old_seals == stored[places], seals, UNEXPANDED)
         return kept_seals
 
     def _expand_from(
-        self, content: Content, seeds: list[bytes], follow: Callable[[Bitsets], Bools]
+        self, content: Content, seeds: list[bytes], descend_to: Callable[[Bitsets], Bools]
     ) -> Level:
-        """Breadth-first search: expand the seeds, and then the successors that `follow` picks."""
+        """Breadth-first search: expand the seeds, and the successors that `descend_to` picks."""
         levels = []
         seen = set(seeds)
         frontier = sorted(seen)
@@ -199,9 +211,13 @@ class Revision:
             parents = from_bytes(frontier, len(content.attributes))
             found = bordat.successors(content.context, parents, content.min_support)
             levels.append(Level(parents, found))
-            frontier = sorted(set(to_bytes(found.intents[follow(found.intents)])) - seen)
+            frontier = sorted(set(to_bytes(found.intents[descend_to(found.intents)])) - seen)
             seen.update(frontier)
         return stack_levels(levels)
+
+
+def _none_of(intents: Bitsets) -> Bools:
+    return np.zeros(len(intents), bool)
 
 
 def _top(content: Content) -> bytes:

@@ -194,7 +194,8 @@ def verified(
     """
     width = len(attributes)
     try:
-        copies = sum(row[3] is not None for row in examples)
+        # The rows stay plain sequences, since making a named tuple of each would slow every load.
+        copies = sum(row[3] is not None for row in examples)  # only a copy has a `source`
         if (len(examples), copies, width) != (head.objects, head.copies, head.attributes):
             raise ValueError("objects or attributes are missing")
         total = stored_checksum(head, recipe, attributes, examples)

@@ -47,6 +47,7 @@ def stored_crosses(stored: Sequence[bytes], width: int) -> Crosses:
     lists = _from_lists(stored, listed, width)
     others = np.flatnonzero(~listed)
     bits = [stored[at] for at in others.tolist()]
+    # The bitsets are joined into one, and each set bit is traced back to its row and its member.
     starts = 8 * offsets_of(_lengths(bits))
     places = places_in(from_bytes([b"".join(bits)], int(starts[-1])))
     rows = np.searchsorted(starts, places, side="right") - 1
@@ -60,7 +61,9 @@ def stored_crosses(stored: Sequence[bytes], width: int) -> Crosses:
 
 def stored_cells(stored: Sequence[bytes], width: int) -> Cells:
     """Decode a context's rows: sparse if they take under half a bit a cell, and else dense."""
-    if width > 8 * _SHORT_BITSET_BYTES and 16 * sum(map(len, stored)) < len(stored) * width:
+    stored_bits = 8 * sum(map(len, stored))
+    cell_count = len(stored) * width
+    if width > 8 * _SHORT_BITSET_BYTES and 2 * stored_bits < cell_count:
         return stored_crosses(stored, width)
     return unpack(from_stored(stored, width), width)
 
@@ -74,8 +77,8 @@ def _bits_to_stored(sets: Bitsets) -> list[bytes]:
 
 
 def _crosses_to_stored(crosses: Crosses) -> list[bytes]:
-    lasts = np.append(crosses.members, 0)[crosses.offsets[1:] - 1]
-    lengths = np.where(crosses.sizes > 0, lasts // 8 + 1, 0)
+    last_members = np.append(crosses.members, 0)[crosses.offsets[1:] - 1]
+    lengths = np.where(crosses.sizes > 0, last_members // 8 + 1, 0)  # in bytes, as bitsets
     stored = np.empty(crosses.height, object)
     listed = _worth_listing(lengths, crosses.sizes)
     stored[listed] = np.array(_lists(crosses.take(np.flatnonzero(listed))), object)
@@ -88,6 +91,7 @@ def _crosses_to_stored(crosses: Crosses) -> list[bytes]:
 
 
 def _worth_listing(lengths: Ints, counts: Ints) -> Bools:
+    """Which sets to store as lists, given their bitsets' bytes and their numbers of members."""
     return (lengths > np.maximum(_MEMBER.itemsize * counts, _SHORT_BITSET_BYTES)) & (
         lengths <= _LONG_BITSET_BYTES
     )

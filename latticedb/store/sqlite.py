@@ -468,7 +468,8 @@ class SqliteFile:
     def holding(self) -> Iterator[None]:
         """Begin this thread's next writing transaction now."""
         with self._translating_errors():
-            database = self._thread.held = self._begin(write=True, create=False)
+            database = self._begin(write=True, create=False)
+        self._thread.held = database
         try:
             yield
         finally:

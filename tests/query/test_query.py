@@ -115,7 +115,7 @@ def test_the_engines_refuse_a_write_that_got_past_the_guard(store, name, ask):
     head = store.head(name)
     write = Tokens(f"{CONCEPTS} SET c.support = 0")
     with pytest.raises(QueryError, match=r"(?i)read|cannot run"):
-        _run(store, head, values.Request(write, {"lattice": head.key}, 30, 10, 1000))
+        _run(store, head, values.QueryRequest(write, {"lattice": head.key}, 30, 10, 1000))
     assert ask(f"{CONCEPTS} RETURN max(c.support)") == [[15]]
 
 
@@ -257,7 +257,7 @@ def test_a_long_result_is_counted_before_its_rows_are_made(ask, monkeypatch):
         return values.Records(["n"], [[most + 1]] * (1 if "count" in str(tokens) else most))
 
     with pytest.raises(LimitError, match="rows"):
-        limits.run_counted(engine, values.Request(Tokens(query), {}, 30, most, 10**9))
+        limits.run_counted(engine, values.QueryRequest(Tokens(query), {}, 30, most, 10**9))
     assert query not in asked
 
 
@@ -276,7 +276,7 @@ def test_the_time_limit_covers_reading_the_rows():
             time.sleep(0.01)
             yield [1]
 
-    request = values.Request(Tokens("RETURN 1"), {}, 0.05, 100, 1000)
+    request = values.QueryRequest(Tokens("RETURN 1"), {}, 0.05, 100, 1000)
     with pytest.raises(QueryError, match=r"past 0\.05 seconds"):
         limits.collect(slow_rows(), request, limits.Budget(request))
 
@@ -311,7 +311,7 @@ def test_another_thread_cancels_a_query(store, name, ask):
 @pytest.mark.parametrize("address", ["embedded"], indirect=True)
 def test_a_query_that_runs_out_of_memory_ends_alone(ask, monkeypatch, capfd):
     with monkeypatch.context() as patch:
-        patch.setattr(embedded, "_MEMORY", 100_000_000)
+        patch.setattr(embedded, "_QUERY_BYTES", 100_000_000)
         embedded._dismiss_worker()
         assert ask("RETURN 1") == [[1]]
         with pytest.raises(LimitError, match="out of memory"):
@@ -354,5 +354,5 @@ def test_mistakes_get_one_line(ask):
         ("ancestors", "attributes", '["a,b", "c"]', ["a,b", "c"]),
     ],
 )
-def test_typed_parameters(query, key, text, value):
+def test_parameters_keep_their_types(query, key, text, value):
     assert read_parameter(query, key, text) == value

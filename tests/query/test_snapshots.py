@@ -45,7 +45,7 @@ def graphs(cache):
     return sorted(cache.glob("*/*.kgl"))
 
 
-def test_a_new_process_reuses_it_unless_it_is_damaged(pets, cache):
+def test_a_new_process_reuses_a_snapshot_unless_it_is_damaged(pets, cache):
     [file] = graphs(cache)
     written = file.stat().st_ino, file.stat().st_mtime_ns
     pets.build("other", PETS)
@@ -71,7 +71,9 @@ def test_a_new_process_reuses_it_unless_it_is_damaged(pets, cache):
     ],
     ids=["remove", "add-replace", "build-replace", "drop"],
 )
-def test_it_goes_with_its_data_even_after_the_store_has_moved(pets, cache, tmp_path, change):
+def test_a_snapshot_is_erased_with_its_data_even_after_the_store_has_moved(
+    pets, cache, tmp_path, change
+):
     assert graphs(cache)
     with connect((tmp_path / "store.db").rename(tmp_path / "moved.db")) as moved:
         change(moved)

@@ -17,7 +17,8 @@ from latticedb.formats.sources import read_queries
 from tests.oracles import brute_force, stored_as_sets
 from tests.servers import free_port
 
-CLIENTS, ADDS = 8, 6
+CLIENTS = 8
+ADDS = 6
 
 
 def table(seed, count, prefix):
@@ -51,14 +52,17 @@ def test_eight_clients_classify_and_build_while_another_adds(db, name):
     db.train(name, table(0, 40, "p"), method="navigala")
     db.classify(name, QUERIES, save=False)  # loads the kernels, so that all start together
     processes = multiprocessing.get_context("fork")
-    start, stop, results = processes.Barrier(CLIENTS + 1), processes.Event(), processes.Queue()
+    start = processes.Barrier(CLIENTS + 1)
+    stop = processes.Event()
+    results = processes.Queue()
     clients = [
         processes.Process(
             target=classify_and_build, args=(db.address, name, n, start, stop, results), daemon=True
         )
         for n in range(CLIENTS)
     ]
-    revisions, more = [db.lattice(name).content], table(2, ADDS, "new")
+    revisions = [db.lattice(name).content]
+    more = table(2, ADDS, "new")
     for client in clients:
         client.start()
     try:
@@ -101,7 +105,8 @@ def test_clients_that_add_at_once_all_get_their_turn(db, name):
 @pytest.fixture(scope="module")
 def scheduler(neo4j_uri, tmp_path_factory):
     """A Dask scheduler and a worker of their own, started once Neo4j's password is set."""
-    address, folder = f"tcp://127.0.0.1:{free_port()}", tmp_path_factory.mktemp("dask")
+    address = f"tcp://127.0.0.1:{free_port()}"
+    folder = tmp_path_factory.mktemp("dask")
     dask = [sys.executable, "-m", "dask"]
     private = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     commands = [

@@ -178,7 +178,8 @@ def test_a_read_only_neo4j_is_read_checked_and_copied(server, on_server, samples
     lattice = on_server.lattice("frozen")
     lattice.successors(lattice.top)
     on_server.train("plants", samples / "plants.csv")
-    concepts, settings = on_server.concepts("frozen"), server.folder / "neo4j.conf"
+    concepts = on_server.concepts("frozen")
+    settings = server.folder / "neo4j.conf"
     settings.write_text("server.databases.read_only=neo4j")
     server.kill()
     server.start()

@@ -321,7 +321,7 @@ def test_learning_an_old_classifier_again_deletes_nothing_attached(graph, name, 
     assert graph.linked("OWNS") == before
 
 
-def test_the_manuals_walk(graph, name, cli, monkeypatch):
+def test_the_roles_tutorial_gives_what_it_shows(graph, name, cli, monkeypatch):
     graph.erase()
     monkeypatch.setenv("LATTICEDB_STORE", graph.uri)
     monkeypatch.setattr(Reporter, "progress", lambda *_: None)

@@ -137,7 +137,8 @@ def test_a_lattice_of_a_newer_format_is_refused_untouched(neo4j_address, graph, 
 @pytest.fixture
 def tls_port(neo4j_address, tmp_path, monkeypatch):
     """The same server behind TLS, with a certificate from an authority that is trusted here."""
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority = trustme.CA()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))

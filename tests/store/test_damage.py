@@ -81,7 +81,7 @@ def test_an_export_may_be_indented_but_not_altered(embedded, samples, tmp_path):
         embedded.import_("altered", file)
 
 
-def test_a_client_sees_through_a_restored_backup(embedded, tmp_path):
+def test_a_client_notices_that_a_backup_was_restored(embedded, tmp_path):
     embedded.build("one", NAVIGALA_TABLE_1)
     shutil.copy(embedded.address, tmp_path / "backup.db")
     embedded.add("one", one_object("dropped"))

@@ -122,7 +122,7 @@ def test_a_write_after_another_clients_does_not_renew_what_was_seen(store, name,
     assert seen.head != store.head(name)
 
 
-def test_a_client_remembers_only_so_much(store, name, fresh, monkeypatch):
+def test_a_clients_cache_of_expansions_is_bounded(store, name, fresh, monkeypatch):
     monkeypatch.setattr(expansion_cache, "MAX_BYTES", 3000)
     seen = ExpansionCache(store.head(name))
     assert walk(fresh(seen=seen)) == walk(fresh(seen=seen)) == walk(Lattice(Context(MATRIX)))

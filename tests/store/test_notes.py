@@ -44,7 +44,7 @@ def test_notes_go_with_their_lattice(db, name):
     assert list(client.notes(name)) == [SOURCE]
 
 
-def test_changes_at_once_each_see_the_last(db, name):
+def test_concurrent_changes_to_a_note_each_see_the_one_before(db, name):
     client = noted(db, name)
     with ThreadPoolExecutor(4) as threads:
         for _ in range(12):

@@ -1,9 +1,12 @@
 """Source-to-source translation of a Cypher query, so that kglite gives Neo4j's answer.
 
+kglite is the in-memory graph engine that runs Cypher for the embedded store.
 `syntax` parses the query, `expressions` and `functions` check its types and write its expressions,
 and this module writes its clauses. A query that cannot be made to agree is refused.
 docs/translator.md gives the reasons, and tests/query/test_agreement.py compares the answers with
 those of a real Neo4j.
+
+The translation has none of the user's variable names. It uses generated ones: v0, v1 and so on.
 """
 
 import json
@@ -12,7 +15,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from latticedb.query.guard import options
+from latticedb.query.guard import first_clause
 from latticedb.query.tokens import Tokens
 from latticedb.query.translator import types
 from latticedb.query.translator.expressions import AGGREGATES, Scope, Statement, variable
@@ -21,10 +24,10 @@ from latticedb.query.translator.syntax import (
     TRUE,
     Branch,
     Call,
-    Match,
-    Node,
+    MatchClause,
+    NodePattern,
     Path,
-    Projection,
+    ProjectionClause,
     Query,
     Relationship,
     Tree,
@@ -34,7 +37,9 @@ from latticedb.query.translator.syntax import (
 from latticedb.query.translator.types import INTEGER, Type, Value
 from latticedb.query.values import refused
 
+_VARIABLE = re.compile(r"v\d+")
 _VARIABLE_OR_PROPERTY = re.compile(r"v\d+(\.`\w+`)?")
+# Expressions that end the query with an error when kglite evaluates them.
 _NAN_KEY = stop("DISTINCT or grouping on NaN", "leave out the rows that divide zero by zero")
 _SAME_ENDS = stop("a shortest path from a node to itself", "keep its ends apart with <>")
 
@@ -52,18 +57,18 @@ class Translation(NamedTuple):
     explain: bool
 
 
-def translate(tokens: Tokens, parameters: Mapping[str, Any], bracketed: bool) -> Translation:
+def translate(tokens: Tokens, parameters: Mapping[str, Any], list_like_text: bool) -> Translation:
     """Translate a read-only query for kglite, or raise a `QueryError` that says what to write.
 
-    `bracketed` says whether the graph holds text for which `has_list_like_text` is true.
+    `list_like_text` says whether the graph holds text for which `has_list_like_text` is true.
     """
-    start = options(tokens)
+    start = first_clause(tokens)
     prefix = [tokens[at].text.upper() for at in range(start)]
     if set(prefix) - {"CYPHER", "5", "EXPLAIN", "PROFILE"}:
         raise refused(tokens.text(0, start), "write Cypher 5, without options")
     try:
         query = parse(tokens, start)
-        statement = Statement(parameters, bracketed or has_list_like_text([query, parameters]))
+        statement = Statement(parameters, list_like_text or has_list_like_text([query, parameters]))
         text, columns = _query(query, Scope(statement), keep_imports=True)
     except RecursionError:
         raise refused("so long an expression", "split it with WITH") from None
@@ -107,10 +112,10 @@ def _query(query: Query, imported: Scope, keep_imports: bool) -> tuple[str, dict
 def _imported_scope(branch: Branch, outer: Scope) -> Scope:
     """The scope of a `CALL { }` that lists no names: the variables of its opening WITH."""
     first = next(iter(branch.clauses), None)
-    if not isinstance(first, Projection):
+    if not isinstance(first, ProjectionClause):
         return Scope(outer.statement)
     listed = [tree for name, tree in first.items if tree == variable(name) and tree in outer.known]
-    plain = Projection(False, first.star, first.items, [], None, None, TRUE)
+    plain = ProjectionClause(False, first.star, first.items, [], None, None, TRUE)
     if (listed or first.star) and (first != plain or len(listed) < len(first.items)):
         raise refused("more than names in an importing WITH", "write CALL (names) { }")
     return (
@@ -136,38 +141,39 @@ class _ClauseWriter:
         """Write the branch and return its columns, with the aliases of earlier `columns`."""
         for clause in branch.clauses:
             match clause:
-                case Match() if any(path.shortest for path in clause.paths):
+                case MatchClause() if any(path.shortest for path in clause.paths):
                     self.shortest(clause)
-                case Match():
+                case MatchClause():
                     self.match(clause)
                 case Unwind():
                     self.unwind(clause)
                 case Call():
                     self.call(clause)
-                case Projection():
+                case ProjectionClause():
                     self.project(clause, None)
         return self.project(branch.result, columns)
 
-    def match(self, clause: Match) -> None:
+    def match(self, clause: MatchClause) -> None:
         self.scope, pattern = self.scope.matching(clause)
         self.texts.append(f"{'OPTIONAL MATCH' if clause.optional else 'MATCH'} {pattern}")
 
-    def shortest(self, clause: Match) -> None:
+    def shortest(self, clause: MatchClause) -> None:
         """The ends are matched first, and then the path between them."""
         *others, path = sorted(clause.paths, key=lambda one: bool(one.shortest))
         least = _least_hops(path, others, clause.where)
+        # An end without a name gets one with a backtick, to keep it apart from the user's names.
         ends = [one._replace(name=one.name or f"`{self.statement.fresh()}") for one in path.nodes]
-        bare = [Node(end.name, (), Tree("map", ()), TRUE) for end in ends]
+        bare = [NodePattern(end.name, (), Tree("map", ()), TRUE) for end in ends]
         if not clause.optional:
             alone = (Path(None, None, (end,), ()) for end in ends)
-            self.match(Match((*others, *alone), clause.where))
+            self.match(MatchClause((*others, *alone), clause.where))
         elif others or clause.where != TRUE or ends != bare:
             raise refused("an OPTIONAL shortest path with conditions", "filter its ends first")
         first, last = (self.scope.value(variable(end.name or "")).text for end in ends)
         if least:
             test = f"CASE WHEN {first} = {last} THEN {_SAME_ENDS} ELSE true END"
             self.texts.append(f"WITH * WHERE {test}")
-        self.match(Match((path._replace(nodes=tuple(bare)),), TRUE, clause.optional))
+        self.match(MatchClause((path._replace(nodes=tuple(bare)),), TRUE, clause.optional))
         unnamed = {variable(end.name or "") for end in ends if end not in path.nodes}
         named = {tree: one for tree, one in self.scope.known.items() if tree not in unnamed}
         self.scope = Scope(self.statement, named)
@@ -189,40 +195,93 @@ class _ClauseWriter:
             self.scope.require_new(name)
             self.scope = self.scope.binding(name, value)
 
-    def project(self, clause: Projection, columns: dict[str, Value] | None) -> dict[str, Value]:
+    def project(
+        self, clause: ProjectionClause, columns: dict[str, Value] | None
+    ) -> dict[str, Value]:
         """Write a WITH, or a RETURN if `columns` is given, and return what it projects.
 
-        One clause may become several: grouping, the projection itself, columns for computed sort
-        keys, ORDER BY with SKIP and LIMIT, and then WHERE.
+        One clause may become several, since kglite needs each step apart. For example,
+        `RETURN n.name, count(*) AS c ORDER BY 1 / c` becomes, in outline:
+
+            WITH v0.name AS v1, count(*) AS v2     the grouping
+            WITH v1 AS v3, v2 AS v4                the projection itself
+            WITH v3, v4, 1 / v4 AS v5              a column for each computed sort key
+            ORDER BY v5                            with any SKIP and LIMIT
+            RETURN v3, v4                          or the WHERE of a WITH
         """
         items = self.items(clause)
-        grouping = any(_aggregates(tree) for tree in items.values())
-        source = self.grouped(list(items.values())) if grouping else self.scope
+        is_grouping = any(_aggregates(tree) for tree in items.values())
+        source = self.grouped(list(items.values())) if is_grouping else self.scope
+        outputs, item_texts = self.aliased(items, source, clause.distinct, columns)
+        new_variables = {variable(name): value for name, value in outputs.items()}
+
+        # ORDER BY and WHERE always see the new names, and some of what came before.
+        if is_grouping or clause.distinct:
+            earlier = {**self.imported, **self.repeatable(items, outputs)}
+        else:
+            earlier = dict(self.scope.known)
+        self.write_projection(
+            clause,
+            item_texts,
+            Scope(self.statement, earlier | new_variables),
+            is_return=columns is not None,
+        )
+        self.scope = Scope(self.statement, {**self.imported, **new_variables})
+        return outputs
+
+    def aliased(
+        self,
+        items: dict[str, Tree],
+        source: Scope,
+        distinct: bool,
+        columns: dict[str, Value] | None,
+    ) -> tuple[dict[str, Value], dict[str, str]]:
+        """Translate the projected expressions, and give each a generated alias.
+
+        Returns each alias by the user's name for it, and each item's text by its alias.
+        """
+        is_return = columns is not None
         values = {name: source.value(tree) for name, tree in items.items()}
         outputs = {}
-        texts = {}
+        item_texts = {}
         for name, value in values.items():
-            if clause.distinct or (self.deduplicated and columns is not None):
+            if distinct or (self.deduplicated and is_return):
                 value = self.group_key(value)
-            passed_through = columns is None and re.fullmatch(r"v\d+", value.text)
-            alias = value.text if passed_through else self.statement.fresh()
-            alias = columns[name].text if columns and name in columns else alias
+            if not is_return and _VARIABLE.fullmatch(value.text):  # WITH passes it on as it is
+                alias = value.text
+                item_texts[alias] = alias
+            else:
+                alias = self.statement.fresh()
+                if columns and name in columns:  # all branches of a UNION must use the same alias
+                    alias = columns[name].text
+                item_texts[alias] = f"{value.text} AS {alias}"
             outputs[name] = value._replace(text=alias)
-            texts[alias] = alias if passed_through else f"{value.text} AS {alias}"
+        return outputs, item_texts
 
-        # ORDER BY and WHERE see the new names. After grouping or DISTINCT they may also repeat a
-        # projected expression, and otherwise they may use the old names.
-        hides_old_names = grouping or clause.distinct
-        visible = dict(self.imported if hides_old_names else self.scope.known)
-        renamed = [name for name, tree in items.items() if tree != variable(name)]
-        if hides_old_names:
-            for name, tree in items.items():
-                if not any(tree.mentions(one) and one in self.scope.variables for one in renamed):
-                    visible[tree] = outputs[name]
-        named = {variable(name): value for name, value in outputs.items()}
-        after = Scope(self.statement, visible | named)
-        keys = self.sort_keys(clause, after)
-        where = after.where([], clause.where)
+    def repeatable(self, items: dict[str, Tree], outputs: dict[str, Value]) -> dict[Tree, Value]:
+        """The projected expressions that ORDER BY and WHERE may repeat, each with its column.
+
+        Grouping and DISTINCT hide the old variables, yet `RETURN DISTINCT n.name ORDER BY n.name`
+        is valid. That does not hold for an expression with a variable that the clause redefines:
+        after `n.name AS n`, the same text means something else.
+        """
+        redefined = [
+            name
+            for name, tree in items.items()
+            if tree != variable(name) and name in self.scope.variables
+        ]
+        return {
+            tree: outputs[name]
+            for name, tree in items.items()
+            if not any(tree.mentions(one) for one in redefined)
+        }
+
+    def write_projection(
+        self, clause: ProjectionClause, item_texts: dict[str, str], scope: Scope, is_return: bool
+    ) -> None:
+        """Write the items, then ORDER BY, SKIP, LIMIT and WHERE, which are read in `scope`."""
+        keys = self.sort_keys(clause, scope)
+        where = scope.where([], clause.where)
 
         # kglite hides an error in a sort key, and sorts the row as if the key were null. So each
         # key that could fail is computed as a column first.
@@ -232,26 +291,26 @@ class _ClauseWriter:
             if not _VARIABLE_OR_PROPERTY.fullmatch(key)
         }
         order = ", ".join(sort_columns.get(key, key) + direction for key, direction in keys)
-        paging = (f" ORDER BY {order}" if keys else "") + self.paging(clause)
-
-        keyword = "WITH" if columns is None or sort_columns else "RETURN"
-        returned = ", ".join(texts)
-        if keyword == "WITH":
-            texts = {name: name for name in _used_variables(after, f"{keys}{where}")} | texts
+        order_and_paging = (f" ORDER BY {order}" if keys else "") + self.paging(clause)
         distinct = " DISTINCT" if clause.distinct else ""
-        self.texts.append(f"{keyword}{distinct} {', '.join(texts.values())}")
-        if sort_columns:
-            sorters = (f"{key} AS {name}" for key, name in sort_columns.items())
-            self.texts.append(f"WITH {', '.join([*texts, *sorters])}")
-        self.texts.append(paging)
-        if where:
-            self.texts.append(f"WITH {', '.join(texts)}{where}")
-        if columns is not None and sort_columns:
-            self.texts.append(f"RETURN {returned}")
-        self.scope = Scope(self.statement, {**self.imported, **named})
-        return outputs
+        if is_return and not sort_columns:
+            self.texts += [f"RETURN{distinct} {', '.join(item_texts.values())}", order_and_paging]
+            return
 
-    def items(self, clause: Projection) -> dict[str, Tree]:
+        # A WITH drops what it does not list, so it also lists the variables that are still needed.
+        needed = _used_variables(scope, " ".join([*(key for key, _ in keys), where]))
+        carried = {name: name for name in needed} | item_texts
+        self.texts.append(f"WITH{distinct} {', '.join(carried.values())}")
+        if sort_columns:
+            computed = (f"{key} AS {alias}" for key, alias in sort_columns.items())
+            self.texts.append(f"WITH {', '.join([*carried, *computed])}")
+        self.texts.append(order_and_paging)
+        if where:
+            self.texts.append(f"WITH {', '.join(carried)}{where}")
+        if is_return:
+            self.texts.append(f"RETURN {', '.join(item_texts)}")
+
+    def items(self, clause: ProjectionClause) -> dict[str, Tree]:
         """The projected expressions by name, with `*` expanded to the variables in scope."""
         items = dict(clause.items)
         if len(items) < len(clause.items):
@@ -271,30 +330,30 @@ class _ClauseWriter:
 
         Returns the scope after it, in which expressions around the aggregates can be translated.
         """
-        texts: dict[str, str] = {}
+        aliases: dict[str, str] = {}
 
         def column(text: str, kind: Type) -> Value:
-            if text not in texts:
-                texts[text] = text if re.fullmatch(r"v\d+", text) else self.statement.fresh()
-            return Value(texts[text], kind)
+            if text not in aliases:
+                aliases[text] = text if _VARIABLE.fullmatch(text) else self.statement.fresh()
+            return Value(aliases[text], kind)
 
         known = dict(self.imported)
         for tree in trees:
             if not _aggregates(tree):
                 value = self.group_key(self.scope.value(tree))
                 known[tree] = column(value.text, value.type)
-        totals = {}
+        aggregates = {}
         for tree in chain.from_iterable(map(_aggregates, trees)):
             text, kind = self.aggregate(tree)
-            totals[tree] = column(text, kind)
+            aggregates[tree] = column(text, kind)
             if tree.value[0] == "stdev":
                 # The deviation of a single value is null in kglite, but 0 in Neo4j.
                 size = column(text.replace("stdev", "count", 1), INTEGER).text
-                total = f"(CASE WHEN {size} = 1 THEN 0.0 ELSE {totals[tree].text} END)"
-                totals[tree] = Value(total, kind)
-        listed = (name if text == name else f"{text} AS {name}" for text, name in texts.items())
+                deviation = f"(CASE WHEN {size} = 1 THEN 0.0 ELSE {aggregates[tree].text} END)"
+                aggregates[tree] = Value(deviation, kind)
+        listed = (name if text == name else f"{text} AS {name}" for text, name in aliases.items())
         self.texts.append(f"WITH {', '.join(listed)}")
-        return Scope(self.statement, known, totals.__getitem__)
+        return Scope(self.statement, known, aggregates.__getitem__)
 
     def group_key(self, value: Value) -> Value:
         """The value as a key for grouping or DISTINCT, which stops the query if it is NaN.
@@ -302,7 +361,7 @@ class _ClauseWriter:
         Neo4j puts two NaNs in one group or in two, depending on its plan, so no answer is right.
         """
         types.require_groupable(value.type)
-        if not any(one.computed for one in value.type.walk()):
+        if not any(one.computed for one in value.type.walk()):  # no part of it can be NaN
             return value
         template = f"CASE WHEN {{0}} <> {{0}} THEN {_NAN_KEY} ELSE {{0}} END"
         return Value(self.statement.filled(template, value), value.type)
@@ -332,7 +391,7 @@ class _ClauseWriter:
         text = f"{name}({'DISTINCT ' if distinct else ''}{value.text})"
         return text, results.get(name, value.type)
 
-    def sort_keys(self, clause: Projection, scope: Scope) -> list[tuple[str, str]]:
+    def sort_keys(self, clause: ProjectionClause, scope: Scope) -> list[tuple[str, str]]:
         """The text of each ORDER BY key, and its direction as a suffix."""
         keys = []
         for tree, descending in clause.order:
@@ -345,7 +404,7 @@ class _ClauseWriter:
                 keys.append((f"{value.text} ^ (-1)", direction))
         return keys
 
-    def paging(self, clause: Projection) -> str:
+    def paging(self, clause: ProjectionClause) -> str:
         """The text of SKIP and LIMIT, whose counts must be known before the query runs."""
         text = ""
         for keyword, count in ("SKIP", clause.skip), ("LIMIT", clause.limit):
@@ -378,4 +437,4 @@ def _aggregates(tree: Tree) -> list[Tree]:
 
 def _used_variables(scope: Scope, text: str) -> list[str]:
     """The names of the scope's variables that translated text refers to."""
-    return sorted({one.text for one in scope.known.values()} & set(re.findall(r"v\d+", text)))
+    return sorted({one.text for one in scope.known.values()} & set(_VARIABLE.findall(text)))

@@ -14,7 +14,7 @@ from typing import Any
 from latticedb.query.translator import syntax, types
 from latticedb.query.translator.functions import fits, signature, stop
 from latticedb.query.translator.regexes import rust_regex
-from latticedb.query.translator.syntax import Match, Node, Path, Relationship, Tree
+from latticedb.query.translator.syntax import MatchClause, NodePattern, Path, Relationship, Tree
 from latticedb.query.translator.types import (
     BOOLEAN,
     INTEGER,
@@ -50,13 +50,13 @@ class Statement:
 
     Attributes:
         given: The user's parameters.
-        bracketed: Whether some text may look like `["a"]`, which kglite takes to equal `a`.
+        list_like_text: Whether some text may look like `["a"]`, which kglite takes to equal `a`.
         parameters: The parameters of the translated query, collected while it is written.
         numbers: The counter that makes the names of variables and parameters unique.
     """
 
     given: Mapping[str, Any]
-    bracketed: bool
+    list_like_text: bool
     parameters: dict[str, Any] = field(default_factory=dict)
     numbers: Iterator[int] = field(default_factory=count)
 
@@ -250,7 +250,7 @@ class Scope:
 
     def _exact(self, value: Value) -> str:
         """The value with a dot before each text, so that kglite cannot take it for a list."""
-        if not self.statement.bracketed or "text" not in value.type.kinds():
+        if not self.statement.list_like_text or "text" not in value.type.kinds():
             return value.text
         if not value.type.item:
             return f"('.' + {value.text})"
@@ -333,7 +333,7 @@ class Scope:
             held = widened
         raise refused("a reduce whose total keeps changing type", "start it with its final type")
 
-    def _subquery(self, value: tuple[str, Match], result: Tree | None = None) -> Value:
+    def _subquery(self, value: tuple[str, MatchClause], result: Tree | None = None) -> Value:
         form, match = value
         if form == "pattern":
             raise refused("a pattern as a value", "write EXISTS { } or COUNT { }")
@@ -354,11 +354,11 @@ class Scope:
         tests = tests + [self.condition(tree) for tree in trees if tree != syntax.TRUE]
         return f" WHERE {' AND '.join(tests)}" if tests else ""
 
-    def matching(self, match: Match) -> tuple["Scope", str]:
+    def matching(self, match: MatchClause) -> tuple["Scope", str]:
         """The scope with the patterns' variables, and the patterns with their WHERE."""
         scope = self
         texts = []
-        nodes: list[tuple[Node, Value]] = []
+        nodes: list[tuple[NodePattern, Value]] = []
         for path in match.paths:
             scope, text = scope._path(path, self, nodes)
             texts.append(text)
@@ -375,7 +375,7 @@ class Scope:
         return scope, ", ".join(texts) + where
 
     def _path(
-        self, path: Path, outer: "Scope", nodes: list[tuple[Node, Value]]
+        self, path: Path, outer: "Scope", nodes: list[tuple[NodePattern, Value]]
     ) -> tuple["Scope", str]:
         """Translate a path pattern, and return the scope with its variables too.
 
@@ -400,7 +400,7 @@ class Scope:
             text = f"{name} = {text}"
         return scope, text
 
-    def _node(self, node: Node, linked: bool) -> tuple["Scope", Value, str]:
+    def _node(self, node: NodePattern, linked: bool) -> tuple["Scope", Value, str]:
         """The scope with the node's variable, that variable, and a label to match it by.
 
         `linked` says that the node must have a relationship, which narrows its possible labels.
@@ -421,7 +421,7 @@ class Scope:
         left = {}
         for key, tree in zip(properties.value, properties.parts, strict=True):
             known = tree.kind in ("constant", "parameter") or tree in self.known
-            wanted = self.value(tree) if known and not self.statement.bracketed else None
+            wanted = self.value(tree) if known and not self.statement.list_like_text else None
             if wanted and types.property_type(node, key) == wanted.type in (TEXT, INTEGER, BOOLEAN):
                 inline.append(f"{key_text(key)}: {wanted.text}")
             else:

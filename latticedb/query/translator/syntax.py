@@ -41,7 +41,7 @@ NULL = Tree("constant", "null")
 TRUE = Tree("constant", "true")
 
 
-class Node(NamedTuple):
+class NodePattern(NamedTuple):
     """A node pattern. A node matches if it has one label from each group in `labels`."""
 
     name: str | None
@@ -68,11 +68,11 @@ class Path(NamedTuple):
 
     name: str | None
     shortest: str | None
-    nodes: tuple[Node, ...]
+    nodes: tuple[NodePattern, ...]
     relationships: tuple[Relationship, ...]
 
 
-class Match(NamedTuple):
+class MatchClause(NamedTuple):
     paths: tuple[Path, ...]
     where: Tree
     optional: bool = False
@@ -83,7 +83,7 @@ class Unwind(NamedTuple):
     name: str
 
 
-class Projection(NamedTuple):
+class ProjectionClause(NamedTuple):
     """WITH or RETURN. `order` has each key, and whether it descends."""
 
     distinct: bool
@@ -105,8 +105,8 @@ class Call(NamedTuple):
 class Branch(NamedTuple):
     """One side of a UNION, or a whole query without one. `result` is its RETURN."""
 
-    clauses: list[Match | Unwind | Projection | Call]
-    result: Projection
+    clauses: list[MatchClause | Unwind | ProjectionClause | Call]
+    result: ProjectionClause
 
 
 class Query(NamedTuple):
@@ -206,7 +206,7 @@ class _Parser:
         return Query(branches, "".join(unions))
 
     def branch(self) -> Branch:
-        clauses: list[Match | Unwind | Projection | Call] = []
+        clauses: list[MatchClause | Unwind | ProjectionClause | Call] = []
         while not self.take("RETURN"):
             if keyword := self.take("MATCH", "OPTIONAL MATCH"):
                 clauses.append(self.match()._replace(optional=keyword != "MATCH"))
@@ -227,7 +227,7 @@ class _Parser:
                 raise self.unexpected("it expects MATCH, WITH, UNWIND, CALL { } or RETURN there")
         return Branch(clauses, self.projection(returns=True))
 
-    def projection(self, returns: bool) -> Projection:
+    def projection(self, returns: bool) -> ProjectionClause:
         distinct = bool(self.take("DISTINCT"))
         star = bool(self.take("*"))
         items = self.several(lambda: self.item(returns)) if not star or self.take(",") else []
@@ -235,7 +235,7 @@ class _Parser:
         skip = self.expression() if self.take("SKIP", "OFFSET") else None
         limit = self.expression() if self.take("LIMIT") else None
         where = TRUE if returns else self.where()
-        return Projection(distinct, star, items, order, skip, limit, where)
+        return ProjectionClause(distinct, star, items, order, skip, limit, where)
 
     def item(self, returns: bool) -> tuple[str, Tree]:
         """Parse a projected expression, and return its column's name with it."""
@@ -259,8 +259,8 @@ class _Parser:
 
     # Patterns
 
-    def match(self) -> Match:
-        return Match(tuple(self.several(self.path)), self.where())
+    def match(self) -> MatchClause:
+        return MatchClause(tuple(self.several(self.path)), self.where())
 
     def path(self) -> Path:
         name = None
@@ -279,12 +279,12 @@ class _Parser:
             self.expect(")")
         return Path(name, shortest, tuple(nodes), tuple(relationships))
 
-    def node(self) -> Node:
+    def node(self) -> NodePattern:
         self.expect("(", "write a pattern of (nodes) and -[:TYPES*1..3]->")
         name = self.name() if self.at_name() else None
         labels = self.labels(alternatives=True)
         properties = self.map() if self.take("{") else Tree("map", ())
-        node = Node(name, labels, properties, self.where())
+        node = NodePattern(name, labels, properties, self.where())
         self.expect(")", "write a pattern of (nodes) and -[:TYPES*1..3]->")
         return node
 
@@ -404,7 +404,7 @@ class _Parser:
                 return Tree("parameter", token.name)
             return Tree("constant", json.dumps(re.sub(r"\\(u.{4}|.)", _unescape, token.text[1:-1])))
         if self.at_pattern():
-            return Tree("subquery", ("pattern", Match((self.path(),), TRUE)))
+            return Tree("subquery", ("pattern", MatchClause((self.path(),), TRUE)))
         if self.take("("):
             tree = self.expression()
             self.expect(")")
@@ -490,7 +490,7 @@ class _Parser:
             result = self.expression() if self.take("|") else Tree("variable", variable)
             tree = Tree("comprehension", variable, (source, where, result))
         elif self.at_pattern(2 if self.key(1) == "=" else 0):
-            match = Match((self.path(),), self.where())
+            match = MatchClause((self.path(),), self.where())
             self.expect("|")
             tree = Tree("subquery", ("comprehension", match), (self.expression(),))
         else:

@@ -96,7 +96,8 @@ def _union_of_two(a: Type, b: Type) -> Type:
     ours = dict(a.fields)
     theirs = dict(b.fields)
     if a.item and ours.keys() != theirs.keys():
-        ours = theirs = {}
+        ours = {}
+        theirs = {}
     return replace(
         a,
         item=a.item and b.item and _union_of_two(a.item, b.item),
