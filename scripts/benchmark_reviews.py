@@ -14,7 +14,7 @@ import pikepdf
 from fastapi.testclient import TestClient
 
 import latticedb
-from latticedb.database.reviews import Mark, Verdict, places_of
+from latticedb.database.reviews import Mark, Verdict, apply_marks
 from latticedb.demo.plan import draw_plan
 from latticedb.spotting.boxes import Hit
 from latticedb.web.app import explorer
@@ -32,10 +32,10 @@ def time_review(count: int) -> None:
     gc.collect()
     gc.freeze()  # A full collection of the imported modules would be charged to one row.
     start = time.process_time()
-    places_of(hits, marks)
+    apply_marks(hits, marks)
     seconds = time.process_time() - start
     tracemalloc.start()
-    places_of(hits, marks)
+    apply_marks(hits, marks)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     print(f"{count:>6,} marks: {seconds:.3f} s, {peak / 1e6:,.0f} MB")

@@ -31,8 +31,8 @@ def objects(
     session: Session, name: Name, more: MoreAttributes = None, having: Having = None
 ) -> None:
     """List the objects with their classes and attributes."""
-    found = session.db.objects(name, having=attributes_given("--having", having, more))
-    rows = [{"name": one.name, "class": one.label, "attributes": one.attributes} for one in found]
+    listed = session.db.objects(name, having=attributes_given("--having", having, more))
+    rows = [{"name": one.name, "class": one.label, "attributes": one.attributes} for one in listed]
     session.rows(_columns_to_show(["name", "class", "attributes"], rows, session), rows)
 
 
@@ -47,7 +47,7 @@ def concepts(
     aoc: Aoc = False,
 ) -> None:
     """List the stored concepts."""
-    found = session.db.concepts(
+    listed = session.db.concepts(
         name,
         having=attributes_given("--having", having, more),
         sort=sort,
@@ -65,9 +65,9 @@ def concepts(
         "extent": extents,
     }
     columns = [column for column, wanted in shown.items() if wanted]
-    rows = [{column: getattr(one, column) for column in columns} for one in found]
+    rows = [{column: getattr(one, column) for column in columns} for one in listed]
     if session.format is Format.TABLE:
-        rows = [row | {"intent": one.conditions} for row, one in zip(rows, found, strict=True)]
+        rows = [row | {"intent": one.conditions} for row, one in zip(rows, listed, strict=True)]
     if session.format is Format.TABLE and sort is Ranking.STABILITY:
         for row in rows:
             row["stability"] = sorted(set(row["stability"]))  # one number where it is exact
@@ -82,10 +82,10 @@ def implications(
     max_concepts: MaxConcepts = MAX_CONCEPTS,
 ) -> None:
     """List a basis of the implications between attributes."""
-    found = session.db.implications(
+    listed = session.db.implications(
         name, basis=basis, min_support=min_support, max_concepts=max_concepts
     )
-    print_rules(session, found, ["support"])
+    print_rules(session, listed, ["support"])
 
 
 def closure(
@@ -95,16 +95,16 @@ def closure(
     basis: WhichBasis = Basis.CANONICAL,
 ) -> None:
     """Show what some attributes entail, and by which implications."""
-    found = session.db.closure(name, attributes or (), basis=basis)
-    if not found.support:
+    listed = session.db.closure(name, attributes or (), basis=basis)
+    if not listed.support:
         session.tell("No object has these attributes, so they entail all the others.")
     if session.format is not Format.TABLE:
-        session.record(asdict(found))
+        session.record(asdict(listed))
         return
-    session.record({"closure": found.closure, "support": found.support})
-    if found.implications:
+    session.record({"closure": listed.closure, "support": listed.support})
+    if listed.implications:
         session.print()
-        print_rules(session, [*found.implications], ["support"])
+        print_rules(session, [*listed.implications], ["support"])
 
 
 def rules(
@@ -118,14 +118,14 @@ def rules(
     max_concepts: MaxConcepts = MAX_CONCEPTS,
 ) -> None:
     """List the Luxenburger basis of association rules."""
-    found = session.db.rules(
+    listed = session.db.rules(
         name,
         min_confidence=min_confidence,
         min_support=min_support,
         limit=limit,
         max_concepts=max_concepts,
     )
-    print_rules(session, found, ["support", "confidence", "lift"])
+    print_rules(session, listed, ["support", "confidence", "lift"])
 
 
 def _columns_to_show(columns: list[str], rows: list[dict[str, Any]], session: Session) -> list[str]:
@@ -135,12 +135,12 @@ def _columns_to_show(columns: list[str], rows: list[dict[str, Any]], session: Se
     return [column for column in columns if any(row[column] is not None for row in rows)]
 
 
-def print_rules(session: Session, found: list[Rule], measures: list[str]) -> None:
+def print_rules(session: Session, listed: list[Rule], measures: list[str]) -> None:
     """Print rules. A table shows just these `measures`, and CSV and JSON show them all."""
     if session.format is Format.TABLE:
-        rows = ({"rule": str(one), **{m: getattr(one, m) for m in measures}} for one in found)
+        rows = ({"rule": str(one), **{m: getattr(one, m) for m in measures}} for one in listed)
         session.rows([*measures, "rule"], rows)
     else:
         columns = ["premise", "conclusion", "support", "confidence", "lift"]
         # `asdict` would copy every name.
-        session.rows(columns, ({key: getattr(one, key) for key in columns} for one in found))
+        session.rows(columns, ({key: getattr(one, key) for key in columns} for one in listed))

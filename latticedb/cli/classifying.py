@@ -25,7 +25,7 @@ from latticedb.cli.session import Session
 from latticedb.messages import float_text
 from latticedb.options import KEEP
 
-_ROWS_FOR_COLUMNS = 1000  # rows seen before the header is printed
+_ROWS_BEFORE_HEADER = 1000  # the columns are those that any of these rows has
 
 
 def classify(
@@ -77,9 +77,9 @@ def classify(
             session.print(f"{explained(answer)}\n")
     else:
         rows = (_row(answer, session.format, explain) for answer in answers)
-        first = list(islice(rows, _ROWS_FOR_COLUMNS))
-        is_number = any("value" in row and "label" not in row for row in first)
-        answered = ["value", "low", "high"] if is_number else ["label", "confidence"]
+        first = list(islice(rows, _ROWS_BEFORE_HEADER))
+        is_regression = any("value" in row and "label" not in row for row in first)
+        answered = ["value", "low", "high"] if is_regression else ["label", "confidence"]
         columns = dict.fromkeys(chain(["input", *answered, "status"], *first))
         columns.pop("error", None)
         session.rows(list(columns), chain(first, rows))
@@ -142,8 +142,8 @@ def _row(answer: Answer, format: Format, explain: bool) -> dict[str, Any]:
         row |= {"probabilities": shares} if is_json else {f"p({k})": v for k, v in shares.items()}
     if answer.nearest:
         row["nearest"] = list(map(asdict, answer.nearest)) if is_json else _nearest(answer)
-    if explain and (why := answer.explanation):
-        row["explanation"] = asdict(why) if is_json else "\n".join(why.lines())
+    if explain and (explanation := answer.explanation):
+        row["explanation"] = asdict(explanation) if is_json else "\n".join(explanation.lines())
     for column, cell in (answer.cells or {}).items():
         while column in row:  # the user's own "label" must not hide ours
             column = f"input {column}"

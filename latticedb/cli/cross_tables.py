@@ -46,7 +46,7 @@ def context(
         while corner in table.context.attributes:
             corner += " "
         columns = [corner, *table.context.attributes]
-        rows = (dict(zip(columns, [one, *marks], strict=True)) for one, marks in table.rows())
+        rows = (dict(zip(columns, [one, *cells], strict=True)) for one, cells in table.rows())
         session.rows(columns, rows)
     for line in _explained("object", table.dropped_objects, "it has every attribute"):
         session.tell(line)
@@ -71,6 +71,11 @@ def _record(table: CrossTable) -> dict[str, Any]:
 
 
 def _explained(kind: str, dropped: dict[str, tuple[str, ...]], if_full: str) -> Iterator[str]:
+    """A sentence for each dropped object or attribute, which says why it could be dropped.
+
+    `dropped` gives the kept ones whose intersection each is. A full row or column is the
+    intersection of none, and `if_full` is the reason for that case.
+    """
     for name, others in list(dropped.items())[:_MOST_EXPLAINED]:
         relation = "equals" if len(others) == 1 else "is the intersection of"
         reason = f"it {relation} {some(others)}" if others else if_full

@@ -60,14 +60,14 @@ class _Dialogue:
     def __init__(self, session: Session, exploration: Exploration) -> None:
         self._tell = session.tell
         self._exploration = exploration
-        self._own: list[int] = []  # the numbers of this sitting's answers, not a colleague's
+        self._own_answers: list[int] = []  # the numbers of the answers given in this dialogue
 
     def run(self) -> None:
         self._tell(f"Attributes: {', '.join(self._exploration.attributes)}")
         while question := self._exploration.question():
             try:
                 if answer := self._ask(question):
-                    self._own.append(answer.number)
+                    self._own_answers.append(answer.number)
             except (InputError, NameTakenError, NotFoundError) as error:
                 self._tell(f"Refused. {error}")
 
@@ -80,8 +80,8 @@ class _Dialogue:
                 name = _read("A counterexample's name:")
                 attributes = self._attributes(_read("All its attributes, with commas between:"))
                 return self._exploration.refute(question, name, attributes)
-            case "u" | "undo" if self._own:
-                self._tell(f"Took back {self._exploration.undo(self._own.pop())}")
+            case "u" | "undo" if self._own_answers:
+                self._tell(f"Took back {self._exploration.undo(self._own_answers.pop())}")
             case "u" | "undo":
                 self._tell("To take back an earlier answer, see --answers and --undo.")
             case "q" | "quit":

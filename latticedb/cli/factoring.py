@@ -45,7 +45,7 @@ def factors(
         ]
         more = ["extent"] if left and not extents else []
         session.rows(["id", *columns, *more], rows + left)
-        session.tell(_verdict(found, timeout))
+        session.tell(_conclusion(found, timeout))
         return
     session.rows(columns, rows)
     if uncovered:
@@ -53,21 +53,22 @@ def factors(
         left = [{"object": one.object, "uncovered": one.attributes} for one in found.uncovered]
         session.rows(["object", "uncovered"], left)
     session.print()
-    session.print(_verdict(found, timeout))
+    session.print(_conclusion(found, timeout))
 
 
-def _verdict(found: Factorisation, timeout: float | None) -> str:
+def _conclusion(found: Factorisation, timeout: float | None) -> str:
+    """A sentence on how much the factors cover, and whether fewer could do so."""
     left = sum(len(one.attributes) for one in found.uncovered)
     # Rounded down, so that a cover with exceptions never shows as 100%.
     percent = math.floor(1000 * found.coverage) / 10
-    reach = f"{percent:g}% of the crosses, with {left:,} left over" if left else "every cross"
+    covered = f"{percent:g}% of the crosses, with {left:,} left over" if left else "every cross"
     verb = "covers" if len(found.factors) == 1 else "cover"
-    said = f"{counted(len(found.factors), 'factor')} {verb} {reach}."
+    sentence = f"{counted(len(found.factors), 'factor')} {verb} {covered}."
     if found.optimal:
-        return f"{said} No fewer can."
+        return f"{sentence} No fewer can."
     longer = "A longer --timeout" if timeout else "--timeout SECONDS searches longer, and"
     return (
-        f"{said} This is not proved least: the fewest possible lies between "
+        f"{sentence} This is not proved least: the fewest possible lies between "
         f"{found.lower_bound:,} and {len(found.factors):,}. "
         f"{longer} may narrow the gap."
     )

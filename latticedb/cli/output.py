@@ -10,7 +10,8 @@ from typing import Any
 from latticedb.formats.spreadsheet import csv_text
 
 Row = Mapping[str, Any]
-_ROWS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 1000  # enough to choose good column widths, and few enough to print at once
+_SMALLEST_FIXED_POINT = 0.001  # a smaller number would show as 0.000, so it gets an exponent
 _MAX_COLUMN_WIDTH = 60
 """In characters. A longer cell overflows in its own row, and does not widen the whole column."""
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -52,6 +53,7 @@ def table_text(columns: Sequence[str], rows: Iterable[Row]) -> str:
 
 
 def record_text(values: Row) -> str:
+    """One line for each key, with the values aligned."""
     width = max(map(len, values))
     return "\n".join(
         f"{key:{width}}  {_cell_text(value)}".rstrip() for key, value in values.items()
@@ -95,7 +97,8 @@ def _cell_text(value: Any) -> str:
         case int():
             return str(value)
         case float():
-            return f"{value:.3f}" if not value or abs(value) >= 0.001 else f"{value:.2e}"
+            is_fixed_point = not value or abs(value) >= _SMALLEST_FIXED_POINT
+            return f"{value:.3f}" if is_fixed_point else f"{value:.2e}"
         case tuple() | list() if {*map(type, value)} <= {str}:  # a fast path for names
             return printable(", ".join(value))
         case list() | tuple() if not any(isinstance(item, list | tuple) for item in value):

@@ -107,7 +107,7 @@ class Reporter:
 
     def __init__(self) -> None:
         self._bars: Progress | None = None
-        self._due: float | None = None
+        self._next_report_time: float | None = None
 
     def tell(self, message: str) -> None:
         self.clear()
@@ -119,10 +119,10 @@ class Reporter:
             count = f"{done:,} of {total:,}"
         if sys.stderr.isatty():
             self._show(stage, done, total, count)
-        elif self._due is None:
-            self._due = time.monotonic() + _FIRST_REPORT_SECONDS
-        elif time.monotonic() >= self._due and done != total:
-            self._due = time.monotonic() + _REPORT_INTERVAL_SECONDS
+        elif self._next_report_time is None:
+            self._next_report_time = time.monotonic() + _FIRST_REPORT_SECONDS
+        elif time.monotonic() >= self._next_report_time and done != total:
+            self._next_report_time = time.monotonic() + _REPORT_INTERVAL_SECONDS
             self.tell(f"{stage}… {count}".rstrip())
 
     def clear(self) -> None:
@@ -132,14 +132,15 @@ class Reporter:
             self._bars = None
 
     def _show(self, stage: str, done: int, total: int | None, count: str) -> None:
+        """Update this stage's bar, and remove those of the stages that have ended."""
         bars = self._bars = self._bars or _started_bars()
-        own = next((task.id for task in bars.tasks if task.description == stage), None)
+        task_id = next((task.id for task in bars.tasks if task.description == stage), None)
         for task in bars.tasks:  # only a stage that encloses this one stays in view
-            if task.id != own and (task.total is None or task.completed >= task.total):
+            if task.id != task_id and (task.total is None or task.completed >= task.total):
                 bars.remove_task(task.id)
-        if own is None:
-            own = bars.add_task(stage, total=total, count=count)
-        bars.update(own, completed=done, total=total, count=count)
+        if task_id is None:
+            task_id = bars.add_task(stage, total=total, count=count)
+        bars.update(task_id, completed=done, total=total, count=count)
 
 
 def _started_bars() -> Progress:

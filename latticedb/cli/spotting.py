@@ -92,12 +92,12 @@ def spot(
         (reports.total_columns(fields), reports.total_rows(found, classes, fields)),
     ]
     if len(found) == 1 and not totals:
-        tables.pop()
+        tables.pop()  # the totals of one sheet would repeat its counts
     if totals:
         tables = tables[2:]
     elif counts:
         tables = tables[1:]
-    # A reader gets the summaries that follow too, and a program only the table that it asked for.
+    # A person also gets the summaries that follow. CSV and JSON hold only the table asked for.
     if session.format is not Format.TABLE:
         tables = tables[:1]
     for number, (columns, rows) in enumerate(tables):

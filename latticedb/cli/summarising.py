@@ -29,9 +29,9 @@ def summary(
         session.record(asdict(found))
         return
     rules = [_row(rule) for rule in found.rules]
-    is_number = found.held_out is not None and found.held_out.rmse is not None
+    is_regression = found.held_out is not None and found.held_out.rmse is not None
     columns = ["label", "points", "coverage", "precision", "lift", "conditions"]
-    if is_number or any(rule.label is None for rule in found.rules):
+    if is_regression or any(rule.label is None for rule in found.rules):
         columns = ["points", "coverage", "mean", "conditions"]
     if session.format is Format.CSV:
         session.rows(columns, rules)
@@ -45,7 +45,10 @@ def summary(
 
 
 def _row(rule: SummaryRule) -> dict[str, Any]:
-    """A rule's points are those for its label. Of two classes, they are its lead over the other."""
+    """A rule as a row of output, with its points for the class that it favours.
+
+    With two classes, the points shown are that class's lead over the other.
+    """
     points = max(rule.points.values()) if rule.label is None else rule.points[rule.label]
     if len(rule.points) == 2:
         points -= min(rule.points.values())

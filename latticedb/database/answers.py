@@ -55,6 +55,7 @@ class AnswerLog:
 
     @classmethod
     def joined(cls, pages: Mapping[str, AnswerLog]) -> AnswerLog:
+        """The whole log from its stored pages."""
         answers = tuple(answer for key in sorted(pages) for answer in pages[key].answers)
         return cls(answers, max((page.given for page in pages.values()), default=0))
 
@@ -72,6 +73,7 @@ class AnswerLog:
     def plus(
         self, question: Question, counterexample: str | None = None, background: bool = False
     ) -> AnswerLog:
+        """The log with one more answer, which gets the next number."""
         answer = ExpertAnswer(self.given + 1, *question, counterexample, background)
         return AnswerLog((*self.answers, answer), answer.number)
 
@@ -88,6 +90,7 @@ def pages_in(notes: Mapping[str, Any]) -> dict[str, AnswerLog]:
 
 
 def _meaning(answer: ExpertAnswer) -> tuple[frozenset[str], frozenset[str], str | None]:
+    """What an answer says, whatever its number and the order of its attributes."""
     return frozenset(answer.premise), frozenset(answer.conclusion), answer.counterexample
 
 
@@ -102,14 +105,16 @@ class CarriedAnswers(NamedTuple):
 
 def carry_answers(old: Content, old_log: AnswerLog, new: Content, log: AnswerLog) -> CarriedAnswers:
     """Add to `new` and its `log` those of the old answers that still make sense."""
-    keeps_numbers = not log.answers
+    keeps_numbers = not log.answers  # otherwise the old numbers could clash with the new log's
     kept = 0
     lost: Counter[str] = Counter()
     for answer in old_log.missing_from(log):
         name = answer.counterexample
+        # An answer lapses when its counterexample is removed or changed, so that is no loss. If the
+        # old content is damaged, it has no examples by which to tell.
         if name is not None and old.examples and name not in counterexamples(old.context, answer):
-            continue  # it went when its counterexample was removed or changed
-        if reason := _obstacle(answer, old, new):
+            continue
+        if reason := _reason_to_drop(answer, old, new):
             lost[reason] += 1
             continue
         if name is not None and name not in new.places:
@@ -123,7 +128,7 @@ def carry_answers(old: Content, old_log: AnswerLog, new: Content, log: AnswerLog
     return CarriedAnswers(new, log, kept, lost)
 
 
-def _obstacle(answer: ExpertAnswer, old: Content, new: Content) -> str | None:
+def _reason_to_drop(answer: ExpertAnswer, old: Content, new: Content) -> str | None:
     """Why the answer would mean nothing, or something else, in the new content."""
     if not is_explorable(new):
         return "the new lattice's attributes are computed"

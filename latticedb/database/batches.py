@@ -77,14 +77,14 @@ def classify(
     request: Request,
     workers: Workers,
 ) -> Iterator[tuple[Samples, list[Answer]]]:
-    """Each batch with its answers, in the order of the inputs."""
+    """Classify the inputs. It yields each batch with its answers, in the order of the inputs."""
     classifier = Classifier(lattice.content)
     sources = read_inputs(client, inputs, ExampleReader(request.table).like(lattice.content))
     total = sum(len(samples.names) for samples in sources)
     done = 0
 
-    def progress(stage: str, within: int, _: int | None) -> None:
-        client.progress("Classifying", done + within, total)
+    def progress(stage: str, done_in_batch: int, _: int | None) -> None:
+        client.progress("Classifying", done + done_in_batch, total)
 
     with workers.connected() as in_use:
         with in_use():
@@ -138,14 +138,19 @@ def read_inputs(client: Client, inputs: Sequence[Query], reader: ExampleReader) 
         elif not isinstance(query, Rows | Pictures):
             query = reader.queries(query, client.notify)
         sources.append(query)
+    return _with_pictures_joined(sources)
+
+
+def _with_pictures_joined(sources: Sequence[Samples]) -> list[Samples]:
+    """The sources, with each run of consecutive pictures made one."""
     joined: list[Samples] = []
     for _, run in groupby(sources, type):
-        alike = list(run)
-        if pictures := [one for one in alike if isinstance(one, Pictures)]:
+        same_type = list(run)
+        if pictures := [one for one in same_type if isinstance(one, Pictures)]:
             names = tuple(name for one in pictures for name in one.names)
             images = tuple(image for one in pictures for image in one.images)
-            alike = [Pictures(names, (None,) * len(names), images)]
-        joined += alike
+            same_type = [Pictures(names, (None,) * len(names), images)]
+        joined += same_type
     return joined
 
 
@@ -174,19 +179,21 @@ def _answers_from_workers(
     from joblib import Parallel, delayed
 
     remote = workers.scheduler is not None
-    task = _Task(
+    task = _WorkerTask(
         None if remote and location.embedded else location.address,
         None if remote else location.login,
         lattice.head,
         lattice.content,
         request,
     )
-    calls = (delayed(_run_task)(task, _portable(batch) if remote else batch) for batch in parts)
+    calls = (
+        delayed(_run_task)(task, _with_files_read(batch) if remote else batch) for batch in parts
+    )
     yield from Parallel(return_as="generator", batch_size=1)(calls)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Task:
+class _WorkerTask:
     """What a worker needs to classify a batch. Without an `address`, it uses no store."""
 
     address: str | None
@@ -196,7 +203,7 @@ class _Task:
     request: Request
 
 
-def _run_task(task: _Task, batch: Samples) -> list[Answer]:
+def _run_task(task: _WorkerTask, batch: Samples) -> list[Answer]:
     classifier = Classifier(task.content)
     request = task.request
     if task.address is None:
@@ -206,7 +213,7 @@ def _run_task(task: _Task, batch: Samples) -> list[Answer]:
         return request.answer(classifier, batch, lattice)
 
 
-def _portable(batch: Samples) -> Samples:
+def _with_files_read(batch: Samples) -> Samples:
     """The batch with its image files read into bytes, for a worker on another machine."""
     if isinstance(batch, Rows):
         return batch
@@ -227,7 +234,7 @@ class PictureFolder:
     def __init__(self, folder: Path, queries: Sequence[object], outputs: Outputs) -> None:
         self._folder = folder
         self._outputs = outputs
-        self._done = 0
+        self._images_seen = 0
         outputs.prepare([self._file(*each) for each in enumerate(_names(queries), 1)], folder)
 
     def writing(
@@ -242,10 +249,10 @@ class PictureFolder:
         from latticedb.classify.illustration import explanation_picture
 
         for image, answer in zip(_pictures(batch).images, answers, strict=True):
-            self._done += 1
+            self._images_seen += 1
             if not answer.error:
                 picture = with_mark(explanation_picture(content, image, answer))
-                self._outputs.write(self._file(self._done, answer.input), picture)
+                self._outputs.write(self._file(self._images_seen, answer.input), picture)
 
     def _file(self, number: int, name: str) -> Path:
         return self._folder / f"{number:04}-{Path(name).stem[:_LONGEST_STEM]}-explained.png"

@@ -83,7 +83,7 @@ def concepts(
     ranking = chosen(Ranking, sort)
     having = as_list(having)
 
-    def work(lattice: StoredLattice) -> list[ConceptInfo]:
+    def attempt(lattice: StoredLattice) -> list[ConceptInfo]:
         listing = _aoc_listing(lattice.content, having) if aoc else _stored_listing(lattice, having)
         found = _ranked(lattice.content, listing, ranking, limit, extents)
         if not (aoc or lattice.head.complete):
@@ -93,7 +93,7 @@ def concepts(
             )
         return found
 
-    return self._client.on_newest(name, work)
+    return self._client.on_newest(name, attempt)
 
 
 def implications(
@@ -114,9 +114,9 @@ def implications(
     """
     check_counts(0, max_concepts=max_concepts)
     real = self._client.content(name).without_copies()
-    least = least_support(min_support, real)
+    min_count = least_support(min_support, real)
     find = proper_basis if chosen(Basis, basis) is Basis.PROPER else canonical_basis
-    return find(real.context, least, max_concepts, progress=self._client.progress)
+    return find(real.context, min_count, max_concepts, progress=self._client.progress)
 
 
 def closure(
@@ -150,9 +150,9 @@ def rules(
     """
     check_counts(0, limit=limit, max_concepts=max_concepts)
     real = self._client.content(name).without_copies()
-    least = least_support(min_support, real)
-    diagram = build_diagram(real.context, least, max_concepts, progress=self._client.progress)
-    return luxenburger_basis(real.context, diagram, min_confidence, least, limit)
+    min_count = least_support(min_support, real)
+    diagram = build_diagram(real.context, min_count, max_concepts, progress=self._client.progress)
+    return luxenburger_basis(real.context, diagram, min_confidence, min_count, limit)
 
 
 class _Listing(NamedTuple):
@@ -170,11 +170,11 @@ class _Listing(NamedTuple):
 
 def _stored_listing(lattice: StoredLattice, having: Sequence[str]) -> _Listing:
     """The stored concepts with these attributes, and their own concept even if it is not stored."""
-    own = lattice.closure(having)
+    own_concept = lattice.closure(having)
     intents = lattice.stored_intents()
-    intents = intents[(intents & own.words == own.words).all(axis=1)]
-    if own.support >= lattice.min_support:
-        intents, _ = distinct(np.vstack([intents, own.words]))
+    intents = intents[(intents & own_concept.words == own_concept.words).all(axis=1)]
+    if own_concept.support >= lattice.min_support:
+        intents, _ = distinct(np.vstack([intents, own_concept.words]))
     real = lattice.content.without_copies().context
     return _Listing(
         sizes(intents),
@@ -188,9 +188,11 @@ def _aoc_listing(content: Content, having: Sequence[str]) -> _Listing:
     """The object concepts and attribute concepts that have these attributes."""
     context = content.without_copies().context
     wanted = places_in(context.attribute_set(having))
-    every, supports = aoc_concepts(context)
-    kept = np.flatnonzero(every.where(np.isin(every.members, wanted)).sizes == len(wanted))
-    intents = every.take(kept)
+    all_intents, supports = aoc_concepts(context)
+    kept = np.flatnonzero(
+        all_intents.where(np.isin(all_intents.members, wanted)).sizes == len(wanted)
+    )
+    intents = all_intents.take(kept)
     width = len(context.attributes)
     return _Listing(
         intents.sizes, supports[kept], lambda places: intents.take(places).sets(width), intents.take
@@ -223,6 +225,7 @@ def _ranked(
 def _described(
     content: Content, listing: _Listing, positions: Ints, extents: bool
 ) -> Iterator[ConceptInfo]:
+    """The concepts at these positions of the listing, with the names of their attributes."""
     real = content.without_copies().context
     lists = listing.lists(positions)
     ids = concept_ids(content.context, lists)

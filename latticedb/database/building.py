@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from latticedb.content import Content
 from latticedb.database.client import Client, until_current
-from latticedb.database.growing import Part, grow
+from latticedb.database.growing import RequestedPart, grow
 from latticedb.database.results import Info
 from latticedb.database.session import Session
 from latticedb.database.sources import Source
@@ -83,7 +83,7 @@ def build(
     if depth is not None:
         check_counts(1, depth=depth)
     if as_list(below) or depth is not None:
-        part = Part(as_list(below), depth, max_concepts)
+        part = RequestedPart(as_list(below), depth, max_concepts)
     builder = Builder(self._client, on_demand or part is not None, max_concepts, jobs)
     if source is None and cypher is None and from_ is None:
         if scale or replace or table != TableOptions():
@@ -128,7 +128,7 @@ class Builder:
         """
         if old is None:
             try:
-                return self.create(name, new.content, 1, False, new.notes)
+                return self.create(name, new.content, revision=1, replace=False, notes=new.notes)
             except NameTakenError as error:
                 raise StaleError(f"Another client created {name!r} meanwhile.") from error
         handover = Handover(Holdings.stored(self.client, old), new, self.client.progress)
@@ -138,7 +138,7 @@ class Builder:
         if handover.kept:
             self.client.notify(f"Kept from the old {name!r}: {', '.join(handover.kept)}.")
         if handover.lost:
-            self.client.notify(handover.losses_told)
+            self.client.notify(handover.discarded_message)
         return head
 
     def create(
@@ -165,7 +165,8 @@ class Builder:
         try:
             return store_diagram(store, head, content, diagram, progress)
         except StaleError:
-            # Another client wrote meanwhile. Finish its revision, unless that is of another kind.
+            # Another client wrote meanwhile. Complete its revision instead, unless it has put a
+            # lattice of another method under this name.
             if store.head(name).method != head.method:
                 raise
             return self.complete(name)
@@ -175,14 +176,14 @@ class Builder:
     ) -> Head:
         """Store the concepts that are missing. A new minimum support rebuilds the lattice."""
 
-        def work(lattice: StoredLattice) -> Head:
+        def attempt(lattice: StoredLattice) -> Head:
             head = lattice.head
             content = lattice.content
-            least = least_support(min_support, content)
-            if least != content.min_support:
+            min_count = least_support(min_support, content)
+            if min_count != content.min_support:
                 if head.method:
                     raise InputError("A classifier's minimum support is set by `latticedb train`.")
-                iceberg = dataclasses.replace(content, min_support=least)
+                iceberg = dataclasses.replace(content, min_support=min_count)
                 notes = self.client.stored_notes(name)
                 if source := Source.saved_in(notes):
                     changed = source.with_support(min_support).as_note()
@@ -195,7 +196,7 @@ class Builder:
             return lattice.head
 
         self.client.store.sweep()
-        return self.client.on_newest(name, work)
+        return self.client.on_newest(name, attempt)
 
 
 def least_support(given: int | str | None, content: Content) -> int:

@@ -1,7 +1,8 @@
 """Adding objects, and storing any change of a lattice's objects.
 
-A change is described by two functions, `Choose` and `Revise`, and not by its result. If another
-client writes first, they are applied again to the newer content, so neither change is lost.
+A change is described by two functions, and not by its result. A `Choose` says which objects go and
+what the new ones are called, and a `Revise` computes the content that results. If another client
+writes first, both are applied again to the newer content, so neither change is lost.
 """
 
 from __future__ import annotations
@@ -56,7 +57,7 @@ Choose: TypeAlias = Callable[[Content], RemovedAndAdded]
 """Given the present content, it decides which objects to remove and what to call the new ones."""
 
 
-class _Written(NamedTuple):
+class _StoredChange(NamedTuple):
     """A stored change: the heads after and before it, the added names, and what to report."""
 
     head: Head
@@ -97,13 +98,14 @@ def add(
         label, id, ignore, header, decimal, date_order, encoding, cypher, from_,
             boxes: As for `train`.
         shape: As for `build`.
-        negative: The images are false hits: their like is not spotted again.
-        replace: Overwrite objects that have the same names. An example that is cut along a box
-            overwrites only the one cut along that box from a sheet that shows the same.
+        negative: The images are false hits. What looks like them is no longer spotted.
+        replace: Overwrite objects that have the same names. An example that is cut from a sheet
+            is known by its page and its box instead, so it overwrites only an example that was cut
+            along the same box from an identical page.
         merge: Give objects that have the same names these attributes besides their own.
         discard: Give up what others have put on concepts that cease to exist, instead of refusing.
     """
-    table = table_options(locals())
+    table = table_options(locals())  # picks out the keywords that say how a table is read
     client = self._client
     class_name = None if class_name is None else str(class_name)
     method = upkeep.info(self, name).method
@@ -113,16 +115,16 @@ def add(
         raise InputError("A classifier's examples cannot be merged, only replaced.")
     source = client.source(source, cypher, from_)
     if method is None:
-        from latticedb.database.contexts import additions
+        from latticedb.database.contexts import additions, is_scaled
         from latticedb.query.source import pairs_by_default
 
         if boxes or negative:
             raise InputError("--boxes and --negative are for a classifier of symbols.")
-        if cypher is not None and not client.content(name).recipe.get("scales"):
+        if cypher is not None and not is_scaled(client.content(name)):
             table = pairs_by_default(source, table)
         given, numbered, revise = additions(client, name, source, table, class_name, merge)
-        place = _by_name(given, numbered)
-        return Info.of(_add(client, name, place, numbered, revise, replace or merge, discard))
+        choose = _choose_by_name(given, numbered)
+        return Info.of(_add(client, name, choose, numbered, revise, replace or merge, discard))
     from latticedb.database.examples import ExampleReader
 
     reader = ExampleReader(table, class_name, boxes)
@@ -162,58 +164,58 @@ def _add_examples(
     change = Change(samples, client.progress)
     numbered = isinstance(samples, Rows) and samples.id_column is None
     if isinstance(samples, Rows):
-        place = _by_name(samples.names, numbered)
+        choose = _choose_by_name(samples.names, numbered)
     else:
         from latticedb.spotting.identity import placed_among
 
-        place = partial(placed_among, pictures=samples)
-    # Any image may be a correction. A row is one only if it comes alone, has no id, and is given
-    # its class by `class_name`.
-    corrects = not isinstance(samples, Rows) or (
+        choose = partial(placed_among, pictures=samples)
+    # A correction is an example that overrules earlier corrections of the same input. Any image may
+    # be one. A row is one only if it comes alone, has no id, and gets its class from `class_name`.
+    may_be_correction = not isinstance(samples, Rows) or (
         numbered and len(samples.names) == 1 and reader.class_name is not None
     )
-    overruled = partial(contradicted, samples=samples) if corrects else None
-    head = _add(client, name, place, numbered, change.apply, overwrite, discard, overruled)
-    # A model that predicts a number has no classes, so none of its labels is reported as new.
+    find_contradicted = partial(contradicted, samples=samples) if may_be_correction else None
+    head = _add(client, name, choose, numbered, change.apply, overwrite, discard, find_contradicted)
+    # A regression model has no classes, so none of its labels is reported as new.
     new = sorted(map(str, set(samples.labels) - reader.classes))
     if new and reader.classes and not negative:
         client.notify(f"New classes: {some(new)}.")
     return head
 
 
-def _by_name(given: Sequence[str], numbered: bool) -> Choose:
+def _choose_by_name(given: Sequence[str], numbered: bool) -> Choose:
     """A `Choose` in which new objects replace those that have their names.
 
     If `numbered`, the objects have no names of their own, and get the next free numbers.
     """
 
-    def place(old: Content) -> RemovedAndAdded:
+    def choose(old: Content) -> RemovedAndAdded:
         names = _next_numbers(old, len(given)) if numbered else tuple(given)
         return tuple(sorted(set(names) & set(old.context.objects))), names
 
-    return place
+    return choose
 
 
 def _add(
     client: Client,
     name: str,
-    place: Choose,
+    choose: Choose,
     numbered: bool,
     revise: Revise,
     overwrite: bool,
     discard: bool,
-    overruled: Callable[[Content], list[Example]] | None = None,
+    find_contradicted: Callable[[Content], list[Example]] | None = None,
 ) -> Head:
     """Store new objects, and report what was added and replaced.
 
-    A name that is taken is refused unless `overwrite` is set. `overruled` finds the earlier
+    A name that is taken is refused unless `overwrite` is set. `find_contradicted` finds the earlier
     corrections that the new objects contradict. Those are always replaced, whatever their names.
     """
     reports = []  # one for each attempt, of which the last is the one that was stored
 
-    def choose(old: Content) -> RemovedAndAdded:
-        taken, names = place(old)
-        earlier = [example.name for example in overruled(old)] if overruled else []
+    def choose_or_refuse(old: Content) -> RemovedAndAdded:
+        taken, names = choose(old)
+        earlier = [example.name for example in find_contradicted(old)] if find_contradicted else []
         if not overwrite and (refused := [one for one in taken if one not in earlier]):
             merge = ", give them more attributes with --merge" if is_explorable(old) else ""
             raise NameTakenError(
@@ -221,7 +223,9 @@ def _add(
             )
         return tuple(dict.fromkeys([*taken, *earlier])), names
 
-    def reported(old: Content, taken: Sequence[str], names: Sequence[str]) -> tuple[Content, bool]:
+    def revise_and_report(
+        old: Content, taken: Sequence[str], names: Sequence[str]
+    ) -> tuple[Content, bool]:
         new, refitted = revise(old, taken, names)
         lines = _describe_replacements(old, new, taken)
         if (count := len(names) - len(taken)) > 0 or not taken:
@@ -230,7 +234,7 @@ def _add(
         reports.append(lines)
         return new, refitted
 
-    head, _ = change_objects(client, name, choose, reported, discard)
+    head, _ = change_objects(client, name, choose_or_refuse, revise_and_report, discard)
     for line in reports[-1]:
         client.notify(line)
     return head
@@ -242,15 +246,14 @@ def _describe_replacements(old: Content, new: Content, names: Sequence[str]) -> 
         return []
     if "method" in old.recipe:
         return [f"Replaced {counted(len(names), 'object')}: {some(names)}."]
-    rows = (
-        content.context.crosses.take(np.array([content.places[name] for name in names])).named(
-            content.context.attributes
-        )
-        for content in (old, new)
-    )
+
+    def attributes_in(content: Content) -> Sequence[tuple[str, ...]]:
+        rows = np.array([content.places[name] for name in names])
+        return content.context.crosses.take(rows).named(content.context.attributes)
+
     losses = []
     gains = []
-    for name, before, after in zip(names, *rows, strict=True):
+    for name, before, after in zip(names, attributes_in(old), attributes_in(new), strict=True):
         if lost := sorted(set(before) - set(after)):
             losses.append(f"{quoted(name)} lost {some(lost)}")
         if gained := sorted(set(after) - set(before)):
@@ -269,66 +272,72 @@ def change_objects(
     choose: Choose,
     revise: Revise,
     discard: bool = False,
-    follow: Callable[[Notes], Notes] | None = None,
+    update_notes: Callable[[Notes], Notes] | None = None,
 ) -> tuple[Head, tuple[str, ...]]:
     """Remove and add objects, and return the new head with the names of the added ones.
 
     The stored concepts are updated in place where possible, and otherwise the lattice is created
-    anew. `follow` gives the notes that go with the changed objects.
+    anew. If notes must change in the same transaction, `update_notes` maps the stored notes to the
+    new ones.
     """
 
-    def work(lattice: StoredLattice) -> _Written:
+    def attempt(lattice: StoredLattice) -> _StoredChange:
         old = lattice.content
         before = lattice.head
         removed, names = choose(old)
         new, refitted = revise(old, removed, names)
         notices = ["Learnt again from all the examples."] if refitted else []
         if removed and old.recipe.get("scales"):
-            new, notices = _rescaled(old, new)
-        notes = None
-        if follow:
+            new, scale_notices = _rescaled(old, new)
+            notices += scale_notices
+        notes = None  # None leaves the stored notes as they are
+        if update_notes:
             stored = client.stored_notes(name)
-            followed = follow(stored)
-            notes = None if followed == stored else followed
+            updated = update_notes(stored)
+            notes = None if updated == stored else updated
         if notes is None and _only_appends(old.without(removed), new):
             head = client.store.write(before, Revision(old, new, removed, discard).write)
         else:
             head = create(client.store, name, new, before.revision + 1, before, notes, discard)
         client.remember(head, new)
-        return _Written(head, before, names, notices)
+        return _StoredChange(head, before, names, notices)
 
-    client.store.sweep()
-    head, before, names, notices = _with_lock_on_conflict(client, name, work)
+    client.store.sweep()  # deletes the rows that replaced or dropped lattices have left behind
+    head, before, names, notices = _with_lock_on_conflict(client, name, attempt)
     for notice in notices:
         client.notify(notice)
     if before.complete and not head.complete:
-        head = completed(client, head, max(MAX_CONCEPTS, before.concepts))
+        head = store_all_concepts(client, head, max(MAX_CONCEPTS, before.concepts))
     return head, names
 
 
-def _with_lock_on_conflict(client: Client, name: str, work: Callable[[StoredLattice], T]) -> T:
-    """Try the work without a lock. If another client wrote first, redo it under the lock."""
+def _with_lock_on_conflict(client: Client, name: str, attempt: Callable[[StoredLattice], T]) -> T:
+    """Make the attempt without a lock. If another client wrote first, repeat it under the lock."""
     try:
-        return work(client.lattice(name))
+        return attempt(client.lattice(name))
     except StaleError:
-        return client.exclusively(name, work)
+        return client.exclusively(name, attempt)
 
 
-def completed(client: Client, head: Head, max_concepts: int) -> Head:
+def store_all_concepts(client: Client, head: Head, max_concepts: int) -> Head:
     """Store all the concepts of a lattice whose content has just been replaced, if they fit."""
 
-    def work(lattice: StoredLattice) -> Head:
+    def attempt(lattice: StoredLattice) -> Head:
         return lattice.build(max_concepts=max_concepts, progress=client.progress).head
 
     try:
-        return _with_lock_on_conflict(client, head.name, work)
-    except LimitError:  # the change itself has landed
+        return _with_lock_on_conflict(client, head.name, attempt)
+    except LimitError:  # the change itself is stored already
         client.notify(f"{head.name!r} now has over {max_concepts:,} concepts, and grows on demand.")
         return head
 
 
 def _only_appends(old: Content, new: Content) -> bool:
-    """Whether `new` only appends examples and attributes, so that the stored concepts can stay."""
+    """Whether `new` only appends examples and attributes to `old`.
+
+    The stored concepts can then be updated in place. So can they after a removal, which is why the
+    caller first takes the removed objects out of `old`.
+    """
     rows = len(old.examples)
     columns = len(old.attributes)
     return (
@@ -348,11 +357,11 @@ def _rescaled(old: Content, new: Content) -> tuple[Content, list[str]]:
     from latticedb.scaling.conceptual import Scaled, Scales
     from latticedb.scaling.forgetting import forget
 
-    before, after = (
-        Scaled(from_builtins(Scales, each.recipe["scales"]), each.incidence, each.features)
-        for each in (old, new)
-    )
-    scaled = forget(before, after)
+    def as_scaled(content: Content) -> Scaled:
+        scales = from_builtins(Scales, content.recipe["scales"])
+        return Scaled(scales, content.incidence, content.features)
+
+    scaled = forget(as_scaled(old), as_scaled(new))
     recipe = new.recipe | {"scales": to_builtins(scaled.scales)}
     new = replace(new, attributes=scaled.scales.attributes, cells=scaled.incidence, recipe=recipe)
     return new, list(scaled.notes)

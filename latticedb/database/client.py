@@ -1,7 +1,8 @@
 """An open store, with the caching and the retries that every command needs.
 
-Concurrency is optimistic: a command works on one revision of a lattice, and the store raises
-`StaleError` if another client has written since. `until_current` then runs the command again.
+It uses optimistic concurrency control: a command works on one revision of a lattice, and the store
+raises `StaleError` if another client has written since. `until_current` then runs the command
+again.
 """
 
 import random
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from latticedb.content import Content
 from latticedb.database.known_servers import remember_server
+from latticedb.database.lru import LruCache
 from latticedb.errors import InputError, NotFoundError, StaleError, StoreError, WorkAtRiskError
 from latticedb.messages import Notify, Progress
 from latticedb.options import KEEP
@@ -52,9 +54,9 @@ class Client:
         self.progress = progress
         self.notify = notify
         self.store = location.open(notify)
-        self._recent: dict[str, tuple[Head, Content]] = {}
-        self._seen: ExpansionCache | None = None
-        # The last outdated classifier that was used, and the same as it was learnt again.
+        self._recent = LruCache[tuple[Head, Content]](lambda held: len(held) > _CACHE_SIZE)
+        self._expansions: ExpansionCache | None = None
+        # The content of the last outdated classifier that was used, before and after retraining.
         self._relearnt: tuple[Content, Content] | None = None
 
     def load(self, name: str) -> tuple[Head, Content]:
@@ -81,17 +83,16 @@ class Client:
 
     def remember(self, head: Head, content: Content) -> None:
         """Cache content that the store holds under this head, so `load` need not read it."""
-        # A new dictionary each time, since threads share the client.
-        others = [item for item in self._recent.items() if item[0] != head.name]
-        self._recent = dict([*others, (head.name, (head, content))][-_CACHE_SIZE:])
+        self._recent.put(head.name, (head, content))
 
     def lattice(self, name: str, keep: int = KEEP) -> StoredLattice:
         """The newest revision, ready to navigate. It stores at most `keep` concepts."""
         head, content = self.load(name)
-        seen = self._seen
-        if seen is None or seen.head != head:
-            seen = self._seen = ExpansionCache(head)
-        return StoredLattice(self.store, head, content, keep, self.notify, seen)
+        expansions = self._expansions
+        if expansions is None or expansions.head != head:
+            expansions = ExpansionCache(head)
+            self._expansions = expansions
+        return StoredLattice(self.store, head, content, keep, self.notify, expansions)
 
     def classifier(self, name: str, keep: int = KEEP) -> StoredLattice:
         """As `lattice`, but a classifier of an older model is learnt again from its examples.
@@ -107,7 +108,8 @@ class Client:
         last = self._relearnt
         if not last or last[0] is not old.content:
             self.notify(f"Learning {name!r} again from its examples, with this version's model.")
-            last = self._relearnt = old.content, relearnt(old.content, self.progress)
+            last = old.content, relearnt(old.content, self.progress)
+            self._relearnt = last
         _, content = last
         revision = old.head.revision + 1
         head = first_head(name, content, revision)  # stands in unless the new model gets stored
@@ -184,32 +186,33 @@ class Client:
             raise name_taken(old)
         return old
 
-    def on_newest(self, name: str, work: Callable[[StoredLattice], T]) -> T:
-        """Run `work` on the newest revision, and again if another client writes meanwhile."""
-        return until_current(lambda: work(self.lattice(name)))
+    def on_newest(self, name: str, attempt: Callable[[StoredLattice], T]) -> T:
+        """Run `attempt` on the newest revision, and again if another client writes meanwhile."""
+        return until_current(lambda: attempt(self.lattice(name)))
 
-    def exclusively(self, name: str, work: Callable[[StoredLattice], T]) -> T:
-        """As `on_newest`, but other writers wait until the work's first write has landed."""
+    def exclusively(self, name: str, attempt: Callable[[StoredLattice], T]) -> T:
+        """As `on_newest`, but other writers wait until the attempt's first write is committed."""
 
-        def held() -> T:
+        def attempt_under_lock() -> T:
             with self.store.holding(checked_name(name)):
-                return work(self.lattice(name))
+                return attempt(self.lattice(name))
 
-        return until_current(held)
+        return until_current(attempt_under_lock)
 
 
-def until_current(work: Callable[[], T]) -> T:
-    """Do the work again whenever another client changes the lattice under it."""
-    for attempt in range(1, _ATTEMPTS):
+def until_current(attempt: Callable[[], T]) -> T:
+    """Call `attempt`, and call it again whenever another client changes the lattice under it."""
+    for number in range(1, _ATTEMPTS):
         try:
-            return work()
+            return attempt()
         except StaleError:
-            time.sleep(random.uniform(0, min(_PAUSE_STEP * attempt, _LONGEST_PAUSE)))
-    return work()
+            time.sleep(random.uniform(0, min(_PAUSE_STEP * number, _LONGEST_PAUSE)))
+    return attempt()
 
 
 def checked_name(name: str) -> str:
     """The name itself, or an `InputError` if a lattice cannot have it."""
+    # Cc is Unicode's category of control characters, and Cs that of lone surrogates.
     unprintable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
     if unprintable or not name.strip() or len(name) > MAX_NAME:
         raise InputError(f"A lattice's name is 1 to {MAX_NAME} printable characters.")

@@ -65,15 +65,15 @@ def additions(
     With `merge`, an object that is there already keeps its attributes besides the new ones.
     """
     refuse_unused_table_options([source], table)
-    first = client.content(name)
-    if merge and is_scaled(first):
+    existing = client.content(name)
+    if merge and is_scaled(existing):
         raise InputError("A scaled row has one value in each column, so it can only be replaced.")
-    more = _read_more(first, source, table, class_name, client.notify)
+    more = _read_more(existing, source, table, class_name, client.notify)
 
     def revise(
         content: Content, removed: Sequence[str], names: Sequence[str]
     ) -> tuple[Content, bool]:
-        if "method" in content.recipe or is_scaled(content) != is_scaled(first):
+        if "method" in content.recipe or is_scaled(content) != is_scaled(existing):
             raise InputError(f"{name!r} was replaced meanwhile: run the command again.")
         rest = content.without(removed)
         new = _joined(rest, more.content(rest, names), client.notify)
@@ -108,21 +108,23 @@ def _context(source: ContextSource, table: TableOptions, notify: Notify) -> Cont
 
 
 def _read_more(
-    first: Content, source: ContextSource, table: TableOptions, label: str | None, notify: Notify
+    existing: Content, source: ContextSource, table: TableOptions, label: str | None, notify: Notify
 ) -> _NewObjects:
+    """Read objects that are to join the lattice whose content is `existing`."""
     if not is_context(source, table):
         from latticedb.database.tabular import more_content, read_more
 
-        objects = read_more(first, source, table, label, notify)
+        objects = read_more(existing, source, table, label, notify)
         return _NewObjects(
             objects.names,
             objects.numbered,
             lambda content, names: more_content(content, objects, names, notify),
         )
-    if is_scaled(first):
+    if is_scaled(existing):
         raise InputError("This lattice was scaled from a table. Add a table with its columns.")
     context = _context(source, table, notify)
     numbers = tuple(map(str, range(1, len(context.objects) + 1)))
+    # A .dat file has no names for its objects, and a `Context` may have been given none.
     unnamed = isinstance(source, Context) or Path(source).suffix.lower() == ".dat"
     return _NewObjects(
         context.objects,

@@ -1,4 +1,8 @@
-"""Finding the earlier corrections that a new example repeats or contradicts."""
+"""Finding the earlier corrections that a new example repeats or contradicts.
+
+A correction is an example that a person added to give one particular row or image its class. Two
+inputs are identical if the classifier's reader gives them the same fingerprint.
+"""
 
 from collections.abc import Sequence
 
@@ -27,15 +31,22 @@ def earlier_corrections(
     candidates = _corrections(content)
     if not candidates or not samples.names:
         return []
-    # The new examples may bring categories, and all that are unseen would otherwise look alike.
+    # The reader first learns any categories that the new rows bring. Otherwise it would read all
+    # unseen categories as one value, and different rows could get the same fingerprint.
     reader = Recipe.of(content).reader
     if isinstance(samples, Rows):
         reader = reader.learn(samples)[0]
     labels: dict[bytes, set[str | None]] = {}
-    for own, label in zip(reader.read(samples, silent).fingerprints, samples.labels, strict=True):
-        labels.setdefault(own, set()).add(label)
+    for fingerprint, label in zip(
+        reader.read(samples, silent).fingerprints, samples.labels, strict=True
+    ):
+        labels.setdefault(fingerprint, set()).add(label)
     fingerprints = zip(candidates, reader.fingerprints(candidates), strict=True)
-    return [(example, labels[own]) for example, own in fingerprints if own in labels]
+    return [
+        (example, labels[fingerprint])
+        for example, fingerprint in fingerprints
+        if fingerprint in labels
+    ]
 
 
 def _corrections(content: Content) -> Sequence[Example]:
@@ -47,9 +58,9 @@ def _corrections(content: Content) -> Sequence[Example]:
     added = added_examples(content)
     if content.recipe["kind"] != "table":
         return [example for example in added if not _has_site(example.raw)]
-    alone = {names[0] for names in content.recipe.get("additions", ()) if len(names) == 1}
+    added_alone = {names[0] for names in content.recipe.get("additions", ()) if len(names) == 1}
     # Training again carries all corrections over in one addition. There they are known by name.
-    return [one for one in added if one.name in alone or one.name.startswith(CORRECTION)]
+    return [one for one in added if one.name in added_alone or one.name.startswith(CORRECTION)]
 
 
 def _has_site(image: ImageSource) -> bool:

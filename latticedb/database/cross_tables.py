@@ -44,12 +44,12 @@ def context(
     whole = self._client.content(name).without_copies().context
     table = CrossTable.of(whole, clarify, reduce, arrows)
     if path is not None:
-        content = _marked_tex(table) if is_tex else context_bytes(table.context, path)
+        content = _tex_file(table) if is_tex else context_bytes(table.context, path)
         self._client.outputs(replace).write(path, content)
     return table
 
 
-def _marked_tex(table: CrossTable) -> bytes:
+def _tex_file(table: CrossTable) -> bytes:
     from latticedb.draw.tex_table import to_tex
     from latticedb.formats.marks import with_mark
 

@@ -48,6 +48,7 @@ def rearranged(old: Content, new: Content, found: Difference) -> tuple[Content, 
     """
     attributes = _attributes_in_place(old, new)
     places = {attribute.name: place for place, attribute in enumerate(attributes)}
+    # An object that has an attribute whose column changes must be removed and added again.
     moves = np.array([places.get(name) != at for at, name in enumerate(old.context.attributes)])
     crosses = old.context.crosses
     holders = np.unique(owners(crosses.offsets)[moves.astype(bool)[crosses.members]])
@@ -56,19 +57,23 @@ def rearranged(old: Content, new: Content, found: Difference) -> tuple[Content, 
     staying = [name for name in old.places if name not in leaving]
     joining = [name for name in new.places if name in leaving or name not in old.places]
     rows = np.array([new.places[name] for name in (*staying, *joining)], np.int64)
-    numbers = np.array([places[name] for name in new.context.attributes], np.int64)
+    new_columns = np.array([places[name] for name in new.context.attributes], np.int64)
     content = replace(
         new,
         examples=tuple(new.examples[at] for at in rows.tolist()),
         attributes=attributes,
-        cells=new.context.crosses.take(rows).renumbered(numbers).cells(len(attributes)),
+        cells=new.context.crosses.take(rows).renumbered(new_columns).cells(len(attributes)),
         features=new.features[rows],
     )
     return content, tuple(name for name in old.places if name in leaving)
 
 
 def _attributes_in_place(old: Content, new: Content) -> tuple[Attribute, ...]:
-    """The new attributes, each in its old place if it can be. The last ones fill any gaps."""
+    """The new attributes, each in its old column if it can be.
+
+    Free columns are filled by the added attributes, and then by those whose old column lies past
+    the new width.
+    """
     by_name = {attribute.name: attribute for attribute in new.attributes}
     slots = [by_name.pop(name, None) for name in old.context.attributes]
     width = len(new.attributes)
@@ -80,18 +85,19 @@ def _attributes_in_place(old: Content, new: Content) -> tuple[Attribute, ...]:
 def _attributes_differ(old: Content, old_rows: Ints, new: Content, new_rows: Ints) -> Bools:
     """For each pair of rows, whether one has an attribute that the other lacks."""
     places = {name: place for place, name in enumerate(new.context.attributes)}
-    numbers = np.array([places.get(name, -1) for name in old.context.attributes], np.int64)
+    new_columns = np.array([places.get(name, -1) for name in old.context.attributes], np.int64)
     before = old.context.crosses.take(old_rows)
     after = new.context.crosses.take(new_rows)
-    kept = before.renumbered(numbers)
+    kept = before.renumbered(new_columns)
     union = Crosses.of_pairs(
         np.concatenate([owners(kept.offsets), owners(after.offsets)]),
         np.concatenate([kept.members, after.members]),
         len(old_rows),
     )
-    return np.asarray(
-        (before.sizes != kept.sizes) | (union.sizes != kept.sizes) | (union.sizes != after.sizes)
-    )
+    had_removed_attribute = before.sizes != kept.sizes
+    gained_attribute = union.sizes != kept.sizes
+    lost_attribute = union.sizes != after.sizes
+    return np.asarray(had_removed_attribute | gained_attribute | lost_attribute)
 
 
 def _values_differ(old: Content, old_rows: Ints, new: Content, new_rows: Ints) -> Bools:

@@ -67,16 +67,7 @@ def discover(
             own. The lattice's added examples and reviews are kept.
         discard: Give up those of them that make no sense in the new lattice, instead of refusing.
     """
-    classes, _ = find_classes(
-        self._client,
-        name,
-        sheets,
-        limit=limit,
-        legend=legend,
-        pictures=pictures,
-        replace=replace,
-        discard=discard,
-    )
+    classes, _ = find_classes(self._client, name, sheets, limit, legend, pictures, replace, discard)
     return classes
 
 
@@ -84,14 +75,16 @@ def find_classes(
     client: Client,
     name: str,
     sheets: File | Sequence[File],
-    *,
     limit: int = DISCOVERED,
     legend: Sequence[int] | str | None = None,
     pictures: File | None = None,
     replace: bool = False,
     discard: bool = False,
 ) -> tuple[list[Discovered], dict[Sheet, Spotted]]:
-    """As `discover`, and also each sheet's hits: with the doubtful ones, and before any review."""
+    """The body of `discover`. It also returns each sheet's hits, so the explorer need not search.
+
+    Those hits include the doubtful ones, and no review has been applied to them.
+    """
     check_counts(1, limit=limit)
     if limit > _MOST_CLASSES:
         raise InputError(f"The limit is at most {_MOST_CLASSES} classes, not {limit:,}.")
@@ -127,7 +120,7 @@ def find_classes(
     counts = totals(review(sheet, one) for sheet, one in found.items())
 
     if legend is not None:
-        _tell_of_legend(discovery.rows, classes, client.notify)
+        _report_legend_mismatches(discovery.rows, classes, client.notify)
     if folder is not None:
         from latticedb.spotting.discovery.pictures import lattice_of_figures, thumbnails
 
@@ -136,7 +129,10 @@ def find_classes(
     return _results(classes, counts), found
 
 
-def _tell_of_legend(rows: Sequence[Class], classes: Sequence[Class], notify: Notify) -> None:
+def _report_legend_mismatches(
+    rows: Sequence[Class], classes: Sequence[Class], notify: Notify
+) -> None:
+    """Report the legend's rows that were found nowhere, and the classes that it does not name."""
     found = {one.row for one in classes}
     if absent := [row.label for row in rows if row.label not in found]:
         notify(f"In the legend, but found nowhere: {some(absent, len(absent))}.")
@@ -145,13 +141,14 @@ def _tell_of_legend(rows: Sequence[Class], classes: Sequence[Class], notify: Not
 
 
 def _results(classes: Sequence[Class], counts: Counter[str]) -> list[Discovered]:
-    firsts: dict[int | None, str] = {}
+    """The classes as `discover` returns them. A family is the variants of one figure."""
+    first_of_family: dict[int | None, str] = {}
     results = []
     for one in classes:
         example = one.cuts[0]
-        variant_of = firsts.get(one.family)
+        variant_of = first_of_family.get(one.family)
         if one.family is not None:
-            firsts.setdefault(one.family, one.label)
+            first_of_family.setdefault(one.family, one.label)
         results.append(
             Discovered(one.label, counts[one.label], example.sheet.name, *example.box, variant_of)
         )

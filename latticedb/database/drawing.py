@@ -118,9 +118,9 @@ def _sketch_whole(
     from latticedb.draw.key import one_object_per_class
     from latticedb.draw.sketch import sketch_aoc, sketch_lattice, without_empty_bottom
 
-    least = 0 if aoc and min_support is None else least_support(min_support, real)
-    context = one_object_per_class(legend).context if legend and not least else real.context
-    sketch = sketch_aoc(context, least) if aoc else sketch_lattice(context, least)
+    min_count = 0 if aoc and min_support is None else least_support(min_support, real)
+    context = one_object_per_class(legend).context if legend and not min_count else real.context
+    sketch = sketch_aoc(context, min_count) if aoc else sketch_lattice(context, min_count)
     return without_empty_bottom(sketch) if legend else sketch
 
 

@@ -59,13 +59,12 @@ class ExampleReader:
         `values` has a row for each example and a column for each feature. A few rows with the same
         range and median will do as well.
         """
-        own = recipe.settings
-        columns = recipe.reader.columns if own.kind == "table" else ()
+        trained = recipe.settings
+        columns = recipe.reader.columns if trained.kind == "table" else ()
+        label = self.table.label or trained.label
         return replace(
             self,
-            table=replace(
-                self.table, label=self.table.label or own.label, id=self.table.id or own.id
-            ),
+            table=replace(self.table, label=label, id=self.table.id or trained.id),
             notation=recipe.notation,
             classes=frozenset(classes),
             columns=columns,
@@ -86,8 +85,8 @@ class ExampleReader:
             classes=frozenset(samples.labels),
             examples={
                 name: parse_numbers(samples.frame[name])
-                for name, own in samples.notation.columns.items()
-                if own.kind == "number"
+                for name, column_notation in samples.notation.columns.items()
+                if column_notation.kind == "number"
             },
         )
 
@@ -131,11 +130,11 @@ class ExampleReader:
         )
         if isinstance(samples, Rows):
             for column in self.columns:
-                _mention_unseen(column, samples, notify)
+                _report_unseen_categories(column, samples, notify)
         return samples
 
 
-def _mention_unseen(column: Column, queries: Rows, notify: Notify) -> None:
+def _report_unseen_categories(column: Column, queries: Rows, notify: Notify) -> None:
     """Report the column's categories that no example has, since they are often typing errors."""
     if column.categories is None or not (name := find_column(queries.frame.columns, column.name)):
         return

@@ -12,6 +12,7 @@ import numpy as np
 
 from latticedb.database.building import Builder
 from latticedb.database.client import Client, checked_name, until_current
+from latticedb.database.growing import EXPANSIONS_AT_ONCE
 from latticedb.database.results import Info
 from latticedb.database.session import Session
 from latticedb.database.upkeep import recipe_faults
@@ -28,8 +29,6 @@ from latticedb.store.location import Location
 from latticedb.store.login import Login
 from latticedb.store.notes import LINKS, Notes
 from latticedb.store.protocol import Head
-
-_EXPANSIONS_AT_ONCE = 2000  # concepts to a write: few trips, yet short transactions
 
 
 def export(self: Session, name: str, file: File, *, replace: bool = False) -> None:
@@ -55,7 +54,7 @@ def export(self: Session, name: str, file: File, *, replace: bool = False) -> No
     suffixes = (".json", ".sql", ".graphml", *CONTEXT_SUFFIXES)
     if suffix not in suffixes:
         raise InputError(f"{path}: End the file's name in one of {', '.join(suffixes)}.")
-    # Some context formats have no room for the mark that shows a file to be ours. Whether such a
+    # Some context formats have no room for the stamp that shows a file to be ours. Whether such a
     # file may be overwritten is decided later, from its content.
     if suffix not in CONTEXT_SUFFIXES:
         outputs.prepare([path])
@@ -66,7 +65,7 @@ def export(self: Session, name: str, file: File, *, replace: bool = False) -> No
         return
     head, content = client.load(name)
     if suffix == ".json":
-        notes = _portable(client.notes(name))
+        notes = _without_links(client.notes(name))
         if not replace:
             _refuse_to_lose_work(path, Holdings(content, Notes(notes)))
         outputs.write(path, to_archive(name, content, head.complete, notes))
@@ -89,7 +88,7 @@ def export(self: Session, name: str, file: File, *, replace: bool = False) -> No
         client.notify("Only a .json file keeps the classifier: this one has no recipe.")
 
 
-def _portable(notes: dict[str, Any]) -> dict[str, Any]:
+def _without_links(notes: dict[str, Any]) -> dict[str, Any]:
     """The notes without the links, since a copy must not write into a graph unasked."""
     return {key: value for key, value in notes.items() if key != LINKS}
 
@@ -140,16 +139,16 @@ def import_(
     client.displaced(name, replace)
     if path.suffix.lower() == ".json":
         with naming(path):
-            content, whole, notes = from_archive(read_bytes(path, MAX_ARCHIVE_BYTES))
+            content, is_complete, notes = from_archive(read_bytes(path, MAX_ARCHIVE_BYTES))
             if faults := recipe_faults(content):
                 raise InputError(f"{faults[0]} Export the lattice again.")
     else:
         content = first_content(path, TableOptions(), (), client.notify)
-        whole = True
+        is_complete = True
         notes = {}
-    new = Holdings(content, Notes(_portable(notes)))
+    new = Holdings(content, Notes(_without_links(notes)))
     try:
-        head = Builder(client, on_demand=not whole).store(name, new, replace, discard)
+        head = Builder(client, on_demand=not is_complete).store(name, new, replace, discard)
     except LimitError:
         client.notify(f"It has over {MAX_CONCEPTS:,} concepts, so they are computed on demand.")
         head = Builder(client, on_demand=True).store(name, new, replace, discard)
@@ -175,11 +174,11 @@ def copy(
         replace: Overwrite a lattice of that name. Its added examples, reviews and answers are kept.
         discard: Give up those of them that make no sense in the new lattice, instead of refusing.
     """
-    own = self._client
-    location = Location.of(to or self.address, login or own.location.login)
-    target = Client(location, own.progress, own.notify)
+    source = self._client
+    location = Location.of(to or self.address, login or source.location.login)
+    target = Client(location, source.progress, source.notify)
     with closing(target.store):
-        return Info.of(_copy(own, name, target, new_name or name, replace, discard))
+        return Info.of(_copy(source, name, target, new_name or name, replace, discard))
 
 
 def _copy(
@@ -187,25 +186,27 @@ def _copy(
 ) -> Head:
     """Copy a lattice. Its concepts are computed again, which is quicker than reading them."""
 
-    def work() -> Head:
-        # The target is looked at first and replaced only as seen, since it may be the source.
+    def attempt() -> Head:
+        # The target's head is read first, and the copy replaces just that revision. The target may
+        # be the source itself, and a change that is made to it meanwhile must not be lost.
         displaced = target.displaced(new_name, overwrite)
         old = source.lattice(name)
-        holdings = Holdings(old.content, Notes(_portable(source.notes(name))))
+        data = Holdings(old.content, Notes(_without_links(source.notes(name))))
         builder = Builder(target, not old.head.complete, max(MAX_CONCEPTS, old.head.concepts))
         if old.head.complete:
-            return builder.displace(new_name, displaced, holdings, discard)
+            return builder.displace(new_name, displaced, data, discard)
         expanded = old.stored_level(old.stored_intents()).parents
-        head = builder.displace(new_name, displaced, holdings, discard)
+        head = builder.displace(new_name, displaced, data, discard)
         if head.objects != old.head.objects:  # it took over examples, and so has other concepts
             return head
         new = StoredLattice(target.store, head, old.content, sys.maxsize, target.notify)
+        # The largest extents go first, so that each concept is stored before it is expanded.
         expanded = expanded[np.argsort(-old.context.supports(expanded), kind="stable")]
-        for start in range(0, len(expanded), _EXPANSIONS_AT_ONCE):
-            new.expand(expanded[start : start + _EXPANSIONS_AT_ONCE])
+        for start in range(0, len(expanded), EXPANSIONS_AT_ONCE):
+            new.expand(expanded[start : start + EXPANSIONS_AT_ONCE])
             target.progress("Storing concepts", new.computed, len(expanded))
         return new.head
 
-    head = until_current(work)
+    head = until_current(attempt)
     source.notify(f"Copied to {target.location.address}.")
     return head

@@ -48,7 +48,7 @@ Expert: TypeAlias = Callable[[tuple[str, ...], tuple[str, ...]], tuple[str, Iter
 Background: TypeAlias = File | Iterable[Rule | tuple[Iterable[str], Iterable[str]]]
 
 
-class _State:
+class _ExplorationState:
     """The experts' answers, checked against one revision of the context.
 
     `theory` holds the accepted implications, `evidence` the objects, and `agenda` the questions
@@ -85,13 +85,14 @@ class _State:
         self.log = AnswerLog((*self.log.answers, *kept), log.given)
 
     def take_in(self, content: Content) -> None:
-        """Move on to content that has gained a counterexample which respects the theory."""
+        """Move on to content that has gained a counterexample, which breaks no accepted answer."""
         self.content = content
         self.evidence = Evidence(content.context)
         if self.agenda:
             self.agenda.take_in(self.evidence)
 
     def is_continued_by(self, content: Content, log: AnswerLog) -> bool:
+        """Whether the content is this state's, and the log only appends answers to this state's."""
         own = self.log.answers
         return content is self.content and log.answers[: len(own)] == own
 
@@ -104,7 +105,7 @@ class _CachedLog(NamedTuple):
     log: AnswerLog
 
 
-_Change: TypeAlias = Callable[[_State], tuple[AnswerLog, Content]]
+_LogChange: TypeAlias = Callable[[_ExplorationState], tuple[AnswerLog, Content]]
 """Given the present state, it returns the log and the content that are to be stored."""
 
 
@@ -119,7 +120,7 @@ class Exploration:
         self._name = name
         self._discard = discard
         self._basis: tuple[Context, list[Rule]] | None = None
-        self._last_state: _State | None = None
+        self._last_state: _ExplorationState | None = None
         self._cached = _CachedLog(None, {}, AnswerLog())
         state = self._current_state()
         for answer in state.overruled:
@@ -170,7 +171,7 @@ class Exploration:
         context = self._context
         questions = dict.fromkeys(as_question(context, given) for given in background)
 
-        def change(state: _State) -> tuple[AnswerLog, Content]:
+        def change(state: _ExplorationState) -> tuple[AnswerLog, Content]:
             log = state.log
             for question in questions:
                 if found := counterexamples(state.content.context, question):
@@ -190,7 +191,7 @@ class Exploration:
         question = as_question(self._context, question)
         why_not_stored = ""
 
-        def change(state: _State) -> tuple[AnswerLog, Content]:
+        def change(state: _ExplorationState) -> tuple[AnswerLog, Content]:
             nonlocal why_not_stored
             if found := counterexamples(state.content.context, question):
                 why_not_stored = f"Not stored: {question} is refuted by {some(found)}."
@@ -212,11 +213,11 @@ class Exploration:
         """Add a counterexample with all its attributes. None if a colleague has just done so."""
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"A counterexample needs a name, which is text: not {name!r}.")
-        first = self._context
-        question = as_question(first, question)
-        [given] = named(first.attribute_set(attributes), first.attributes)
+        context = self._context
+        question = as_question(context, question)
+        [given] = named(context.attribute_set(attributes), context.attributes)
 
-        def change(state: _State) -> tuple[AnswerLog, Content]:
+        def change(state: _ExplorationState) -> tuple[AnswerLog, Content]:
             content = state.content
             check_counterexample(name, set(given), question, state.theory.implications)
             if name not in content.places:
@@ -231,7 +232,7 @@ class Exploration:
     def undo(self, number: int) -> ExpertAnswer:
         """Take back the answer with this number, and remove its counterexample."""
 
-        def change(state: _State) -> tuple[AnswerLog, Content]:
+        def change(state: _ExplorationState) -> tuple[AnswerLog, Content]:
             log = state.log
             answer = next((one for one in log.answers if one.number == number), None)
             if answer is None:
@@ -244,13 +245,13 @@ class Exploration:
         before, _ = self._change(change)
         return next(one for one in before.answers if one.number == number)
 
-    def _current_state(self) -> _State:
-        def read(lattice: StoredLattice) -> _State:
+    def _current_state(self) -> _ExplorationState:
+        def read(lattice: StoredLattice) -> _ExplorationState:
             return self._client.store.read(lattice.head, lambda tx: self._read(tx, lattice.content))
 
         return self._client.on_newest(self._name, read)
 
-    def _read(self, tx: Transaction, content: Content) -> _State:
+    def _read(self, tx: Transaction, content: Content) -> _ExplorationState:
         """The state as this transaction sees it. What has not changed is not read again."""
         self._require_explorable(content)
         if self._cached.checksum is None or self._cached.checksum != tx.head.notes:
@@ -261,13 +262,15 @@ class Exploration:
         if self._last_state and self._last_state.is_continued_by(content, log):
             self._last_state.extend(log)
         else:
-            self._last_state = _State(content, log)
+            self._last_state = _ExplorationState(content, log)
         return self._last_state
 
-    def _change(self, change: _Change) -> tuple[AnswerLog, AnswerLog]:
+    def _change(self, change: _LogChange) -> tuple[AnswerLog, AnswerLog]:
         """Apply a change under the lattice's lock, and return the log before and after it."""
 
-        def write(tx: Transaction, old: Content) -> tuple[Head, _State, AnswerLog, Content]:
+        def write(
+            tx: Transaction, old: Content
+        ) -> tuple[Head, _ExplorationState, AnswerLog, Content]:
             state = self._read(tx, old)
             after, new = change(state)
             if new is not old:
@@ -276,7 +279,7 @@ class Exploration:
             self._write_log(tx, after)
             return tx.head, state, after, new
 
-        def work(lattice: StoredLattice) -> tuple[AnswerLog, AnswerLog]:
+        def attempt(lattice: StoredLattice) -> tuple[AnswerLog, AnswerLog]:
             old = lattice.content
             head, state, after, new = self._client.store.write(
                 lattice.head, lambda tx: write(tx, old)
@@ -286,7 +289,7 @@ class Exploration:
                 state.take_in(new)
             return state.log, after
 
-        return self._client.exclusively(self._name, work)
+        return self._client.exclusively(self._name, attempt)
 
     def _write_log(self, tx: Transaction, log: AnswerLog) -> None:
         """Write the pages that differ from those which this transaction has read."""
@@ -306,6 +309,7 @@ class Exploration:
             )
 
     def _basis_of(self, context: Context) -> list[Rule]:
+        """The context's canonical basis. The last one is cached, since it can take long to find."""
         if self._basis is None or self._basis[0] is not context:
             try:
                 self._basis = context, canonical_basis(context, progress=self._client.progress)

@@ -16,19 +16,24 @@ from latticedb.fca.concept import closure
 from latticedb.messages import Progress, counted, some
 from latticedb.store.protocol import Head, require_current
 
-_EXPANSIONS_AT_ONCE = 2000  # few writes, yet short transactions and an early look at the limit
+EXPANSIONS_AT_ONCE = 2000
+"""Concepts whose successors go into one write: few trips to the store, yet short transactions."""
 
 
 @dataclass(frozen=True)
-class Part:
-    """The concept of the attributes `below`, and those up to `depth` edges under it."""
+class RequestedPart:
+    """What `build` is asked to store with `below` and `depth`.
+
+    That is the concept of the attributes `below`, and the concepts up to `depth` edges under it. A
+    `depth` of None sets no limit.
+    """
 
     below: Sequence[str]
     depth: int | None
     max_concepts: int
 
     def parents(self, content: Content, progress: Progress) -> Bitsets:
-        """The intents of the concepts whose successors make up the part, breadth first."""
+        """The intents of the concepts that have to be expanded, found by breadth-first search."""
         context = content.context
         start = closure(context, self.below)
         if self.below and start.support < content.min_support:
@@ -43,15 +48,15 @@ class Part:
         depth = 0
         while level and depth != self.depth:
             parents += level
-            following = []
+            next_level = []
             for batch in _batches(from_bytes(level, width)):
                 found = bordat.successors(context, batch, content.min_support)
                 new = [bits for bits in dict.fromkeys(to_bytes(found.intents)) if bits not in seen]
                 seen.update(new)
-                following += new
+                next_level += new
                 self._check_limit(len(seen), depth)
                 progress("Finding concepts", len(seen), None)
-            level = following
+            level = next_level
             depth += 1
         return from_bytes(parents, width)
 
@@ -64,10 +69,10 @@ class Part:
             )
 
 
-def grow(client: Client, name: str, part: Part) -> Head:
+def grow(client: Client, name: str, part: RequestedPart) -> Head:
     """Store a part. It is computed first, so that the store is unchanged if it is too large."""
 
-    def work() -> Head:
+    def attempt() -> Head:
         lattice = client.lattice(name, keep=sys.maxsize)
         before = lattice.head
         parents = part.parents(lattice.content, client.progress)
@@ -85,8 +90,8 @@ def grow(client: Client, name: str, part: Part) -> Head:
         client.notify(f"Stored {counted(lattice.head.concepts - before.concepts, 'new concept')}.")
         return lattice.head
 
-    return until_current(work)
+    return until_current(attempt)
 
 
 def _batches(intents: Bitsets) -> list[Bitsets]:
-    return np.split(intents, range(_EXPANSIONS_AT_ONCE, len(intents), _EXPANSIONS_AT_ONCE))
+    return np.split(intents, range(EXPANSIONS_AT_ONCE, len(intents), EXPANSIONS_AT_ONCE))

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from latticedb.store.links import Link, LinkUpdate
     from latticedb.store.neo4j import Neo4jTransaction
 
-_NODES = re.compile(r":?(?P<label>`[^`]+`|[^.]+)\.(?P<key>.+)")
+# LABEL.PROPERTY, where the label may start with a colon, and is in backticks if it has a dot.
+_LABEL_AND_PROPERTY = re.compile(r":?(?P<label>`[^`]+`|[^.]+)\.(?P<key>.+)")
 
 
 def link(
@@ -58,12 +59,16 @@ def link(
 
     def write(tx: Transaction, content: Content) -> LinkUpdate:
         assert isinstance(tx, Neo4jTransaction)
-        return _make(tx, content, new, discard) if new else _remove(tx, nodes, type_, discard)
+        return (
+            _add_link(tx, content, new, discard)
+            if new
+            else _remove_links(tx, nodes, type_, discard)
+        )
 
-    def work(lattice: StoredLattice) -> LinkUpdate:
+    def attempt(lattice: StoredLattice) -> LinkUpdate:
         return client.store.write(lattice.head, lambda tx: write(tx, lattice.content))
 
-    update = client.on_newest(name, work)
+    update = client.on_newest(name, attempt)
     if update.unmatched:
         missing = counted(len(update.unmatched), "object")
         client.notify(f"No node stands for {missing}: {some(update.unmatched)}.")
@@ -71,7 +76,7 @@ def link(
 
 
 def _label_and_key(to: str) -> tuple[str, str]:
-    if not (match := _NODES.fullmatch(to)):
+    if not (match := _LABEL_AND_PROPERTY.fullmatch(to)):
         raise InputError(f"Name your nodes by a label and a property, as in User.name: not {to!r}.")
     return _unquoted(match["label"]), _unquoted(match["key"])
 
@@ -90,8 +95,8 @@ def _new_link(nodes: tuple[str, str] | None, type_: str | None, factors: bool) -
     return Link(*nodes, type_, factors)
 
 
-def _make(tx: Neo4jTransaction, content: Content, new: Link, discard: bool) -> LinkUpdate:
-    """A link of the same type from the same nodes gives way to the new one."""
+def _add_link(tx: Neo4jTransaction, content: Content, new: Link, discard: bool) -> LinkUpdate:
+    """Store the link and its relationships. It replaces any of that type from the same nodes."""
     others = [link for link in tx.links() if (link.mark, link.type) != (new.mark, new.type)]
     write_note(tx, LINKS, to_builtins([*others, new]))
     update = tx.update_link(content, new, discard)
@@ -103,20 +108,21 @@ def _make(tx: Neo4jTransaction, content: Content, new: Link, discard: bool) -> L
     return update
 
 
-def _remove(
+def _remove_links(
     tx: Neo4jTransaction, nodes: tuple[str, str] | None, type_: str | None, discard: bool
 ) -> LinkUpdate:
+    """Remove the links that fit `nodes` and `type_`, where None fits any."""
     from latticedb.store.links import LinkUpdate
 
     links = tx.links()
-    going = [
+    to_remove = [
         link
         for link in links
         if nodes in (None, (link.label, link.key)) and type_ in (None, link.type)
     ]
-    if not going:
+    if not to_remove:
         known = some([f"{link.type} from {link.mark}" for link in links], show=str) or "none"
         raise NotFoundError(f"{tx.head.name!r} has no such link. It has {known}.")
-    removed = sum(tx.remove_link(link, discard) for link in going)
-    write_note(tx, LINKS, to_builtins([link for link in links if link not in going]) or None)
+    removed = sum(tx.remove_link(link, discard) for link in to_remove)
+    write_note(tx, LINKS, to_builtins([link for link in links if link not in to_remove]) or None)
     return LinkUpdate(relationships=0, added=0, removed=removed, unmatched=[])

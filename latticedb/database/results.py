@@ -47,6 +47,8 @@ class CheckResult:
 
 @dataclass(frozen=True, slots=True)
 class ObjectInfo:
+    """An object with its class, if it has one, and its attributes."""
+
     name: str
     label: str | None
     attributes: tuple[str, ...]

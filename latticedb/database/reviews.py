@@ -1,7 +1,11 @@
-"""A user's review of a count: marks on a page, which overrule whatever is found there.
+"""Reviews: a person's corrections of the symbols that were found on a sheet.
 
-A review is a note of the classifier, under the digest of the file and the number of the page. Marks
-name places, not hits, so they still hold after the classifier has learnt more.
+A hit is a detection: a box and a class that the classifier found. A mark is a manual annotation: a
+box with a person's verdict. A page's review is the list of its marks, which overrule the hits.
+
+A review is stored as a note of the classifier, under the digest of the file and the number of the
+page. Marks refer to boxes, not to hits, so they still hold after the classifier has learnt more.
+Two marks are "at the same place" if either box contains the centre of the other.
 """
 
 import hashlib
@@ -31,6 +35,7 @@ from latticedb.spotting.reports import Spotted
 from latticedb.spotting.sheets import Sheet
 
 _MIN_IOU = 0.5  # intersection over union, as when spotting is scored
+_EXACT_MATCH_PRIORITY = 2  # above any other pair's: its IoU is below 1, and its bonus at most 1
 
 
 class Verdict(StrEnum):
@@ -59,14 +64,17 @@ class Mark:
 
 @dataclass(frozen=True)
 class ReviewChange:
-    """Marks to add to a page and to remove from it, and its review as the sender saw it."""
+    """Marks to add to a page and to remove from it.
+
+    `seen` is the review as the sender last saw it, by which a colleague's later marks are noticed.
+    """
 
     add: Sequence[Mark] = ()
     remove: Sequence[Mark] = ()
     seen: Sequence[Mark] = ()
-    """Those to remove count as seen too."""
+    """The marks in `remove` count as seen too."""
     exact: bool = False
-    """Remove no more than is listed. Otherwise, seen marks give way to new ones at their place."""
+    """Remove only what is listed. Otherwise, a new mark also replaces seen ones at its place."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +88,12 @@ class ReviewOutcome:
 
 
 @dataclass(frozen=True)
-class Place:
-    """A hit as it was `found`, a `mark`, or a hit with the mark that overrules it."""
+class ReviewedHit:
+    """A hit that the classifier `found`, a person's `mark`, or a hit with the mark about it.
+
+    It is `excluded` if it lies in a box that the review leaves out of the count. `area` is the name
+    of the area that it lies in, such as a room.
+    """
 
     found: Hit | None
     mark: Mark | None
@@ -100,18 +112,18 @@ class Place:
         return replace(judged, text=self.found.text, colour=self.found.colour)
 
     @property
-    def stands(self) -> bool:
-        """Whether the place is reported, being neither excluded nor rejected."""
+    def is_reported(self) -> bool:
+        """Whether the hit is reported, being neither excluded nor rejected."""
         return not self.excluded and not (self.mark and self.mark.verdict is Verdict.REJECTED)
 
     @property
-    def lesson(self) -> str | None:
-        """The class to teach, if the classifier was wrong here."""
+    def label_to_teach(self) -> str | None:
+        """The right label if the classifier was wrong here: a class, or `NEGATIVE` for none."""
         if self.mark is None or self.excluded:
             return None
-        said = self.found.label if self.found and self.found.counted else NEGATIVE
-        right = self.mark.label if self.stands else NEGATIVE
-        return None if said == right else right
+        predicted = self.found.label if self.found and self.found.counted else NEGATIVE
+        correct = self.mark.label if self.is_reported else NEGATIVE
+        return None if predicted == correct else correct
 
 
 def digest_of(content: bytes) -> str:
@@ -125,7 +137,7 @@ def page_key(digest: str, index: int) -> str:
 
 def read_reviews(client: Client, name: str, digest: str = "") -> dict[str, list[Mark]]:
     """The marks by `page_key`: of one file, or of all."""
-    return {key: _marks(note) for key, note in client.notes(name, REVIEWS + digest).items()}
+    return {key: _marks_in_note(note) for key, note in client.notes(name, REVIEWS + digest).items()}
 
 
 def change_review(client: Client, name: str, key: str, change: ReviewChange) -> ReviewOutcome:
@@ -137,7 +149,7 @@ def change_review(client: Client, name: str, key: str, change: ReviewChange) -> 
     outcomes = []  # one for each attempt, of which the last is the one that was stored
 
     def write(note: Any) -> Any:
-        marks, outcome = _applied(change, _marks(note))
+        marks, outcome = _applied(change, _marks_in_note(note))
         outcomes.append(outcome)
         return to_builtins(marks) or None
 
@@ -155,39 +167,54 @@ def _applied(change: ReviewChange, stored: list[Mark]) -> tuple[list[Mark], Revi
     are those that the sender saw.
     """
     seen = {*change.seen, *change.remove}
+    to_add = set(change.add)
     to_remove = set(change.remove)
     if not change.exact:
         to_remove |= _superseded([*seen], change.add)
-    involved = to_remove | set(change.add)
-    changed_by_others = seen ^ set(stored)
-    blocked = _at_places_of(involved, changed_by_others)
-    # A mark and the one that replaces it may have different boxes, and must stay or go together.
-    blocked = _at_places_of(involved, blocked)
 
-    leaving = to_remove - blocked - set(change.add)
-    joining = set(change.add) - blocked - set(stored)
+    blocked = _blocked(to_remove | to_add, changed_by_others=seen ^ set(stored))
+    leaving = to_remove - blocked - to_add
+    joining = to_add - blocked - set(stored)
     removed = [mark for mark in stored if mark in leaving]
     added = [mark for mark in dict.fromkeys(change.add) if mark in joining]
     marks = [mark for mark in stored if mark not in leaving] + added
 
     # Where someone else has already done what the sender wanted, there is nothing to report.
-    wanted = (seen - to_remove) | set(change.add)
-    disputed = {mark.box for mark in _at_places_of(blocked, wanted ^ set(marks))}
-    notice = None
-    if disputed:
-        notice = (
-            f"Someone else has meanwhile changed the verdict at {counted(len(disputed), 'place')}, "
-            "and theirs stays. Look again before you judge."
-        )
-    around = _at_places_of(set(marks), {*added, *removed})
-    undo = ReviewChange(removed, added, [mark for mark in marks if mark in around], exact=True)
+    wanted = (seen - to_remove) | to_add
+    notice = _conflict_notice(_at_places_of(blocked, wanted ^ set(marks)))
+
+    # An undo is a change too. It has seen the marks that are now at the places that were changed.
+    nearby = _at_places_of(set(marks), {*added, *removed})
+    undo = ReviewChange(
+        add=removed, remove=added, seen=[mark for mark in marks if mark in nearby], exact=True
+    )
     return marks, ReviewOutcome(undo, notice)
+
+
+def _blocked(involved: set[Mark], changed_by_others: set[Mark]) -> set[Mark]:
+    """Those of a change's marks that are at a place which someone else has changed meanwhile."""
+    directly_blocked = _at_places_of(involved, changed_by_others)
+    # A mark and the one that replaces it may have different boxes, and must stay or go together.
+    return _at_places_of(involved, directly_blocked)
+
+
+def _conflict_notice(disputed: set[Mark]) -> str | None:
+    """A message for the sender about the marks that were not changed as asked, if there are any."""
+    if not disputed:
+        return None
+    places = counted(len({mark.box for mark in disputed}), "place")
+    return (
+        f"Someone else has meanwhile changed the verdict at {places}, "
+        "and theirs stays. Look again before you judge."
+    )
 
 
 def _superseded(marks: Sequence[Mark], new: Sequence[Mark]) -> set[Mark]:
     """The marks that a new one contradicts or repeats."""
-    symbols = _symbols(marks)
-    repeated = {symbols[match.other] for match in _matches(_symbols(new), symbols)}
+    confirmations = _confirmations(marks)
+    repeated = {
+        confirmations[match.other] for match in _matches(_confirmations(new), confirmations)
+    }
     judged = {(mark.box, mark.label) for mark in new}
     return repeated | {mark for mark in marks if (mark.box, mark.label) in judged}
 
@@ -211,7 +238,7 @@ def with_classes_changed(
     """A lattice's notes, with the marks of these classes renamed or, for None, dropped."""
     changed = dict(notes)
     for key in (key for key in notes if key.startswith(REVIEWS)):
-        marks = _marks(notes[key])
+        marks = _marks_in_note(notes[key])
         if not any(mark.is_about_a_symbol and mark.label in new_names for mark in marks):
             continue
         renamed = [
@@ -221,7 +248,9 @@ def with_classes_changed(
         ]
         # "It is no A, but a B" says only "it is a B" once the two are one class.
         rejections = [mark for mark in renamed if mark.verdict is Verdict.REJECTED]
-        overruled = {rejections[match.mark] for match in _matches(rejections, _symbols(renamed))}
+        overruled = {
+            rejections[match.mark] for match in _matches(rejections, _confirmations(renamed))
+        }
         kept = [mark for mark in dict.fromkeys(renamed) if mark not in overruled]
         if kept:
             changed[key] = to_builtins(kept)
@@ -231,7 +260,7 @@ def with_classes_changed(
 
 
 def _label_after(mark: Mark, new_names: Mapping[str, str | None]) -> str | None:
-    """An area may happen to have a class's name."""
+    """The mark's new label, or None if it goes. An area keeps its name, even if a class has it."""
     return new_names.get(mark.label, mark.label) if mark.is_about_a_symbol else mark.label
 
 
@@ -244,55 +273,65 @@ def checked_mark(mark: Mark) -> Mark:
     return replace(mark, box=Box.of(mark.box), label=label)
 
 
-def zones_of(marks: Sequence[Mark]) -> list[Box]:
+def excluded_boxes(marks: Sequence[Mark]) -> list[Box]:
     """The boxes in which nothing counts."""
     return [mark.box for mark in marks if mark.verdict is Verdict.EXCLUDED]
 
 
 def areas_of(marks: Sequence[Mark]) -> list[Area]:
+    """The named areas by which the count is split."""
     return [Area(mark.label, mark.box) for mark in marks if mark.verdict is Verdict.AREA]
 
 
-def places_of(hits: Sequence[Hit], marks: Sequence[Mark]) -> list[Place]:
-    """Pair the hits with the marks about them, and list all from the top of the page down.
-
-    The matching is greedy: the best pairs are taken first, and no hit or mark is used twice.
-    """
-    zones = zones_of(marks)
+def apply_marks(hits: Sequence[Hit], marks: Sequence[Mark]) -> list[ReviewedHit]:
+    """Pair the hits with the marks about them, and list all from the top of the page down."""
+    left_out = excluded_boxes(marks)
     areas = areas_of(marks)
     marks = [mark for mark in marks if mark.is_about_a_symbol]
     matches = _matches(marks, hits)
+    hit_of_mark, unpaired_hits = _greedy_matching(matches, marks, hits)
 
-    def rank(match: _Match) -> float:
-        """The pair's priority. Identical boxes come first.
-
-        Next, a mark that counts a symbol prefers a counted hit to a doubtful one. Otherwise both
-        the mark and that hit would be counted.
-        """
-        if match.overlap == 1:
-            return 2
-        return match.overlap + (
-            marks[match.mark].verdict is Verdict.COUNTED and hits[match.other].counted
-        )
-
-    taken: dict[int, Hit] = {}
-    free = set(range(len(hits)))
-    for match in sorted(matches, key=rank, reverse=True):
-        if match.mark not in taken and match.other in free:
-            taken[match.mark] = hits[match.other]
-            free.remove(match.other)
-    settled = {match.other for match in matches if marks[match.mark].verdict is Verdict.COUNTED}
-
-    def place(hit: Hit | None, mark: Mark | None, box: Box) -> Place:
-        is_excluded = any(zone.holds_centre(box) for zone in zones)
-        area = with_area(Hit("", *box), areas).area if areas else ""
-        return Place(hit, mark, is_excluded, area)
-
-    pairs: list[tuple[Hit | None, Mark | None, Box]] = [
-        (hits[at], None, hits[at].box) for at in free if hits[at].counted or at not in settled
+    # A doubtful hit is not listed where a mark confirms a symbol, since that has ended the doubt.
+    confirmed = {match.other for match in matches if marks[match.mark].verdict is Verdict.COUNTED}
+    entries: list[tuple[Box, Hit | None, Mark | None]] = [
+        (hits[at].box, hits[at], None)
+        for at in unpaired_hits
+        if hits[at].counted or at not in confirmed
     ]
-    pairs += [(taken.get(at), mark, mark.box) for at, mark in enumerate(marks)]
-    return [place(*pair) for pair in sorted(pairs, key=lambda pair: (pair[2].y0, pair[2].x0))]
+    entries += [(mark.box, hit_of_mark.get(at), mark) for at, mark in enumerate(marks)]
+    entries.sort(key=lambda entry: (entry[0].y0, entry[0].x0))
+
+    reviewed = []
+    for box, hit, mark in entries:
+        is_excluded = any(excluded.holds_centre(box) for excluded in left_out)
+        area = with_area(Hit("", *box), areas).area if areas else ""
+        reviewed.append(ReviewedHit(hit, mark, is_excluded, area))
+    return reviewed
+
+
+def _greedy_matching(
+    matches: Sequence["_Match"], marks: Sequence[Mark], hits: Sequence[Hit]
+) -> tuple[dict[int, Hit], set[int]]:
+    """Take the best matches first, and use no hit or mark twice.
+
+    It returns the hit for the index of each paired mark, and the indices of the unpaired hits.
+    """
+
+    def priority(match: _Match) -> float:
+        if match.overlap == 1:
+            return _EXACT_MATCH_PRIORITY
+        # A mark that confirms a symbol prefers a counted hit to a doubtful one. Otherwise both the
+        # mark and that hit would be counted.
+        both_count = marks[match.mark].verdict is Verdict.COUNTED and hits[match.other].counted
+        return match.overlap + (1 if both_count else 0)
+
+    hit_of_mark: dict[int, Hit] = {}
+    unpaired_hits = set(range(len(hits)))
+    for match in sorted(matches, key=priority, reverse=True):
+        if match.mark not in hit_of_mark and match.other in unpaired_hits:
+            hit_of_mark[match.mark] = hits[match.other]
+            unpaired_hits.remove(match.other)
+    return hit_of_mark, unpaired_hits
 
 
 def reviewer(client: Client, name: str) -> Callable[[Sheet, Spotted], Spotted]:
@@ -308,21 +347,26 @@ def reviewer(client: Client, name: str) -> Callable[[Sheet, Spotted], Spotted]:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def review(sheet: Sheet, found: Spotted) -> Spotted:
-        marks = _marks(reviews.get(page_key(digest(sheet.path), sheet.index))) if reviews else []
+        marks = (
+            _marks_in_note(reviews.get(page_key(digest(sheet.path), sheet.index)))
+            if reviews
+            else []
+        )
         if not marks:
             return found
         client.notify(f"{sheet.name}: applied its review, of {counted(len(marks), 'mark')}.")
-        hits = tuple(place.hit for place in places_of(found.hits, marks) if place.stands)
-        return replace(found, hits=hits, excluded=(*found.excluded, *zones_of(marks)))
+        hits = tuple(one.hit for one in apply_marks(found.hits, marks) if one.is_reported)
+        return replace(found, hits=hits, excluded=(*found.excluded, *excluded_boxes(marks)))
 
     return review
 
 
-def _marks(note: Any) -> list[Mark]:
+def _marks_in_note(note: Any) -> list[Mark]:
     return from_builtins(list[Mark], note or [])
 
 
-def _symbols(marks: Sequence[Mark]) -> list[Mark]:
+def _confirmations(marks: Sequence[Mark]) -> list[Mark]:
+    """The marks that confirm a symbol, as opposed to rejections, exclusions and areas."""
     return [mark for mark in marks if mark.verdict is Verdict.COUNTED]
 
 
@@ -345,14 +389,18 @@ def _matches(marks: Sequence[Mark], others: Sequence[Hit | Mark]) -> list[_Match
     rows, columns = _candidate_pairs(my_boxes, their_boxes)
     overlap = paired_overlaps(my_boxes[rows], their_boxes[columns])
     my_labels = np.array([mark.label for mark in marks], object)
-    alike = my_labels[rows] == np.array([one.label for one in others], object)[columns]
-    is_symbol = np.array([mark.verdict is Verdict.COUNTED for mark in marks], bool)[rows]
+    same_class = my_labels[rows] == np.array([one.label for one in others], object)[columns]
+    is_confirmation = np.array([mark.verdict is Verdict.COUNTED for mark in marks], bool)[rows]
     # A box drawn by hand may be much looser than the one that is found there later.
-    around = _either_holds_centre(my_boxes[rows], their_boxes[columns])
-    is_close_match = (overlap >= _MIN_IOU) & (alike | is_symbol)
-    is_loose_match = alike & is_symbol & around
-    about = is_close_match | is_loose_match
-    return [*map(_Match, rows[about].tolist(), columns[about].tolist(), overlap[about].tolist())]
+    holds_centre = _either_holds_centre(my_boxes[rows], their_boxes[columns])
+    is_close_match = (overlap >= _MIN_IOU) & (same_class | is_confirmation)
+    is_loose_match = same_class & is_confirmation & holds_centre
+    is_match = is_close_match | is_loose_match
+    return [
+        *map(
+            _Match, rows[is_match].tolist(), columns[is_match].tolist(), overlap[is_match].tolist()
+        )
+    ]
 
 
 def _candidate_pairs(these: Floats, those: Floats) -> tuple[Ints, Ints]:
@@ -365,6 +413,7 @@ def _candidate_pairs(these: Floats, those: Floats) -> tuple[Ints, Ints]:
         return np.empty(0, np.int64), np.empty(0, np.int64)
     rows, columns = _centres_within_reach(these, those)
     more_columns, more_rows = _centres_within_reach(those, these)
+    # Each pair is packed into one integer, so that the union removes the duplicates.
     pairs = np.union1d(rows * len(those) + columns, more_rows * len(those) + more_columns)
     return pairs // len(those), pairs % len(those)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 SOURCE = "source"
 """The key of the note that holds a lattice's `Source`."""
-_IGNORE = "=ignore"
+_IGNORE_SUFFIX = "=ignore"
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class Source:
 
     def _with_names_hidden(self) -> Source:
         """The source with the names of its ignored columns replaced by their digests."""
-        specs = [spec for spec in self.scale if spec.endswith(_IGNORE)]
-        unscaled = (spec.removesuffix(_IGNORE) for spec in specs)
+        specs = [spec for spec in self.scale if spec.endswith(_IGNORE_SUFFIX)]
+        unscaled = (spec.removesuffix(_IGNORE_SUFFIX) for spec in specs)
         return replace(
             self,
             table=replace(self.table, ignore=()),
@@ -86,7 +86,7 @@ class Source:
         with open_table(rows, replace(self.table, ignore=()), lambda _: None) as table:
             columns = [str(name) for name in table.cells.columns]
         ignored = (name for name in columns if _digest(name) in self.ignored)
-        specs = (name + _IGNORE for name in columns if _digest(name) in self.unscaled)
+        specs = (name + _IGNORE_SUFFIX for name in columns if _digest(name) in self.unscaled)
         return replace(
             self,
             table=replace(self.table, ignore=(*self.table.ignore, *ignored)),
@@ -95,7 +95,10 @@ class Source:
 
 
 def _digest(column: str) -> str:
-    """The same for each spelling of a column's name. Without a header, `3` is `column 3`."""
+    """A digest that is the same for each spelling of a column's name.
+
+    In a file without a header, the names "3" and "column 3" are the same column.
+    """
     key = column_key(column)
     number = key.removeprefix("column")
     return blake2b((number if number.isdecimal() else key).encode(), digest_size=8).hexdigest()

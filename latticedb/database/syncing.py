@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from latticedb.content import Content
-from latticedb.database.changing import completed
+from latticedb.database.changing import store_all_concepts
 from latticedb.database.client import Client, until_current
 from latticedb.database.differences import Difference, difference, rearranged
 from latticedb.database.known_servers import require_known_server
@@ -55,7 +55,7 @@ def sync(
     cypher: str | None = None,
     from_: str | None = None,
 ) -> Difference:
-    """Make the objects equal to the source's, in one transaction, and keep any links true.
+    """Make the objects equal to the source's, in one transaction, and update what `link` made.
 
     The result names the objects that were `added`, `changed` and `removed`, and has the
     `added_attributes` and `removed_attributes`.
@@ -71,10 +71,11 @@ def sync(
             those that the lattice was built with.
         cypher, from_: Another query, or another Neo4j to run it on. They are saved.
     """
-    asked = Source(cypher, from_, table_options(locals()))
+    # Of the options for a query or a table, this holds only those that this call was given.
+    requested = Source(cypher, from_, table_options(locals()))
     client = self._client
 
-    def work() -> Difference:
+    def attempt() -> Difference:
         # The lattice is read before the source, so a slow client never overwrites a newer state.
         head, content = client.load(name)
         if head.method:
@@ -83,70 +84,75 @@ def sync(
                 "--replace, which keeps its corrections."
             )
         old = Holdings.stored(client, head)
-        handover = Handover(old, _read(client, name, old, source, asked), client.progress)
-        found = difference(content, handover.new.content)
+        handover = Handover(old, _read(client, name, old, source, requested), client.progress)
+        changes = difference(content, handover.new.content)
         try:
-            _refuse_mass_removal(found, content, force)
+            _refuse_mass_removal(changes, content, force)
             handover.refuse_losses(discard)
         except (InputError, WorkAtRiskError) as refusal:
             if not dry_run:
                 raise
             client.notify(f"It would be refused: {refusal}")
         if dry_run:
-            return found
-        _Update(client, head, old, handover.new, discard).apply(found)
+            return changes
+        _Update(client, head, old, handover.new, discard).apply(changes)
         if handover.lost:
-            client.notify(handover.losses_told)
-        return found
+            client.notify(handover.discarded_message)
+        return changes
 
     if not dry_run:
         client.store.sweep()
-    return until_current(work)
+    return until_current(attempt)
 
 
-def _refuse_mass_removal(found: Difference, old: Content, force: bool) -> None:
-    if len(found.removed) > _MAX_REMOVED_SHARE * len(old.examples) and not force:
+def _refuse_mass_removal(changes: Difference, old: Content, force: bool) -> None:
+    if len(changes.removed) > _MAX_REMOVED_SHARE * len(old.examples) and not force:
         raise InputError(
-            f"The source lacks {len(found.removed):,} of the {counted(len(old.examples), 'object')}"
-            f" ({some(found.removed, 3)}). If they really are gone, pass --force."
+            f"The source lacks {len(changes.removed):,} of the "
+            f"{counted(len(old.examples), 'object')} ({some(changes.removed, 3)}). "
+            "If they really are gone, pass --force."
         )
 
 
 def _read(
-    client: Client, name: str, old: Holdings, given: ContextSource | None, asked: Source
+    client: Client, name: str, old: Holdings, given_source: ContextSource | None, requested: Source
 ) -> Holdings:
-    """What `build` would make of the source now, with the note of how it was read."""
+    """What `build` would make of the source now, with the note of how it was read.
+
+    `given_source` is the file or table that was passed to `sync`, if any. `requested` holds the
+    options that were passed with it. They override the saved ones, which `build` was given.
+    """
     from latticedb.database.contexts import is_scaled
 
     saved = Source.saved_in(old.notes)
-    source = _source_to_read(name, old.content, saved or Source(), given, asked)
-    if source.address and not asked.address:
+    source = _source_to_read(name, old.content, saved or Source(), given_source, requested)
+    if source.address and not requested.address:
         require_known_server(source.address, client.location)
-    content = source.read(client, given)
+    content = source.read(client, given_source)
     if saved is None and (is_scaled(old.content) or is_scaled(content)):
         raise InputError(
             f"{name!r} does not remember how its columns were scaled. Build it once more with "
             "--replace, and from then on it will."
         )
-    least = old.content.min_support
+    min_support = old.content.min_support
     if source.share:
-        least = support_count(source.share, len(content.examples))
+        min_support = support_count(source.share, len(content.examples))
     # A file stands in for the saved query just this once.
-    if saved and saved.cypher and given is not None:
+    if saved and saved.cypher and given_source is not None:
         source = saved
-    return Holdings(replace(content, min_support=least), Notes(source.as_note()))
+    return Holdings(replace(content, min_support=min_support), Notes(source.as_note()))
 
 
 def _source_to_read(
-    name: str, old: Content, saved: Source, given: ContextSource | None, asked: Source
+    name: str, old: Content, saved: Source, given_source: ContextSource | None, requested: Source
 ) -> Source:
-    """The saved source, with whatever the user asks to be otherwise."""
+    """The saved query and options, overridden by those that the user has `requested` for."""
     from latticedb.database.contexts import is_context
 
-    if given is not None and is_context(given, asked.table):
-        return replace(asked, share=saved.share)
-    cypher = asked.cypher or (saved.cypher if given is None else None)
-    if given is None and cypher is None:
+    if given_source is not None and is_context(given_source, requested.table):
+        return replace(requested, share=saved.share)
+    cypher = requested.cypher or (saved.cypher if given_source is None else None)
+    if given_source is None and cypher is None:
         raise InputError(f"{name!r} has no saved query. Give the source to read, or --cypher.")
     # The options for a query's columns do not fit a file's, nor another query's.
     table = TableOptions()
@@ -154,10 +160,12 @@ def _source_to_read(
         table = _with_guesses_kept(saved.table, old)
     elif cypher is None and old.recipe.get("shape") == Shape.PAIRS:
         table = replace(table, shape=Shape.PAIRS)
-    overrides = {option: getattr(asked.table, option) for option in given_options(asked.table)}
+    overrides = {
+        option: getattr(requested.table, option) for option in given_options(requested.table)
+    }
     source = replace(saved, cypher=cypher, table=replace(table, **overrides))
-    if asked.address or cypher is None:
-        return replace(source, address=asked.address)
+    if requested.address or cypher is None:
+        return replace(source, address=requested.address)
     return source
 
 
@@ -185,23 +193,24 @@ class _Update:
     new: Holdings
     discard: bool
 
-    def apply(self, found: Difference) -> None:
+    def apply(self, changes: Difference) -> None:
         """Write the difference in the cheapest way that is correct."""
         old = self.old.content
         new = self.new.content
         if new.min_support != old.min_support or _has_other_scales(old, new):
             self._replace()
-        elif found or new.recipe != old.recipe:
+        elif changes or new.recipe != old.recipe:
             try:
-                self._revise(*rearranged(old, new, found))
-            except LimitError:
+                self._revise(*rearranged(old, new, changes))
+            except LimitError:  # too many concepts change for one transaction
                 self._replace()
         elif self.new.notes != self.old.notes or LINKS in self.old.notes.sound:
-            self._refresh()
+            self._write_notes_and_links()
 
     def _revise(self, content: Content, removed: tuple[str, ...]) -> None:
         """Update the stored concepts in place, or raise `LimitError` if too many change."""
-        # Past this many concepts, one transaction would not fit a small server's memory.
+        # The store's chunk is how much one transaction may write without straining a small
+        # server's memory. Here it bounds the number of concepts that change.
         limit = min(self.client.store.chunk, MAX_CONCEPTS)
         revision = Revision(self.old.content, content, removed, self.discard, limit)
 
@@ -223,9 +232,9 @@ class _Update:
             self.discard,
         )
         if self.head.complete:
-            completed(self.client, head, max(MAX_CONCEPTS, self.head.concepts))
+            store_all_concepts(self.client, head, max(MAX_CONCEPTS, self.head.concepts))
 
-    def _refresh(self) -> None:
+    def _write_notes_and_links(self) -> None:
         """Write the notes and renew the links, whose nodes may change though no object has."""
 
         def write(tx: Transaction) -> None:

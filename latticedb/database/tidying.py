@@ -18,6 +18,8 @@ from latticedb.messages import counted, quoted, some
 from latticedb.options import NEGATIVE, Names, as_list
 from latticedb.store.notes import Notes
 
+_CLASSES_LISTED = 12  # in an error message, to help with a misspelt one; more are only counted
+
 
 def rename(
     self: Session, name: str, class_name: str, new_name: str, *, discard: bool = False
@@ -45,10 +47,10 @@ def rename(
 
         return with_class_renamed(content, old, new, client.progress)
 
-    def follow(notes: Notes) -> Notes:
-        return _reviews_following(notes, {old: new})
+    def update_notes(notes: Notes) -> Notes:
+        return _with_reviews_relabelled(notes, {old: new})
 
-    head, _ = change_objects(client, name, lambda _: ((), ()), revise, discard, follow)
+    head, _ = change_objects(client, name, lambda _: ((), ()), revise, discard, update_notes)
     verb = "Merged {} into {}." if new in known else "Renamed {} to {}."
     client.notify(verb.format(quoted(old), quoted(new)))
     return Info.of(head)
@@ -113,10 +115,10 @@ def _remove_classes(client: Client, name: str, given: Sequence[str], discard: bo
         removed[:] = [example.name for example in examples if example.label in labels]
         return tuple(removed), ()
 
-    def follow(notes: Notes) -> Notes:
-        return _reviews_following(notes, dict.fromkeys(labels))
+    def update_notes(notes: Notes) -> Notes:
+        return _with_reviews_relabelled(notes, dict.fromkeys(labels))
 
-    head, _ = change_objects(client, name, choose, _unlearning(client), discard, follow)
+    head, _ = change_objects(client, name, choose, _unlearning(client), discard, update_notes)
     client.notify(f"Removed {some(labels)}: {counted(len(removed), 'example')}, and any verdicts.")
     return Info.of(head)
 
@@ -135,14 +137,17 @@ def _classes(client: Client, name: str) -> list[str]:
 
 
 def _known_class(name: str, given: object, known: Sequence[str]) -> str:
+    """The class that the user means: as it was typed if there is one, or else with clean text."""
     label = str(given) if str(given) in known else clean_text(str(given))
     if label not in known:
-        others = f"Its classes are {some(known, 12)}." if known else "It has no classes."
+        others = (
+            f"Its classes are {some(known, _CLASSES_LISTED)}." if known else "It has no classes."
+        )
         raise NotFoundError(f"{name!r} has no class {quoted(label)}. {others}")
     return label
 
 
-def _reviews_following(notes: Notes, new_names: dict[str, str | None]) -> Notes:
+def _with_reviews_relabelled(notes: Notes, new_names: dict[str, str | None]) -> Notes:
     """The notes, with these classes renamed in every review or, for None, dropped."""
     if not notes.sound:
         return notes

@@ -36,7 +36,7 @@ def check(self: Session, name: str, *, repair: bool = False) -> CheckResult:
         for key in client.on_newest(name, lambda old: client.store.write(old.head, repair_notes)):
             client.notify(f"Deleted the damaged note {key!r}.")
 
-    def work() -> CheckResult:
+    def attempt() -> CheckResult:
         try:
             head, content = client.store.load(checked_name(name))  # bypasses the cache
             head, faults = find_faults(client.store, head, content, client.progress)
@@ -46,17 +46,17 @@ def check(self: Session, name: str, *, repair: bool = False) -> CheckResult:
 
     with suppress(ReadOnlyError):
         client.store.sweep()
-    return until_current(work)
+    return until_current(attempt)
 
 
 def prune(self: Session, name: str) -> Info:
     """Forget the computed concepts, and keep the objects and any concept that is in use."""
 
-    def work(old: StoredLattice) -> Head:
+    def attempt(old: StoredLattice) -> Head:
         # Under a new key, so that the old concepts vanish at once however many they are.
         return create(self._client.store, name, old.content, old.head.revision, old.head)
 
-    return Info.of(self._client.on_newest(name, work))
+    return Info.of(self._client.on_newest(name, attempt))
 
 
 def move(self: Session, name: str, new_name: str) -> Info:

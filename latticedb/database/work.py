@@ -1,7 +1,9 @@
-"""People's own work on a lattice, which no source can give back: corrections, reviews and answers.
+"""Handing people's work on a lattice over to the lattice that replaces it.
 
-A lattice that replaces another takes over the work that still makes sense in it. What does not is
-listed with its reason, so that the user can be asked before it is lost.
+"Work" is what people have put in by hand, which no source file can give back: the examples that
+they added to a classifier, their reviews of sheets, and experts' answers in attribute exploration.
+The new lattice takes over the work that still makes sense in it. What does not is listed with its
+reason, so that the user can be asked before it is lost.
 """
 
 from __future__ import annotations
@@ -34,7 +36,7 @@ CAPTIONS = "caption/"
 
 @dataclass(frozen=True)
 class Holdings:
-    """All that a lattice holds besides its concepts."""
+    """All that a lattice holds besides its concepts, which can be computed from the content."""
 
     content: Content
     notes: Notes = field(default_factory=Notes)
@@ -59,18 +61,15 @@ class Handover:
         self.kept: list[str] = []
         self.lost: list[str] = []
         self._old = old
-        self._carry_corrections(progress)
+        self._carry_added_examples(progress)
         self._carry_reviews()
         self._carry_captions()
         self._carry_answers()
-        if links := old.notes.sound.get(LINKS):
-            self.new = replace(self.new, notes=Notes({**self.new.notes.sound, LINKS: links}))
-        # Nobody can tell what a damaged note held, so it stays until a sound one takes its key.
-        notes = self.new.notes
-        damaged = {key: row for key, row in old.notes.damaged.items() if key not in notes.sound}
-        self.new = replace(self.new, notes=Notes(notes.sound, damaged))
+        self._carry_links()
+        self._carry_damaged_notes()
 
     def refuse_losses(self, discard: bool) -> None:
+        """Raise `WorkAtRiskError` if work would be lost, unless the user agrees to `discard`."""
         if self.lost and not discard:
             raise WorkAtRiskError(
                 f"This would lose {'; '.join(self.lost)}. Use another name, or give that "
@@ -78,27 +77,30 @@ class Handover:
             )
 
     @property
-    def losses_told(self) -> str:
+    def discarded_message(self) -> str:
         return f"Discarded {'; '.join(self.lost)}."
 
-    def _carry_corrections(self, progress: Progress) -> None:
-        corrections = _missing_corrections(self._old.content, self.new.content)
-        if not corrections:
+    def _carry_added_examples(self, progress: Progress) -> None:
+        examples = _missing_added_examples(self._old.content, self.new.content)
+        if not examples:
             return
         from latticedb.classify.training import Change
 
         try:
-            samples = self._fitting_corrections(corrections)
+            samples = self._compatible_examples(examples)
             if samples.names:
                 names = _free_names(self.new.content, samples)
                 content = Change(samples, progress).apply(self.new.content, (), names).content
                 self.new = replace(self.new, content=content)
                 self.kept.append(counted(len(names), "added example"))
         except InputError as error:
-            self._lose_corrections(corrections, str(error).rstrip("."))
+            self._lose_examples(examples, str(error).rstrip("."))
 
-    def _fitting_corrections(self, corrections: Sequence[Example]) -> Samples:
-        """Those that the new classifier lacks and can take. An `InputError` if it takes none."""
+    def _compatible_examples(self, examples: Sequence[Example]) -> Samples:
+        """The examples that the new classifier lacks and can take. The others are listed as lost.
+
+        It raises `InputError` if the new classifier is of another kind, and so can take none.
+        """
         from latticedb.classify.recipe import Recipe
         from latticedb.formats.samples import Rows, subset
 
@@ -106,26 +108,26 @@ class Handover:
         new = self.new.content
         if any(old.recipe.get(what) != new.recipe.get(what) for what in ("kind", "label")):
             raise InputError("the new lattice is not a classifier of the same thing")
-        samples = Recipe.of(old).reader.restore(corrections)
+        samples = Recipe.of(old).reader.restore(examples)
         if isinstance(samples, Rows):
             # The columns may have changed, so rows are compared as the new reader has them.
-            corrections = Recipe.of(new).reader.learn(samples)[1].examples
+            examples = Recipe.of(new).reader.learn(samples)[1].examples
         present = {(example.label, example.raw) for example in new.examples}
         added = {example.name for example in added_examples(old)}
         originals = (one for one in old.without_copies().examples if one.name not in added)
         dropped_classes = {example.label for example in originals} - set(new.classes)
 
-        missing = [one for one in corrections if (one.label, one.raw) not in present]
+        missing = [one for one in examples if (one.label, one.raw) not in present]
         of_lost_classes = [one for one in missing if one.label in dropped_classes]
-        contradicted = [
-            one for one in missing if one not in of_lost_classes and _has_rival(new, one)
+        conflicting = [
+            one for one in missing if one not in of_lost_classes and _has_other_version(new, one)
         ]
-        self._lose_corrections(of_lost_classes, "the class is gone")
-        self._lose_corrections(contradicted, "the new lattice has another version")
-        fitting = set(missing) - {*of_lost_classes, *contradicted}
-        return subset(samples, np.array([one in fitting for one in corrections]))
+        self._lose_examples(of_lost_classes, "the class is gone")
+        self._lose_examples(conflicting, "the new lattice has another version")
+        compatible = set(missing) - {*of_lost_classes, *conflicting}
+        return subset(samples, np.array([one in compatible for one in examples]))
 
-    def _lose_corrections(self, examples: Sequence[Example], reason: str) -> None:
+    def _lose_examples(self, examples: Sequence[Example], reason: str) -> None:
         if examples:
             names = some([example.name for example in examples], 3)
             self.lost.append(f"{counted(len(examples), 'added example')} ({names}: {reason})")
@@ -135,18 +137,23 @@ class Handover:
         if not reviews:
             return
         if self.new.content.recipe.get("kind") != "symbols":
-            self.lost.append(f"{_pages(len(reviews))} (the new lattice does not spot symbols)")
+            lost = _reviews_phrase(len(reviews))
+            self.lost.append(f"{lost} (the new lattice does not spot symbols)")
             return
-        # Where each side has verdicts that the other lacks, they may contradict each other.
-        theirs = self.new.notes.sound
-        fitting = {
-            key: marks for key, marks in reviews.items() if _marks(theirs.get(key)) <= _marks(marks)
+        # An old review is taken only if it includes all of the new lattice's marks on that page.
+        # Where each side has marks that the other lacks, they may contradict each other.
+        new_notes = self.new.notes.sound
+        compatible = {
+            key: marks
+            for key, marks in reviews.items()
+            if _mark_set(new_notes.get(key)) <= _mark_set(marks)
         }
-        if disputed := len(reviews) - len(fitting):
-            self.lost.append(f"{_pages(disputed)} (the new lattice has other verdicts there)")
-        if fitting:
-            self.kept.append(_pages(len(fitting)))
-            self.new = replace(self.new, notes=Notes({**theirs, **fitting}))
+        if disputed := len(reviews) - len(compatible):
+            lost = _reviews_phrase(disputed)
+            self.lost.append(f"{lost} (the new lattice has other verdicts there)")
+        if compatible:
+            self.kept.append(_reviews_phrase(len(compatible)))
+            self.new = replace(self.new, notes=Notes({**new_notes, **compatible}))
 
     def _carry_captions(self) -> None:
         old = self._old.notes.sound
@@ -155,10 +162,10 @@ class Handover:
             self.new = replace(self.new, notes=Notes({**captions, **self.new.notes.sound}))
 
     def _carry_answers(self) -> None:
-        old_log = _log(self._old)
+        old_log = _answer_log(self._old)
         if not old_log.answers:
             return
-        carried = carry_answers(self._old.content, old_log, self.new.content, _log(self.new))
+        carried = carry_answers(self._old.content, old_log, self.new.content, _answer_log(self.new))
         if carried.kept:
             self.kept.append(counted(carried.kept, "answer"))
             notes = self.new.notes.sound
@@ -167,15 +174,26 @@ class Handover:
         for reason, count in carried.lost.items():
             self.lost.append(f"{counted(count, 'answer')} ({reason})")
 
+    def _carry_links(self) -> None:
+        """Keep the note that says which of the user's Neo4j nodes `link` has joined to concepts."""
+        if links := self._old.notes.sound.get(LINKS):
+            self.new = replace(self.new, notes=Notes({**self.new.notes.sound, LINKS: links}))
+
+    def _carry_damaged_notes(self) -> None:
+        """Nobody can tell what a damaged note held, so it stays until another takes its key."""
+        undamaged = self.new.notes.sound
+        damaged = {key: row for key, row in self._old.notes.damaged.items() if key not in undamaged}
+        self.new = replace(self.new, notes=Notes(undamaged, damaged))
+
 
 def work_lacking(old: Holdings, new: Holdings) -> list[str]:
     """The work that `old` holds and `new` does not, as a phrase for each kind."""
     phrases = []
-    if corrections := _missing_corrections(old.content, new.content):
-        phrases.append(counted(len(corrections), "added example"))
+    if examples := _missing_added_examples(old.content, new.content):
+        phrases.append(counted(len(examples), "added example"))
     if reviews := _missing_reviews(old.notes, new.notes):
-        phrases.append(_pages(len(reviews)))
-    if answers := _log(old).missing_from(_log(new)):
+        phrases.append(_reviews_phrase(len(reviews)))
+    if answers := _answer_log(old).missing_from(_answer_log(new)):
         phrases.append(counted(len(answers), "answer"))
     return phrases
 
@@ -195,13 +213,18 @@ def added_examples(content: Content) -> list[Example]:
     return [content.examples[content.places[name]] for name in names if name in content.places]
 
 
-def _missing_corrections(old: Content, new: Content) -> list[Example]:
+def _missing_added_examples(old: Content, new: Content) -> list[Example]:
+    """The examples added to `old` that `new` lacks, when compared by class and raw bytes."""
     present = {(example.label, example.raw) for example in new.examples}
     return [one for one in added_examples(old) if (one.label, one.raw) not in present]
 
 
-def _has_rival(content: Content, example: Example) -> bool:
-    """Whether `add` would take the example for a new version of one that the content has."""
+def _has_other_version(content: Content, example: Example) -> bool:
+    """Whether the content has another version of the example, which `add` would overwrite.
+
+    A row is identified by its id, an image that was cut from a sheet by its site (the page and the
+    box), and any other image by its name.
+    """
     if content.recipe["kind"] == "table":
         return content.recipe.get("id") is not None and example.name in content.places
     from latticedb.spotting.identity import examples_by_site, site_of
@@ -222,18 +245,18 @@ def _missing_reviews(old: Notes, new: Notes) -> dict[str, Any]:
     return {
         key: marks
         for key, marks in old.sound.items()
-        if key.startswith(REVIEWS) and not _marks(marks) <= _marks(new.sound.get(key))
+        if key.startswith(REVIEWS) and not _mark_set(marks) <= _mark_set(new.sound.get(key))
     }
 
 
-def _marks(review: Any) -> set[str]:
+def _mark_set(review: Any) -> set[str]:
     """A stored review's marks as canonical JSON, so that reviews can be compared as sets."""
     return {as_json(dict(sorted(mark.items()))) for mark in review or ()}
 
 
-def _pages(count: int) -> str:
+def _reviews_phrase(count: int) -> str:
     return f"the review of {counted(count, 'page')}"
 
 
-def _log(holdings: Holdings) -> AnswerLog:
+def _answer_log(holdings: Holdings) -> AnswerLog:
     return AnswerLog.joined(pages_in(holdings.notes.sound))

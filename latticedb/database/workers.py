@@ -51,7 +51,7 @@ class Workers:
         elif self.jobs:
             from joblib import Parallel, delayed, parallel_config
 
-            reader, _ = _lifeline()
+            reader, _ = _parent_pipe()
             in_use = partial(
                 parallel_config,
                 "loky",
@@ -95,7 +95,7 @@ def _cluster(address: str) -> AbstractContextManager[object]:
 
 
 @cache
-def _lifeline() -> tuple[Any, Any]:
+def _parent_pipe() -> tuple[Any, Any]:
     """The reading and writing ends of a pipe by which workers notice that this process ended.
 
     Nobody writes to it. Only this process holds the writing end, which the operating system closes
@@ -104,12 +104,12 @@ def _lifeline() -> tuple[Any, Any]:
     return Pipe(duplex=False)
 
 
-def _end_with_parent(lifeline: Any) -> None:
+def _end_with_parent(parent_pipe: Any) -> None:
     """Start a thread that ends this worker when its parent ends. Each new worker runs it."""
 
     def watch() -> None:
         with suppress(EOFError):
-            lifeline.recv_bytes()
+            parent_pipe.recv_bytes()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

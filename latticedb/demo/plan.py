@@ -20,12 +20,13 @@ _WIDTH = 720
 _HEIGHT = 432
 _ROOM_WIDTH = 120
 _ROOM_HEIGHT = 170
-_DEVICE = 16
+_DEVICE_SIZE = 16
 _LEGEND_LEFT = 552
 _LEGEND_RIGHT = 696
 _LEGEND_TOP = 396
-_ROW = 30
-_PIXELS = DPI / 72
+_LEGEND_ROW_HEIGHT = 30
+
+_PIXELS_PER_POINT = DPI / 72
 
 _GREY = 0.65, 0.65, 0.65
 _BLACK = 0.0, 0.0, 0.0
@@ -70,7 +71,13 @@ class Canvas:
         self._operations.append(f"{paint} rg BT /F {size} Tf {x} {y} Td ({words}) Tj ET")
 
     def symbol(
-        self, name: str, x: float, y: float, colour: Colour, size: float = _DEVICE, angle: float = 0
+        self,
+        name: str,
+        x: float,
+        y: float,
+        colour: Colour,
+        size: float = _DEVICE_SIZE,
+        angle: float = 0,
     ) -> Box:
         """Draw a symbol, or a box around a name of one letter. Returns its box in pixels."""
         if len(name) == 1:
@@ -79,13 +86,16 @@ class Canvas:
             self.text(name, x - 0.2 * size, y - 0.21 * size, 0.6 * size, colour)
             points = np.array([(x - half, y - half), (x + half, y + half)])
         else:
-            cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+            cosine = np.cos(np.radians(angle))
+            sine = np.sin(np.radians(angle))
+            # A symbol is drawn in a square of 20 units.
             turn = np.array([[cosine, sine], [-sine, cosine]]) * size / 20
             lines = [(part.points @ turn + (x, y), part.filled) for part in symbol_strokes(name)]
             for line, fill in lines:
                 self.line(line, colour, fill)
             points = np.vstack([line for line, _ in lines])
-        return Box.around((points * (1, -1) + (0, self._size[1])) * _PIXELS, 2)
+        # In a picture, y runs downwards from the top.
+        return Box.around((points * (1, -1) + (0, self._size[1])) * _PIXELS_PER_POINT, 2)
 
     def pdf(self) -> bytes:
         document = pikepdf.new()
@@ -121,7 +131,7 @@ def draw_plan() -> tuple[bytes, list[Hit]]:
         for y in heights:
             put("Ceiling light", x, y)
         for low, high in pairwise(heights):
-            canvas.line([(x, low + 0.4 * _DEVICE), (x, high - 0.4 * _DEVICE)], _BLUE)
+            canvas.line([(x, low + 0.4 * _DEVICE_SIZE), (x, high - 0.4 * _DEVICE_SIZE)], _BLUE)
         put("Socket", left + 10, bottom + rng.randrange(30, 120), 90)
         put("Socket", left + _ROOM_WIDTH - 10, bottom + rng.randrange(30, 120), -90)
         detector = "Heat detector" if number % 3 == 0 else "Smoke detector"
@@ -135,7 +145,7 @@ def draw_plan() -> tuple[bytes, list[Hit]]:
 def _draw_legend(canvas: Canvas) -> None:
     canvas.text("LEGEND", _LEGEND_LEFT, _LEGEND_TOP + 8, 10)
     for row, (label, (name, colour)) in enumerate(DEVICES.items()):
-        top = _LEGEND_TOP - row * _ROW
-        canvas.box(_LEGEND_LEFT, top - _ROW, _LEGEND_RIGHT, top, _BLACK)
-        canvas.symbol(name, _LEGEND_LEFT + 18, top - _ROW / 2, colour)
-        canvas.text(label, _LEGEND_LEFT + 42, top - _ROW / 2 - 3, 8)
+        top = _LEGEND_TOP - row * _LEGEND_ROW_HEIGHT
+        canvas.box(_LEGEND_LEFT, top - _LEGEND_ROW_HEIGHT, _LEGEND_RIGHT, top, _BLACK)
+        canvas.symbol(name, _LEGEND_LEFT + 18, top - _LEGEND_ROW_HEIGHT / 2, colour)
+        canvas.text(label, _LEGEND_LEFT + 42, top - _LEGEND_ROW_HEIGHT / 2 - 3, 8)

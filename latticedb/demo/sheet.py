@@ -16,8 +16,8 @@ Draw: TypeAlias = Callable[[str, float, float], Grey]
 # Sizes in pixels.
 _CELL = 210  # the side of the square that each symbol gets
 _MARGIN = 60
-_TITLE = 110  # the height of the title block
-_PEN = 3
+_TITLE_HEIGHT = 110  # the height of the title block
+_PEN_WIDTH = 3
 _NOTES = (
     "NOTES: 1. Do not scale from this drawing. 2. All joints to be proved before closing up.",
     "3. Loop 08 is fed from board DB-6; see the schedule for ratings of 10, 16 and 40 A.",
@@ -25,7 +25,7 @@ _NOTES = (
 
 
 def _from_library(name: str, scale: float, angle: float) -> Grey:
-    return draw_symbol(name, round(128 * scale), angle=angle, stroke=_PEN)
+    return draw_symbol(name, round(128 * scale), angle=angle, stroke=_PEN_WIDTH)
 
 
 def compose_sheet(
@@ -39,7 +39,7 @@ def compose_sheet(
     """A sheet and its true boxes. Every other row lies on a wire, and the rest at any angle."""
     rng = np.random.default_rng(seed)
     width = columns * _CELL + 2 * _MARGIN
-    height = rows * _CELL + 2 * _MARGIN + _TITLE
+    height = rows * _CELL + 2 * _MARGIN + _TITLE_HEIGHT
     sheet = np.full((height, width), 255, np.uint8)
     order = np.resize(rng.permutation(len(names)), (rows, columns))
     truth: list[Hit] = []
@@ -62,7 +62,8 @@ def compose_sheet(
 
 def _paste(sheet: Grey, symbol: Grey, name: str, x: int, y: int) -> Hit:
     """Draw the symbol centred at (x, y), and return the box of its ink."""
-    left, top = x - symbol.shape[1] // 2, y - symbol.shape[0] // 2
+    left = x - symbol.shape[1] // 2
+    top = y - symbol.shape[0] // 2
     window = sheet[top : top + symbol.shape[0], left : left + symbol.shape[1]]
     np.minimum(window, symbol, out=window)
     x0, y0, width, height = cv2.boundingRect((symbol < 128).view(np.uint8))
@@ -76,19 +77,27 @@ def _draw_wire(sheet: Grey, hits: Sequence[Hit], y: int) -> None:
     for hit in hits:
         inked = hit.x0 + np.flatnonzero(sheet[y, hit.x0 : hit.x1] < 128)
         start, end = (inked[0], inked[-1]) if len(inked) else (hit.x0, hit.x1)
-        if end - start < (hit.x1 - hit.x0) / 2:
+        if end - start < (hit.x1 - hit.x0) / 2:  # too little ink on this row, so stop at the box
             start, end = hit.x0, hit.x1
         line[start + 1 : end] = False
-    sheet[y - 1 : y - 1 + _PEN, line] = 0
+    sheet[y - 1 : y - 1 + _PEN_WIDTH, line] = 0
 
 
 def _frame(sheet: Grey) -> None:
+    """Draw the border and the title block with its notes."""
     inset = _MARGIN // 2
-    right, bottom = sheet.shape[1] - inset, sheet.shape[0] - inset
+    right = sheet.shape[1] - inset
+    bottom = sheet.shape[0] - inset
     for number, note in enumerate(_NOTES):
-        _write(sheet[:, : right - 10], note, _MARGIN, bottom - _TITLE + 45 + 35 * number)
-    cv2.rectangle(sheet, (inset, inset), (right, bottom), (0,), _PEN)
-    cv2.line(sheet, (inset, bottom - _TITLE), (right, bottom - _TITLE), (0,), _PEN - 1)
+        _write(sheet[:, : right - 10], note, _MARGIN, bottom - _TITLE_HEIGHT + 45 + 35 * number)
+    cv2.rectangle(sheet, (inset, inset), (right, bottom), (0,), _PEN_WIDTH)
+    cv2.line(
+        sheet,
+        (inset, bottom - _TITLE_HEIGHT),
+        (right, bottom - _TITLE_HEIGHT),
+        (0,),
+        _PEN_WIDTH - 1,
+    )
 
 
 def _write(sheet: Grey, text: str, x: int, y: int) -> None:

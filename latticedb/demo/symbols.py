@@ -10,47 +10,52 @@ from latticedb.errors import InputError
 
 _OVERSAMPLING = 4  # symbols are drawn this much larger and then shrunk, which smooths their edges
 _SIZE_PER_STROKE = 42  # by default, a picture of 128 pixels has strokes of about 3
-_CANVAS_UNITS = 27  # the picture's side, in the units of `Stroke`
+_CANVAS_UNITS = 27  # the picture's side, in the units of `Polyline`
 
 
 @dataclass(frozen=True, eq=False)
-class Stroke:
+class Polyline:
     """Points in the square from -10 to 10, with y upwards."""
 
     points: Floats
     filled: bool = False
 
 
-def _line(*coordinates: float) -> Stroke:
-    return Stroke(np.array(coordinates, dtype=float).reshape(-1, 2))
+def _line(*coordinates: float) -> Polyline:
+    return Polyline(np.array(coordinates, dtype=float).reshape(-1, 2))
 
 
-def _polygon(*coordinates: float) -> Stroke:
+def _polygon(*coordinates: float) -> Polyline:
     return _line(*coordinates, *coordinates[:2])
 
 
-def _box(x0: float, y0: float, x1: float, y1: float) -> Stroke:
+def _box(x0: float, y0: float, x1: float, y1: float) -> Polyline:
     return _polygon(x0, y0, x1, y0, x1, y1, x0, y1)
 
 
-def _arc(x: float, y: float, radius: float, start: float = 0, end: float = 360) -> Stroke:
+def _arc(x: float, y: float, radius: float, start: float = 0, end: float = 360) -> Polyline:
+    """An arc around (x, y), between two angles in degrees. By default it is a whole circle."""
     angles = np.radians(np.linspace(start, end, 64))
-    return Stroke(np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)]))
+    return Polyline(np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles)]))
 
 
-def _solid(outline: Stroke) -> Stroke:
-    return Stroke(outline.points, filled=True)
+def _solid(outline: Polyline) -> Polyline:
+    return Polyline(outline.points, filled=True)
 
 
-def _leads(gap: float) -> tuple[Stroke, Stroke]:
+def _leads(gap: float) -> tuple[Polyline, Polyline]:
+    """The two wires of an electrical symbol, which end `gap` units from its centre."""
     return _line(-10, 0, -gap, 0), _line(gap, 0, 10, 0)
 
 
 _WAVE = np.linspace(-5, 5, 48)
 _BOW_TIE = _polygon(-9, -5, -9, 5, 9, -5, 9, 5)
 
-_DRAWINGS: dict[str, tuple[Stroke, ...]] = {
-    "ac-source": (_arc(0, 0, 8), Stroke(np.column_stack([_WAVE, -3 * np.sin(_WAVE * np.pi / 5)]))),
+_DRAWINGS: dict[str, tuple[Polyline, ...]] = {
+    "ac-source": (
+        _arc(0, 0, 8),
+        Polyline(np.column_stack([_WAVE, -3 * np.sin(_WAVE * np.pi / 5)])),
+    ),
     "amplifier": (
         _polygon(-6, -8, -6, 8, 7, 0),
         *(_line(-10, y, -6, y) for y in (-4, 4)),
@@ -126,7 +131,7 @@ _DRAWINGS: dict[str, tuple[Stroke, ...]] = {
 SYMBOLS = tuple(_DRAWINGS)
 
 
-def symbol_strokes(name: str) -> tuple[Stroke, ...]:
+def symbol_strokes(name: str) -> tuple[Polyline, ...]:
     if name not in _DRAWINGS:
         raise InputError(f"There is no symbol {name!r}. Choose from: {', '.join(SYMBOLS)}.")
     return _DRAWINGS[name]
@@ -141,7 +146,8 @@ def draw_symbol(
     """
     side = size * _OVERSAMPLING
     width = max(1, round((size / _SIZE_PER_STROKE if stroke is None else stroke) * _OVERSAMPLING))
-    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    cos = np.cos(np.radians(angle))
+    sin = np.sin(np.radians(angle))
     to_pixels = np.array([[cos, -sin], [-sin, -cos]]) * side / _CANVAS_UNITS
     canvas = np.full((side, side), 255, np.uint8)
     for part in symbol_strokes(name):

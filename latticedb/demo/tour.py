@@ -50,6 +50,8 @@ def tour(
 
 
 def _discover(db: Database, folder: Path, replace: bool, say: Callable[[str], None]) -> None:
+    """The tour's first step: discover and count the symbols on the plan."""
+
     def is_own(examples: set[tuple[str, str | None]]) -> bool:
         return all(name.startswith("plan.pdf@") and label in DEVICES for name, label in examples)
 
@@ -63,6 +65,7 @@ def _discover(db: Database, folder: Path, replace: bool, say: Callable[[str], No
 
 
 def _trained(db: Database, legend: Path, classes: list[str]) -> str:
+    """The name of the classifier of the demo's legend, which is trained unless it is stored."""
     own = {(f"{label}.png", label) for label in classes}
     name, is_taken = _demo_name(db, "demo", lambda examples: examples == own)
     return name if is_taken else db.train(name, legend).name

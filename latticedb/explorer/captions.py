@@ -24,23 +24,26 @@ _JPEG_NOISE = 5  # grey levels by which saving as JPEG may move a pixel of the t
 
 @dataclass(frozen=True)
 class Caption:
+    """What is stored about a reviewed page. `size` is its width and height in pixels."""
+
     name: str
     size: tuple[int, int]
     look: bytes
-    """A small PNG file of the page."""
+    """The page's thumbnail, as a PNG file. This field's name is part of the stored format."""
 
     def has_name(self, name: str) -> bool:
         """Whether the file names match. Folders are ignored, as a saved file often moves."""
         return PurePosixPath(self.name).name.casefold() == PurePosixPath(name).name.casefold()
 
     def looks_like(self, other: "Caption") -> bool:
+        """Whether the pages have the same size and, but for JPEG's noise, the same thumbnail."""
         if self.size != other.size:
             return False
         difference = read_colours(self.look).astype(int) - read_colours(other.look)
         return bool(np.abs(difference).max() <= _JPEG_NOISE)
 
 
-def look_of(pixels: Pixels) -> bytes:
+def thumbnail_of(pixels: Pixels) -> bytes:
     """A grey thumbnail of the page, as a PNG file."""
     return png_bytes(as_grey(reduced(pixels, _THUMBNAIL_SIDE)))
 

@@ -1,4 +1,9 @@
-"""A count that someone is working on: pages searched one by one, and reviewed."""
+"""A count of symbols that someone is working on in the explorer.
+
+Each page of an uploaded file is a `HeldSheet`. `search` spots the symbols on one sheet, and caches
+the hits on it. A `Count` lays the stored reviews over the sheets' hits. From that come the totals,
+the files to download, and the lessons: the boxes where the classifier was wrong.
+"""
 
 import json
 import re
@@ -12,17 +17,17 @@ from latticedb.content import Content
 from latticedb.database.connection import Database
 from latticedb.database.reviews import (
     Mark,
-    Place,
+    ReviewedHit,
+    apply_marks,
     areas_of,
     digest_of,
+    excluded_boxes,
     page_key,
-    places_of,
     read_reviews,
-    zones_of,
 )
 from latticedb.draw.palette import Colour
 from latticedb.errors import InputError
-from latticedb.explorer.captions import Caption, look_of
+from latticedb.explorer.captions import Caption, thumbnail_of
 from latticedb.explorer.serving import version_of
 from latticedb.formats.images import page_count
 from latticedb.formats.marks import with_mark
@@ -40,8 +45,17 @@ from latticedb.spotting.spotter import Spotter
 State = Literal["waiting", "searched", "stale", "unreadable"]
 Download = Literal["totals.csv", "counts.csv", "boxes.csv", "coco.json", "marked.pdf"]
 
-_OPEN_PAGES = 2  # the one being taught from, and the one being searched; A0 takes 420 MB
+# Decoded pages in memory: the one being taught from, and the one being searched. A page of the
+# paper size A0 takes 420 MB.
+_OPEN_PAGES = 2
 _OPENING = threading.Lock()  # several requests may ask for a page at once, and one should decode it
+
+
+class CachedSearch(NamedTuple):
+    """A page's hits, and the `version_of` the classifier that found them."""
+
+    version: str | None
+    hits: list[Hit]
 
 
 @dataclass(eq=False)
@@ -55,17 +69,18 @@ class HeldSheet:
     size: tuple[int, int] | None = None
     page_digest: str = ""
     """The digest of what the page shows. It and `size` are known once the page has been opened."""
-    look: bytes = field(default=b"", repr=False)
+    thumbnail: bytes = field(default=b"", repr=False)
     """A thumbnail, as in a `Caption`."""
     error: str | None = None
     notice: str | None = None
-    searches: dict[str, tuple[str, list[Hit]]] = field(default_factory=dict)
-    """For each classifier's name, the version that last searched this page, and its hits."""
+    searches: dict[str, CachedSearch] = field(default_factory=dict)
+    """The last search of this page by each classifier, under the classifier's name."""
     handle: str = ""
     """The id by which the browser refers to the file, once the server holds it."""
 
     @property
     def key(self) -> str:
+        """The key under which the page's review is stored."""
         return page_key(self.digest, self.index)
 
     def open(self) -> Page:
@@ -78,7 +93,7 @@ class HeldSheet:
             raise InputError(self.error) from error
         if self.size is None:
             self.page_digest = page.digest
-            self.look = look_of(page.colours)
+            self.thumbnail = thumbnail_of(page.colours)
             self.notice = page.notice
             self.size = page.shape[1], page.shape[0]
         return page
@@ -87,7 +102,11 @@ class HeldSheet:
         if self.size is None:
             self.open()
         assert self.size
-        return Caption(self.name, self.size, self.look)
+        return Caption(self.name, self.size, self.thumbnail)
+
+    def last_search(self, name: str) -> CachedSearch:
+        """This classifier's last search. It has no version if the page has not been searched."""
+        return self.searches.get(name, CachedSearch(None, []))
 
     def relabel(self, name: str, new_names: Mapping[str, str | None], version: str | None) -> None:
         """Rename the hits of these classes or, for None, drop them.
@@ -97,7 +116,7 @@ class HeldSheet:
         old_version, hits = self.searches[name]
         labels = (new_names.get(hit.label, hit.label) for hit in hits)
         kept = [replace(hit, label=new) for hit, new in zip(hits, labels, strict=True) if new]
-        self.searches[name] = version or old_version, kept
+        self.searches[name] = CachedSearch(version or old_version, kept)
 
     def site(self, box: Box) -> Site:
         """Where an example cut along this box would come from. The page must have been opened."""
@@ -107,7 +126,10 @@ class HeldSheet:
 
 
 class Lesson(NamedTuple):
-    """A box whose content is to become an example of this class."""
+    """A labelled training example that is still to be cut from a sheet.
+
+    The label is a class, or `NEGATIVE` for a false hit (a hard negative example).
+    """
 
     sheet: HeldSheet
     box: Box
@@ -119,7 +141,7 @@ def file_name(sheet_name: str) -> str:
     return re.sub(r"#\d+$", "", sheet_name)
 
 
-def hold(name: str, content: bytes) -> list[HeldSheet]:
+def sheets_of_file(name: str, content: bytes) -> list[HeldSheet]:
     """A sheet for each page of the file. One that cannot be opened is one sheet with an `error`."""
     digest = digest_of(content)
     try:
@@ -134,8 +156,9 @@ def search(db: Database, name: str, sheet: HeldSheet) -> None:
     """Spot symbols on the sheet, and record on it the hits or the `error`."""
     before = db._client.store.head(name)
     lattice = db._client.classifier(name)
-    # An outdated classifier may have been learnt again in memory only. It then has a key that the
-    # store lacks, and its hits are recorded under the version of the stored classifier.
+    # A classifier from an older release is trained again on first use, and the result cannot always
+    # be stored. `Count` compares versions with the store, so in that case the hits get the stored
+    # classifier's version. Otherwise they would count as stale for ever.
     is_stored = lattice.head.key == db._client.store.head(name).key
     version = version_of(lattice.head if is_stored else before)
     spotter = _spotter(lattice.content)
@@ -144,7 +167,7 @@ def search(db: Database, name: str, sheet: HeldSheet) -> None:
     except InputError:
         return
     hits = spotter.spot(page, lattice, doubtful=True, progress=db._client.progress)
-    sheet.searches[name] = version, hits
+    sheet.searches[name] = CachedSearch(version, hits)
 
 
 @dataclass(frozen=True)
@@ -158,15 +181,15 @@ class ReviewedSheet:
     legends: Sequence[Box] = ()
 
     @cached_property
-    def places(self) -> list[Place]:
-        return places_of(self.hits, self.marks)
+    def reviewed_hits(self) -> list[ReviewedHit]:
+        return apply_marks(self.hits, self.marks)
 
     @cached_property
     def spotted(self) -> Spotted:
         """The sheet's result after its review, as `Database.spot` would give it."""
-        hits = tuple(place.hit for place in self.places if place.stands and place.hit.counted)
+        hits = tuple(one.hit for one in self.reviewed_hits if one.is_reported and one.hit.counted)
         size = self.sheet.size or (0, 0)
-        excluded = (*self.legends, *zones_of(self.marks))
+        excluded = (*self.legends, *excluded_boxes(self.marks))
         areas = tuple(areas_of(self.marks))
         name = self.sheet.name
         return Spotted(name, *size, hits, self.sheet.error, excluded=excluded, areas=areas)
@@ -192,7 +215,7 @@ class Count:
                 reviews |= read_reviews(db._client, name, digest)
 
         def reviewed(sheet: HeldSheet) -> ReviewedSheet:
-            searched_version, hits = sheet.searches.get(name or "", (None, []))
+            searched_version, hits = sheet.last_search(name or "")
             state: State
             if sheet.error:
                 state = "unreadable"
@@ -222,47 +245,48 @@ class Count:
     def lessons(self) -> list[Lesson]:
         """Where the reviews correct the present classifier, and it has not been told so yet.
 
-        A rejection never takes a class's last example. People box a symbol in a legend, and then
+        A rejection never removes a class's last example. People box a symbol in a legend, and then
         reject that box only so that it is not counted.
         """
         if self.content is None:
             return []
         wanted = {
-            one.sheet.site(place.hit.box): Lesson(one.sheet, place.hit.box, place.lesson)
-            for one in self.sheets
-            if one.state == "searched"
-            for place in one.places
-            if place.lesson
+            page.sheet.site(one.hit.box): Lesson(page.sheet, one.hit.box, one.label_to_teach)
+            for page in self.sheets
+            if page.state == "searched"
+            for one in page.reviewed_hits
+            if one.label_to_teach
         }
         if not wanted:
             return []
         taught = examples_by_site(self.content)
         replaced = {example.name for site in wanted for example in taught.get(site, ())}
-        surviving = {lesson.label for lesson in wanted.values()} | {
-            example.label
-            for example in self.content.examples
-            if example.source is None and example.name not in replaced
-        }
+        # An example that has a `source` is a synthetic copy, and goes when its original does.
+        originals = (example for example in self.content.examples if example.source is None)
+        surviving_classes = {example.label for example in originals if example.name not in replaced}
+        surviving_classes |= {lesson.label for lesson in wanted.values()}
         lessons = []
         for site, lesson in wanted.items():
             labels = {example.label for example in taught.get(site, ())}
-            ends_a_class = lesson.label == NEGATIVE and not labels <= surviving
+            ends_a_class = lesson.label == NEGATIVE and not labels <= surviving_classes
             if labels != {lesson.label} and not ends_a_class:
                 lessons.append(lesson)
         return lessons
 
     def file(self, kind: Download, by: Sequence[By] = ()) -> bytes:
         """A download. It is refused until the present classifier has searched every page."""
-        if behind := [one.sheet.name for one in self.sheets if one.state in ("waiting", "stale")]:
-            raise InputError(f"This classifier has not searched {some(behind)}. Search first.")
-        read = [one for one in self.sheets if one.state == "searched"]
-        if not read:
+        if unsearched := [
+            one.sheet.name for one in self.sheets if one.state in ("waiting", "stale")
+        ]:
+            raise InputError(f"This classifier has not searched {some(unsearched)}. Search first.")
+        searched = [one for one in self.sheets if one.state == "searched"]
+        if not searched:
             raise InputError("No page could be read, so there is no count.")
-        sheets = [one.spotted for one in read]
+        sheets = [one.spotted for one in searched]
         rows: list[Sequence[object]]
         match kind:
             case "marked.pdf":
-                pages = [(one.sheet.content, one.sheet.index, one.spotted) for one in read]
+                pages = [(one.sheet.content, one.sheet.index, one.spotted) for one in searched]
                 return with_mark(marked_pdf(pages, self.colours))
             case "coco.json":
                 return with_mark(json.dumps(reports.coco(sheets, self.classes)).encode())

@@ -16,9 +16,9 @@ from latticedb.database.reviews import Mark, ReviewChange, Verdict, change_revie
 from latticedb.errors import InputError, StaleError
 from latticedb.explorer import teaching
 from latticedb.explorer.captions import keep_caption
-from latticedb.explorer.counting import HeldSheet, search
-from latticedb.explorer.serving import reporting, version_of
-from latticedb.explorer.teaching import AddedExample, ReplacedExample, Step
+from latticedb.explorer.counting import CachedSearch, HeldSheet, search
+from latticedb.explorer.serving import version_of, with_callbacks
+from latticedb.explorer.teaching import ExampleIdentity, ReplacedExample, TeachingStep
 from latticedb.formats.names import clean_text, unique_names
 from latticedb.formats.samples import Pictures, subset
 from latticedb.messages import counted, some
@@ -36,9 +36,12 @@ _UNNAMED = re.compile(r"figure \d+[a-z]*( \(\d+\))?")  # as discovery calls its 
 
 @dataclass
 class Reversal:
-    """What takes back a change to a classifier's examples, and to the reviews that followed it."""
+    """An undo record: what takes back a change to a classifier's examples and to its reviews.
 
-    step: Step = field(default_factory=lambda: Step([], []))
+    If the change `made_classifier`, undoing it drops the classifier.
+    """
+
+    step: TeachingStep = field(default_factory=lambda: TeachingStep([], []))
     reviews: dict[str, ReviewChange] = field(default_factory=dict)
     made_classifier: bool = False
 
@@ -58,9 +61,9 @@ def discover(
     for source, spotted in found.items():
         sheet = sheets[source.path, source.index]
         keep_caption(client, name, sheet.key, sheet.caption())
-        sheet.searches[name] = version_of(head), list(spotted.hits)
-    added = [AddedExample.of(example) for example in content.without_copies().examples]
-    return Reversal(Step(added, []), made_classifier=True)
+        sheet.searches[name] = CachedSearch(version_of(head), list(spotted.hits))
+    added = [ExampleIdentity.of(example) for example in content.without_copies().examples]
+    return Reversal(TeachingStep(added, []), made_classifier=True)
 
 
 def is_unnamed(label: str) -> bool:
@@ -84,53 +87,67 @@ def change_classes(
 
 
 def name_from_legend(
-    db: Database, name: str, sheets: Sequence[HeldSheet], on: HeldSheet, box: Box, first: bool
+    db: Database,
+    name: str,
+    sheets: Sequence[HeldSheet],
+    legend_sheet: HeldSheet,
+    box: Box,
+    first: bool,
 ) -> Reversal:
-    """Name the unnamed classes after the rows of the legend in this box, and leave the box out.
+    """Name the unnamed classes after the rows of the legend that is in `box` on `legend_sheet`.
 
-    A row that no class answers to becomes a class. With `first`, they make the classifier.
+    A row that matches no class becomes a new class, and the box is left out of the count. With
+    `first`, there is no classifier yet, and one is trained on the rows.
     """
     client = db._client
-    page = on.open()
-    rows = read_legend(page, box, client.notify)
-    symbols = [(row.name, symbol) for row in rows for symbol in row.symbols]
-    pictures = Pictures(
-        tuple(example_name(on.name, symbol) for _, symbol in symbols),
-        tuple(label for label, _ in symbols),
-        tuple(cut_example(page, symbol, legend=box) for _, symbol in symbols),
-    )
+    row_names, pictures = _legend_examples(legend_sheet, box, client)
     if first:
         db.train(name, pictures)
         examples = client.content(name).without_copies().examples
-        return Reversal(Step([*map(AddedExample.of, examples)], []), made_classifier=True)
+        return Reversal(
+            TeachingStep([*map(ExampleIdentity.of, examples)], []), made_classifier=True
+        )
 
     head, content = client.load(name)
     classes = content.classes
     # Classes are matched with rows by their hits, so those must be the present classifier's.
     for sheet in sheets:
-        if sheet.searches.get(name, ("", []))[0] != version_of(head):
+        if sheet.last_search(name).version != version_of(head):
             search(db, name, sheet)
     row_of = _rows_of_classes(client, name, sheets, pictures)
     unnamed = [label for label in row_of if is_unnamed(label)]
     wanted = [*classes, *(row_of[label] for label in unnamed)]
     free_names = unique_names(wanted, lambda _: None)[len(classes) :]
     new_names = dict(zip(unnamed, free_names, strict=True))
-    absent = {row.name for row in rows} - {*row_of.values(), *classes}
-    quiet = reporting(db, client.progress, lambda _: None)
-    with _recording_reversal(
-        client, name, {"", *new_names, *new_names.values(), *absent}
-    ) as reversal:
+    absent = row_names - {*row_of.values(), *classes}
+    quiet = with_callbacks(db, client.progress, lambda _: None)
+    # The empty label is that of the mark which excludes the legend's box.
+    labels: set[str | None] = {"", *new_names, *new_names.values(), *absent}
+    with _recording_reversal(client, name, labels) as reversal:
         for label, new_label in new_names.items():
             _change_classes(quiet, name, sheets, [label], new_label)
         if absent:
             is_absent = np.array([label in absent for label in pictures.labels])
             quiet.add(name, subset(pictures, is_absent), replace=True)
-        change_review(client, name, on.key, ReviewChange([Mark(Verdict.EXCLUDED, box)]))
-    keep_caption(client, name, on.key, on.caption())
+        change_review(client, name, legend_sheet.key, ReviewChange([Mark(Verdict.EXCLUDED, box)]))
+    keep_caption(client, name, legend_sheet.key, legend_sheet.caption())
     client.notify(f"It named {counted(len(new_names), 'class', 'classes')}.")
     if absent:
         client.notify(f"Added from the legend: {some(sorted(absent))}.")
     return reversal
+
+
+def _legend_examples(sheet: HeldSheet, box: Box, client: Client) -> tuple[set[str], Pictures]:
+    """The names of a legend's rows, and its symbols as examples that have those names as labels."""
+    page = sheet.open()
+    rows = read_legend(page, box, client.notify)
+    symbols = [(row.name, symbol) for row in rows for symbol in row.symbols]
+    pictures = Pictures(
+        tuple(example_name(sheet.name, symbol) for _, symbol in symbols),
+        tuple(label for label, _ in symbols),
+        tuple(cut_example(page, symbol, legend=box) for _, symbol in symbols),
+    )
+    return {row.name for row in rows}, pictures
 
 
 def reverse(db: Database, name: str, reversal: Reversal) -> None:
@@ -172,7 +189,7 @@ def _change_classes(
         new_label not in (None, *content.classes) and after.revision <= before.revision + 1
     )
     for sheet in (sheet for sheet in sheets if name in sheet.searches):
-        was_current = sheet.searches[name][0] == version_of(before)
+        was_current = sheet.searches[name].version == version_of(before)
         version = version_of(after) if is_only_renamed and was_current else None
         sheet.relabel(name, dict.fromkeys(labels, new_label), version)
 
@@ -184,15 +201,15 @@ def _rows_of_classes(
 
     The legend's symbols are sought on the sheet where the class is most common.
     """
-    places: dict[str, dict[int, list[Box]]] = {}
+    counted_boxes: dict[str, dict[int, list[Box]]] = {}  # by class, and then by the sheet's index
     for number, sheet in enumerate(sheets):
-        hits = sheet.searches.get(name, ("", []))[1]
+        hits = sheet.last_search(name).hits
         for hit in sorted(hits, key=lambda hit: -hit.confidence):
             if hit.counted:
-                places.setdefault(hit.label, {}).setdefault(number, []).append(hit.box)
+                counted_boxes.setdefault(hit.label, {}).setdefault(number, []).append(hit.box)
     by_sheet: dict[int, dict[str, list[Box]]] = {}
-    for label, own in places.items():
-        number, boxes = max(own.items(), key=lambda item: len(item[1]))
+    for label, boxes_by_sheet in counted_boxes.items():
+        number, boxes = max(boxes_by_sheet.items(), key=lambda item: len(item[1]))
         by_sheet.setdefault(number, {})[label] = boxes
     spotter = Spotter(training.train(legend, OPTIONS, client.progress))
     rows: dict[str, str] = {}
@@ -210,9 +227,9 @@ def _recording_reversal(client: Client, name: str, labels: set[str | None]) -> I
     Only the examples and marks that have these labels are compared before and after.
     """
 
-    def examples() -> dict[AddedExample, ReplacedExample]:
+    def examples() -> dict[ExampleIdentity, ReplacedExample]:
         return {
-            AddedExample.of(example): ReplacedExample(example, position)
+            ExampleIdentity.of(example): ReplacedExample(example, position)
             for position, example in enumerate(client.content(name).without_copies().examples)
             if example.label in labels
         }
@@ -223,7 +240,7 @@ def _recording_reversal(client: Client, name: str, labels: set[str | None]) -> I
     yield reversal
     new_examples = examples()
     new_reviews = read_reviews(client, name)
-    reversal.step = Step(
+    reversal.step = TeachingStep(
         added=[one for one in new_examples if one not in old_examples],
         replaced=[whole for one, whole in old_examples.items() if one not in new_examples],
     )

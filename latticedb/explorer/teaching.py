@@ -21,7 +21,7 @@ from latticedb.spotting.trial import trouble_with
 
 
 @dataclass(frozen=True)
-class AddedExample:
+class ExampleIdentity:
     """Enough of an example to tell whether it has been changed since."""
 
     name: str
@@ -42,14 +42,14 @@ class ReplacedExample:
 
 
 @dataclass(frozen=True)
-class Step:
+class TeachingStep:
     """What one act of teaching did, which is all that `undo` needs."""
 
-    added: list[AddedExample]
+    added: list[ExampleIdentity]
     replaced: list[ReplacedExample]
 
 
-def teach(db: Database, name: str, lessons: Sequence[Lesson], first: bool = False) -> Step:
+def teach(db: Database, name: str, lessons: Sequence[Lesson], first: bool = False) -> TeachingStep:
     """Add what is in the lessons' boxes, or train a classifier on it if they are the `first`."""
     if not lessons:
         raise InputError(
@@ -67,27 +67,29 @@ def teach(db: Database, name: str, lessons: Sequence[Lesson], first: bool = Fals
             db._client.notify(trouble.notice([example]))
     if first:
         db.train(name, pictures)
-        return Step([AddedExample.of(one) for one in _without_copies(db._client.content(name))], [])
+        return TeachingStep(
+            [ExampleIdentity.of(one) for one in _without_copies(db._client.content(name))], []
+        )
 
     change = Change(pictures, db._client.progress)
     steps = []  # one for each attempt, of which the last is the one that was stored
 
     def revise(old: Content, removed: Sequence[str], names: Sequence[str]) -> tuple[Content, bool]:
         new, refitted = change.apply(old, removed, names)
-        added = [AddedExample.of(new.examples[new.places[one]]) for one in names]
+        added = [ExampleIdentity.of(new.examples[new.places[one]]) for one in names]
         replaced = [
             ReplacedExample(example, position)
             for position, example in enumerate(_without_copies(old))
             if example.name in removed
         ]
-        steps.append(Step(added, replaced))
+        steps.append(TeachingStep(added, replaced))
         return new, refitted
 
     change_objects(db._client, name, lambda old: placed_among(old, pictures), revise)
     return steps[-1]
 
 
-def undo(db: Database, name: str, step: Step) -> None:
+def undo(db: Database, name: str, step: TeachingStep) -> None:
     """Take out what the step added, and put back what it replaced. Later changes are not lost."""
     examples = [one.example for one in step.replaced]
     pictures = Pictures(
@@ -110,7 +112,7 @@ def undo(db: Database, name: str, step: Step) -> None:
     change_objects(db._client, name, choose, revise)
 
 
-def undo_first(db: Database, name: str, step: Step) -> None:
+def undo_first(db: Database, name: str, step: TeachingStep) -> None:
     """Drop the classifier that the step made, unless that would take other work with it."""
     _, content = db._client.load(name)
     _require_unchanged(content, step)
@@ -123,8 +125,8 @@ def _without_copies(content: Content) -> tuple[Example, ...]:
     return content.without_copies().examples
 
 
-def _require_unchanged(content: Content, step: Step) -> None:
-    present = {AddedExample.of(example) for example in _without_copies(content)}
+def _require_unchanged(content: Content, step: TeachingStep) -> None:
+    present = {ExampleIdentity.of(example) for example in _without_copies(content)}
     if changed := [one.name for one in step.added if one not in present]:
         raise InputError(
             f"This step was not undone, because {some(changed)} has been changed or removed since."
@@ -138,6 +140,7 @@ def _restore_positions(content: Content, names: Sequence[str], positions: Sequen
     """
     if not names:
         return content
+    # Only the real examples are reordered, among their own rows. Synthetic copies stay in theirs.
     slots = [row for row, example in enumerate(content.examples) if example.source is None]
     real_rows = [row for row in slots if content.examples[row].name not in names]
     for name, position in zip(names, positions, strict=True):

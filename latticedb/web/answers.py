@@ -18,13 +18,13 @@ from latticedb.explorer.correcting import Corrected, correct, relabel
 from latticedb.formats.samples import Pictures
 from latticedb.messages import float_text
 from latticedb.spotting.identity import site_of
-from latticedb.web.jobs import listening, streamed
+from latticedb.web.jobs import collecting_notices, run_streaming
 from latticedb.web.parameters import (
     ClassifierName,
     ClassName,
+    CurrentLattice,
     Db,
     Name,
-    Stored,
     data_url,
     require_version,
 )
@@ -37,7 +37,11 @@ router = APIRouter()
 
 @dataclass(frozen=True)
 class Explained:
-    """`notices` say how a cell such as 2.500 was read, and `picture` shows how an image was."""
+    """An answer with what the page shows beside it.
+
+    `isGoodRule` says whether its rule is precise enough to be called good. `notices` say how a cell
+    such as 2.500 was read. `picture` is an image as the classifier saw it, as a data URL.
+    """
 
     answer: Answer
     isGoodRule: bool  # noqa: N815
@@ -47,7 +51,7 @@ class Explained:
 
 @dataclass(frozen=True)
 class AddedExample:
-    """`cells` words a row's values, and is None for an image."""
+    """An example that was added after training. `cells` is a row as text, and None for an image."""
 
     name: str
     label: str
@@ -83,7 +87,7 @@ def add_row(
     discard: bool = False,
 ) -> Response:
     row = _row(cells)
-    return streamed(request, lambda _: correct(db._client, name, row, label, discard))
+    return run_streaming(request, lambda _: correct(db._client, name, row, label, discard))
 
 
 @router.post("/add/image", response_model=Corrected)
@@ -97,11 +101,11 @@ def add_image(
 ) -> Response:
     file, image = next(iter(files.items()))
     picture = Pictures((file,), (label,), (image,))
-    return streamed(request, lambda _: correct(db._client, name, picture, label, discard))
+    return run_streaming(request, lambda _: correct(db._client, name, picture, label, discard))
 
 
 @router.get("/corrections")
-def corrections(lattice: Stored, most: Annotated[int, Query(ge=1)]) -> Corrections:
+def corrections(lattice: CurrentLattice, most: Annotated[int, Query(ge=1)]) -> Corrections:
     """What was cut from a sheet is left out: it belongs to that sheet's review."""
     content = lattice.content
     added = added_examples(content)
@@ -119,7 +123,7 @@ def relabel_correction(
     request: Request,
     discard: bool = False,
 ) -> Response:
-    return streamed(request, lambda _: relabel(db._client, name, example, label, discard))
+    return run_streaming(request, lambda _: relabel(db._client, name, example, label, discard))
 
 
 @router.post("/corrections/remove", response_model=str)
@@ -132,7 +136,7 @@ def remove_correction(
         db.remove(name, [example], discard=discard)
         return example
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 def _row(cells: dict[str, str]) -> pd.DataFrame:
@@ -144,9 +148,9 @@ def _row(cells: dict[str, str]) -> pd.DataFrame:
 def _answer(
     db: Database, name: str, version: str | None, query: pd.DataFrame | Pictures
 ) -> Explained:
-    with listening() as notices:
+    with collecting_notices() as notices:
         [answer] = db.classify(name, query, explain=True, probabilities=True)
-    # Afterwards, since the classifier may have changed while it answered.
+    # The version is checked afterwards, since the classifier may have changed while it answered.
     require_version(db._client.store.head(name), version)
     if answer.error:
         raise InputError(answer.error)

@@ -16,7 +16,7 @@ from latticedb.options import By
 from latticedb.query.running import QueryResult
 from latticedb.spotting.reports import Spotted, checked_by, count_hits, total_records
 from latticedb.web.guard import MAX_UPLOAD
-from latticedb.web.jobs import Job, attended, listening, one_sheet_at_a_time
+from latticedb.web.jobs import Job, collecting_notices, one_sheet_at_a_time, run_cancellable
 from latticedb.web.parameters import ClassifierName, ClassName, Db, Name
 from latticedb.web.uploads import Files, on_disk
 
@@ -100,7 +100,7 @@ def classify_rows(
     db: Db, name: Name, table: Table, explain: bool = False, probabilities: bool = False
 ) -> Answers:
     """An answer for each row."""
-    with listening() as notices:
+    with collecting_notices() as notices:
         answers = db.classify(name, table.frame(), explain=explain, probabilities=probabilities)
     return Answers(answers=answers, notices=notices)
 
@@ -111,7 +111,7 @@ def classify_images(
 ) -> Answers:
     """An answer for each image of one symbol."""
     pictures = Pictures(tuple(files), (None,) * len(files), tuple(files.values()))
-    with listening() as notices:
+    with collecting_notices() as notices:
         answers = db.classify(name, pictures, explain=explain, probabilities=probabilities)
     return Answers(answers=answers, notices=notices)
 
@@ -142,13 +142,13 @@ async def spot(
         notices = [*map(folder.hide, job.notices)]
         return Counted(sheets=sheets, counts=counts, totals=totals, notices=notices)
 
-    return await attended(request, work)
+    return await run_cancellable(request, work)
 
 
 @router.post("/add/rows")
 def add_rows(db: Db, name: Name, table: Table, class_name: str | None = None) -> Added:
     """Add all the rows, or none. Each has its class in its own column, or `class_name`."""
-    with listening() as notices:
+    with collecting_notices() as notices:
         info = db.add(name, table.frame(), class_name=class_name)
     return Added(lattice=info, notices=notices)
 
@@ -157,7 +157,7 @@ def add_rows(db: Db, name: Name, table: Table, class_name: str | None = None) ->
 def add_images(db: Db, name: ClassifierName, files: Files, class_name: ClassName) -> Added:
     """Add all the images as examples of one class, or none. Each is named CLASS/FILE."""
     names = tuple(f"{class_name}/{file}" for file in files)
-    with listening() as notices:
+    with collecting_notices() as notices:
         info = db.add(name, Pictures(names, (class_name,) * len(files), tuple(files.values())))
     return Added(lattice=info, notices=notices)
 
@@ -172,4 +172,4 @@ async def query(db: Db, name: Name, question: Question, request: Request) -> Que
             name, question.query, question.parameters, timeout=timeout, cancel=job.cancelled
         )
 
-    return await attended(request, work)
+    return await run_cancellable(request, work)

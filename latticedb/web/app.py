@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from latticedb.database import Database
 from latticedb.errors import LatticeDBError, NameTakenError, NotFoundError, StaleError, StoreError
-from latticedb.explorer.serving import reporting
+from latticedb.explorer.serving import with_callbacks
 from latticedb.options import QUERY_SECONDS
 from latticedb.store.patience import waiting_at_most
 from latticedb.web import (
@@ -35,7 +35,7 @@ from latticedb.wording import Reader, read_by
 
 _API_VERSION = "1"
 _OUTAGE_SECONDS = 1  # enough to replace a broken connection; a client can ask again after a 503
-_STATUSES = {NotFoundError: 404, NameTakenError: 409, StaleError: 412, StoreError: 503}
+_HTTP_STATUSES = {NotFoundError: 404, NameTakenError: 409, StaleError: 412, StoreError: 503}
 # Windows takes these from its registry, and a browser runs no script that comes as plain text.
 _MEDIA_TYPES = {
     ".js": "text/javascript",
@@ -50,8 +50,8 @@ def explorer(db: Database, token: str, timeout: float = QUERY_SECONDS) -> ASGIAp
 
     `timeout` bounds a Cypher query, in seconds.
     """
-    app = _routed(describe_page=False)
-    app.state.db = reporting(db, jobs.progress, jobs.notify)
+    app = _app_with_routes(describe_page=False)
+    app.state.db = with_callbacks(db, jobs.progress, jobs.notify)
     app.state.timeout = timeout
     app.state.shelf = Shelf()
     app.state.results = cypher.Results()
@@ -68,10 +68,10 @@ def explorer(db: Database, token: str, timeout: float = QUERY_SECONDS) -> ASGIAp
 
 def described() -> dict[str, Any]:
     """The OpenAPI description with the page's own routes, against which its scripts are checked."""
-    return _routed(describe_page=True).openapi()
+    return _app_with_routes(describe_page=True).openapi()
 
 
-def _routed(describe_page: bool) -> FastAPI:
+def _app_with_routes(describe_page: bool) -> FastAPI:
     # FastAPI's pages about the API load their scripts from the network.
     app = FastAPI(title="LatticeDB", version=_API_VERSION, docs_url=None, redoc_url=None)
     app.include_router(api.router, prefix="/api")
@@ -107,7 +107,7 @@ def _for_clients(app: ASGIApp) -> ASGIApp:
 
 
 def _on_latticedb_error(_: Request, error: LatticeDBError) -> Response:
-    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    status = next((code for kind, code in _HTTP_STATUSES.items() if isinstance(error, kind)), 400)
     return failure(status, str(error))
 
 

@@ -20,9 +20,9 @@ from latticedb.formats.spreadsheet import csv_download
 from latticedb.options import table_options
 from latticedb.store.lattice import StoredLattice
 from latticedb.tables.classifier import rule_model
-from latticedb.web.jobs import Job, streamed
+from latticedb.web.jobs import Job, run_streaming
 from latticedb.web.parameters import ClassifierName, Db
-from latticedb.web.uploads import Tree, on_disk
+from latticedb.web.uploads import FolderFiles, on_disk
 
 _MOST_LISTED = 50_000  # answers that the page gets to sort and filter; the download has all
 _REASONS = 3  # of a row's strongest, each in a column of the download
@@ -65,7 +65,7 @@ class Batch:
 def classify_files(
     db: Db,
     name: ClassifierName,
-    files: Tree,
+    files: FolderFiles,
     request: Request,
     header: bool | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -90,7 +90,7 @@ def classify_files(
             batch = _batch(_answers(db, lattice, rows, asked), fields, job.notices)
         return replace(batch, notices=[*map(folder.hide, job.notices)])
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 def _pictures(files: dict[str, bytes]) -> Pictures:
@@ -128,9 +128,11 @@ def _batch(answers: Iterator[Answer], fields: Sequence[str], notices: list[str])
             items.append(_item(answer, reasons[0], cells))
     if not items:
         raise InputError("The table has no rows to classify.")
-    places = {field: find_column(columns, field) for field in fields}
-    own = {field: columns.index(column) for field, column in places.items() if column}
-    return Batch(len(records), columns, own, items, _csv(records, columns), notices)
+    found_columns = {field: find_column(columns, field) for field in fields}
+    column_of_field = {
+        field: columns.index(column) for field, column in found_columns.items() if column
+    }
+    return Batch(len(records), columns, column_of_field, items, _csv(records, columns), notices)
 
 
 def _item(answer: Answer, reason: str, cells: list[str]) -> BatchItem:
@@ -180,10 +182,12 @@ def _record(answer: Answer, reasons: Sequence[str]) -> dict[str, object]:
 def _csv(records: Sequence[tuple[dict[str, object], list[str]]], columns: Sequence[str]) -> str:
     """The answers' columns, and then the table's own."""
     fullest = max((record for record, _ in records), key=len)
-    ours = [*dict.fromkeys([*fullest, *(key for record, _ in records for key in record)])]
-    heads = list(ours)
+    answer_columns = [*dict.fromkeys([*fullest, *(key for record, _ in records for key in record)])]
+    header = list(answer_columns)
     for column in columns:
-        while column in heads:  # the user's own "label" must not hide ours
+        while column in header:  # the user's own "label" must not hide ours
             column = f"input {column}"
-        heads.append(column)
-    return csv_download([heads, *([*map(record.get, ours), *cells] for record, cells in records)])
+        header.append(column)
+    return csv_download(
+        [header, *([*map(record.get, answer_columns), *cells] for record, cells in records)]
+    )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from latticedb.database.reviews import Mark, Place
+from latticedb.database.reviews import Mark, ReviewedHit
 from latticedb.draw.palette import hex_colour
 from latticedb.explorer.counting import Count, ReviewedSheet, State
 from latticedb.explorer.curating import is_unnamed
@@ -15,6 +15,12 @@ from latticedb.spotting.reports import count_hits, total_rows
 
 @dataclass(frozen=True)
 class PageInBrief:
+    """A page's entry in the list of pages. `digest` is its file's handle.
+
+    `count` is its counted symbols. `unchecked` is its hits without a verdict, of which `doubtful`
+    are near misses.
+    """
+
     name: str
     digest: str
     index: int
@@ -28,7 +34,7 @@ class PageInBrief:
 
 @dataclass(frozen=True)
 class Finding:
-    """What the classifier said of a place, before any review."""
+    """A hit as the classifier found it, before any review."""
 
     box: Box
     label: str
@@ -39,12 +45,14 @@ class Finding:
 
 @dataclass(frozen=True)
 class PlaceShown:
+    """A hit, a reviewer's mark, or a hit with the mark about it."""
+
     found: Finding | None
     mark: Mark | None
 
 
 @dataclass(frozen=True)
-class Share:
+class SplitCount:
     """How many of a class have these values of the fields that the count is split by."""
 
     label: str
@@ -54,13 +62,19 @@ class Share:
 
 @dataclass(frozen=True)
 class Lessons:
+    """How many examples the reviews could still teach the classifier, of each kind."""
+
     symbols: int
     false_hits: int
 
 
 @dataclass(frozen=True)
 class CountShown:
-    """Every page in brief, and in full the one `at` this place among them."""
+    """Every page in brief, and in full the page whose index is `at`.
+
+    `counts` are that page's and `totals` all the pages', by class. `shares` are the totals split by
+    the fields that the user chose.
+    """
 
     pages: list[PageInBrief]
     at: int
@@ -73,7 +87,7 @@ class CountShown:
     classes: list[str]
     """In the order of their examples, which puts discovery's likeliest first."""
     unnamed: list[str]
-    shares: list[Share]
+    shares: list[SplitCount]
     colours: list[tuple[str, str]]
     lessons: Lessons
 
@@ -87,23 +101,25 @@ def count_shown(count: Count, at: int, by: Sequence[By]) -> CountShown:
     learnt = [one.label for one in count.content.examples] if count.content else []
     classes = [str(label) for label in dict.fromkeys([*learnt, *totals]) if label in totals]
     return CountShown(
-        pages=[_brief(one) for one in count.sheets],
+        pages=[_page_in_brief(one) for one in count.sheets],
         at=at,
         size=shown.sheet.size,
-        places=[_place(place) for place in shown.places],
+        places=[_shown_hit(reviewed) for reviewed in shown.reviewed_hits],
         zones=[mark for mark in shown.marks if not mark.is_about_a_symbol],
         counts=[*count_hits(shown.spotted.hits).items()],
         totals=[*totals.items()],
         classes=classes,
         unnamed=[*filter(is_unnamed, classes)],
-        shares=[Share(str(row[0]), [*map(str, row[1:-1])], int(row[-1])) for row in split],
+        shares=[SplitCount(str(row[0]), [*map(str, row[1:-1])], int(row[-1])) for row in split],
         colours=[(label, hex_colour(colour)) for label, colour in count.colours.items()],
         lessons=Lessons(symbols=is_negative[False], false_hits=is_negative[True]),
     )
 
 
-def _brief(one: ReviewedSheet) -> PageInBrief:
-    unchecked = [place.hit for place in one.places if place.stands and not place.mark]
+def _page_in_brief(one: ReviewedSheet) -> PageInBrief:
+    unchecked = [
+        reviewed.hit for reviewed in one.reviewed_hits if reviewed.is_reported and not reviewed.mark
+    ]
     return PageInBrief(
         name=one.sheet.name,
         digest=one.sheet.handle,
@@ -117,7 +133,7 @@ def _brief(one: ReviewedSheet) -> PageInBrief:
     )
 
 
-def _place(place: Place) -> PlaceShown:
-    hit = place.found
+def _shown_hit(reviewed: ReviewedHit) -> PlaceShown:
+    hit = reviewed.found
     found = Finding(hit.box, hit.label, hit.status, hit.confidence, hit.text) if hit else None
-    return PlaceShown(found, place.mark)
+    return PlaceShown(found, reviewed.mark)

@@ -13,10 +13,10 @@ from latticedb.formats.images import IMAGE_SUFFIXES
 from latticedb.formats.tables import read_table
 from latticedb.options import Shape
 from latticedb.web import jobs
-from latticedb.web.jobs import Job, streamed
+from latticedb.web.jobs import Job, run_streaming
 from latticedb.web.parameters import Db, Name
-from latticedb.web.shelf import Held
-from latticedb.web.uploads import Folder, Tree, on_disk
+from latticedb.web.shelf import SharedShelf
+from latticedb.web.uploads import Folder, FolderFiles, on_disk
 
 router = APIRouter()
 
@@ -48,7 +48,7 @@ TableKeywords = Annotated[dict[str, Any], Depends(_table)]
 
 @dataclass(frozen=True)
 class Columns:
-    """`label` is the column whose name says that it holds the class."""
+    """A table's columns. `label` is the one whose name says that it holds the class, if any."""
 
     columns: list[str]
     label: str | None
@@ -56,7 +56,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Created:
-    """`sheet` is the digest of one that comes with it."""
+    """A new lattice. If a sample sheet comes with it, `sheet` is that sheet's handle."""
 
     name: str
     notices: list[str]
@@ -64,7 +64,7 @@ class Created:
 
 
 @router.post("/columns")
-def columns(files: Tree, reading: Reading) -> Columns:
+def columns(files: FolderFiles, reading: Reading) -> Columns:
     with on_disk(files) as folder:
         names = list(read_table(source_in(folder, files), jobs.notify, **reading))
     return Columns(names, named_label(names))
@@ -74,7 +74,7 @@ def columns(files: Tree, reading: Reading) -> Columns:
 def create(
     db: Db,
     name: Name,
-    files: Tree,
+    files: FolderFiles,
     table: TableKeywords,
     request: Request,
     make: Literal["lattice", "classifier"],
@@ -98,14 +98,14 @@ def create(
                 db.build(name, source, **keywords)
         return Created(name, [*map(folder.hide, job.notices)])
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.post("/sample", response_model=Created)
 def sample(
     db: Db,
     name: Name,
-    shelf: Held,
+    shelf: SharedShelf,
     request: Request,
     sample: Literal["animals", "plants", "symbols"],
 ) -> Response:
@@ -124,7 +124,7 @@ def sample(
                 sheet = shelf.put("sheet.png", (folder.path / "sheet.png").read_bytes())
         return Created(name, [], sheet)
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 def source_in(folder: Folder, files: dict[str, bytes]) -> Path:

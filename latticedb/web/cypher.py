@@ -2,29 +2,32 @@
 
 import json
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 
+from latticedb.database.lru import LruCache
 from latticedb.errors import NotFoundError
 from latticedb.formats.spreadsheet import csv_download
 from latticedb.query.running import QueryResult, read_parameter
 from latticedb.query.shipped import ShippedQuery, shipped_queries
-from latticedb.web.jobs import Job, streamed
+from latticedb.web.jobs import Job, run_streaming
 from latticedb.web.parameters import Db, Name
 
 SHOWN_ROWS = 1000  # a longer table makes the page slow
-_HELD_RESULTS = 20
+_HELD_RESULTS = 20  # so that several people can each download their last few
 _HELD_ROWS = 200_000  # of all held results together, unless the newest alone has more
 router = APIRouter()
 
 
-class Question(BaseModel):
-    """`query` is Cypher or a shipped query's name.
+class CypherInput(BaseModel):
+    """What was typed into the Cypher box. `query` is Cypher or a shipped query's name.
 
-    Parameters are as typed. If it was edited from the shipped query `like`, they are read as there.
+    Parameters are text, as typed. If the query was edited from a shipped one, `like` names that,
+    and the parameters are read with the types that they have there.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -39,7 +42,7 @@ def queries() -> list[ShippedQuery]:
 
 
 @dataclass(frozen=True)
-class Rows:
+class QueryRows:
     """The first `rows` of `count`. `ticket` names them all, for a download.
 
     `linked` is the columns that hold sets of attributes, each of which leads to a concept.
@@ -53,19 +56,20 @@ class Rows:
     ticket: str
 
 
+def _is_over_limit(results: Collection[QueryResult]) -> bool:
+    return len(results) > _HELD_RESULTS or sum(len(one.rows) for one in results) > _HELD_ROWS
+
+
 class Results:
     """The last queries' rows. Running a query again for its download could give other rows."""
 
     def __init__(self) -> None:
-        self._held: dict[str, QueryResult] = {}
+        self._held = LruCache(_is_over_limit)
 
     def keep(self, result: QueryResult) -> str:
         """Hold a result and return its ticket. Older results are dropped to make room."""
         ticket = secrets.token_hex(8)
-        kept = [*self._held.items(), (ticket, result)][-_HELD_RESULTS:]
-        while len(kept) > 1 and sum(len(one.rows) for _, one in kept) > _HELD_ROWS:
-            del kept[0]
-        self._held = dict(kept)  # a new dictionary, since threads share it
+        self._held.put(ticket, result)
         return ticket
 
     def get(self, ticket: str) -> QueryResult:
@@ -74,8 +78,8 @@ class Results:
         return result
 
 
-@router.post("/query", response_model=Rows)
-def query(db: Db, name: Name, question: Question, request: Request) -> Response:
+@router.post("/query", response_model=QueryRows)
+def query(db: Db, name: Name, question: CypherInput, request: Request) -> Response:
     text = question.query.strip()
     values = {
         key: read_parameter(question.like or text, key, typed)
@@ -83,15 +87,15 @@ def query(db: Db, name: Name, question: Question, request: Request) -> Response:
     }
     shared = request.app.state
 
-    def work(job: Job) -> Rows:
+    def work(job: Job) -> QueryRows:
         result = db.query(name, text, values, timeout=shared.timeout, cancel=job.cancelled)
         rows = [[row[column] for column in result.columns] for row in result.rows[:SHOWN_ROWS]]
         notes = [*result.notes, *([] if rows else _number_notes(values))]
         linked = _attribute_columns(result, set(db.lattice(name).context.attributes))
         ticket = shared.results.keep(result)
-        return Rows(result.columns, linked, rows, len(result.rows), notes, ticket)
+        return QueryRows(result.columns, linked, rows, len(result.rows), notes, ticket)
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.get("/query/rows")
@@ -121,6 +125,7 @@ def _attribute_columns(result: QueryResult, attributes: set[str]) -> list[str]:
 
 
 def _number_notes(values: dict[str, Any]) -> list[str]:
+    """Hints for an empty result, whose cause may be a name such as 7 that was read as a number."""
     return [
         f'${key} was read as a number. For a name, write "{value}", with the quotes.'
         for key, value in values.items()

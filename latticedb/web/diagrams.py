@@ -14,13 +14,13 @@ from latticedb.draw import parts
 from latticedb.draw.labels import label_lines, text_width
 from latticedb.draw.layout import Box, place
 from latticedb.draw.parts import Part
-from latticedb.explorer.serving import Membership, nearest_concept
+from latticedb.explorer.membership import Membership, nearest_concept
 from latticedb.fca.bitsets import from_bytes, named
 from latticedb.fca.concept import Concept
 from latticedb.fca.diagram import own_attributes
 from latticedb.options import Layout
 from latticedb.web.lattices import kind_of
-from latticedb.web.parameters import Stored
+from latticedb.web.parameters import CurrentLattice
 
 # Sizes in pixels.
 _RADIUS = 18
@@ -49,8 +49,13 @@ _TIGHT = _LabelSize(lines=2, letters=30)
 router = APIRouter()
 
 
-class View(BaseModel):
-    """Concepts are given by their intents."""
+class DiagramRequest(BaseModel):
+    """What the page asks to see. Each concept is given by its intent.
+
+    `focus` is the selected concept, `previous` the one selected before it, and `path` the concepts
+    that an answer passed. `breadth` limits the neighbours that are drawn. `extent` chooses between
+    the whole lattice and the focus's surroundings, and has nothing to do with a concept's extent.
+    """
 
     focus: list[str] = []
     previous: list[str] | None = None
@@ -61,15 +66,21 @@ class View(BaseModel):
 
 
 @dataclass(frozen=True)
-class Label:
+class NodeLabel:
+    """Lines of text, and their size in pixels."""
+
     lines: list[str]
     width: float
     height: float
 
 
 @dataclass(frozen=True)
-class Node:
-    """`pictures` names an example of each class, if it has few. `step` is its place on the path."""
+class DiagramNode:
+    """A concept as it is drawn, with its attributes `above` it and objects or a class `below`.
+
+    `shares` gives each class's fraction of its examples. `pictures` names an example of each class,
+    if it has few. `box` is the room that it needs, and `step` its index on the path.
+    """
 
     id: str
     intent: tuple[str, ...]
@@ -77,27 +88,31 @@ class Node:
     shares: list[tuple[str, float]]
     pictures: list[str]
     radius: int
-    above: Label
-    below: Label
+    above: NodeLabel
+    below: NodeLabel
     box: Box
     step: int | None = None
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """`fits` says whether the lattice could be drawn whole, `whole` whether it is, and
-    `layouts` whether there is a choice of them. An edge says whether it is a cover."""
+    """A diagram that is laid out. `places` has the x and y of each node.
+
+    `fits` says whether the lattice could be drawn whole, `whole` whether it is, and `layouts`
+    whether there is a choice of layouts. An edge has the indices of its two nodes, and says whether
+    the lower is a successor of the upper or lies further down.
+    """
 
     fits: bool
     whole: bool
     layouts: bool
-    nodes: list[Node]
+    nodes: list[DiagramNode]
     places: list[list[float]]
     edges: list[tuple[int, int, bool]]
 
 
 @router.post("/diagram")
-def diagram(lattice: Stored, view: View) -> Drawing:
+def diagram(lattice: CurrentLattice, view: DiagramRequest) -> Drawing:
     content = lattice.content
     focus, _ = nearest_concept(content, view.focus)
     previous, _ = nearest_concept(content, view.previous or [])
@@ -106,7 +121,8 @@ def diagram(lattice: Stored, view: View) -> Drawing:
     path = [] if any(missing for _, missing in found) else [step for step, _ in found]
     part = whole = parts.whole(content, _MAX_DRAWN_WHOLE)
     is_legible = part is not None and len(part.concepts) <= _MAX_LEGIBLE
-    # A path is of no use without readable labels. Nor is a classifier, unless the user asks.
+    # A path or a classifier is of no use without readable labels, so it is drawn whole only if it
+    # is small. For a classifier without a path, the user may choose otherwise.
     needs_labels = path or (kind_of(content) and not view.extent)
     wants_whole = is_legible if needs_labels else view.extent != "nearby"
     if part and wants_whole and {*path, focus} <= {*part.concepts}:
@@ -119,25 +135,23 @@ def diagram(lattice: Stored, view: View) -> Drawing:
         labels = _reduced_labels(part) | _relative_labels(part, focus, path)
         nodes = [_node(content, one, labels[one], _TIGHT) for one in part.concepts]
     steps = {concept.id: step for step, concept in enumerate(path)}
-    # Only layers are quick enough to follow a click, or for a large diagram.
+    # Only the layered layout is quick enough to follow a click, or for a large diagram.
     layouts = part is whole and len(nodes) <= _MAX_ADDITIVE
-    layout = (
-        view.layout
-        if layouts and (view.layout or len(nodes) <= _MAX_BOTH_LAYOUTS)
-        else Layout.LAYERED
-    )
+    layout: Layout | None = Layout.LAYERED
+    if layouts and (view.layout or len(nodes) <= _MAX_BOTH_LAYOUTS):
+        layout = view.layout  # None tries both, and takes the better
     return Drawing(
         fits=whole is not None,
         whole=part is whole,
         layouts=layouts,
         nodes=[replace(node, step=steps.get(node.id)) for node in nodes],
-        places=_places(tuple(node.box for node in nodes), part.edges, layout),
+        places=_node_positions(tuple(node.box for node in nodes), part.edges, layout),
         edges=[(*edge, edge in part.covers) for edge in part.edges],
     )
 
 
 @lru_cache(maxsize=1)
-def _all_nodes(content: Content, whole: Part) -> list[Node]:
+def _all_nodes(content: Content, whole: Part) -> list[DiagramNode]:
     room = _TIGHT if kind_of(content) and len(whole.concepts) > _MAX_LEGIBLE else _ROOMY
     return [_node(content, *labelled, room) for labelled in _reduced_labels(whole).items()]
 
@@ -157,22 +171,26 @@ def _relative_labels(part: Part, focus: Concept, path: list[Concept]) -> dict[Co
     the top shows which of the focus's attributes it lacks.
     """
     if path:
-        return {step: _without(step, {*before.intent}) for before, step in pairwise(path)}
-    attached = {lower for _, lower in part.covers}
-    return {
-        part.concepts[upper]: [
-            f"− {name}" for name in _without(focus, {*part.concepts[upper].intent})
-        ]
-        for upper, lower in part.covers
-        if part.concepts[lower] == focus and upper and upper not in attached
-    }
+        return {step: _attributes_beyond(step, {*before.intent}) for before, step in pairwise(path)}
+    has_predecessor_drawn = {lower for _, lower in part.covers}
+    labels = {}
+    for upper, lower in part.covers:
+        is_top = upper == 0
+        if part.concepts[lower] == focus and not is_top and upper not in has_predecessor_drawn:
+            predecessor = part.concepts[upper]
+            labels[predecessor] = [
+                f"− {name}" for name in _attributes_beyond(focus, {*predecessor.intent})
+            ]
+    return labels
 
 
-def _without(concept: Concept, known: set[str]) -> list[str]:
+def _attributes_beyond(concept: Concept, known: set[str]) -> list[str]:
     return [name for name in concept.intent if name not in known]
 
 
-def _node(content: Content, concept: Concept, attributes: list[str], room: _LabelSize) -> Node:
+def _node(
+    content: Content, concept: Concept, attributes: list[str], room: _LabelSize
+) -> DiagramNode:
     """A concept's node, with `attributes` above it and its own objects or one class below."""
     membership = Membership(content)
     shares = membership.shares(concept.words)
@@ -187,7 +205,7 @@ def _node(content: Content, concept: Concept, attributes: list[str], room: _Labe
     above = _label(attributes, room)
     below = _label(names, room)
     side = max(radius + _MARGIN, above.width / 2, below.width / 2)
-    return Node(
+    return DiagramNode(
         concept.id,
         concept.intent,
         membership.support(concept),
@@ -200,13 +218,15 @@ def _node(content: Content, concept: Concept, attributes: list[str], room: _Labe
     )
 
 
-def _label(names: list[str], room: _LabelSize) -> Label:
+def _label(names: list[str], room: _LabelSize) -> NodeLabel:
     lines = label_lines(names, room.lines, room.lines - 1, room.letters)
-    return Label(lines, max(map(text_width, lines), default=0) + _MARGIN, _LINE_HEIGHT * len(lines))
+    return NodeLabel(
+        lines, max(map(text_width, lines), default=0) + _MARGIN, _LINE_HEIGHT * len(lines)
+    )
 
 
 @lru_cache(maxsize=64)
-def _places(
+def _node_positions(
     boxes: tuple[Box, ...], edges: tuple[tuple[int, int], ...], layout: Layout | None
 ) -> list[list[float]]:
     places: list[list[float]] = place(boxes, edges, layout).tolist()

@@ -56,7 +56,7 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def listening(job: Job | None = None) -> Iterator[list[str]]:
+def collecting_notices(job: Job | None = None) -> Iterator[list[str]]:
     """Yield a list that collects the notices of the work done within the block."""
     job = job or Job()
     before = _job.set(job)
@@ -77,7 +77,7 @@ def one_sheet_at_a_time() -> Iterator[None]:
         _SEARCHING.release()
 
 
-async def attended(request: Request, work: Callable[[Job], T]) -> T:
+async def run_cancellable(request: Request, work: Callable[[Job], T]) -> T:
     """Run the work in a thread, and return its result. Closing the connection cancels it."""
     job = Job()
     running = _start(job, work)
@@ -91,7 +91,7 @@ async def attended(request: Request, work: Callable[[Job], T]) -> T:
         job.cancelled.set()
 
 
-def streamed(request: Request, work: Callable[[Job], Any]) -> StreamingResponse:
+def run_streaming(request: Request, work: Callable[[Job], Any]) -> StreamingResponse:
     """Lines of JSON: any number with a `stage`, then one with the `result` or an `error`.
 
     Closing the connection cancels the work.
@@ -123,7 +123,7 @@ def _start(job: Job, work: Callable[[Job], T]) -> asyncio.Future[T]:
     """Each job has a thread of its own: in a shared pool, waiting jobs would hold up the rest."""
 
     def run() -> T:
-        with listening(job):
+        with collecting_notices(job):
             return work(job)
 
     thread = ThreadPoolExecutor(1)

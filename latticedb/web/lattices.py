@@ -13,12 +13,14 @@ from latticedb.content import Content
 from latticedb.draw.palette import class_colours, hex_colour
 from latticedb.draw.parts import largest
 from latticedb.errors import NotFoundError
-from latticedb.explorer.serving import Match, Membership, nearest_concept, search, version_of
+from latticedb.explorer.membership import Membership, nearest_concept
+from latticedb.explorer.name_search import NameMatch, search
+from latticedb.explorer.serving import version_of
 from latticedb.fca.concept import Concept
 from latticedb.fca.largest import attribute_supports, successors_by_size
 from latticedb.formats.images import png_bytes, read_image
 from latticedb.images.cleaning import cropped
-from latticedb.web.parameters import Stored
+from latticedb.web.parameters import CurrentLattice
 
 _PAGE_SIZE = 100  # of a concept's objects, and of its covers on each side, in one reply
 _EXPANSION_BYTES = 1 << 24  # of intents; expanding and storing them takes several times that
@@ -26,7 +28,7 @@ router = APIRouter()
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     """A column to fill in: one of the `categories`, a number or a date. `span` is the examples'."""
 
     name: str
@@ -35,8 +37,12 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Cover:
-    """`change` is the attributes that it has more, or fewer; `conditions`, those to show."""
+class Neighbour:
+    """A concept directly above or below the selected one.
+
+    `change` is the attributes in which the two differ. `conditions` is the same, less those that
+    others of them imply.
+    """
 
     change: list[str]
     conditions: tuple[str, ...]
@@ -44,12 +50,12 @@ class Cover:
 
 
 @dataclass(frozen=True)
-class Covers:
-    """Unless they are `all_counted`, there may be more than `count`."""
+class Neighbours:
+    """The `largest` of `count` neighbours. Unless they are `all_counted`, there may be more."""
 
     count: int
     all_counted: bool
-    largest: list[Cover]
+    largest: list[Neighbour]
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,11 @@ class Member:
 
 @dataclass(frozen=True)
 class ConceptInFull:
-    """`missing` is the attributes that were asked for, and that the lattice lacks."""
+    """The selected concept. `missing` is the attributes that were asked for and do not exist.
+
+    `expansion` says where its successors came from: they were read from the store, or computed and
+    stored, or only computed.
+    """
 
     id: str
     intent: tuple[str, ...]
@@ -70,31 +80,31 @@ class ConceptInFull:
     copies: int
     shares: list[tuple[str, float]]
     objects: list[Member]
-    successors: Covers
-    predecessors: Covers
+    successors: Neighbours
+    predecessors: Neighbours
     expansion: Literal["read", "stored", "computed"]
 
 
 @dataclass(frozen=True)
 class Overview:
-    """Only a classifier has a `kind`."""
+    """What the page needs to know about a lattice. Only a classifier has a `kind`."""
 
     version: str
     kind: Literal["table", "symbols"] | None
     classes: list[str]
     colours: list[tuple[str, str]]
-    fields: list[Field]
+    fields: list[FormField]
     min_support: int
 
 
 @dataclass(frozen=True)
 class Matches:
-    matches: list[Match]
+    matches: list[NameMatch]
     count: int
 
 
 @router.get("/lattice")
-def overview(lattice: Stored) -> Overview:
+def overview(lattice: CurrentLattice) -> Overview:
     content = lattice.content
     kind = kind_of(content)
     fields = _fields(content) if kind == "table" else []
@@ -110,13 +120,13 @@ def overview(lattice: Stored) -> Overview:
 
 
 @router.get("/matches")
-def matches(lattice: Stored, text: str, most: Annotated[int, Query(ge=1)]) -> Matches:
+def matches(lattice: CurrentLattice, text: str, most: Annotated[int, Query(ge=1)]) -> Matches:
     found, count = search(lattice.content, text, most)
     return Matches(found, count)
 
 
 @router.get("/picture")
-def picture(lattice: Stored, name: str) -> Response:
+def picture(lattice: CurrentLattice, name: str) -> Response:
     """An example's ink, cleaned and cropped, so that it is legible as a thumbnail."""
     if kind_of(lattice.content) != "symbols":
         raise NotFoundError("This lattice's objects have no pictures.")
@@ -128,7 +138,9 @@ def picture(lattice: Stored, name: str) -> Response:
 
 @router.post("/concept")
 def concept(
-    lattice: Stored, intent: Annotated[list[str], Body()], start: Annotated[int, Body(ge=0)] = 0
+    lattice: CurrentLattice,
+    intent: Annotated[list[str], Body()],
+    start: Annotated[int, Body(ge=0)] = 0,
 ) -> ConceptInFull:
     """The largest concept with these attributes, expanded through the store.
 
@@ -138,13 +150,18 @@ def concept(
     part = slice(start, start + _PAGE_SIZE)
     found, missing = nearest_concept(lattice.content, intent)
     support = membership.support(found)
-    stored_before = lattice.head.writes
+    writes_before = lattice.head.writes
     if is_expanded := _is_cheap_to_expand(found, lattice.min_support):
         below = lattice.successors(found)
     else:
         below = [*islice(successors_by_size(found, lattice.min_support), part.stop + 1)]
     above = lattice.predecessors(found)
-    was_stored = lattice.head.writes > stored_before
+    expansion: Literal["read", "stored", "computed"] = "computed"
+    if lattice.read:
+        expansion = "read"
+    elif lattice.head.writes > writes_before:
+        expansion = "stored"
+    all_counted = is_expanded or len(below) <= part.stop
     return ConceptInFull(
         id=found.id,
         intent=found.intent,
@@ -154,11 +171,9 @@ def concept(
         copies=found.support - support,
         shares=membership.shares(found.words),
         objects=[Member(one.name, one.label) for one in membership.listed(found, part)],
-        successors=_covers(
-            lattice.content, found, below, part, is_expanded or len(below) <= part.stop
-        ),
-        predecessors=_covers(lattice.content, found, above, part, True),
-        expansion="read" if lattice.read else "stored" if was_stored else "computed",
+        successors=_neighbours(lattice.content, found, below, part, all_counted),
+        predecessors=_neighbours(lattice.content, found, above, part, all_counted=True),
+        expansion=expansion,
     )
 
 
@@ -172,15 +187,15 @@ def _is_cheap_to_expand(concept: Concept, min_support: int) -> bool:
     return candidates * concept.words.nbytes <= _EXPANSION_BYTES
 
 
-def _covers(
-    content: Content, concept: Concept, covers: list[Concept], part: slice, all_counted: bool
-) -> Covers:
+def _neighbours(
+    content: Content, concept: Concept, neighbours: list[Concept], part: slice, all_counted: bool
+) -> Neighbours:
     membership = Membership(content)
     shown = []
-    for one in largest(covers, part.stop)[part]:
+    for one in largest(neighbours, part.stop)[part]:
         change = sorted({*one.intent} ^ {*concept.intent})
-        shown.append(Cover(change, without_implied(content, change), membership.support(one)))
-    return Covers(len(covers), all_counted, shown)
+        shown.append(Neighbour(change, without_implied(content, change), membership.support(one)))
+    return Neighbours(len(neighbours), all_counted, shown)
 
 
 def kind_of(content: Content) -> Literal["table", "symbols"] | None:
@@ -188,7 +203,7 @@ def kind_of(content: Content) -> Literal["table", "symbols"] | None:
     return content.recipe.get("kind")
 
 
-def _fields(content: Content) -> list[Field]:
+def _fields(content: Content) -> list[FormField]:
     """The inputs of the form in which a row is typed, one for each of the table's columns."""
     recipe = Recipe.of(content)
     fields = []
@@ -199,5 +214,5 @@ def _fields(content: Content) -> list[Field]:
             span = " to ".join(column.format(float(end)) for end in (known.min(), known.max()))
             # A hint must be written as the cell will be read.
             span = span.replace(".", recipe.notation.columns[column.name].decimal)
-        fields.append(Field(column.name, column.categories, span))
+        fields.append(FormField(column.name, column.categories, span))
     return fields

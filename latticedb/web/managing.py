@@ -12,9 +12,9 @@ from latticedb.database.sources import Source
 from latticedb.database.work import Holdings, work_in
 from latticedb.options import NEGATIVE, Shape
 from latticedb.web.creating import TableKeywords, source_in
-from latticedb.web.jobs import Job, streamed
-from latticedb.web.parameters import Db, Name, Stored
-from latticedb.web.uploads import Tree, on_disk
+from latticedb.web.jobs import Job, run_streaming
+from latticedb.web.parameters import CurrentLattice, Db, Name
+from latticedb.web.uploads import FolderFiles, on_disk
 
 _MOST_NAMES = 100  # names of one kind; more would be unreadable, and slow to send
 _MOST_FACTORS = 500  # the largest; a longer table makes the page slow
@@ -28,8 +28,12 @@ class ClassSize:
 
 
 @dataclass(frozen=True)
-class Holding:
-    """`query` is the one that it was built from. `work` says what people have added to it."""
+class LatticeDetails:
+    """What the page that manages a lattice shows.
+
+    `query` is the Cypher query that it was built from, if any. `work` has a phrase for each kind of
+    thing that people have added to it.
+    """
 
     classes: list[ClassSize]
     query: str | None
@@ -42,29 +46,33 @@ class Done:
 
 
 @dataclass(frozen=True)
-class Some:
+class FirstNames:
     """The `first` of `count` names."""
 
     count: int
     first: list[str]
 
     @classmethod
-    def of(cls, names: Sequence[str]) -> "Some":
+    def of(cls, names: Sequence[str]) -> "FirstNames":
         return cls(len(names), list(names[:_MOST_NAMES]))
 
 
 @dataclass(frozen=True)
 class Synced:
-    added: Some
-    changed: Some
-    removed: Some
-    added_attributes: Some
-    removed_attributes: Some
+    """How the source differed from the lattice."""
+
+    added: FirstNames
+    changed: FirstNames
+    removed: FirstNames
+    added_attributes: FirstNames
+    removed_attributes: FirstNames
     notices: list[str]
 
     @classmethod
     def of(cls, found: Difference, notices: list[str]) -> "Synced":
-        return cls(**{kind: Some.of(names) for kind, names in vars(found).items()}, notices=notices)
+        return cls(
+            **{kind: FirstNames.of(names) for kind, names in vars(found).items()}, notices=notices
+        )
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,13 @@ class Factors:
 
 
 @router.get("/holding")
-def holding(db: Db, name: Name, lattice: Stored) -> Holding:
+def holding(db: Db, name: Name, lattice: CurrentLattice) -> LatticeDetails:
     content = lattice.content
     sizes = Counter(one.label for one in content.without_copies().examples)
     names = [] if content.recipe.get("numeric") else content.classes
     notes = db._client.stored_notes(name)
     source = Source.saved_in(notes)
-    return Holding(
+    return LatticeDetails(
         classes=[ClassSize(one, sizes[one]) for one in names if one != NEGATIVE],
         query=source.cypher if source else None,
         work=work_in(Holdings(content, notes)),
@@ -123,7 +131,7 @@ def rename_class(
         db.rename(name, class_name, new_name, discard=discard)
         return Done(job.notices)
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.post("/class/remove", response_model=Done)
@@ -134,7 +142,7 @@ def remove_class(
         db.remove(name, class_name=class_name, discard=discard)
         return Done(job.notices)
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.post("/sync/query", response_model=Synced)
@@ -146,14 +154,14 @@ def sync_with_query(
     def work(job: Job) -> Synced:
         return Synced.of(db.sync(name, dry_run=dry_run, force=force, discard=discard), job.notices)
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.post("/sync/file", response_model=Synced)
 def sync_with_file(
     db: Db,
     name: Name,
-    files: Tree,
+    files: FolderFiles,
     table: TableKeywords,
     request: Request,
     dry_run: bool,
@@ -169,7 +177,7 @@ def sync_with_file(
             )
         return Synced.of(found, [*map(folder.hide, job.notices)])
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.post("/factors", response_model=Factors)
@@ -192,4 +200,4 @@ def factors(db: Db, name: Name, request: Request, coverage: str = "100%") -> Res
             uncovered=len(found.uncovered),
         )
 
-    return streamed(request, work)
+    return run_streaming(request, work)

@@ -65,7 +65,8 @@ def _lattice(db: Db, name: Name, version: str | None = None) -> StoredLattice:
     return lattice
 
 
-Stored = Annotated[StoredLattice, Depends(_lattice)]
+CurrentLattice = Annotated[StoredLattice, Depends(_lattice)]
+"""The newest revision of the named lattice, which must be the `version` that the page shows."""
 
 
 def data_url(pixels: Grey) -> str:

@@ -45,6 +45,8 @@ def given_token() -> str | None:
 
 
 class Server(uvicorn.Server):
+    """A uvicorn server that leaves no upload on disk, however it is stopped."""
+
     def __init__(self, app: ASGIApp) -> None:
         super().__init__(
             uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", proxy_headers=False)

@@ -17,10 +17,10 @@ from latticedb.formats.images import png_bytes, read_region
 from latticedb.options import By
 from latticedb.spotting.boxes import Box
 from latticedb.web.counts import CountShown, count_shown
-from latticedb.web.jobs import one_sheet_at_a_time, streamed
+from latticedb.web.jobs import one_sheet_at_a_time, run_streaming
 from latticedb.web.parameters import Db, Name
-from latticedb.web.shelf import Held, Sheet, Sheets
-from latticedb.web.uploads import Tree
+from latticedb.web.shelf import SharedShelf, Sheet, Sheets
+from latticedb.web.uploads import FolderFiles
 
 _LONGEST_SIDE = 3000  # pixels to ask of a picture, which may come with twice as many
 router = APIRouter()
@@ -28,7 +28,7 @@ Split = Annotated[list[By], Query(default_factory=list)]
 
 
 @router.post("/sheets")
-def upload(shelf: Held, files: Tree) -> list[str]:
+def upload(shelf: SharedShelf, files: FolderFiles) -> list[str]:
     """Their handles, which other routes take as `digest`. A file that comes twice counts once."""
     names: dict[bytes, str] = {}
     for name, content in files.items():
@@ -37,7 +37,9 @@ def upload(shelf: Held, files: Tree) -> list[str]:
 
 
 @router.get("/region")
-def region(shelf: Held, sheet: Sheet, box: str, scale: Annotated[float, Query(gt=0)]) -> Response:
+def region(
+    shelf: SharedShelf, sheet: Sheet, box: str, scale: Annotated[float, Query(gt=0)]
+) -> Response:
     """A box of the page, with at least `scale` pixels for each of its own if it has them."""
     pyramid = shelf.pyramids.of(sheet)
     inside = Box.of(Box.of(box).within(pyramid.shape))
@@ -54,7 +56,7 @@ def search(db: Db, name: Name, sheet: Sheet, request: Request) -> Response:
         with one_sheet_at_a_time():
             counting.search(db, name, sheet)
 
-    return streamed(request, work)
+    return run_streaming(request, work)
 
 
 @router.post("/count")
@@ -68,7 +70,8 @@ def count(db: Db, sheets: Sheets, by: Split, lattice: str | None = None, at: int
 
 @router.post("/review")
 def review(db: Db, name: Name, sheet: Sheet, change: ReviewChange) -> ReviewOutcome:
-    # The caption goes first: an error after the verdict would say that a saved one was lost.
+    # The caption is stored first. If it failed after the verdict had been stored, the page would
+    # report that verdict as lost.
     keep_caption(db._client, name, sheet.key, sheet.caption())
     return change_review(db._client, name, sheet.key, change)
 
@@ -81,6 +84,8 @@ def download(db: Db, name: Name, sheets: Sheets, kind: Download, by: Split) -> R
 
 @dataclass(frozen=True)
 class ReviewedFile:
+    """A file that a classifier has counted, with its numbers of reviewed pages and of marks."""
+
     lattice: str
     name: str | None
     """A review of format 2 has none until its next verdict."""
@@ -91,7 +96,7 @@ class ReviewedFile:
 
 
 @router.get("/reviewed")
-def reviewed(db: Db, shelf: Held) -> list[ReviewedFile]:
+def reviewed(db: Db, shelf: SharedShelf) -> list[ReviewedFile]:
     """The files that the store's classifiers have counted."""
     pages: Counter[tuple[str, str]] = Counter()
     marks: Counter[tuple[str, str]] = Counter()

@@ -11,11 +11,11 @@ from fastapi import APIRouter, Query
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
 from latticedb.database.models import exported_sql
-from latticedb.explorer.serving import Membership
+from latticedb.explorer.membership import Membership
 from latticedb.options import NEGATIVE, SUMMARY_RULES
 from latticedb.tables.summary import Summary
-from latticedb.web.jobs import listening
-from latticedb.web.parameters import Db, Name, Stored
+from latticedb.web.jobs import collecting_notices
+from latticedb.web.parameters import CurrentLattice, Db, Name
 
 # Each content's summaries, by their limit. One may take seconds, and every visit asks for it.
 _SUMMARIES = WeakKeyDictionary[Content, dict[int, Summary]]()
@@ -46,6 +46,8 @@ class Measure:
 
 @dataclass(frozen=True)
 class Key:
+    """A multi-access identification key: the classes, and the traits that tell them apart."""
+
     entries: list[KeyEntry]
     measures: list[Measure]
 
@@ -60,7 +62,7 @@ class ModelSql:
 
 @router.get("/summary")
 def summary(
-    db: Db, name: Name, lattice: Stored, limit: Annotated[int, Query(ge=1)] = SUMMARY_RULES
+    db: Db, name: Name, lattice: CurrentLattice, limit: Annotated[int, Query(ge=1)] = SUMMARY_RULES
 ) -> Summary:
     known = _SUMMARIES.setdefault(lattice.content, {})
     if limit not in known:
@@ -69,17 +71,17 @@ def summary(
 
 
 @router.get("/summary/sql")
-def model_sql(db: Db, name: Name, _: Stored) -> ModelSql:
-    with listening() as notices:
+def model_sql(db: Db, name: Name, _: CurrentLattice) -> ModelSql:
+    with collecting_notices() as notices:
         return ModelSql(exported_sql(db._client, name).decode(), notices)
 
 
 @router.get("/key")
-def key(lattice: Stored) -> Key:
+def key(lattice: CurrentLattice) -> Key:
     content = lattice.content
     real = content.without_copies()
     names = content.context.attributes
-    # A measure that was not sure left a gap, which neither meets a trait nor misses it.
+    # An uncertain measurement is a missing value, which neither has a trait nor lacks it.
     missed = Recipe.of(content).model.scale.missed(real.features)
     examples = Membership(content).representatives(lattice.top)
     entries = []

@@ -16,7 +16,7 @@ from latticedb.formats.images import png_bytes, read_colours
 from latticedb.images.cleaning import reduced
 from latticedb.serialise import from_builtins, to_builtins
 from latticedb.spotting.boxes import Box
-from latticedb.web.jobs import Job, listening, one_sheet_at_a_time, streamed
+from latticedb.web.jobs import Job, collecting_notices, one_sheet_at_a_time, run_streaming
 from latticedb.web.parameters import Db, Name
 from latticedb.web.shelf import Sheet, Sheets
 from latticedb.web.uploads import on_disk
@@ -27,6 +27,8 @@ router = APIRouter()
 
 @dataclass(frozen=True)
 class Learnt:
+    """The result of a change: how many examples were added and replaced, and how to undo it."""
+
     undo: dict[str, Any] | None
     """For the route `teach/undo`. None if nothing was changed."""
     added: int
@@ -35,6 +37,8 @@ class Learnt:
 
 
 def _learning(request: Request, work: Callable[[Job], Reversal | None]) -> Response:
+    """Run a change to a classifier as a streamed job, whose result is a `Learnt`."""
+
     def learn(job: Job) -> Learnt:
         reversal = work(job)
         if reversal is None:
@@ -42,7 +46,7 @@ def _learning(request: Request, work: Callable[[Job], Reversal | None]) -> Respo
         step = reversal.step
         return Learnt(to_builtins(reversal), len(step.added), len(step.replaced), job.notices)
 
-    return streamed(request, learn)
+    return run_streaming(request, learn)
 
 
 @router.post("/discover", response_model=Learnt)
@@ -56,7 +60,7 @@ def discover(db: Db, name: Name, sheets: Sheets, request: Request) -> Response:
         with one_sheet_at_a_time(), on_disk(contents) as folder:
             held = {(folder.path / names[one.digest], one.index): one for one in sheets}
             reversal = curating.discover(db, name, held)
-        # What they say of a sheet, the count says too, and under the sheet's own name.
+        # The notices name temporary files. The count gives the same ones under the sheets' names.
         job.notices.clear()
         return reversal
 
@@ -124,7 +128,7 @@ def teach_review(db: Db, name: Name, sheets: Sheets, request: Request) -> Respon
 @router.post("/teach/undo")
 def undo_teaching(db: Db, name: Name, undo: dict[str, Any]) -> list[str]:
     """Returns any notices."""
-    with listening() as notices:
+    with collecting_notices() as notices:
         # It holds images, which msgspec wrote as base64 and pydantic would not decode.
         curating.reverse(db, name, from_builtins(Reversal, undo))
     return notices

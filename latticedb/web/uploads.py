@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from typing import Annotated
 
 from fastapi import Depends, Request, UploadFile
-from starlette.datastructures import UploadFile as Part
+from starlette.datastructures import UploadFile as FormFile
 from starlette.formparsers import MultiPartParser
 
 from latticedb.errors import InputError, LatticeDBError
@@ -37,25 +37,27 @@ Files = Annotated[dict[str, bytes], Depends(_files)]
 """The multipart field `files`, by name."""
 
 
-async def _tree(request: Request) -> dict[str, bytes]:
+async def _folder_files(request: Request) -> dict[str, bytes]:
     async with request.form(max_files=_FOLDER_FILES) as form:
-        files = [file for file in form.getlist("files") if isinstance(file, Part)]
+        files = [file for file in form.getlist("files") if isinstance(file, FormFile)]
         if not files:
             raise InputError("No file came. Choose one.")
         return _contents([file.filename or "" for file in files], files)
 
 
-Tree = Annotated[dict[str, bytes], Depends(_tree)]
-"""The same, by their paths within a folder."""
+FolderFiles = Annotated[dict[str, bytes], Depends(_folder_files)]
+"""The multipart field `files`, by each file's path within the folder that was dropped."""
 
 
-def _contents(names: Sequence[str], files: Sequence[Part]) -> dict[str, bytes]:
+def _contents(names: Sequence[str], files: Sequence[FormFile]) -> dict[str, bytes]:
     unique = unique_names([*map(clean_text, names)], lambda _: None)
     return {name: file.file.read() for name, file in zip(unique, files, strict=True)}
 
 
 @dataclass(frozen=True)
 class Folder:
+    """A temporary folder that holds a request's uploads."""
+
     path: Path
 
     def hide(self, text: str) -> str:

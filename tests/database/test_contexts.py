@@ -132,7 +132,8 @@ def test_a_partial_lattice_says_so_and_still_has_the_concept_asked_for(embedded,
 
 def test_a_lattice_offers_the_order_and_shows_in_a_notebook():
     lattice = Lattice(NAVIGALA_TABLE_1)
-    a1, b1 = lattice.closure(["a1"]), lattice.closure(["b1"])
+    a1 = lattice.closure(["a1"])
+    b1 = lattice.closure(["b1"])
     assert lattice.meet(a1, b1).extent == ("1", "2")
     assert lattice.join(a1, b1) == lattice.top
     assert set(lattice.predecessors(lattice.meet(a1, b1))) == {a1, b1}

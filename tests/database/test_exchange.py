@@ -16,7 +16,8 @@ def stored(db, name):
 
 
 def test_an_export_and_a_copy_give_the_same_answers(db, name, samples, tmp_path):
-    table, archive = samples / "plants.csv", tmp_path / "plants.json"
+    table = samples / "plants.csv"
+    archive = tmp_path / "plants.json"
     with connect(tmp_path / "other.db") as other:
         other.train("one", table)
         expected = other.classify("one", table, explain=True)
@@ -67,7 +68,8 @@ DAMAGE = {
 def test_a_damaged_or_newer_export_is_refused_and_replaces_nothing(
     embedded, samples, tmp_path, damage
 ):
-    before, path = embedded.train("one", samples / "plants.csv"), tmp_path / "one.json"
+    before = embedded.train("one", samples / "plants.csv")
+    path = tmp_path / "one.json"
     embedded.export("one", path)
     DAMAGE[damage](document := json.loads(path.read_text("utf-8")))
     path.write_text(json.dumps(document))

@@ -68,7 +68,8 @@ def assert_whole(db, name):
 
 def assert_true_of_ages(db, name):
     """Each attribute's name, read as Python, says which patients have it."""
-    found, ages = rows(db, name), dict(zip(PATIENTS["id"], AGES, strict=True))
+    found = rows(db, name)
+    ages = dict(zip(PATIENTS["id"], AGES, strict=True))
     for attribute in db.lattice(name).context.attributes:
         for patient in found.keys() & ages.keys() if "age" in attribute else ():
             assert (attribute in found[patient]) == eval(attribute, {"age": ages[patient]})
@@ -178,7 +179,8 @@ def test_a_gallery_forgets_its_own_categories(db, name, be_rid_of, traces, metho
 
 @pytest.mark.parametrize("method", ["lattice", "navigala", "iterative", "frequent"])
 def test_a_replaced_image_is_unlearnt(db, name, samples, tmp_path, method):
-    legend, folder = samples / "legend", tmp_path / "symbols"
+    legend = samples / "legend"
+    folder = tmp_path / "symbols"
     for path, label in {"lamp/a.png": "lamp", "pump/a.png": "pump", "pump/b.png": "bed"}.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(legend / f"{label}.png", folder / path)
@@ -198,7 +200,8 @@ def test_a_replaced_image_is_unlearnt(db, name, samples, tmp_path, method):
 @pytest.fixture
 def while_refitting(db, monkeypatch):
     """Has a colleague act during the next refit, and gives the list of our refits' sizes."""
-    fit, refits = training.fit, []
+    fit = training.fit
+    refits = []
 
     def arrange(act):
         def overtaken(samples, *rest):

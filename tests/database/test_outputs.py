@@ -73,7 +73,8 @@ def refused(cli, work):
         return {path: path.is_file() and path.read_bytes() for path in work.rglob("*")}
 
     def fail(command):
-        before, outcome = everything(), cli(*command.split())
+        before = everything()
+        outcome = cli(*command.split())
         assert outcome.status != 0
         assert everything() == before
         return outcome.err

@@ -58,7 +58,8 @@ def test_reviews_and_corrections_outlive_training_again(db, name, legend, sample
     db.train(name, legend)
     db.add(name, samples / "legend" / "fan.png")
     db.add(name, samples / "legend" / "bed.png", negative=True)
-    reviews, examples = review(db, name), db.objects(name)
+    reviews = review(db, name)
+    examples = db.objects(name)
     for _ in range(2):
         db.train(name, legend, replace=True)
         assert any("2 added examples, the review of 1 page" in notice for notice in notices)

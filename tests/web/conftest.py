@@ -87,7 +87,8 @@ def page(browser):
     """Whatever a test does, no script may fail, break the policy, or ask another host."""
     page = browser.new_page(viewport={"width": 1400, "height": 850}, reduced_motion="reduce")
     page.set_default_timeout(_PATIENCE)
-    faults, own = [], re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")
+    faults = []
+    own = re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")
     page.on("pageerror", lambda error: faults.append(error))
 
     def answer(dialog):

@@ -54,7 +54,8 @@ def run(page, cypher):
 
 def test_lattices_are_listed_and_a_small_one_is_drawn_whole(page, visit, db):
     visit("plants")
-    info, link = db.info("animals"), page.get_by_role("link", name="animals")
+    info = db.info("animals")
+    link = page.get_by_role("link", name="animals")
     expect(link).to_contain_text("5 objects · 4 attributes")
     expect(link).to_contain_text(f"{info.concepts} concepts · {info.edges} edges")
     link.click()
@@ -133,7 +134,8 @@ def test_a_click_expands_a_billion_concepts_a_few_at_a_time(page, visit, db, add
 
 def test_a_row_is_answered_and_corrected(page, visit, served, db, address, name):
     copy(db, "plants", address, name)
-    notice, stale = page.locator("#notice"), page.locator("#answer-stale")
+    notice = page.locator("#notice")
+    stale = page.locator("#answer-stale")
     with served(address) as (own, url):
         visit(name, url)
         ask(page, height="tall")
@@ -255,8 +257,10 @@ def test_a_large_iceberg_is_drawn_whole_dragged_and_downloaded(page, visit, db, 
         groups = ElementTree.fromstring(picture).iterfind(".//*[@data-id]")
         return {group.get("data-id"): group.get("transform") for group in groups}
 
-    top, second = page.locator(".concept").first, page.locator(".concept").nth(1)
-    start, before = centre(second), places(downloaded(page, "Download SVG"))
+    top = page.locator(".concept").first
+    second = page.locator(".concept").nth(1)
+    start = centre(second)
+    before = places(downloaded(page, "Download SVG"))
     drag(page, start, (start[0] + 10, 60))
     assert centre(second)[0] == pytest.approx(start[0] + 10, abs=1)
     assert centre(top)[1] < centre(second)[1] < start[1], "it stays below its predecessor"
@@ -342,10 +346,8 @@ def test_an_edited_query_is_kept_and_reads_its_parameters_as_before(page, visit,
     db.build(name, latticedb.Context(np.eye(12, dtype=bool)))
     visit(name)
     tab(page, "Cypher")
-    menu, editor = (
-        page.get_by_label("Query", exact=True),
-        page.get_by_role("textbox", name="Cypher"),
-    )
+    menu = page.get_by_label("Query", exact=True)
+    editor = page.get_by_role("textbox", name="Cypher")
     menu.select_option("object-concepts")
     page.get_by_label("$object").fill("12")
     run(page, edited := f"{editor.input_value()}// mine")
@@ -359,7 +361,9 @@ def test_an_edited_query_is_kept_and_reads_its_parameters_as_before(page, visit,
 
 def test_a_cancelled_query_stops_on_the_server(page, visit, served, db, address, name, monkeypatch):
     copy(db, "billion", address, name)
-    started, ends, query = threading.Event(), queue.Queue(), latticedb.Database.query
+    started = threading.Event()
+    ends = queue.Queue()
+    query = latticedb.Database.query
 
     def watched(*arguments, **keywords):
         started.set()
@@ -422,7 +426,8 @@ def test_a_row_is_read_in_the_notation_of_its_table(page, visit, db, name, tmp_p
     [answer] = db.classify(name, query, explain=True)
     with page.expect_response("**/classify/row*") as response:
         ask(page, **dict(zip(header.split(";"), cells, strict=False)))
-    shown, rule = response.value.json()["answer"], answer.explanation.rule
+    shown = response.value.json()["answer"]
+    rule = answer.explanation.rule
     assert (shown["label"], shown["confidence"]) == ("mid", answer.confidence)
     expect(page.locator("#answer")).to_contain_text("read '2.500' as 2500")
     expect(page.locator(".rule")).to_contain_text(" and ".join(rule.conditions))
@@ -447,7 +452,8 @@ def test_names_that_look_like_markup_are_text(page, visit):
 
 def test_it_works_by_keyboard_alone(page, visit):
     visit("animals")
-    press, focused = page.keyboard.press, page.locator(":focus")
+    press = page.keyboard.press
+    focused = page.locator(":focus")
 
     def tab_to(selector):
         for _ in range(40):
@@ -495,7 +501,8 @@ def test_a_server_that_has_stopped_is_told(page, visit, db):
 
 def test_busy_and_failed_states_say_what_is_going_on(page, visit):
     visit("symbols")
-    held, alert = hold(page, "**/classify/image*"), page.get_by_role("alert")
+    held = hold(page, "**/classify/image*")
+    alert = page.get_by_role("alert")
     drop(page, {"notes.png": b"not an image"})
     expect(page.locator("#busy")).to_have_text(re.compile(r"Classifying…\d+ s"))
     release(page, held)

@@ -36,7 +36,8 @@ from tests.web.serving import TOKEN, sheet_of
 def ink_box(label, place):
     """Of the symbol at this place in a `sheet_of`."""
     rows, columns = np.nonzero(draw_symbol(label) < 128)
-    x, y = 30 + 190 * place, 50
+    x = 30 + 190 * place
+    y = 50
     return [
         int(side)
         for side in (x + columns.min(), y + rows.min(), x + columns.max() + 1, y + rows.max() + 1)
@@ -228,7 +229,8 @@ def test_pages_are_totalled_and_a_bad_one_is_named(page, visit):
 
 
 def test_a_long_search_shows_its_page_and_stops_when_cancelled(page, visit, monkeypatch):
-    ends, over = queue.Queue(), threading.Event()
+    ends = queue.Queue()
+    over = threading.Event()
 
     def endless(*_, progress, **__):
         try:

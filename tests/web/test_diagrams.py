@@ -7,7 +7,7 @@ import pytest
 import latticedb
 from latticedb.content import Attribute, Content, Example
 from latticedb.draw import parts
-from latticedb.explorer.serving import Membership
+from latticedb.explorer.membership import Membership
 from latticedb.fca.concept import closure
 
 
@@ -58,7 +58,8 @@ def test_a_synthetic_copy_is_not_counted_as_its_original():
     content = Content(
         examples, (Attribute("round"),), np.array([[0], [1], [1]], bool), np.empty((3, 0))
     )
-    concept, membership = closure(content.context, ["round"]), Membership(content)
+    concept = closure(content.context, ["round"])
+    membership = Membership(content)
     assert membership.support(concept) == 1
     assert membership.listed(concept, slice(None)) == [examples[1]]
     assert membership.representatives(concept) == ["a", "b"]

@@ -89,7 +89,8 @@ def test_a_large_upload_is_refused_before_it_is_sent(url, headers, status):
 
 def test_no_path_from_the_browser_is_opened(http, url, tmp_path):
     (file := tmp_path / "lamp.png").write_bytes(png_bytes(draw_symbol("lamp")))
-    own, door = {"lattice": "symbols", "class_name": "x"}, png_bytes(draw_symbol("door"))
+    own = {"lattice": "symbols", "class_name": "x"}
+    door = png_bytes(draw_symbol("door"))
     for route in ("classify/images", "add/images", "spot"):
         assert http.post(f"/api/{route}", params=own, data={"files": str(file)}).status_code == 422
     sent = {"files": (str(file), door)}

@@ -251,7 +251,8 @@ def test_a_dragged_concept_stays_after_a_reload_until_the_layout_is_reset(page, 
     top = page.locator("#diagram .concept").first
     before = top.get_attribute("style")
     box = top.locator(".halo").bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    x = box["x"] + box["width"] / 2
+    y = box["y"] + box["height"] / 2
     drag(page, (x, y), (x + 90, y))
     dragged = top.get_attribute("style")
     assert dragged != before

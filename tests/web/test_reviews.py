@@ -12,22 +12,24 @@ from latticedb.database.reviews import (
     Mark,
     ReviewChange,
     Verdict,
+    apply_marks,
     change_review,
     digest_of,
     page_key,
-    places_of,
     read_reviews,
     with_classes_changed,
 )
 from latticedb.errors import StaleError
-from latticedb.explorer.captions import Caption, look_of
+from latticedb.explorer.captions import Caption, thumbnail_of
 from latticedb.formats.images import png_bytes
 from latticedb.options import NEGATIVE
 from latticedb.serialise import to_builtins
 from latticedb.spotting.boxes import Box, Hit, HitStatus, overlaps
 from tests.web.serving import copy, sheet_of
 
-HERE, SHIFTED, LOOSE = Box(20, 20, 40, 40), Box(22, 21, 42, 41), Box(10, 10, 52, 50)
+HERE = Box(20, 20, 40, 40)
+SHIFTED = Box(22, 21, 42, 41)
+LOOSE = Box(10, 10, 52, 50)
 BESIDE = Box(41, 20, 61, 40)
 COUNTED, REJECTED, EXCLUDED, AREA = Verdict
 
@@ -71,9 +73,11 @@ def doubtful(label, box):
     ],
 )
 def test_a_mark_overrules_the_hit_at_its_place_and_no_other(hits, marks, counted, lessons):
-    places = places_of(hits, marks)
-    assert sorted(one.hit.label for one in places if one.stands and one.hit.counted) == [*counted]
-    assert [one.lesson for one in places if one.lesson] == lessons
+    places = apply_marks(hits, marks)
+    assert sorted(one.hit.label for one in places if one.is_reported and one.hit.counted) == [
+        *counted
+    ]
+    assert [one.label_to_teach for one in places if one.label_to_teach] == lessons
 
 
 def test_colleagues_marks_are_merged_and_a_change_is_undone(db, address, name):
@@ -95,7 +99,8 @@ def test_colleagues_marks_are_merged_and_a_change_is_undone(db, address, name):
     assert review(undo)[1] == {*marks}
 
 
-ACCEPTED, REFUSED = Mark(COUNTED, HERE, "a"), Mark(REJECTED, HERE, "a")
+ACCEPTED = Mark(COUNTED, HERE, "a")
+REFUSED = Mark(REJECTED, HERE, "a")
 ELSEWHERE = Mark(COUNTED, Box(100, 20, 120, 40), "a")
 
 
@@ -174,7 +179,7 @@ def test_a_rejection_finds_each_hit_that_it_overlaps_by_half_whatever_their_size
     corners = rng.integers(0, 12, (600, 2, 2))
     pairs = np.dstack([corners, corners + rng.integers(4, 40, (600, 2, 2))]).tolist()
     matched = [
-        len(places_of([Hit("a", *a)], [Mark(REJECTED, Box(*b), "a")])) == 1 for a, b in pairs
+        len(apply_marks([Hit("a", *a)], [Mark(REJECTED, Box(*b), "a")])) == 1 for a, b in pairs
     ]
     assert matched == [overlaps([a], [b])[0, 0] >= 0.5 for a, b in pairs]
     assert 20 < sum(matched) < 580
@@ -182,7 +187,7 @@ def test_a_rejection_finds_each_hit_that_it_overlaps_by_half_whatever_their_size
 
 def test_an_area_holds_hits_and_is_no_class_though_it_has_the_name_of_one():
     room = Mark(AREA, Box(0, 0, 45, 45), "a")
-    places = places_of([Hit("a", *HERE), Hit("a", *BESIDE)], [room])
+    places = apply_marks([Hit("a", *HERE), Hit("a", *BESIDE)], [room])
     assert [one.hit.area for one in places] == ["a", ""]
     key = page_key("digest", 0)
     notes = {key: to_builtins([room, ACCEPTED])}
@@ -191,7 +196,7 @@ def test_an_area_holds_hits_and_is_no_class_though_it_has_the_name_of_one():
 
 def test_a_page_looks_the_same_as_a_jpeg_but_not_with_another_symbol():
     def caption(pixels):
-        return Caption("plan", pixels.shape[::-1], look_of(pixels))
+        return Caption("plan", pixels.shape[::-1], thumbnail_of(pixels))
 
     sheet = np.tile(sheet_of("lamp", "pump", "door"), (6, 4))
     Image.fromarray(sheet).save(file := io.BytesIO(), "JPEG", quality=75)

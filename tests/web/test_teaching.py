@@ -95,7 +95,8 @@ def test_teaching_never_takes_a_classes_last_example_and_undo_restores_any_other
 
 
 def test_a_namesake_sheet_adds_its_own_example_and_undo_spares_later_work(http, db, name):
-    lamps, pumps = Counter(http, name, "lamp"), Counter(http, name, "pump")
+    lamps = Counter(http, name, "lamp")
+    pumps = Counter(http, name, "pump")
     making = lamps.box(FIRST, "lamp", first=True)
     adding = pumps.box(FIRST, "pump")
     assert [one.label for one in examples(db, name)] == ["lamp", "pump"]
