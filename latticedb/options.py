@@ -1,12 +1,12 @@
 """What a user can choose, and the checks on it. Light enough for `--help` to import."""
 
 from collections.abc import Iterable, Mapping, Sequence, Sized
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from math import inf
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 from latticedb.errors import InputError
 
@@ -26,7 +26,9 @@ SUMMARY_RULES = 20
 """A summary lists this many rules, which fit a screen."""
 NEGATIVE = "(not a symbol)"
 """The class of negative examples. Whatever the classifier puts in it is not counted."""
-SIGNATURE_NAMES = ("radon", "zernike", "fourier-mellin", "gradients", "structural")
+PAPER_SIGNATURES = ("radon", "zernike", "fourier-mellin")
+"""The statistical signatures that Navigala uses unless others are chosen."""
+SIGNATURE_NAMES = (*PAPER_SIGNATURES, "gradients", "structural")
 # The keywords for which `check_counts` accepts None.
 _OPTIONAL_COUNTS = ("copies", "jobs", "limit", "max_rules", "min_support", "top")
 
@@ -121,25 +123,184 @@ class Shape(StrEnum):
     """A row for each object, which lists its attributes."""
 
 
-@dataclass(frozen=True)
-class TrainOptions:
-    """How to train. None, or an empty tuple, leaves the choice to the method and the data."""
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions:
+    """The options that every method takes. A method's own class adds the rest, with defaults.
 
-    method: Method = Method.LATTICE
+    A method is given only its own options, and any other that the user sets is refused.
+    """
+
     seed: int = 0
+    min_support: int | None = None
+
+    @classmethod
+    def names(cls) -> frozenset[str]:
+        return frozenset(field.name for field in fields(cls))
+
+    @classmethod
+    def of(cls, options: "TrainOptions") -> Self:
+        """This class's part of the options. One that is None there gets its default here."""
+        values = {name: getattr(options, name) for name in cls.names()}
+        return cls(**{name: value for name, value in values.items() if value is not None})
+
+    def check(self) -> None:
+        """Refuse a wrong value.
+
+        The constructor does not do this, since a stored classifier must be able to learn again
+        with whatever an earlier release accepted.
+        """
+        check_counts(0, seed=self.seed, min_support=self.min_support)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowOptions(MethodOptions):
+    """The options of every method that learns from the rows of a table."""
+
     categorical: tuple[str, ...] = ()
-    criterion: Criterion | None = None
-    choice: Choice = Choice.COMBINED
-    signatures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageOptions(MethodOptions):
+    """The options of every method that learns from images. None leaves the choice to the data."""
+
     copies: int | None = None
-    projection: bool = True
     rotation: Rotation = Rotation.AUTO
     mirror: bool | None = None
+
+    def check(self) -> None:
+        super().check()
+        check_counts(0, copies=self.copies)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignatureOptions(ImageOptions):
+    """The options of the methods that describe a whole image by its signatures."""
+
+    DEFAULT_SIGNATURES: ClassVar[tuple[str, ...]] = PAPER_SIGNATURES
+    """What the method uses if `signatures` is empty."""
+
+    signatures: tuple[str, ...] = ()
+    projection: bool = True
+
+    def check(self) -> None:
+        for name in self.signatures:
+            if name not in SIGNATURE_NAMES:
+                known = ", ".join(SIGNATURE_NAMES)
+                raise InputError(f"There is no signature {name!r}. Choose from: {known}.")
+        super().check()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleOptions(RowOptions):
+    """The options of the default method for tables, which learns rules."""
+
+    balanced: bool = False
+    weights: dict[str, float] | None = None
+    max_rules: int | None = None
+
+    def check(self) -> None:
+        if self.balanced and self.weights:
+            raise InputError("Give --balanced or --weight, not both.")
+        if not all(0 < weight < inf for weight in (self.weights or {}).values()):
+            raise InputError("A class's weight is a number above 0.")
+        super().check()
+        check_counts(1, max_rules=self.max_rules)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SymbolOptions(SignatureOptions):
+    """The options of the default method for images."""
+
+    DEFAULT_SIGNATURES = ("gradients",)
+
+    def as_stored(self) -> "TrainOptions":
+        """These options in the form that a recipe stores."""
+        return TrainOptions(Method.LATTICE, **asdict(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class NavigalaOptions(MethodOptions):
+    """The options of Navigala's model, whatever it learns from."""
+
+    criterion: Criterion = Criterion.HOTELLING
+    choice: Choice = Choice.COMBINED
+
+
+@dataclass(frozen=True, kw_only=True)
+class NavigalaRowOptions(NavigalaOptions, RowOptions):
+    """The options of Navigala on a table."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NavigalaImageOptions(NavigalaOptions, SignatureOptions):
+    """The options of Navigala on images."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class IterativeOptions(NavigalaImageOptions):
+    """The options of the iterative method, which runs Navigala on one signature after another."""
+
+    DEFAULT_SIGNATURES = (*PAPER_SIGNATURES, "structural")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrequentOptions(MethodOptions):
+    """The options of the frequent method's model, whatever it learns from."""
+
+    word_filter: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrequentRowOptions(FrequentOptions, RowOptions):
+    """The options of the frequent method on a table."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrequentImageOptions(FrequentOptions, ImageOptions):
+    """The options of the frequent method on images, which it reads as bags of visual words."""
+
     descriptor: Descriptor = Descriptor.REGIONS
     words: int = 500
-    word_filter: bool = True
+
+    def check(self) -> None:
+        super().check()
+        check_counts(1, words=self.words)
+
+
+_METHOD_OPTIONS = (
+    RuleOptions,
+    SymbolOptions,
+    NavigalaRowOptions,
+    NavigalaImageOptions,
+    IterativeOptions,
+    FrequentRowOptions,
+    FrequentImageOptions,
+)
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """The training keywords of all methods together, as a user gives them and a recipe stores them.
+
+    Which method's class applies is known only once the examples are read, since it depends on
+    whether they are rows or images. `MethodOptions.of` then picks that method's options from these.
+    """
+
+    method: Method = Method.LATTICE
+    seed: int = MethodOptions.seed
+    categorical: tuple[str, ...] = ()
+    criterion: Criterion | None = None
+    choice: Choice = NavigalaOptions.choice
+    signatures: tuple[str, ...] = ()
+    copies: int | None = None
+    projection: bool = SignatureOptions.projection
+    rotation: Rotation = ImageOptions.rotation
+    mirror: bool | None = None
+    descriptor: Descriptor = FrequentImageOptions.descriptor
+    words: int = FrequentImageOptions.words
+    word_filter: bool = FrequentOptions.word_filter
     min_support: int | None = None
-    balanced: bool = False
+    balanced: bool = RuleOptions.balanced
     weights: dict[str, float] | None = None
     max_rules: int | None = None
 
@@ -175,25 +336,15 @@ def table_options(keywords: Mapping[str, Any]) -> TableOptions:
 
 
 def train_options(keywords: Mapping[str, Any]) -> TrainOptions:
-    """Those of a method's keywords that say how to learn, checked.
-
-    TrainOptions does not check itself, since a stored classifier must open whatever it was given.
-    """
+    """Those of a `Database` method's keywords that say how to learn, checked."""
     weights = keywords.get("weights")
     if isinstance(weights, Mapping):
         # Classes are stored as text, even if the user gives them as numbers.
         keywords = {**keywords, "weights": {str(key): value for key, value in weights.items()}}
     options = _picked(TrainOptions, keywords)
-    if options.balanced and options.weights:
-        raise InputError("Give --balanced or --weight, not both.")
-    if not all(0 < weight < inf for weight in (options.weights or {}).values()):
-        raise InputError("A class's weight is a number above 0.")
-    for name in options.signatures:
-        if name not in SIGNATURE_NAMES:
-            known = ", ".join(SIGNATURE_NAMES)
-            raise InputError(f"There is no signature {name!r}. Choose from: {known}.")
-    check_counts(0, seed=options.seed, copies=options.copies, min_support=options.min_support)
-    check_counts(1, words=options.words, max_rules=options.max_rules)
+    # A wrong value is refused before the examples are read, and so before the method is known.
+    for kind in _METHOD_OPTIONS:
+        kind.of(options).check()
     return options
 
 

@@ -33,9 +33,8 @@ from latticedb.formats.sources import read_labelled
 from latticedb.images.cleaning import cropped, normalised
 from latticedb.images.copies import synthetic_copy
 from latticedb.images.examples import ranks
-from latticedb.images.features import PAPER_SIGNATURES
 from latticedb.messages import silent
-from latticedb.options import Method, TrainOptions
+from latticedb.options import PAPER_SIGNATURES, Method, SymbolOptions, TrainOptions
 from latticedb.symbols import looks
 from scripts import legends
 from scripts.measuring import SYMBOL_SETS, parser_of, print_table, timed
@@ -95,7 +94,7 @@ class SymbolSet:
 
     def by_ridge(self) -> Bools:
         """Whether the top score is right of one kernel ridge regression over all the classes."""
-        reader, _ = SignatureReader.fit(self.training, self.options, silent)
+        reader, _ = SignatureReader.fit(self.training, SymbolOptions.of(self.options), silent)
         best = reader.read(self.test, silent).features.argmax(axis=1)
         return np.array(reader.describer.classes)[best] == self.test.labels
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,23 +12,15 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from latticedb.arrays import Bools, Floats, Ints
-from latticedb.classify.model import class_weights
+from latticedb.arrays import Floats, Ints
+from latticedb.classify.model import AttributeTests, class_weights, favoured_class
 from latticedb.classify.rows import Table
-from latticedb.content import Attribute
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import NO_ID, id_columns, named_id, require_column
 from latticedb.formats.frames import column_texts
-from latticedb.scaling.columns import Column
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
-
-
-class _Attributes(Protocol):
-    def attributes(self, columns: Sequence[Column]) -> tuple[Attribute, ...]: ...
-
-    def met(self, matrix: Floats) -> Bools: ...
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -76,7 +68,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         }
         return given + id_columns(pd.DataFrame(texts, dtype="str"))
 
-    def _context(self, scale: _Attributes, features: Floats) -> Context:
+    def _context(self, scale: AttributeTests, features: Floats) -> Context:
         names = [attribute.name for attribute in scale.attributes(self.table_.columns)]
         return Context(scale.met(features), attributes=names)
 
@@ -171,8 +163,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
             Labels from `classes_`.
         """
         probabilities = self.predict_proba(X)
-        weights = 1 if self.class_weights_ is None else self.class_weights_
-        return np.asarray(self.classes_[np.argmax(probabilities * weights, axis=1)])
+        return np.asarray(self.classes_[favoured_class(probabilities, self.class_weights_)])
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's probability, whatever `class_weight` and the other rows are.

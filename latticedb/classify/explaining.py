@@ -20,8 +20,28 @@ MOST_EXAMPLES = 10
 _WEAK_EVIDENCE = "Ambiguous: the examples reached are too few, or fit it too loosely."
 
 
+def nearest_examples(
+    content: Content, distances: Floats, count: int, among: Ints | None = None
+) -> tuple[Neighbour, ...]:
+    """The `count` examples nearest to a query, of all the objects or of those in `among`.
+
+    `distances` holds the query's distance to every object. A synthetic copy stands for the example
+    that it was made from, which is listed once, at the least distance of them all.
+    """
+    objects = np.arange(len(distances)) if among is None else among
+    ranked = objects[np.argsort(distances[objects], kind="stable")]
+    if not content.real.all():
+        _, firsts = np.unique(content.sources[ranked], return_index=True)
+        ranked = ranked[np.sort(firsts)]
+    neighbours = []
+    for at in ranked[:count]:
+        example = content.examples[content.sources[at]]
+        neighbours.append(Neighbour(example.name, str(example.label), float(distances[at])))
+    return tuple(neighbours)
+
+
 class Explainer:
-    """Builds the explanations of one classifier's answers, and finds the nearest examples.
+    """Builds the explanations of an example-based model's answers.
 
     A synthetic copy is shown, and counted, as the example that it was made from.
     """
@@ -33,6 +53,7 @@ class Explainer:
         self._recipe = recipe
         self._training = training
         self._classes = labels
+        self._scale = recipe.settings.plugin.conditions(recipe)
         self._distances = recipe.settings.plugin.distances
 
     def explain(
@@ -40,15 +61,17 @@ class Explainer:
     ) -> Explanation:
         """`twins` are the added examples that overruled the verdict in `row`, if any did."""
         trace = verdicts.trace(row)
-        comparable = self._training.comparable(query, self._recipe.model.scale)
+        comparable = self._training.comparable(query, self._scale)
         path = self._steps(trace.path, comparable)
         if twins:
             return correction_explanation(twins, path)
         best = int(self._training.favoured(verdicts.shares[row]))
         agreeing = trace.objects[self._training.classes[trace.objects] == best]
-        examples = tuple(each.name for each in self.nearest(query, MOST_EXAMPLES, agreeing))
+        distances = self._distances(self._training, query)
+        nearest = nearest_examples(self._content, distances, MOST_EXAMPLES, agreeing)
+        examples = tuple(neighbour.name for neighbour in nearest)
         reader = self._recipe.reader
-        scale = self._recipe.model.scale
+        scale = self._scale
         rule = reader.rule(self._training, scale, self._classes, comparable, trace, best)
         doubt = None
         if answer.status is Status.UNKNOWN:
@@ -64,27 +87,10 @@ class Explainer:
         decided_by = verdicts.decided_by[row]
         return Explanation(decided_by, path, examples, trace.reason, rule, doubt, shared)
 
-    def nearest(
-        self, query: Floats, count: int, among: Ints | None = None
-    ) -> tuple[Neighbour, ...]:
-        """The `count` examples nearest to the query, of all the objects or of those in `among`."""
-        objects = np.arange(len(self._content.sources)) if among is None else among
-        distances = self._distances(self._training, query)
-        ranked = objects[np.argsort(distances[objects], kind="stable")]
-        _, firsts = np.unique(self._content.sources[ranked], return_index=True)
-        return tuple(
-            Neighbour(
-                self._content.examples[self._content.sources[at]].name,
-                self._classes[self._training.classes[at]],
-                float(distances[at]),
-            )
-            for at in ranked[np.sort(firsts)[:count]]
-        )
-
     def _steps(self, path: Bitsets, query: Floats) -> tuple[Step, ...]:
         """Describe each concept on a path, and which of its new attributes the query meets."""
         context = self._content.context
-        scale = self._recipe.model.scale
+        scale = self._scale
         met = scale.met(query[None])[0]
         missed = scale.missed(query[None])[0]
         intents = unpack(path, len(scale))

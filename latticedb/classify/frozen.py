@@ -14,7 +14,7 @@ from latticedb.classify.model import Trace, TrainingSet, Verdicts
 from latticedb.classify.neighbours import distances
 from latticedb.errors import InputError
 from latticedb.fca.lattice import Lattice
-from latticedb.options import TrainOptions
+from latticedb.options import MethodOptions
 from latticedb.scaling.scale import Scale
 
 # A class's share falls with this power of its distance: twice as far is a sixteenth as likely.
@@ -25,13 +25,12 @@ _SHARPNESS = 4
 class Frozen:
     """A `Model` that keeps an earlier release's scale, and answers by nearest neighbour."""
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset()
     min_support: ClassVar[int] = 0
 
     scale: Scale
 
     @classmethod
-    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
+    def fit(cls, training: TrainingSet, options: MethodOptions) -> Self:
         raise InputError("An earlier release's model cannot be fitted. Train a new classifier.")
 
     def choices(self) -> list[str]:

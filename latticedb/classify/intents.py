@@ -29,7 +29,8 @@ def without_implied(content: Content, attributes: Sequence[str]) -> tuple[str, .
         from latticedb.classify.recipe import Recipe
 
         places = {attribute.name: at for at, attribute in enumerate(content.attributes)}
-        _SCALES[content] = Recipe.of(content).model.scale, places
+        recipe = Recipe.of(content)
+        _SCALES[content] = recipe.settings.plugin.conditions(recipe), places
     scale, places = _SCALES[content]
     chosen = np.zeros(len(scale), bool)
     own = [places[name] for name in attributes]

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
+from latticedb.content import Attribute
 from latticedb.fca.bitsets import pack, unpack
 from latticedb.fca.context import Context, class_counts
 from latticedb.fca.lattice import Lattice
-from latticedb.options import TrainOptions
-from latticedb.scaling.columns import UNSEEN, standard_deviations, varying
+from latticedb.scaling.columns import UNSEEN, Column, standard_deviations, varying
 from latticedb.scaling.scale import Scale
 
 # Additive smoothing keeps a small pure concept from being certain. This many imaginary objects
@@ -59,8 +59,7 @@ class TrainingSet(Labelled):
 
     def favoured(self, shares: Floats) -> Ints:
         """The class with the highest probability times class weight, for one row or for each."""
-        weights = 1 if self.class_weights is None else self.class_weights
-        return np.asarray(np.argmax(shares * weights, axis=-1))
+        return favoured_class(shares, self.class_weights)
 
     @cached_property
     def by_feature(self) -> Floats:
@@ -96,6 +95,12 @@ def class_weights(
     if balanced:
         return np.asarray(1 / np.bincount(classes))
     return np.array([given.get(label, 1) for label in labels], float) if given else None
+
+
+def favoured_class(probabilities: Floats, weights: Floats | None) -> Ints:
+    """The class with the highest probability times class weight, for one row or for each."""
+    weighted = probabilities if weights is None else probabilities * weights
+    return np.asarray(np.argmax(weighted, axis=-1))
 
 
 class Trace(NamedTuple):
@@ -154,29 +159,44 @@ def smoothed(counts: Ints | Floats, noise: float) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
+class AttributeTests(Protocol):
+    """How features become the attributes of a context: by single conditions, or by rules."""
+
+    def attributes(self, columns: Sequence[Column]) -> tuple[Attribute, ...]:
+        """Each attribute, named in terms of these columns."""
+
+    def met(self, features: Floats, /) -> Bools:
+        """Rows × attributes: whether each row has each attribute."""
+
+
 class Model(Protocol):
-    """A fitted method: a frozen dataclass of plain data that holds no example.
-
-    Examples may be added or removed between `fit` and `decide`. A query's verdict must not depend
-    on the other queries in its batch.
-    """
-
-    OPTIONS: ClassVar[frozenset[str]]
-    """The fields of `TrainOptions` that it heeds."""
+    """What a method has fitted: a frozen dataclass of plain data, which the recipe stores."""
 
     @property
-    def scale(self) -> Scale:
+    def scale(self) -> AttributeTests:
         """How features become the attributes of the context."""
 
     @property
     def min_support(self) -> int:
         """The fewest objects in a concept of the lattice that it needs; 0 for the whole lattice."""
 
-    @classmethod
-    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self: ...
-
     def choices(self) -> list[str]:
         """What fitting chose, one line each."""
+
+
+class ExampleBasedModel(Model, Protocol):
+    """A model that consults the examples to answer (instance-based learning), but holds none.
+
+    Examples may be added or removed between `fit` and `decide`. A query's verdict must not depend
+    on the other queries in its batch.
+    """
+
+    @property
+    def scale(self) -> Scale: ...
+
+    @classmethod
+    def fit(cls, training: TrainingSet, options: Any) -> Self:
+        """Fit the model. `options` are of its plugin's options class."""
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
         """Classify the rows of `queries`, which is queries × features."""

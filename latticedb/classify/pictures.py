@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import ClassVar, Protocol, Self, get_type_hints
+from typing import Protocol, Self, get_type_hints
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from latticedb.images.cleaning import bounded, cropped
 from latticedb.images.examples import check_copies
 from latticedb.images.features import ExampleFeatures, SignatureDescriber
 from latticedb.messages import Progress, silent
-from latticedb.options import TrainOptions
+from latticedb.options import ImageOptions
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Scale
 
@@ -65,15 +65,11 @@ class ImageReader:
     Each subclass narrows `describer` to one type, which is the one that is fitted and loaded.
     """
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset(
-        {"signatures", "copies", "projection", "rotation", "mirror"}
-    )
-
     describer: Describer
 
     @classmethod
     def fit(
-        cls, samples: Samples, options: TrainOptions, progress: Progress
+        cls, samples: Samples, options: ImageOptions, progress: Progress
     ) -> tuple[Self, EncodedExamples]:
         images = example_images(as_pictures(samples), progress)
         labels = list(map(str, samples.labels))
@@ -82,7 +78,7 @@ class ImageReader:
         return cls(describer), encoded_examples(samples, images, described)
 
     @staticmethod
-    def check_class_count(options: TrainOptions, count: int) -> None:
+    def check_class_count(options: ImageOptions, count: int) -> None:
         check_copies(options.copies, count)
 
     @property

@@ -1,7 +1,7 @@
 """The interface of a reader, which turns the user's rows or images into a method's features."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 from latticedb.arrays import Floats
 from latticedb.classify.answer import Rule
@@ -9,7 +9,6 @@ from latticedb.classify.model import Trace, TrainingSet
 from latticedb.content import Content, Example
 from latticedb.formats.samples import Samples
 from latticedb.messages import Progress
-from latticedb.options import TrainOptions
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Scale
 
@@ -41,20 +40,18 @@ class EncodedQueries(NamedTuple):
 class Reader(Protocol):
     """All that is particular to one kind of input: rows.py for tables, pictures.py for images.
 
-    A reader is a frozen dataclass of plain data, stored in the recipe under its field names.
+    A reader is a frozen dataclass of plain data, stored in the recipe under its field names. The
+    `options` that it is given are of its plugin's options class.
     """
-
-    OPTIONS: ClassVar[frozenset[str]]
-    """The fields of `TrainOptions` that it heeds."""
 
     @classmethod
     def fit(
-        cls, samples: Samples, options: TrainOptions, progress: Progress
+        cls, samples: Samples, options: Any, progress: Progress
     ) -> tuple[Self, EncodedExamples]:
         """Choose the features from these samples, and encode the samples as examples."""
 
     @staticmethod
-    def check_class_count(options: TrainOptions, count: int) -> None:
+    def check_class_count(options: Any, count: int) -> None:
         """Refuse options that would cost too much with this many classes."""
 
     @property

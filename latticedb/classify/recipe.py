@@ -1,97 +1,111 @@
-"""The recipe, which is all that a classifier stores besides its examples, and the plugins."""
+"""The recipe, which is a classifier's fitted pipeline, and the plugins that supply the methods.
 
+A recipe is all that a classifier stores besides its examples: its settings, a *reader* that turns
+rows or images into features (a feature extractor), and a *model* of those features. A *gallery* is
+a classifier that has examples of its own, but borrows the reader and the model of another, its
+*lender*.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, cached_property
 from pkgutil import resolve_name
-from typing import Any, Literal, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from latticedb.arrays import Floats
 from latticedb.classify import neighbours
-from latticedb.classify.answer import Answer
+from latticedb.classify.answering import Answerer
 from latticedb.classify.labels import is_numeric
 from latticedb.classify.model import Model, TrainingSet, class_weights
 from latticedb.classify.readers import EncodedExamples, Reader
 from latticedb.content import Content, Example, with_digest
 from latticedb.errors import InputError
-from latticedb.fca.lattice import Lattice
 from latticedb.formats.samples import Rows, Samples
 from latticedb.formats.values import Notation
-from latticedb.messages import Progress, silent
-from latticedb.options import Method, TrainOptions
+from latticedb.messages import Progress
+from latticedb.options import Method, MethodOptions, TrainOptions
 from latticedb.scaling.columns import categorical_mask
+from latticedb.scaling.scale import Scale
 from latticedb.serialise import from_builtins, to_builtins
 
 InputKind: TypeAlias = Literal["table", "symbols"]
+"""What a classifier learns from: the rows of a table, or images of symbols."""
+
+ModelT = TypeVar("ModelT", bound=Model)
 
 
-class Answering(Protocol):
-    """An engine's classifier. The arguments are those of `Classifier.classify`."""
+@dataclass(frozen=True)
+class Plugin(ABC, Generic[ModelT]):
+    """One method for one kind of input: its reader, model and options, and how the model is run.
 
-    def classify(
-        self,
-        samples: Samples,
-        lattice: Lattice | None = None,
-        *,
-        explain: bool = False,
-        top: int = 0,
-        probabilities: bool = False,
-        progress: Progress = silent,
-    ) -> list[Answer]: ...
-
-
-class Engine(Protocol):
-    """What runs a model that answers by itself, without its examples.
-
-    Such a model is no `Model`: of that protocol it has only `OPTIONS`, `min_support`, `choices`,
-    and a `scale` with `attributes` and `met`. Whenever the examples change, it is `updated`.
+    `ExampleBasedPlugin` runs the models that consult their examples to answer. The model of rules
+    does not, and has a subclass of its own in `tables`.
     """
 
+    standalone: ClassVar[bool] = False
+    """Whether the model answers without the examples. Its recipe is then stored with a checksum,
+    so that it can be read alone, and even a gallery can be brought up to a new version."""
+
+    model: type[ModelT]
+    reader: type[Reader]
+    options: type[MethodOptions]
+    _: KW_ONLY
+    distances: Callable[[TrainingSet, Floats], Floats] = neighbours.distances
+    """The distances from one query to each object, for retrieving the nearest examples."""
+    version: int = 1
+    """Raising it has every stored classifier of this method refitted to its examples."""
+    former: "Plugin[Any] | None" = None
+    """The plugin for recipes of earlier versions. A gallery of images needs it for good, since it
+    cannot be refitted.
+    """
+    incremental: bool = False
+    """Whether fitting takes nothing from the examples, so that even classes come and go freely."""
+    training_set: Callable[[TrainingSet, Any, Sequence[Example]], TrainingSet] | None = None
+    """Adds the reader and the examples to a training set, for a model that needs them too."""
+
+    def model_of(self, recipe: "Recipe") -> ModelT:
+        """The model of a recipe of this plugin, with its exact type."""
+        assert isinstance(recipe.model, self.model)
+        return recipe.model
+
+    @abstractmethod
     def fit(
         self, settings: "Settings", reader: Reader, encoded: EncodedExamples, progress: Progress
-    ) -> Any: ...
+    ) -> ModelT:
+        """Fit a model to the examples that this fitted reader has encoded."""
+
+    @abstractmethod
+    def answerer(
+        self, recipe: "Recipe", content: Content | None, training: TrainingSet | None = None
+    ) -> Answerer:
+        """What answers queries. Only a `standalone` model can do without the content.
+
+        `training` takes the place of the content's own training set, if the model consults one.
+        """
+
+    @abstractmethod
+    def conditions(self, recipe: "Recipe") -> Scale:
+        """The conditions on single features that the model tests."""
+
+    @abstractmethod
+    def admits(self, recipe: "Recipe", old: Content, new: Content, added: EncodedExamples) -> bool:
+        """Whether the model needs no refit, now that the `added` examples made `new` of `old`."""
 
     def lent(self, lender: "Recipe", settings: "Settings", encoded: EncodedExamples) -> "Recipe":
         """The recipe of a gallery of these examples, which the lender's reader has encoded."""
+        return replace(lender, settings=settings)
 
-    def updated(self, recipe: "Recipe", encoded: EncodedExamples) -> Any:
-        """The model, with all that it says of its examples made true of these."""
+    def updated(self, recipe: "Recipe", encoded: EncodedExamples) -> ModelT:
+        """The model with the same attributes, and with any statistics taken from these examples."""
+        return self.model_of(recipe)
 
-    def renamed(self, recipe: "Recipe", old: str, new: str) -> Any:
-        """The same model with another name for a class. No other class may have that name."""
-
-    def admits(self, recipe: "Recipe", added: EncodedExamples, total: int) -> bool:
-        """Whether the model need not be learnt again, now that there are `total` examples."""
-
-    def classifier(self, recipe: "Recipe", content: Content | None) -> Answering: ...
-
-
-class Plugin(NamedTuple):
-    """One method for one kind of input: a reader that makes features, and a model of them."""
-
-    model: type[Any]
-    reader: type[Reader]
-    distances: Callable[[TrainingSet, Floats], Floats] = neighbours.distances
-    """From one query to each object, for retrieving the nearest examples."""
-    version: int = 1
-    """Raising it has every stored classifier of this method learnt again from its examples."""
-    former: "Plugin | None" = None
-    """The plugin for recipes of earlier versions. A gallery of images needs it for good, since it
-    cannot be learnt again.
-    """
-    incremental: bool = False
-    """Whether the model holds nothing of the examples, so that even classes come and go freely."""
-    training_set: Callable[[TrainingSet, Any, Sequence[Example]], TrainingSet] | None = None
-    """For a model that needs the reader and the examples besides their features."""
-    engine: Engine | None = None
-
-    @property
-    def options(self) -> frozenset[str]:
-        """The fields of `TrainOptions` that training heeds, besides the method and the seed."""
-        return frozenset(self.reader.OPTIONS | self.model.OPTIONS)
+    def renamed(self, recipe: "Recipe", old: str, new: str) -> ModelT | None:
+        """The model with the unused name `new` for the class `old`. None if that needs a refit."""
+        return None
 
 
 # The methods are built on this package, so it knows them only by name. Each is imported when it is
@@ -108,10 +122,10 @@ _PLUGINS: dict[tuple[Method, InputKind], str] = {
 
 
 @cache
-def _plugin(method: Method, kind: InputKind) -> Plugin:
+def _plugin(method: Method, kind: InputKind) -> Plugin[Model]:
     if (method, kind) not in _PLUGINS:
         raise InputError(f"The method {method} is for images. Use lattice or navigala.")
-    make: Callable[[], Plugin] = resolve_name(_PLUGINS[method, kind])
+    make: Callable[[], Plugin[Model]] = resolve_name(_PLUGINS[method, kind])
     return make()
 
 
@@ -159,15 +173,20 @@ class Settings:
         return lent
 
     @property
-    def plugin(self) -> Plugin:
+    def plugin(self) -> Plugin[Model]:
         """The plugin that can read a recipe of this version."""
         newest = self._newest
         return newest.former if newest.former and self.version < newest.version else newest
 
     @property
+    def method_options(self) -> MethodOptions:
+        """The options that the plugin's reader and model are given."""
+        return self.plugin.options.of(self.options)
+
+    @property
     def outdated(self) -> bool:
         """Whether an earlier version fitted the classifier, and it can be learnt again."""
-        can_be_learnt = not self.borrowed or self._newest.engine is not None
+        can_be_learnt = not self.borrowed or self._newest.standalone
         return self.version < self._newest.version and can_be_learnt
 
     def for_fitting(self) -> Self:
@@ -175,7 +194,7 @@ class Settings:
         return replace(self, borrowed=False, version=self._newest.version)
 
     @property
-    def _newest(self) -> Plugin:
+    def _newest(self) -> Plugin[Model]:
         return _plugin(self.method, self.kind)
 
 
@@ -214,9 +233,8 @@ class Recipe:
 
     def content(self, examples: Sequence[Example], features: Floats) -> Content:
         """The content to store for these examples, with the model's attributes."""
-        model = self.model
-        if engine := self.settings.plugin.engine:
-            model = engine.updated(self, EncodedExamples(tuple(examples), features))
+        plugin = self.settings.plugin
+        model = plugin.updated(self, EncodedExamples(tuple(examples), features))
         parts = {"reader": to_builtins(self.reader), "model": to_builtins(model)}
         stored = to_builtins(self.settings) | parts
         return Content(
@@ -224,9 +242,20 @@ class Recipe:
             self.model.scale.attributes(self.reader.columns),
             self.model.scale.met(features),
             features,
-            with_digest(stored) if engine else stored,
+            with_digest(stored) if plugin.standalone else stored,
             self.model.min_support or self.settings.options.min_support or 0,
         )
+
+    def forgetting(self, old: Content, new: Content) -> Content | None:
+        """`new`, with the reader rid of what only the removed examples of `old` brought to it.
+
+        None if there was nothing of that kind. Nothing is refitted.
+        """
+        forgotten = self.reader.forget(self.settings.plugin.conditions(self), old, new)
+        if forgotten is None:
+            return None
+        reader, encoded = forgotten
+        return replace(self, reader=reader).content(*encoded)
 
 
 _DECODED = WeakKeyDictionary[Content, Recipe]()
@@ -234,6 +263,19 @@ _DECODED = WeakKeyDictionary[Content, Recipe]()
 
 def not_a_classifier() -> InputError:
     return InputError("This lattice is not a classifier. Make one with `latticedb train`.")
+
+
+_TRAINING_SETS = WeakKeyDictionary[Content, tuple[TrainingSet, list[str]]]()
+
+
+def training_set_of(content: Content) -> tuple[TrainingSet, list[str]]:
+    """What `labelled` gives for a classifier's own examples. It is made once for each content."""
+    if content not in _TRAINING_SETS:
+        recipe = Recipe.of(content)
+        _TRAINING_SETS[content] = labelled(
+            recipe.reader, content.examples, content.features, recipe.settings
+        )
+    return _TRAINING_SETS[content]
 
 
 def labelled(

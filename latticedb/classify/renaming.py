@@ -29,15 +29,14 @@ def with_class_renamed(content: Content, old: str, new: str, progress: Progress)
     # A gallery's cuts were learnt from its lender's classes, and an incremental model knows none.
     if settings.borrowed:
         return Extension(recipe.content(examples, content.features), refitted=False)
-    engine = settings.plugin.engine
-    if engine and new not in content.classes and not settings.outdated:
-        recipe = replace(recipe, model=engine.renamed(recipe, old, new))
-        return Extension(recipe.content(examples, content.features), refitted=False)
-    is_incremental = settings.plugin.incremental and not settings.outdated
-    if is_incremental and not recipe.reader.remembers(content, renamed):
-        updated = recipe.reader.forget(recipe.model.scale, content, renamed)
-        if updated:
-            reader, encoded = updated
-            return Extension(replace(recipe, reader=reader).content(*encoded), refitted=False)
+    plugin = settings.plugin
+    if not settings.outdated:
+        merges = new in content.classes
+        if not merges and (model := plugin.renamed(recipe, old, new)) is not None:
+            recipe = replace(recipe, model=model)
+            return Extension(recipe.content(examples, content.features), refitted=False)
+        keeps_reader = plugin.incremental and not recipe.reader.remembers(content, renamed)
+        if keeps_reader and (updated := recipe.forgetting(content, renamed)) is not None:
+            return Extension(updated, refitted=False)
     samples = recipe.reader.restore(renamed.without_copies().examples)
     return Extension(fit(samples, settings.for_fitting(), progress), refitted=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import isnan
-from typing import ClassVar, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -27,7 +27,7 @@ from latticedb.errors import InputError
 from latticedb.formats.columns import find_column
 from latticedb.formats.samples import Rows, Samples
 from latticedb.messages import Progress, silent, some
-from latticedb.options import TrainOptions
+from latticedb.options import RowOptions
 from latticedb.scaling.columns import Column, categorical_mask, encode
 from latticedb.scaling.scale import Scale
 
@@ -83,8 +83,6 @@ class Table:
 class RowReader:
     """The `Reader` of tables. A feature is a cell: a number, a date, or the code of a category."""
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset({"categorical"})
-
     table: Table
     radius: float | None = None
     """The familiar radius. It is stored because it is slow to measure."""
@@ -93,7 +91,7 @@ class RowReader:
 
     @classmethod
     def fit(
-        cls, samples: Samples, options: TrainOptions, progress: Progress
+        cls, samples: Samples, options: RowOptions, progress: Progress
     ) -> tuple[Self, EncodedExamples]:
         reader, encoded = cls.of_columns(samples, options).learn(samples)
         unlabelled = np.zeros(len(encoded.examples), np.int64)
@@ -103,7 +101,7 @@ class RowReader:
         return cls(reader.table, radius if radius < np.inf else None, len(unlabelled)), encoded
 
     @classmethod
-    def of_columns(cls, samples: Samples, options: TrainOptions) -> Self:
+    def of_columns(cls, samples: Samples, options: RowOptions) -> Self:
         """A reader that knows the samples' columns. `categorical` may name the label's too."""
         frame = _frame(samples)
         if not len(frame.columns):
@@ -112,7 +110,7 @@ class RowReader:
         return cls(Table.fit(frame, categorical))
 
     @staticmethod
-    def check_class_count(options: TrainOptions, count: int) -> None:
+    def check_class_count(options: RowOptions, count: int) -> None:
         """Rows get no copies, so classes cost nothing more."""
 
     @property

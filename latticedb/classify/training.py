@@ -12,11 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.classify.labels import with_plain_numbers
-from latticedb.classify.model import TrainingSet
-from latticedb.classify.recipe import Recipe, Settings, labelled
+from latticedb.classify.recipe import Recipe, Settings
 from latticedb.content import Content, Example
 from latticedb.errors import InputError, LimitError
-from latticedb.fca.bitsets import distinct
 from latticedb.formats.limits import MAX_OBJECTS
 from latticedb.formats.samples import Samples
 from latticedb.messages import Progress, silent, some
@@ -61,7 +59,7 @@ def train(
         )
     if lender is None:
         settings = settings.for_fitting()
-        settings.plugin.reader.check_class_count(options, len(set(samples.labels)))
+        settings.plugin.reader.check_class_count(settings.method_options, len(set(samples.labels)))
         return fit(samples, settings, progress)
     weighted = replace(settings.options, balanced=options.balanced, weights=options.weights)
     return _gallery(samples, replace(settings, options=weighted), lender)
@@ -70,11 +68,9 @@ def train(
 def _gallery(samples: Samples, settings: Settings, lender: Recipe) -> Content:
     """The content of a gallery: the samples, as the lender's reader and model describe them."""
     reader, encoded = lender.reader.learn(samples)
-    recipe = Recipe(settings, reader, lender.model)
     if settings.outdated:
         settings = replace(settings.for_fitting(), borrowed=True)
-    if engine := settings.plugin.engine:
-        recipe = engine.lent(replace(lender, reader=reader), settings, encoded)
+    recipe = settings.plugin.lent(replace(lender, reader=reader), settings, encoded)
     return recipe.content(*encoded)
 
 
@@ -101,7 +97,7 @@ def refuse_unused_options(
         refuse_other_options([name for name in given if name not in weights], options, lender)
         settings = Recipe.of(lender).settings
         given = weights
-    if unused := [name for name in given if name not in settings.plugin.options]:
+    if unused := [name for name in given if name not in settings.plugin.options.names()]:
         source = "a table" if settings.kind == "table" else "images"
         raise InputError(
             f"On {source}, the method {settings.method} has no use for {option_names(unused)}."
@@ -175,9 +171,9 @@ class Change:
         if fits:
             # Without a refit, the reader must itself drop what the removed examples brought.
             forgets = borrowed or (incremental and removed)
-            if forgets and (forgotten := recipe.reader.forget(recipe.model.scale, content, new)):
-                reader, encoded = forgotten
-                new = replace(recipe, reader=reader).content(*encoded)
+            if forgets:
+                forgotten = recipe.forgetting(content, new)
+                new = new if forgotten is None else forgotten
             return Extension(new, refitted=False)
         settings = recipe.settings.for_fitting()
         examples = new.without_copies().examples
@@ -257,12 +253,8 @@ def check_labels(samples: Samples) -> None:
 def fit(samples: Samples, settings: Settings, progress: Progress) -> Content:
     """Fit a reader and then a model to the samples, and give the resulting content."""
     plugin = settings.plugin
-    reader, encoded = plugin.reader.fit(samples, settings.options, progress)
-    if plugin.engine:
-        model = plugin.engine.fit(settings, reader, encoded, progress)
-    else:
-        progress("Choosing cuts", 0, None)
-        model = plugin.model.fit(labelled(reader, *encoded, settings)[0], settings.options)
+    reader, encoded = plugin.reader.fit(samples, settings.method_options, progress)
+    model = plugin.fit(settings, reader, encoded, progress)
     return Recipe(settings, reader, model).content(*encoded)
 
 
@@ -285,15 +277,7 @@ def _appended(content: Content, samples: Samples) -> tuple[Content, bool]:
     recipe = replace(recipe, reader=reader).changed(additions=additions)
     examples = content.examples + encoded.examples
     grown = recipe.content(examples, np.vstack([content.features, encoded.features]))
-    if recipe.settings.plugin.incremental:
-        return grown, True
-    if engine := recipe.settings.plugin.engine:
-        return grown, recipe.settings.borrowed or engine.admits(recipe, encoded, len(examples))
-    fits = recipe.settings.borrowed or reader.admits(encoded.examples[: len(samples.names)])
-    # A model holds something for each class, so a new class needs a refit.
-    fits = fits and (recipe.settings.borrowed or grown.classes == content.classes)
-    training, _ = labelled(reader, examples, grown.features)
-    return grown, fits and _still_separates(grown, training, len(content.examples))
+    return grown, recipe.settings.plugin.admits(recipe, content, grown, encoded)
 
 
 def _check_new_classes(content: Content, samples: Samples) -> None:
@@ -301,17 +285,4 @@ def _check_new_classes(content: Content, samples: Samples) -> None:
     settings = Recipe.of(content).settings
     count = len({*content.classes, *samples.labels})
     if count > len(content.classes):
-        settings.plugin.reader.check_class_count(settings.options, count)
-
-
-def _still_separates(grown: Content, training: TrainingSet, old: int) -> bool:
-    """Whether the object concept of each new example holds a single class.
-
-    The first `old` examples are the old ones. Synthetic copies are not tested, and nor is a new
-    example that has the same attributes and class as an old one, since it changes nothing.
-    """
-    rows, groups = distinct(grown.context.rows)
-    pairs = groups * training.class_count + training.classes
-    novel = old + np.flatnonzero(~np.isin(pairs[old:], pairs[:old]) & grown.real[old:])
-    counts = training.counts(grown.context, rows[np.unique(groups[novel])])
-    return bool(np.all(np.count_nonzero(counts, axis=1) == 1))
+        settings.plugin.reader.check_class_count(settings.method_options, count)

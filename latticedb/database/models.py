@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from latticedb.classify.answer import Answer
+from latticedb.classify.classifier import Classifier
 from latticedb.classify.recipe import Recipe
 from latticedb.database.batches import BATCH_SIZE, Query, Request, read_inputs
 from latticedb.database.client import Client, checked_name
@@ -39,13 +40,13 @@ def classify(
     client: Client, recipe: Recipe, inputs: Sequence[Query], request: Request
 ) -> Iterator[tuple[Samples, list[Answer]]]:
     """As `batches.classify`, with the same answers. No row descends, so no concept is stored."""
-    from latticedb.tables.classifier import TableClassifier, rule_model
+    from latticedb.tables.classifier import rule_model
 
     model = rule_model(recipe)
     assert model is not None
     values = np.vstack([model.ranges.lows, model.ranges.typical, model.ranges.highs])
     reader = ExampleReader(request.table).like_recipe(recipe, model.classes, values)
-    classifier = TableClassifier(recipe)
+    classifier = Classifier(recipe)
     sources = read_inputs(client, inputs, reader)
     total = sum(len(samples.names) for samples in sources)
     done = 0

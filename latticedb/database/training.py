@@ -164,7 +164,7 @@ def _mention_many_relationships(client: Client, content: Content) -> None:
 
     if client.location.embedded or (count := count_of(content.cells)) < _MANY_RELATIONSHIPS:
         return
-    if "max_rules" in Recipe.of(content).settings.plugin.options:
+    if "max_rules" in Recipe.of(content).settings.plugin.options.names():
         client.notify(
             f"Neo4j is about to get {count:,} relationships, one for each of the "
             f"{len(content.attributes):,} rules that an example meets. Each million may take "

@@ -31,11 +31,8 @@ from latticedb.images.projection import Projection
 from latticedb.images.shapes import SIGNATURES, Shapes, Symmetry
 from latticedb.images.symmetry import choose_symmetry
 from latticedb.messages import Progress, silent
-from latticedb.options import Method, Rotation, TrainOptions
+from latticedb.options import Rotation, SignatureOptions
 
-PAPER_SIGNATURES = ("radon", "zernike", "fourier-mellin")
-DEFAULT_SIGNATURES = (*PAPER_SIGNATURES, "structural")
-"""The signatures that the iterative method uses unless others are chosen."""
 # Images that pass through each stage together.
 _BATCH_SIZE = 32
 # Objects sampled to rank the signatures. Each is measured against all the others.
@@ -75,7 +72,7 @@ class SignatureDescriber:
         cls,
         images: Sequence[Grey],
         labels: Sequence[str],
-        options: TrainOptions,
+        options: SignatureOptions,
         progress: Progress = silent,
     ) -> tuple[Self, ExampleFeatures]:
         """Choose the symmetry, make copies and fit the projection. Return the features too."""
@@ -185,12 +182,12 @@ class StagedDescriber:
         cls,
         images: Sequence[Grey],
         labels: Sequence[str],
-        options: TrainOptions,
+        options: SignatureOptions,
         progress: Progress = silent,
     ) -> tuple[Self, ExampleFeatures]:
         fitted = [
             SignatureDescriber.fit(images, labels, replace(options, signatures=(name,)), progress)
-            for name in sorted(set(options.signatures or DEFAULT_SIGNATURES))
+            for name in sorted(set(options.signatures or options.DEFAULT_SIGNATURES))
         ]
         classes = np.unique(labels, return_inverse=True)[1]
         fitted.sort(
@@ -249,11 +246,11 @@ def signature_choices(signatures: Sequence[str], symmetry: Symmetry) -> list[str
     ]
 
 
-def chosen_signatures(options: TrainOptions) -> tuple[str, ...]:
+def chosen_signatures(options: SignatureOptions) -> tuple[str, ...]:
     """The signatures that the options call for, in the order of `SIGNATURES`."""
     wanted = options.signatures
     if not wanted:
-        wanted = ("gradients",) if options.method is Method.LATTICE else PAPER_SIGNATURES
+        wanted = options.DEFAULT_SIGNATURES
     # No other signature can see which way a symbol faces.
     if options.rotation is Rotation.UPRIGHT or options.mirror is False:
         wanted = (*wanted, "gradients")

@@ -12,7 +12,7 @@ from latticedb.arrays import Ints
 from latticedb.images.examples import fair_share, ranks
 from latticedb.images.projection import InvariantKernel, Ridge
 from latticedb.images.shapes import Shapes, Symmetry
-from latticedb.options import NEGATIVE, Rotation, TrainOptions
+from latticedb.options import NEGATIVE, ImageOptions, Rotation
 
 # At most this many examples are cross-validated, because the cost grows as their cube.
 _MOST_EXAMPLES = 1200
@@ -28,7 +28,7 @@ _AGAINST_MIRRORING = 2
 _AGAINST_ROTATION = 3
 
 
-def choose_symmetry(shapes: Shapes, labels: Sequence[str], options: TrainOptions) -> Symmetry:
+def choose_symmetry(shapes: Shapes, labels: Sequence[str], options: ImageOptions) -> Symmetry:
     """The most lenient symmetry that the options allow and that does no harm on the examples."""
     *lenient, strictest = _allowed(options)
     # Negative examples are left out. One is often a turned symbol, and would argue against
@@ -48,7 +48,7 @@ def choose_symmetry(shapes: Shapes, labels: Sequence[str], options: TrainOptions
     return strictest
 
 
-def _allowed(options: TrainOptions) -> list[Symmetry]:
+def _allowed(options: ImageOptions) -> list[Symmetry]:
     """The symmetries that the options allow, from the most lenient to the strictest."""
     turns = {Rotation.AUTO: (True, False), Rotation.ANY: (True,), Rotation.UPRIGHT: (False,)}
     mirrors = (True, False) if options.mirror is None else (options.mirror,)

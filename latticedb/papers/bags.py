@@ -28,7 +28,7 @@ from latticedb.images.examples import (
 from latticedb.images.features import ExampleFeatures, QueryFeatures
 from latticedb.images.shapes import Symmetry
 from latticedb.messages import Progress, silent
-from latticedb.options import Rotation, TrainOptions
+from latticedb.options import FrequentImageOptions, Rotation
 from latticedb.papers.descriptors import Descriptors, LocalDescriptor
 
 # K-means sees at most this many descriptors for each word, which bounds the time to fit.
@@ -104,7 +104,7 @@ class BagDescriber:
         cls,
         images: Sequence[Grey],
         labels: Sequence[str],
-        options: TrainOptions,
+        options: FrequentImageOptions,
         progress: Progress = silent,
     ) -> tuple[Self, ExampleFeatures]:
         """Learn a vocabulary from a class-balanced sample, then count every example's words."""

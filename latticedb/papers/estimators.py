@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from latticedb.arrays import Floats, Ints
 from latticedb.classify.answer import Rule
 from latticedb.classify.estimators import BaseClassifier, ClassWeight
-from latticedb.classify.model import Model, TrainingSet, Verdicts
+from latticedb.classify.model import ExampleBasedModel, TrainingSet, Verdicts
 from latticedb.classify.rules import RuleWriter
 from latticedb.errors import InputError
 from latticedb.fca.concept import Concept, concepts_of
 from latticedb.fca.lattice import Lattice
 from latticedb.formats.limits import MAX_OBJECTS
-from latticedb.options import Choice, Criterion, TrainOptions
+from latticedb.options import Choice, Criterion, FrequentOptions, NavigalaOptions
 from latticedb.papers.frequent import Frequent
 from latticedb.papers.navigala import Navigala
 from latticedb.scaling.columns import categorical_mask
@@ -32,7 +32,7 @@ class NavigatingClassifier(BaseClassifier):
     """A classifier that decides by the examples at the end of a row's path."""
 
     @abstractmethod
-    def _fit_model(self, training: TrainingSet) -> Model: ...
+    def _fit_model(self, training: TrainingSet) -> ExampleBasedModel: ...
 
     def _fit_classes(self, features: Floats, classes: Ints, weights: Floats) -> None:
         if (weights % 1).any() or weights.sum() > MAX_OBJECTS:
@@ -162,10 +162,10 @@ class NavigalaClassifier(NavigatingClassifier):
         self.id = id
         self.class_weight = class_weight
 
-    def _fit_model(self, training: TrainingSet) -> Model:
+    def _fit_model(self, training: TrainingSet) -> ExampleBasedModel:
         criterion = _option(Criterion, self.criterion)
         choice = _option(Choice, self.choice)
-        return Navigala.fit(training, TrainOptions(criterion=criterion, choice=choice))
+        return Navigala.fit(training, NavigalaOptions(criterion=criterion, choice=choice))
 
 
 class FrequentLatticeClassifier(NavigatingClassifier):
@@ -210,8 +210,8 @@ class FrequentLatticeClassifier(NavigatingClassifier):
         self.id = id
         self.class_weight = class_weight
 
-    def _fit_model(self, training: TrainingSet) -> Model:
-        options = TrainOptions(min_support=self.min_support, word_filter=self.word_filter)
+    def _fit_model(self, training: TrainingSet) -> ExampleBasedModel:
+        options = FrequentOptions(min_support=self.min_support, word_filter=self.word_filter)
         return Frequent.fit(training, options)
 
 

@@ -9,7 +9,7 @@ and the objects in the concepts that it reaches vote by their Jaccard similarity
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from latticedb.fca.bitsets import pack, popcount, sizes, unpack
 from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.lattice import Lattice
-from latticedb.options import TrainOptions
+from latticedb.options import FrequentOptions
 from latticedb.scaling.scale import Condition, Scale, cut_between
 
 LEAST_FREQUENCY = 5 / 9
@@ -53,14 +53,12 @@ _LEAST_SHOWN_VOTE = 0.1
 class Frequent:
     """The model: an iceberg lattice. `scale` has the frequent words, out of `words` in all."""
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset({"min_support", "word_filter"})
-
     scale: Scale
     words: int
     min_support: int
 
     @classmethod
-    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
+    def fit(cls, training: TrainingSet, options: FrequentOptions) -> Self:
         min_support = options.min_support
         if min_support is None:
             # A support above a class's size would leave it no concept of its own.

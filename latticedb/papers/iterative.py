@@ -6,7 +6,7 @@ again there.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from latticedb.classify.model import Trace, TrainingSet, Verdicts
 from latticedb.fca.bitsets import unpack
 from latticedb.fca.context import Context
 from latticedb.fca.lattice import Lattice
-from latticedb.options import TrainOptions
+from latticedb.options import NavigalaOptions
 from latticedb.papers.navigala import Navigala
 from latticedb.scaling.scale import Scale
 
@@ -45,12 +45,10 @@ class _Stage(NamedTuple):
 class Iterative:
     """The stored lattice is that of the first block of features. Later ones are made per query."""
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset({"criterion", "choice", "min_support"})
-
     first: Navigala
 
     @classmethod
-    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
+    def fit(cls, training: TrainingSet, options: NavigalaOptions) -> Self:
         return cls(Navigala.fit(_part(training, 0, np.arange(len(training.classes))), options))
 
     @property
@@ -85,7 +83,7 @@ class Iterative:
 
     def _later_stages(self, training: TrainingSet, query: Floats, first: _Stage) -> list[_Stage]:
         """Navigate a lattice of each further signature over the objects left, while some are."""
-        options = TrainOptions(criterion=self.first.criterion, choice=self.first.choice)
+        options = NavigalaOptions(criterion=self.first.criterion, choice=self.first.choice)
         stages = [first]
         while len(left := stages[-1].left) and len(stages) < len(training.blocks):
             part = _part(training, len(stages), left)

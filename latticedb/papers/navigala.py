@@ -5,7 +5,7 @@ takes the successor whose new fuzzy intervals fit it best, until a concept holds
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,7 +16,7 @@ from latticedb.classify.model import Trace, TrainingSet, Verdicts, extent_of, sm
 from latticedb.classify.navigation import STOP, Frontier, navigate
 from latticedb.fca.bitsets import unpack
 from latticedb.fca.lattice import Lattice
-from latticedb.options import Choice, Criterion, TrainOptions
+from latticedb.options import Choice, Criterion, NavigalaOptions
 from latticedb.papers.intervals import Intervals
 from latticedb.scaling.scale import Scale
 
@@ -54,16 +54,14 @@ class Navigala:
     `noise` is the nearest-neighbour rule's leave-one-out error, by which confidences are smoothed.
     """
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset({"criterion", "choice", "min_support"})
-
     intervals: Intervals
     criterion: Criterion
     choice: Choice
     noise: float
 
     @classmethod
-    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
-        criterion = options.criterion or Criterion.HOTELLING
+    def fit(cls, training: TrainingSet, options: NavigalaOptions) -> Self:
+        criterion = options.criterion
         intervals = Intervals.fit(
             training.features, training.classes, training.categorical, criterion
         )

@@ -1,7 +1,6 @@
 """The readers of images for the iterative and the frequent method."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from latticedb.classify.pictures import FittedReader
 from latticedb.images.features import StagedDescriber
@@ -18,9 +17,5 @@ class StagedReader(FittedReader):
 @dataclass(frozen=True, eq=False)
 class BagReader(FittedReader):
     """Reads images as bags of visual words, for the frequent method."""
-
-    OPTIONS: ClassVar[frozenset[str]] = frozenset(
-        {"copies", "rotation", "mirror", "descriptor", "words"}
-    )
 
     describer: BagDescriber

@@ -30,7 +30,7 @@ from latticedb.images.features import (
 from latticedb.images.shapes import Shapes, Symmetry
 from latticedb.images.symmetry import choose_symmetry
 from latticedb.messages import Progress, silent
-from latticedb.options import TrainOptions
+from latticedb.options import SymbolOptions, TrainOptions
 from latticedb.symbols.overlay import SIDE, Sketch
 from latticedb.symbols.traits import TRAITS, measure_traits
 
@@ -57,12 +57,13 @@ class AppearanceDescriber:
         cls,
         images: Sequence[Grey],
         labels: Sequence[str],
-        options: TrainOptions,
+        options: SymbolOptions,
         progress: Progress = silent,
     ) -> tuple[Self, ExampleFeatures]:
         """Choose the symmetry, and describe the examples and their synthetic copies."""
         names, classes = np.unique(labels, return_inverse=True)
-        self = cls(chosen_signatures(options), tuple(names.tolist()), Symmetry(True, True), options)
+        signatures = chosen_signatures(options)
+        self = cls(signatures, tuple(names.tolist()), Symmetry(True, True), options.as_stored())
         rows = self._rows(images, progress)
         self = replace(self, symmetry=self.symmetry_of(rows, labels))
         return self, self._with_copies(rows, images, copy_counts(classes, options.copies), progress)
@@ -108,7 +109,7 @@ class AppearanceDescriber:
 
     def symmetry_of(self, rows: Floats, labels: Sequence[str]) -> Symmetry:
         """What these examples, without their copies, would choose."""
-        return choose_symmetry(self.shapes(rows), labels, self.options)
+        return choose_symmetry(self.shapes(rows), labels, SymbolOptions.of(self.options))
 
     def shapes(self, rows: Floats) -> Shapes:
         """The signatures that these rows hold."""

@@ -7,7 +7,7 @@ therefore describes the answer, and is no second piece of evidence for it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from latticedb.content import Attribute
 from latticedb.fca.bitsets import pack, unpack
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import counted, some
-from latticedb.options import TrainOptions
+from latticedb.options import SymbolOptions
 from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition, Scale
 from latticedb.symbols.looks import OddDetail, SecondLook, SymbolSet
@@ -74,12 +74,10 @@ class TraitKey:
     It stores only the scale. Everything else is computed from the examples at query time.
     """
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset({"min_support"})
-
     scale: TraitScale
 
     @classmethod
-    def fit(cls, training: TrainingSet, options: TrainOptions) -> Self:
+    def fit(cls, training: TrainingSet, options: SymbolOptions) -> Self:
         traits = [
             (at, value) for at, names in enumerate(TRAITS.values()) for value in range(len(names))
         ]

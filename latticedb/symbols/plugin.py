@@ -1,21 +1,23 @@
 """How this package plugs in as the default method for images."""
 
+from latticedb.classify.example_based import ExampleBasedPlugin
 from latticedb.classify.frozen import Frozen
 from latticedb.classify.pictures import SignatureReader
-from latticedb.classify.recipe import Plugin
+from latticedb.options import SignatureOptions, SymbolOptions
 from latticedb.symbols.key import TraitKey
 from latticedb.symbols.looks import SymbolSet, symbol_distances
 from latticedb.symbols.reader import AppearanceReader
 
 
-def likeness() -> Plugin:
+def likeness() -> ExampleBasedPlugin:
     """The default method for symbols. Classifiers stored by its first version open as `Frozen`."""
-    return Plugin(
+    return ExampleBasedPlugin(
         TraitKey,
         AppearanceReader,
-        symbol_distances,
+        SymbolOptions,
+        distances=symbol_distances,
         version=2,
-        former=Plugin(Frozen, SignatureReader),
+        former=ExampleBasedPlugin(Frozen, SignatureReader, SignatureOptions),
         incremental=True,
         training_set=SymbolSet.of,
     )

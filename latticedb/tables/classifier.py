@@ -3,25 +3,23 @@
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
-from latticedb.arrays import Bitsets, Bools, Floats
+from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.answer import Answer, Explanation, Neighbour, Status
+from latticedb.classify.answering import Extras, ReadableQueries
 from latticedb.classify.corrections import corrected, correction_explanation
-from latticedb.classify.explaining import MOST_EXAMPLES
+from latticedb.classify.explaining import MOST_EXAMPLES, nearest_examples
 from latticedb.classify.judging import likely_classes, status_of, why_ambiguous
 from latticedb.classify.model import TrainingSet, extent_of, softmax
 from latticedb.classify.neighbours import distances
+from latticedb.classify.readers import Reader
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content, Example
 from latticedb.fca.lattice import Lattice
-from latticedb.formats.samples import Samples
-from latticedb.messages import Progress, float_text, silent
+from latticedb.messages import float_text
 from latticedb.tables.model import INTERVAL_COVERAGE, RuleModel
 from latticedb.tables.paths import descend, path_steps
 from latticedb.tables.reasons import RULES, Reasoner
 from latticedb.tables.unknown import unknown_cells, why_unknown
-from latticedb.wording import worded
 
 # Rows × rules that descend together. Each row weighs every successor of its concept.
 _DESCENDING_CELLS = 100_000
@@ -29,43 +27,27 @@ _DESCENDING_CELLS = 100_000
 
 def rule_model(recipe: Recipe) -> RuleModel | None:
     """The recipe's model, if it is one of rules."""
-    model: object = recipe.model
-    return model if isinstance(model, RuleModel) else None
+    return recipe.model if isinstance(recipe.model, RuleModel) else None
 
 
-class TableClassifier:
-    """Answers rows with a model of rules. No answer depends on the rest of its batch.
+class RuleAnswerer:
+    """The `Answerer` of a model of rules.
 
-    Answers and their reasons need only the recipe. Paths and nearest examples need the `content`.
+    Answers and their reasons need only the model. Paths and nearest examples need the `content`.
     """
 
-    def __init__(self, recipe: Recipe, content: Content | None = None) -> None:
-        model = rule_model(recipe)
-        assert model is not None
+    def __init__(self, model: RuleModel, reader: Reader, content: Content | None) -> None:
         self._model = model
-        self._reader = recipe.reader
+        self._reader = reader
         self._content = content
-        self._reasoner = Reasoner(model, recipe.reader.columns)
+        self._reasoner = Reasoner(model, reader.columns)
 
-    def classify(
-        self,
-        samples: Samples,
-        lattice: Lattice | None = None,
-        *,
-        explain: bool = False,
-        top: int = 0,
-        probabilities: bool = False,
-        progress: Progress = silent,
+    def answer(
+        self, queries: ReadableQueries, lattice: Lattice | None, extras: Extras
     ) -> list[Answer]:
-        """`lattice` is the content's, perhaps a stored one; `top` asks for nearest examples."""
+        explain, top, probabilities = extras
         model = self._model
-        queries = self._reader.read(samples, progress)
-        answers = {
-            at: Answer(samples.names[at], None, 0.0, Status.UNKNOWN, worded(fault))
-            for at, fault in queries.faults.items()
-        }
-        readable = [at for at in range(len(samples.names)) if at not in answers]
-        features = queries.features[readable]
+        features = queries.features
         scores = model.scores(features)
         shares = softmax(scores)
         unknown = unknown_cells(model, features)
@@ -73,11 +55,12 @@ class TableClassifier:
         if explain and lattice is None and self._content is not None:
             lattice = Lattice(self._content.context, self._content.min_support)
         paths = [] if lattice is None else self._paths(lattice, features, explain)
-        for row, at in enumerate(readable):
-            answer = self._answer(samples.names[at], scores[row], shares[row], probabilities)
+        answers = []
+        for row, name in enumerate(queries.names):
+            answer = self._answer(name, scores[row], shares[row], probabilities)
             if is_unknown[row]:
                 answer = replace(answer, status=Status.UNKNOWN)
-            if twins := self._corrections.get(queries.fingerprints[at]):
+            if twins := self._corrections.get(queries.fingerprints[row]):
                 answer = corrected(answer.input, twins, model.classes, probabilities)
             if explain and twins:
                 answer = replace(answer, explanation=correction_explanation(twins, ()))
@@ -91,8 +74,8 @@ class TableClassifier:
                 answer = replace(answer, explanation=why)
             if top:
                 answer = replace(answer, nearest=self._nearest(features[row], top))
-            answers[at] = answer
-        return [answers[at] for at in range(len(samples.names))]
+            answers.append(answer)
+        return answers
 
     def _answer(self, name: str, scores: Floats, shares: Floats, probabilities: bool) -> Answer:
         model = self._model
@@ -163,18 +146,14 @@ class TableClassifier:
         reached = extent_of(lattice.context, path[-1])
         if model.classes:
             reached = reached[self._examples.classes[reached] == answer]
-        nearness = np.argsort(distances(self._examples, features)[reached], kind="stable")
-        names = (lattice.context.objects[at] for at in reached[nearness[:MOST_EXAMPLES]])
-        return replace(explanation, path=steps, examples=tuple(names))
+        nearest = self._nearest(features, MOST_EXAMPLES, reached)
+        return replace(explanation, path=steps, examples=tuple(each.name for each in nearest))
 
-    def _nearest(self, features: Floats, count: int) -> tuple[Neighbour, ...]:
+    def _nearest(
+        self, features: Floats, count: int, among: Ints | None = None
+    ) -> tuple[Neighbour, ...]:
         assert self._content is not None
-        found = distances(self._examples, features)
-        nearest = (
-            (self._content.examples[at], found[at])
-            for at in np.argsort(found, kind="stable")[:count]
-        )
-        return tuple(Neighbour(one.name, str(one.label), float(far)) for one, far in nearest)
+        return nearest_examples(self._content, distances(self._examples, features), count, among)
 
     @cached_property
     def _examples(self) -> TrainingSet:

@@ -10,17 +10,17 @@ from latticedb.arrays import Floats, Ints
 from latticedb.classify.answer import Status
 from latticedb.classify.corrections import latest_twins
 from latticedb.classify.judging import status_of
-from latticedb.classify.model import class_weights
+from latticedb.classify.model import TrainingSet, class_weights
 from latticedb.classify.readers import EncodedExamples, Reader
-from latticedb.classify.recipe import Recipe, Settings
+from latticedb.classify.recipe import Plugin, Recipe, Settings
 from latticedb.classify.rows import RowReader
 from latticedb.content import Content, Example
 from latticedb.formats.samples import Samples
 from latticedb.messages import Progress
-from latticedb.options import TrainOptions
+from latticedb.options import RowOptions, RuleOptions
 from latticedb.scaling.columns import categorical_mask
 from latticedb.scaling.scale import Condition, Scale
-from latticedb.tables.classifier import TableClassifier, rule_model
+from latticedb.tables.classifier import RuleAnswerer, rule_model
 from latticedb.tables.learning import learn_points, learn_rules
 from latticedb.tables.model import Correction, RuleModel
 from latticedb.tables.ranges import Ranges
@@ -40,7 +40,7 @@ class RuleReader(RowReader):
 
     @classmethod
     def fit(
-        cls, samples: Samples, options: TrainOptions, progress: Progress
+        cls, samples: Samples, options: RowOptions, progress: Progress
     ) -> tuple[Self, EncodedExamples]:
         return cls.of_columns(samples, options).learn(samples)
 
@@ -48,34 +48,32 @@ class RuleReader(RowReader):
         """Every example has shaped the points."""
         return True
 
-    def forget(
-        self, scale: Scale | RuleSet, old: Content, new: Content
-    ) -> tuple[Self, EncodedExamples] | None:
-        return super().forget(scale.scale if isinstance(scale, RuleSet) else scale, old, new)
 
+class RulePlugin(Plugin[RuleModel]):
+    """Fits and runs the model of rules, which is the default method for tables."""
 
-class RuleEngine:
-    """The `Engine` of the default method for tables."""
+    standalone = True
 
     def fit(
         self, settings: Settings, reader: Reader, encoded: EncodedExamples, progress: Progress
     ) -> RuleModel:
         targets, classes = _targets(encoded.examples, settings)
+        options = RuleOptions.of(settings.options)
         return learn_rules(
             encoded.features,
             categorical_mask(reader.columns),
             targets,
             classes,
-            class_weights=_class_weights(targets, classes, settings.options),
-            max_rules=settings.options.max_rules,
-            seed=settings.options.seed,
+            class_weights=_class_weights(targets, classes, settings),
+            max_rules=options.max_rules,
+            seed=options.seed,
             progress=progress,
         )
 
     def lent(self, lender: Recipe, settings: Settings, encoded: EncodedExamples) -> Recipe:
         """A gallery's rules are the lender's single conditions, and its points are its own."""
         model = rule_model(lender)
-        conditions = (model.rules.scale if model else lender.model.scale).conditions()
+        conditions = lender.settings.plugin.conditions(lender).conditions()
         if model and not lender.settings.borrowed:
             conditions = [
                 *dict.fromkeys(side for each in conditions for side in _sides(each, model))
@@ -83,12 +81,11 @@ class RuleEngine:
         assert isinstance(lender.reader, RowReader)
         reader = RuleReader(lender.reader.table)
         rules = RuleSet.of([condition] for condition in conditions)
-        return Recipe(settings, reader, _with_own_points(rules, settings, reader, encoded))  # type: ignore[arg-type]
+        return Recipe(settings, reader, _with_own_points(rules, settings, reader, encoded))
 
     def updated(self, recipe: Recipe, encoded: EncodedExamples) -> RuleModel:
         """The model with the counts, the class weights and the corrections of these examples."""
-        model = rule_model(recipe)
-        assert model is not None
+        model = self.model_of(recipe)
         settings = recipe.settings
         if not encoded.examples:
             return model
@@ -102,18 +99,19 @@ class RuleEngine:
             model = replace(model, ranges=ranges).counted(encoded.features, targets)
         if not classes:
             return model
-        model = replace(model, class_weights=_class_weights(targets, classes, settings.options))
+        model = replace(model, class_weights=_class_weights(targets, classes, settings))
         return replace(model, corrections=_corrections(model, recipe, encoded))
 
     def renamed(self, recipe: Recipe, old: str, new: str) -> RuleModel:
-        model = rule_model(recipe)
-        assert model is not None
+        model = self.model_of(recipe)
         return model.with_class_names([new if name == old else name for name in model.classes])
 
-    def admits(self, recipe: Recipe, added: EncodedExamples, total: int) -> bool:
-        """Whether the rules may stay as they are, now that there are `total` examples."""
-        model = rule_model(recipe)
-        assert model is not None
+    def admits(self, recipe: Recipe, old: Content, new: Content, added: EncodedExamples) -> bool:
+        """Whether the rules may stay as they are: few examples came, and few were mistaken."""
+        if recipe.settings.borrowed:
+            return True
+        total = len(new.examples)
+        model = self.model_of(recipe)
         if total > (1 + _MAX_GROWTH) * model.learnt_from:
             return False
         labels = [str(example.label) for example in added.examples]
@@ -128,8 +126,13 @@ class RuleEngine:
         wrong |= unknown_cells(model, added.features).any(axis=1)
         return bool(np.count_nonzero(wrong) * _EXAMPLES_PER_MISTAKE < total)
 
-    def classifier(self, recipe: Recipe, content: Content | None) -> TableClassifier:
-        return TableClassifier(recipe, content)
+    def conditions(self, recipe: Recipe) -> Scale:
+        return self.model_of(recipe).rules.scale
+
+    def answerer(
+        self, recipe: Recipe, content: Content | None, training: TrainingSet | None = None
+    ) -> RuleAnswerer:
+        return RuleAnswerer(self.model_of(recipe), recipe.reader, content)
 
 
 def _targets(
@@ -144,10 +147,11 @@ def _targets(
 
 
 def _class_weights(
-    targets: Ints | Floats, classes: Sequence[str], options: TrainOptions
+    targets: Ints | Floats, classes: Sequence[str], settings: Settings
 ) -> Floats | None:
     if not classes:
         return None
+    options = RuleOptions.of(settings.options)
     return class_weights(classes, targets.astype(int), options.balanced, options.weights)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from latticedb.arrays import Floats, Ints
 from latticedb.classify.calibration import Shrinkage
-from latticedb.classify.model import softmax
+from latticedb.classify.model import favoured_class, softmax
 from latticedb.fca.bitsets import pack, sizes
 from latticedb.messages import counted
 from latticedb.tables.ranges import Ranges
@@ -65,9 +65,6 @@ class RuleModel:
     all that an answer and its reasons need, so classifying never reads the examples.
     """
 
-    OPTIONS: ClassVar[frozenset[str]] = frozenset(
-        {"max_rules", "balanced", "weights", "min_support"}
-    )
     min_support: ClassVar[int] = 0
 
     rules: RuleSet
@@ -122,8 +119,7 @@ class RuleModel:
 
     def favoured(self, probabilities: Floats) -> Ints:
         """The class with the highest probability times class weight, for one row or for each."""
-        weights = 1 if self.class_weights is None else self.class_weights
-        return np.asarray(np.argmax(probabilities * weights, axis=-1))
+        return favoured_class(probabilities, self.class_weights)
 
     def without_idle_rules(self) -> Self:
         """Drop the rules whose points were rounded to 0. Call `counted` on the result."""

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
-from latticedb.options import Descriptor, Method, TrainOptions
+from latticedb.options import Descriptor, FrequentOptions, Method, TrainOptions
 from latticedb.papers.frequent import Frequent, bag_distances
 from scripts.papers.sets import symbol_sets
 from scripts.papers.trial import Trial
@@ -38,10 +38,8 @@ def vocabulary(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, size in product(symbol_sets(data, "circuit"), SIZES):
         trial = _trial(data, name, replace(DEFAULTS, words=size))
-        frequent = Frequent.fit(trial.training, DEFAULTS)
-        unfiltered = Frequent.fit(
-            trial.training, replace(DEFAULTS, word_filter=False, min_support=0)
-        )
+        frequent = Frequent.fit(trial.training, FrequentOptions())
+        unfiltered = Frequent.fit(trial.training, FrequentOptions(word_filter=False, min_support=0))
         row = {"set": name, "words": size, "kept": len(frequent.scale)}
         for kind, model in {"frequent": frequent, "unfiltered": unfiltered}.items():
             lattice = trial.lattice(model)
@@ -57,7 +55,10 @@ def descriptors(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, descriptor in product(symbol_sets(data, "circuit"), Descriptor):
         trial = _trial(data, name, replace(DEFAULTS, descriptor=descriptor))
-        accuracy, training = trial.accuracy(Frequent.fit(trial.training, DEFAULTS)), trial.training
+        accuracy, training = (
+            trial.accuracy(Frequent.fit(trial.training, FrequentOptions())),
+            trial.training,
+        )
         ranked = np.argsort(
             [bag_distances(training, query) for query in trial.queries], stable=True
         )

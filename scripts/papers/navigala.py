@@ -16,8 +16,14 @@ from latticedb.classify.evaluation import evaluate
 from latticedb.fca.bordat import Successors
 from latticedb.fca.diagram import Level, in_order
 from latticedb.formats.sources import read_labelled
-from latticedb.images.features import DEFAULT_SIGNATURES
-from latticedb.options import Choice, Criterion, Method, TrainOptions
+from latticedb.options import (
+    Choice,
+    Criterion,
+    IterativeOptions,
+    Method,
+    NavigalaOptions,
+    TrainOptions,
+)
 from latticedb.papers.navigala import Navigala
 from scripts.papers.sets import CLASSES, MILD, MIXED, STRONG, models, noisy
 from scripts.papers.trial import Trial, as_published
@@ -39,10 +45,10 @@ def cutting(data: Path | None) -> pd.DataFrame:
     rows = []
     for classes in TENS:
         training, test = noisy(classes, 10, MIXED, seed=1), noisy(classes, 90, MIXED, seed=2)
-        for signature in DEFAULT_SIGNATURES:
+        for signature in IterativeOptions.DEFAULT_SIGNATURES:
             trial = Trial.of(training, test, as_published(signature))
             for criterion in Criterion:
-                model = Navigala.fit(trial.training, TrainOptions(criterion=criterion))
+                model = Navigala.fit(trial.training, NavigalaOptions(criterion=criterion))
                 sizes = len(model.scale), trial.whole_size(model)
                 rows.append((signature, criterion.value, trial.accuracy(model), *sizes))
     columns = ["signature", "criterion", "accuracy", "intervals", "concepts"]
@@ -53,9 +59,9 @@ def choice(data: Path | None) -> pd.DataFrame:
     """Section 3.3.1. Accuracy by choice criterion: 25 classes, 10 training and 20 test images."""
     training, test = noisy(CLASSES, 10, MIXED, seed=1), noisy(CLASSES, 20, MIXED, seed=2)
     rows = []
-    for signature in DEFAULT_SIGNATURES:
+    for signature in IterativeOptions.DEFAULT_SIGNATURES:
         trial = Trial.of(training, test, as_published(signature))
-        model = Navigala.fit(trial.training, TrainOptions())
+        model = Navigala.fit(trial.training, NavigalaOptions())
         scores = {each.value: trial.accuracy(replace(model, choice=each)) for each in Choice}
         rows.append({"signature": signature} | scores)
     return pd.DataFrame(rows)
@@ -76,7 +82,7 @@ def classifiers(data: Path | None) -> pd.DataFrame:
                 trial, rivals = Trial(learnt, *rest), baselines(learnt, seed=0)
                 rows.append(
                     {"test": f"Test{test}", "classes": len(classes), "learnt": len(block)}
-                    | {"Navigala": trial.accuracy(Navigala.fit(learnt, TrainOptions()))}
+                    | {"Navigala": trial.accuracy(Navigala.fit(learnt, NavigalaOptions()))}
                     | {n: trial.rival_accuracy(rivals[n]) for n in ("naive Bayes", "SVM", "CART")}
                 )
     return _means(pd.DataFrame(rows), "test", "classes", "learnt")
@@ -88,7 +94,7 @@ def tree(data: Path | None) -> pd.DataFrame:
     for copies, classes in product((0, 40), TENS):
         options = replace(as_published("radon"), copies=copies)
         trial = Trial.of(models(classes), noisy(classes, 90, MIXED, seed=2), options)
-        model = Navigala.fit(trial.training, options)
+        model = Navigala.fit(trial.training, NavigalaOptions())
         intervals = len(model.scale)
         rows.append((copies, "lattice", trial.accuracy(model), intervals, trial.whole_size(model)))
         # With one example a class many splits tie, and the seed chooses among them.
@@ -118,7 +124,7 @@ class Prebuilt(Lattice):
 def on_demand(data: Path | None) -> pd.DataFrame:
     """Table 3. The whole lattice against generation on demand: 25 models, 250 test images."""
     trial = Trial.of(models(CLASSES), noisy(CLASSES, 10, MIXED, seed=2), as_published("radon"))
-    model = Navigala.fit(trial.training, TrainOptions())
+    model = Navigala.fit(trial.training, NavigalaOptions())
     trial.accuracy(model, Prebuilt(trial.lattice(model).context))  # loads the compiled kernels
     rows, paths = [], []
     for generation in ("whole", "on demand"):

@@ -10,8 +10,7 @@ from latticedb.classify.training import train
 from latticedb.content import Content
 from latticedb.demo.symbols import SYMBOLS
 from latticedb.formats.samples import Samples
-from latticedb.images.features import DEFAULT_SIGNATURES
-from latticedb.options import Method, TrainOptions
+from latticedb.options import IterativeOptions, Method, NavigalaOptions, TrainOptions
 from latticedb.papers.iterative import Iterative
 from latticedb.papers.navigala import Navigala
 from scripts.measuring import SYMBOL_SETS
@@ -24,11 +23,13 @@ def iterative(data: Path | None) -> pd.DataFrame:
     options, rows = TrainOptions(Method.ITERATIVE), {}
     for name, (training, test) in symbol_sets(data, *SYMBOL_SETS).items():
         trial = Trial.of(training, test, options)
-        rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.training, options))}
+        rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.training, NavigalaOptions()))}
         for signature, start, end in trial.training.blocks:
             single = trial.block(start, end)
-            rows[name][signature] = single.accuracy(Navigala.fit(single.training, options))
-    table = pd.DataFrame(rows).T[[*DEFAULT_SIGNATURES, "iterative"]]
+            rows[name][signature] = single.accuracy(
+                Navigala.fit(single.training, NavigalaOptions())
+            )
+    table = pd.DataFrame(rows).T[[*IterativeOptions.DEFAULT_SIGNATURES, "iterative"]]
     if len(table) > 1:
         table.loc["mean of public sets"] = table.drop("drawn").mean()
     return table.reset_index(names="set")

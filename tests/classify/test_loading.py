@@ -9,8 +9,9 @@ import pandas as pd
 
 from latticedb.classify import neighbours
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.training import extend, train
+from latticedb.classify.training import train
 from latticedb.options import Method, TrainOptions
+from tests.classify.adding import extend
 from tests.tables import loans, rows
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.training import Change, extend, train
+from latticedb.classify.training import Change, train
 from latticedb.errors import InputError
 from latticedb.options import Method, TrainOptions
+from tests.classify.adding import extend
 from tests.classify.shapes import legend
 from tests.tables import parcels, rows
 

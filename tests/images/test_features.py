@@ -9,17 +9,17 @@ from latticedb.errors import InputError
 from latticedb.images import features as features_module
 from latticedb.images.copies import noisy_copy
 from latticedb.images.examples import copies_of, copy_counts, fair_share
-from latticedb.images.features import PAPER_SIGNATURES, SignatureDescriber
+from latticedb.images.features import SignatureDescriber
 from latticedb.images.shapes import Symmetry
-from latticedb.options import Method, Rotation, TrainOptions
+from latticedb.options import PAPER_SIGNATURES, NavigalaImageOptions, Rotation, SymbolOptions
 from latticedb.serialise import from_builtins, to_builtins
 
 NAMES = ["diode", "door", "lamp", "switch"]
 IMAGES = [draw_symbol(name) for name in NAMES]
 
 
-def fit(images=IMAGES, labels=NAMES, **options):
-    return SignatureDescriber.fit(images, labels, TrainOptions(**{"copies": 6} | options))
+def fit(images=IMAGES, labels=NAMES, kind=SymbolOptions, **options):
+    return SignatureDescriber.fit(images, labels, kind(**{"copies": 6} | options))
 
 
 def symmetry_of(examples, **options):
@@ -58,7 +58,7 @@ def test_upright_makes_a_turned_symbol_unfamiliar_and_says_so(signatures):
 @pytest.mark.parametrize(("name", "size"), [("radon", 50), ("zernike", 47), ("fourier-mellin", 76)])
 def test_a_signature_can_be_had_alone_as_in_the_paper(name, size):
     describer, described = fit(
-        method=Method.NAVIGALA, signatures=(name,), copies=0, projection=False
+        kind=NavigalaImageOptions, signatures=(name,), copies=0, projection=False
     )
     assert describer.blocks == ((name, 0, size),)
     assert described.sources.tolist() == [0, 1, 2, 3]
@@ -66,7 +66,7 @@ def test_a_signature_can_be_had_alone_as_in_the_paper(name, size):
 
 
 def test_navigala_takes_the_papers_three_signatures_by_default():
-    assert fit(method=Method.NAVIGALA)[0].signatures == PAPER_SIGNATURES
+    assert fit(kind=NavigalaImageOptions)[0].signatures == PAPER_SIGNATURES
 
 
 @pytest.mark.parametrize("classes", [1, 2, 3])

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from latticedb import connect
 from latticedb.classify.answer import Status
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.training import Change, extend, train
+from latticedb.classify.training import Change, train
 from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.draw.labels import FONT_FILE
 from latticedb.fca.lattice import Lattice
@@ -19,6 +19,7 @@ from latticedb.formats.images import png_bytes
 from latticedb.images.copies import kanungo, turned
 from latticedb.options import TrainOptions
 from scripts import legends
+from tests.classify.adding import extend
 from tests.images.test_recognition import legend, noisy, pictures
 from tests.images.test_traits import STRUCTURE, true_of
 

@@ -6,11 +6,12 @@ import pytest
 
 from latticedb.classify.answer import Status
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.training import extend, train
+from latticedb.classify.training import train
 from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.formats.samples import Pictures
 from latticedb.images.copies import noisy_copy
 from latticedb.options import Method, TrainOptions
+from tests.classify.adding import extend
 from tests.images.scans import SCANS, lit, vignette
 
 LEFT_OUT = SYMBOLS[4::5]

@@ -13,7 +13,7 @@ from latticedb import Context, FrequentLatticeClassifier, Lattice, LatticeDBErro
 from latticedb.classify.model import TrainingSet
 from latticedb.classify.navigation import STOP
 from latticedb.fca.bitsets import pack, unpack
-from latticedb.options import TrainOptions
+from latticedb.options import FrequentOptions
 from latticedb.papers.frequent import Frequent, bag_distances, choose_successors, frequent
 
 
@@ -27,7 +27,7 @@ def bags(counts, classes):
 
 
 def decide(training, queries, **options):
-    model = Frequent.fit(training, TrainOptions(**options))
+    model = Frequent.fit(training, FrequentOptions(**options))
     lattice = Lattice(Context(model.scale.met(training.features)), model.min_support)
     return lattice, model.decide(training, lattice, np.array(queries, float))
 
@@ -46,7 +46,7 @@ def test_the_threshold_is_the_papers_on_a_set_of_the_papers_size():
 
 def test_a_small_class_keeps_a_word_and_a_concept():
     training = bags([[9, 9, 0, 0]] * 20 + [[0, 0, 5, 1]], [0] * 20 + [1])
-    assert Frequent.fit(training, TrainOptions()).scale.features.tolist() == [0, 1, 2]
+    assert Frequent.fit(training, FrequentOptions()).scale.features.tolist() == [0, 1, 2]
     assert decide(training, [[1, 0, 4, 0]])[1].shares.argmax() == 1
 
 

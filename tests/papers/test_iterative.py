@@ -4,7 +4,7 @@ import numpy as np
 
 from latticedb import Context, Lattice
 from latticedb.classify.model import TrainingSet
-from latticedb.options import TrainOptions
+from latticedb.options import NavigalaOptions
 from latticedb.papers.iterative import Iterative
 from latticedb.papers.navigala import Navigala
 
@@ -21,7 +21,7 @@ def sample(seed):
 def decide(kind, queries, blocks=BLOCKS):
     width = blocks[-1][2]
     training = TrainingSet(sample(0)[:, :width], CLASSES, 4, np.zeros(width, bool), blocks)
-    model = kind.fit(training, TrainOptions())
+    model = kind.fit(training, NavigalaOptions())
     lattice = Lattice(Context(model.scale.met(training.features)))
     return model, model.decide(training, lattice, queries[:, :width])
 

@@ -12,13 +12,14 @@ import pytest
 
 from latticedb import LatticeDBError
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.training import choices, extend, train
+from latticedb.classify.training import choices, train
 from latticedb.demo.symbols import draw_symbol
 from latticedb.formats.samples import Pictures, Rows
 from latticedb.images.copies import noisy_copy
 from latticedb.options import Descriptor, Method, Rotation, TrainOptions
 from latticedb.store.checking import find_faults
 from latticedb.store.lattice import StoredLattice, create
+from tests.classify.adding import extend
 
 CLASSES = ("and-gate", "diode", "lamp", "resistor", "stairs")
 OTHERS = ("fuse", "pump", "transformer")

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from latticedb.classify.training import extend, train
+from latticedb.classify.training import train
 from latticedb.demo.sheet import compose_sheet
 from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
@@ -13,6 +13,7 @@ from latticedb.images.copies import kanungo, turned
 from latticedb.options import NEGATIVE, Rotation, TrainOptions
 from latticedb.spotting.boxes import Hit, overlaps
 from latticedb.spotting.spotter import Spotter
+from tests.classify.adding import extend
 from tests.spotting.drawing import (
     NAMES,
     all_right,
