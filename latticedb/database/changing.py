@@ -118,6 +118,7 @@ def add(
         from latticedb.database.contexts import additions, is_scaled
         from latticedb.query.source import pairs_by_default
 
+        # The lattice is no classifier, so the new objects come with their attributes or cells.
         if boxes or negative:
             raise InputError("--boxes and --negative are for a classifier of symbols.")
         if cypher is not None and not is_scaled(client.content(name)):

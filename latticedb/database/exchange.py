@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from latticedb.content import Content
 from latticedb.database.building import Builder
 from latticedb.database.client import Client, checked_name, until_current
 from latticedb.database.growing import EXPANSIONS_AT_ONCE
@@ -19,6 +20,7 @@ from latticedb.database.upkeep import recipe_faults
 from latticedb.database.work import Holdings, work_lacking
 from latticedb.errors import InputError, LimitError, StoreError, WorkAtRiskError
 from latticedb.fca.diagram import build_diagram
+from latticedb.messages import Progress
 from latticedb.options import (
     MAX_CONCEPTS,
     File,
@@ -40,10 +42,7 @@ def export(self: Session, name: str, file: File, *, replace: bool = False) -> No
         replace: Overwrite files that LatticeDB cannot tell are its own, or an export that holds
             added examples, reviews or answers which the lattice lacks.
     """
-    from latticedb.formats.contexts import CONTEXT_SUFFIXES, context_bytes
-    from latticedb.formats.disk import naming
-    from latticedb.formats.graphml import graphml_bytes
-    from latticedb.formats.limits import check_context, check_lists
+    from latticedb.formats.contexts import CONTEXT_SUFFIXES
     from latticedb.formats.marks import with_mark
     from latticedb.store.archive import to_archive
 
@@ -70,22 +69,40 @@ def export(self: Session, name: str, file: File, *, replace: bool = False) -> No
             _refuse_to_lose_work(path, Holdings(content, Notes(notes)))
         outputs.write(path, to_archive(name, content, head.complete, notes))
         return
-    context = content.without_copies().context
     if suffix == ".graphml":
-        limit = max(MAX_CONCEPTS, head.concepts)
-        diagram = build_diagram(context, content.min_support, limit, progress=client.progress)
-        with naming(path):
-            exported = with_mark(graphml_bytes(context, diagram), name)
+        outputs.write(path, _graphml_file(head, content, path, client.progress))
     else:
-        with naming(path):  # we write nothing that we would refuse to read
-            if suffix == ".dat":
-                check_lists(*context.shape, len(context.crosses.members))
-            else:
-                check_context(*context.shape)
-        exported = context_bytes(context, path, name)
-    outputs.write(path, exported)
+        outputs.write(path, _context_file(name, content, path))
     if head.method:
         client.notify("Only a .json file keeps the classifier: this one has no recipe.")
+
+
+def _graphml_file(head: Head, content: Content, path: Path, progress: Progress) -> bytes:
+    """The whole Hasse diagram as GraphML. It is computed, since the store may hold only a part."""
+    from latticedb.formats.disk import naming
+    from latticedb.formats.graphml import graphml_bytes
+    from latticedb.formats.marks import with_mark
+
+    context = content.without_copies().context
+    limit = max(MAX_CONCEPTS, head.concepts)
+    diagram = build_diagram(context, content.min_support, limit, progress=progress)
+    with naming(path):
+        return with_mark(graphml_bytes(context, diagram), head.name)
+
+
+def _context_file(name: str, content: Content, path: Path) -> bytes:
+    """The context in the format of the path's extension, unless it is too large to be read back."""
+    from latticedb.formats.contexts import context_bytes
+    from latticedb.formats.disk import naming
+    from latticedb.formats.limits import check_context, check_lists
+
+    context = content.without_copies().context
+    with naming(path):
+        if path.suffix.lower() == ".dat":
+            check_lists(*context.shape, len(context.crosses.members))
+        else:
+            check_context(*context.shape)
+    return context_bytes(context, path, name)
 
 
 def _without_links(notes: dict[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def test_help_loads_nothing_heavy():
     assert not loaded & {"numpy", "numba", "pandas", "neo4j", "fastapi", "rich"}
 
 
-def test_small_work_loads_nothing_that_it_can_do_without(samples, plants):
+def test_a_small_command_imports_no_slow_package_that_it_does_not_need(samples, plants):
     slow = {"numba", "scipy", "sklearn", "matplotlib", "cv2", "neo4j"}
     out, loaded = in_a_process("build", "animals", samples / "animals.cxt")
     assert "18 concepts" in out

@@ -22,7 +22,9 @@ def legend(samples, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["lattice", "navigala"])
-def test_answers_are_those_of_memory_and_a_second_run_writes_nothing(db, name, samples, method):
+def test_stored_answers_equal_those_in_memory_and_a_second_run_writes_nothing(
+    db, name, samples, method
+):
     table = samples / "plants.csv"
     db.train(name, table, method=method)
     expected = Classifier(db.lattice(name).content).classify(read_queries(table), explain=True)
@@ -76,7 +78,7 @@ def test_the_store_holds_no_path_and_no_ignored_column(embedded, samples, legend
     assert not any(text.encode() in stored for text in (tmp_path.name, samples.name, "loam"))
 
 
-def test_a_new_class_of_rows_is_recognised_and_numbered_on(embedded, tmp_path):
+def test_a_new_class_of_rows_is_recognised_and_its_rows_get_the_next_numbers(embedded, tmp_path):
     (tmp_path / "a.csv").write_text("size,class\n1,small\n2,small\n8,large\n9,large\n")
     (tmp_path / "b.csv").write_text("size\n100\n110\n")
     embedded.train("one", tmp_path / "a.csv")
@@ -146,7 +148,7 @@ def test_later_tables_keep_to_the_units_and_the_decimal_mark(embedded, tmp_path)
             command(name, grams)
 
 
-def test_any_collection_stands_for_several(embedded, samples):
+def test_a_generator_a_series_or_a_set_is_accepted_as_a_list(embedded, samples):
     embedded.train("one", samples / "plants.csv")
     assert len(embedded.classify("one", samples.glob("quer*.csv"))) == 6
     assert embedded.remove("one", pd.Series(["p1", "p2"])).objects == 118

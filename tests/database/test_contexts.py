@@ -5,15 +5,12 @@ import pytest
 
 from latticedb import Context, Lattice, connect
 from latticedb.errors import InputError, LimitError, NameTakenError, NotFoundError
+from tests.database.listing import attributes_by_object
 from tests.oracles import NAVIGALA_TABLE_1, brute_force
 
 
 def sizes(info):
     return info.concepts, info.edges, info.complete
-
-
-def rows(db, name):
-    return {one.name: set(one.attributes) for one in db.objects(name)}
 
 
 @pytest.fixture
@@ -25,7 +22,7 @@ def file(tmp_path):
     return write
 
 
-def test_whole_iceberg_and_on_demand_are_steps_between_the_same_lattices(db, name):
+def test_a_lattice_can_change_between_whole_iceberg_and_on_demand(db, name):
     assert sizes(db.build(name, NAVIGALA_TABLE_1, on_demand=True)) == (1, 0, False)
     lattice = db.lattice(name)
     below = lattice.successors(lattice.top)
@@ -45,7 +42,7 @@ def test_the_complement_of_an_identity_is_saved_and_reopened(db, name, tmp_path)
     assert db.lattice(name).concept_count == len(db.concepts(name)) == 1024
 
 
-def test_a_runaway_stops_with_advice_and_replaces_nothing(embedded):
+def test_a_build_with_too_many_concepts_stops_with_advice_and_replaces_nothing(embedded):
     before = embedded.build("one", NAVIGALA_TABLE_1)
     with pytest.raises(LimitError, match=r"min_support=.*on_demand=True"):
         embedded.build("one", Context(~np.eye(30, dtype=bool)), replace=True)
@@ -63,13 +60,13 @@ def test_added_objects_are_matched_by_attribute_name(db, name, file):
     db.build(name, file("name,Flies,swims\nduck,x,x\nowl,x,\n"))
     db.add(name, file("name;swims;barks; flies\nseal;1;1;0\n"))
     expected = {"duck": {"Flies", "swims"}, "owl": {"Flies"}, "seal": {"swims", "barks"}}
-    assert rows(db, name) == expected
+    assert attributes_by_object(db, name) == expected
     with pytest.raises(NameTakenError, match="owl"):
         db.add(name, file("name,swims\nowl,x\nfish,x\n"))
-    assert rows(db, name) == expected
+    assert attributes_by_object(db, name) == expected
     db.add(name, file("name,swims\nowl,x\n"), replace=True)
     info = db.remove(name, "duck")
-    assert rows(db, name) == {"seal": {"swims", "barks"}, "owl": {"swims"}}
+    assert attributes_by_object(db, name) == {"seal": {"swims", "barks"}, "owl": {"swims"}}
     assert (info.revision, *sizes(info)) == (4, 3, 2, True)
     assert not db.check(name).faults
 
@@ -88,10 +85,14 @@ def test_removing_an_unknown_object_removes_none(embedded):
     assert sizes(embedded.remove("one", list(NAVIGALA_TABLE_1.objects))) == (1, 0, True)
 
 
-def test_objects_without_names_are_numbered_on(embedded, file):
+def test_added_objects_without_names_get_the_next_numbers(embedded, file):
     embedded.build("one", file("1 2\n2 3\n", "first.dat"))
     embedded.add("one", file("3 7\n", "more.dat"))
-    assert rows(embedded, "one") == {"1": {"1", "2"}, "2": {"2", "3"}, "3": {"3", "7"}}
+    assert attributes_by_object(embedded, "one") == {
+        "1": {"1", "2"},
+        "2": {"2", "3"},
+        "3": {"3", "7"},
+    }
 
 
 def test_a_scaled_table_takes_more_rows_on_the_same_scales(db, name, file, notices):
@@ -99,7 +100,7 @@ def test_a_scaled_table_takes_more_rows_on_the_same_scales(db, name, file, notic
     db.build(name, table, label="kind", scale=["age=bins:18,65", "secret=ignore"])
     assert any(line.startswith("age: bins") for line in notices)
     db.add(name, file("Town,Kind,ID,age\nWye,adult,r,18\n"))
-    assert rows(db, name) == {
+    assert attributes_by_object(db, name) == {
         "p": {"age<18", "town=Ely"},
         "q": {"age>=65", "town=Rye"},
         "r": {"18<=age<65", "town=Wye"},
@@ -130,7 +131,7 @@ def test_a_partial_lattice_says_so_and_still_has_the_concept_asked_for(embedded,
     assert "partly built" in notices[-1]
 
 
-def test_a_lattice_offers_the_order_and_shows_in_a_notebook():
+def test_a_lattice_has_meets_and_joins_and_shows_in_a_notebook():
     lattice = Lattice(NAVIGALA_TABLE_1)
     a1 = lattice.closure(["a1"])
     b1 = lattice.closure(["b1"])
@@ -182,4 +183,4 @@ def test_a_client_does_not_read_back_its_own_change(db, name, monkeypatch):
     db.remove(name, NAVIGALA_TABLE_1.objects[0])
     with monkeypatch.context() as patch:
         patch.delattr(type(db._client.store), "load")
-        assert [*rows(db, name)] == [*NAVIGALA_TABLE_1.objects[1:]]
+        assert [*attributes_by_object(db, name)] == [*NAVIGALA_TABLE_1.objects[1:]]

@@ -71,7 +71,8 @@ def test_a_damaged_or_newer_export_is_refused_and_replaces_nothing(
     before = embedded.train("one", samples / "plants.csv")
     path = tmp_path / "one.json"
     embedded.export("one", path)
-    DAMAGE[damage](document := json.loads(path.read_text("utf-8")))
+    document = json.loads(path.read_text("utf-8"))
+    DAMAGE[damage](document)
     path.write_text(json.dumps(document))
     kind, remedy = (StoreError, "upgrade") if damage == "newer" else (InputError, "Export")
     with pytest.raises(kind, match=remedy):

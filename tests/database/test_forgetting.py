@@ -1,4 +1,4 @@
-"""What is removed or replaced leaves no trace, and a busy colleague does not hold that up."""
+"""What is removed or replaced leaves no trace, even while a colleague changes the lattice."""
 
 import json
 import shutil
@@ -13,6 +13,7 @@ from latticedb.classify import training
 from latticedb.errors import LimitError
 from latticedb.formats.samples import Pictures
 from latticedb.store.lattice import create
+from tests.database.listing import attributes_by_object
 from tests.tables import parcels
 
 AGES = [21, 23, 25, 31.5, 35, 38, 41.0625, 44, 47, 52, 58, 99.125]
@@ -28,7 +29,7 @@ SECRETS = ["99.125", "Aberlour", "kuru"]
 
 
 @pytest.fixture(params=["remove", "replace"])
-def be_rid_of(request, db):
+def remove_or_overwrite(request, db):
     """Takes a patient out, or overwrites them with the values of the first one."""
 
     def act(name, patient):
@@ -41,7 +42,7 @@ def be_rid_of(request, db):
 
 @pytest.fixture
 def traces(db, tmp_path):
-    """Those of the words that are in the lattice, in its export or in the store's files."""
+    """`traces(name, words)` lists the words that the lattice, its export or the store holds."""
 
     def find(name, words):
         (tmp_path / "export.json").unlink(missing_ok=True)
@@ -55,11 +56,7 @@ def traces(db, tmp_path):
     return find
 
 
-def rows(db, name):
-    return {one.name: set(one.attributes) for one in db.objects(name)}
-
-
-def assert_whole(db, name):
+def assert_complete_and_sound(db, name):
     stored = db.lattice(name)
     assert stored.head.complete
     assert stored.head.concepts == Lattice(stored.context, stored.min_support).build().concept_count
@@ -68,7 +65,7 @@ def assert_whole(db, name):
 
 def assert_true_of_ages(db, name):
     """Each attribute's name, read as Python, says which patients have it."""
-    found = rows(db, name)
+    found = attributes_by_object(db, name)
     ages = dict(zip(PATIENTS["id"], AGES, strict=True))
     for attribute in db.lattice(name).context.attributes:
         for patient in found.keys() & ages.keys() if "age" in attribute else ():
@@ -76,24 +73,24 @@ def assert_true_of_ages(db, name):
 
 
 @pytest.mark.parametrize("scale", ["nominal", "ordinal", "interordinal", "bins:12"])
-def test_a_scaled_lattice_forgets_values(db, name, be_rid_of, traces, scale):
+def test_a_scaled_lattice_forgets_values(db, name, remove_or_overwrite, traces, scale):
     db.build(name, PATIENTS, label="class", scale=f"age={scale}")
     assert traces(name, SECRETS) == SECRETS
-    be_rid_of(name, "Zelda")
+    remove_or_overwrite(name, "Zelda")
     assert traces(name, SECRETS) == []
-    assert rows(db, name)["p1"] >= {"town=Rye"}
-    assert_whole(db, name)
+    assert attributes_by_object(db, name)["p1"] >= {"town=Rye"}
+    assert_complete_and_sound(db, name)
 
 
 @pytest.mark.parametrize("scale", ["bins:2", "ordinal:2", "interordinal:2"])
 def test_a_cut_at_a_removed_value_moves_to_the_next_value(db, name, traces, scale):
     db.build(name, PATIENTS, label="class", scale=f"age={scale}")
-    assert "age>=41.0625" in rows(db, name)["p7"]
+    assert "age>=41.0625" in attributes_by_object(db, name)["p7"]
     db.remove(name, "p6")
     assert traces(name, ["41.0625"]) == []
-    assert "age>=44" in rows(db, name)["p7"]
+    assert "age>=44" in attributes_by_object(db, name)["p7"]
     assert_true_of_ages(db, name)
-    assert_whole(db, name)
+    assert_complete_and_sound(db, name)
 
 
 @pytest.mark.parametrize("scale", ["bins:4", "bins:12", "ordinal", "interordinal:12"])
@@ -113,7 +110,7 @@ def test_scales_stored_without_values_forget_a_level_that_empties(
     assert_true_of_ages(db, name)
     db.add(name, PATIENTS[9:10])
     assert_true_of_ages(db, name)
-    assert_whole(db, name)
+    assert_complete_and_sound(db, name)
 
 
 def test_declared_attributes_and_listed_levels_stay(db, name):
@@ -129,8 +126,8 @@ def test_a_scaled_lattice_can_be_emptied_and_filled_again(db, name):
     db.build(name, PATIENTS, label="class")
     db.remove(name, PATIENTS["id"])
     db.add(name, PATIENTS[:1])
-    assert rows(db, name) == {"p0": {"age is given", "town=Ely"}}
-    assert_whole(db, name)
+    assert attributes_by_object(db, name) == {"p0": {"age is given", "town=Ely"}}
+    assert_complete_and_sound(db, name)
 
 
 @pytest.mark.parametrize("make", ["build", "train"])
@@ -147,15 +144,15 @@ def test_a_removal_that_loses_no_value_keeps_the_stored_lattice(db, name, notice
 
 @pytest.mark.parametrize("method", ["lattice", "navigala", "frequent"])
 @pytest.mark.parametrize("unique", ["age", "town", "class"])
-def test_a_table_classifier_is_as_if_it_never_saw_the_row(
-    db, name, be_rid_of, traces, method, unique
+def test_a_table_classifier_equals_one_that_never_saw_the_removed_row(
+    db, name, remove_or_overwrite, traces, method, unique
 ):
     zelda = PATIENTS[:1].assign(id="Zelda", **{unique: PATIENTS[unique].iloc[-1]})
     db.train(name, pd.concat([PATIENTS[:-1], zelda]), method=method)
     db.build(name)
-    info = be_rid_of(name, "Zelda")
+    info = remove_or_overwrite(name, "Zelda")
     assert traces(name, SECRETS) == []
-    assert_whole(db, name)
+    assert_complete_and_sound(db, name)
     left = pd.concat([PATIENTS[:-1], PATIENTS[:1].assign(id="Zelda")])[: info.objects]
     db.train(f"{name}-fresh", left, method=method)
     ours, fresh = (db.lattice(each).content.recipe for each in (name, f"{name}-fresh"))
@@ -163,17 +160,17 @@ def test_a_table_classifier_is_as_if_it_never_saw_the_row(
 
 
 @pytest.mark.parametrize("method", ["lattice", "navigala", "frequent"])
-def test_a_gallery_forgets_its_own_categories(db, name, be_rid_of, traces, method):
+def test_a_gallery_forgets_its_own_categories(db, name, remove_or_overwrite, traces, method):
     generic = f"{name}-generic"
     db.train(generic, PATIENTS[:-1], method=method)
     later = PATIENTS[:1].assign(id="later", town="Wye")
     db.train(name, pd.concat([PATIENTS, later]), scales_from=generic)
-    before = rows(db, name)
-    be_rid_of(name, "Zelda")
+    before = attributes_by_object(db, name)
+    remove_or_overwrite(name, "Zelda")
     assert traces(name, SECRETS) == []
-    own, lent = (db.lattice(each).content.recipe["model"] for each in (name, generic))
-    assert method == "lattice" or own == lent  # a gallery of rules has points of its own
-    assert rows(db, name)["later"] == before["later"]
+    own, generic_model = (db.lattice(each).content.recipe["model"] for each in (name, generic))
+    assert method == "lattice" or own == generic_model  # a gallery of rules has points of its own
+    assert attributes_by_object(db, name)["later"] == before["later"]
     assert not db.check(name).faults
 
 
@@ -199,7 +196,10 @@ def test_a_replaced_image_is_unlearnt(db, name, samples, tmp_path, method):
 
 @pytest.fixture
 def while_refitting(db, monkeypatch):
-    """Has a colleague act during the next refit, and gives the list of our refits' sizes."""
+    """`while_refitting(act)` calls `act(colleague)` on another connection during the next refit.
+
+    It returns a list that collects the number of examples in each of our own refits.
+    """
     fit = training.fit
     refits = []
 
@@ -225,7 +225,7 @@ def test_rows_added_during_a_refit_are_carried_onto_it(db, name, while_refitting
     refits = while_refitting(lambda colleague: [colleague.add(name, row) for row in more])
     db.remove(name, "Zelda")
     assert refits == [11]
-    assert list(rows(db, name)) == [*PATIENTS["id"][:-1], "new0", "new7"]
+    assert list(attributes_by_object(db, name)) == [*PATIENTS["id"][:-1], "new0", "new7"]
     assert db.lattice(name).content.recipe["additions"] == [["new0"], ["new7"]]
     assert traces(name, SECRETS) == []
     assert not db.check(name).faults
@@ -238,11 +238,11 @@ def test_images_added_during_a_refit_are_carried_onto_it(db, name, samples, whil
     more = Pictures(("more",), ("lamp",), files[1:2])
     refits = while_refitting(lambda colleague: colleague.add(name, more))
     db.remove(name, "bed")
-    assert (refits, list(rows(db, name))) == ([2], ["lamp", "pump", "more"])
+    assert (refits, list(attributes_by_object(db, name))) == ([2], ["lamp", "pump", "more"])
     assert not db.check(name).faults
 
 
-def test_numbered_rows_give_way_to_those_added_during_their_refit(db, name, while_refitting):
+def test_new_rows_are_numbered_after_those_added_during_their_refit(db, name, while_refitting):
     frame, labels = parcels(60, gaps=0, slips=0)
     table = frame.assign(**{"class": labels})
     db.train(name, table)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from latticedb import LatticeDBError, connect
+from tests.database.listing import attributes_by_object
 from tests.released.observe import cypher
 
 USES = {"Ada": ["salt", "mace"], "Bo": ["salt"], "Cy": ["mace", "dill"]}
@@ -15,7 +16,7 @@ CASE WHEN n %% 20 < 10 THEN 'small' ELSE 'large' END AS class"""
 
 @pytest.fixture
 def kitchen(neo4j_address, name):
-    """Yields a look at every one of the user's nodes."""
+    """Puts a user's own graph on the server, and yields a function that lists its nodes."""
     cypher(
         neo4j_address,
         """UNWIND keys($uses) AS cook CREATE (c:Cook {name: cook, owner: $name})
@@ -33,7 +34,7 @@ def test_pairs_become_a_lattice_and_the_graph_stays(neo4j_address, name, kitchen
     with connect(neo4j_address) as db:
         db.build(name, cypher=PAIRS % name)
         db.add(name, cypher="RETURN 'Di' AS cook, 'dill' AS spice")
-        found = {one.name: set(one.attributes) for one in db.objects(name)}
+        found = attributes_by_object(db, name)
     assert found == {cook: set(spices) for cook, spices in USES.items()} | {"Di": {"dill"}}
     assert kitchen() == before
 
@@ -65,7 +66,7 @@ def test_a_query_that_gives_no_table_is_refused(neo4j_address, embedded, query, 
     assert embedded.list() == []
 
 
-def test_a_source_is_one_thing_and_a_query_needs_a_server(embedded):
+def test_exactly_one_source_is_required_and_a_query_needs_a_server(embedded):
     with pytest.raises(LatticeDBError, match="from_="):
         embedded.build("one", cypher="RETURN 'a', 'b'")
     for source in ({}, {"source": pd.DataFrame(), "cypher": "RETURN 1"}):
@@ -112,7 +113,7 @@ def test_a_list_holds_an_objects_attributes(neo4j_address, embedded, returned, o
     embedded.build("tags", cypher=query, from_=neo4j_address, **options)
     more = query.replace("row[0]", "row[0] + 2")
     embedded.add("tags", cypher=more, from_=neo4j_address, **options)
-    found = {one.name: set(one.attributes) for one in embedded.objects("tags")}
+    found = attributes_by_object(embedded, "tags")
     first = {"a": {"x", str(long)}, "b": set(), "c": set(), "d": {"x"}}
     assert found == first | {f"{name}2": tags for name, tags in first.items()}
 

@@ -63,7 +63,9 @@ def test_the_graph_alone_gives_the_examples_scores(db, name, table):
 
 
 @tables
-def test_many_examples_are_not_read_and_the_answers_are_the_same(address, name, table, monkeypatch):
+def test_a_large_classifier_gives_the_same_answers_without_loading_its_examples(
+    address, name, table, monkeypatch
+):
     with connect(address, notify=lambda _: None) as db:
         db.train(name, table)
         expected = db.classify(name, FRAME, probabilities=True)

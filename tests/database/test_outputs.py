@@ -67,7 +67,7 @@ def run(cli, work):
 
 @pytest.fixture
 def refused(cli, work):
-    """Gives the complaint, having seen that no file or folder was touched or added."""
+    """Runs a command that must fail and change no file or folder, and returns its error text."""
 
     def everything():
         return {path: path.is_file() and path.read_bytes() for path in work.rglob("*")}
@@ -84,7 +84,8 @@ def refused(cli, work):
 
 @pytest.mark.parametrize("command", WRITERS)
 def test_a_users_file_is_replaced_only_when_asked_and_our_own_unasked(work, run, refused, command):
-    (file := work / WRITERS[command]).write_text("mine")
+    file = work / WRITERS[command]
+    file.write_text("mine")
     assert "--replace" in refused(command)
     run(f"{command} --replace")
     assert file.read_bytes() != b"mine"
@@ -102,7 +103,7 @@ def test_the_store_is_never_replaced(work, refused, command):
 @pytest.mark.parametrize(
     "option", ["--coco team.db", "--coco team.db-journal", "--marked team.db-journal"]
 )
-def test_nor_is_its_journal(refused, option):
+def test_spot_never_replaces_the_store_or_its_journal(refused, option):
     assert "part of the store" in refused(f"spot parts sheets {option} --replace")
 
 
@@ -131,7 +132,7 @@ def test_nothing_is_written_if_one_of_several_files_is_refused(work, refused):
 
 
 @pytest.mark.parametrize("suffix", ["json", "graphml", "cex"])
-def test_an_export_replaces_only_the_same_lattices(work, run, refused, suffix):
+def test_an_export_replaces_only_an_export_of_the_same_lattice(work, run, refused, suffix):
     run(f"export animals a.{suffix}")
     before = (work / f"a.{suffix}").read_bytes()
     run("remove animals owl")
@@ -171,7 +172,7 @@ def test_our_file_becomes_the_users_once_they_edit_it(work, run, refused):
         assert "--replace" in refused(command)
 
 
-def test_other_programs_read_marked_files(work, run):
+def test_other_programs_read_the_files_that_carry_our_stamp(work, run):
     run("spot parts sheets --marked new --coco new/a.json")
     run("draw animals -o a.svg")
     run("evaluate plants.csv --folds 2 --repeats 1 --plot a.pdf")

@@ -8,6 +8,7 @@ import pytest
 from latticedb import Context
 from latticedb.errors import InputError, NameTakenError, WorkAtRiskError
 from latticedb.store.revising import Revision
+from tests.database.listing import attributes_by_object
 
 GRANTS = {"ann": {"read", "write"}, "bob": {"read"}, "cy": {"read", "admin"}}
 
@@ -25,10 +26,6 @@ def pairs_of(grants):
         [(user, one) for user, own in grants.items() for one in sorted(own)],
         columns=["user", "permission"],
     )
-
-
-def grants_in(db, name):
-    return {one.name: set(one.attributes) for one in db.objects(name)}
 
 
 def stored(db, name):
@@ -76,7 +73,7 @@ def test_the_result_equals_a_fresh_build(options, width, db, name, embedded):
         assert set(found.added) == grants.keys() - before.keys()
         assert set(found.removed) == before.keys() - grants.keys()
         assert set(found.changed) == {u for u in grants if before.get(u, grants[u]) != grants[u]}
-        assert grants_in(db, name) == grants
+        assert attributes_by_object(db, name) == grants
         assert not db.check(name).faults
         if "depth" not in options:
             embedded.build("fresh", context_of(grants, rng), replace=True, **options)
@@ -117,7 +114,7 @@ def test_a_failure_midway_changes_nothing(db, name, monkeypatch):
     monkeypatch.setattr(Revision, "write", failing)
     with pytest.raises(KeyboardInterrupt):
         db.sync(name, context_of(GRANTS | {"ann": {"audit"}}))
-    assert grants_in(db, name) == GRANTS
+    assert attributes_by_object(db, name) == GRANTS
     assert stored(db, name) == before
 
 
@@ -127,9 +124,9 @@ def test_removing_most_objects_needs_force_and_a_dry_run_changes_nothing(embedde
     assert embedded.sync("roles", source, dry_run=True).removed == ["bob", "cy"]
     with pytest.raises(InputError, match="2 of the 3 objects"):
         embedded.sync("roles", source)
-    assert grants_in(embedded, "roles") == GRANTS
+    assert attributes_by_object(embedded, "roles") == GRANTS
     embedded.sync("roles", source, force=True)
-    assert list(grants_in(embedded, "roles")) == ["ann"]
+    assert list(attributes_by_object(embedded, "roles")) == ["ann"]
 
 
 @pytest.mark.parametrize("scale", ["height=bins:20,40", "height=bins:3"])
@@ -143,7 +140,7 @@ def test_a_table_is_scaled_as_it_was_built(scale, embedded, samples):
     assert (len(found.added), len(found.removed)) == (10, 3)
     assert "p4" in found.changed
     embedded.build("fresh", later, **options)
-    assert grants_in(embedded, "plants") == grants_in(embedded, "fresh")
+    assert attributes_by_object(embedded, "plants") == attributes_by_object(embedded, "fresh")
     assert stored(embedded, "plants") == stored(embedded, "fresh")
     assert not embedded.check("plants").faults
 
@@ -175,7 +172,7 @@ def test_add_says_what_it_replaced_and_can_merge(db, name, notices):
         db.add(name, grant)
     db.add(name, grant, merge=True)
     assert notices[-2:] == ["Updated 1 object: 'ann' gained 'audit'.", "Added 1 object."]
-    assert grants_in(db, name)["ann"] == {"read", "write", "audit"}
+    assert attributes_by_object(db, name)["ann"] == {"read", "write", "audit"}
     db.add(name, pairs_of({"ann": {"audit"}}), replace=True)
     assert notices[-1] == "Replaced 1 object: 'ann' lost 'read', 'write'."
     assert not db.check(name).faults

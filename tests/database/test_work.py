@@ -158,7 +158,7 @@ def test_importing_and_copying_keep_later_work(db, name, tmp_path):
     assert not db.check(name).faults
 
 
-def test_a_longer_review_wins_and_rival_reviews_are_refused(embedded, legend, tmp_path):
+def test_a_longer_review_wins_and_conflicting_reviews_are_refused(embedded, legend, tmp_path):
     embedded.train("one", legend)
     review(embedded, "one")
     embedded.copy("one", new_name="two")

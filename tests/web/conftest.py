@@ -19,7 +19,7 @@ _OFFLINE = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
-_PATIENCE = 120_000  # milliseconds: a first request may compile kernels
+_TIMEOUT_MS = 120_000  # milliseconds: a first request may compile kernels
 
 _ANIMALS = {
     "bat": "flies fur",
@@ -76,7 +76,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         unavailable("The explorer's tests need chromium on the PATH")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    expect.set_options(timeout=_PATIENCE)
+    expect.set_options(timeout=_TIMEOUT_MS)
     with sync_playwright() as playwright:
         flags = _OFFLINE.split() + ["--no-sandbox"] * is_root
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
@@ -86,7 +86,7 @@ def browser():
 def page(browser):
     """Whatever a test does, no script may fail, break the policy, or ask another host."""
     page = browser.new_page(viewport={"width": 1400, "height": 850}, reduced_motion="reduce")
-    page.set_default_timeout(_PATIENCE)
+    page.set_default_timeout(_TIMEOUT_MS)
     faults = []
     own = re.compile(r"data:|(blob:)?http://127\.0\.0\.1:")
     page.on("pageerror", lambda error: faults.append(error))

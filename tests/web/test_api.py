@@ -52,7 +52,7 @@ def test_images_for_another_kind_of_lattice_are_refused_as_described(http, route
     assert (response.is_client_error, [*response.json()]) == (True, ["error"])
 
 
-def test_a_fault_of_the_server_is_told_as_described(http, monkeypatch):
+def test_a_server_fault_is_reported_in_the_documented_form(http, monkeypatch):
     monkeypatch.setattr(latticedb.Database, "query", None)
     response = http.post("/api/query?lattice=animals", json={"query": "RETURN 1"})
     assert (response.status_code, [*response.json()]) == (500, ["error"])

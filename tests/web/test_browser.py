@@ -269,7 +269,7 @@ def test_a_large_iceberg_is_drawn_whole_dragged_and_downloaded(page, visit, db, 
     assert [id for id in after if after[id] != before[id]] == [second.get_attribute("data-id")]
 
 
-def test_a_change_from_elsewhere_is_told_and_the_selection_kept(
+def test_another_clients_change_is_announced_and_the_selection_is_kept(
     page, visit, served, db, address, name
 ):
     copy(db, "animals", address, name)
@@ -492,7 +492,7 @@ def test_it_works_by_keyboard_alone(page, visit):
     expect(page.locator("#label")).to_have_text("reed")
 
 
-def test_a_server_that_has_stopped_is_told(page, visit, db):
+def test_the_page_says_that_the_server_has_stopped(page, visit, db):
     with serving(db) as url:
         visit("animals", url)
     come_back(page)

@@ -12,7 +12,7 @@ from latticedb.fca.concept import closure
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_part_has_the_order_of_the_whole(seed):
+def test_a_drawn_part_keeps_the_order_of_the_whole_lattice(seed):
     rng = np.random.default_rng(seed)
     content = Content.of(latticedb.Context(rng.random((14, 9)) < 0.6))
     lattice = latticedb.Lattice(content.context).build()
@@ -32,7 +32,7 @@ def test_a_part_has_the_order_of_the_whole(seed):
         assert all(upper < lower for upper, lower in part.edges)
 
 
-def test_a_long_path_is_folded_but_around_the_focus(http):
+def test_a_long_path_is_folded_except_around_the_focus(http):
     path = [[f"a{number}" for number in range(length)] for length in range(25)]
 
     def steps(focus):

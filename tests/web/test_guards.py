@@ -118,7 +118,7 @@ def test_no_path_from_the_browser_is_opened(http, url, tmp_path):
         ("query?lattice=animals", {"query": "RETURN 1", "timeout": 1e6}, "timeout"),
     ],
 )
-def test_a_bad_request_is_told_why(http, route, body, cause):
+def test_a_bad_request_gets_an_error_that_names_the_cause(http, route, body, cause):
     response = http.post(f"/page/{route}", json=body)
     assert response.is_client_error
     assert cause in response.json()["error"]
@@ -157,7 +157,7 @@ def test_serve_listens_on_loopback_with_a_token_until_interrupted(db, monkeypatc
     assert process.returncode == 0
 
 
-def test_a_taken_port_is_one_line():
+def test_a_port_in_use_gives_a_one_line_error():
     with listen(0) as taken:
         port = taken.getsockname()[1]
         command = [sys.executable, "-m", "latticedb", "serve", "--port", str(port)]

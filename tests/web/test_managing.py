@@ -216,7 +216,9 @@ def test_search_answers_from_the_store_as_it_is_and_from_the_starts_of_words(
     expect(page.locator("#matches span")).to_have_text(["Lee Anders"])
 
 
-def test_a_failed_click_stays_put_and_a_change_during_an_outage_is_told(page, staff, name):
+def test_a_failed_click_keeps_the_selection_and_a_change_during_an_outage_is_announced(
+    page, staff, name
+):
     for pattern in ("**/page/**", "**/api/**"):
         page.route(pattern, lambda route: route.abort())
     come_back(page)

@@ -77,7 +77,9 @@ def http(url):
         yield http
 
 
-def test_teaching_never_takes_a_classes_last_example_and_undo_restores_any_other(http, db, name):
+def test_teaching_never_removes_the_last_example_of_a_class_and_undo_restores_any_other(
+    http, db, name
+):
     lamp = ink_box("lamp", 0)
     sheet = Counter(http, name, "lamp", "lamp")
     sheet.box(lamp, "lamp", first=True)
@@ -94,7 +96,7 @@ def test_teaching_never_takes_a_classes_last_example_and_undo_restores_any_other
     assert examples(db, name) == before
 
 
-def test_a_namesake_sheet_adds_its_own_example_and_undo_spares_later_work(http, db, name):
+def test_a_sheet_of_the_same_name_adds_its_own_example_and_undo_spares_later_work(http, db, name):
     lamps = Counter(http, name, "lamp")
     pumps = Counter(http, name, "pump")
     making = lamps.box(FIRST, "lamp", first=True)

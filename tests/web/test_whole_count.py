@@ -178,7 +178,7 @@ def test_a_review_is_listed_found_by_its_sheet_and_offered_to_a_namesake(page, c
     assert verdicts(count, name) == 2
 
 
-def test_an_example_that_is_too_plain_is_called_so(page, visit, db, name):
+def test_the_page_warns_of_an_example_that_is_too_plain(page, visit, db, name):
     sheet = sheet_of("lamp", "pump").copy()
     sheet[20:24] = 0
     db.copy("symbols", new_name=name)
