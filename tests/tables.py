@@ -9,7 +9,7 @@ from latticedb.formats.samples import Rows
 
 
 def parcels(count, seed=0, gaps=0.05, slips=0.03):
-    """Numbers, categories, a constant and gaps; three classes, some of them mislabelled."""
+    """Numbers, categories, a constant and missing values; three classes, with wrong labels."""
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(
         {
@@ -27,12 +27,13 @@ def parcels(count, seed=0, gaps=0.05, slips=0.03):
 
 
 def rows(frame, labels=None, prefix="r"):
+    """The frame as examples or, without labels, as queries. They are named r0, r1 and so on."""
     names = tuple(f"{prefix}{number}" for number in range(len(frame)))
     return Rows(names, (None,) * len(frame) if labels is None else tuple(map(str, labels)), frame)
 
 
 def holds(condition, frame):
-    """Which rows meet a condition, read as a person would. A gap meets only "is blank"."""
+    """Which rows meet a condition, read as a person would. A missing value is only "blank"."""
     if found := re.fullmatch(r"(.+) is (blank|given)", condition):
         return frame[found[1]].isna() == (found[2] == "blank")
     low, name, sign, value = re.fullmatch(r"(?:(\S+) < )?(.+) ([≤>=≠]) (.+)", condition).groups()
@@ -45,13 +46,13 @@ def holds(condition, frame):
 
 
 def meeting(conditions, frame):
-    """An attribute that is a whole rule counts as its conditions."""
+    """Which rows meet all the conditions. One that is a whole rule is split at each "and"."""
     parts = [part for condition in conditions for part in condition.split(" and ")]
     return np.all([np.ones(len(frame), bool), *(holds(c, frame) for c in parts)], axis=0)
 
 
 def loans(count, seed=0):
-    """A fifth default, by two weak signs. `idle` says nothing."""
+    """About a fifth default. `debt` and `home` predict that weakly, and `idle` is pure noise."""
     rng = np.random.default_rng(seed)
     debt, idle = rng.normal(size=(2, count)).round(2)
     home = rng.choice(["own", "rent", "other"], count)

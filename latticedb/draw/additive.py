@@ -10,18 +10,18 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import kernel
-from latticedb.draw.flaws import Figure, cost, is_sound, overlap
+from latticedb.draw.flaws import Figure, cost, has_no_violation, overlap
 
 # These lengths are in pixels.
 _STEP = 12.0  # vectors are multiples of this, so that nodes line up
 _MIN_DROP = 48.0  # every vector points at least this far down
 _GAP = 6.0  # kept free around a box
 
-# The terms of the cost function are in units of one edge crossing. Two overlapping boxes cost the
-# first, plus half a crossing for each edge, so that an overlap never pays.
+# The terms of the cost function are in units of one edge crossing. An overlap of two boxes costs
+# this, plus half a crossing for each edge of the diagram, so that overlapping never pays.
 _OVERLAP_COST = 15.0
 _LENGTH_COST = 1 / 300  # each pixel of an edge, which keeps the figure compact
-_LEAN_COST = 1 / 40  # each pixel by which the bottom stands aside from the top
+_OFFSET_COST = 1 / 40  # each pixel of horizontal offset between the top and the bottom
 _TALLNESS_COST = 1 / 500  # each pixel of height, for each node: sums of vectors run long
 _NEW_HEIGHT_COST = 0.6  # each different height of a vector
 _NEW_WIDTH_COST = 0.3  # each different width, so that vectors stand upright or mirror each other
@@ -30,15 +30,33 @@ _NEW_WIDTH_COST = 0.3  # each different width, so that vectors stand upright or 
 _MIN_BOTTOM_SLOPE = 0.5
 _MOVES_PER_VECTOR = 500
 _RESTARTS = 6
-_FINAL_TEMPERATURE = 0.05  # in units of one crossing
+# Temperatures are in units of one crossing. The first is 1, plus 1 for so many edges, since one
+# move changes more crossings in a larger diagram.
+_EDGES_PER_DEGREE = 10
+_FINAL_TEMPERATURE = 0.05
 # The work is capped, so that a large diagram gets fewer moves and takes no more time.
 _MAX_COMPARISONS = 2e8
 # These enlargements are tried to clear overlaps. Nudging nodes would spoil the parallel edges.
 _ZOOMS = (1.0, 1.25, 1.5, 2.0, 2.5)
 
+# A uniform random number chooses the first kind of move whose bound lies above it. So a move's
+# probability is the difference from the bound before. Small moves refine a layout, and the others
+# escape local minima.
+_SHIFT_BELOW = 0.27  # move a vector's end sideways
+_LEAP_BELOW = 0.35  # the same, `_LEAP_FACTOR` times as far
+_STRETCH_BELOW = 0.6  # move a vector's end up or down
+_SWAP_BELOW = 0.75  # swap two vectors
+_SPREAD_BELOW = 0.85  # move two vectors' ends one step in opposite directions
+_MIRROR_BELOW = 0.93  # make a vector the mirror image of another; above this, copy only its height
+_MAX_STEPS = 4  # a shift or a stretch goes from 1 to this many steps, either way
+_LEAP_FACTOR = 4
+
 
 def additive(figure: Figure) -> list[Floats]:
-    """Return two layouts, by attributes and by objects. Each is nodes × (x, y), in pixels."""
+    """Return two layouts, by attributes and by objects. Each is nodes × (x, y), in pixels.
+
+    The nodes must be in topological order, so that every edge goes to a later node.
+    """
     last = len(figure.side) - 1
     edges = np.ascontiguousarray((last - figure.edges)[::-1, ::-1])
     sizes = (figure.side, figure.below, figure.above, figure.radius)
@@ -53,25 +71,30 @@ def _from_the_top(figure: Figure) -> Floats:
     nodes = len(figure.side)
     edges = len(figure.edges)
     sums, bottom_parents = _summands(nodes, figure.edges)
-    count = sums.shape[1]
+    vector_count = sums.shape[1]
     padded = figure._replace(
         side=figure.side + _GAP, above=figure.above + _GAP / 2, below=figure.below + _GAP / 2
     )
-    affordable = int(_MAX_COMPARISONS / 2 / (nodes + edges) ** 2)
-    moves = min(_MOVES_PER_VECTOR * count, affordable)
+    # Each of the two layouts gets half of the work, and a move compares all nodes and edges.
+    affordable_moves = int(_MAX_COMPARISONS / 2 / (nodes + edges) ** 2)
+    moves = min(_MOVES_PER_VECTOR * vector_count, affordable_moves)
+    restarts = min(_RESTARTS, affordable_moves // max(1, moves)) or 1
+    temperatures = np.geomspace(1 + edges / _EDGES_PER_DEGREE, _FINAL_TEMPERATURE, moves)
+    drop = _MIN_DROP + np.median(figure.above + figure.below)
     random = np.random.default_rng(0)
     found = []
-    for _ in range(min(_RESTARTS, affordable // max(1, moves)) or 1):
-        fan = 2 * (random.permutation(count) - (count - 1) / 2) * np.median(padded.side)
-        drop = _MIN_DROP + np.median(figure.above + figure.below)
-        vectors = np.round(np.array([fan, np.full(count, drop)]) / _STEP) * _STEP
-        temperatures = np.geomspace(1 + edges / 10, _FINAL_TEMPERATURE, moves)
+    for _ in range(restarts):
+        # The vectors start as a fan in random order, with their ends a box's width apart.
+        fan = (
+            2 * (random.permutation(vector_count) - (vector_count - 1) / 2) * np.median(padded.side)
+        )
+        vectors = np.round(np.array([fan, np.full(vector_count, drop)]) / _STEP) * _STEP
         randoms = random.random((moves, 4))
         found.append(_anneal(padded, sums, bottom_parents, vectors, randoms, temperatures))
     _, positions = min(found, key=lambda result: result[0])
     centres = positions.T
     for zoom in _ZOOMS:
-        if is_sound(figure, centres * zoom):
+        if has_no_violation(figure, centres * zoom):
             return centres * zoom
     return centres
 
@@ -92,13 +115,19 @@ def _summands(count: int, edges: Ints) -> tuple[Bools, Ints]:
         sums[node] = sums[parents].any(axis=0)
         sums[node, node] = node > 0 and sums[node].tobytes() in seen
         seen.add(sums[node].tobytes())
-    if len(np.unique(edges[:, 1])) < count - 1:  # with several tops, none lies at the origin
+    # A part of a lattice, such as an AOC-poset, may have several tops. Then none lies at the
+    # origin, so the first gets a vector too.
+    has_several_tops = len(np.unique(edges[:, 1])) < count - 1
+    if has_several_tops:
         sums[0, 0] = True
         for parent, child in edges:
             sums[child, 0] |= sums[parent, 0]
     has_one_bottom = len(np.unique(edges[:, 0])) == count - 1
-    is_separate = has_one_bottom and ((sums[-1] & ~sums[parents]).sum(axis=1) > 1).all()
-    return np.ascontiguousarray(sums[:, sums.any(axis=0)]), parents if is_separate else parents[:0]
+    bottom_parents = edges[edges[:, 1] == count - 1, 0]
+    vectors_added = (sums[-1] & ~sums[bottom_parents]).sum(axis=1)
+    if not (has_one_bottom and (vectors_added > 1).all()):
+        bottom_parents = bottom_parents[:0]
+    return np.ascontiguousarray(sums[:, sums.any(axis=0)]), bottom_parents
 
 
 @kernel
@@ -115,20 +144,20 @@ def _anneal(
     Vectors and positions have one row for x and one for y. `randoms` has four uniform numbers for
     each move: three choose the move, and the last decides whether it is accepted.
     """
-    best = _places(figure, sums, bottom_parents, vectors)
+    best = _positions(figure, sums, bottom_parents, vectors)
     least = present = _cost(figure, best, vectors, np.inf)
     for move in range(len(temperatures)):
         trial = _propose(vectors, randoms[move, 0], randoms[move, 1], randoms[move, 2])
-        places = _places(figure, sums, bottom_parents, trial)
+        positions = _positions(figure, sums, bottom_parents, trial)
         # This is the Metropolis rule, solved for the highest cost that would be accepted.
         allowed = present - temperatures[move] * np.log(randoms[move, 3])
-        tried = _cost(figure, places, trial, allowed)
+        tried = _cost(figure, positions, trial, allowed)
         if tried < allowed:
             vectors = trial
             present = tried
             if tried < least:
                 least = tried
-                best = places
+                best = positions
     return least, best
 
 
@@ -136,59 +165,59 @@ def _anneal(
 def _propose(vectors: Floats, which: float, kind: float, amount: float) -> Floats:
     """Return a copy of the vectors with one change, chosen by three uniform random numbers.
 
-    By rising `kind`, the change moves a vector's end sideways, moves it up or down, swaps two
-    vectors, moves two in opposite directions, mirrors another vector, or copies another's height.
+    `which` picks the vector, and `kind` the move. For a move of one vector, `amount` says how far
+    it goes. For a move of two, it picks the other.
     """
     trial = vectors.copy()
     one = int(which * vectors.shape[1])
     other = int(amount * vectors.shape[1])
-    steps = np.floor(8 * amount) - 4 + (amount >= 0.5)  # 1 to 4, either way
-    if kind < 0.35:
-        trial[0, one] += _STEP * steps * (1 if kind < 0.27 else 4)
-    elif kind < 0.6:
+    # The last term skips 0.
+    steps = np.floor(2 * _MAX_STEPS * amount) - _MAX_STEPS + (amount >= 0.5)
+    if kind < _LEAP_BELOW:
+        trial[0, one] += _STEP * steps * (1 if kind < _SHIFT_BELOW else _LEAP_FACTOR)
+    elif kind < _STRETCH_BELOW:
         trial[1, one] = max(_MIN_DROP, trial[1, one] + _STEP * steps)
-    elif kind < 0.75:
+    elif kind < _SWAP_BELOW:
         for axis in range(2):
             trial[axis, one] = vectors[axis, other]
             trial[axis, other] = vectors[axis, one]
-    elif kind < 0.85:
+    elif kind < _SPREAD_BELOW:
         trial[0, one] = vectors[0, one] + _STEP
         trial[0, other] = vectors[0, other] - _STEP
     else:
         trial[1, one] = vectors[1, other]
-        if kind < 0.93:
+        if kind < _MIRROR_BELOW:
             trial[0, one] = -vectors[0, other]
     return trial
 
 
 @kernel
-def _places(figure: Figure, sums: Bools, bottom_parents: Ints, vectors: Floats) -> Floats:
+def _positions(figure: Figure, sums: Bools, bottom_parents: Ints, vectors: Floats) -> Floats:
     """Sum the vectors into positions, (x, y) × nodes."""
-    places = np.zeros((2, len(sums)))
+    positions = np.zeros((2, len(sums)))
     for node in range(len(sums)):
         for vector in range(sums.shape[1]):
-            places[0, node] += sums[node, vector] * vectors[0, vector]
-            places[1, node] += sums[node, vector] * vectors[1, vector]
+            positions[0, node] += sums[node, vector] * vectors[0, vector]
+            positions[1, node] += sums[node, vector] * vectors[1, vector]
     if len(bottom_parents):
-        middle = lowest = 0.0
+        middle = 0.0
         for parent in bottom_parents:
-            middle += places[0, parent] / len(bottom_parents)
+            middle += positions[0, parent] / len(bottom_parents)
+        lowest = 0.0
         for parent in bottom_parents:
-            room = _MIN_DROP + figure.below[parent] + figure.above[-1]
-            lowest = max(
-                lowest,
-                places[1, parent] + max(room, abs(places[0, parent] - middle) * _MIN_BOTTOM_SLOPE),
-            )
-        places[0, -1] = middle
-        places[1, -1] = lowest
-    return places
+            drop_for_labels = _MIN_DROP + figure.below[parent] + figure.above[-1]
+            drop_for_slope = abs(positions[0, parent] - middle) * _MIN_BOTTOM_SLOPE
+            lowest = max(lowest, positions[1, parent] + max(drop_for_labels, drop_for_slope))
+        positions[0, -1] = middle
+        positions[1, -1] = lowest
+    return positions
 
 
 @kernel
-def _cost(figure: Figure, places: Floats, vectors: Floats, enough: float) -> float:
+def _cost(figure: Figure, positions: Floats, vectors: Floats, enough: float) -> float:
     """Return the layout's cost. If the cheap terms reach `enough`, the costly ones are skipped."""
-    x, y = places[0], places[1]
-    total = _LEAN_COST * abs(x[-1] - x[0]) + _TALLNESS_COST * y[-1] * len(x)
+    x, y = positions[0], positions[1]
+    total = _OFFSET_COST * abs(x[-1] - x[0]) + _TALLNESS_COST * y[-1] * len(x)
     for one in range(vectors.shape[1]):
         new_height = True
         new_width = vectors[0, one] != 0
@@ -199,11 +228,10 @@ def _cost(figure: Figure, places: Floats, vectors: Floats, enough: float) -> flo
     for edge in range(len(figure.edges)):
         a, b = figure.edges[edge, 0], figure.edges[edge, 1]
         total += _LENGTH_COST * np.sqrt((x[b] - x[a]) ** 2 + (y[b] - y[a]) ** 2)
+    overlap_cost = _OVERLAP_COST + len(figure.edges) / 2
     for one in range(len(x)):
         for other in range(one):
-            total += (_OVERLAP_COST + len(figure.edges) / 2) * (
-                overlap(figure, x, y, one, other) > 0
-            )
+            total += overlap_cost * (overlap(figure, x, y, one, other) > 0)
     if total >= enough:
         return float(total)
     return float(total + cost(figure, x, y, np.ones(len(x), np.bool_)))

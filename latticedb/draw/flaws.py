@@ -1,9 +1,9 @@
 """The cost function that layouts minimise, and the repair of layouts that would mislead.
 
-A *flaw* makes a diagram harder to read: crossing or slanted edges, a narrow angle, or an edge near
-a node or through a label. `cost` adds these up. A *fault* would make it wrong: overlapping boxes,
-an edge that touches a third node, or an edge that does not run downwards. `mended` removes them
-all.
+A *flaw* breaks a soft constraint, and makes a diagram harder to read: crossing or slanted edges, a
+narrow angle, or an edge near a node or through a label. `cost` adds these up. A *violation* breaks
+a hard constraint, and would make the diagram wrong: overlapping boxes, an edge that touches a third
+node, or an edge that does not run downwards. `mended` removes every violation.
 
 Coordinates are in pixels, and y grows downwards. An edge runs from node `a` down to node `b`, and a
 second edge from `c` to `d`.
@@ -23,7 +23,7 @@ NEAR = 8.0  # an edge that passes nearer is hard to tell from one that ends ther
 THROUGH_NODE = 24.0
 NEAR_NODE = 8.0
 THROUGH_LABEL = 1.0
-SLANT = 0.6  # an edge at 45°; it grows with the square of the slope
+SLANT = 0.6  # an edge at 45°; it grows with (dx / dy)², so a vertical edge costs nothing
 # Two edges that leave a node in the same direction cost this. The cost falls to zero as the sine of
 # their angle rises to `NARROW_SINE`.
 NARROW_ANGLE = 2.0
@@ -32,9 +32,11 @@ NARROW_SINE = 0.35  # the sine of 20°
 WIDEST_FAN = 6
 
 _MIN_DROP = 20.0  # pixels by which an edge must fall, for the order to show
-_FATAL_FAULTS = 1 << 20  # more faults than a node can have
-_NUDGES_TRIED = 48  # places for a node in one sweep
-_STALLED_SHARE = 0.97  # a sweep that leaves more than this share of the faults has stopped helping
+_UPWARD_EDGE_WEIGHT = 1 << 20  # outweighs all the other violations that one node can have
+_OVERLAP_UNIT = 8.0  # pixels of overlap that weigh as much as one edge touching a node
+_NUDGES_TRIED = 48  # random moves that are tried for a node in one sweep
+_SHORTEST_NUDGE = 0.05  # the reach of the first of those, as a share of `_MAX_NUDGE`
+_STALLED_SHARE = 0.97  # a sweep that leaves more than this share of the violations has stalled
 _MAX_NUDGE = np.array([48.0, 32.0])  # pixels that a node is nudged at most, sideways and up or down
 # The factors for x and y when all nodes move apart. Flat edges graze nodes, so y grows more.
 _SPREAD = np.array([1.1, 1.2])
@@ -66,32 +68,35 @@ def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
     lists = np.empty((3, len(x)), np.int64)
     edges_down = lists[0]
     edges_up = lists[1]
-    movers = lists[2]
-    mover_count = 0
+    moved_nodes = lists[2]
+    moved_count = 0
     for node in range(len(x)):
         edges_down[node] = edges_up[node] = 0
-        movers[mover_count] = node
-        mover_count += moved[node]
+        moved_nodes[moved_count] = node
+        moved_count += moved[node]
     for edge in range(len(edges)):
         edges_down[edges[edge, 0]] += 1
         edges_up[edges[edge, 1]] += 1
     for edge in range(len(edges)):
         a, b = edges[edge, 0], edges[edge, 1]
         touched = moved[a] or moved[b]
-        for at in range(len(x) if touched else mover_count):
-            total += _passing_cost(figure, x, y, a, b, at if touched else int(movers[at]))
+        # An edge that has moved is tested against every node, and any other only against those that
+        # have moved.
+        for at in range(len(x) if touched else moved_count):
+            total += _passing_cost(figure, x, y, a, b, at if touched else int(moved_nodes[at]))
         if not touched:
             continue
         total += SLANT * squared((x[b] - x[a]) / (y[b] - y[a]))
         for other in range(len(edges)):
             c, d = edges[other, 0], edges[other, 1]
+            # Skip an edge that shares no height with this one, and a pair already counted.
             if y[c] >= y[b] or y[d] <= y[a] or (other < edge and (moved[c] or moved[d])):
                 continue
             if a == c or b == d:
                 if other != edge and (edges_down[a] if a == c else edges_up[b]) <= WIDEST_FAN:
                     total += NARROW_ANGLE * _narrowness(x, y, a, b, c, d)
             elif _separates(x, y, a, b, c, d) and _separates(x, y, c, d, a, b):
-                total += 1.0
+                total += 1.0  # The edges cross.
     return total
 
 
@@ -104,48 +109,50 @@ def overlap(figure: Figure, x: Floats, y: Floats, one: int, other: int) -> float
     return float(min(across, down, up))
 
 
-def is_sound(figure: Figure, centres: Floats) -> bool:
-    """Whether the layout has no fault."""
+def has_no_violation(figure: Figure, centres: Floats) -> bool:
+    """Whether the layout, nodes × (x, y), meets every hard constraint."""
     x, y = centres.T.copy()
-    return not _nudge(figure, x, y, np.ones(len(x), bool), np.empty((0, 2)))
+    # Given no nudges to try, `_nudge` moves nothing and only weighs the violations.
+    no_nudges = np.empty((0, 2))
+    return not _nudge(figure, x, y, np.ones(len(x), bool), no_nudges)
 
 
 def mended(figure: Figure, centres: Floats) -> Floats:
-    """Return the layout without faults.
+    """Return the layout, nodes × (x, y), without violations.
 
-    Faulty nodes are nudged. When that stops helping, all nodes are spread apart, and nudging
-    resumes.
+    Offending nodes are nudged at random. When that stops helping, all nodes are spread apart, and
+    nudging resumes. Spreading makes room without limit, while boxes and nudges keep their size.
     """
     random = np.random.default_rng(0)
-    before = np.inf
     x, y = centres.T.copy()
     suspects = np.ones(len(x), bool)
-    lengths = (
-        np.linspace(0.05, 1, _NUDGES_TRIED)[:, None] * _MAX_NUDGE
-    )  # the least nudge that helps is taken
-    while left := _nudge(
-        figure, x, y, suspects, random.uniform(-1, 1, (_NUDGES_TRIED, 2)) * lengths
-    ):
-        if left > _STALLED_SHARE * before:
+    # The nudges reach ever farther, so that a node moves no more than it has to.
+    reaches = np.linspace(_SHORTEST_NUDGE, 1, _NUDGES_TRIED)[:, None] * _MAX_NUDGE
+    before = np.inf
+    while True:
+        nudges = random.uniform(-1, 1, (_NUDGES_TRIED, 2)) * reaches
+        remaining = _nudge(figure, x, y, suspects, nudges)
+        if not remaining:
+            return np.column_stack([x, y])
+        if remaining > _STALLED_SHARE * before:
             x = x * _SPREAD[0]
             y = y * _SPREAD[1]
-            left = np.inf
             suspects[:] = True
-        before = left
-    return np.column_stack([x, y])
+            remaining = np.inf
+        before = remaining
 
 
-def _nudge_steps(figure: Figure, x: Floats, suspects: Bools, steps: Floats) -> int:
-    """Estimate the loop steps of `_nudge`, for `tiered`."""
-    return int(suspects.sum()) * (len(x) + len(figure.edges)) * (10 + len(steps))
+def _nudge_work(figure: Figure, x: Floats, suspects: Bools, nudges: Floats) -> int:
+    """Estimate the loop iterations of `_nudge`, by which `tiered` decides whether to compile it."""
+    return int(suspects.sum()) * (len(x) + len(figure.edges)) * (10 + len(nudges))
 
 
-@tiered(steps=_nudge_steps, compile_seconds=2)
-def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, steps: Floats) -> float:
-    """Move each faulty node among the `suspects` by its best step, and count the faults left.
+@tiered(steps=_nudge_work, compile_seconds=2)
+def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, nudges: Floats) -> float:
+    """Move each of the `suspects` by its best nudge, and return the weight of the violations left.
 
-    `x`, `y` and `suspects` are changed in place. Before and after, every fault involves a suspect,
-    because a node is cleared only when it has no fault.
+    `nudges` is moves × (x, y). `x`, `y` and `suspects` are changed in place. Before and after,
+    every violation involves a suspect, because a node is cleared only when it has none.
     """
     left = 0
     pairs = np.empty((len(figure.edges) * 2 + len(x) * len(x), 2), np.int64)
@@ -153,24 +160,25 @@ def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, steps: Floats)
         if not suspects[node]:
             continue
         near = pairs[: _list_near_pairs(figure, x, y, node, pairs)]
-        least = _total_faults(figure, x, y, node, near)
+        least = _total_violation(figure, x, y, node, near)
         start = best = x[node], y[node]
-        for step in range(len(steps)):
+        for nudge in range(len(nudges)):
             if not least:
                 break
-            x[node], y[node] = start[0] + steps[step, 0], start[1] + steps[step, 1]
-            faults = _total_faults(figure, x, y, node, near)
-            if faults < least:
-                least = faults
+            x[node] = start[0] + nudges[nudge, 0]
+            y[node] = start[1] + nudges[nudge, 1]
+            violation = _total_violation(figure, x, y, node, near)
+            if violation < least:
+                least = violation
                 best = (x[node], y[node])
         x[node], y[node] = best
         left += least
         if least:
-            # The other nodes in these faults may have more room to move.
+            # The other nodes in these violations may have more room to move.
             for pair in range(len(near)):
                 edge = near[pair, 0]
                 other = near[pair, 1]
-                if _fault(figure, x, y, node, edge, other):
+                if _violation(figure, x, y, node, edge, other):
                     suspects[other] = True
                     if edge >= 0:
                         suspects[figure.edges[edge, 0]] = suspects[figure.edges[edge, 1]] = True
@@ -180,7 +188,7 @@ def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, steps: Floats)
 
 @inlined
 def _list_near_pairs(figure: Figure, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
-    """List the (edge, other node) `pairs` that could be a fault after a nudge, and count them.
+    """List the (edge, other node) `pairs` that a nudge could make a violation, and count them.
 
     Edge -1 stands for an overlap of the two nodes' boxes. An edge paired with one of its own ends
     stands for the test that it runs downwards.
@@ -206,25 +214,25 @@ def _list_near_pairs(figure: Figure, x: Floats, y: Floats, node: int, pairs: Int
 
 
 @inlined
-def _total_faults(figure: Figure, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
+def _total_violation(figure: Figure, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
     count = 0
     for pair in range(len(pairs)):
-        count += _fault(figure, x, y, node, pairs[pair, 0], pairs[pair, 1])
+        count += _violation(figure, x, y, node, pairs[pair, 0], pairs[pair, 1])
     return count
 
 
 @inlined
-def _fault(figure: Figure, x: Floats, y: Floats, node: int, edge: int, other: int) -> int:
-    """Weigh the fault of one pair from `_list_near_pairs`, or return 0 if it has none.
+def _violation(figure: Figure, x: Floats, y: Floats, node: int, edge: int, other: int) -> int:
+    """Weigh the violation of one pair from `_list_near_pairs`, or return 0 if it has none.
 
     An edge that does not run downwards outweighs all else, since spreading could not repair that.
     """
     if edge < 0:
         # An overlap is weighed by its depth, so that a nudge which reduces it counts as a gain.
-        return max(0, int(np.ceil(overlap(figure, x, y, node, other) / NEAR)))
+        return max(0, int(np.ceil(overlap(figure, x, y, node, other) / _OVERLAP_UNIT)))
     a, b = figure.edges[edge, 0], figure.edges[edge, 1]
     if other in (a, b):
-        return _FATAL_FAULTS if y[b] - y[a] < _MIN_DROP else 0
+        return _UPWARD_EDGE_WEIGHT if y[b] - y[a] < _MIN_DROP else 0
     return int(_grazes(x, y, a, b, other, figure.radius[other] + TOUCHING))
 
 
@@ -235,25 +243,29 @@ def _grazes(x: Floats, y: Floats, a: int, b: int, node: int, reach: float) -> bo
     dy = y[b] - y[a]
     px = x[node] - x[a]
     py = y[node] - y[a]
-    length = dx * dx + dy * dy
+    squared_length = dx * dx + dy * dy
+    # These are the node's distances along the edge and from its line, each times the edge's length.
     along = px * dx + py * dy
-    return bool(
-        (along > 0) & (along < length) & (squared(px * dy - py * dx) < squared(reach) * length)
-    )
+    across = px * dy - py * dx
+    is_beside = (along > 0) & (along < squared_length)
+    return bool(is_beside & (squared(across) < squared(reach) * squared_length))
 
 
 @inlined
 def _passing_cost(figure: Figure, x: Floats, y: Floats, a: int, b: int, node: int) -> float:
     """The cost of the edge from a to b passing too close to a third node or its labels."""
-    top, bottom = max(y[a], y[node] - figure.above[node]), min(y[b], y[node] + figure.below[node])
+    # The edge and the node's box share the heights from `top` to `bottom`.
+    top = max(y[a], y[node] - figure.above[node])
+    bottom = min(y[b], y[node] + figure.below[node])
     if top >= bottom or node in (a, b):
         return 0.0
     if _grazes(x, y, a, b, node, figure.radius[node] + NEAR):
         return THROUGH_NODE if _grazes(x, y, a, b, node, figure.radius[node]) else NEAR_NODE
-    slope = (x[b] - x[a]) / (y[b] - y[a])
-    first = x[a] + slope * (top - y[a]) - x[node]
-    last = x[a] + slope * (bottom - y[a]) - x[node]
-    inside = min(first, last) < figure.side[node] and max(first, last) > -figure.side[node]
+    slant = (x[b] - x[a]) / (y[b] - y[a])
+    at_top = x[a] + slant * (top - y[a]) - x[node]
+    at_bottom = x[a] + slant * (bottom - y[a]) - x[node]
+    side = figure.side[node]
+    inside = min(at_top, at_bottom) < side and max(at_top, at_bottom) > -side
     return THROUGH_LABEL if inside else 0.0
 
 

@@ -3,6 +3,8 @@
 A *trait* is an attribute, and a *measure* is the feature that several traits are values of. The
 lattice of traits holds every order of asking, which for 28 symbols is some 250 concepts. A key
 takes one order, in which each question separates as many pairs of classes as it can.
+
+The argument `real` is a gallery's content without its synthetic examples.
 """
 
 from collections import defaultdict
@@ -24,7 +26,7 @@ UNCLEAR = "hard to tell"
 
 
 class Lead(NamedTuple):
-    """A trait, the classes that are left with it, and the leads that tell those apart."""
+    """A trait, the classes that remain with it, and the leads that tell those apart."""
 
     trait: str
     classes: tuple[Example, ...]
@@ -46,13 +48,18 @@ def identification_key(real: Content) -> Lead:
     classes = one_object_per_class(real).examples
     rows = real.incidence[_typical_examples(real)]
 
-    def lead(trait: str, left: Ints) -> Lead:
-        costs = {one: cost for one, asked in enumerate(questions) if (cost := _cost(asked, left))}
+    def lead(trait: str, remaining: Ints) -> Lead:
+        costs = {
+            one: cost for one, asked in enumerate(questions) if (cost := _cost(asked, remaining))
+        }
         if not costs:
-            return Lead(trait, tuple(classes[at] for at in left), ())
+            return Lead(trait, tuple(classes[at] for at in remaining), ())
         answers, given = questions[min(costs, key=costs.__getitem__)]
-        leads = tuple(lead(answers[at], left[given[left] == at]) for at in np.unique(given[left]))
-        return Lead(trait, tuple(classes[at] for at in left), leads)
+        leads = tuple(
+            lead(answers[at], remaining[given[remaining] == at])
+            for at in np.unique(given[remaining])
+        )
+        return Lead(trait, tuple(classes[at] for at in remaining), leads)
 
     questions = [*_questions(real.attributes, rows)]
     return lead("", np.arange(len(classes)))
@@ -66,17 +73,19 @@ def _questions(traits: Sequence[Attribute], rows: Bools) -> Iterator[_Question]:
         yield _Question(answers, np.column_stack([rows[:, own], np.ones(len(rows))]).argmax(axis=1))
 
 
-def _cost(question: _Question, left: Ints) -> tuple[bool, int] | None:
-    """Rank a question for the classes that are `left`, lowest first. None means it separates none.
+def _cost(question: _Question, remaining: Ints) -> tuple[bool, int] | None:
+    """Rank a question for the `remaining` classes, lowest first. None means it separates none.
 
     Questions that every class answers with a trait come first, since a trait that was not found may
     still be there. Among those, the more pairs of classes a question separates, the better.
     """
-    sizes = np.bincount(question.given[left], minlength=len(question.answers))
+    sizes = np.bincount(question.given[remaining], minlength=len(question.answers))
     clear = sizes[:-1] if question.answers[-1] == UNCLEAR else sizes
     if np.count_nonzero(clear) < 2:
         return None
-    return bool(sizes[-1]), int(clear @ clear - clear.sum() ** 2)
+    # This is twice the number of pairs of classes that give different answers.
+    separated = int(clear.sum() ** 2 - clear @ clear)
+    return bool(sizes[-1]), -separated
 
 
 def one_object_per_class(real: Content) -> Content:

@@ -8,9 +8,8 @@ from latticedb.draw.labels import LINE_HEIGHT, RADIUS, Labels, Text
 # All lengths are in pixels.
 _OFFSET = RADIUS + 1  # from a node's centre to a label beside it
 _LABEL_CLEARANCE = np.array([8.0, 3.0])  # from other labels, across and down
-_NODE_CLEARANCE = np.array(
-    [22.0, 8.0]
-)  # from other nodes' rims, so that it is plain whose label it is
+# From other nodes' rims. It is larger, so that it is plain whose label it is.
+_NODE_CLEARANCE = np.array([22.0, 8.0])
 # A move must uncover this length of edges, since a label reads best in its usual place.
 _MIN_GAIN = 4.0
 # It must uncover this much more for each pixel by which it widens the picture.
@@ -23,20 +22,12 @@ def move_off_edges(labels: list[Labels], centres: Floats, lines: Floats) -> list
     `centres` is nodes × (x, y), and `lines` is edges × their two ends × (x, y). The texts above a
     node move as one block, and so do those below it. Labels with pictures stay where they are.
     """
-    owners = []
-    blocks = []
-    for node, own in enumerate(labels):
-        for block in [t for t in own.texts if t.y < 0], [t for t in own.texts if t.y > 0]:
-            if block:
-                owners.append(node)
-                blocks.append(block)
+    owners, blocks = _blocks(labels)
     frames = np.zeros((len(blocks), 2, 2))
     for at, (node, block) in enumerate(zip(owners, blocks, strict=True)):
-        frames[at] = _bounding_box(_frames(block)) + centres[node]
-        if labels[node].pictures:
-            side, above, below, _ = labels[node].box
-            frames[at] = np.array([[-side, -above], [side, below]]) + centres[node]
-    left, right = frames[:, 0, 0].min(initial=np.inf), frames[:, 1, 0].max(initial=-np.inf)
+        frames[at] = _occupied(labels[node], block) + centres[node]
+    left = frames[:, 0, 0].min(initial=np.inf)
+    right = frames[:, 1, 0].max(initial=-np.inf)
     discs = centres[:, None] + np.array([[-1], [1]]) * (RADIUS + _NODE_CLEARANCE)
     # Each block in turn takes its best free position, and later blocks keep clear of it.
     for at, (node, block) in enumerate(zip(owners, blocks, strict=True)):
@@ -59,6 +50,27 @@ def move_off_edges(labels: list[Labels], centres: Floats, lines: Floats) -> list
     for node, block in zip(owners, blocks, strict=True):
         result[node].texts.extend(block)
     return result
+
+
+def _blocks(labels: list[Labels]) -> tuple[list[int], list[list[Text]]]:
+    """Make blocks of the texts above and below each node. Return their nodes, and the blocks."""
+    owners = []
+    blocks = []
+    for node, own in enumerate(labels):
+        above = [text for text in own.texts if text.y < 0]
+        below = [text for text in own.texts if text.y > 0]
+        for block in filter(None, (above, below)):
+            owners.append(node)
+            blocks.append(block)
+    return owners, blocks
+
+
+def _occupied(labels: Labels, block: list[Text]) -> Floats:
+    """Return the rectangle that a block takes up. With pictures, that is its node's whole box."""
+    if labels.pictures:
+        side, above, below, _ = labels.box
+        return np.array([[-side, -above], [side, below]])
+    return _bounding_box(_frames(block))
 
 
 def _side_positions(block: list[Text], alone: bool) -> list[list[Text]]:

@@ -56,7 +56,7 @@ class Text(NamedTuple):
         return text_width(self.text) + _PADDING
 
 
-class Picture(NamedTuple):
+class NodePicture(NamedTuple):
     """A PNG that is fitted into a square. (x, y) is the middle of the square's upper side."""
 
     png: bytes
@@ -71,14 +71,13 @@ class Labels(NamedTuple):
     """
 
     texts: list[Text]
-    pictures: list[Picture]
+    pictures: list[NodePicture]
 
     @property
     def span(self) -> tuple[float, float]:
         """The leftmost and the rightmost x of the node with its labels."""
-        lefts = [one.left for one in self.texts] + [
-            one.x - PICTURE_SIZE / 2 for one in self.pictures
-        ]
+        lefts = [one.left for one in self.texts]
+        lefts += [one.x - PICTURE_SIZE / 2 for one in self.pictures]
         rights = [one.left + one.width for one in self.texts]
         rights += [one.x + PICTURE_SIZE / 2 for one in self.pictures]
         return min([-RADIUS, *lefts]), max([RADIUS, *rights])
@@ -87,9 +86,8 @@ class Labels(NamedTuple):
     def box(self) -> Box:
         least = RADIUS + _PADDING
         above = max([least, *(-one.y for one in self.texts)])
-        below = max(
-            [least, *(one.y + LINE_HEIGHT for one in self.texts)]
-        )  # a picture has its name below
+        # Pictures need no term here, since each has its name below it.
+        below = max([least, *(one.y + LINE_HEIGHT for one in self.texts)])
         return Box(max(least, -self.span[0], self.span[1]), above, below, RADIUS)
 
 
@@ -144,14 +142,16 @@ def _labels(node: Node, short: Mapping[str, str], with_support: bool) -> Labels:
     if with_support:
         texts.append(Text(f"{node.support:,}", 0, y, NOTE_COLOUR))
         y += LINE_HEIGHT
-    pictured = min(len(node.pictures), len(below) - (len(below) < len(node.objects)))
+    # If objects were left out, the last line counts them, and gets no picture.
+    named = len(below) - 1 if len(below) < len(node.objects) else len(below)
+    pictured = min(len(node.pictures), named)
     pictures = []
     for start in range(0, pictured, _PICTURES_PER_ROW):
         row = range(start, min(start + _PICTURES_PER_ROW, pictured))
         cell = max(PICTURE_SIZE, *(text_width(below[at]) for at in row)) + 2 * _PADDING
         for at in row:
             x = cell * (at - (row[0] + row[-1]) / 2)
-            pictures.append(Picture(node.pictures[at], x, y))
+            pictures.append(NodePicture(node.pictures[at], x, y))
             texts.append(Text(below[at], x, y + PICTURE_SIZE, OBJECT_COLOUR))
         y += PICTURE_SIZE + LINE_HEIGHT
     texts += [

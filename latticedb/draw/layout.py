@@ -12,8 +12,8 @@ from latticedb.draw.layered import layered
 from latticedb.options import Layout
 
 # With more nodes or vectors than this, the additive layout sprawls, and is not worth trying.
-_MOST_NODES = 100
-_MOST_VECTORS = 12
+_MAX_ADDITIVE_NODES = 100
+_MAX_ADDITIVE_VECTORS = 12
 # The cost of each distinct edge direction and of each distinct row, in units of one edge crossing.
 _DIRECTION_COST = 1.0
 _ROW_COST = 1.5
@@ -50,15 +50,21 @@ def place(
 
 
 def _may_be_additive(count: int, edges: Ints) -> bool:
+    """Whether the additive layout is worth trying for `count` nodes with these edges."""
+    # A vector is needed for each node with one parent or, from the bottom up, with one child.
     irreducible = min((np.bincount(ends, minlength=count) < 2).sum() - 1 for ends in edges.T)
     # A tree has fewer edges than nodes, and no parallels to show.
-    return bool(count <= min(_MOST_NODES, len(edges)) and irreducible <= _MOST_VECTORS)
+    return bool(
+        count <= min(_MAX_ADDITIVE_NODES, len(edges)) and irreducible <= _MAX_ADDITIVE_VECTORS
+    )
 
 
 def _reading_cost(figure: Figure, centres: Floats) -> float:
     """Score a layout by its flaws and irregularity, and higher if it must shrink to fit a page."""
     x, y = centres.T.copy()
     dx, dy = (centres[figure.edges[:, 1]] - centres[figure.edges[:, 0]]).T
-    groups = _DIRECTION_COST * len(np.unique(np.round(dx / dy, 3))) + _ROW_COST * len(np.unique(y))
+    irregularity = _DIRECTION_COST * len(np.unique(np.round(dx / dy, 3))) + _ROW_COST * len(
+        np.unique(y)
+    )
     shrinking = max(1, *np.ptp(centres, axis=0) / _PAGE)
-    return float((cost(figure, x, y, np.ones(len(x), bool)) + groups) * np.sqrt(shrinking))
+    return float((cost(figure, x, y, np.ones(len(x), bool)) + irregularity) * np.sqrt(shrinking))

@@ -1,4 +1,7 @@
-"""The `Lattice` that users get, which a notebook shows as its Hasse diagram."""
+"""The `Lattice` that users get, which a notebook shows as its Hasse diagram.
+
+It only adds a picture to `fca.lattice.Lattice`, whose layer may not import the drawing code.
+"""
 
 from latticedb.fca import lattice
 

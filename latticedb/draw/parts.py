@@ -69,6 +69,7 @@ def around(content: Content, focus: Concept, breadth: int, previous: Concept | N
     if previous and previous not in level and _is_shown_successor(lattice, previous, focus):
         level = [previous, *level[:-1]]
     shown += level
+    # With nothing above the focus, there is room for one more level below it.
     for _ in range(1 if above else 2):
         level = _next_level(lattice, level, breadth)
         shown += level
@@ -166,12 +167,14 @@ def _is_shown_successor(lattice: Lattice, lower: Concept, upper: Concept) -> boo
 
 
 def _ordered(shown: Iterable[Concept]) -> tuple[tuple[Concept, ...], tuple[tuple[int, int], ...]]:
+    """Return the concepts, largest first, and the edges of their Hasse diagram."""
     concepts = sorted(set(shown), key=lambda one: (-one.support, one.bits))
     intents = from_bytes([one.bits for one in concepts], len(concepts[0].context.attributes))
     return tuple(concepts), tuple(covering_pairs(intents))
 
 
 def _part(shown: Iterable[Concept]) -> Part:
+    """Order these concepts, and find which of their edges are edges of the full lattice too."""
     concepts, edges = _ordered(shown)
     context = concepts[0].context
     supports = {upper: attribute_supports(context, concepts[upper].words) for upper in dict(edges)}

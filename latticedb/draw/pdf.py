@@ -29,8 +29,10 @@ from latticedb.draw.scene import (
 )
 
 _INCH = 72  # points
+# By `Text.side`.
 _ALIGNMENTS = {1: "left", 0: "center", -1: "right"}
-# Journals refuse Type 3 fonts. The user's own matplotlibrc has no say.
+# Type 42 embeds TrueType fonts, since journals refuse matplotlib's usual Type 3. A "$" in a name is
+# text, not mathematics. These are laid over the defaults, so a user's matplotlibrc has no effect.
 _STYLE = {"pdf.fonttype": 42, "text.parse_math": False}
 
 
@@ -41,8 +43,8 @@ def to_pdf(scene: Scene) -> bytes:
         _draw(axes, scene)
         axes.set(xlim=(0, scene.width), ylim=(scene.height, 0))
         axes.set_axis_off()
-        about = {"Title": scene.title, "Creator": "LatticeDB", "CreationDate": None}
-        figure.savefig(file := io.BytesIO(), format="pdf", metadata=about)
+        metadata = {"Title": scene.title, "Creator": "LatticeDB", "CreationDate": None}
+        figure.savefig(file := io.BytesIO(), format="pdf", metadata=metadata)
     return file.getvalue()
 
 
@@ -51,8 +53,8 @@ def _draw(axes: Axes, scene: Scene) -> None:
         ends = [(line[:2], line[2:]) for line in lines]
         axes.add_collection(LineCollection(ends, colors=colour, lw=width * scene.points, zorder=1))
     for picture in scene.pictures:
-        x, y = picture.x - PICTURE_SIZE / 2, picture.y
-        square = (x, x + PICTURE_SIZE, y + PICTURE_SIZE, y)
+        left = picture.x - PICTURE_SIZE / 2
+        square = (left, left + PICTURE_SIZE, picture.y + PICTURE_SIZE, picture.y)
         pixels = thumbnail(picture).convert("RGB")
         axes.imshow(pixels, extent=square, aspect="auto", interpolation="none", zorder=2)
     patches: list[Patch] = []
@@ -70,11 +72,12 @@ def _draw(axes: Axes, scene: Scene) -> None:
 
 
 def _node(placed: Placed, points: float) -> list[Patch]:
+    """Return a node's disc. Its upper half is filled for attributes, and its lower for objects."""
     node = placed.node
     centre = (placed.x, placed.y)
-    patches: list[Patch] = (
-        [Circle(centre, RADIUS + HIGHLIGHT_WIDTH, fc=HIGHLIGHT_COLOUR)] if node.marked else []
-    )
+    patches: list[Patch] = []
+    if node.marked:
+        patches.append(Circle(centre, RADIUS + HIGHLIGHT_WIDTH, fc=HIGHLIGHT_COLOUR))
     patches.append(Circle(centre, RADIUS, fc="white"))
     for names, start, colour in (
         (node.attributes, 180, ATTRIBUTE_COLOUR),

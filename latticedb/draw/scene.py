@@ -16,7 +16,7 @@ from latticedb.draw.labels import (
     NOTE_COLOUR,
     PICTURE_SIZE,
     Labels,
-    Picture,
+    NodePicture,
     Text,
     labels_of,
     text_width,
@@ -36,6 +36,8 @@ BACKDROP_OPACITY = 0.7
 MARGIN = 16  # pixels
 EDGE_WIDTH = 1.1  # pixels
 _MANY_EDGES = 300  # from here on edges are thinner, or they would merge into a grey field
+_THIN_EDGE_WIDTH = 0.6  # pixels
+_POINTS_PER_PIXEL = 0.75  # as in CSS
 _LARGEST_PAGE = 14_000  # points: PDF readers and TeX hold little more
 _SHARPNESS = 3  # a picture's own pixels to each of the scene's: enough for print
 
@@ -49,7 +51,7 @@ class Placed(NamedTuple):
     labels: Labels
 
 
-class Stroke(NamedTuple):
+class EdgeGroup(NamedTuple):
     """Edges of one colour and width. Each line is (x, y) of its upper end and then of its lower."""
 
     colour: str
@@ -62,7 +64,7 @@ class Scene(NamedTuple):
 
     width: int
     height: int
-    strokes: list[Stroke]
+    strokes: list[EdgeGroup]
     nodes: list[Placed]
     caption: Text | None
     title: str
@@ -77,9 +79,9 @@ class Scene(NamedTuple):
         return [*own, self.caption] if self.caption else own
 
     @property
-    def pictures(self) -> list[Picture]:
+    def pictures(self) -> list[NodePicture]:
         return [
-            Picture(png, one.x + x, one.y + y)
+            NodePicture(png, one.x + x, one.y + y)
             for one in self.nodes
             for png, x, y in one.labels.pictures
         ]
@@ -87,7 +89,7 @@ class Scene(NamedTuple):
     @property
     def points(self) -> float:
         """Points on paper for each pixel: 0.75 as in CSS, or fewer on a very large page."""
-        return min(0.75, _LARGEST_PAGE / max(self.width, self.height))
+        return min(_POINTS_PER_PIXEL, _LARGEST_PAGE / max(self.width, self.height))
 
 
 def arrange(sketch: Sketch, layout: Layout | None = None) -> Scene:
@@ -100,9 +102,12 @@ def arrange(sketch: Sketch, layout: Layout | None = None) -> Scene:
     width = ceil(max(np.ptp(spans), text_width(sketch.caption))) + 2 * MARGIN
     height = ceil(np.ptp(heights)) + 2 * MARGIN + (2 * LINE_HEIGHT if sketch.caption else 0)
     shift = [(width - spans.min() - spans.max()) / 2, MARGIN - heights.min()]
+    # The shift is rounded so that the first node lands on a whole pixel.
     points = (centres - centres[0] + np.round(centres[0] + shift)).round(1).tolist()
-    plain = Stroke(EDGE_COLOUR, EDGE_WIDTH if len(sketch.edges) < _MANY_EDGES else 0.6, [])
-    marked = Stroke(HIGHLIGHT_COLOUR, HIGHLIGHT_WIDTH, [])
+    plain = EdgeGroup(
+        EDGE_COLOUR, EDGE_WIDTH if len(sketch.edges) < _MANY_EDGES else _THIN_EDGE_WIDTH, []
+    )
+    marked = EdgeGroup(HIGHLIGHT_COLOUR, HIGHLIGHT_WIDTH, [])
     for parent, child in sketch.edges:
         on_path = sketch.nodes[parent].marked and sketch.nodes[child].marked
         (marked if on_path else plain).lines.append((*points[parent], *points[child]))
@@ -115,7 +120,7 @@ def arrange(sketch: Sketch, layout: Layout | None = None) -> Scene:
     return Scene(width, height, [plain, marked], nodes, caption if sketch.caption else None, title)
 
 
-def thumbnail(picture: Picture) -> Image.Image:
+def thumbnail(picture: NodePicture) -> Image.Image:
     """Return the picture as a grey square, padded with white."""
     size = _SHARPNESS * PICTURE_SIZE
     image = Image.open(io.BytesIO(picture.png), formats=["PNG"]).convert("L")

@@ -16,7 +16,7 @@ from latticedb.draw.labels import (
     OBJECT_COLOUR,
     PICTURE_SIZE,
     RADIUS,
-    Picture,
+    NodePicture,
     Text,
     printable,
 )
@@ -112,7 +112,7 @@ def _draw_text(group: Element, text: Text) -> None:
         line.set("text-anchor", "start" if text.side > 0 else "end")
 
 
-def _draw_picture(group: Element, picture: Picture) -> None:
+def _draw_picture(group: Element, picture: NodePicture) -> None:
     thumbnail(picture).save(file := io.BytesIO(), "PNG")
     address = f"data:image/png;base64,{b64encode(file.getvalue()).decode()}"
     x = round(picture.x - PICTURE_SIZE / 2, 1)

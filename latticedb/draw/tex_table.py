@@ -5,8 +5,8 @@ from latticedb.errors import LimitError
 from latticedb.fca.cross_table import CellSign, CrossTable
 
 # TeX cannot measure a box of more than 5.7 m, and its memory holds only so many cells.
-_MOST_ROWS = 800
-_MOST_CELLS = 10_000
+_MAX_ROWS = 800
+_MAX_CELLS = 10_000
 _SIGNS = {
     CellSign.BLANK: "",
     CellSign.CROSS: r"$\times$",
@@ -32,10 +32,10 @@ _OPENING = r"""% A formal context. Compile this file, or \input it after \usepac
 
 def to_tex(table: CrossTable) -> bytes:
     height, width = table.context.shape
-    if height > _MOST_ROWS or width > _MOST_ROWS or height * width > _MOST_CELLS:
+    if height > _MAX_ROWS or width > _MAX_ROWS or height * width > _MAX_CELLS:
         raise LimitError(
-            f"A table of {height:,} × {width:,} is too large for LaTeX, which takes {_MOST_ROWS} "
-            f"rows or columns and {_MOST_CELLS:,} cells. Write it as .csv."
+            f"A table of {height:,} × {width:,} is too large for LaTeX, which takes {_MAX_ROWS} "
+            f"rows or columns and {_MAX_CELLS:,} cells. Write it as .csv."
         )
     heads = (rf"\rotatebox{{90}}{{{inline_text(name)}~}}" for name in table.context.attributes)
     lines = [

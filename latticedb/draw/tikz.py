@@ -17,7 +17,7 @@ from latticedb.draw.labels import (
     OBJECT_COLOUR,
     PICTURE_SIZE,
     RADIUS,
-    Picture,
+    NodePicture,
     Text,
 )
 from latticedb.draw.scene import (
@@ -51,9 +51,13 @@ _ESCAPES = {
 _TYPESET = re.compile(r"[ -~À-ÏÑ-Ýß-ïñ-öø-ýÿ…−≤≥]*")
 _OUTLINE_SIZE = 100  # letters are traced large and then shrunk, or their curves would be coarse
 _INLINE_EMS = 0.85  # the size at which traced letters look as large as those that TeX sets
-_TRACING = 0.4  # pixels of a thumbnail by which its outline may stray
+_TRACING_TOLERANCE = 0.4  # pixels of a thumbnail by which its outline may stray
 
-_FRAME = r"""% {title}. Compile this file, or \input it after \usepackage{{tikz}}.
+# In TeX points: the page is this much larger than the picture, so that the picture surely fits.
+_PAGE_SLACK = 2
+_TEXT_PADDING = 1.5  # pixels of backdrop around a label
+
+_TEMPLATE = r"""% {title}. Compile this file, or \input it after \usepackage{{tikz}}.
 \ifdefined\tikzpicture\let\latticedbend\relax\else
 \documentclass{{article}}
 \usepackage{{tikz}}
@@ -62,7 +66,7 @@ _FRAME = r"""% {title}. Compile this file, or \input it after \usepackage{{tikz}
 \begin{{document}}\noindent
 \fi
 \begin{{tikzpicture}}[x={points:.4f}pt, y=-{points:.4f}pt, even odd rule,
-  name tag/.style={{inner sep={padding:.2f}pt, fill=white, fill opacity={veil},
+  name tag/.style={{inner sep={padding:.2f}pt, fill=white, fill opacity={backdrop},
     text opacity=1, font=\sffamily\fontsize{{{size:.2f}}}{{{size:.2f}}}\selectfont}}]
 {body}
 \end{{tikzpicture}}%
@@ -82,26 +86,25 @@ def to_tikz(scene: Scene) -> bytes:
     lines += map(_picture, scene.pictures)
     lines += map(_text, scene.texts)
     lines += [line for placed in scene.nodes for line in _node(placed, scene.points)]
-    return _FRAME.format(
+    return _TEMPLATE.format(
         title=scene.title,
-        width=scene.width * scene.points + 2,
-        height=scene.height * scene.points + 2,
+        width=scene.width * scene.points + _PAGE_SLACK,
+        height=scene.height * scene.points + _PAGE_SLACK,
         points=scene.points,
-        padding=1.5 * scene.points,
-        veil=BACKDROP_OPACITY,
+        padding=_TEXT_PADDING * scene.points,
+        backdrop=BACKDROP_OPACITY,
         size=FONT_SIZE * scene.points,
         body="\n".join(lines),
     ).encode()
 
 
 def _node(placed: Placed, points: float) -> list[str]:
+    """Draw a node's disc. Its upper half is filled for attributes, and its lower for objects."""
     node, x, y, _ = placed
     disc = f"{_at(x, y)} circle[radius={RADIUS}]"
-    lines = (
-        [rf"\fill[marked] {_at(x, y)} circle[radius={RADIUS + HIGHLIGHT_WIDTH}];"]
-        if node.marked
-        else []
-    )
+    lines = []
+    if node.marked:
+        lines.append(rf"\fill[marked] {_at(x, y)} circle[radius={RADIUS + HIGHLIGHT_WIDTH}];")
     lines.append(rf"\fill[white] {disc};")
     for names, end, colour in (
         (node.attributes, -180, ATTRIBUTE_COLOUR),
@@ -125,8 +128,8 @@ def _text(text: Text) -> str:
     left = text.left + text.width / 2 - shapes.get_extents().intervalx.mean() * scale[0]
     outlines = [np.asarray(one) * scale + (left, baseline) for one in shapes.to_polygons()]
     corners = _at(text.left, text.y), _at(text.left + text.width, text.y + LINE_HEIGHT)
-    veil = rf"\fill[white, opacity={BACKDROP_OPACITY}] {corners[0]} rectangle {corners[1]};"
-    return f"{veil}\n{_filled(colour, outlines)}"
+    backdrop = rf"\fill[white, opacity={BACKDROP_OPACITY}] {corners[0]} rectangle {corners[1]};"
+    return f"{backdrop}\n{_filled(colour, outlines)}"
 
 
 def inline_text(text: str) -> str:
@@ -149,14 +152,16 @@ def _shapes(text: str) -> TextPath:
     return TextPath((0, 0), text.replace("$", r"\$"), prop=font_for(text, _OUTLINE_SIZE))
 
 
-def _picture(picture: Picture) -> str:
+def _picture(picture: NodePicture) -> str:
     """Draw a picture as traced outlines, since a TeX file cannot hold an image."""
     grey = np.asarray(thumbnail(picture), float)
     left = picture.x - PICTURE_SIZE / 2
     scale = PICTURE_SIZE / len(grey)
+    # A white border closes the contours of ink that touches the edge. A contour's points are (row,
+    # column) of pixel centres in the padded image, which the half pixel below corrects for.
     contours = find_contours(np.pad(grey, 1, constant_values=255), (grey.min() + grey.max()) / 2)
     outlines = [
-        (approximate_polygon(one, _TRACING)[:, ::-1] - 0.5) * scale + (left, picture.y)
+        (approximate_polygon(one, _TRACING_TOLERANCE)[:, ::-1] - 0.5) * scale + (left, picture.y)
         for one in contours
     ]
     corners = _at(left, picture.y), _at(left + PICTURE_SIZE, picture.y + PICTURE_SIZE)

@@ -13,13 +13,13 @@ from latticedb.draw.labels import (
     PICTURE_SIZE,
     RADIUS,
     Labels,
-    Picture,
+    NodePicture,
     Text,
     printable,
     short_names,
     text_width,
 )
-from latticedb.draw.scene import EDGE_COLOUR, EDGE_WIDTH, MARGIN, Placed, Scene, Stroke
+from latticedb.draw.scene import EDGE_COLOUR, EDGE_WIDTH, MARGIN, EdgeGroup, Placed, Scene
 from latticedb.draw.sketch import Node
 from latticedb.messages import counted
 
@@ -31,7 +31,7 @@ _PICTURES_PER_ROW = 3
 def arrange_key(key: Lead) -> Scene:
     """Lay out the key as a tree, with its root at the left and one leaf below another."""
     names = short_names((example.name for example in key.classes), MAX_LETTERS)
-    edges = Stroke(EDGE_COLOUR, EDGE_WIDTH, [])
+    edges = EdgeGroup(EDGE_COLOUR, EDGE_WIDTH, [])
     nodes = list[Placed]()
 
     def place(lead: Lead, start: float, x: float, top: float) -> tuple[float, float]:
@@ -69,7 +69,8 @@ def arrange_key(key: Lead) -> Scene:
     title = f"Identification key to {counted(len(key.classes), 'symbol')}"
     caption = f"{title}: follow the traits from the left"
     right = max(MARGIN + text_width(caption), *(one.x + one.labels.span[1] for one in nodes))
-    width, height = ceil(right) + MARGIN, ceil(foot) + 2 * LINE_HEIGHT + MARGIN
+    width = ceil(right) + MARGIN
+    height = ceil(foot) + 2 * LINE_HEIGHT + MARGIN
     return Scene(
         width,
         height,
@@ -90,7 +91,7 @@ def _symbols(lead: Lead, names: dict[str, str], height: int) -> Labels:
         left = RADIUS + _GAP + column * cell
         middle = (row + 0.5) * _ROW - height / 2
         labels.pictures.append(
-            Picture(example.raw, left + PICTURE_SIZE / 2, middle - PICTURE_SIZE / 2)
+            NodePicture(example.raw, left + PICTURE_SIZE / 2, middle - PICTURE_SIZE / 2)
         )
         labels.texts.append(
             Text(name, left + PICTURE_SIZE + _GAP / 2, middle - LINE_HEIGHT / 2, OBJECT_COLOUR, 1)

@@ -1,4 +1,5 @@
-"""A table's columns as one matrix of floats: a category is its code, and a gap is NaN.
+"""A table's columns as one matrix of floats: a category is its code, and a missing value is NaN.
+
 
 A date is the number of days, or of seconds, since 1970 began. A time without a date is the number
 of seconds since midnight.
@@ -43,7 +44,7 @@ NOT_A_DATE = (
 UNSEEN = -1.0
 """The code of a category that no example has."""
 
-_MOST_CODES = 9
+_MAX_CODES = 9
 """Among more different numbers than this, a few words are taken for typing mistakes."""
 _MAX_TYPO_SHARE = 0.2
 """If words make up more than this share of the filled cells, they were meant as categories."""
@@ -51,7 +52,7 @@ _MAX_TYPO_SHARE = 0.2
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """A factorised column: its different texts, and each row's index in them, or -1 for a gap."""
+    """A factorised column: its different texts, and each row's index in them, or -1 if missing."""
 
     texts: list[str]
     rows: Ints
@@ -73,8 +74,8 @@ class _Cells:
         """Each text as a number, or NaN."""
         return parse_numbers(np.array(self.texts, object))
 
-    def spread(self, values: Floats) -> Floats:
-        """From one value for each text to one for each row."""
+    def per_row(self, values: Floats) -> Floats:
+        """Expand one value for each text into one for each row, with NaN for a missing value."""
         return np.append(values, np.nan)[self.rows]
 
 
@@ -98,15 +99,18 @@ class Column:
         found = _Cells.of(cells)
         unit = time_unit(found.texts)
         seconds = parse_dates(found.texts, unit)
-        dated = cells.dtype.kind == "M" or np.isnan(seconds).sum() < np.isnan(found.numbers).sum()
-        words = np.isnan(seconds if dated else found.numbers)
+        is_dated = (
+            cells.dtype.kind == "M" or np.isnan(seconds).sum() < np.isnan(found.numbers).sum()
+        )
+        words = np.isnan(seconds if is_dated else found.numbers)
         if not categorical and not words.any():
-            return cls(name, time_unit=unit if dated else None)
-        typos = np.flatnonzero(found.spread(words.astype(float)) == 1)
-        rare = len(typos) <= _MAX_TYPO_SHARE * np.sum(found.rows >= 0)
-        if not categorical and rare and np.sum(~words) > _MOST_CODES:
+            return cls(name, time_unit=unit if is_dated else None)
+        typos = np.flatnonzero(found.per_row(words.astype(float)) == 1)
+        are_few = len(typos) <= _MAX_TYPO_SHARE * np.sum(found.rows >= 0)
+        if not categorical and are_few and np.sum(~words) > _MAX_CODES:
+            kind = "dates" if is_dated else "numbers"
             raise InputError(
-                f"Column {name!r} holds {'dates' if dated else 'numbers'}, but row {typos[0] + 1} "
+                f"Column {name!r} holds {kind}, but row {typos[0] + 1} "
                 f"has {found.texts[found.rows[typos[0]]]!r}. Correct or empty that cell, or name "
                 "the column with --categorical."
             )
@@ -119,13 +123,13 @@ class Column:
             return np.asarray(cells.to_numpy(float, na_value=np.nan))
         if numeric and cells.dtype.type is str:
             values = parse_numbers(cells.to_numpy())
-            if not np.isnan(values).any():  # no gap to tell from a fault
+            if not np.isnan(values).any():  # No cell is missing or unreadable.
                 return values
         found = _Cells.of(cells)
         if self.categories is None:
             values = parse_dates(found.texts, self.time_unit) if self.time_unit else found.numbers
-            return found.spread(np.where(np.isnan(values), np.inf, values))
-        return found.spread(_codes(self.categories, found.texts))
+            return found.per_row(np.where(np.isnan(values), np.inf, values))
+        return found.per_row(_codes(self.categories, found.texts))
 
     def format(self, value: float) -> str:
         """A value or a cut of a column without categories, as its user would write it."""
@@ -167,10 +171,11 @@ def categorical_mask(columns: Sequence[Column]) -> Bools:
 
 
 def standard_deviations(matrix: Floats) -> Floats:
-    """Each column's standard deviation, ignoring gaps; 1 if it is constant, for safe division."""
+    """Each column's standard deviation, without missing values. It is 1 for a constant column."""
     present = ~np.isnan(matrix)
     counts = np.maximum(present.sum(axis=0), 1)
-    # Squares of very large or very small values would not fit in a float.
+    # Squares of very large or very small values would not fit in a float. So each column is first
+    # divided by a power of two near its largest value, which loses no precision.
     units = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(matrix), initial=0))[1])
     scaled = matrix / units
     squares = (scaled - np.sum(scaled, axis=0, where=present) / counts) ** 2
@@ -184,7 +189,7 @@ def varying(matrix: Floats) -> Bools:
 
 
 def parse_numbers(cells: pd.Series | NDArray[Any]) -> Floats:
-    """The cells' values: NaN for a gap, and for anything but a finite number."""
+    """The cells' values: NaN for anything but a finite number."""
     import pandas as pd
 
     if isinstance(cells.dtype, pd.StringDtype):  # texts repeat, and parsing is slow
@@ -251,7 +256,7 @@ def format_number(value: float) -> str:
 
 
 def category_name(text: str) -> str:
-    """Turn "4.0" into "4". Programs write whole numbers that way once a column has a gap."""
+    """Turn "4.0" into "4". Programs write whole numbers that way if a value is missing."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 

@@ -35,6 +35,9 @@ BINS = 4
 FEW_VALUES = 10
 """Up to this many whole numbers are more likely codes or counts than measurements."""
 
+_NAMES_IN_NOTE = 4
+"""A note on how a column was scaled lists its attributes in full if there are no more than this."""
+
 CrossReader: TypeAlias = Callable[[pd.Series], Bools | None]
 """Reads a column of yes/no marks, and gives None for any other column."""
 
@@ -64,7 +67,7 @@ class Spec:
     levels: tuple[str, ...] = ()
 
 
-class Origin(StrEnum):
+class LevelOrigin(StrEnum):
     """Where a graded column's levels come from."""
 
     LISTED = "listed"
@@ -85,7 +88,7 @@ class ScaledColumn:
     name: str
     kind: ScaleKind
     order: tuple[str, ...] = ()
-    origin: Origin = Origin.UNRECORDED
+    origin: LevelOrigin = LevelOrigin.UNRECORDED
     time_unit: TimeUnit | None = None
     """Of a graded column of dates."""
 
@@ -124,7 +127,7 @@ class Scales:
     @property
     def measured(self) -> list[str]:
         """The columns whose values are kept."""
-        return [c.name for c in self.columns if c.kind in GRADED and c.origin is Origin.ROWS]
+        return [c.name for c in self.columns if c.kind in GRADED and c.origin is LevelOrigin.ROWS]
 
     def categories(self, column: ScaledColumn) -> list[str]:
         own = (term.category for term in self.terms if term.column == column.name)
@@ -179,7 +182,7 @@ def fit_scales(frame: pd.DataFrame, specs: Iterable[str], crosses: CrossReader) 
             continue
         unit = _time_unit([*cells.dropna().unique(), *spec.levels]) if spec.kind in GRADED else None
         order = () if unit or _numeric_levels(spec) else spec.levels
-        origin = Origin.LISTED if spec.levels else Origin.ROWS
+        origin = LevelOrigin.LISTED if spec.levels else LevelOrigin.ROWS
         column = ScaledColumn(name, spec.kind, order, origin, unit)
         its_terms = _terms(column, spec, cells)
         columns.append(column)
@@ -235,23 +238,26 @@ def _choose(cells: pd.Series, general: Spec | None, crosses: CrossReader, declar
     `general`, the spec for the whole table, is used if it can read the column. Otherwise the cells
     decide. `declared` says that the frame gave the column a categorical type.
     """
-    gaps = cells.isna().to_numpy()
+    missing = cells.isna().to_numpy()
     marks = crosses(cells)
-    values = parse_numbers(cells)[~gaps]
-    dated = _time_unit(cells.dropna().unique()) is not None
-    numeric = len(values) > 0 and not np.isnan(values).any() and not declared
+    values = parse_numbers(cells)[~missing]
+    is_dated = _time_unit(cells.dropna().unique()) is not None
+    is_numeric = len(values) > 0 and not np.isnan(values).any() and not declared
     if general and general.kind in GRADED:
-        listed = not gaps.all() and cells.dropna().isin(general.levels).all()
-        if (numeric if _numeric_levels(general) else listed) or (dated and not general.levels):
+        are_listed = not missing.all() and cells.dropna().isin(general.levels).all()
+        fits_levels = is_numeric if _numeric_levels(general) else are_listed
+        if fits_levels or (is_dated and not general.levels):
             return general
     elif general and (general.kind is not ScaleKind.YES_NO or marks is not None):
         return general
-    # Beside a written "no", a gap means "not known", and one attribute could not say so.
-    if marks is not None and not (gaps.any() and (~marks & ~gaps).any()):
+    # Beside a written "no", an empty cell means "not known", and one attribute cannot say so.
+    if marks is not None and not (missing.any() and (~marks & ~missing).any()):
         return Spec(ScaleKind.YES_NO)
-    if numeric and len(np.unique(values)) > (BINS if (values % 1).any() else FEW_VALUES):
+    # With no more different values than this, each gets an attribute of its own.
+    most_categories = BINS if (values % 1).any() else FEW_VALUES
+    if is_numeric and len(np.unique(values)) > most_categories:
         return Spec(ScaleKind.BINS)
-    if dated and not declared and cells.nunique() > BINS:
+    if is_dated and not declared and cells.nunique() > BINS:
         return Spec(ScaleKind.BINS)
     return Spec(ScaleKind.NOMINAL)
 
@@ -326,21 +332,21 @@ def _bin(column: ScaledColumn, low: float | None, high: float | None) -> Term:
 def _note(column: ScaledColumn, terms: list[Term], cells: pd.Series) -> str:
     """A line that tells the user how the column was scaled."""
     names = [term.name for term in terms]
-    shown = names if len(names) <= BINS else [*names[:2], "…", names[-1]]
+    shown = names if len(names) <= _NAMES_IN_NOTE else [*names[:2], "…", names[-1]]
     note = f"{column.name}: {column.kind}, {counted(len(names), 'attribute')}"
     if column.kind is not ScaleKind.YES_NO and names:
         note += f" ({', '.join(shown)})"
     words = cells[np.isnan(parse_numbers(cells))].dropna()
     if column.kind is ScaleKind.NOMINAL and 0 < 2 * len(words) < cells.count():
         note += f"; {words.iloc[0]!r} is not a number"
-    if column.kind is not ScaleKind.YES_NO and (gaps := int(cells.isna().sum())):
-        note += f"; none for the {counted(gaps, 'empty cell')}"
+    if column.kind is not ScaleKind.YES_NO and (empty := int(cells.isna().sum())):
+        note += f"; none for the {counted(empty, 'empty cell')}"
     return note
 
 
 def categories(cells: pd.Series, known: Sequence[str] = ()) -> pd.Series:
     """The cells, with one spelling for each category."""
-    codes, texts = pd.factorize(cells.array)  # a gap has the code -1
+    codes, texts = pd.factorize(cells.array)  # A missing value has the code -1.
     given = [category_name(text) for text in texts]
     spelt = spellings(given, known)
     names = pd.array([spelt[name] for name in given], "str")
@@ -392,9 +398,9 @@ def _values(
     marks = crosses(cells)
     if marks is None:
         firsts = cells.drop_duplicates()
-        odd = np.array([crosses(firsts.iloc[[at]]) is None for at in range(len(firsts))])
+        wrong = np.array([crosses(firsts.iloc[[at]]) is None for at in range(len(firsts))])
         remedy = f"is not yes or no. Correct it, or build with --scale {column.name}=nominal"
-        _refuse(firsts, odd if odd.any() else ~odd, remedy)
+        _refuse(firsts, wrong if wrong.any() else ~wrong, remedy)
     return marks
 
 
@@ -411,10 +417,10 @@ def holds(term: Term, kind: ScaleKind, values: pd.Series | Floats | Bools) -> Bo
     )
 
 
-def _refuse(cells: pd.Series, odd: Bools, remedy: str) -> None:
-    """Raise an error that names the first of the `odd` cells, if there is one."""
-    if odd.any():
-        at = int(odd.argmax())
+def _refuse(cells: pd.Series, wrong: Bools, remedy: str) -> None:
+    """Raise an error that names the first of the `wrong` cells, if there is one."""
+    if wrong.any():
+        at = int(wrong.argmax())
         raise InputError(
             f"Object {str(cells.index[at])!r}, column {cells.name!r}: {cells.iloc[at]!r} {remedy}."
         )

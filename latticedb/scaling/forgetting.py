@@ -7,7 +7,7 @@ import numpy as np
 from latticedb.arrays import Bools, Floats
 from latticedb.scaling.conceptual import (
     GRADED,
-    Origin,
+    LevelOrigin,
     Scaled,
     ScaledColumn,
     ScaleKind,
@@ -33,7 +33,7 @@ def forget(old: Scaled, new: Scaled) -> Scaled:
         terms = list(run)
         if column.kind is ScaleKind.NOMINAL:
             kept |= {term: crosses[term] for term in terms if crosses[term].any()}
-        elif column.kind in GRADED and not column.order and column.origin is not Origin.LISTED:
+        elif column.kind in GRADED and not column.order and column.origin is not LevelOrigin.LISTED:
             values = _values(column, new)
             levels = sorted(term.low for term in terms if term.low is not None)
             for term in graded_terms(
@@ -49,7 +49,7 @@ def forget(old: Scaled, new: Scaled) -> Scaled:
         "Build the lattice again from its table to be sure."
         for column in new.scales.columns
         if column.kind in (ScaleKind.BINS, ScaleKind.ORDINAL)
-        and column.origin is Origin.UNRECORDED
+        and column.origin is LevelOrigin.UNRECORDED
         and not column.order
     ]
     return Scaled(
@@ -76,7 +76,7 @@ def _replace_lost_levels(levels: list[float], before: Floats, after: Floats) -> 
 
 def _values(column: ScaledColumn, rows: Scaled) -> Floats:
     """Each row's value in the column or, if that was not stored, the highest level it reaches."""
-    if column.origin is Origin.ROWS:
+    if column.origin is LevelOrigin.ROWS:
         return rows.values[:, rows.scales.measured.index(column.name)]
     lows, highs = np.full((2, len(rows.incidence)), np.nan)
     for term, has in zip(rows.scales.terms, rows.incidence.T, strict=True):

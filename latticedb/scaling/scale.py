@@ -16,12 +16,17 @@ from latticedb.arrays import Bools, Floats, Ints
 from latticedb.content import Attribute
 from latticedb.scaling.columns import Column
 
+# This many significant digits spell any float exactly.
+_FLOAT_DIGITS = 17
+# A cut may lie off the middle between two values by one part in this many of their distance.
+_CUT_SLACK_DIVISOR = 10
+
 
 class Condition(NamedTuple):
     """The test low < value ≤ high on one feature, or its opposite if `negated`.
 
-    A gap meets neither. The exception is a condition without bounds, which means "is given", and
-    whose opposite means "is blank".
+    A missing value meets neither. The exception is a condition without bounds, which means "is
+    given", and whose opposite means "is blank".
     """
 
     feature: int
@@ -34,15 +39,25 @@ class Condition(NamedTuple):
         """The test for one category, as a narrow interval around its code."""
         return cls(feature, code - 0.5, code + 0.5, negated)
 
+    @property
+    def category_code(self) -> int:
+        """The code that `category` was given."""
+        return int(self.high)
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether the condition asks only if there is a value."""
+        return self.low == -math.inf and self.high == math.inf
+
     def attribute(self, column: Column) -> Attribute:
         """The condition in the column's own name and units."""
-        if (self.low, self.high) == (-math.inf, math.inf):
+        if self.is_unbounded:
             return Attribute(
                 f"{column.name} is {'blank' if self.negated else 'given'}", column.name
             )
         if column.categories is not None:
             sign = "≠" if self.negated else "="
-            category = column.categories[int(self.high)]
+            category = column.categories[self.category_code]
             return Attribute(f"{column.name} {sign} {category}", column.name)
         low, low_is_exact = _bound(self.low, column)
         high, high_is_exact = _bound(self.high, column)
@@ -86,7 +101,7 @@ class Scale:
         return np.asarray(np.isinf(self.lows) & np.isinf(self.highs))
 
     def blanks(self, width: int) -> Bools:
-        """For each of `width` features, whether some attribute tests it for a gap."""
+        """For each of `width` features, whether some attribute tests for a missing value."""
         return np.isin(np.arange(width), self.features[self.on_gaps])
 
     def met(self, matrix: Floats) -> Bools:
@@ -102,7 +117,7 @@ class Scale:
         return np.asarray((inside != self.negated[:, None]) & is_known)
 
     def missed(self, matrix: Floats) -> Bools:
-        """Rows × attributes: what each row contradicts, as opposed to having a gap there."""
+        """Rows × attributes: what each row contradicts, as opposed to having no value there."""
         silent = np.isnan(matrix) & ~self.blanks(matrix.shape[1])
         return ~(self.met(matrix) | silent[:, self.features])
 
@@ -160,11 +175,10 @@ def _bound(cut: float, column: Column) -> tuple[str, bool]:
 
 def cut_between(below: float, above: float) -> float:
     """The number with the fewest digits near the middle, so that a rule reads well and is exact."""
-    # The cut may be a tenth of the gap away from the middle. 17 digits spell any float.
     # Dividing first avoids overflow.
     middle = below / 2 + above / 2
-    slack = above / 10 - below / 10
-    for digits in range(1, 18):
+    slack = above / _CUT_SLACK_DIVISOR - below / _CUT_SLACK_DIVISOR
+    for digits in range(1, _FLOAT_DIGITS + 1):
         cut = float(f"{middle:.{digits}g}")
         if abs(cut - middle) <= slack and below <= cut < above:
             return cut

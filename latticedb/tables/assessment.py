@@ -14,10 +14,10 @@ from latticedb.tables.losses import Loss, Targets
 from latticedb.tables.model import INTERVAL_COVERAGE, HeldOut, HeldOutClass
 
 # The inverse temperatures that are tried.
-_FACTORS = np.geomspace(1 / 2, 2, 29)
-# A factor is penalised by this many nats times its squared logarithm, so that a few held-out rows
+_INVERSE_TEMPERATURES = np.geomspace(1 / 2, 2, 29)
+# Each is penalised by this many nats times its squared logarithm, so that a few held-out rows
 # cannot move it far from 1.
-_FACTOR_PENALTY = 10.0
+_TEMPERATURE_PENALTY = 10.0
 # Rules from each fold whose precision is tried on its held-out rows.
 _TRIED_RULES = 200
 
@@ -27,38 +27,43 @@ class Assessment:
 
     def __init__(self, folds: Sequence[Fold], drafts: Sequence[Draft]) -> None:
         self._pairs = list(zip(folds, drafts, strict=True))
-        self._test = Targets(
-            folds[0].test.loss,
-            np.vstack([fold.test.values for fold in folds]),
-            np.concatenate([fold.test.weights for fold in folds]),
+        self._validation = Targets(
+            folds[0].validation.loss,
+            np.vstack([fold.validation.values for fold in folds]),
+            np.concatenate([fold.validation.weights for fold in folds]),
         )
         self._bases = np.vstack([np.tile(fold.base, (fold.held.sum(), 1)) for fold in folds])
         self._points = np.vstack([fold.held_points(draft) for fold, draft in self._pairs])
-        self.factor = float(min(_FACTORS, key=self._cost))
+        self.inverse_temperature = float(min(_INVERSE_TEMPERATURES, key=self._cost))
         """Multiplying all the points by this calibrates the predictions."""
 
-    def _predictions(self, factor: float) -> Floats:
-        return self._test.predictions(self._bases + factor * self._points)
+    def _predictions(self, inverse_temperature: float) -> Floats:
+        return self._validation.predictions(self._bases + inverse_temperature * self._points)
 
-    def _cost(self, factor: float) -> float:
-        loss = self._test.total_loss(self._predictions(factor))
-        return loss + _FACTOR_PENALTY * math.log(factor) ** 2
+    def _cost(self, inverse_temperature: float) -> float:
+        loss = self._validation.total_loss(self._predictions(inverse_temperature))
+        return loss + _TEMPERATURE_PENALTY * math.log(inverse_temperature) ** 2
 
-    def scores(self, spread: float, class_weights: Floats | None) -> HeldOut:
-        """`spread` is the unit in which a number was learnt. `class_weights` choose the labels."""
-        test = self._test
-        ours = self._predictions(self.factor)
+    def scores(self, target_unit: float, class_weights: Floats | None) -> HeldOut:
+        """Score the calibrated predictions, beside those of the base alone.
+
+        `target_unit` is what a regression target was divided by. `class_weights` choose the labels.
+        """
+        validation = self._validation
+        predictions = self._predictions(self.inverse_temperature)
         baseline = self._predictions(0)
-        loss = test.total_loss(ours) / test.weights.sum()
-        baseline_loss = test.total_loss(baseline) / test.weights.sum()
-        scores = HeldOut(len(ours))
-        if test.loss is Loss.SQUARED:
-            rmse = spread * math.sqrt(2 * loss)
-            return replace(scores, rmse=rmse, baseline_rmse=spread * math.sqrt(2 * baseline_loss))
-        truth = _likeliest(test.values, test.loss)
-        labels = _likeliest(ours, test.loss, class_weights)
-        commonest = _likeliest(test.mean[None], test.loss)
-        class_count = 2 if test.loss is Loss.LOGISTIC else ours.shape[1]
+        loss = validation.total_loss(predictions) / validation.weights.sum()
+        baseline_loss = validation.total_loss(baseline) / validation.weights.sum()
+        scores = HeldOut(len(predictions))
+        if validation.loss is Loss.SQUARED:
+            rmse = target_unit * math.sqrt(2 * loss)
+            return replace(
+                scores, rmse=rmse, baseline_rmse=target_unit * math.sqrt(2 * baseline_loss)
+            )
+        truth = _likeliest(validation.values, validation.loss)
+        labels = _likeliest(predictions, validation.loss, class_weights)
+        commonest = _likeliest(validation.mean[None], validation.loss)
+        class_count = 2 if validation.loss is Loss.LOGISTIC else predictions.shape[1]
         return replace(
             scores,
             accuracy=self._share(labels == truth),
@@ -77,16 +82,21 @@ class Assessment:
 
     def _share(self, chosen: Bools, among: Bools | bool = True) -> float | None:
         """The weighted share of the rows `among` that are `chosen`. None if there are none."""
-        weights = self._test.weights * among
+        weights = self._validation.weights * among
         return round(float(np.average(chosen, weights=weights)), 4) if weights.any() else None
 
-    def interval(self, spread: float) -> tuple[float, float]:
+    def interval(self, target_unit: float) -> tuple[float, float]:
         """Bounds for nine in ten new errors, from the held-out ones (conformal prediction)."""
-        errors = np.sort((self._test.values - self._predictions(self.factor))[:, 0]) * spread
+        errors = (
+            np.sort((self._validation.values - self._predictions(self.inverse_temperature))[:, 0])
+            * target_unit
+        )
+        # This many errors lie at or beyond each end. The small term guards against rounding down.
         outside = max(math.floor((len(errors) + 1) * (1 - INTERVAL_COVERAGE) / 2 + 1e-9), 1)
         return min(float(errors[outside - 1]), 0.0), max(float(errors[-outside]), 0.0)
 
     def shrinkage(self, classes: Ints) -> Shrinkage | None:
+        """Fit how far rules' precision falls on held-out rows. `classes` has each row's class."""
         return Shrinkage.fit([trial for pair in self._pairs for trial in _trials(*pair, classes)])
 
 
@@ -99,7 +109,7 @@ def _likeliest(predictions: Floats, loss: Loss, class_weights: Floats | None = N
 def _trials(fold: Fold, draft: Draft, classes: Ints) -> Iterator[Trial]:
     """For the class that each rule speaks for: its counts, and its precision on held-out rows."""
     step = 1 + len(draft.rules) // _TRIED_RULES
-    labels = _likeliest(fold.test.predictions(draft.points[::step]), fold.test.loss)
+    labels = _likeliest(fold.validation.predictions(draft.points[::step]), fold.validation.loss)
     priors = np.bincount(classes[~fold.held]) / np.count_nonzero(~fold.held)
     for met, label in zip(covers(draft.rules[::step], fold.cells), labels, strict=True):
         tested = int(np.count_nonzero(met & fold.held))

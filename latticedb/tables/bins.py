@@ -1,8 +1,7 @@
-"""A table's cells as small bin numbers, on which rules are learnt, and the way back to conditions.
+"""Histogram binning: a table's cells as small bin numbers, on which rules are learnt.
 
-While a rule is being learnt, each of its conditions is a *test* of four integers: a column, the
-lowest and the highest bin that pass, and whether that is negated. A negated test has one bin, a
-category. A gap lies in the bin GAP, and so passes only the test that asks for it.
+While a rule is being learnt, its conditions name bins and not values. `Bins.rule_set` translates
+them back. A missing value lies in the bin MISSING, and meets only the condition that asks for it.
 """
 
 import math
@@ -20,35 +19,41 @@ from latticedb.tables.rules import MAX_CONDITIONS, NO_CONDITION, RuleSet, conjun
 Cells: TypeAlias = NDArray[np.uint8]
 """Columns × rows: the bin of each cell."""
 
-GAP = 255
-LAST = 254
+MISSING = 255
+"""The bin of a missing value."""
+LAST_BIN = 254
 """The open upper end of a range. Categories too rare to have their own bins share this one."""
 NUMBER_BINS = 128
-"""Fewer would blur sharp thresholds, and more only slow the search."""
+"""The most bins of a numeric column. Fewer would blur thresholds, and more slow the search."""
 
 
-class Test(NamedTuple):
+class BinCondition(NamedTuple):
+    """A row's bin in `column` is from `low` to `high` inclusive or, if `negated` is 1, is not.
+
+    Only a single category is ever negated. Kernels hold a condition as these four integers.
+    """
+
     column: int
     low: int
     high: int
     negated: int
 
 
-BinRule: TypeAlias = tuple[Test, ...]
+BinRule: TypeAlias = tuple[BinCondition, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """For each column, `edges` are the cuts between a number's bins, or its categories' codes."""
+    """For each column, `edges` has the cuts between its bins, or the codes of its categories."""
 
     edges: tuple[Floats, ...]
     categorical: Bools
     negatable: bool = True
-    """Whether a rule may test that a row is not of some category."""
+    """Whether a rule may ask that a row is not of some category."""
 
     @classmethod
     def fit(cls, features: Floats, categorical: Bools, negatable: bool = True) -> Self:
-        """The bins never see the labels, so every fold may share them."""
+        """Choose bins for rows × columns. They ignore the labels, so all folds may share them."""
         edges = (
             _commonest(values) if is_category else _cuts(values)
             for values, is_category in zip(features.T, categorical, strict=True)
@@ -57,57 +62,73 @@ class Bins:
 
     @property
     def counts(self) -> Ints:
-        """How many bins of each column a test can name, from 0."""
+        """How many bins of each column a condition can name, from 0."""
         return np.array([len(edges) for edges in self.edges], np.int64) + ~self.categorical
 
     def cells(self, features: Floats) -> Cells:
+        """Bin rows × columns of values. The result is transposed, to keep each column together."""
         cells = np.empty(features.shape[::-1], np.uint8)
         for column, (values, edges) in enumerate(zip(features.T, self.edges, strict=True)):
             bins = np.searchsorted(edges, values)
             if self.categorical[column]:
-                bins[~np.isin(values, edges)] = LAST
-            cells[column] = np.where(np.isnan(values), GAP, bins)
+                bins[~np.isin(values, edges)] = LAST_BIN
+            cells[column] = np.where(np.isnan(values), MISSING, bins)
         return cells
 
     def rule_set(self, rules: Sequence[BinRule]) -> RuleSet:
-        return RuleSet.of([self._condition(test) for test in rule] for rule in rules)
+        """Translate rules on bins into rules on the columns' values."""
+        return RuleSet.of([self._condition(condition) for condition in rule] for rule in rules)
 
-    def _condition(self, test: Test) -> Condition:
-        edges = self.edges[test.column]
-        if test.low == GAP or (test.low, test.high) == (0, LAST):
-            return Condition(test.column, negated=test.low == GAP)
-        if self.categorical[test.column]:
-            return Condition.category(test.column, float(edges[test.low]), bool(test.negated))
-        low = float(edges[test.low - 1]) if test.low else -math.inf
-        high = float(edges[test.high]) if test.high < LAST else math.inf
-        return Condition(test.column, low, high)
+    def _condition(self, condition: BinCondition) -> Condition:
+        edges = self.edges[condition.column]
+        if condition.low == MISSING or (condition.low, condition.high) == (0, LAST_BIN):
+            return Condition(condition.column, negated=condition.low == MISSING)
+        if self.categorical[condition.column]:
+            return Condition.category(
+                condition.column, float(edges[condition.low]), bool(condition.negated)
+            )
+        low = float(edges[condition.low - 1]) if condition.low else -math.inf
+        high = float(edges[condition.high]) if condition.high < LAST_BIN else math.inf
+        return Condition(condition.column, low, high)
 
 
 def canonical(rule: BinRule) -> BinRule:
-    """The rule's tests in order of column, less those that another of them implies."""
-    if len({test.column for test in rule}) == len(rule):
+    """Return the rule's conditions in order of column, without those that another implies."""
+    if len({condition.column for condition in rule}) == len(rule):
         return tuple(sorted(rule))
-    return tuple(sorted(test for test in rule if not any(_implies(other, test) for other in rule)))
+    return tuple(
+        sorted(
+            condition for condition in rule if not any(_implies(other, condition) for other in rule)
+        )
+    )
 
 
-def _implies(first: Test, second: Test) -> bool:
-    """Only a column of categories has two tests in one rule."""
+def _implies(first: BinCondition, second: BinCondition) -> bool:
+    """Whether `first` makes `second` redundant, within one rule.
+
+    Only a categorical column has two conditions in a rule. Any condition on it implies that its
+    value is given, and having one category implies not having another.
+    """
     if first == second or first.column != second.column:
         return False
-    return (second.low, second.high) == (0, LAST) or (first.low == first.high and not first.negated)
+    return (second.low, second.high) == (0, LAST_BIN) or (
+        first.low == first.high and not first.negated
+    )
 
 
 def covers(rules: Sequence[BinRule], cells: Cells) -> Bools:
     """Rules × rows: which rows meet each rule."""
-    numbers: dict[Test, int] = {}
+    numbers: dict[BinCondition, int] = {}
     members = np.full((len(rules), MAX_CONDITIONS), NO_CONDITION)
     for place, rule in enumerate(rules):
-        members[place, : len(rule)] = [numbers.setdefault(test, len(numbers)) for test in rule]
-    tests = np.array(list(numbers), np.int64).reshape(-1, 4)
-    own = cells[tests[:, 0]]
-    lows, highs, negated = tests[:, 1:].T.astype(np.uint8)[:, :, None]
-    inside = (lows <= own) & (own <= highs)
-    return conjunctions(np.where(negated, ~inside & (own != GAP), inside), members)
+        members[place, : len(rule)] = [
+            numbers.setdefault(condition, len(numbers)) for condition in rule
+        ]
+    conditions = np.array(list(numbers), np.int64).reshape(-1, 4)
+    tested_cells = cells[conditions[:, 0]]
+    lows, highs, negated = conditions[:, 1:].T.astype(np.uint8)[:, :, None]
+    inside = (lows <= tested_cells) & (tested_cells <= highs)
+    return conjunctions(np.where(negated, ~inside & (tested_cells != MISSING), inside), members)
 
 
 def _cuts(values: Floats) -> Floats:
@@ -133,4 +154,4 @@ def _cuts(values: Floats) -> Floats:
 def _commonest(codes: Floats) -> Floats:
     """The sorted codes of the categories that are common enough to get a bin of their own."""
     levels, counts = np.unique(codes[codes >= 0], return_counts=True)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:LAST]])
+    return np.sort(levels[np.argsort(-counts, kind="stable")[:LAST_BIN]])

@@ -1,9 +1,10 @@
-"""Gradient boosting of rules, each found by one descent from the top concept.
+"""Gradient boosting of rules, each of which is found by greedy top-down refinement.
 
-A descent starts with all the rows. At each step it takes the one condition that most raises the
-rule's gain, Σ G² / (H + λ) over the outputs, where G and H sum the first and second derivatives
-of the loss over the rule's extent. It stops when no condition pays for itself. The rule then gets
-a small share of the points that a Newton step would give it, and the next descent starts.
+A round draws a sample of the rows, and starts from the empty rule, which they all meet. Each
+*refinement* adds the one condition that most raises the rule's gain, Σ G² / (H + λ) over the
+outputs. G sums the loss's negative gradient over the rows that meet the rule, and H its second
+derivative. Refining stops when no condition gains more than it costs. The rule's points are then a
+small share of the Newton step G / (H + λ), and the next round starts.
 
 M. Boley, S. Teshuva, P. Le Bodic and G. I. Webb, "Better short than greedy: interpretable models
 through optimal rule boosting", SDM 2021, has the objective. The search here is greedy, and sees a
@@ -17,24 +18,31 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import flat, inlined, kernel
-from latticedb.tables.bins import GAP, LAST, BinRule, Bins, Cells, Test
+from latticedb.tables.bins import LAST_BIN, MISSING, BinCondition, BinRule, Bins, Cells
 from latticedb.tables.losses import Loss, Targets
 from latticedb.tables.rules import MAX_CONDITIONS
 
 _SQUARED = int(Loss.SQUARED)
 _SOFTMAX = int(Loss.SOFTMAX)
-# A rule of four conditions may take further steps, which narrow its thresholds into ranges.
-_MAX_STEPS = 6
-# In log odds, or in standard deviations of a number. Without this limit, rows that are predicted
-# confidently and wrongly would make the Newton step endless.
-_LONGEST_STEP = 4.0
-# Of a column with few thresholds, about this many are tried, whatever their share.
-_FEWEST_THRESHOLDS = 4
-# Each descent reads its random numbers from a random place among this many more than it needs.
+# Where the fields of a `BinCondition` stand in a kernel's array. An unused slot of a rule has a
+# negative column.
+_COLUMN, _LOW, _HIGH, _NEGATED = range(4)
+_FIELD_COUNT = len(BinCondition._fields)
+# This exceeds MAX_CONDITIONS, since a refinement may also narrow a threshold into a range.
+_MAX_REFINEMENTS = 6
+# In log odds or, in regression, in standard deviations of the target. Rows that are predicted
+# confidently and wrongly have almost no curvature, and would make an unclipped Newton step huge.
+_MAX_NEWTON_STEP = 4.0
+# Of a column with few thresholds, about this many are tried, whatever `threshold_share` says.
+_MIN_THRESHOLDS = 4
+# A refinement must multiply the gain by this, so that a rounding error cannot pass off a condition
+# that excludes no row as an improvement.
+_MIN_GAIN_RATIO = 1.000001
+# Random numbers are drawn once, with this many to spare. A round reads them at a random offset.
 _SPARE_RANDOM_NUMBERS = 4096
 
 
-class Settings(NamedTuple):
+class BoosterSettings(NamedTuple):
     """How rules are searched for, and how fast they learn."""
 
     rate: float = 0.15
@@ -44,15 +52,21 @@ class Settings(NamedTuple):
     condition_cost: float = 0.5
     """What a further condition must gain, in units of the gain that pure noise gives a rule."""
     row_share: float = 0.6
+    """The highest probability with which a round draws a row."""
     sample_size: float = 6000.0
-    """About the most rows that one descent sees. Those with larger errors are likelier."""
+    """About the most rows that one round draws. Those with larger gradients are likelier."""
     column_share: float = 0.4
+    """The share of the columns that a refinement tries, drawn anew each time."""
     threshold_share: float = 0.3
-    """The shares of the columns and thresholds that are tried, drawn anew at each step."""
+    """Likewise, the share of a numeric column's thresholds."""
 
 
-class _Table(NamedTuple):
-    """`errors` are the sizes of the rows' weighted gradients, kept in step with `predictions`."""
+class _Training(NamedTuple):
+    """The training data as kernels take it, with the predictions so far.
+
+    `targets` and `predictions` are rows × outputs. `gradient_sizes` has each row's weighted
+    absolute gradient, and is kept in step with `predictions`. Rules may use only `columns`.
+    """
 
     cells: Cells
     columns: Ints
@@ -63,31 +77,35 @@ class _Table(NamedTuple):
     targets: Floats
     weights: Floats
     predictions: Floats
-    errors: Floats
+    gradient_sizes: Floats
 
 
-class _Space(NamedTuple):
+class _Workspace(NamedTuple):
     """Working memory, since a kernel that allocates is slow to compile.
 
-    `rows` lists the rows that meet the rule so far. `derivatives` is by row and `histogram` by bin,
-    and `filled` says which bins are in use. `valued` is the total over all the bins but the gaps',
-    and `sums` a running total. Each of these holds G for every output, and then H for every output.
-    `best` is the best test found, as its four integers.
+    Along its last axis, each array of floats has G for every output, and then H for every output.
     """
 
     rows: Ints
+    """It begins with the rows that meet the rule so far. Kernels pass their number as `count`."""
     derivatives: Floats
+    """G and H of each row."""
     histogram: Floats
+    """G and H of each bin of the column that is being tried."""
     filled: Bools
+    """Which bins of the histogram hold any row."""
     sums: Floats
-    valued: Floats
+    """A running total."""
+    present: Floats
+    """The total over the rows whose value in that column is not missing."""
     best: Ints
+    """The fields of the best `BinCondition` found so far."""
 
 
 class Booster:
-    """Grows a long model, one rule a round. Rows of weight 0 are predicted, but not learnt from.
+    """Grows an ensemble by one rule a round. Rows of weight 0 are predicted, but not learnt from.
 
-    Its rules may test any column, or only the given `columns`.
+    Its rules may use any column, or only the given `columns`.
     """
 
     def __init__(
@@ -96,120 +114,138 @@ class Booster:
         cells: Cells,
         targets: Targets,
         seed: int,
-        settings: Settings,
+        settings: BoosterSettings,
         columns: Ints | None = None,
     ) -> None:
         rows, outputs = targets.values.shape
         self.predictions = np.empty((rows, outputs))
-        self._table = _Table(
-            cells,
-            np.arange(len(cells)) if columns is None else columns,
-            bins.counts,
-            bins.categorical,
-            bins.negatable,
-            int(targets.loss),
-            targets.values,
-            targets.weights,
-            self.predictions,
-            np.empty(rows),
+        self._training = _Training(
+            cells=cells,
+            columns=np.arange(len(cells)) if columns is None else columns,
+            bin_counts=bins.counts,
+            categorical=bins.categorical,
+            negatable=bins.negatable,
+            loss=int(targets.loss),
+            targets=targets.values,
+            weights=targets.weights,
+            predictions=self.predictions,
+            gradient_sizes=np.empty(rows),
         )
-        self._space = _Space(
-            np.empty(rows + 1, np.int64),
-            np.empty((rows, 2 * outputs)),
-            np.zeros((GAP + 1, 2 * outputs)),
-            np.zeros(GAP + 1, bool),
-            np.empty(2 * outputs),
-            np.empty(2 * outputs),
-            np.empty(4, np.int64),
+        self._space = _Workspace(
+            rows=np.empty(rows + 1, np.int64),
+            derivatives=np.empty((rows, 2 * outputs)),
+            histogram=np.zeros((MISSING + 1, 2 * outputs)),
+            filled=np.zeros(MISSING + 1, bool),
+            sums=np.empty(2 * outputs),
+            present=np.empty(2 * outputs),
+            best=np.empty(_FIELD_COUNT, np.int64),
         )
         self._settings = settings
         self._random = np.random.default_rng(seed)
-        needed = max(rows, _MAX_STEPS * (len(cells) + 1) + GAP)
+        needed = max(rows, _MAX_REFINEMENTS * (len(cells) + 1) + MISSING)
         self._uniforms = self._random.random(needed + _SPARE_RANDOM_NUMBERS)
-        self._tests: list[Ints] = []
+        self._conditions: list[Ints] = []
         self._points: list[Floats] = []
         self.restart(targets.predictions(targets.base[None]))
 
     def restart(self, predictions: Floats) -> None:
         """Forget the rules so far, and go on from these predictions."""
-        table = self._table
-        table.predictions[:] = predictions
-        table.errors[:] = table.weights * np.abs(table.targets - predictions).sum(axis=1)
-        self._tests.clear()
+        training = self._training
+        training.predictions[:] = predictions
+        training.gradient_sizes[:] = training.weights * np.abs(training.targets - predictions).sum(
+            axis=1
+        )
+        self._conditions.clear()
         self._points.clear()
 
     def grow(self, rounds: int) -> None:
         """Run this many more rounds, each of which adds at most one rule."""
-        tests = np.full((rounds, MAX_CONDITIONS, 4), -1)
+        conditions = np.full((rounds, MAX_CONDITIONS, _FIELD_COUNT), -1)
         points = np.zeros((rounds, self.predictions.shape[1]))
         starts = self._random.integers(_SPARE_RANDOM_NUMBERS, size=(rounds, 2))
-        _boost(self._table, self._space, self._settings, self._uniforms, starts, tests, points)
-        self._tests.append(tests)
+        _boost(
+            self._training, self._space, self._settings, self._uniforms, starts, conditions, points
+        )
+        self._conditions.append(conditions)
         self._points.append(points)
 
     def rules(self, rounds: int) -> list[tuple[BinRule, Floats]]:
-        """The rule and the points of each of the first rounds. Tests are in the order taken."""
-        tests = np.concatenate(self._tests)[:rounds].tolist()
+        """Return each of the first rounds' rule and points. Conditions are in the order added."""
+        conditions = np.concatenate(self._conditions)[:rounds].tolist()
         points = np.concatenate(self._points)[:rounds]
-        rules = [tuple(Test(*test) for test in rule if test[0] >= 0) for rule in tests]
+        rules = [
+            tuple(BinCondition(*condition) for condition in rule if condition[_COLUMN] >= 0)
+            for rule in conditions
+        ]
         return [(rule, own) for rule, own in zip(rules, points, strict=True) if rule]
 
 
 @kernel
 def _boost(
-    table: _Table,
-    space: _Space,
-    settings: Settings,
+    training: _Training,
+    space: _Workspace,
+    settings: BoosterSettings,
     uniforms: Floats,
     starts: Ints,
-    tests: Ints,
+    conditions: Ints,
     points: Floats,
 ) -> None:
-    """One round for each row of `tests` and `points`, which receive its rule."""
-    for number in range(len(tests)):
-        count, noise = _sample(table, space, settings, uniforms, starts[number, 0])
-        rule = tests[number]
-        least_gain = 0.0
-        for step in range(_MAX_STEPS):
-            start = starts[number, 1] + step * (len(table.cells) + 1)
-            gain = _best_test(table, space, settings, uniforms, start, rule, count, least_gain)
-            if gain <= least_gain:
+    """Run one round for each row of `conditions` and `points`, which receive its rule.
+
+    A round's two `starts` are offsets into `uniforms`: one for its rows, and one for its columns
+    and thresholds.
+    """
+    for round_ in range(len(conditions)):
+        count, noise_gain = _sample(training, space, settings, uniforms, starts[round_, 0])
+        rule = conditions[round_]
+        gain_to_beat = 0.0
+        for refinement in range(_MAX_REFINEMENTS):
+            start = starts[round_, 1] + refinement * (len(training.cells) + 1)
+            gain = _best_condition(
+                training, space, settings, uniforms, start, rule, count, gain_to_beat
+            )
+            if gain <= gain_to_beat:
                 break
-            # The factor keeps rounding from passing off a test that excludes no row as a gain.
-            least_gain = gain * 1.000001 + settings.condition_cost * noise
-            slot = _slot(table, rule, space.best[0])
-            count = _narrow(table, space, rule[slot], count)
-        if rule[0, 0] >= 0:
-            count = _extent(table, space, rule)
-            _set_points(table, space, settings, count, points[number])
-            _add_points(table, space, count, points[number])
+            gain_to_beat = gain * _MIN_GAIN_RATIO + settings.condition_cost * noise_gain
+            slot = _slot(training, rule, space.best[_COLUMN])
+            count = _narrow(training, space, rule[slot], count)
+        if rule[0, _COLUMN] >= 0:
+            count = _extent(training, space, rule)
+            _set_points(training, space, settings, count, points[round_])
+            _add_points(training, space, count, points[round_])
 
 
 @inlined
 def _sample(
-    table: _Table, space: _Space, settings: Settings, uniforms: Floats, start: int
+    training: _Training, space: _Workspace, settings: BoosterSettings, uniforms: Floats, start: int
 ) -> tuple[int, float]:
-    """Draw a descent's rows. Gives their number, and the gain to expect of a random rule."""
-    errors = flat(table.errors)
-    total = 1e-300
-    for row in range(len(table.errors)):
-        total += errors[row]
+    """Draw a round's rows by gradient-based sampling, and compute their derivatives.
+
+    Returns their number, and the gain that pure noise would give a rule. If the gradients g were
+    independent noise, G² would on average be Σ g², so that gain is about Σ g² / (H + λ).
+    """
+    gradient_sizes = flat(training.gradient_sizes)
+    total = 1e-300  # This avoids a division by zero when every row is predicted exactly.
+    for row in range(len(training.gradient_sizes)):
+        total += gradient_sizes[row]
     scale = settings.sample_size / total
     count = 0
-    for row in range(len(table.errors)):
+    for row in range(len(training.gradient_sizes)):
         space.rows[count] = row
-        count += uniforms[start + row] < min(settings.row_share, scale * errors[row])
-    outputs = table.targets.shape[1]
+        count += uniforms[start + row] < min(settings.row_share, scale * gradient_sizes[row])
+    outputs = training.targets.shape[1]
     squares = 0.0
     curvature = settings.ridge
     for at in range(count):
         row = space.rows[at]
-        # A row that was unlikely to be drawn stands for the others like it.
-        weight = table.weights[row] * max(1.0, settings.row_share / (scale * errors[row]))
+        # A row that was less likely to be drawn weighs more, which keeps the sums unbiased.
+        weight = training.weights[row] * max(
+            1.0, settings.row_share / (scale * gradient_sizes[row])
+        )
         for output in range(outputs):
-            prediction = table.predictions[row, output]
-            first = weight * (table.targets[row, output] - prediction)
-            second = weight if table.loss == _SQUARED else weight * prediction * (1 - prediction)
+            prediction = training.predictions[row, output]
+            first = weight * (training.targets[row, output] - prediction)
+            second = weight if training.loss == _SQUARED else weight * prediction * (1 - prediction)
             space.derivatives[row, output] = first
             space.derivatives[row, outputs + output] = second
             squares += first * first
@@ -218,220 +254,249 @@ def _sample(
 
 
 @inlined
-def _slot(table: _Table, rule: Ints, column: int) -> int:
-    """Where a test on this column goes: into the rule's range on it, or the first free slot."""
+def _slot(training: _Training, rule: Ints, column: int) -> int:
+    """Return the slot of the rule for a new condition on this column, or -1 if the rule is full.
+
+    A numeric column's conditions share one slot, as a range.
+    """
     for slot in range(MAX_CONDITIONS):
-        if rule[slot, 0] < 0 or (rule[slot, 0] == column and not table.categorical[column]):
+        is_free = rule[slot, _COLUMN] < 0
+        if is_free or (rule[slot, _COLUMN] == column and not training.categorical[column]):
             return slot
     return -1
 
 
 @inlined
-def _best_test(
-    table: _Table,
-    space: _Space,
-    settings: Settings,
+def _best_condition(
+    training: _Training,
+    space: _Workspace,
+    settings: BoosterSettings,
     uniforms: Floats,
     start: int,
     rule: Ints,
     count: int,
     best: float,
 ) -> float:
-    """The highest gain above `best` that one more test gives. That test goes into `space.best`."""
-    surely_tried = table.columns[int(uniforms[start + len(table.cells)] * len(table.columns))]
-    for column in table.columns:
+    """Return the highest gain that one more condition gives, or `best` if none beats that.
+
+    The condition goes into `space.best`. One random column is always tried, and the others each
+    with the probability `column_share`.
+    """
+    surely_tried = training.columns[
+        int(uniforms[start + len(training.cells)] * len(training.columns))
+    ]
+    for column in training.columns:
         drawn = uniforms[start + column] < settings.column_share or column == surely_tried
-        if drawn and _slot(table, rule, column) >= 0:
-            _fill_histogram(table, space, column, count)
-            best = _scan_histogram(table, space, settings, uniforms, start + column, column, best)
+        if drawn and _slot(training, rule, column) >= 0:
+            _fill_histogram(training, space, column, count)
+            best = _scan_histogram(
+                training, space, settings, uniforms, start + column, column, best
+            )
     return best
 
 
 @inlined
-def _fill_histogram(table: _Table, space: _Space, column: int, count: int) -> None:
-    """Sum the rows' derivatives by their bins, and into `space.valued` over all but the gaps."""
-    width = len(space.valued)
+def _fill_histogram(training: _Training, space: _Workspace, column: int, count: int) -> None:
+    """Sum the rows' derivatives by bin into `space.histogram`, and set `space.present`."""
+    width = len(space.present)
     histogram = flat(space.histogram)
     derivatives = flat(space.derivatives)
     rows = flat(space.rows)
-    cells = flat(table.cells)
-    valued = flat(space.valued)
-    offset = column * table.cells.shape[1]
+    cells = flat(training.cells)
+    present = flat(space.present)
+    offset = column * training.cells.shape[1]
     for at in range(count):
         row = rows[at]
-        cell = cells[offset + row]
-        space.filled[cell] = True
+        bin_ = cells[offset + row]
+        space.filled[bin_] = True
         for part in range(width):
-            histogram[cell * width + part] += derivatives[row * width + part]
+            histogram[bin_ * width + part] += derivatives[row * width + part]
+    # Rare categories share LAST_BIN. They count as present, but no condition may name their bin, so
+    # it is emptied here and never scanned.
     for part in range(width):
-        valued[part] = histogram[LAST * width + part]
-        histogram[LAST * width + part] = 0.0
+        present[part] = histogram[LAST_BIN * width + part]
+        histogram[LAST_BIN * width + part] = 0.0
         space.sums[part] = 0.0
-    for cell in range(table.bin_counts[column]):
-        if space.filled[cell]:
+    for bin_ in range(training.bin_counts[column]):
+        if space.filled[bin_]:
             for part in range(width):
-                valued[part] += histogram[cell * width + part]
+                present[part] += histogram[bin_ * width + part]
 
 
 @inlined
 def _scan_histogram(
-    table: _Table,
-    space: _Space,
-    settings: Settings,
+    training: _Training,
+    space: _Workspace,
+    settings: BoosterSettings,
     uniforms: Floats,
     start: int,
     column: int,
     best: float,
 ) -> float:
-    """Try the column's tests and their opposites, and leave the histogram empty.
+    """Try the column's conditions and their opposites, as `_best_condition` describes.
 
-    `space.sums` holds one side of a test: a category, the gaps, or all the bins so far.
+    `space.sums` holds the *inside* of a condition: one category, the missing values, or all the
+    numeric bins so far. The *outside* is the other rows that have a value. The histogram is left
+    empty for the next column.
     """
     width = len(space.sums)
     outputs = width // 2
     histogram = flat(space.histogram)
     sums = flat(space.sums)
-    valued = flat(space.valued)
-    bins = table.bin_counts[column]
-    is_category = table.categorical[column]
-    threshold_share = max(settings.threshold_share, _FEWEST_THRESHOLDS / (bins + 1))
+    present = flat(space.present)
+    bins = training.bin_counts[column]
+    is_category = training.categorical[column]
+    threshold_share = max(settings.threshold_share, _MIN_THRESHOLDS / (bins + 1))
     previous = -1
     for place in range(bins + 1):
-        cell = place if place < bins else GAP
-        if not space.filled[cell]:
+        bin_ = place if place < bins else MISSING
+        if not space.filled[bin_]:
             continue
-        stands_alone = is_category or cell == GAP
+        stands_alone = is_category or bin_ == MISSING
         if stands_alone:
             for part in range(width):
-                sums[part] = histogram[cell * width + part]
+                sums[part] = histogram[bin_ * width + part]
         if stands_alone or (previous >= 0 and uniforms[start + place] < threshold_share):
-            among_valued = 0.0 if cell == GAP else 1.0
+            # The inside is subtracted from `present`, unless it is the missing values.
+            overlap = 0.0 if bin_ == MISSING else 1.0
             inside = 0.0
             outside = 0.0
             for output in range(outputs):
                 first = sums[output]
                 second = sums[outputs + output]
                 inside += first * first / (second + settings.ridge)
-                first = valued[output] - among_valued * first
-                second = valued[outputs + output] - among_valued * second
+                first = present[output] - overlap * first
+                second = present[outputs + output] - overlap * second
                 outside += first * first / (second + settings.ridge)
-            # Of two categories, each is plainer than the other's negation.
-            outside *= table.negatable and not (is_category and bins == 2 and cell != GAP)
+            # Of two categories, "= a" reads better than "≠ b", so the opposite gains nothing.
+            outside *= training.negatable and not (is_category and bins == 2 and bin_ != MISSING)
             if max(inside, outside) > best:
                 best = max(inside, outside)
-                _note_test(space.best, column, is_category, previous, cell, outside > inside)
+                _record_condition(space.best, column, is_category, previous, bin_, outside > inside)
         for part in range(width):
-            sums[part] += histogram[cell * width + part]
-            histogram[cell * width + part] = 0.0
-        space.filled[cell] = False
-        previous = cell
+            sums[part] += histogram[bin_ * width + part]
+            histogram[bin_ * width + part] = 0.0
+        space.filled[bin_] = False
+        previous = bin_
     return best
 
 
 @inlined
-def _note_test(
-    test: Ints, column: int, is_category: bool, previous: int, cell: int, opposite: bool
+def _record_condition(
+    condition: Ints, column: int, is_category: bool, previous: int, bin_: int, opposite: bool
 ) -> None:
-    """A number is cut halfway between the filled bins `previous` and `cell`."""
-    test[0] = column
-    test[1] = cell
-    test[2] = cell
-    test[3] = opposite and is_category and cell != GAP
-    if cell == GAP:
+    """Write the condition that the scan found at `bin_`, or its opposite, into `condition`.
+
+    A numeric column is cut halfway between the filled bins `previous` and `bin_`.
+    """
+    condition[_COLUMN] = column
+    condition[_LOW] = bin_
+    condition[_HIGH] = bin_
+    condition[_NEGATED] = opposite and is_category and bin_ != MISSING
+    if bin_ == MISSING:
         if opposite:
-            test[1] = 0
-            test[2] = LAST
+            condition[_LOW] = 0
+            condition[_HIGH] = LAST_BIN
     elif not is_category:
-        cut = (previous + cell - 1) // 2
-        test[1] = cut + 1 if opposite else 0
-        test[2] = LAST if opposite else cut
+        cut = (previous + bin_ - 1) // 2
+        condition[_LOW] = cut + 1 if opposite else 0
+        condition[_HIGH] = LAST_BIN if opposite else cut
 
 
 @inlined
-def _narrow(table: _Table, space: _Space, test: Ints, count: int) -> int:
-    """Join the best test into this one of a rule, and keep the rows that pass."""
-    is_new = test[0] < 0
-    test[0] = space.best[0]
-    test[1] = max(space.best[1], test[1])
-    test[2] = space.best[2] if is_new else min(space.best[2], test[2])
-    test[3] = space.best[3]
-    return _keep_passing(table, space, test, count)
+def _narrow(training: _Training, space: _Workspace, condition: Ints, count: int) -> int:
+    """Intersect this slot of a rule with `space.best`, and keep the rows that still meet it."""
+    best = space.best
+    is_new = condition[_COLUMN] < 0
+    condition[_COLUMN] = best[_COLUMN]
+    condition[_LOW] = max(best[_LOW], condition[_LOW])
+    condition[_HIGH] = best[_HIGH] if is_new else min(best[_HIGH], condition[_HIGH])
+    condition[_NEGATED] = best[_NEGATED]
+    return _keep_passing(training, space, condition, count)
 
 
 @inlined
-def _keep_passing(table: _Table, space: _Space, test: Ints, count: int) -> int:
-    cells = flat(table.cells)
+def _keep_passing(training: _Training, space: _Workspace, condition: Ints, count: int) -> int:
+    """Keep those of the first `count` rows that meet the condition, and return their number."""
+    cells = flat(training.cells)
     rows = flat(space.rows)
-    offset = test[0] * table.cells.shape[1]
-    low = test[1]
-    high = test[2]
-    negated = test[3] == 1
+    offset = condition[_COLUMN] * training.cells.shape[1]
+    low = condition[_LOW]
+    high = condition[_HIGH]
+    negated = condition[_NEGATED] == 1
     kept = 0
     for at in range(count):
         row = rows[at]
-        cell = cells[offset + row]
+        bin_ = cells[offset + row]
         rows[kept] = row
-        kept += (((low <= cell) & (cell <= high)) != negated) & ((cell != GAP) | (low == GAP))
+        kept += (((low <= bin_) & (bin_ <= high)) != negated) & (
+            (bin_ != MISSING) | (low == MISSING)
+        )
     return kept
 
 
 @inlined
-def _extent(table: _Table, space: _Space, rule: Ints) -> int:
+def _extent(training: _Training, space: _Workspace, rule: Ints) -> int:
     """List all the rows that meet the rule, drawn or not, and give their number."""
-    count = len(table.errors)
+    count = len(training.gradient_sizes)
     rows = flat(space.rows)
     for row in range(count):
         rows[row] = row
     for slot in range(MAX_CONDITIONS):
-        if rule[slot, 0] >= 0:
-            count = _keep_passing(table, space, rule[slot], count)
+        if rule[slot, _COLUMN] >= 0:
+            count = _keep_passing(training, space, rule[slot], count)
     return count
 
 
 @inlined
 def _set_points(
-    table: _Table, space: _Space, settings: Settings, count: int, points: Floats
+    training: _Training, space: _Workspace, settings: BoosterSettings, count: int, points: Floats
 ) -> None:
+    """Set a rule's points to its clipped Newton step, times the learning rate."""
     outputs = len(points)
     rows = flat(space.rows)
     sums = flat(space.sums)
-    predictions = flat(table.predictions)
-    targets = flat(table.targets)
+    predictions = flat(training.predictions)
+    targets = flat(training.targets)
     for part in range(2 * outputs):
         sums[part] = 0.0
     for at in range(count):
-        weight = table.weights[rows[at]]
+        weight = training.weights[rows[at]]
         offset = rows[at] * outputs
         for output in range(outputs):
             prediction = predictions[offset + output]
-            second = 1.0 if table.loss == _SQUARED else prediction * (1 - prediction)
+            second = 1.0 if training.loss == _SQUARED else prediction * (1 - prediction)
             sums[output] += weight * (targets[offset + output] - prediction)
             sums[outputs + output] += weight * second
     for output in range(outputs):
         step = sums[output] / (sums[outputs + output] + settings.ridge)
-        points[output] = settings.rate * min(max(step, -_LONGEST_STEP), _LONGEST_STEP)
+        points[output] = settings.rate * min(max(step, -_MAX_NEWTON_STEP), _MAX_NEWTON_STEP)
 
 
 @inlined
-def _add_points(table: _Table, space: _Space, count: int, points: Floats) -> None:
-    """Adding points to a score multiplies the odds, which spares each row an exponential."""
+def _add_points(training: _Training, space: _Workspace, count: int, points: Floats) -> None:
+    """Update the predictions and gradient sizes of the rows that meet a rule with these points.
+
+    Adding points to a score multiplies the odds by a factor that all the rows share. So their
+    probabilities are multiplied and renormalised, which needs no exponential for each row.
+    """
     outputs = len(points)
     rows = flat(space.rows)
     factors = flat(space.sums)
-    predictions = flat(table.predictions)
-    targets = flat(table.targets)
+    predictions = flat(training.predictions)
+    targets = flat(training.targets)
     for output in range(outputs):
         factors[output] = math.exp(points[output])
     for at in range(count):
         offset = rows[at] * outputs
-        total = 0.0 if table.loss == _SOFTMAX else 1 - predictions[offset]
+        total = 0.0 if training.loss == _SOFTMAX else 1 - predictions[offset]
         for output in range(outputs):
             total += predictions[offset + output] * factors[output]
         error = 0.0
         for output in range(outputs):
-            if table.loss == _SQUARED:
+            if training.loss == _SQUARED:
                 predictions[offset + output] += points[output]
             else:
                 predictions[offset + output] *= factors[output] / total
             error += abs(targets[offset + output] - predictions[offset + output])
-        table.errors[rows[at]] = table.weights[rows[at]] * error
+        training.gradient_sizes[rows[at]] = training.weights[rows[at]] * error

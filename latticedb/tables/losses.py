@@ -1,7 +1,7 @@
 """What is to be predicted, and the loss by which predictions are judged.
 
-A model has one *output* for a number, one for two classes (the log odds of class 1), and one for
-each class if there are more.
+A model has one *output* in regression, one for two classes (the log odds of class 1), and one for
+each class if there are more. A *score* is an output before the logistic or softmax function.
 """
 
 from dataclasses import dataclass, replace
@@ -48,9 +48,11 @@ class Targets:
         return np.asarray(np.log(shares / (1 - shares) if self.loss is Loss.LOGISTIC else shares))
 
     def predictions(self, scores: Floats) -> Floats:
+        """Turn rows × outputs of scores into probabilities. In regression they stay as they are."""
         if self.loss is Loss.SQUARED:
             return scores
         if self.loss is Loss.LOGISTIC:
+            # This is the logistic function, in a form that cannot overflow.
             return np.asarray((1 + np.tanh(scores / 2)) / 2)
         return softmax(scores)
 

@@ -21,11 +21,14 @@ from latticedb.fca.lattice import Lattice
 from latticedb.tables.model import RuleModel
 
 MAX_STEPS = 8
-"""A path ends after so many. It is for reading, and each step may store a level of the lattice."""
+"""The most steps in a path. It is meant to be read, and each step may store more concepts."""
 
 
 def descend(lattice: Lattice, met: Bools, reasons: Sequence[Ints]) -> Paths:
-    """`met` is rows × rules, and `reasons` has each row's rules, strongest first."""
+    """Return each row's path from the top concept.
+
+    `met` is rows × rules, and `reasons` lists the rules that each row meets, strongest first.
+    """
     context = lattice.context
     width = met.shape[1]
     own_rules = pack(met)
@@ -38,16 +41,17 @@ def descend(lattice: Lattice, met: Bools, reasons: Sequence[Ints]) -> Paths:
         nonlocal steps
         steps += 1
         walkers = frontier.walkers
-        here = frontier.intents[frontier.places]
-        left = met[walkers] & ~unpack(here, width)
-        strongest = np.where(left, ranks[walkers], width).argmin(axis=1)
-        wanted = here | pack(np.arange(width) == strongest[:, None])
+        intents = frontier.intents[frontier.places]
+        unused = met[walkers] & ~unpack(intents, width)
+        strongest = np.where(unused, ranks[walkers], width).argmin(axis=1)
+        wanted = intents | pack(np.arange(width) == strongest[:, None])
         # The strongest reason may imply weaker ones. Then a successor on the way to it comes first.
         allowed = context.closures(wanted) & own_rules[walkers]
-        going = left.any(axis=1) & (context.supports(wanted) > 0)
+        can_move = unused.any(axis=1) & (context.supports(wanted) > 0)
         offsets, items = select(frontier.successors.offsets, frontier.places)
         walker_of = owners(offsets)
-        fitting = going[walker_of]
+        fitting = can_move[walker_of]
+        # A successor fits if its intent is a subset of `allowed`, tested 64 bits at a time.
         for word in range(allowed.shape[1]):
             at = np.flatnonzero(fitting)
             beyond = frontier.successors.intents[items[at], word] & ~allowed[walker_of[at], word]
@@ -68,7 +72,10 @@ def descend(lattice: Lattice, met: Bools, reasons: Sequence[Ints]) -> Paths:
 def path_steps(
     model: RuleModel, context: Context, path: Bitsets, met: Bools, about: int
 ) -> tuple[Step, ...]:
-    """Each concept of one row's path, with its points and the prediction so far."""
+    """Describe each concept of one row's path, with its points and the prediction so far.
+
+    `met` says which rules the row meets, and `about` is the class whose points are shown.
+    """
     intents = unpack(path, len(met))
     # Only the top can have a rule that the row does not meet: one that every example does.
     gains = np.diff(intents, axis=0, prepend=False)

@@ -1,4 +1,4 @@
-"""The points of a fixed list of rules: ridge regression, by Newton's method."""
+"""Fitting the points of given rules: ridge or logistic regression, by Newton's method."""
 
 from typing import TypeAlias
 
@@ -11,9 +11,10 @@ from latticedb.tables.losses import Loss, Targets
 Matrix: TypeAlias = NDArray[np.float32]
 """Single precision halves the time of the products that this work consists of."""
 
-# In log odds. A row that is surely and wrongly predicted has next to no curvature, so a plain
-# Newton step would overshoot without end. Its curvature is raised until it asks for this much.
-_LONGEST_STEP = 3.0
+# In log odds. A row that is confidently and wrongly predicted has almost no curvature, so a plain
+# Newton step would overshoot. Its curvature is raised until its step would be no longer than this.
+_MAX_NEWTON_STEP = 3.0
+# The backtracking line search tries these shares of a step, until one lowers the objective.
 _STEP_SHARES = (1, 1 / 2, 1 / 4, 1 / 16)
 
 
@@ -34,14 +35,14 @@ class PointFit:
         self.predictions = self._predicted(self.points)
 
     def add(self, met: Matrix, signs: Floats | None = None) -> None:
-        """More rules, which have no points yet. Each point keeps to its sign, unless that is 0."""
+        """Add rules with no points yet. `signs` is rules × outputs: 1 or -1 constrains a point."""
         zeros = np.zeros((len(met), len(self._base)))
         self.met = np.vstack([self.met, met])
         self.points = np.vstack([self.points, zeros])
         self._signs = np.vstack([self._signs, zeros if signs is None else signs])
 
-    def drop_idle(self) -> Bools:
-        """Forget the rules that have no points. Gives which ones are kept."""
+    def drop_zero_rules(self) -> Bools:
+        """Drop the rules whose points are all 0, and return which rules are kept."""
         kept = np.asarray(self.points.any(axis=1))
         if not kept.all():
             self.met = self.met[kept]
@@ -55,17 +56,19 @@ class PointFit:
         return (targets.weights[:, None] * (targets.values - self.predictions)).astype(np.float32)
 
     def curvatures(self) -> Matrix:
+        """Rows × outputs: the weighted second derivatives of the loss."""
         targets = self.targets
         curvatures = targets.curvatures(self.predictions)
         if targets.loss is not Loss.SQUARED:
-            least = np.abs(targets.values - self.predictions) / _LONGEST_STEP
+            least = np.abs(targets.values - self.predictions) / _MAX_NEWTON_STEP
             curvatures = np.maximum(curvatures, least)
         return (targets.weights[:, None] * curvatures).astype(np.float32)
 
     def improve(self) -> None:
         """One Newton step. Outputs are solved for separately, so the step may need shortening."""
-        slopes = self.met @ self.residuals() - self.ridge * self.points
-        free = (self.points != 0) | (slopes * self._signs >= 0)
+        gradients = self.met @ self.residuals() - self.ridge * self.points
+        # A point at 0 stays there if the gradient would push it to the wrong sign.
+        free = (self.points != 0) | (gradients * self._signs >= 0)
         step = np.zeros_like(self.points)
         for output, roots in enumerate(np.sqrt(self.curvatures().T, order="C")):
             rules = np.flatnonzero(free[:, output])
@@ -74,7 +77,7 @@ class PointFit:
             hessian = weighted @ weighted.T + self.ridge * np.eye(len(rules))
             step[rules, output] = _bounded_step(
                 hessian,
-                slopes[rules, output],
+                gradients[rules, output],
                 self.points[rules, output],
                 self._signs[rules, output],
             )
@@ -94,18 +97,18 @@ class PointFit:
         return self.targets.total_loss(predictions) + self.ridge * float(np.sum(points**2)) / 2
 
 
-def _bounded_step(hessian: Floats, slopes: Floats, points: Floats, signs: Floats) -> Floats:
+def _bounded_step(hessian: Floats, gradients: Floats, points: Floats, signs: Floats) -> Floats:
     """A Newton step with sign constraints, by an active-set method.
 
     Points that would cross to the wrong sign stop at 0, and the others are solved for again.
     """
-    step = np.linalg.solve(hessian, slopes)
+    step = np.linalg.solve(hessian, gradients)
     stopped = np.zeros(len(points), bool)
     while (crossing := (points + step) * signs < 0).any():
         stopped |= crossing
         moving = ~stopped
         step[stopped] = -points[stopped]
-        own = hessian[moving]
-        left = slopes[moving] - own[:, stopped] @ step[stopped]
-        step[moving] = np.linalg.solve(own[:, moving], left)
+        moving_rows = hessian[moving]
+        left = gradients[moving] - moving_rows[:, stopped] @ step[stopped]
+        step[moving] = np.linalg.solve(moving_rows[:, moving], left)
     return np.asarray(step)

@@ -1,4 +1,4 @@
-"""The values that the examples have in each column, by which a query's value is found strange."""
+"""Each column's range of values among the examples, for finding out-of-distribution cells."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,6 +8,7 @@ import numpy as np
 from latticedb.arrays import Bools, Floats
 from latticedb.scaling.columns import UNSEEN
 
+# The quantiles that are kept of each column. unknown.py classifies a doubtful row once for each.
 TYPICAL_VALUES = 16
 # Rows from which the typical values are taken.
 _SAMPLE_SIZE = 10_000
@@ -34,7 +35,8 @@ class Ranges:
     def strange(self, features: Floats) -> Bools:
         """Which cells have a category that no example has, or a number far outside theirs.
 
-        New rows often lie a little outside the examples. Far is by more than their whole span.
+        New rows often lie a little outside the examples' range, so a number counts as far only if
+        it is outside by more than the width of that range.
         """
         with np.errstate(over="ignore", invalid="ignore"):
             spans = self.highs - self.lows

@@ -47,18 +47,25 @@ class Reasoner:
         )
 
     def answer(self, features: Floats) -> int:
-        """The number of one row's class. For a predicted number it is 0, its only score."""
+        """Return the code of one row's class. In regression it is 0, for the only score."""
         return int(self._model.favoured(self._model.probabilities(features[None])[0]))
 
     def about(self, answer: int) -> int:
-        """The class to speak of. Of two it is the rarer, since its risk is what users ask for."""
+        """Return the class whose points an explanation shows: usually the answer.
+
+        Of two classes it is the rarer, which has all the points, since users ask about its risk.
+        """
         model = self._model
         if len(model.classes) == 2:
             return int(np.abs(model.points).sum(axis=0).argmax()) if len(model.rules) else answer
         return answer
 
     def ranked(self, met: Bools, answer: int) -> Ints:
-        """The rules met, as a path seeks them: the strongest for the answer, then by their lead."""
+        """Return the rules met, in the order in which a path takes them.
+
+        The rule that speaks most for the answer comes first. The others follow by the size of their
+        `leads`, whether for the answer or against it.
+        """
         rules = np.flatnonzero(met)
         leads = self.leads[rules, answer]
         sizes = np.abs(leads)
@@ -107,6 +114,7 @@ class Reasoner:
         return self._conditions[rule]
 
     def precision(self, agreeing: float, support: int, label: int) -> float:
+        """Estimate a rule's precision on new rows, if `agreeing` of its examples have the label."""
         base_rate = self._model.overall[label] / self._model.examples
         return round(float(self._model.shrinkage.precision(int(agreeing), support, base_rate)), 4)
 
@@ -114,7 +122,7 @@ class Reasoner:
         return dict(zip(self._keys, values.tolist(), strict=True))
 
     def _strongest(self, ranked: Ints, answer: int) -> Rule:
-        """Where no rule speaks for the answer, the base rate does: a rule without conditions."""
+        """Return the rule that speaks most for the answer or, if none does, the empty rule."""
         model = self._model
         conditions: tuple[str, ...] = ()
         support = model.examples
@@ -136,7 +144,9 @@ class Reasoner:
         return shares
 
     def _by_column(self, rules: Ints, about: int) -> dict[str, dict[str, float]]:
+        """Return the points that these rules give through each column, the largest first."""
         shares = self.column_shares(rules)
+        # Shares such as thirds need more decimals than points do. This only removes rounding noise.
         points = np.round(shares.T @ self._model.points[rules], self._model.decimals + 6) + 0.0
         order = np.argsort(-np.abs(points[:, about]), kind="stable")
         used = order[shares.sum(axis=0)[order] > 0]

@@ -1,6 +1,10 @@
-"""A model of rules as one SQL query, which gives its answers without LatticeDB."""
+"""Compiling a rule model into one SQL query, which gives its answers without LatticeDB.
 
-from collections import defaultdict
+The query is a chain of common table expressions, called *steps*, each of which selects from the one
+before. The first steps parse the cells (sql_cells.py), so that column 3 gets the alias `c3`. The
+next adds up the scores `s0`, `s1` and so on. For classes, two more steps prepare the softmax.
+"""
+
 from collections.abc import Sequence
 from math import inf, log
 
@@ -9,33 +13,34 @@ from latticedb.scaling.columns import Column
 from latticedb.scaling.scale import Condition
 from latticedb.tables import sql_cells
 from latticedb.tables.model import RuleModel
-from latticedb.tables.sql_cells import Step, identifier, number, text
+from latticedb.tables.sql_cells import UNREADABLE, Step, identifier, number, text
 
 _TERMS_AT_ONCE = 50
 """Longer sums are bracketed in parts, since engines limit how deeply an expression may nest."""
 _KEY = "input_row"
+"""The alias that numbers the input's rows, in the order in which the engine reads them."""
 
 
 def model_sql(name: str, model: RuleModel, columns: Sequence[Column], notation: Notation) -> str:
-    """A SELECT over the table `input`, with a row for each of its rows, in order."""
-    layers = _reading_layers(model, columns, notation)
-    faults = [alias for alias in (layers[-1] if layers else ()) if alias.endswith("_bad")]
-    is_readable = f"{_joined(faults or ['0'], ' + ')} = 0"
+    """Return a SELECT over the table `input`, with one row of answers for each of its rows."""
+    steps = _parsing_steps(model, columns, notation)
+    flags = [alias for alias in (steps[-1] if steps else ()) if alias.endswith(UNREADABLE)]
+    is_readable = f"{_joined(flags or ['0'], ' + ')} = 0"
     scores = {
         f"s{at}": f"CASE WHEN {is_readable} THEN\n      {_score(model, columns, at)}\n    END"
         for at in range(len(model.base))
     }
-    layers.append(scores)
+    steps.append(scores)
     if model.interval is None:
-        layers += _choosing_layers(model)
+        steps += _softmax_steps(model)
         answer = _class_answer(model)
     else:
-        low, high = (number(round(reach, model.decimals)) for reach in model.interval)
+        low, high = (number(round(offset, model.decimals)) for offset in model.interval)
         answer = {'"value"': "s0", '"low"': f"s0 + {low}", '"high"': f"s0 + {high}"}
-    steps = ",\n".join(_layer(at, layer) for at, layer in enumerate(layers))
+    expressions = ",\n".join(_table_expression(at, step) for at, step in enumerate(steps))
     return (
-        f"{_heading(name, model)}\nWITH\n{steps}\n"
-        f"SELECT\n{_select_list(answer)},\n    {_KEY}\nFROM step{len(layers)}\nORDER BY {_KEY}\n"
+        f"{_heading(name, model)}\nWITH\n{expressions}\n"
+        f"SELECT\n{_select_list(answer)},\n    {_KEY}\nFROM step{len(steps)}\nORDER BY {_KEY}\n"
     )
 
 
@@ -53,7 +58,7 @@ def _heading(name: str, model: RuleModel) -> str:
 
 
 def _comment(words: str) -> str:
-    """Users' text must not end the comment."""
+    """Return a one-line comment. A line break in a user's text would end it, so becomes a space."""
     return "-- " + "".join(letter if letter.isprintable() else " " for letter in words)
 
 
@@ -64,95 +69,122 @@ def _select_list(expressions: Step) -> str:
     )
 
 
-def _layer(at: int, expressions: Step) -> str:
-    # A window function keeps SQLite from pasting a step's expressions into each of their uses,
-    # which would read every cell again for every rule.
-    own = {_KEY: _KEY if at else "ROW_NUMBER() OVER ()", "step_row": "ROW_NUMBER() OVER ()"}
-    source = f"step{at}" if at else "input"
-    return f"step{at + 1} AS (\n  SELECT\n{_select_list(own | expressions)}\n  FROM {source}\n)"
+def _table_expression(index: int, step: Step) -> str:
+    """Write the step at this index, counted from 0, as a common table expression."""
+    # Nothing reads `step_row`: it is an optimisation fence. A window function keeps SQLite from
+    # pasting a step's expressions into each of their uses, which would parse every cell again for
+    # every rule.
+    numbering = {
+        _KEY: _KEY if index else "ROW_NUMBER() OVER ()",
+        "step_row": "ROW_NUMBER() OVER ()",
+    }
+    source = f"step{index}" if index else "input"
+    return f"step{index + 1} AS (\n  SELECT\n{_select_list(numbering | step)}\n  FROM {source}\n)"
 
 
-def _reading_layers(model: RuleModel, columns: Sequence[Column], notation: Notation) -> list[Step]:
-    """The steps of all the columns that the rules use, side by side."""
-    codes: dict[int, set[int]] = defaultdict(set)
+def _parsing_steps(model: RuleModel, columns: Sequence[Column], notation: Notation) -> list[Step]:
+    """Return the steps that parse all the columns which the rules use, side by side.
+
+    A column that needs fewer steps than another carries its result through the remaining ones.
+    """
+    by_column = [
+        sql_cells.column_steps(columns[at], notation.columns[columns[at].name], f"c{at}", codes)
+        for at, codes in sorted(_tested_categories(model, columns).items())
+    ]
+    merged: list[Step] = [{} for _ in range(max(map(len, by_column), default=0))]
+    for column_steps in by_column:
+        carried = {alias: alias for alias in column_steps[-1]}
+        for at, step in enumerate(merged):
+            step.update(column_steps[at] if at < len(column_steps) else carried)
+    return merged
+
+
+def _tested_categories(model: RuleModel, columns: Sequence[Column]) -> dict[int, set[int]]:
+    """Map each column that the rules use to the codes of the categories that they name, if any."""
+    codes: dict[int, set[int]] = {}
     for rule in range(len(model.rules)):
         for condition in model.rules.conditions(rule):
-            own = codes[condition.feature]
-            if columns[condition.feature].categories is not None and condition.high < inf:
-                own.add(int(condition.high))
-    readings = [
-        sql_cells.reading(columns[at], notation.columns[columns[at].name], f"c{at}", own)
-        for at, own in sorted(codes.items())
-    ]
-    layers: list[Step] = [{} for _ in range(max(map(len, readings), default=0))]
-    for steps in readings:
-        carried = {alias: alias for alias in steps[-1]}
-        for at, layer in enumerate(layers):
-            layer.update(steps[at] if at < len(steps) else carried)
-    return layers
+            column_codes = codes.setdefault(condition.feature, set())
+            if columns[condition.feature].categories is not None and not condition.is_unbounded:
+                column_codes.add(condition.category_code)
+    return codes
 
 
 def _score(model: RuleModel, columns: Sequence[Column], class_number: int) -> str:
-    """Whole numbers are added, so that a tie between classes is a tie in every engine."""
+    """Return the expression for one class's score, with a commented CASE for each rule.
+
+    Whole numbers are added, and scaled at the end, so that a tie is a tie in every engine.
+    """
     factor = 10.0**model.decimals
     terms = [number(round(model.base[class_number] * factor))]
     for rule, points in enumerate(map(round, (model.points[:, class_number] * factor).tolist())):
         if points:
-            tests = [_test(each, columns[each.feature]) for each in model.rules.conditions(rule)]
+            predicates = [
+                _predicate(each, columns[each.feature]) for each in model.rules.conditions(rule)
+            ]
             words = _comment(" and ".join(model.rules.names(rule, columns)))
-            terms.append(f"{words}\n      CASE WHEN {' AND '.join(tests)} THEN {points} ELSE 0 END")
+            terms.append(
+                f"{words}\n      CASE WHEN {' AND '.join(predicates)} THEN {points} ELSE 0 END"
+            )
     total = _joined(terms, " +\n      ")
     return f"({total}) / 1e{model.decimals}"
 
 
-def _test(condition: Condition, column: Column) -> str:
-    """A gap is null, and so meets no comparison."""
+def _predicate(condition: Condition, column: Column) -> str:
+    """Return a condition as SQL. A missing value is null, and so meets no comparison."""
     alias = f"c{condition.feature}"
-    if (condition.low, condition.high) == (-inf, inf):
+    if condition.is_unbounded:
         return f"{alias} IS NULL" if condition.negated else f"{alias} IS NOT NULL"
     if column.categories is not None:
-        return f"{alias} {'<>' if condition.negated else '='} {int(condition.high)}"
+        return f"{alias} {'<>' if condition.negated else '='} {condition.category_code}"
     bounds = {">": condition.low, "<=": condition.high}
     return " AND ".join(
-        f"{alias} {sign} {sql_cells.bound(column, cut)}"
+        f"{alias} {sign} {sql_cells.threshold(column, cut)}"
         for sign, cut in bounds.items()
         if abs(cut) < inf
     )
 
 
 def _joined(terms: Sequence[str], separator: str) -> str:
+    """Join the terms with an associative operator, in bracketed groups if there are many."""
     while len(terms) > _TERMS_AT_ONCE:
         starts = range(0, len(terms), _TERMS_AT_ONCE)
         terms = [f"({separator.join(terms[at : at + _TERMS_AT_ONCE])})" for at in starts]
     return separator.join(terms)
 
 
-def _largest(values: Sequence[str], results: Sequence[str]) -> str:
-    """The result that goes with the first of the largest values. SQLite has no GREATEST."""
+def _at_maximum(values: Sequence[str], results: Sequence[str]) -> str:
+    """Return a CASE for the result beside the first largest value. SQLite has no GREATEST."""
     cases = []
     for at, (value, result) in enumerate(zip(values, results, strict=True)):
-        tests = [f"{value} >= {later}" for later in values[at + 1 :]] or [f"{value} IS NOT NULL"]
-        cases.append(f"WHEN {_joined(tests, ' AND ')} THEN {result}")
+        predicates = [f"{value} >= {later}" for later in values[at + 1 :]] or [
+            f"{value} IS NOT NULL"
+        ]
+        cases.append(f"WHEN {_joined(predicates, ' AND ')} THEN {result}")
     return "CASE\n      " + "\n      ".join(cases) + "\n    END"
 
 
-def _choosing_layers(model: RuleModel) -> list[Step]:
-    """Softmax, with the largest score taken off first so that nothing overflows."""
+def _softmax_steps(model: RuleModel) -> list[Step]:
+    """Return steps for the largest score, `best`, and for the softmax's denominator, `total`.
+
+    The largest score is subtracted from each, so that no exponential overflows.
+    """
     scores = [f"s{at}" for at in range(len(model.classes))]
     carried = {score: score for score in scores}
     total = _joined([f"EXP({score} - best)" for score in scores], " + ")
     return [
-        carried | {"best": _largest(scores, scores)},
+        carried | {"best": _at_maximum(scores, scores)},
         carried | {"best": "best", "total": total},
     ]
 
 
 def _class_answer(model: RuleModel) -> Step:
+    """Return the query's output columns: the label, and each class's score and probability."""
     weighted = [f"s{at}" for at in range(len(model.classes))]
-    if model.class_weights is not None:  # weights move labels, and not probabilities
+    if model.class_weights is not None:  # They affect the label, and not the probabilities.
         pairs = zip(weighted, model.class_weights.tolist(), strict=True)
         weighted = [f"{score} + {number(log(weight))}" for score, weight in pairs]
-    answer = {'"label"': _largest(weighted, [text(label) for label in model.classes])}
+    answer = {'"label"': _at_maximum(weighted, [text(label) for label in model.classes])}
     for at, label in enumerate(model.classes):
         answer[identifier(f"score_{label}")] = f"s{at}"
     for at, label in enumerate(model.classes):

@@ -1,9 +1,12 @@
-"""SQL that reads a table's cells as `classify` does, whether they are typed or still text.
+"""SQL that parses a table's cells as `classify` does, whether they are typed or still text.
 
-Only string functions that most engines share are used, so there are no regular expressions. A
-column is read in *steps*. Each step is a layer of the query, and maps new aliases to expressions
-over the aliases of the step before. The last step gives the column's value, which is null for a
-gap, and a flag that is 1 for a cell which cannot be read.
+The same text has to run in SQLite and in DuckDB, so it uses plain string functions and no regular
+expressions. A column is parsed in *steps*. Each step becomes a common table expression, and maps
+new aliases to expressions over the aliases of the step before. The last step gives the column's
+value, which is null if it is missing, and a flag that is 1 for a cell which cannot be read.
+
+In this module, `cell` and `trimmed` are SQL expressions: the first for a cell as it stands, and the
+second for its text without spaces around it, which is null for a missing value.
 """
 
 import re
@@ -19,57 +22,75 @@ from latticedb.scaling.columns import UNSEEN, Column, TimeUnit, parse_dates, spe
 
 Step: TypeAlias = dict[str, str]
 
+UNREADABLE = "_bad"
+"""The suffix of the alias that flags a column's unreadable cells."""
+
 _DIGITS = "'0123456789'"
 _BETWEEN_DIGITS = "' /.,:+-abcdefghijklmnopqrstuvwxyz'"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-# What loaders make of a column of two such words, once they have taken it for truth values.
-_TRUTH = {"true": {"true", "yes", "y", "t"}, "false": {"false", "no", "n", "f"}}
-_TRUTH_AS_NUMBER = {"true": "1", "false": "0"}
+# A CSV loader may turn a column of these words into Booleans. An engine then prints those as "true"
+# and "false", or as 1 and 0.
+_BOOLEAN_WORDS = {"true": {"true", "yes", "y", "t"}, "false": {"false", "no", "n", "f"}}
+_BOOLEAN_DIGITS = {"true": "1", "false": "0"}
+# The most characters in a whole number with just one thousands separator.
+_MAX_ONCE_GROUPED_LENGTH = len("999,999")
+# The orders in which a date's runs of digits may give its year, month and day. In "dy" and "y" the
+# month is written as a name.
+_DATE_ORDERS = ("ymd", "dmy", "mdy", "my", "dy", "y")
+# The letters for the runs that follow a date: hour, minute ("m" is the month) and second.
+_TIME_ORDER = "his"
+_CLOCK_RUNS = len(_TIME_ORDER)
+_DATE_RUNS = len("ymd") + _CLOCK_RUNS
 
 
 def identifier(name: str) -> str:
+    """Return a quoted identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def text(value: str) -> str:
+    """Return a string literal."""
     return "'" + value.replace("'", "''") + "'"
 
 
 def number(value: float) -> str:
-    """With an exponent, which makes it a floating-point number and not a decimal one."""
+    """Return a floating-point literal. Without an exponent it would be a DECIMAL."""
     digits = repr(float(value))
     return digits if "e" in digits else f"{digits}e0"
 
 
-def bound(column: Column, cut: float) -> str:
-    """A cut, in the terms of the value that `reading` gives. A date is the number 20240131."""
+def threshold(column: Column, cut: float) -> str:
+    """Return a cut as a literal that can be compared with the value from `column_steps`.
+
+    A date is a number such as 20240131, and a time of day is its seconds since midnight.
+    """
     if column.time_unit in {"D", "s"}:
         return re.sub(r"\D", "", column.format(cut))
     return str(floor(cut)) if column.time_unit else number(cut)
 
 
-def reading(
+def column_steps(
     column: Column, notation: ColumnNotation, alias: str, codes: Collection[int]
 ) -> list[Step]:
-    """The steps from the table `input` to `alias` and `alias_bad`.
+    """Return the steps that parse a column of the table `input` into `alias` and its flag.
 
-    A category becomes its code. Those that are not among `codes` need not be told apart.
+    A category becomes its code if that is among `codes`, and UNSEEN otherwise.
     """
     cell = f"input.{identifier(column.name)}"
-    written = _unless_gap(f"TRIM(CAST({cell} AS VARCHAR))", notation)
+    trimmed = _null_if_missing(f"TRIM(CAST({cell} AS VARCHAR))", notation)
     if column.categories is not None:
-        return _category_steps(column, notation, written, alias, codes)
+        return _category_steps(column, notation, trimmed, alias, codes)
     if column.time_unit == "clock":
-        return _clock_steps(written, alias)
+        return _clock_steps(trimmed, alias)
     if column.time_unit:
-        return _date_steps(written, alias, notation, with_time=column.time_unit == "s")
-    return _number_steps(cell, written, alias, column.name, notation)
+        return _date_steps(trimmed, alias, notation, with_time=column.time_unit == "s")
+    return _number_steps(cell, trimmed, alias, column.name, notation)
 
 
 def _category_steps(
-    column: Column, notation: ColumnNotation, written: str, alias: str, codes: Collection[int]
+    column: Column, notation: ColumnNotation, trimmed: str, alias: str, codes: Collection[int]
 ) -> list[Step]:
-    """Categories that are numbers or dates match by their value, however that is written."""
+    """Return steps that match a cell by its spelling or, for a number or a date, by its value."""
     assert column.categories is not None
     cases = _spelling_cases(alias, column.categories, codes)
     steps: list[Step] = [{}]
@@ -77,33 +98,38 @@ def _category_steps(
         unit: TimeUnit | None = None
         if notation.kind == "date":
             unit = "clock" if time_unit(column.categories) == "clock" else "s"
-        measured = Column(column.name, time_unit=unit)
-        steps = reading(measured, notation, f"{alias}_value", ())
-        values = {code: _value(column.categories[code], measured) for code in sorted(codes)}
-        cases += [f"WHEN {alias}_value = {own} THEN {code}" for code, own in values.items() if own]
-    steps = [step | {alias: alias if at else written} for at, step in enumerate(steps)]
-    code = "CASE " + "\n      ".join(cases) + f"\n      ELSE {UNSEEN:.0f} END"
-    return [*steps, {alias: code, f"{alias}_bad": "0"}]
+        parsed = Column(column.name, time_unit=unit)
+        steps = column_steps(parsed, notation, f"{alias}_value", ())
+        for code in sorted(codes):
+            if value := _category_value(column.categories[code], parsed):
+                cases.append(f"WHEN {alias}_value = {value} THEN {code}")
+    # The first step takes the cell's text, and the others carry it along.
+    steps = [step | {alias: alias if at else trimmed} for at, step in enumerate(steps)]
+    to_code = "CASE " + "\n      ".join(cases) + f"\n      ELSE {UNSEEN:.0f} END"
+    return [*steps, {alias: to_code, alias + UNREADABLE: "0"}]
 
 
-def _value(category: str, column: Column) -> str | None:
-    """As `reading` gives it for this column. None for a word, or for a code too long for floats."""
+def _category_value(category: str, column: Column) -> str | None:
+    """Return a literal for the value that `column_steps` would parse from this category's name.
+
+    There is none for a word, or for a number with more digits than a float holds exactly.
+    """
     if column.time_unit:
         [moment] = parse_dates([category], column.time_unit).tolist()
-        return None if isnan(moment) else bound(column, moment)
+        return None if isnan(moment) else threshold(column, moment)
     is_exact = is_plain(category) and len(category) <= sys.float_info.dig
     return number(float(category)) if is_exact and isfinite(float(category)) else None
 
 
-def _among(values: Iterable[str]) -> str:
+def _in_list(values: Iterable[str]) -> str:
     return f"IN ({', '.join(map(text, sorted(set(values))))})"
 
 
-def _unless_gap(cell: str, notation: ColumnNotation) -> str:
+def _null_if_missing(cell: str, notation: ColumnNotation) -> str:
     exact, any_case = notation.gap_words()
-    tests = [f"{cell} {_among(exact)}"]
+    tests = [f"{cell} {_in_list(exact)}"]
     if any_case:
-        tests.append(f"LOWER({cell}) {_among(any_case)}")
+        tests.append(f"LOWER({cell}) {_in_list(any_case)}")
     return f"CASE WHEN {' OR '.join(tests)} THEN NULL ELSE {cell} END"
 
 
@@ -114,32 +140,39 @@ def _without(cell: str, parts: Iterable[str]) -> str:
 
 
 def _spelling_cases(cell: str, categories: tuple[str, ...], codes: Collection[int]) -> list[str]:
+    """Return WHEN clauses from a cell's text to its code: exact spellings first, then variants."""
     cases = [f"WHEN {cell} IS NULL THEN NULL"]
     cases += [f"WHEN {cell} = {text(categories[code])} THEN {code}" for code in sorted(codes)]
-    forms = {code: _other_forms(categories[code]) for code in sorted(codes)}
-    read_as = spellings(set().union(*forms.values()), categories)
-    is_truth = len(categories) <= 2 and all(_truth(name) for name in categories)
-    for code, own in forms.items():
+    variants_by_code = {code: _spelling_variants(categories[code]) for code in sorted(codes)}
+    read_as = spellings(set().union(*variants_by_code.values()), categories)
+    is_boolean = len(categories) <= 2 and all(_boolean(name) for name in categories)
+    for code, variants in variants_by_code.items():
         name = categories[code]
-        # Beside `loam`, a category `Loam` has to be matched exactly.
-        if all(read_as[form] == name for form in own) and _is_alone(name, categories):
-            if is_truth:
-                own |= {_truth(name), _TRUTH_AS_NUMBER[_truth(name)]}
-            lowered = ", ".join(f"LOWER({text(form)})" for form in sorted(own))
+        # Variants count only if none could be another category, as with both `red` and `Red`.
+        is_unambiguous = all(read_as[variant] == name for variant in variants)
+        if is_unambiguous and _is_unique_ignoring_case(name, categories):
+            if is_boolean:
+                variants |= {_boolean(name), _BOOLEAN_DIGITS[_boolean(name)]}
+            lowered = ", ".join(f"LOWER({text(variant)})" for variant in sorted(variants))
             cases.append(f"WHEN LOWER({cell}) IN ({lowered}) THEN {code}")
     return cases
 
 
-def _is_alone(name: str, categories: tuple[str, ...]) -> bool:
+def _is_unique_ignoring_case(name: str, categories: tuple[str, ...]) -> bool:
     return sum(other.casefold() == name.casefold() for other in categories) == 1
 
 
-def _truth(name: str) -> str:
-    return next((value for value, words in _TRUTH.items() if name.lower() in words), "")
+def _boolean(name: str) -> str:
+    """Return "true" or "false" if a loader could take the word for that, and "" otherwise."""
+    return next((value for value, words in _BOOLEAN_WORDS.items() if name.lower() in words), "")
 
 
-def _other_forms(name: str) -> set[str]:
-    """A number as engines print it, and text with and without a full stop, in either case."""
+def _spelling_variants(name: str) -> set[str]:
+    """Return other ways to write a category.
+
+    For a number these are the ways in which engines print it. Text may differ in case, and may end
+    with a full stop.
+    """
     if is_plain(name):
         forms = {name, format(Decimal(name).normalize(), "f"), repr(float(name))}
         return forms | {form.replace(".", ",") for form in forms if re.search(r"\.\d\d?$", form)}
@@ -150,48 +183,69 @@ def _other_forms(name: str) -> set[str]:
 
 
 def _number_steps(
-    cell: str, written: str, alias: str, name: str, notation: ColumnNotation
+    cell: str, trimmed: str, alias: str, name: str, notation: ColumnNotation
 ) -> list[Step]:
-    typed = f"{alias}_typed"
-    share = f"{alias}_share"
-    mark = notation.decimal
-    group = "," if mark == "." else "."
-    units = dict.fromkeys([*filter(None, re.split("([$€£¥])", notation.unit)), *"$€£¥%"])
-    signed = f"REPLACE(REPLACE({alias}, '−', '-'), '(', '-')"
-    bare = _without(signed, [*units, ")", " ", "\xa0", "\u202f", "'"])
-    unsigned = f"LTRIM({alias}, '+-')"
-    grouped = (
-        f"{alias} LIKE '%{group}%{mark}%' OR {alias} LIKE '%{group}%{group}%' OR ({unsigned} LIKE "
-        f"'%_{group}___' AND {unsigned} NOT LIKE '0%' AND LENGTH({unsigned}) <= 7)"
-    )
-    digits = (
-        f"REPLACE(CASE WHEN {grouped} THEN {_without(alias, group)}\n      "
-        f"WHEN {alias} LIKE '%{mark}%{group}%' THEN {_without(alias, mark)} "
-        f"ELSE {alias} END, ',', '.')"
-    )
-    # A plain number is cast from the cell itself, since some engines round it on its way to text.
-    is_plain_number = _is_plain(f"CAST({cell} AS VARCHAR)")
-    if mark == ",":  # as text, 1.250 is then above a thousand
-        is_plain_number += f" AND LOWER(TYPEOF({cell})) NOT IN ('text', 'varchar')"
-    is_share = f"{alias} LIKE '%!%%' ESCAPE '!'" if notation.has_shares(name) else "1 = 0"
-    is_read = f"{typed} IS NOT NULL OR {alias} IS NULL OR {_is_plain(alias)}"
+    """Return steps that strip a number's units, then its thousands separators, and then cast it.
+
+    A cell that is a plain number already is cast at once instead, into the alias `direct`, since
+    some engines round a number on its way to text.
+    """
+    direct = f"{alias}_typed"
+    # This is "e-2" for a percentage that stands for a fraction, and is appended to the digits.
+    exponent = f"{alias}_share"
+    is_castable = _plain_number_test(f"CAST({cell} AS VARCHAR)")
+    if notation.decimal == ",":
+        # With a decimal comma the text "1.250" means 1250, so only a typed number may be cast.
+        is_castable += f" AND LOWER(TYPEOF({cell})) NOT IN ('text', 'varchar')"
+    is_percentage = f"{alias} LIKE '%!%%' ESCAPE '!'" if notation.has_shares(name) else "1 = 0"
+    is_readable = f"{direct} IS NOT NULL OR {alias} IS NULL OR {_plain_number_test(alias)}"
     return [
         {
-            alias: written,
-            typed: f"CASE WHEN {is_plain_number} THEN CAST({cell} AS DOUBLE PRECISION) END",
+            alias: trimmed,
+            direct: f"CASE WHEN {is_castable} THEN CAST({cell} AS DOUBLE PRECISION) END",
         },
-        {alias: bare, typed: typed, share: f"CASE WHEN {is_share} THEN 'e-2' ELSE '' END"},
-        {alias: f"{digits} || {share}", typed: typed},
         {
-            alias: f"CASE WHEN {typed} IS NOT NULL THEN {typed} WHEN {_is_plain(alias)} "
+            alias: _without_units(alias, notation.unit),
+            direct: direct,
+            exponent: f"CASE WHEN {is_percentage} THEN 'e-2' ELSE '' END",
+        },
+        {alias: f"{_without_grouping(alias, notation.decimal)} || {exponent}", direct: direct},
+        {
+            alias: f"CASE WHEN {direct} IS NOT NULL THEN {direct} WHEN {_plain_number_test(alias)} "
             f"THEN CAST({alias} AS DOUBLE PRECISION) END",
-            f"{alias}_bad": f"CASE WHEN {is_read} THEN 0 ELSE 1 END",
+            alias + UNREADABLE: f"CASE WHEN {is_readable} THEN 0 ELSE 1 END",
         },
     ]
 
 
-def _is_plain(cell: str) -> str:
-    """Digits with at most one point, then perhaps an exponent."""
+def _without_units(cell: str, unit: str) -> str:
+    """Strip units, spaces and apostrophes. An accountant's (12) becomes -12."""
+    units = dict.fromkeys([*filter(None, re.split("([$€£¥])", unit)), *"$€£¥%"])
+    signed = f"REPLACE(REPLACE({cell}, '−', '-'), '(', '-')"
+    return _without(signed, [*units, ")", " ", "\xa0", "\u202f", "'"])
+
+
+def _without_grouping(cell: str, decimal: str) -> str:
+    """Strip thousands separators, and make the decimal mark a point.
+
+    `decimal` is the column's usual mark. A cell such as 1.234,5 shows its own, which then counts.
+    """
+    group = "," if decimal == "." else "."
+    unsigned = f"LTRIM({cell}, '+-')"
+    is_grouped = (
+        f"{cell} LIKE '%{group}%{decimal}%' OR {cell} LIKE '%{group}%{group}%' "
+        f"OR ({unsigned} LIKE '%_{group}___' AND {unsigned} NOT LIKE '0%' "
+        f"AND LENGTH({unsigned}) <= {_MAX_ONCE_GROUPED_LENGTH})"
+    )
+    return (
+        f"REPLACE(CASE WHEN {is_grouped} THEN {_without(cell, group)}\n      "
+        f"WHEN {cell} LIKE '%{decimal}%{group}%' THEN {_without(cell, decimal)} "
+        f"ELSE {cell} END, ',', '.')"
+    )
+
+
+def _plain_number_test(cell: str) -> str:
+    """Return a test for signed digits with at most one point, and then perhaps an exponent."""
     after_digits = f"LTRIM(LTRIM({cell}, '+-'), '0123456789.')"
     has_digits = f"SUBSTR(LTRIM({cell}, '+-.'), 1, 1) BETWEEN '0' AND '9'"
     return (
@@ -201,11 +255,15 @@ def _is_plain(cell: str) -> str:
     )
 
 
-def _digit_runs(written: str, alias: str, count: int) -> list[Step]:
-    """Steps that leave the cell in `alias`, and its first runs of digits in `alias_1`, …"""
+def _digit_runs(trimmed: str, alias: str, count: int) -> list[Step]:
+    """Return steps that split off a cell's first `count` runs of digits, one in each step.
+
+    They leave the text in lower case in `alias`, and the runs in `alias_1`, `alias_2` and so on. A
+    run that the cell does not have is null.
+    """
     rest = f"{alias}_rest"
     steps = [
-        {alias: f"LOWER({written})"},
+        {alias: f"LOWER({trimmed})"},
         {alias: alias, rest: f"LTRIM({alias}, {_BETWEEN_DIGITS})"},
     ]
     for place in range(1, count + 1):
@@ -219,6 +277,7 @@ def _digit_runs(written: str, alias: str, count: int) -> list[Step]:
 
 
 def _hour(cell: str, hour: str) -> str:
+    """Return the hour on the 24-hour clock, whether or not the cell says am or pm."""
     return (
         f"CASE WHEN {cell} LIKE '%:%pm%' THEN {hour} % 12 + 12 "
         f"WHEN {cell} LIKE '%:%am%' THEN {hour} % 12 ELSE {hour} END"
@@ -229,43 +288,64 @@ def _runs_as_numbers(alias: str, count: int) -> list[str]:
     return [f"CAST({alias}_{place} AS BIGINT)" for place in range(1, count + 1)]
 
 
-def _checked(alias: str, value: str, is_read: str) -> Step:
+def _final_step(alias: str, value: str, is_readable: str) -> Step:
     return {
-        alias: f"CASE WHEN {is_read} THEN {value} END",
-        f"{alias}_bad": f"CASE WHEN {alias} IS NULL OR ({is_read}) THEN 0 ELSE 1 END",
+        alias: f"CASE WHEN {is_readable} THEN {value} END",
+        alias + UNREADABLE: f"CASE WHEN {alias} IS NULL OR ({is_readable}) THEN 0 ELSE 1 END",
     }
 
 
-def _clock_steps(written: str, alias: str) -> list[Step]:
-    hour, minute, second = _runs_as_numbers(alias, 3)
+def _clock_steps(trimmed: str, alias: str) -> list[Step]:
+    """Return steps that parse a time of day into seconds since midnight."""
+    hour, minute, second = _runs_as_numbers(alias, _CLOCK_RUNS)
     seconds = f"3600 * {_hour(alias, hour)} + 60 * {minute} + COALESCE({second}, 0)"
-    is_read = f"({alias} LIKE '_:__%' OR {alias} LIKE '__:__%') AND {minute} < 60"
-    return [*_digit_runs(written, alias, 3), _checked(alias, seconds, is_read)]
+    is_readable = f"({alias} LIKE '_:__%' OR {alias} LIKE '__:__%') AND {minute} < 60"
+    return [*_digit_runs(trimmed, alias, _CLOCK_RUNS), _final_step(alias, seconds, is_readable)]
 
 
-def _date_steps(written: str, alias: str, notation: ColumnNotation, with_time: bool) -> list[Step]:
-    steps = _digit_runs(written, alias, 6)
+def _date_steps(trimmed: str, alias: str, notation: ColumnNotation, with_time: bool) -> list[Step]:
+    """Return steps that parse a date into a number such as 20240131, or 20240131093000."""
+    steps = _digit_runs(trimmed, alias, _DATE_RUNS)
+    named_month = f"{alias}_named"
+    month_cases = " ".join(
+        f"WHEN {alias} LIKE '%{name}%' THEN {month}" for month, name in enumerate(_MONTHS, 1)
+    )
+    steps[-2][named_month] = f"CASE {month_cases} END"
+    steps[-1][named_month] = named_month
     order = f"{alias}_order"
-    named = f"{alias}_named"
-    names = " ".join(f"WHEN {alias} LIKE '%{m}%' THEN {at}" for at, m in enumerate(_MONTHS, 1))
-    steps[-2][named] = f"CASE {names} END"
-    steps[-1][named] = named
-    steps.append({name: name for name in steps[-1]} | {order: _order(alias, notation.date_order)})
+    carried = {name: name for name in steps[-1]}
+    steps.append(carried | {order: _order(alias, notation.date_order)})
+    parts = _date_parts(alias, order, named_month)
+    steps.append({alias: alias} | parts)
+    steps.append(_date_value(alias, list(parts), notation.first_year, with_time))
+    return steps
 
-    # An order spells which part each run of digits is. The time follows them.
-    runs = _runs_as_numbers(alias, 6)
-    orders = ("ymd", "dmy", "mdy", "my", "dy", "y")
-    parts = {alias: alias}
-    for part, default in {"y": "NULL", "m": named, "d": "1", "h": "0", "i": "0", "s": "0"}.items():
+
+def _date_parts(alias: str, order: str, named_month: str) -> Step:
+    """Return aliases for the year, month, day, hour, minute and second, in that order.
+
+    Each is the run of digits that the cell's `order` assigns to it, or else a default.
+    """
+    runs = _runs_as_numbers(alias, _DATE_RUNS)
+    defaults = {"y": "NULL", "m": named_month, "d": "1", "h": "0", "i": "0", "s": "0"}
+    parts = {}
+    for part, default in defaults.items():
         cases = " ".join(
-            f"WHEN '{one}' THEN {runs[(one + 'his').index(part)]}"
-            for one in orders
-            if part in one + "his"
+            f"WHEN '{date_order}' THEN {runs[(date_order + _TIME_ORDER).index(part)]}"
+            for date_order in _DATE_ORDERS
+            if part in date_order + _TIME_ORDER
         )
         parts[f"{alias}_{part}"] = f"COALESCE(CASE {order} {cases} END, {default})"
-    year, month, day, hour, minute, second = list(parts)[1:]
-    first = notation.first_year
-    in_century = f"{first} + ({year} + {100 - first % 100}) % 100"
+    return parts
+
+
+def _date_value(alias: str, parts: list[str], pivot_year: int, with_time: bool) -> Step:
+    """Return the step that joins a date's parts. An offset from UTC makes the cell unreadable.
+
+    A year of two digits lies in the hundred years that start with `pivot_year`.
+    """
+    year, month, day, hour, minute, second = parts
+    in_century = f"{pivot_year} + ({year} + {100 - pivot_year % 100}) % 100"
     full_year = f"CASE WHEN {year} < 100 THEN {in_century} ELSE {year} END"
     value = f"10000 * {full_year} + 100 * {month} + {day}"
     if with_time:
@@ -274,15 +354,18 @@ def _date_steps(written: str, alias: str, notation: ColumnNotation, with_time: b
         f"({alias} LIKE '%:%+%' OR {alias} LIKE '%:%-%') "
         f"AND {alias} NOT LIKE '%+00' AND {alias} NOT LIKE '%+00:00'"
     )
-    is_read = (
+    is_readable = (
         f"{year} IS NOT NULL AND {month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND 31 "
         f"AND NOT ({has_offset})"
     )
-    return [*steps, parts, _checked(alias, value, is_read)]
+    return _final_step(alias, value, is_readable)
 
 
 def _order(alias: str, known: str | None) -> str:
-    """Which parts of a date the cell's runs of digits are. It is null where that is in doubt."""
+    """Return a CASE that says which of `_DATE_ORDERS` a cell has, or null if that is in doubt.
+
+    `known` is the column's order, if training found one. A cell that shows its own overrules it.
+    """
     first, second = _runs_as_numbers(alias, 2)
     cases = [
         f"WHEN {alias}_named IS NOT NULL THEN CASE WHEN {alias}_2 IS NULL THEN 'y' ELSE 'dy' END",

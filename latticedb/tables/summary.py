@@ -37,7 +37,9 @@ class SummaryRule:
     precision: float | None
     """The share of new rows, of those that meet the conditions, expected to have the label."""
     support: int
+    """How many examples meet the conditions."""
     concept: str
+    """The id of the concept that has those examples as its extent."""
     points: dict[str, float]
     """For each class, or for "value"."""
     lift: float | None
@@ -116,14 +118,19 @@ class Summary(ShownAsTable):
 
 
 def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
-    """A lattice without a model of rules is given one of at most `most`, on its attributes."""
+    """Summarise the lattice's rule model by its `most` most important rules.
+
+    If the lattice has no such model, a small one is learnt on its attributes, to describe it.
+    """
     recipe = Recipe.of(content) if "model" in content.recipe else None
     if recipe and (model := rule_model(recipe)):
-        return _Summariser(content, model, recipe.reader.columns, True).summary(most)
+        return _Summariser(content, model, recipe.reader.columns, is_stored=True).summary(most)
     labelled = content.real & (content.codes >= 0)
     if not labelled.any():
         raise InputError("This lattice has no classes. Build it with --label, or train it.")
-    # A rule may only ask for attributes, never for their absence, so that it picks out a concept.
+    # Each attribute becomes a categorical column with a single category, whose code is 0. An object
+    # without the attribute gets UNSEEN, which no condition can name. So a rule asks only for
+    # attributes, never for their absence, and it picks out a concept.
     model = learn_rules(
         np.where(content.incidence[labelled], 0, UNSEEN),
         np.ones(len(content.attributes), bool),
@@ -133,41 +140,46 @@ def summarise(content: Content, most: int = SUMMARY_RULES) -> Summary:
         negatable=False,
     )
     columns = [Column(each.feature or each.name) for each in content.attributes]
-    return _Summariser(content, model, columns, False).summary(most)
+    return _Summariser(content, model, columns, is_stored=False).summary(most)
 
 
 class _Summariser:
-    """The model is the content's `own`, or else has a column for each of its attributes."""
+    """Builds the `Summary` of one model.
+
+    If the model `is_stored` with the lattice, then each of its rules is one of the lattice's
+    attributes. Otherwise each of its columns is.
+    """
 
     def __init__(
-        self, content: Content, model: RuleModel, columns: Sequence[Column], own: bool
+        self, content: Content, model: RuleModel, columns: Sequence[Column], *, is_stored: bool
     ) -> None:
         self._content = content
         self._model = model
         self._columns = columns
-        self._own = own
+        self._is_stored = is_stored
         self._reasoner = Reasoner(model, columns)
 
     def summary(self, most: int) -> Summary:
         model = self._model
         coverages = model.supports / model.examples
-        # Each rule's standard deviation over the examples.
-        spreads = np.linalg.norm(model.points, axis=1) * np.sqrt(coverages * (1 - coverages))
-        shown = np.argsort(-spreads, kind="stable")[:most]
+        # A rule's importance is the standard deviation, over the examples, of what it adds to their
+        # scores: its points for those that meet it, and 0 for the others.
+        deviations = np.linalg.norm(model.points, axis=1) * np.sqrt(coverages * (1 - coverages))
+        shown = np.argsort(-deviations, kind="stable")[:most]
         otherwise = (
             model.classes[model.base.argmax()] if model.classes else float_text(model.base[0])
         )
         return Summary(
-            tuple(map(self._rule, shown.tolist())),
-            otherwise,
-            self._importances(spreads),
-            model.held_out.accuracy if model.held_out else None,
-            self._reasoner.by_class(model.base),
-            len(model.rules),
-            model.held_out,
-            self._own,
-            model.examples,
-            tuple(map(self._class, range(len(model.classes)))),
+            rules=tuple(map(self._rule, shown.tolist())),
+            otherwise=otherwise,
+            columns=self._importances(deviations),
+            accuracy=model.held_out.accuracy if model.held_out else None,
+            base=self._reasoner.by_class(model.base),
+            rule_count=len(model.rules),
+            held_out=model.held_out,
+            is_classifier=self._is_stored,
+            examples=model.examples,
+            classes=tuple(map(self._class, range(len(model.classes)))),
         )
 
     def _class(self, code: int) -> ClassSummary:
@@ -178,47 +190,63 @@ class _Summariser:
         )
 
     def _attributes(self, rule: int) -> Ints:
-        if self._own:
+        """Return the indices of the lattice's attributes that together state the rule."""
+        if self._is_stored:
             return np.array([rule])
         return np.array([each.feature for each in self._model.rules.conditions(rule)])
 
+    def _conditions(self, rule: int) -> tuple[str, ...]:
+        if self._is_stored:
+            return self._reasoner.conditions(rule)
+        return tuple(self._content.context.attributes[at] for at in self._attributes(rule))
+
+    def _concept(self, rule: int) -> str:
+        """Return the id of the concept whose extent is the objects that meet the rule."""
+        context = self._content.context
+        chosen = np.isin(np.arange(len(context.attributes)), self._attributes(rule))
+        [concept] = concept_ids(context, context.closures(pack(chosen[None])))
+        return concept
+
+    def _label(self, rule: int) -> int:
+        """Return the code of the class that the rule speaks for. In regression it is 0.
+
+        It has the most points of the classes that are at least as common among the rule's examples
+        as among all. With two classes, only one has any points, and so the points alone decide.
+        """
+        model = self._model
+        # This compares the two frequencies, cross-multiplied, since a support may be 0.
+        is_commoner = model.totals[rule] * model.examples >= model.overall * model.supports[rule]
+        eligible = is_commoner | (len(model.classes) <= 2)
+        return int(np.where(eligible, model.points[rule], -np.inf).argmax())
+
     def _rule(self, rule: int) -> SummaryRule:
         model = self._model
-        context = self._content.context
-        attributes = self._attributes(rule)
-        if self._own:
-            conditions = self._reasoner.conditions(rule)
-        else:
-            conditions = tuple(context.attributes[at] for at in attributes)
-        chosen = np.isin(np.arange(len(context.attributes)), attributes)
-        [concept] = concept_ids(context, context.closures(pack(chosen[None])))
+        label = self._label(rule)
         support = int(model.supports[rule])
-        commoner = model.totals[rule] * model.examples >= model.overall * support
-        # Of two classes, the label always goes with the points, of which only one class has any.
-        eligible = commoner | (len(model.classes) <= 2)
-        label = int(np.where(eligible, model.points[rule], -np.inf).argmax())
+        # This counts the rule's examples of that class or, in regression, sums their targets.
         total = float(model.totals[rule, label])
         mean = total / support if support else None
         precision = self._reasoner.precision(total, support, label) if model.classes else None
         expected = mean if precision is None else precision
-        usual = float(model.overall[label]) / model.examples
+        baseline = float(model.overall[label]) / model.examples
         return SummaryRule(
-            conditions,
-            model.classes[label] if model.classes else None,
-            round(support / model.examples, 4),
-            precision,
-            support,
-            concept,
-            self._reasoner.by_class(model.points[rule]),
-            round(expected / usual, 3) if expected is not None and usual > 0 else None,
-            mean,
-            round(total) if model.classes else None,
+            conditions=self._conditions(rule),
+            label=model.classes[label] if model.classes else None,
+            coverage=round(support / model.examples, 4),
+            precision=precision,
+            support=support,
+            concept=self._concept(rule),
+            points=self._reasoner.by_class(model.points[rule]),
+            lift=round(expected / baseline, 3) if expected is not None and baseline > 0 else None,
+            mean=mean,
+            agreeing=round(total) if model.classes else None,
         )
 
-    def _importances(self, spreads: Floats) -> tuple[ColumnImportance, ...]:
+    def _importances(self, deviations: Floats) -> tuple[ColumnImportance, ...]:
+        """Share out each rule's importance among its columns, and list them from the top."""
         amounts: dict[str, float] = {}
-        shares = self._reasoner.column_shares(np.arange(len(spreads)))
-        for column, amount in zip(self._columns, (spreads @ shares).tolist(), strict=True):
+        shares = self._reasoner.column_shares(np.arange(len(deviations)))
+        for column, amount in zip(self._columns, (deviations @ shares).tolist(), strict=True):
             amounts[column.name] = amounts.get(column.name, 0) + amount
         total = sum(amounts.values())
         return tuple(

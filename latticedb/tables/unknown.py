@@ -1,7 +1,8 @@
-"""When a row is unknown: its answer hinges on a value that is unlike any example's.
+"""Out-of-distribution detection: a row is *unknown* if its answer hinges on a strange value.
 
-A strange value in a column that the model hardly uses, or that this row's other values overrule,
-does no harm. So typical values are put in its place, and the row is unknown if they matter.
+A value is strange if it is unlike any example's (ranges.py). In a column that the model hardly
+uses, or that this row's other values overrule, it does no harm. So typical values are put in its
+place, and the row is unknown only if they change the prediction.
 """
 
 from collections.abc import Sequence
@@ -12,9 +13,10 @@ from latticedb.arrays import Bools, Floats
 from latticedb.scaling.columns import Column
 from latticedb.tables.model import RuleModel
 
-# Typical values matter if some of them move this much probability to other classes. For a number,
-# they matter if they move it by this share of its interval.
+# Typical values matter if some of them move this much probability to other classes. In regression,
+# they matter if they move the prediction by this share of its interval's width.
 _MIN_CHANGE = 0.3
+# Rows whose variants are classified at once, which bounds memory.
 _ROWS_AT_ONCE = 1000
 # More causes would bury the first.
 _MOST_CAUSES = 3

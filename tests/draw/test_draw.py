@@ -1,3 +1,5 @@
+"""Hasse diagrams: which concepts and labels they show, and that their layout misleads nobody."""
+
 import io
 from functools import partial
 from itertools import combinations, pairwise
@@ -9,7 +11,7 @@ import resvg_py
 from PIL import Image
 
 from latticedb.draw import flaws
-from latticedb.draw.labels import LINE_HEIGHT, RADIUS, short_names
+from latticedb.draw.labels import RADIUS, short_names
 from latticedb.draw.layout import Box, place
 from latticedb.draw.parts import support_that_fits
 from latticedb.draw.picture import picture_bytes
@@ -26,6 +28,7 @@ from latticedb.fca.concept import closure
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.options import Layout
+from tests.draw.scenes import assert_nothing_overlaps_or_leaves_the_page
 
 SVG = "{http://www.w3.org/2000/svg}"
 CHAIN = Context([[1, 0], [1, 1]], ["p", "q"], ["a", "b"])
@@ -54,7 +57,7 @@ def test_a_wide_lattice_shows_every_concept_apart():
     centres = [np.array(move[len("translate(") : -1].split(), float) for move in moves]
     assert len(centres) == 62
     assert min(np.hypot(*(a - b)) for a, b in combinations(centres, 2)) > 4 * RADIUS
-    assert np.max(centres, axis=0).tolist() < [float(svg.get("width")), float(svg.get("height"))]
+    assert (np.max(centres, axis=0) < [float(svg.get("width")), float(svg.get("height"))]).all()
     assert float(svg.get("width")) < 3 * float(svg.get("height"))
     assert len(list(svg.iter(f"{SVG}text"))) == len(list(svg.iter(f"{SVG}line"))) == 120
 
@@ -73,7 +76,7 @@ def test_the_context_can_be_read_back_from_the_reduced_labels(seed, sketched):
     assert sorted(a for node in sketch.nodes for a in node.attributes) == sorted(context.attributes)
 
 
-def assert_sound(boxes, edges, centres):
+def assert_no_violation(boxes, edges, centres):
     for (a, one), (b, other) in combinations(zip(centres.tolist(), boxes, strict=True), 2):
         assert (
             abs(a[0] - b[0]) >= one.side + other.side
@@ -100,15 +103,15 @@ def assert_sound(boxes, edges, centres):
 )
 def test_edges_point_down_and_miss_other_nodes_and_no_labels_overlap(sketch, layout):
     boxes = [Box(*row) for row in np.random.default_rng(0).uniform(8, 40, (len(sketch.nodes), 3))]
-    assert_sound(boxes, sketch.edges, place(boxes, sketch.edges, layout))
+    assert_no_violation(boxes, sketch.edges, place(boxes, sketch.edges, layout))
 
 
-def test_large_boxes_on_one_spot_come_apart():
+def test_large_boxes_at_one_position_are_moved_apart():
     boxes = [Box(150, 150, 150)] * 5
     edges = [(0, 1), (0, 2), (0, 3), (0, 4)]
     figure = flaws.Figure(np.array(edges), *np.array(boxes, float).T.copy())
     centres = flaws.mended(figure, np.array([[0.0, 0], *[[0, 400]] * 4]))
-    assert_sound(boxes, edges, centres)
+    assert_no_violation(boxes, edges, centres)
     assert np.ptp(centres) < 3000
 
 
@@ -135,12 +138,7 @@ def test_labels_beside_their_nodes_cover_no_label_or_node_and_stay_in_the_pictur
     scene = arrange(sketch, Layout.LAYERED)
     assert scene == arrange(sketch, Layout.LAYERED)
     assert any(text.side for text in scene.texts)
-    frames = [(t.left, t.y, t.left + t.width, t.y + LINE_HEIGHT) for t in scene.texts]
-    frames += [(n.x - RADIUS, n.y - RADIUS, n.x + RADIUS, n.y + RADIUS) for n in scene.nodes]
-    for one, other in combinations(frames, 2):
-        assert (np.minimum(one, other)[2:] - np.maximum(one, other)[:2]).min() < 0.01
-    assert np.min(frames) > 0
-    assert (np.max(frames, axis=0)[2:] < (scene.width, scene.height)).all()
+    assert_nothing_overlaps_or_leaves_the_page(scene)
 
 
 def test_long_names_are_cut_but_never_so_that_two_look_alike():
@@ -154,6 +152,7 @@ def test_long_names_are_cut_but_never_so_that_two_look_alike():
 
 
 def plain_cost(figure, x, y):
+    """The cost of a layout's flaws, from angles and from points sampled along each edge."""
     total = 0.0
 
     def at(edge, height):
@@ -163,7 +162,8 @@ def plain_cost(figure, x, y):
         return np.arctan2(np.diff(x[edge])[0], np.diff(y[edge])[0])
 
     for one, other in combinations(figure.edges, 2):
-        top, bottom = max(y[one[0]], y[other[0]]), min(y[one[1]], y[other[1]])
+        top = max(y[one[0]], y[other[0]])
+        bottom = min(y[one[1]], y[other[1]])
         fan = (figure.edges == one)[:, one == other].sum()
         if 0 < fan <= flaws.WIDEST_FAN and (between := abs(angle(one) - angle(other))) < np.pi / 2:
             total += flaws.NARROW_ANGLE * max(0, 1 - np.sin(between) / flaws.NARROW_SINE)
@@ -202,7 +202,7 @@ def test_the_cost_of_a_move_is_the_change_in_the_plain_cost():
     assert rise == pytest.approx(plain_cost(figure, trial, y) - plain_cost(figure, x, y))
 
 
-def test_of_too_large_an_aoc_poset_the_largest_concepts_are_drawn_and_it_says_so():
+def test_a_huge_aoc_poset_is_cut_to_its_largest_concepts_and_the_caption_says_so():
     context = Context((np.arange(1200)[:, None] >> np.arange(11)) & 1)
     sketch = sketch_aoc(context)
     supports = context.supports(context.rows)
@@ -212,7 +212,7 @@ def test_of_too_large_an_aoc_poset_the_largest_concepts_are_drawn_and_it_says_so
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_support_that_fits_is_the_least(seed):
+def test_support_that_fits_finds_the_lowest_such_support(seed):
     context = random_context(seed, (40, 12))
     supports = build_diagram(context).supports
     for count in (1, 7, 50, len(supports) - 1, len(supports)):

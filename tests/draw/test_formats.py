@@ -92,7 +92,7 @@ def test_tikz_traces_each_picture():
     )
 
 
-def test_a_class_stands_at_what_all_its_examples_share_with_a_typical_picture():
+def test_a_class_is_drawn_at_its_shared_attributes_with_its_typical_picture():
     pictured = {
         node.objects: (node.attributes, node.pictures) for node in KEY.nodes if node.objects
     }

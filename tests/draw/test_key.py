@@ -1,14 +1,12 @@
 """A legend's key is true of its pictures, asks all that can be asked, and is drawn untangled."""
 
-from itertools import combinations
-
 import numpy as np
 import pytest
 
 from latticedb.content import Attribute, Content, Example
 from latticedb.draw.key import NOT_FOUND, UNCLEAR, identification_key
-from latticedb.draw.labels import LINE_HEIGHT, PICTURE_SIZE, RADIUS
 from latticedb.draw.tree import arrange_key
+from tests.draw.scenes import assert_nothing_overlaps_or_leaves_the_page
 
 MEASURES = {"ends": ["no end", "1 end", "2 ends"], "fill": ["open", "solid"], "ring": ["a ring"]}
 TRAITS = tuple(Attribute(trait, measure) for measure in MEASURES for trait in MEASURES[measure])
@@ -29,12 +27,13 @@ def random_traits(seed):
     ]
 
 
-def ends(lead, way=()):
-    return [end for one in lead.leads for end in ends(one, (*way, one.trait))] or [(way, lead)]
+def leaves(lead, way=()):
+    """Each leaf of a key, with the traits on the way to it."""
+    return [end for one in lead.leads for end in leaves(one, (*way, one.trait))] or [(way, lead)]
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_traits_of_each_picture_lead_to_it_and_to_none_that_they_tell_from_it(seed):
+def test_a_symbols_traits_lead_to_a_leaf_with_it_and_only_indistinguishable_symbols(seed):
     traits = random_traits(seed)
     key = identification_key(legend(traits))
     for at, own in enumerate(traits):
@@ -46,14 +45,14 @@ def test_the_traits_of_each_picture_lead_to_it_and_to_none_that_they_tell_from_i
         for other in (traits[example.raw[0]] for example in lead.classes):
             assert ("a ring" in own) == ("a ring" in other)
             assert all(len((own | other) & {*values}) < 2 for values in MEASURES.values())
-    assert sum(len(end.classes) for _, end in ends(key)) == len(traits)
+    assert sum(len(end.classes) for _, end in leaves(key)) == len(traits)
 
 
 def test_a_question_that_all_can_answer_comes_first_and_the_typical_example_answers():
     traits = [{"open", "no end"}, {"open", "1 end"}, {"open", "2 ends"}, {"open"}]
     traits += [{"solid"}] * 2
     key = identification_key(legend(traits, [*"abcddd"]))
-    assert [(way, end.classes[0].raw[0]) for way, end in ends(key)] == [
+    assert [(way, end.classes[0].raw[0]) for way, end in leaves(key)] == [
         (("open", "no end"), 0),
         (("open", "1 end"), 1),
         (("open", "2 ends"), 2),
@@ -65,13 +64,4 @@ def test_a_question_that_all_can_answer_comes_first_and_the_typical_example_answ
 def test_nothing_in_a_key_overlaps_or_leaves_the_page(seed):
     scene = arrange_key(identification_key(legend(random_traits(seed))))
     assert len(scene.pictures) == len(random_traits(seed))
-    frames = [(t.left, t.y, t.left + t.width, t.y + LINE_HEIGHT) for t in scene.texts]
-    frames += [(n.x - RADIUS, n.y - RADIUS, n.x + RADIUS, n.y + RADIUS) for n in scene.nodes]
-    frames += [
-        (x - PICTURE_SIZE / 2, y, x + PICTURE_SIZE / 2, y + PICTURE_SIZE)
-        for _, x, y in scene.pictures
-    ]
-    for one, other in combinations(frames, 2):
-        assert (np.minimum(one, other)[2:] - np.maximum(one, other)[:2]).min() < 0.01
-    assert np.min(frames) > 0
-    assert (np.max(frames, axis=0)[2:] < (scene.width, scene.height)).all()
+    assert_nothing_overlaps_or_leaves_the_page(scene)

@@ -15,7 +15,7 @@ def claims(count, seed):
 
 
 @pytest.mark.parametrize("balanced", [False, True])
-def test_held_out_scores_foretell_those_of_new_rows(tmp_path, balanced):
+def test_held_out_scores_predict_the_scores_on_new_rows(tmp_path, balanced):
     new = claims(3000, seed=1)
     with latticedb.connect(tmp_path / "store.db") as db:
         db.train("claims", claims(1500, seed=0), balanced=balanced)

@@ -7,15 +7,22 @@ from sklearn.datasets import load_digits, make_classification, make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
-from latticedb.tables import bins as binning
-from latticedb.tables.bins import GAP, LAST, Bins, canonical, covers
-from latticedb.tables.boosting import Booster, Settings
+from latticedb.tables.bins import LAST_BIN, MISSING, BinCondition, Bins, canonical, covers
+from latticedb.tables.boosting import Booster, BoosterSettings
 from latticedb.tables.learning import learn_rules
 from latticedb.tables.losses import Loss, Targets
 from latticedb.tables.points import PointFit
 
 CATEGORICAL = np.array([False, False, True])
-EXHAUSTIVE = Settings(0.5, 1.0, 0.0, 1.0, 1e12, 1.0, 1.0)
+EXHAUSTIVE = BoosterSettings(
+    rate=0.5,
+    ridge=1.0,
+    condition_cost=0.0,
+    row_share=1.0,
+    sample_size=1e12,
+    column_share=1.0,
+    threshold_share=1.0,
+)
 
 
 def mixed_table(seed, count=80):
@@ -40,7 +47,9 @@ def plain_extents(features):
             yield from (inside, known & ~inside)
 
 
-def plain_descent(features, gradients, curvatures):
+def plain_refinement(features, gradients, curvatures):
+    """The rows that meet the rule which four greedy refinements find."""
+
     def gain(extent):
         return np.sum(gradients[extent].sum(axis=0) ** 2 / (curvatures[extent].sum(axis=0) + 1))
 
@@ -57,7 +66,7 @@ def plain_descent(features, gradients, curvatures):
 
 @pytest.mark.parametrize("loss", list(Loss))
 @pytest.mark.parametrize("seed", range(4))
-def test_each_round_is_a_greedy_descent_and_a_newton_step(loss, seed):
+def test_each_round_refines_a_rule_greedily_and_takes_a_newton_step(loss, seed):
     features, random = mixed_table(seed)
     values = random.dirichlet([1, 1, 1], len(features))
     values = values if loss is Loss.SOFTMAX else values[:, :1].copy()
@@ -72,7 +81,7 @@ def test_each_round_is_a_greedy_descent_and_a_newton_step(loss, seed):
         curvatures = targets.weights[:, None] * targets.curvatures(predictions)
         [extent] = bins.rule_set([canonical(rule)]).met(features).T
         # The twin stops after four steps, where the kernel may go on to narrow a range.
-        expected = plain_descent(features, gradients, curvatures)
+        expected = plain_refinement(features, gradients, curvatures)
         assert np.array_equal(extent, expected) or (len(rule) > 2 and expected[extent].all())
         step = gradients[extent].sum(axis=0) / (curvatures[extent].sum(axis=0) + 1)
         assert points == pytest.approx(0.5 * step)
@@ -85,16 +94,16 @@ def test_a_rule_on_bins_and_its_conditions_pick_the_same_rows():
     features = np.column_stack([random.normal(size=900), random.integers(400, size=900)])
     features[random.random(features.shape) < 0.1] = np.nan
     bins = Bins.fit(features, np.array([False, True]))
-    ends = [(0, 40, 0), (41, LAST, 0), (7, 90, 0), (GAP, GAP, 0), (0, LAST, 0)]
-    rules = [(binning.Test(0, *each),) for each in ends]
-    rules += [(binning.Test(1, *each),) for each in [(5, 5, 0), (5, 5, 1), *ends[3:]]]
+    ends = [(0, 40, 0), (41, LAST_BIN, 0), (7, 90, 0), (MISSING, MISSING, 0), (0, LAST_BIN, 0)]
+    rules = [(BinCondition(0, *each),) for each in ends]
+    rules += [(BinCondition(1, *each),) for each in [(5, 5, 0), (5, 5, 1), *ends[3:]]]
     rules.append((*rules[0], *rules[6]))
     met = bins.rule_set(rules).met(features)
     assert np.array_equal(covers(rules, bins.cells(features)).T, met)
     assert met.any(axis=0).all()
 
 
-def test_the_points_of_given_rules_are_a_logistic_regressions():
+def test_the_points_of_given_rules_match_scikit_learns_logistic_regression():
     random = np.random.default_rng(0)
     met = random.random((400, 5)) < 0.4
     labels = random.random(400) < 1 / (1 + np.exp(met @ [2, -1, 0, 1, -3]))
@@ -120,7 +129,7 @@ def test_points_that_keep_to_their_signs_are_those_of_bounded_least_squares(seed
 
 
 @pytest.mark.parametrize("classes", [0, 2, 4])
-def test_a_short_models_points_agree_with_the_examples_of_their_rules(classes):
+def test_a_students_points_agree_with_the_examples_of_their_rules(classes):
     X, y = make_classification(150, 6, n_informative=4, n_classes=classes or 4, random_state=0)
     model = learnt(X, y if classes else X[:, 0] * X[:, 1] + y, max_rules=28)
     assert model.supports.all()
@@ -128,7 +137,7 @@ def test_a_short_models_points_agree_with_the_examples_of_their_rules(classes):
     assert (model.points * excesses >= 0).all()
 
 
-def test_a_crisp_rule_among_idle_columns_gives_a_short_model():
+def test_an_exact_rule_among_irrelevant_columns_gives_a_small_model():
     X = np.random.default_rng(0).lognormal(0, 2.5, (1000, 12))
     y = ((X[:, 0] > 1) ^ (X[:, 1] > 3) | (X[:, 2] < 0.1)).astype(int)
     model = learnt(X[:600], y[:600])
@@ -159,7 +168,7 @@ def test_no_model_has_more_rules_than_its_limit(limit):
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
-def test_a_number_is_predicted_as_well_as_by_boosting_and_its_interval_covers(unit):
+def test_regression_matches_boosted_trees_and_its_interval_covers_nine_in_ten(unit):
     X, y = make_friedman1(3600, noise=1, random_state=0)
     model = learnt(X[:600], y[:600] * unit)
     errors = y[600:] - model.scores(X[600:])[:, 0] / unit

@@ -88,7 +88,7 @@ def test_answers_and_reasons_need_no_examples(content, answers):
         assert own.explanation.reasons == whole.explanation.reasons
 
 
-def test_a_rare_class_has_reasons_that_speak_of_its_risk():
+def test_reasons_state_the_risk_of_the_rare_class():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.integers(10, size=(8000, 4)), columns=list("abcd"))
     labels = np.where(random.random(8000) < np.where(frame["a"] > 8, 0.06, 0.002), "fraud", "fair")
@@ -118,7 +118,7 @@ def prices(count, seed=0):
     return frame.assign(price=(200 + 30 * frame["debt"] + 50 * (frame["home"] == "own") + noise))
 
 
-def test_a_label_of_many_numbers_is_predicted_as_a_number(embedded):
+def test_a_label_of_many_different_numbers_gives_a_regression(embedded):
     embedded.train("prices", prices(1200).round(2), label="price")
     new = prices(1000, seed=1)
     answers = embedded.classify("prices", new, explain=True)
@@ -135,7 +135,7 @@ def test_a_label_of_many_numbers_is_predicted_as_a_number(embedded):
         embedded.add("prices", new[:1].assign(price="dear"))
 
 
-def test_few_numbers_are_classes_and_so_are_many_if_the_user_says_so(embedded):
+def test_numeric_labels_are_classes_if_they_are_few_or_declared_categorical(embedded):
     table = pd.DataFrame({"x": np.arange(90) // 3 * 2.5, "grade": np.arange(90) // 3})
     embedded.train("few", table[:45], label="grade")
     embedded.train("many", table, label="grade", categorical="grade")

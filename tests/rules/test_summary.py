@@ -12,7 +12,7 @@ def table(frame, labels):
     return frame.assign(**{"class": labels})
 
 
-def test_the_summary_is_the_model_and_says_what_new_rows_show(embedded):
+def test_the_summarys_rules_reproduce_the_model_and_its_scores_hold_on_new_rows(embedded):
     frame, labels = loans(1200)
     new, truth = loans(4000, seed=1)
     embedded.train("loans", table(frame, labels))
@@ -43,12 +43,12 @@ def test_the_summary_is_the_model_and_says_what_new_rows_show(embedded):
     assert len(embedded.summary("loans", limit=2).rules) == 2
 
 
-def test_random_labels_have_no_summary(embedded):
+def test_random_labels_give_no_rules(embedded):
     embedded.train("coins", table(*coins(300)))
     assert embedded.summary("coins").rules == ()
 
 
-def test_a_labelled_lattice_is_summed_up_in_its_own_attributes(embedded):
+def test_a_labelled_lattice_is_summarised_in_its_own_attributes(embedded):
     frame = parcels(80, gaps=0)[0][["wrap", "fragile"]]
     labels = np.where((frame["wrap"] == "box") & (frame["fragile"] == "yes"), "hand", "belt")
     embedded.build("parcels", table(frame, labels), label="class")
@@ -60,7 +60,7 @@ def test_a_labelled_lattice_is_summed_up_in_its_own_attributes(embedded):
 
 
 @pytest.mark.parametrize("labels", ["aaa", "abc"])
-def test_one_class_or_one_row_a_class_is_no_error(embedded, labels):
+def test_three_examples_give_no_rule_of_high_precision(embedded, labels):
     embedded.train("few", pd.DataFrame({"x": [1.5, 7.5, 4.5], "class": list(labels)}))
     assert all(rule.precision < 0.75 for rule in embedded.summary("few").rules)
 

@@ -24,21 +24,21 @@ def classifier(frame, labels, **options):
 
 
 @pytest.fixture(scope="module")
-def plain():
+def loan_classifier():
     return classifier(*LOANS)
 
 
-def test_confidence_is_the_accuracy_in_each_fifth(plain):
-    answers = plain.classify(rows(NEW))
+def test_mean_confidence_matches_accuracy_in_each_quintile(loan_classifier):
+    answers = loan_classifier.classify(rows(NEW))
     confidences = np.array([answer.confidence for answer in answers])
     right = [answer.label for answer in answers] == TRUTH
     for fifth in np.split(np.argsort(confidences), 5):
         assert confidences[fifth].mean() == pytest.approx(right[fifth].mean(), abs=0.05)
 
 
-def test_rules_are_short_hold_and_get_the_precision_that_they_state(plain):
+def test_an_answers_rule_is_short_fits_its_row_and_has_its_stated_precision(loan_classifier):
     errors = []
-    for at, answer in enumerate(plain.classify(rows(NEW[:80]), explain=True)):
+    for at, answer in enumerate(loan_classifier.classify(rows(NEW[:80]), explain=True)):
         rule = answer.explanation.rule
         covered = meeting(rule.conditions, NEW)
         assert covered[at] and len(rule.conditions) <= 4
@@ -54,30 +54,34 @@ def test_random_labels_give_no_rule_that_looks_sure(method):
         assert max(answer.confidence for answer in answers) < 0.75
 
 
-def test_a_row_is_unknown_only_for_what_its_answer_relies_on(plain):
-    assert "unknown" not in {one.status for one in plain.classify(rows(NEW[:200].assign(idle=60)))}
-    [far] = plain.classify(rows(NEW[:1].assign(idle=60, debt=50)), explain=True)
+def test_a_row_is_unknown_only_for_what_its_answer_relies_on(loan_classifier):
+    assert "unknown" not in {
+        one.status for one in loan_classifier.classify(rows(NEW[:200].assign(idle=60)))
+    }
+    [far] = loan_classifier.classify(rows(NEW[:1].assign(idle=60, debt=50)), explain=True)
     assert far.status == "unknown"
     assert "any example's. Its debt is 50; the examples have -" in far.explanation.doubt
-    [near] = plain.classify(rows(NEW[:1].assign(debt=LOANS[0]["debt"].max() + 0.5)))
+    [near] = loan_classifier.classify(rows(NEW[:1].assign(debt=LOANS[0]["debt"].max() + 0.5)))
     assert near.status != "unknown"
-    [empty] = plain.classify(rows(NEW[:1].mask(NEW[:1].notna())))
+    [empty] = loan_classifier.classify(rows(NEW[:1].mask(NEW[:1].notna())))
     assert empty.status == "unknown"
     assert empty.confidence == pytest.approx(np.mean(LOANS[1] == "repaid"), abs=0.001)
 
 
-def test_an_answer_does_not_depend_on_its_batch(plain):
+def test_an_answer_does_not_depend_on_its_batch(loan_classifier):
     queries = NEW[:12].mask(np.eye(12, 3, dtype=bool))
-    together = [answer.confidence for answer in plain.classify(rows(queries))]
+    together = [answer.confidence for answer in loan_classifier.classify(rows(queries))]
     assert together == [
-        plain.classify(rows(queries[at : at + 1]))[0].confidence for at in range(12)
+        loan_classifier.classify(rows(queries[at : at + 1]))[0].confidence for at in range(12)
     ]
 
 
-def test_a_gallery_of_other_classes_does_not_use_the_lenders_scores(plain):
+def test_a_gallery_on_borrowed_rules_fits_points_for_its_own_labels(loan_classifier):
     frame = LOANS[0][:200]
     labels = np.where(LOANS[0]["debt"][:200] > 0, "repaid", "default")
-    gallery = Classifier(train(rows(frame, labels), TrainOptions(), scales_from=plain.content))
+    gallery = Classifier(
+        train(rows(frame, labels), TrainOptions(), scales_from=loan_classifier.content)
+    )
     answers = gallery.classify(rows(frame[:2].assign(debt=[-1.5, 1.5])))
     assert [answer.label for answer in answers] == ["default", "repaid"]
 
@@ -95,7 +99,7 @@ def test_a_blank_is_a_reason_where_it_goes_with_a_class(column):
     assert unseen.explanation.rule.conditions == (f"{column} is given",)
 
 
-def test_a_gap_that_goes_with_no_class_speaks_for_none():
+def test_an_uninformative_missing_value_gives_low_confidence():
     frame, _ = loans(400)
     labels = np.where(frame["debt"] > 0.1, "default", "repaid")
     answers = classifier(frame, labels).classify(rows(NEW[:100].assign(debt=None)))
@@ -103,8 +107,8 @@ def test_a_gap_that_goes_with_no_class_speaks_for_none():
 
 
 @pytest.mark.parametrize("options", [{"balanced": True}, {"weights": {"default": 4.0}}])
-def test_weights_move_labels_and_leave_confidence_true(plain, options):
-    before = plain.classify(rows(NEW), probabilities=True)
+def test_class_weights_change_labels_but_not_probabilities(loan_classifier, options):
+    before = loan_classifier.classify(rows(NEW), probabilities=True)
     weighted = classifier(*LOANS, **options)
     after = weighted.classify(rows(NEW), probabilities=True)
     assert [one.probabilities for one in after] == [one.probabilities for one in before]
@@ -123,7 +127,7 @@ def test_weights_move_labels_and_leave_confidence_true(plain, options):
     assert np.array_equal(estimator.predict(NEW), new)
 
 
-def test_a_weight_for_no_class_is_refused():
+def test_a_weight_for_an_unknown_class_is_refused():
     with pytest.raises(LatticeDBError, match="'defualt', but the classes are 'default'"):
         classifier(*loans(20), weights={"defualt": 2.0})
     with pytest.raises(LatticeDBError, match="'defualt'"):
@@ -163,7 +167,7 @@ def test_a_table_too_small_to_calibrate_is_no_surer_than_its_rows_can_show(count
         assert sum(answer.probabilities.values()) == pytest.approx(1)
 
 
-def test_identical_rows_added_under_several_classes_are_no_certainty():
+def test_identical_rows_added_under_several_classes_give_an_ambiguous_answer():
     old = classifier(pd.DataFrame({"home": ["own", "rent"] * 4}), ["repaid", "default"] * 4)
     same = pd.DataFrame({"home": ["other"] * 5})
     added = rows(same, ["default", "repaid", "default", "default", "repaid"])

@@ -11,14 +11,14 @@ from latticedb.scaling.columns import UNSEEN, Column
 from latticedb.scaling.scale import cut_between
 
 
-def test_numbers_written_as_text_are_numbers_and_blanks_are_gaps():
+def test_numbers_written_as_text_are_numbers_and_blanks_are_missing():
     cells = pd.Series([" 1.5", "2", "", None])
     column = Column.fit("x", cells)
     assert column.categories is None
     np.testing.assert_equal(column.encode(cells), [1.5, 2, np.nan, np.nan])
 
 
-def test_one_word_among_many_numbers_is_named_not_learnt_as_a_category():
+def test_one_word_among_many_numbers_is_reported_as_a_mistake():
     cells = pd.Series([*map(str, range(20)), "1O"])
     with pytest.raises(InputError, match=r"row 21 has '1O'"):
         Column.fit("x", cells)
@@ -49,6 +49,6 @@ def test_a_cut_is_a_round_number_near_the_middle(below, above, cut):
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, unique=True))
-def test_a_cut_parts_any_two_numbers(values):
+def test_a_cut_separates_any_two_numbers(values):
     below, above = sorted(values)[:2]
     assert below <= cut_between(below, above) < above

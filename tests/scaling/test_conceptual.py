@@ -16,6 +16,7 @@ from latticedb.serialise import from_builtins, to_builtins
 
 
 def table(**columns):
+    """A frame of text, from a string of cells for each column. "_" is a missing value."""
     return pd.DataFrame(
         {
             name: [None if cell == "_" else cell for cell in text.split()]
@@ -37,7 +38,7 @@ def read(scaled):
     }
 
 
-def test_defaults_follow_the_cells():
+def test_without_a_spec_the_cells_decide_each_columns_scale():
     scaled = scale(
         table(
             wet="yes no no yes no no",
@@ -83,7 +84,7 @@ def test_defaults_follow_the_cells():
         ("y n", "a=ignore", {}),
     ],
 )
-def test_specs(cells, spec, expected):
+def test_each_spec_gives_its_attributes_and_crosses(cells, spec, expected):
     assert read(scale(table(a=cells), spec)) == expected
 
 
@@ -125,7 +126,7 @@ def test_a_stored_recipe_scales_later_rows_and_appends_new_categories():
         (table(size="1 2", wet="1 damp"), "Object '1', column 'wet': 'damp' is not yes or no"),
     ],
 )
-def test_later_rows_are_never_misread(later, message):
+def test_a_later_row_that_does_not_fit_the_scales_is_refused(later, message):
     scales = scale(table(size="1 9", wet="1 0"), "size=bins").scales
     with pytest.raises(InputError, match=message):
         scales.apply(later, cross_column)

@@ -40,7 +40,7 @@ def test_cutting_ends_when_only_identical_rows_are_mixed(method, seed):
 
 
 @pytest.mark.parametrize("criterion", Criterion)
-def test_a_value_lies_in_one_interval_of_its_feature_and_a_gap_in_none(criterion):
+def test_a_value_lies_in_one_interval_of_its_feature_and_a_missing_value_in_none(criterion):
     matrix, classes = table(0)
     matrix[::7, 0] = matrix[::5, 2] = np.nan
     scale = Intervals.fit(matrix, classes, CATEGORICAL, criterion).scale
@@ -49,12 +49,12 @@ def test_a_value_lies_in_one_interval_of_its_feature_and_a_gap_in_none(criterion
         assert held.tolist() == (~np.isnan(matrix[:, feature])).tolist()
 
 
-def printed_entropy(values, classes):
+def papers_entropy(values, classes):
     shares = np.unique(classes, return_counts=True)[1] / len(classes)
     return -np.sum(shares * np.log2(shares))
 
 
-def printed_hotelling(values, classes):
+def papers_hotelling(values, classes):
     parts = [values[classes == kind] for kind in set(classes)]
     between = sum(len(p) * (p.mean() - values.mean()) ** 2 for p in parts) / len(values)
     within = sum(len(p) * np.sum((p - p.mean()) ** 2) for p in parts) / len(values)
@@ -62,7 +62,7 @@ def printed_hotelling(values, classes):
 
 
 @pytest.mark.parametrize(
-    ("gains", "measure"), [(entropy, printed_entropy), (hotelling, printed_hotelling)]
+    ("gains", "measure"), [(entropy, papers_entropy), (hotelling, papers_hotelling)]
 )
 def test_gains_are_the_papers_equations_4_and_5(gains, measure):
     rng = np.random.default_rng(0)

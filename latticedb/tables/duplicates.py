@@ -8,29 +8,33 @@ import numpy as np
 from latticedb.arrays import Floats, Ints
 
 _MIN_UNIQUE_COLUMNS = 3
-"""Equal rows count as copies if the table has this many columns of nearly unique values."""
+"""Equal rows are merged only if the table has this many columns of nearly unique values."""
 _DISTINCT_SHARE = 0.9
 """A column's values are nearly unique if there are at least this many different ones per row."""
-_FEWEST_ROWS = 8
-"""Among fewer different rows, even a column of codes has no value twice."""
+_MIN_ROWS = 8
+"""Among fewer different rows than this, even a categorical column may have no value twice."""
 _SAMPLE_SIZE = 1000
+"""The most rows whose values are counted for that test."""
 
 
-def merged_copies(features: Floats, targets: Ints | Floats, weights: Floats) -> tuple[Ints, Floats]:
-    """The rows to learn from and their weights, in an order that depends on the rows alone.
+def merge_duplicates(
+    features: Floats, targets: Ints | Floats, weights: Floats
+) -> tuple[Ints, Floats]:
+    """Return the indices of the rows to learn from, and their weights.
 
-    So a row with the weight 3 gives the same model as that row three times over.
+    Their order depends on their contents alone. So, where duplicates are merged, a row with the
+    weight 3 gives the same model as that row three times over.
     """
     digests = _digests(np.column_stack([features, targets]))
-    _, firsts, places = np.unique(digests, return_index=True, return_inverse=True)
-    if len(firsts) < len(features) and _seldom_recur(features[firsts[:_SAMPLE_SIZE]]):
-        return firsts, np.bincount(places, weights).astype(float)
+    _, firsts, group_of = np.unique(digests, return_index=True, return_inverse=True)
+    if len(firsts) < len(features) and _rarely_equal_by_chance(features[firsts[:_SAMPLE_SIZE]]):
+        return firsts, np.bincount(group_of, weights).astype(float)
     order = np.argsort(digests, kind="stable")
     return order, weights[order]
 
 
 def _digests(matrix: Floats) -> Ints:
-    """A 64-bit hash of each row."""
+    """Return a 64-bit hash of each row, mixed by shifts and a multiplication by 2⁶⁴ / φ."""
     digests = np.zeros(len(matrix), np.uint64)
     for column in matrix.T:
         # Adding zero makes -0.0 and 0.0 the same bits.
@@ -41,8 +45,8 @@ def _digests(matrix: Floats) -> Ints:
     return digests.view(np.int64)
 
 
-def _seldom_recur(features: Floats) -> bool:
+def _rarely_equal_by_chance(features: Floats) -> bool:
     """Whether these rows vary so much that two equal ones are unlikely to arise by chance."""
     distinct = 1 + np.count_nonzero(np.diff(np.sort(features, axis=0), axis=0) > 0, axis=0)
-    telling = np.count_nonzero(distinct >= _DISTINCT_SHARE * len(features))
-    return len(features) >= _FEWEST_ROWS and bool(telling >= _MIN_UNIQUE_COLUMNS)
+    unique_columns = np.count_nonzero(distinct >= _DISTINCT_SHARE * len(features))
+    return len(features) >= _MIN_ROWS and bool(unique_columns >= _MIN_UNIQUE_COLUMNS)
