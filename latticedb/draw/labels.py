@@ -9,7 +9,7 @@ from typing import NamedTuple
 import matplotlib
 from PIL import ImageFont
 
-from latticedb.draw.layout import Box
+from latticedb.draw.layout import NodeBox
 from latticedb.draw.sketch import Node, Sketch
 
 # matplotlib brings this font along, so that text shows on a machine that has none.
@@ -83,12 +83,12 @@ class Labels(NamedTuple):
         return min([-RADIUS, *lefts]), max([RADIUS, *rights])
 
     @property
-    def box(self) -> Box:
+    def box(self) -> NodeBox:
         least = RADIUS + _PADDING
         above = max([least, *(-one.y for one in self.texts)])
         # Pictures need no term here, since each has its name below it.
         below = max([least, *(one.y + LINE_HEIGHT for one in self.texts)])
-        return Box(max(least, -self.span[0], self.span[1]), above, below, RADIUS)
+        return NodeBox(max(least, -self.span[0], self.span[1]), above, below, RADIUS)
 
 
 def labels_of(sketch: Sketch) -> list[Labels]:

@@ -20,7 +20,7 @@ _ROW_COST = 1.5
 _PAGE = np.array([500, 700])  # pixels; a larger figure is printed smaller
 
 
-class Box(NamedTuple):
+class NodeBox(NamedTuple):
     """How far a node with its labels reaches from its centre, and its disc's radius, in pixels."""
 
     side: float = 8.0
@@ -30,7 +30,7 @@ class Box(NamedTuple):
 
 
 def place(
-    boxes: Sequence[Box], edges: Sequence[tuple[int, int]], layout: Layout | None = None
+    boxes: Sequence[NodeBox], edges: Sequence[tuple[int, int]], layout: Layout | None = None
 ) -> Floats:
     """Return each node's centre as nodes × (x, y), in positive pixels. The result is repeatable.
 

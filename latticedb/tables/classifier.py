@@ -1,4 +1,4 @@
-"""From rows to answers, by a model of rules."""
+"""Answering queries with a rule ensemble: the label or value, its status, and its explanation."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -17,12 +17,9 @@ from latticedb.content import Content, Example
 from latticedb.fca.lattice import Lattice
 from latticedb.messages import float_text
 from latticedb.tables.model import INTERVAL_COVERAGE, RuleModel
-from latticedb.tables.paths import descend, path_steps
+from latticedb.tables.paths import descend, descent_batches, path_steps
 from latticedb.tables.reasons import RULES, Reasoner
 from latticedb.tables.unknown import unknown_cells, why_unknown
-
-# Rows × rules that descend together. Each row weighs every successor of its concept.
-_DESCENDING_CELLS = 100_000
 
 
 def rule_model(recipe: Recipe) -> RuleModel | None:
@@ -49,7 +46,7 @@ class RuleAnswerer:
         model = self._model
         features = queries.features
         scores = model.scores(features)
-        shares = softmax(scores)
+        class_probabilities = softmax(scores)
         unknown = unknown_cells(model, features)
         is_unknown = (unknown.sum(axis=1) > 0).tolist()
         if explain and lattice is None and self._content is not None:
@@ -57,52 +54,58 @@ class RuleAnswerer:
         paths = [] if lattice is None else self._paths(lattice, features, explain)
         answers = []
         for row, name in enumerate(queries.names):
-            answer = self._answer(name, scores[row], shares[row], probabilities)
+            answer = self._answer(name, scores[row], class_probabilities[row], probabilities)
             if is_unknown[row]:
                 answer = replace(answer, status=Status.UNKNOWN)
-            if twins := self._corrections.get(queries.fingerprints[row]):
-                answer = corrected(answer.input, twins, model.classes, probabilities)
-            if explain and twins:
-                answer = replace(answer, explanation=correction_explanation(twins, ()))
+            if duplicates := self._corrections.get(queries.fingerprints[row]):
+                answer = corrected(answer.input, duplicates, model.classes, probabilities)
+            if explain and duplicates:
+                answer = replace(answer, explanation=correction_explanation(duplicates, ()))
             elif explain:
-                why = self._reasoner.explain(features[row])
-                why = replace(
-                    why, doubt=self._doubt(answer, shares[row], features[row], unknown[row])
-                )
+                explanation = self._reasoner.explain(features[row])
+                doubt = self._doubt(answer, class_probabilities[row], features[row], unknown[row])
+                explanation = replace(explanation, doubt=doubt)
                 if lattice is not None:
-                    why = self._with_path(why, lattice, paths[row], features[row])
-                answer = replace(answer, explanation=why)
+                    explanation = self._with_path(explanation, lattice, paths[row], features[row])
+                answer = replace(answer, explanation=explanation)
             if top:
                 answer = replace(answer, nearest=self._nearest(features[row], top))
             answers.append(answer)
         return answers
 
-    def _answer(self, name: str, scores: Floats, shares: Floats, probabilities: bool) -> Answer:
+    def _answer(
+        self, name: str, scores: Floats, class_probabilities: Floats, probabilities: bool
+    ) -> Answer:
+        """Return one row's answer by the rules alone, as if neither unknown nor corrected."""
         model = self._model
         if model.interval is not None:
             value = float(scores[0])
-            low, high = (round(value + reach, model.decimals) for reach in model.interval)
+            low, high = (round(value + offset, model.decimals) for offset in model.interval)
             answer = Answer(name, float_text(value), INTERVAL_COVERAGE, Status.ACCEPTED)
             return replace(answer, decided_by=RULES, value=value, low=low, high=high)
-        best = int(model.favoured(shares))
-        confidence = float(shares[best])
+        best = int(model.favoured(class_probabilities))
+        confidence = float(class_probabilities[best])
         return Answer(
             name,
             model.classes[best],
             confidence,
             status_of(confidence),
             decided_by=RULES,
-            candidates=tuple(model.classes[code] for code in likely_classes(shares, best)),
-            probabilities=self._reasoner.by_class(shares) if probabilities else None,
+            candidates=tuple(
+                model.classes[code] for code in likely_classes(class_probabilities, best)
+            ),
+            probabilities=self._reasoner.by_class(class_probabilities) if probabilities else None,
         )
 
     def _doubt(
-        self, answer: Answer, shares: Floats, features: Floats, unknown: Bools
+        self, answer: Answer, class_probabilities: Floats, features: Floats, unknown: Bools
     ) -> str | None:
+        """Say why an answer was not accepted, or return None if it was."""
         if answer.status is Status.UNKNOWN:
             return why_unknown(self._model, self._reader.columns, features, unknown)
         if answer.status is Status.AMBIGUOUS:
-            return why_ambiguous(shares, int(self._model.favoured(shares)), self._model.classes)
+            best = int(self._model.favoured(class_probabilities))
+            return why_ambiguous(class_probabilities, best, self._model.classes)
         return None
 
     @cached_property
@@ -112,33 +115,30 @@ class RuleAnswerer:
             Example(each.name, each.label, raw=each.cells.encode())
             for each in self._model.corrections
         ]
-        twins: dict[bytes, list[Example]] = {}
-        for fingerprint, example in zip(
-            self._reader.fingerprints(examples) if examples else [], examples, strict=True
-        ):
-            twins.setdefault(fingerprint, []).append(example)
-        return twins
+        fingerprints = self._reader.fingerprints(examples) if examples else []
+        duplicates: dict[bytes, list[Example]] = {}
+        for fingerprint, example in zip(fingerprints, examples, strict=True):
+            duplicates.setdefault(fingerprint, []).append(example)
+        return duplicates
 
     def _paths(self, lattice: Lattice, features: Floats, wanted: bool) -> list[Bitsets]:
         """Each row's path, if they are `wanted`. Otherwise rows descend only to grow the store."""
         model = self._model
         paths: list[Bitsets] = []
-        size = 1 + _DESCENDING_CELLS // (1 + len(model.rules))
-        for start in range(0, len(features), size):
+        for batch in descent_batches(model, features):
             if not (wanted or lattice.saving):
                 break
-            part = features[start : start + size]
-            met = model.rules.met(part)
-            labels = model.favoured(model.probabilities(part)).tolist()
+            met = model.rules.met(batch)
+            labels = model.favoured(model.probabilities(batch)).tolist()
             found = descend(lattice, met, list(map(self._reasoner.ranked, met, labels)))
             if wanted:
-                paths += map(found.of, range(len(part)))
+                paths += map(found.of, range(len(batch)))
         return paths
 
     def _with_path(
         self, explanation: Explanation, lattice: Lattice, path: Bitsets, features: Floats
     ) -> Explanation:
-        """With the path, and the nearest of the examples at its end that agree with the answer."""
+        """Add the path, and the nearest of the examples at its end that agree with the answer."""
         model = self._model
         answer = self._reasoner.answer(features)
         met = model.rules.met(features[None])[0]

@@ -1,4 +1,12 @@
-"""The life of a stored model of rules: learning it, and keeping it true as examples come and go."""
+"""The rule ensemble as a stored classifier: training it, and updating it when its examples change.
+
+Adding a few examples changes no rule. It only refreshes the counts that explanations quote, and
+records *corrections*: added rows that must get their own label although the rules disagree. After
+enough growth or enough mistakes, and after any removal, the rules are learnt again.
+
+A classifier may also *borrow* the conditions of another, the *lender*, in place of searching for
+rules. It is then called a gallery, and only its points are fitted to its own examples.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,14 +37,14 @@ from latticedb.tables.unknown import unknown_cells
 
 # The rules are learnt again once the examples outnumber those they were learnt from by this share.
 _MAX_GROWTH = 0.1
-# They are also learnt again if one `add` brings a mistake for every this many examples. Fewer
-# mistakes could not change a rule.
+# They are also learnt again if one `add` brings a mistake for every this many examples. So a small
+# table is relearnt at any mistake, and a large one, where that takes long, only after several.
 _EXAMPLES_PER_MISTAKE = 5000
 
 
 @dataclass(frozen=True)
 class RuleReader(RowReader):
-    """The rules tell which rows are unknown, so no distances between rows are measured."""
+    """A reader that measures no distances between rows, since unknown.py finds the unknown ones."""
 
     @classmethod
     def fit(
@@ -45,7 +53,7 @@ class RuleReader(RowReader):
         return cls.of_columns(samples, options).learn(samples)
 
     def remembers(self, old: Content, new: Content) -> bool:
-        """Every example has shaped the points."""
+        """Always true: every example has shaped the points, so a removal means relearning."""
         return True
 
 
@@ -71,12 +79,16 @@ class RulePlugin(Plugin[RuleModel]):
         )
 
     def lent(self, lender: Recipe, settings: Settings, encoded: EncodedExamples) -> Recipe:
-        """A gallery's rules are the lender's single conditions, and its points are its own."""
+        """Return a gallery's recipe, with one rule for each of the lender's conditions.
+
+        A learnt rule uses only the side of a cut that helped the lender, so the gallery gets both
+        sides. A lender that is itself a gallery has both already.
+        """
         model = rule_model(lender)
         conditions = lender.settings.plugin.conditions(lender).conditions()
         if model and not lender.settings.borrowed:
             conditions = [
-                *dict.fromkeys(side for each in conditions for side in _sides(each, model))
+                *dict.fromkeys(side for each in conditions for side in _both_sides(each, model))
             ]
         assert isinstance(lender.reader, RowReader)
         reader = RuleReader(lender.reader.table)
@@ -119,8 +131,8 @@ class RulePlugin(Plugin[RuleModel]):
             errors = np.array(labels, float) - model.scores(added.features)[:, 0]
             wrong = (errors < model.interval[0]) | (errors > model.interval[1])
         elif set(labels) <= set(model.classes):
-            favoured = model.favoured(model.probabilities(added.features))
-            wrong = np.array(model.classes, object)[favoured] != np.array(labels, object)
+            predicted = model.favoured(model.probabilities(added.features))
+            wrong = np.array(model.classes, object)[predicted] != np.array(labels, object)
         else:
             return False
         wrong |= unknown_cells(model, added.features).any(axis=1)
@@ -138,7 +150,7 @@ class RulePlugin(Plugin[RuleModel]):
 def _targets(
     examples: Sequence[Example], settings: Settings
 ) -> tuple[Ints | Floats, tuple[str, ...]]:
-    """Each example's class index and the class names or, for a number, its value and no names."""
+    """Each example's class index and the class names or, in regression, its value and no names."""
     labels = [str(example.label) for example in examples]
     if settings.numeric:
         return np.array(labels, float), ()
@@ -162,7 +174,7 @@ def _with_own_points(
     return learn_points(rules, encoded.features, categorical_mask(reader.columns), targets, classes)
 
 
-def _sides(condition: Condition, model: RuleModel) -> list[Condition]:
+def _both_sides(condition: Condition, model: RuleModel) -> list[Condition]:
     """The conditions on either side of each cut that this one makes."""
     cuts = [cut for cut in (condition.low, condition.high) if np.isfinite(cut)]
     if not cuts or model.ranges.categorical[condition.feature]:
@@ -178,11 +190,14 @@ def _corrections(
 ) -> tuple[Correction, ...]:
     """The added examples whose own rows the rules would not accept as their class."""
     groups = list(latest_twins(recipe, encoded.examples).values())
-    features = encoded.features[[twins[0] for twins in groups]]
-    shares = model.probabilities(features)
+    features = encoded.features[[duplicates[0] for duplicates in groups]]
+    probabilities = model.probabilities(features)
     overruling = []
-    for twins, own, best in zip(groups, shares, model.favoured(shares), strict=True):
-        examples = [encoded.examples[at] for at in twins]
-        if model.classes[best] != examples[0].label or status_of(own[best]) is not Status.ACCEPTED:
+    for duplicates, row, best in zip(
+        groups, probabilities, model.favoured(probabilities), strict=True
+    ):
+        examples = [encoded.examples[at] for at in duplicates]
+        is_right = model.classes[best] == examples[0].label
+        if not is_right or status_of(row[best]) is not Status.ACCEPTED:
             overruling += examples
     return tuple(Correction(one.name, str(one.label), one.raw.decode()) for one in overruling)

@@ -1,4 +1,4 @@
-"""scikit-learn estimators for the model of rules, which needs no store here."""
+"""The rule ensemble as scikit-learn estimators, which work in memory and need no store."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,17 +19,14 @@ from latticedb.fca.lattice import Lattice
 from latticedb.options import check_counts
 from latticedb.scaling.columns import categorical_mask
 from latticedb.tables.learning import learn_rules
-from latticedb.tables.paths import descend
+from latticedb.tables.paths import descend, descent_batches
 from latticedb.tables.reasons import RULES, Reasoner
 
 Seed = int | np.random.RandomState | None
 
-# Rows × rules that descend together, which bounds the memory for their paths.
-_DESCENDING_CELLS = 100_000
-
 
 class RuleEstimator(TableEstimator):
-    """What the classifier and the regressor share."""
+    """The base of the classifier and the regressor: learning the rules, and explaining by them."""
 
     max_rules: int | None
     random_state: Seed
@@ -42,6 +39,7 @@ class RuleEstimator(TableEstimator):
         weights: Floats,
         class_weights: Floats | None = None,
     ) -> None:
+        """Set `model_` and `context_`. The arguments are those of `learn_rules`."""
         if self.max_rules is not None:
             check_counts(1, max_rules=self.max_rules)
         self.model_ = learn_rules(
@@ -57,7 +55,7 @@ class RuleEstimator(TableEstimator):
         self.context_ = self._context(self.model_.rules, features)
 
     def reasons(self, X: ArrayLike) -> list[Explanation]:
-        """For each row, its score taken apart.
+        """Explain each row's score as the base plus the points of the rules that it meets.
 
         Parameters
         ----------
@@ -89,14 +87,12 @@ class RuleEstimator(TableEstimator):
         features = self._features(X)
         reasoner = Reasoner(self.model_, self.table_.columns)
         lattice = Lattice(self.context_)
-        size = 1 + _DESCENDING_CELLS // (1 + len(self.model_.rules))
         found = []
-        for start in range(0, len(features), size):
-            part = features[start : start + size]
-            met = self.model_.rules.met(part)
-            ranked = list(map(reasoner.ranked, met, map(reasoner.answer, part)))
+        for batch in descent_batches(self.model_, features):
+            met = self.model_.rules.met(batch)
+            ranked = list(map(reasoner.ranked, met, map(reasoner.answer, batch)))
             paths = descend(lattice, met, ranked)
-            found += [concepts_of(self.context_, paths.of(row)) for row in range(len(part))]
+            found += [concepts_of(self.context_, paths.of(row)) for row in range(len(batch))]
         return found
 
 
@@ -213,9 +209,9 @@ class LatticeRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : DataFrame or array-like of shape (n_rows, n_columns)
-            Numbers, text or categories. None and NaN are gaps.
+            Numbers, text or categories. None and NaN are missing values.
         y : array-like of shape (n_rows,)
-            The number of each row.
+            The target value of each row.
         sample_weight : array-like of shape (n_rows,) or None, default=None
             How much each row counts. 0 leaves a row out.
 
@@ -230,7 +226,7 @@ class LatticeRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The number of each row.
+        """Predict the target value of each row.
 
         Parameters
         ----------
@@ -246,7 +242,7 @@ class LatticeRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         return self.model_.scores(features)[:, 0]
 
     def predict_interval(self, X: ArrayLike) -> Floats:
-        """For each row, the range that holds the true number nine times in ten.
+        """For each row, a prediction interval that holds the true value nine times in ten.
 
         Parameters
         ----------

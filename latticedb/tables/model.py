@@ -1,4 +1,4 @@
-"""The model: a base score, plus points for each rule that a row meets."""
+"""An additive rule ensemble: a base score, plus points for each rule that a row meets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +16,7 @@ from latticedb.tables.ranges import Ranges
 from latticedb.tables.rules import RuleSet
 
 INTERVAL_COVERAGE = 0.9
+"""In regression, the share of true values that a prediction interval is meant to hold."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Correction:
 class RuleModel:
     """`base` has a score for each of the `classes`, and `points` a row like it for each rule.
 
-    A model of a number has no classes, and one score, which is the prediction. The model holds
+    A regression model has no classes, and one score, which is the prediction. The model holds
     all that an answer and its reasons need, so classifying never reads the examples.
     """
 
@@ -147,7 +148,7 @@ class RuleModel:
         )
 
     def counted(self, features: Floats, targets: Ints | Floats) -> Self:
-        """With the counts of these examples. A target is a class's number, or a value."""
+        """Return the model with these examples' counts. A target is a class's index, or a value."""
         overall = np.zeros(len(self.base))
         supports = np.zeros(len(self.rules), np.int64)
         totals = np.zeros(self.points.shape)
@@ -163,7 +164,7 @@ class RuleModel:
 
 
 def outcomes(targets: Ints | Floats, classes: Sequence[object]) -> Floats:
-    """Rows × scores: a 1 under each row's class, or its number."""
+    """Rows × scores: the classes one-hot encoded or, in regression, a column of the targets."""
     if not len(classes):
         return np.asarray(targets, float)[:, None]
     return np.asarray(targets[:, None] == np.arange(len(classes)), float)

@@ -5,12 +5,12 @@ score is the base plus its intent's points. A row steps only to successors all o
 meets. Where no example shares its next reason, the path ends, and the other reasons count without.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 
 import numpy as np
 
-from latticedb.arrays import Bitsets, Bools, Ints, owners, select
+from latticedb.arrays import Bitsets, Bools, Floats, Ints, owners, select
 from latticedb.classify.answer import Step
 from latticedb.classify.model import softmax
 from latticedb.classify.navigation import STOP, Frontier, Paths, navigate
@@ -22,6 +22,17 @@ from latticedb.tables.model import RuleModel
 
 MAX_STEPS = 8
 """The most steps in a path. It is meant to be read, and each step may store more concepts."""
+
+# The most rows × rules that descend together. Each row weighs every successor of its concept, so
+# this bounds memory.
+_DESCENDING_CELLS = 100_000
+
+
+def descent_batches(model: RuleModel, features: Floats) -> Iterator[Floats]:
+    """Split rows × columns into batches that are small enough for `descend`."""
+    size = 1 + _DESCENDING_CELLS // (1 + len(model.rules))
+    for start in range(0, len(features), size):
+        yield features[start : start + size]
 
 
 def descend(lattice: Lattice, met: Bools, reasons: Sequence[Ints]) -> Paths:

@@ -1,4 +1,4 @@
-"""How the model of rules plugs in as the default method for tables."""
+"""The entry by which the registry of methods loads the rule ensemble, the default for tables."""
 
 from latticedb.classify.example_based import ExampleBasedPlugin
 from latticedb.classify.frozen import Frozen
@@ -9,5 +9,6 @@ from latticedb.tables.model import RuleModel
 
 
 def rules() -> RulePlugin:
+    # `former` runs the recipes that earlier versions of this method stored.
     former = ExampleBasedPlugin(Frozen, RowReader, RowOptions)
     return RulePlugin(RuleModel, RuleReader, RuleOptions, version=3, former=former)

@@ -12,7 +12,7 @@ from latticedb.classify.intents import without_implied
 from latticedb.content import Content
 from latticedb.draw import parts
 from latticedb.draw.labels import label_lines, text_width
-from latticedb.draw.layout import Box, place
+from latticedb.draw.layout import NodeBox, place
 from latticedb.draw.parts import Part
 from latticedb.explorer.membership import Membership, nearest_concept
 from latticedb.fca.bitsets import from_bytes, named
@@ -90,7 +90,7 @@ class DiagramNode:
     radius: int
     above: NodeLabel
     below: NodeLabel
-    box: Box
+    box: NodeBox
     step: int | None = None
 
 
@@ -214,7 +214,7 @@ def _node(
         radius,
         above,
         below,
-        Box(side, radius + above.height, radius + below.height, radius),
+        NodeBox(side, radius + above.height, radius + below.height, radius),
     )
 
 
@@ -227,7 +227,7 @@ def _label(names: list[str], room: _LabelSize) -> NodeLabel:
 
 @lru_cache(maxsize=64)
 def _node_positions(
-    boxes: tuple[Box, ...], edges: tuple[tuple[int, int], ...], layout: Layout | None
+    boxes: tuple[NodeBox, ...], edges: tuple[tuple[int, int], ...], layout: Layout | None
 ) -> list[list[float]]:
     places: list[list[float]] = place(boxes, edges, layout).tolist()
     return places

@@ -12,7 +12,7 @@ from PIL import Image
 
 from latticedb.draw import flaws
 from latticedb.draw.labels import RADIUS, short_names
-from latticedb.draw.layout import Box, place
+from latticedb.draw.layout import NodeBox, place
 from latticedb.draw.parts import support_that_fits
 from latticedb.draw.picture import picture_bytes
 from latticedb.draw.scene import arrange
@@ -102,12 +102,14 @@ def assert_no_violation(boxes, edges, centres):
     ],
 )
 def test_edges_point_down_and_miss_other_nodes_and_no_labels_overlap(sketch, layout):
-    boxes = [Box(*row) for row in np.random.default_rng(0).uniform(8, 40, (len(sketch.nodes), 3))]
+    boxes = [
+        NodeBox(*row) for row in np.random.default_rng(0).uniform(8, 40, (len(sketch.nodes), 3))
+    ]
     assert_no_violation(boxes, sketch.edges, place(boxes, sketch.edges, layout))
 
 
 def test_large_boxes_at_one_position_are_moved_apart():
-    boxes = [Box(150, 150, 150)] * 5
+    boxes = [NodeBox(150, 150, 150)] * 5
     edges = [(0, 1), (0, 2), (0, 3), (0, 4)]
     figure = flaws.Figure(np.array(edges), *np.array(boxes, float).T.copy())
     centres = flaws.mended(figure, np.array([[0.0, 0], *[[0, 400]] * 4]))

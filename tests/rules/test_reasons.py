@@ -9,10 +9,10 @@ import pytest
 from latticedb import LatticeDBError, connect
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.recipe import Recipe
-from latticedb.classify.training import extend, train
+from latticedb.classify.training import train
 from latticedb.fca.lattice import Lattice
 from latticedb.options import TrainOptions
-from latticedb.tables.classifier import TableClassifier
+from tests.classify.adding import extend
 from tests.tables import loans, meeting, parcels, rows
 
 FRAME, LABELS = parcels(300)
@@ -81,7 +81,7 @@ def test_a_path_descends_through_successors_towards_the_strongest_reason(content
 
 
 def test_answers_and_reasons_need_no_examples(content, answers):
-    alone = TableClassifier(Recipe.decoded(content.recipe))
+    alone = Classifier(Recipe.decoded(content.recipe))
     found = alone.classify(rows(QUERIES), explain=True, probabilities=True)
     for own, whole in zip(found, answers, strict=True):
         assert (own.probabilities, own.status) == (whole.probabilities, whole.status)

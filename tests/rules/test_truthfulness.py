@@ -9,10 +9,11 @@ import pytest
 from latticedb import LatticeClassifier, LatticeDBError
 from latticedb.classify.calibration import Shrinkage, Trial
 from latticedb.classify.classifier import Classifier
-from latticedb.classify.training import extend, train
+from latticedb.classify.training import train
 from latticedb.demo.files import _plants
 from latticedb.options import Method, TrainOptions
 from latticedb.tables.folds import held_out_rows
+from tests.classify.adding import extend
 from tests.tables import coins, loans, meeting, rows
 
 LOANS = loans(1200)
