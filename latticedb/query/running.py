@@ -102,7 +102,7 @@ def read_parameter(query: str, key: str, text: str) -> Any:
 
 
 def _run(store: Store, head: Head, request: QueryRequest) -> tuple[Head, Records]:
-    """Each engine is imported only by those who use it."""
+    """Run the query on the store's engine, which is imported only now, to save start-up time."""
     if isinstance(store, SqliteStore):
         from latticedb.query.embedded import run_embedded
 
@@ -112,10 +112,10 @@ def _run(store: Store, head: Head, request: QueryRequest) -> tuple[Head, Records
     from latticedb.store.neo4j import Neo4jStore
 
     assert isinstance(store, Neo4jStore)
-    table = run_on_neo4j(store.bolt, request)
+    records = run_on_neo4j(store.bolt, request)
     # Neo4j shows a running query what others commit: the rows may mix two revisions.
     require_current(head, store.head(head.name))
-    return head, table
+    return head, records
 
 
 def _plain(key: str, value: Any) -> Any:

@@ -70,7 +70,7 @@ def pairs_by_default(rows: Any, table: TableOptions, scaled: bool = False) -> Ta
         return table
     if lists:
         return _listed_shape(rows, table, lists)
-    if table == TableOptions() and rows.shape[1] == 2 and _are_ends(rows):
+    if table == TableOptions() and rows.shape[1] == 2 and _looks_like_pairs(rows):
         return replace(table, shape=Shape.PAIRS)
     return table
 
@@ -80,7 +80,8 @@ def _listed_shape(rows: Any, table: TableOptions, lists: list[str]) -> TableOpti
     if table.shape is not None:
         return table
     others = [name for name in _free_columns(rows, table) if name not in lists]
-    if len(lists) > 1 or len(others) > (table.id is None):
+    most_others = 1 if table.id is None else 0
+    if len(lists) > 1 or len(others) > most_others:
         raise InputError(
             f"With the list {quoted(lists[0])}, the query may return just one other column, which "
             "names the objects. Join all attributes into one list with +, or name the other "
@@ -92,7 +93,7 @@ def _listed_shape(rows: Any, table: TableOptions, lists: list[str]) -> TableOpti
     return replace(table, shape=Shape.PAIRS, id=None if comes_first else others[0])
 
 
-def _are_ends(rows: Any) -> bool:
+def _looks_like_pairs(rows: Any) -> bool:
     """Whether two columns name the ends of relationships. Whole numbers may be amounts instead."""
     from pandas.api.types import infer_dtype
 

@@ -18,6 +18,7 @@ from latticedb.store.lattice import StoredLattice, create, store_diagram
 from latticedb.store.revising import Revision
 from tests.oracles import brute_force, diagram_as_sets, random_matrix, stored_as_sets
 
+# Each of eight columns is repeated nine times, so that an intent spans two 64-bit words.
 MATRIX = np.repeat(np.random.default_rng(0).random((70, 8)) < 0.4, 9, axis=1)
 
 
@@ -48,6 +49,7 @@ def faults(store, name):
 
 @pytest.fixture
 def fresh(store, name):
+    """Stores the top concept alone. Each call then opens the lattice as a new client would."""
     create(store, name, content_of(MATRIX), 1, False)
     return lambda **options: StoredLattice(store, *store.load(name), **options)
 

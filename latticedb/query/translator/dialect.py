@@ -361,7 +361,7 @@ class _ClauseWriter:
         Neo4j puts two NaNs in one group or in two, depending on its plan, so no answer is right.
         """
         types.require_groupable(value.type)
-        if not any(one.computed for one in value.type.walk()):  # no part of it can be NaN
+        if not any(one.may_be_special for one in value.type.walk()):  # no part of it can be NaN
             return value
         template = f"CASE WHEN {{0}} <> {{0}} THEN {_NAN_KEY} ELSE {{0}} END"
         return Value(self.statement.filled(template, value), value.type)
@@ -399,7 +399,7 @@ class _ClauseWriter:
             direction = " DESC" if descending else ""
             types.require_sortable(value.type)
             keys.append((value.text, direction))
-            if value.type.computed:
+            if value.type.may_be_special:
                 # Neo4j sorts -0.0 before 0.0. Their reciprocals, -inf and inf, break that tie.
                 keys.append((f"{value.text} ^ (-1)", direction))
         return keys

@@ -33,6 +33,7 @@ _MAX_HOPS = 2**31 - 1  # written in place of an open upper bound, which kglite w
 # An argument of more characters than this is bound to a variable if its template repeats it.
 # Otherwise the text of nested calls would grow exponentially.
 _MAX_REPEATED = 80
+_MAX_WIDENINGS = 3  # tries to settle the type of a reduce: as null, as integer, and as number
 _SIGNED_ZEROS = stop("an order between -0.0 and 0", "add 0.0 to the computed value")
 
 
@@ -224,9 +225,10 @@ class Scope:
             return self.equality(template, left, right, right.type)
         if not {left.type.kind, right.type.kind} <= types.SCALARS:
             raise refused(f"{operator} on {described(left, right)}", "compare numbers or text")
-        signed = left.type.computed or right.type.computed
+        signed = left.type.may_be_special or right.type.may_be_special
         numeric = {left.type.kind, right.type.kind} <= types.NUMBERS
         if signed and numeric and not (left.constant or right.constant):
+            # The reciprocals of 0.0 and -0.0 differ, which is the one way to tell them apart.
             zeros = "{0} = 0 AND {1} = 0 AND {0} ^ (-1) <> {1} ^ (-1)"
             template = f"CASE WHEN {zeros} THEN {_SIGNED_ZEROS} ELSE {template} END"
         return Value(self.statement.filled(template, left, right), BOOLEAN)
@@ -239,7 +241,7 @@ class Scope:
         """Translate =, <> or IN. `other` is the type of what `left` is compared with."""
         a = left.type
         b = other
-        while a.item and b.item:
+        while a.item and b.item:  # lists are compared by their innermost items
             a = a.item
             b = b.item
         kinds = {a.kind, b.kind} - {"null"}
@@ -298,6 +300,7 @@ class Scope:
         return self._case(None, Tree("nullness", "IS NOT NULL", (base,)), entries, syntax.NULL)
 
     def _case(self, _: None, *parts: Tree) -> Value:
+        """The parts are a test and its result, any further such pairs, and last the ELSE."""
         results = [self.value(part) for part in (*parts[1::2], parts[-1])]
         tests = map(self.condition, parts[:-1:2])
         whens = (f"WHEN {test} THEN {one.text}" for test, one in zip(tests, results, strict=False))
@@ -324,7 +327,7 @@ class Scope:
         inner, loop = self._iterating(names[1], source)
         held = first.type
         # The total's type may widen, as from null to integer to number. Repeat until it is stable.
-        for _ in range(3):
+        for _ in range(_MAX_WIDENINGS):
             scope, total = inner.declaring(names[0], held)
             following = scope.value(step)
             widened = types.union([held, following.type])
@@ -389,9 +392,10 @@ class Scope:
                 text += step
             linked = any(not one.hops or one.hops[0] for one in path.relationships)
             scope, value, label = scope._node(node, linked)
-            inline, left = outer._inline(node.properties, value.type)
+            inline, remaining = outer._inline(node.properties, value.type)
             text += f"({value.text}{label}{inline})"
-            nodes.append((node._replace(labels=node.labels[bool(label) :], properties=left), value))
+            untested_labels = node.labels[1:] if label else node.labels
+            nodes.append((node._replace(labels=untested_labels, properties=remaining), value))
         if path.shortest:
             text = f"{path.shortest}({text})"
         if _is_named(path):
@@ -418,16 +422,20 @@ class Scope:
     def _inline(self, properties: Tree, node: Type) -> tuple[str, Tree]:
         """The properties that kglite can look up as it matches, and the others."""
         inline = []
-        left = {}
+        remaining = {}
         for key, tree in zip(properties.value, properties.parts, strict=True):
             known = tree.kind in ("constant", "parameter") or tree in self.known
             wanted = self.value(tree) if known and not self.statement.list_like_text else None
-            if wanted and types.property_type(node, key) == wanted.type in (TEXT, INTEGER, BOOLEAN):
+            if (
+                wanted
+                and types.property_type(node, key) == wanted.type
+                and wanted.type in (TEXT, INTEGER, BOOLEAN)
+            ):
                 inline.append(f"{key_text(key)}: {wanted.text}")
             else:
-                left[key] = tree
+                remaining[key] = tree
         text = f" {{{', '.join(inline)}}}" if inline else ""
-        return text, Tree("map", tuple(left), tuple(left.values()))
+        return text, Tree("map", tuple(remaining), tuple(remaining.values()))
 
     def _relationship(self, step: Relationship) -> tuple["Scope", str]:
         self.require_new(step.name)

@@ -27,14 +27,15 @@ class Type:
         kind: The type's name. A "number" is an integer or a float, and "mixed" is anything.
         item: The type of a list's items.
         fields: The types of a map's values by key, or of a list literal's items by index.
-        computed: Whether a float may be NaN or -0.0, which the engines group and sort differently.
+        may_be_special: Whether a float may be NaN or -0.0, as a result of arithmetic can be. The
+            engines group and sort those differently.
         labels: The labels that a node may have.
     """
 
     kind: str
     item: "Type | None" = None
     fields: tuple[tuple[str, "Type"], ...] = ()
-    computed: bool = False
+    may_be_special: bool = False
     labels: frozenset[str] = frozenset()
 
     def walk(self) -> Iterator["Type"]:
@@ -52,8 +53,8 @@ BOOLEAN = Type("boolean")
 INTEGER = Type("integer")
 TEXT = Type("text")
 MIXED = Type("mixed")
-FLOAT = Type("float", computed=True)
-NUMBER = Type("number", computed=True)
+FLOAT = Type("float", may_be_special=True)
+NUMBER = Type("number", may_be_special=True)
 RELATIONSHIP = Type("relationship")
 PATH = Type("path")
 # A node at the end of a relationship. The Lattice node has no relationships.
@@ -79,7 +80,7 @@ def type_of(value: Any) -> Type:
     if isinstance(value, dict):
         return Type("map", fields=tuple((key, type_of(one)) for key, one in value.items()))
     if isinstance(value, float):
-        return Type("float", computed=str(value) == "-0.0")
+        return Type("float", may_be_special=str(value) == "-0.0")
     return {bool: BOOLEAN, int: INTEGER, str: TEXT}.get(type(value), NULL)
 
 
@@ -95,7 +96,7 @@ def _union_of_two(a: Type, b: Type) -> Type:
         return NUMBER if {a.kind, b.kind} <= NUMBERS else MIXED
     ours = dict(a.fields)
     theirs = dict(b.fields)
-    if a.item and ours.keys() != theirs.keys():
+    if a.item and ours.keys() != theirs.keys():  # lists of different lengths have no types by index
         ours = {}
         theirs = {}
     return replace(
@@ -104,7 +105,7 @@ def _union_of_two(a: Type, b: Type) -> Type:
         fields=tuple(
             (k, _union_of_two(ours.get(k, NULL), theirs.get(k, NULL))) for k in ours | theirs
         ),
-        computed=a.computed or b.computed,
+        may_be_special=a.may_be_special or b.may_be_special,
         labels=a.labels | b.labels,
     )
 
