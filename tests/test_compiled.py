@@ -21,6 +21,7 @@ from tests.formats.test_pdf_strokes import CIRCLE, strokes_of
 
 
 def tiered_kernels():
+    """The full name of every function in the package that is decorated with `tiered`."""
     root = Path(latticedb.__file__).parent
     return {
         ".".join([*path.relative_to(root.parent).with_suffix("").parts, node.name])
@@ -76,7 +77,9 @@ def results(store):
 
 
 def test_every_tiered_kernel_gives_the_same_in_both_tiers(tmp_path, monkeypatch, plainly):
-    expected, reached, run = results(tmp_path / "compiled.db"), set(), compiled._in_python
+    expected = results(tmp_path / "compiled.db")
+    reached = set()
+    run = compiled._in_python
 
     def noting(function, arguments):
         reached.add(f"{function.__module__}.{function.__name__}")
@@ -124,7 +127,7 @@ def test_a_kernel_is_loaded_and_compiled_only_when_its_work_repays_that(tmp_path
     (program := tmp_path / "program.py").write_text(PROGRAM)
 
     def run(*calls):
-        """The tier of each call of so many seconds, and how often a pause was told."""
+        """Make calls of these lengths in seconds. Returns their tiers and the count of notices."""
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         command = [sys.executable, program, json.dumps(calls)]
         return json.loads(subprocess.check_output(command, env=env))

@@ -75,46 +75,49 @@ def _distinct_rows(sets: Crosses) -> Ints:
 
 
 def _containing(
-    sets: Crosses, rows: Crosses, holders: Crosses
+    sets: Crosses, rows: Crosses, columns: Crosses
 ) -> Iterator[tuple[Crosses, Crosses]]:
     """Yield batches of the `sets`, with the indices of the `rows` that contain each set.
 
-    `holders` is the transpose of `rows`. A set's candidate rows are those that have its rarest
+    `columns` is the transpose of `rows`. A set's candidate rows are those that have its rarest
     member, and its other members are tested from rare to common.
     """
-    if not sets.sizes.all():
+    if not sets.sizes.all():  # Every row contains the empty set, which has no rarest member.
         yield Crosses.of_lists([[]]), Crosses.of_lists([range(rows.height)])
         sets = sets.take(np.flatnonzero(sets.sizes))
-    rarest_first = sets.members[np.lexsort([holders.sizes[sets.members], owners(sets.offsets)])]
+    rarest_first = sets.members[np.lexsort([columns.sizes[sets.members], owners(sets.offsets)])]
     rarest = rarest_first[sets.offsets[:-1]].astype(np.int64)
-    cells = owners(holders.offsets) * rows.height + holders.members
-    batches = offsets_of(holders.sizes[rarest])[:-1] // _PAIRS_AT_ONCE
+    # Each cross as one number, in rising order, so that a binary search can look it up.
+    cells = owners(columns.offsets) * rows.height + columns.members
+    batches = offsets_of(columns.sizes[rarest])[:-1] // _PAIRS_AT_ONCE
     for batch in np.split(np.arange(sets.height), 1 + np.flatnonzero(np.diff(batches))):
-        candidates = holders.take(rarest[batch])
-        places = owners(candidates.offsets)
-        found = candidates.members
+        candidates = columns.take(rarest[batch])
+        # Pair i asks whether row `pair_rows[i]` contains set `pair_sets[i]` of the batch.
+        pair_sets = owners(candidates.offsets)
+        pair_rows = candidates.members
         starts = sets.offsets[batch]
         sizes = sets.sizes[batch]
-        tested = 1
+        tested = 1  # how many members of each set
         # Most candidates fail at once, so each round can afford to test twice as many members.
-        while (counts := np.clip(sizes[places] - tested, 0, tested)).any():
-            pairs = np.repeat(np.arange(len(places)), counts)
+        while (counts := np.clip(sizes[pair_sets] - tested, 0, tested)).any():
+            pairs = np.repeat(np.arange(len(pair_sets)), counts)
             ranks = tested + np.arange(len(pairs)) - offsets_of(counts)[pairs]
-            members = rarest_first[starts[places[pairs]] + ranks].astype(np.int64)
-            wanted = members * rows.height + found[pairs]
+            members = rarest_first[starts[pair_sets[pairs]] + ranks].astype(np.int64)
+            wanted = members * rows.height + pair_rows[pairs]
             # Searches in rising order stay within the processor's cache.
             rising = np.argsort(wanted)
             wanted = wanted[rising]
             lacking = rising[cells.take(np.searchsorted(cells, wanted), mode="clip") != wanted]
-            places = np.delete(places, pairs[lacking])
-            found = np.delete(found, pairs[lacking])
+            pair_sets = np.delete(pair_sets, pairs[lacking])
+            pair_rows = np.delete(pair_rows, pairs[lacking])
             tested *= 2
-        yield sets.take(batch), Crosses.of_pairs(places, found, len(batch))
+        yield sets.take(batch), Crosses.of_pairs(pair_sets, pair_rows, len(batch))
 
 
 def covering_pairs(intents: Bitsets) -> list[tuple[int, int]]:
     """The Hasse diagram of these distinct concepts alone, as pairs of rows with the upper first."""
     above = np.array([(intents & own == own).all(axis=1) for own in intents], np.float32)
     above = above.reshape(len(intents), len(intents)) - np.eye(len(intents), dtype=np.float32)
+    # `above @ above` counts the concepts between two others. Floats make that product fast.
     pairs = np.argwhere((above > 0) & (above @ above == 0))
     return [(upper, lower) for upper, lower in pairs.tolist()]

@@ -1,7 +1,7 @@
 """The arrow relations, and with them the objects and attributes that a lattice needs.
 
 An object has a down arrow to an attribute if it lacks it, and every object with more attributes has
-it. Up arrows are the dual. Ganter and Wille, "Formal Concept Analysis", 1999, section 1.2.
+it. Up arrows are the dual. Ganter and Wille, "Formal Concept Analysis", Springer, 1999.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def down_arrows(matrix: Bools) -> Bools:
 
     A row without any is reducible, which means that it is the intersection of larger rows.
     """
-    rows, places = distinct(pack(matrix))
+    rows, row_indices = distinct(pack(matrix))
     crosses = unpack(rows, matrix.shape[1])
     columns = pack(crosses.T)
     arrows = np.empty_like(rows)
@@ -34,7 +34,7 @@ def down_arrows(matrix: Bools) -> Bools:
         larger = unpack(extent, len(rows))[0]
         larger[at] = False
         arrows[at] = np.bitwise_and.reduce(rows[np.flatnonzero(larger)]) & ~row
-    return unpack(arrows[places], matrix.shape[1])
+    return unpack(arrows[row_indices], matrix.shape[1])
 
 
 def first_occurrences(matrix: Bools) -> Bools:

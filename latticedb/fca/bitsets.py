@@ -1,8 +1,8 @@
 """Bitsets: sets of objects or attributes, stored as rows of 64-bit words.
 
 Member i is bit i % 64 of word i // 64, which kernels write as `i & 63` and `i >> 6`. A kernel
-visits the members of a word by taking `lowest(rest)` and then clearing that bit with `rest &= rest
-- ONE`.
+(a function that Numba compiles, see `compiled`) visits the members of a word by taking
+`lowest(rest)`, and then clearing that bit with `rest &= rest - ONE`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -82,6 +82,7 @@ def to_bytes(sets: Bitsets) -> list[bytes]:
 
 
 def from_bytes(sets: Sequence[bytes], width: int) -> Bitsets:
+    """The inverse of `to_bytes`, for sets of up to `width` members."""
     words = word_count(width)
     return np.array(sets, dtype=f"S{8 * words}").view(WORD).reshape(len(sets), words)
 
@@ -96,6 +97,7 @@ def from_integers(sets: Iterable[int], width: int) -> Bitsets:
 
 
 def _as_strings(sets: Bitsets) -> np.ndarray[Any, np.dtype[np.bytes_]]:
+    """View each set as one byte string, which NumPy sorts and compares as a whole."""
     return np.ascontiguousarray(sets).view(f"S{8 * sets.shape[1]}")[:, 0]
 
 

@@ -96,11 +96,12 @@ def steps_for(incidence: Incidence, concepts: int) -> float:
     The coefficients were fitted to timings near the top. Deeper concepts cost less, but a call that
     reaches many of them is usually followed by more, so it is better to compile early.
     """
-    row = incidence.row_size
+    row_size = incidence.mean_row_size
     attributes = incidence.frequent_count
     setting_up = incidence.rows.height + 2 * incidence.room + attributes**2 / 4
-    each = 48 + 0.4 * incidence.room + row * (6 + 0.8 * min(row, 30)) + len(incidence.supports) / 16
-    return setting_up + concepts * each
+    reading_rows = row_size * (6 + 0.8 * min(row_size, 30))
+    per_concept = 48 + 0.4 * incidence.room + reading_rows + len(incidence.supports) / 16
+    return setting_up + concepts * per_concept
 
 
 # Parents tend to lie near the top, where subcontexts are larger than on average.
@@ -120,7 +121,7 @@ def _successors(
     filled = 0
     for parent in range(len(parents)):
         write_extent(incidence, space, whole, flat(parents), parent, words)
-        subcontext, _ = narrow(incidence, space, whole, 0, min_support)
+        subcontext, _ = narrow(incidence, space, whole, 0, min_support)  # The extent is at 0.
         found = find_covers(incidence, space, subcontext)
         if filled + found >= len(supports):
             intents, supports = _enlarged(intents, supports, 2 * (filled + found + len(parents)))
@@ -183,7 +184,8 @@ def _by_elimination(space: Workspace, subcontext: Subcontext) -> int:
     `remaining`, `untried` and `subsets` are sets of slots, each held in one word.
     """
     size = subcontext.size
-    # `table` has a row for each word of the columns. A subset is equal if it agrees in `sizes`.
+    # From offset `start` on, `table` has a row for each word of the columns, with an entry for each
+    # slot. The row at offset `sizes` tells a column's equals from its proper subsets.
     if subcontext.width == 1:  # The columns already form a row, and can be compared themselves.
         table = space.words
         start = sizes = subcontext.columns
@@ -192,17 +194,18 @@ def _by_elimination(space: Workspace, subcontext: Subcontext) -> int:
         table = space.transposed
         start = 0
         sizes = subcontext.width * size
-    remaining = ~ZERO >> np.uint64(64 - size) if size else ZERO
+    remaining = ~ZERO >> np.uint64(64 - size) if size else ZERO  # all slots
     untried = remaining
     while untried:
         slot = lowest(untried)
         subsets = remaining
         for word in range(subcontext.width):
             row = start + word * size
+            # A subset has no bit outside this slot's word.
             subsets &= _matching_slots(table, row, size, ~table[row + slot], ZERO)
         as_large = _matching_slots(table, sizes, size, ~ZERO, table[sizes + slot])
         space.equals[slot] = subsets & as_large
-        remaining ^= subsets ^ ONE << np.uint64(slot)
+        remaining ^= subsets ^ (ONE << np.uint64(slot))  # Remove its subsets, but not itself.
         untried &= ~subsets
     found = end = 0
     while remaining:
@@ -253,7 +256,8 @@ def _by_blocks(space: Workspace, subcontext: Subcontext) -> int:
     remaining = space.remaining
     columns = subcontext.columns
     blocks = (subcontext.size + LANES - 1) // LANES
-    for lane in range(LANES):  # the last block is filled with empty columns, which any eliminates
+    # The last block is padded with empty columns, which the first real column eliminates.
+    for lane in range(LANES):
         words[columns + subcontext.size + lane] = ZERO
     for block in range(blocks):
         remaining[block] = _ALL_LANES
@@ -297,31 +301,34 @@ def _by_size(space: Workspace, subcontext: Subcontext) -> int:
     end = 0
     for slot in range(subcontext.size):
         largest = max(largest, _size_and_slot(space, subcontext, slot))
-        fullest = 0
+        fullest = 0  # A word's size goes above its index, so that one maximum finds both.
         for word in range(width):
             fullest = max(fullest, popcount(words[columns + slot * width + word]) << 32 | word)
         probes[slot] = fullest & 0xFFFF_FFFF
     remaining = ~ZERO >> np.uint64(64 - subcontext.size) if subcontext.size else ZERO
     while remaining:
-        size = largest >> 6
+        size = largest >> 6  # `largest & 63` is its slot: see `_size_and_slot`.
         space.covers[found] = largest & 63
-        cover = columns + (largest & 63) * width
+        cover_at = columns + (largest & 63) * width
         equal = ONE << np.uint64(largest & 63)
         remaining ^= equal
         unprobed = remaining
         possible_subsets = ZERO
+        # Both passes also find the largest column that is no subset, which is the next cover.
         largest = 0
         while unprobed:
             slot = lowest(unprobed)
-            bit = unprobed & (ZERO - unprobed)
-            inside = not words[columns + slot * width + probes[slot]] & ~words[cover + probes[slot]]
+            bit = unprobed & (ZERO - unprobed)  # the lowest set bit alone
+            inside = (
+                not words[columns + slot * width + probes[slot]] & ~words[cover_at + probes[slot]]
+            )
             possible_subsets |= bit * np.uint64(inside)
             largest = max(largest, _size_and_slot(space, subcontext, slot) * (not inside))
             unprobed ^= bit
         while possible_subsets:
             slot = lowest(possible_subsets)
             bit = possible_subsets & (ZERO - possible_subsets)
-            inside = not _difference(space, columns + slot * width, cover, width)
+            inside = not _difference(space, columns + slot * width, cover_at, width)
             remaining ^= bit * np.uint64(inside)
             equal |= bit * np.uint64(
                 inside & (_size_and_slot(space, subcontext, slot) >> 6 == size)
@@ -360,11 +367,11 @@ def _by_candidates(incidence: Incidence, space: Workspace, subcontext: Subcontex
     covers = space.covers
     gain_offsets = space.gain_offsets
     found = 0
-    singles = False
+    has_single_object_column = False
     for slot in range(subcontext.size):
         slots[numbers[subcontext.attributes + 2 * slot]] = slot
-        singles |= numbers[subcontext.attributes + 2 * slot + 1] == 1
-    if singles:
+        has_single_object_column |= numbers[subcontext.attributes + 2 * slot + 1] == 1
+    if has_single_object_column:
         _find_shared(space, subcontext)
     for slot in range(subcontext.size):
         end = _equals_if_maximal(incidence, space, subcontext, slot, gain_offsets[found])
@@ -434,6 +441,7 @@ def _equals_if_maximal(
         attribute = numbers[pairs + 2 * candidate]
         size = numbers[pairs + 2 * candidate + 1]
         other = subcontext.columns + candidate * width
+        # These cheap tests are joined with `|`, so that they take one branch and not three.
         if (
             (candidate == slot)
             | (size < count)
@@ -488,9 +496,9 @@ def _first_unfilled(columns: SparseSets, space: Workspace, attribute: int) -> in
 @inlined
 def _is_subset_unfilled(columns: SparseSets, space: Workspace, part: int, whole: int) -> bool:
     """Whether one attribute implies another, in the extent of an unfilled subcontext."""
-    along = columns.starts[whole]
+    cursor = columns.starts[whole]
     for at in range(columns.starts[part], columns.ends[part]):
-        along, bits = seek(columns, along, columns.ends[whole], columns.places[at])
+        cursor, bits = seek(columns, cursor, columns.ends[whole], columns.places[at])
         if columns.words[at] & space.words[columns.places[at]] & ~bits:
             return False
     return True

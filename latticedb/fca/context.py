@@ -150,9 +150,10 @@ class Context:
 
         It is the smallest context whose lattice has this shape.
         """
-        clear = self.clarified()
-        rows, columns = (down_arrows(one).sum(axis=1) > 0 for one in (clear.matrix, clear.matrix.T))
-        return clear._keeping(rows, columns)
+        clarified = self.clarified()
+        rows = down_arrows(clarified.matrix).any(axis=1)
+        columns = down_arrows(clarified.matrix.T).any(axis=1)
+        return clarified._keeping(np.asarray(rows), np.asarray(columns))
 
     def arrows(self) -> Arrows:
         """The arrow relations `down` and `up`, as sets of (object, attribute).
@@ -279,13 +280,13 @@ class Context:
         # Start from all attributes. Intersect with the row of an object that lacks some of them,
         # and repeat until every object has them all.
         intents = np.repeat(self.all_attributes, len(sets), axis=0)
-        places = np.arange(len(sets))
+        open_rows = np.arange(len(sets))
         lacking = sets
-        while (unsettled := lacking.any(axis=1)).any():
-            met = _first_members(lacking)[unsettled]
-            places = places[unsettled]
-            intents[places] &= self.crosses.take(met).sets(self.shape[1])
-            lacking = sets[places] & ~self.extents(intents[places])
+        while (is_open := lacking.any(axis=1)).any():
+            objects = _first_members(lacking)[is_open]
+            open_rows = open_rows[is_open]
+            intents[open_rows] &= self.crosses.take(objects).sets(self.shape[1])
+            lacking = sets[open_rows] & ~self.extents(intents[open_rows])
         return intents
 
     def closures(self, sets: Bitsets) -> Bitsets:
@@ -349,7 +350,8 @@ def _first_members(sets: Bitsets) -> Ints:
     """The first member of each set that has one."""
     at = (sets != 0).argmax(axis=1)
     words = sets[np.arange(len(sets)), at]
-    return np.asarray(64 * at + np.bitwise_count(~words & (words - ONE)), np.int64)
+    trailing_zeros = np.bitwise_count(~words & (words - ONE))
+    return np.asarray(64 * at + trailing_zeros, np.int64)
 
 
 def _checked(sets: Bitsets, everything: Bitsets, kind: str, by_name: str) -> Bitsets:
@@ -422,7 +424,7 @@ def _subset(kind: str, names: Sequence[str], chosen: Iterable[str]) -> Bitsets:
         raise InputError(f"An {kind} is given by its name, which is text: not {odd[0]!r}.")
     wanted = set(given)
     if missing := wanted.difference(names):
-        near = get_close_matches(min(missing), names, 3, 0)
+        near = get_close_matches(min(missing), names, n=3, cutoff=0)
         hint = f" The nearest: {', '.join(map(repr, near))}." if near else ""
         raise NotFoundError(f"There is no {kind} named {min(missing)!r}.{hint}")
     return pack(np.array([[name in wanted for name in names]], dtype=bool))

@@ -50,13 +50,13 @@ class CrossTable:
         )
 
     def rows(self) -> Iterator[tuple[str, list[CellSign]]]:
-        """Each object's name, and its mark for each attribute."""
+        """Each object's name, and its sign for each attribute."""
         context = self.context
         for name, held in zip(context.objects, context.crosses.lists(), strict=True):
-            marks = [self._arrow(name, attribute) for attribute in context.attributes]
+            signs = [self._arrow(name, attribute) for attribute in context.attributes]
             for place in held:
-                marks[place] = CellSign.CROSS
-            yield name, marks
+                signs[place] = CellSign.CROSS
+            yield name, signs
 
     def _arrow(self, name: str, attribute: str) -> CellSign:
         if self.arrows is None:
@@ -79,6 +79,7 @@ def _replacements(whole: Context, kept: tuple[str, ...]) -> dict[str, tuple[str,
     all_kept = (1 << len(kept)) - 1
 
     def containing(row: tuple[int, ...]) -> int:
+        """Return the set of the kept rows that have all these attributes."""
         return functools.reduce(and_, (columns[attribute] for attribute in row), all_kept)
 
     known: dict[tuple[int, ...], tuple[str, ...]] = {attributes[name]: (name,) for name in kept}
@@ -86,7 +87,8 @@ def _replacements(whole: Context, kept: tuple[str, ...]) -> dict[str, tuple[str,
         least = []
         candidates = containing(row)
         while candidates:
-            smallest = smallest_first[(candidates & -candidates).bit_length() - 1]
+            lowest_bit = candidates & -candidates
+            smallest = smallest_first[lowest_bit.bit_length() - 1]
             least.append(smallest)
             candidates &= ~containing(attributes[smallest])
         known[row] = tuple(least)

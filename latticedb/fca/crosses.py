@@ -17,6 +17,9 @@ from latticedb.errors import InputError, LimitError
 
 MAX_DENSE_BYTES = 500_000_000
 """The largest dense table that a sparse context may be expanded into."""
+# A cell of a matrix takes one byte and a listed cross four. With more cells than this for each
+# cross, a matrix would take over four times the room of lists, which outweighs its speed.
+_SPARSE_CELLS_PER_CROSS = 16
 
 T = TypeVar("T")
 
@@ -123,7 +126,7 @@ class Crosses(NamedTuple):
 
     def matrix(self, width: int) -> Bools:
         if _is_sparse(self.height * width, len(self.members)):
-            _require_room(self.height, width, 1)
+            _require_room(self.height, width, cells_per_byte=1)
         matrix = np.zeros((self.height, width), bool)
         matrix[owners(self.offsets), self.members] = True
         matrix.flags.writeable = False
@@ -161,6 +164,7 @@ def places_in(sets: Bitsets) -> Ints:
 
 
 def count_of(cells: Cells) -> int:
+    """Return the number of crosses."""
     return len(cells.members) if isinstance(cells, Crosses) else int(np.count_nonzero(cells))
 
 
@@ -194,13 +198,12 @@ def alike(first: Cells, second: Cells) -> bool:
 
 def bitsets_of(crosses: Crosses, width: int) -> Bitsets:
     """Return the rows as bitsets, or raise `LimitError` if those would take too much memory."""
-    _require_room(crosses.height, width, 8)
+    _require_room(crosses.height, width, cells_per_byte=8)
     return crosses.sets(width)
 
 
 def _is_sparse(cells: int, crosses: int) -> bool:
-    """Whether a matrix would take over four times the room of lists."""
-    return cells > 16 * crosses
+    return cells > _SPARSE_CELLS_PER_CROSS * crosses
 
 
 def _require_room(height: int, width: int, cells_per_byte: int) -> None:

@@ -71,14 +71,15 @@ def descend(
     `incidence` have finished with: on a small lattice, touching fresh memory is much of the cost.
     """
     attributes = len(incidence.frequent)
-    (waiting, words) = branches.intents.shape
-    edges = budget * _EDGES_PER_CONCEPT + attributes
+    waiting, words = branches.intents.shape
+    # One concept has at most as many successors as there are attributes, so the first always fits.
+    edge_room = budget * _EDGES_PER_CONCEPT + attributes
     visited = Visited(
-        np.empty((budget, words), np.uint64),
-        np.empty(budget, np.uint64),
-        np.empty(budget, np.int64),
-        np.empty(budget, np.int64),
-        np.empty(edges, np.uint64),
+        intents=np.empty((budget, words), np.uint64),
+        hashes=np.empty(budget, np.uint64),
+        supports=np.empty(budget, np.int64),
+        degrees=np.empty(budget, np.int64),
+        edge_hashes=np.empty(edge_room, np.uint64),
     )
     height = waiting + attributes + _SPARE_STACK
     stack = Branches(*(np.empty((height, *column.shape[1:]), np.uint64) for column in branches))
@@ -136,7 +137,7 @@ def _descend(
     origins = [(whole, 0)] * height
     concept = edges = 0
     while waiting and concept < budget:
-        parent, extent = origins[waiting - 1]
+        parent, extent_at = origins[waiting - 1]
         if (
             edges + incidence.frequent_count > edge_room
             or waiting + incidence.frequent_count > height
@@ -146,18 +147,18 @@ def _descend(
         waiting -= 1
         for word in range(words):
             visited.intents[concept * words + word] = stack.intents[waiting * words + word]
-        if not extent:
+        if not extent_at:
             write_extent(incidence, space, whole, visited.intents, concept, words)
-        subcontext, support = narrow(incidence, space, parent, extent, min_support)
+        subcontext, support = narrow(incidence, space, parent, extent_at, min_support)
         found = find_covers(incidence, space, subcontext)
         visited.hashes[concept] = stack.hashes[waiting]
         visited.supports[concept] = support
         visited.degrees[concept] = found
-        open_count = _record_edges(
+        unbarred_count = _record_edges(
             space, subcontext, keys, visited, concept, edges, stack.barred, waiting * words
         )
-        for nth in range(open_count):
-            cover = space.order[nth] & 0xFFFF_FFFF
+        for nth in range(unbarred_count):
+            cover = space.order[nth] & 0xFFFF_FFFF  # The upper half is the sort key.
             _push(space, cover, visited.intents, concept, stack, waiting, words, nth > 0)
             stack.hashes[waiting] = visited.edge_hashes[edges + cover]
             column = subcontext.columns + space.covers[cover] * subcontext.width
@@ -189,26 +190,27 @@ def _record_edges(
     gain_offsets = space.gain_offsets
     gains = space.gains
     order = space.order
-    open_count = 0
+    unbarred_count = 0
     for cover in range(visited.degrees[concept]):
-        total = visited.hashes[concept]
+        child_hash = visited.hashes[concept]
         is_barred = ZERO
         for gain in range(gain_offsets[cover], gain_offsets[cover + 1]):
-            total += keys[gains[gain]]
+            child_hash += keys[gains[gain]]
             word = barred[start + (gains[gain] >> 6)]
             is_barred |= word >> np.uint64(gains[gain] & 63)
-        visited.edge_hashes[edges + cover] = total
+        visited.edge_hashes[edges + cover] = child_hash
         size = space.numbers[subcontext.attributes + 2 * space.covers[cover] + 1]
-        order[open_count] = size << 32 | cover
-        open_count += not is_barred & ONE
-    for nth in range(1, open_count):
+        # Every successor is written, but only bit 0 of `is_barred` being clear makes it stay.
+        order[unbarred_count] = size << 32 | cover
+        unbarred_count += not is_barred & ONE
+    for nth in range(1, unbarred_count):  # insertion sort
         entry = order[nth]
         at = nth
         while at and order[at - 1] > entry:
             order[at] = order[at - 1]
             at -= 1
         order[at] = entry
-    return open_count
+    return unbarred_count
 
 
 @inlined
@@ -230,12 +232,12 @@ def _push(
     """
     gain_offsets = space.gain_offsets
     gains = space.gains
-    waiting = stack.intents
+    waiting_intents = stack.intents
     barred = stack.barred
     for word in range(words):
-        waiting[top * words + word] = intents[parent * words + word]
+        waiting_intents[top * words + word] = intents[parent * words + word]
     if has_sibling:
         for word in range((top - 1) * words, top * words):
-            barred[word + words] = barred[word] | waiting[word]
+            barred[word + words] = barred[word] | waiting_intents[word]
     for gain in range(gain_offsets[cover], gain_offsets[cover + 1]):
-        waiting[top * words + (gains[gain] >> 6)] |= ONE << np.uint64(gains[gain] & 63)
+        waiting_intents[top * words + (gains[gain] >> 6)] |= ONE << np.uint64(gains[gain] & 63)

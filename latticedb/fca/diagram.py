@@ -1,8 +1,8 @@
 """The Hasse diagram of a concept lattice, as arrays.
 
-`build_diagram` computes it whole. Threads run the depth-first enumeration of `descent` in short
-turns, and a hash table then links each edge to its lower concept. `join_levels` instead assembles
-the part that has been expanded on demand.
+`build_diagram` computes it whole. Threads run the depth-first enumeration of `descent` in slices
+of a limited number of concepts, and a hash table then links each edge to its lower concept.
+`join_levels` instead assembles the part that has been expanded on demand.
 
 A minimum support gives an iceberg lattice: Stumme, Taouil, Bastide, Pasquier and Lakhal, "Computing
 iceberg concept lattices with Titanic", Data & Knowledge Engineering 42, 2002.
@@ -28,16 +28,19 @@ from latticedb.fca.bitsets import ONE, distinct, pack, to_bytes
 from latticedb.fca.bordat import Successors
 from latticedb.fca.context import Context
 from latticedb.fca.descent import Branches, Visited, descend
+from latticedb.fca.subcontexts import Workspace
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
-# Concepts that a thread visits in its first turn, and at most in any later one. A turn is long
+# Concepts that a thread visits in the first slice, and at most in any later one. A slice is long
 # enough to hide the cost of handing work over, and short enough to respond to Ctrl-C.
-_FIRST_TURN = 32
-_TURN = 1 << 14
-# Until this many concepts are known, one thread works and its turns only double. A small lattice is
-# then finished before any turn is large enough to load Numba.
+_FIRST_SLICE_CONCEPTS = 32
+_MAX_SLICE_CONCEPTS = 1 << 14
+# Until this many concepts are known, one thread works and its slices only double. A small lattice
+# is then finished before any slice is large enough to load Numba.
 _SMALL_LATTICE = 512
+# After that, a slice may visit this many times the known concepts, and so soon has its full length.
+_SLICE_GROWTH = 8
 # The memory for intents, for each concept that the limit allows. Without this second limit, a
 # context with very many attributes would exhaust memory first.
 _INTENT_BYTES = 1024
@@ -68,7 +71,7 @@ class Diagram(NamedTuple):
 
 
 class Level(NamedTuple):
-    """Some expanded concepts, with their successors."""
+    """A batch of expanded concepts, with their successors. They need not lie at one depth."""
 
     parents: Bitsets
     successors: Successors
@@ -94,7 +97,7 @@ def build_diagram(
             # The enumeration skips a bottom without objects. With no minimum support it
             # belongs to the lattice, and so must be added.
             bottom = context.all_attributes
-            is_complete = min_support or any(_only_leaf_is(bottom, part) for part in parts)
+            is_complete = min_support or any(_has_visited(bottom, part) for part in parts)
             if diagram := _assemble(parts, bottom[:0] if is_complete else bottom, threads):
                 check_limit(len(diagram.supports), max_concepts)
                 return diagram
@@ -137,9 +140,10 @@ def in_order(level: Level) -> Successors:
     offsets, intents, supports = level.successors
     rows = owners(offsets)
     gains = intents & ~level.parents[rows]
-    words = (gains != 0).argmax(axis=1)
-    first = gains[np.arange(len(gains)), words]
-    order = np.lexsort([first & -first, words, rows])
+    word_indices = (gains != 0).argmax(axis=1)
+    first_words = gains[np.arange(len(gains)), word_indices]
+    lowest_bits = first_words & -first_words
+    order = np.lexsort([lowest_bits, word_indices, rows])
     return Successors(offsets, intents[order], supports[order])
 
 
@@ -147,11 +151,13 @@ def join_levels(context: Context, concepts: Bitsets, levels: Sequence[Level]) ->
     """Make a diagram of the `concepts` and of all that the levels hold, without duplicates."""
     parents = [np.repeat(own, np.diff(found.offsets), axis=0) for own, found in levels]
     children = [found.intents for _, found in levels]
-    intents, places = distinct(np.concatenate([*parents, *children, concepts]))
+    intents, indices = distinct(np.concatenate([*parents, *children, concepts]))
     supports = context.supports(intents)
     order = np.argsort(-supports, kind="stable")
-    ends = np.argsort(order)[places[: -len(concepts)]].reshape(2, -1)
-    sources, targets = np.divmod(np.unique(ends[0] * len(order) + ends[1]), len(order))
+    rows = np.argsort(order)[indices]
+    upper_rows, lower_rows = rows[: -len(concepts)].reshape(2, -1)
+    # With each edge as one number, `unique` both drops the repeats and sorts by upper concept.
+    sources, targets = np.divmod(np.unique(upper_rows * len(order) + lower_rows), len(order))
     offsets = offsets_of(np.bincount(sources, minlength=len(order)))
     return Diagram(intents[order], supports[order], offsets, targets)
 
@@ -189,28 +195,35 @@ def _visit_all(
     threads: Executor | None,
     progress: Progress,
 ) -> list[Visited]:
-    """Enumerate all concepts in turns. What a turn leaves unvisited is split between new turns."""
+    """Enumerate all concepts in slices. What one leaves unvisited is split between new slices."""
     incidence = context.arranged(min_support)
-    turn = partial(descend, incidence, keys, [])
+    idle_workspaces: list[Workspace] = []
+    run_slice = partial(descend, incidence, keys, idle_workspaces)
     top = pack(incidence.supports[None] == context.shape[0])
-    root = Branches(top, np.zeros_like(top), np.zeros(1, np.uint64))
-    turns: deque[Callable[[], tuple[Visited, Branches]]] = deque()
-    turns.append(partial(turn, root, min_support, _FIRST_TURN))
+    root = Branches(top, barred=np.zeros_like(top), hashes=np.zeros(1, np.uint64))
+    # Calling an entry gives a slice's result, either by running it or by waiting for its thread.
+    pending: deque[Callable[[], tuple[Visited, Branches]]] = deque()
+    pending.append(partial(run_slice, root, min_support, _FIRST_SLICE_CONCEPTS))
     parts = []
     count = 0
-    while turns:
-        visited, rest = turns.popleft()()
+    while pending:
+        visited, unvisited = pending.popleft()()
         parts.append(visited)
         count += len(visited.supports)
         check_limit(count, max_concepts)
         progress("Finding concepts", count, None)
-        known = count + len(rest.intents)
+        known = count + len(unvisited.intents)
         _check_memory(known, top, max_concepts)
-        shares, budget = (1, max(known, _FIRST_TURN)) if known < _SMALL_LATTICE else (2, 8 * known)
-        for share in range(min(shares, len(rest.intents))):
-            branches = Branches(*(column[share::shares] for column in rest))
-            work = partial(turn, branches, min_support, min(budget, _TURN))
-            turns.append(threads.submit(work).result if threads and shares > 1 else work)
+        if known < _SMALL_LATTICE:
+            new_slices = 1
+            budget = max(known, _FIRST_SLICE_CONCEPTS)
+        else:
+            new_slices = 2
+            budget = _SLICE_GROWTH * known
+        for first in range(min(new_slices, len(unvisited.intents))):
+            branches = Branches(*(column[first::new_slices] for column in unvisited))
+            work = partial(run_slice, branches, min_support, min(budget, _MAX_SLICE_CONCEPTS))
+            pending.append(threads.submit(work).result if threads and new_slices > 1 else work)
     return parts
 
 
@@ -222,7 +235,7 @@ def _check_memory(concepts: int, intent: Bitsets, max_concepts: int) -> None:
         )
 
 
-def _only_leaf_is(bottom: Bitsets, part: Visited) -> bool:
+def _has_visited(bottom: Bitsets, part: Visited) -> bool:
     """Whether this part visited the bottom, which is then the only concept without successors."""
     return np.array_equal(part.intents[part.degrees.argmin()], bottom[0])
 
@@ -237,11 +250,13 @@ def _assemble(
     """
     extra = np.zeros(len(empty_bottom), np.int64)
     supports = np.concatenate([*(part.supports for part in parts), extra])
+    # If the bottom is added, each concept that had no successor gets an edge to it.
     degrees = np.concatenate([*(np.maximum(part.degrees, len(extra)) for part in parts), extra])
     rows, offsets = _sort_by_support(supports, degrees)
     intents = np.empty((len(rows), empty_bottom.shape[1]), np.uint64)
     intents[len(rows) - len(extra) :] = empty_bottom
     diagram = Diagram(intents, np.zeros_like(supports), offsets, np.empty(offsets[-1], np.int64))
+    # The table's size is a power of two, and it stays under half full, which keeps probing short.
     table = np.zeros(2 << len(rows).bit_length(), np.uint64)
     rows_by_part = np.split(rows, np.cumsum([len(part.supports) for part in parts]))
     for part, its_rows in zip(parts, rows_by_part, strict=False):

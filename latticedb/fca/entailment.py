@@ -50,13 +50,13 @@ def entailment(
     # A premise that applies lies within the closure, so the other columns can be left out.
     within = context.subcontext(attributes=concept.intent)
     rules = _proper(within, given) if basis == Basis.PROPER else _canonical(within, progress)
-    steps = derive(given, rules)[1]
+    _, steps = derive(given, rules)
     # Drop each step, from the last, if the others still reach the closure.
     for step in steps[::-1]:
-        reached, others = derive(given, [rules[at] for at in steps if at != step])
+        others = [at for at in steps if at != step]
+        reached, used = derive(given, [rules[at] for at in others])
         if len(reached) == len(concept.intent):
-            rest = [at for at in steps if at != step]
-            steps = [rest[at] for at in others]
+            steps = [others[at] for at in used]
     return Entailment(given, concept.intent, concept.support, tuple(rules[at] for at in steps))
 
 
@@ -99,10 +99,12 @@ def _proper(context: Context, given: tuple[str, ...]) -> list[Rule]:
     wanted = np.flatnonzero(~start)
     # Common attributes are dropped first, since rare ones entail more and so make short premises.
     for member in sorted(np.flatnonzero(start), key=lambda at: -context.matrix[:, at].sum()):
+        # Take the member out, and put it back wherever the wanted attribute no longer follows.
         premises[:, member] = False
         premises[:, member] = ~unpack(context.closures(pack(premises)), width)[rows, wanted]
     premises = np.unique(premises, axis=0)
     conclusions = context.closures(pack(premises)) & ~pack(premises)
+    # A conclusion keeps only what no subset of the premise entails. Each part lacks one member.
     for row, premise in enumerate(premises):
         parts = premise & (np.flatnonzero(premise)[:, None] != np.arange(width))
         conclusions[row] &= ~np.bitwise_or.reduce(context.closures(pack(parts)))

@@ -1,8 +1,14 @@
 """Attribute exploration: which implication to ask about next, and which answers are consistent.
 
-A question follows from the context and the accepted implications alone, so there is no position to
-keep: answers may come from anyone, and be taken back in any order. Ganter and Obiedkov, "Conceptual
-Exploration", Springer, 2016.
+A question follows from the context and the accepted implications alone. So nothing but the answers
+needs to be stored: they may come from anyone, and be taken back in any order. An `Agenda` only
+saves work from one question to the next, and a new one is made when an answer is taken back.
+
+Three types stand for implications. A `Question` is just a premise and a conclusion, whether it is
+still open or has been accepted. A `Rule` also has a support in some context. `Implication` is the
+protocol that both follow.
+
+Ganter and Obiedkov, "Conceptual Exploration", Springer, 2016.
 """
 
 import heapq
@@ -49,33 +55,37 @@ class Evidence:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._everyone = (1 << context.shape[0]) - 1
+        self._all_objects = (1 << context.shape[0]) - 1
         self._columns = dict(zip(context.attributes, to_integers(context.columns), strict=True))
 
-    def holders(self, attributes: Iterable[str]) -> int:
+    def extent(self, attributes: Iterable[str]) -> int:
         """Return the objects that have all these attributes, as an integer with a bit for each."""
-        objects = self._everyone
+        objects = self._all_objects
         for name in attributes:
             objects &= self._columns[name]
         return objects
 
     def refuters(self, implication: Implication) -> int:
-        """The objects that have the premise, but not all of the conclusion."""
-        return self.holders(implication.premise) & ~self.holders(implication.conclusion)
+        """Return the implication's counterexamples, as an integer with a bit for each object."""
+        return self.extent(implication.premise) & ~self.extent(implication.conclusion)
 
     def consequences(self, premise: tuple[str, ...]) -> tuple[str, ...]:
-        """The other attributes that every holder of the premise has."""
-        holders = self.holders(premise)
-        shared = (name for name, column in self._columns.items() if column & holders == holders)
+        """The other attributes that every object with the premise has."""
+        extent = self.extent(premise)
+        shared = (name for name, column in self._columns.items() if column & extent == extent)
         return tuple(name for name in shared if name not in premise)
 
     def ranked(self, premises: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
-        """Sort premises by falling support. Ties go to those without rare attributes."""
+        """Sort premises by falling support, and then in lectic order.
+
+        Each attribute weighs a power of two, and the rarest weighs most. So of two premises, the
+        one without the rarest attribute in which they differ comes first.
+        """
         rarest_first = sorted(self._columns, key=lambda name: self._columns[name].bit_count())
         weights = {name: 1 << place for place, name in enumerate(reversed(rarest_first))}
 
         def rank(premise: tuple[str, ...]) -> tuple[int, int]:
-            return -self.holders(premise).bit_count(), sum(weights[name] for name in premise)
+            return -self.extent(premise).bit_count(), sum(weights[name] for name in premise)
 
         return sorted(premises, key=rank)
 
@@ -111,6 +121,7 @@ class Theory:
         known = set(attributes)
         missing = [name for name in self._giving if name not in known]
         while True:
+            # An implication applies unless its premise needs an attribute that is still missing.
             blocked = 0
             for name in missing:
                 blocked |= self._needing[name]
@@ -131,8 +142,9 @@ class Agenda:
     some were given beforehand, it is the basis relative to those: Stumme, "Attribute exploration
     with background implications and exceptions", 1996.
 
-    Questions come in rounds, one for each size of premise. A counterexample can settle a premise
-    but never open one, so the round goes on, and only the next one needs the new context's basis.
+    Questions come in rounds, one for each size of premise. A counterexample can settle a premise,
+    but never opens another of this size or less. So the round goes on, and only the next round
+    needs the new context's basis.
     """
 
     def __init__(self, evidence: Evidence, basis_of: Callable[[Context], Sequence[Rule]]) -> None:
@@ -149,7 +161,10 @@ class Agenda:
         self._heap = None
 
     def next(self, accepted: Theory) -> Question | None:
-        """`accepted` may have gained implications since the last call, but has lost none."""
+        """Return the next question, or None if the exploration is complete.
+
+        `accepted` may have gained implications since the last call, but must have lost none.
+        """
         while self._round or self._begin_round(accepted):
             premise = self._round[0]
             is_closed = len(accepted.closure(premise)) == len(premise)
@@ -202,7 +217,7 @@ def relative_basis(
 
 
 def counterexamples(context: Context, implication: Implication) -> list[str]:
-    """The objects that have the premise, but not all of the conclusion."""
+    """Return the names of the objects that have the premise, but not all of the conclusion."""
     having, both = (
         context.extents(context.attribute_set(names))
         for names in (implication.premise, implication.premise + implication.conclusion)
@@ -213,6 +228,7 @@ def counterexamples(context: Context, implication: Implication) -> list[str]:
 def check_counterexample(
     name: str, attributes: set[str], question: Question, accepted: Iterable[Question]
 ) -> None:
+    """Refuse an object that does not refute the question, or that breaks an accepted answer."""
     if lacking := [one for one in question.premise if one not in attributes]:
         raise InputError(f"{name!r} does not refute {question}: it lacks {some(lacking)}.")
     if attributes.issuperset(question.conclusion):

@@ -1,8 +1,10 @@
-"""Boolean matrix factorisation: the fewest concepts whose rectangles cover a context's crosses.
+"""Boolean matrix factorisation: a small set of concepts that cover a context's crosses.
 
-The problem is NP-hard, but most of a real context needs no search. `covers.reduction` sets that
-part aside, `covers.search` finds a small cover of the rest, and `covers.exact` proves it least or
-finds a smaller one.
+A concept is a maximal rectangle of crosses, and a *factor* is a concept that is in the cover.
+Finding the fewest is NP-hard, so the result comes with a lower bound that shows how far off it may
+be. Most of a real context needs no search, though. `covers.reduction` sets that part aside, and
+leaves the *kernel* (in the sense of kernelisation, not of compiled code). `covers.search` finds a
+small cover of the kernel, and `covers.exact` tries to prove it least or to find a smaller one.
 """
 
 import math
@@ -28,6 +30,15 @@ from latticedb.messages import Progress, silent
 # is the same on any machine.
 _REDUCTION_STEPS = 60_000_000
 _SEARCH_STEPS = 8_000_000
+_PARTIAL_SEARCH_STEPS = 4 * _SEARCH_STEPS  # This search has all crosses to cover, not the kernel.
+# With a time limit, each stage gets a share of the time that is left when it starts. What one stage
+# does not use goes to the later ones.
+_WHOLE_COVER_TIME_SHARE = 0.5  # if a partial cover is to follow
+_REDUCTION_TIME_SHARE = 0.4
+_GREEDY_TIME_SHARE = 0.2
+_IMPROVING_TIME_SHARE = 0.1  # for each starting cover
+_SOLVER_TIME_SHARE = 0.7
+_PARTIAL_GREEDY_TIME_SHARE = 0.5
 # The most concepts that are enumerated as candidates for a cover.
 _MOST_CONCEPTS = 50_000
 _SHARE = re.compile(r"(?P<number>[0-9]{0,3}\.?[0-9]{1,20}) ?(?P<percent>%?)")
@@ -65,16 +76,19 @@ def find_factors(
         raise InputError(f"A time limit is a number of seconds above 0, not {timeout!r}.")
     effort = Effort.until(timeout)
     width = len(context.attributes)
+    # The attributes are sorted by name, so that their order in the context changes nothing.
     by_name = np.array(sorted(range(width), key=context.attributes.__getitem__), np.int64)
     relation = Relation.of(context.crosses.renumbered(np.argsort(by_name)), width)
     total = len(relation.crosses.members)
     may_skip = total - math.ceil(share * total)
 
     progress("Finding factors", 0, None)
-    cover, bound = _whole_cover(relation, effort.stage(math.inf, 0.5) if may_skip else effort)
     if may_skip:
-        cover, bound = _partial_cover(relation, cover, bound, may_skip, effort)
-    ranked = list(search.greedy(relation, relation.columns, cover, Effort(0)))
+        whole, bound = _whole_cover(relation, effort.stage(math.inf, _WHOLE_COVER_TIME_SHARE))
+        cover, bound = _partial_cover(relation, whole, bound, may_skip, effort)
+    else:
+        cover, bound = _whole_cover(relation, effort)
+    ranked = list(search.greedy(relation, relation.columns, cover))
     left = list(relation.columns)
     for concept, _ in ranked:
         concept.remove_from(left)
@@ -101,28 +115,29 @@ def _whole_cover(relation: Relation, effort: Effort) -> tuple[list[Rectangle], i
     """Concepts that cover every cross, and a lower bound on their number."""
     # Repeated rows and columns change no cover. Sorting makes the objects' order irrelevant.
     rows = sorted({tuple(row) for row in relation.rows if row})
-    holders = Crosses.of_lists(rows).transposed(len(relation.columns))
-    firsts: dict[tuple[int, ...], int] = {}
-    for attribute, column in enumerate(holders.lists()):
+    all_columns = Crosses.of_lists(rows).transposed(len(relation.columns))
+    first_with_column: dict[tuple[int, ...], int] = {}
+    for attribute, column in enumerate(all_columns.lists()):
         if column:
-            firsts.setdefault(tuple(column), attribute)
-    attributes = list(firsts.values())
-    columns = Crosses.of_lists(list(firsts))
+            first_with_column.setdefault(tuple(column), attribute)
+    attributes = list(first_with_column.values())
+    columns = Crosses.of_lists(list(first_with_column))
     # The work for a cross grows with the length of its row, so the longer side gives the rows.
     if len(rows) >= len(attributes):
         clarified = Relation.of(columns.transposed(len(rows)), len(attributes))
         intents, bound = _clarified_cover(clarified, effort)
     else:
         clarified = Relation.of(columns, len(rows))
+        # Objects and attributes have changed places, so extents and intents do too.
         extents, bound = _clarified_cover(clarified, effort)
-        intents = [set(members(clarified.holders(extent))) for extent in extents]
+        intents = [set(members(clarified.extent(extent))) for extent in extents]
     concepts = [relation.concept(attributes[at] for at in intent) for intent in intents]
-    return _irredundant(relation, _sorted_by_intent(concepts), 0), bound
+    return _irredundant(relation, _sorted_by_intent(concepts), may_skip=0), bound
 
 
 def _clarified_cover(relation: Relation, effort: Effort) -> tuple[list[set[int]], int]:
     """Reduce the relation, cover its kernel and undo the reduction. Returns intents and a bound."""
-    reduction = reduce_crosses(relation, effort.stage(_REDUCTION_STEPS, 0.4))
+    reduction = reduce_crosses(relation, effort.stage(_REDUCTION_STEPS, _REDUCTION_TIME_SHARE))
     cover, bound = _kernel_cover(relation, reduction.kernel, effort)
     return restore(reduction, cover), reduction.forced + bound
 
@@ -137,19 +152,20 @@ def _kernel_cover(
     """
     if not any(kernel):
         return [], 0
-    bound = search.incompatible_crosses(relation, kernel)
+    bound = search.fooling_set_bound(relation, kernel)
     by_attribute = relation.attribute_concepts(kernel)
-    grown = search.greedy(relation, kernel, by_attribute, effort.stage(_SEARCH_STEPS, 0.2))
-    starts = [[one for one, _ in grown], by_attribute, search.object_concepts(relation, kernel)]
-    improved = [
-        search.improve(relation, kernel, start, bound, effort.stage(_SEARCH_STEPS, 0.1))
-        for start in starts
-    ]
+    growing = effort.stage(_SEARCH_STEPS, _GREEDY_TIME_SHARE)
+    grown = [concept for concept, _ in search.greedy(relation, kernel, by_attribute, growing)]
+    improved = []
+    for start in (grown, by_attribute, search.object_concepts(relation, kernel)):
+        improving = effort.stage(_SEARCH_STEPS, _IMPROVING_TIME_SHARE)
+        improved.append(search.improve(relation, kernel, start, bound, improving))
     cover = min(improved, key=len)
     if len(cover) > bound and not effort.is_spent:
-        concepts = relation.around(kernel).concepts(_concept_limit(kernel))
+        concepts = relation.restricted_to(kernel).concepts(_concept_limit(kernel))
         if concepts is not None:
-            solution = exact.solve(relation, kernel, concepts, 0, effort.stage(math.inf, 0.7))
+            solving = effort.stage(math.inf, _SOLVER_TIME_SHARE)
+            solution = exact.solve(relation, kernel, concepts, may_skip=0, effort=solving)
             bound = max(bound, solution.lower_bound)
             cover = min(cover, solution.cover or cover, key=len)
     if effort.is_timed:
@@ -170,18 +186,19 @@ def _partial_cover(
     wanted = len(relation.crosses.members) - may_skip
     concepts = None if effort.is_spent else relation.concepts(_MOST_CONCEPTS)
     by_attribute = relation.attribute_concepts(crosses)
+    growing = effort.stage(_PARTIAL_SEARCH_STEPS, _PARTIAL_GREEDY_TIME_SHARE)
     rankings = [
-        search.greedy(relation, crosses, whole, Effort(0)),
-        search.greedy(relation, crosses, by_attribute, effort.stage(4 * _SEARCH_STEPS, 0.5)),
+        search.greedy(relation, crosses, whole),
+        search.greedy(relation, crosses, by_attribute, growing),
     ]
     if concepts is not None:
-        rankings.append(search.greedy(relation, crosses, concepts, Effort(0)))
+        rankings.append(search.greedy(relation, crosses, concepts))
     covers = [_irredundant(relation, _shortest_prefix(one, wanted), may_skip) for one in rankings]
     cover = min(covers, key=len)
     # One more concept for each cross that is left over would make a whole cover.
     bound = max(1, whole_bound - may_skip)
     if concepts is not None:
-        bound = max(bound, search.gains_bound(crosses, concepts, cover, wanted))
+        bound = max(bound, search.marginal_gain_bound(crosses, concepts, cover, wanted))
         if len(cover) > bound:
             solution = exact.solve(relation, crosses, concepts, may_skip, effort)
             bound = max(bound, solution.lower_bound)
@@ -206,21 +223,22 @@ def _sorted_by_intent(concepts: list[Rectangle]) -> list[Rectangle]:
 
 def _irredundant(relation: Relation, cover: list[Rectangle], may_skip: int) -> list[Rectangle]:
     """Drop redundant concepts, last first, while at most `may_skip` crosses are left uncovered."""
-    # What no earlier concept covers, for each concept and each of its attributes.
-    left = list(relation.columns)
-    firsts = []
+    # For each concept and each of its attributes, the objects that no earlier concept covers.
+    uncovered = list(relation.columns)
+    first_covered = []
     for concept in cover:
-        firsts.append([left[attribute] & concept.objects for attribute in concept.attributes])
-        concept.remove_from(left)
-    may_skip -= sum(map(int.bit_count, left))
-    beyond_later = list(relation.columns)
+        first_covered.append([uncovered[one] & concept.objects for one in concept.attributes])
+        concept.remove_from(uncovered)
+    may_skip -= sum(map(int.bit_count, uncovered))
+    # Dropping a concept loses the crosses that it covers first, unless a later, kept one has them.
+    outside_kept = list(relation.columns)
     kept = []
-    for concept, first in zip(cover[::-1], firsts[::-1], strict=True):
-        pairs = zip(concept.attributes, first, strict=True)
-        alone = sum((beyond_later[attribute] & some).bit_count() for attribute, some in pairs)
-        if alone <= may_skip:
-            may_skip -= alone
+    for concept, columns in zip(cover[::-1], first_covered[::-1], strict=True):
+        pairs = zip(concept.attributes, columns, strict=True)
+        lost = sum((outside_kept[attribute] & objects).bit_count() for attribute, objects in pairs)
+        if lost <= may_skip:
+            may_skip -= lost
         else:
             kept.append(concept)
-            concept.remove_from(beyond_later)
+            concept.remove_from(outside_kept)
     return kept[::-1]

@@ -28,6 +28,7 @@ def name_digests(names: Sequence[str]) -> NDArray[np.uint64]:
 
 def summed_ids(intents: Crosses, digests: NDArray[np.uint64]) -> list[str]:
     """32 hexadecimal digits for each intent. Each half is summed by itself, modulo 2⁶⁴."""
+    # An intent's sum is the difference of two prefix sums over the members of all intents.
     running = np.zeros((len(intents.members) + 1, 2), np.uint64)
     np.cumsum(digests.take(intents.members, axis=0), axis=0, out=running[1:])
     sums = running[intents.offsets[1:]] - running[intents.offsets[:-1]] + _START

@@ -31,15 +31,19 @@ from latticedb.options import MAX_CONCEPTS
 
 # Each implication slows the search for the next, so a search that finds this many is stopped.
 MAX_IMPLICATIONS = 100_000
-# The kernel returns to Python after this many sets, which checks the limits and notices Ctrl-C.
-_TURN = 2048
-# A turn also ends after reading this many objects and implications. The allowance doubles with each
-# turn, so that a small search ends before it would load Numba.
+# The search runs in slices of at most this many sets. Between two slices, Python checks the limits
+# and notices Ctrl-C.
+_SLICE_SETS = 2048
+# A slice also ends when its *effort* is spent, which is counted in objects read. The allowance
+# doubles with each slice, so that a small search ends before it would load Numba.
 _FIRST_EFFORT = 1 << 10
 _MOST_EFFORT = 1 << 26
-# The fixed cost of trying one set, in the same unit.
+# These rough costs decide only where a slice ends: looking at one attribute, trying the set that it
+# gives, and how many implications of the basis cost as much as one object.
+_STEP_EFFORT = 2
 _TRIAL_EFFORT = 20
-_NONE = -1
+_IMPLICATIONS_PER_EFFORT = 4
+_NONE = -1  # no attribute
 
 
 class _Basis(NamedTuple):
@@ -59,15 +63,15 @@ class _Stack(NamedTuple):
     """The state of the depth-first search, with one row for each level from 0 to `depth[0]`.
 
     - `intents` and `supports` describe the level's concept. Its extent is `objects[:support]`.
-    - `generators` holds the attribute whose addition led to the level.
-    - `untried` holds the next attribute to add. It counts down, and stops above the generator.
+    - `last_added` holds the attribute whose addition led to the level.
+    - `untried` holds the next attribute to add. It counts down, and stops above `last_added`.
     - `blockers` is levels × attributes. It holds the attribute that made the canonicity test fail,
       or `_NONE`.
     """
 
     intents: Bitsets
     supports: Ints
-    generators: Ints
+    last_added: Ints
     untried: Ints
     blockers: Ints
     objects: Ints
@@ -81,7 +85,10 @@ def canonical_basis(
     max_implications: int = MAX_IMPLICATIONS,
     progress: Progress = silent,
 ) -> list[Rule]:
-    """Return the fewest implications that entail all those with at least `min_support` objects."""
+    """Return the fewest implications that entail all whose support is at least `min_support`.
+
+    The support of an implication is the number of objects that have its premise.
+    """
     if min_support > context.shape[0]:
         return []
     # With rare attributes first, most canonicity tests fail early. Attributes below the minimum
@@ -112,13 +119,13 @@ def ranked_implications(context: Context, premises: Bitsets, conclusions: Bitset
 def _search(
     context: Context, min_support: int, max_concepts: int, max_implications: int, progress: Progress
 ) -> _Basis:
-    """Run the search in turns, and check the limits between them."""
+    """Run the search in slices, and check the limits between them."""
     stack, basis = _initial_state(context)
     visited = 1
     effort = _FIRST_EFFORT
     while stack.depth[0] >= 0:
         basis = _enlarged(basis)
-        visited += _search_turn(
+        visited += _search_slice(
             context.rows, context.all_attributes[0], min_support, stack, basis, effort
         )
         effort = min(2 * effort, _MOST_EFFORT)
@@ -137,12 +144,14 @@ def _search(
 
 def _initial_state(context: Context) -> tuple[_Stack, _Basis]:
     height, width = context.shape
+    # Each level below the top gains an attribute and loses an object. Two more rows hold the top
+    # itself and the empty extent, whose intent is larger than any row.
     levels = min(height, int(sizes(context.rows).max(initial=0))) + 2
     top = context.intents(context.all_objects)
     stack = _Stack(
         intents=np.repeat(top, levels, axis=0),
         supports=np.full(levels, height),
-        generators=np.full(levels, _NONE),
+        last_added=np.full(levels, _NONE),
         untried=np.full(levels, width - 1),
         blockers=np.empty((levels, width), np.int64),
         objects=np.arange(height),
@@ -155,9 +164,10 @@ def _initial_state(context: Context) -> tuple[_Stack, _Basis]:
 
 
 def _enlarged(basis: _Basis) -> _Basis:
-    if basis.size[0] + _TURN <= len(basis.premises):
+    """Make room for all the implications that the next slice could add."""
+    if basis.size[0] + _SLICE_SETS <= len(basis.premises):
         return basis
-    more = max(_TURN, len(basis.premises))
+    more = max(_SLICE_SETS, len(basis.premises))
     return _Basis(
         np.pad(basis.premises, ((0, more), (0, 0))),
         np.pad(basis.closures, ((0, more), (0, 0))),
@@ -167,18 +177,18 @@ def _enlarged(basis: _Basis) -> _Basis:
 
 
 @tiered(steps=lambda rows, effort: max(effort, len(rows)) * rows.shape[1], compile_seconds=1.5)
-def _search_turn(
+def _search_slice(
     rows: Bitsets, everything: Bitsets, min_support: int, stack: _Stack, basis: _Basis, effort: int
 ) -> int:
-    """Continue the search for one turn, and count the intents and pseudo-intents visited."""
+    """Continue the search for one slice, and count the intents and pseudo-intents visited."""
     candidate = np.empty_like(everything)
-    unread = np.empty_like(everything)
+    worklist = np.empty_like(everything)
     depth = stack.depth[0]
     visited = 0
-    while depth >= 0 and visited < _TURN and effort > 0:
-        effort -= 2
+    while depth >= 0 and visited < _SLICE_SETS and effort > 0:
+        effort -= _STEP_EFFORT
         added = stack.untried[depth]
-        if added <= stack.generators[depth]:
+        if added <= stack.last_added[depth]:
             depth -= 1
             continue
         stack.untried[depth] -= 1
@@ -186,8 +196,8 @@ def _search_turn(
         if _has(stack.intents, depth, added):
             continue
         if blocker != _NONE and not _has(stack.intents, depth, blocker):
-            continue
-        effort -= _TRIAL_EFFORT + stack.supports[depth] + basis.size[0] // 4
+            continue  # The canonicity test would fail again, on the same attribute.
+        effort -= _TRIAL_EFFORT + stack.supports[depth] + basis.size[0] // _IMPLICATIONS_PER_EFFORT
         support = _partition_objects(rows, stack.objects[: stack.supports[depth]], added)
         if support < min_support:
             # The attribute can only be rarer further down, so it blocks itself there.
@@ -196,16 +206,16 @@ def _search_turn(
         intent = stack.intents[depth]
         closed = stack.intents[depth + 1]
         _common_attributes(rows, stack.objects[:support], everything, closed)
-        blocker = _close_under_basis(basis, intent, added, closed, candidate, unread)
-        if blocker == _NONE:
+        blocker = _close_under_basis(basis, intent, added, closed, candidate, worklist)
+        if blocker == _NONE:  # The candidate is an intent or a pseudo-intent.
             visited += 1
             _add_implication(basis, candidate, closed)
             blocker = _canonicity_blocker(intent, closed, added)
         stack.blockers[depth, added] = blocker
-        if blocker == _NONE:
+        if blocker == _NONE:  # Descend to the concept whose intent is `closed`.
             depth += 1
             stack.supports[depth] = support
-            stack.generators[depth] = added
+            stack.last_added[depth] = added
             stack.untried[depth] = stack.blockers.shape[1] - 1
             for attribute in range(added, stack.blockers.shape[1]):
                 stack.blockers[depth, attribute] = stack.blockers[depth - 1, attribute]
@@ -261,26 +271,26 @@ def _canonicity_blocker(before: Bitsets, after: Bitsets, added: int) -> int:
 
 @inlined
 def _close_under_basis(
-    basis: _Basis, intent: Bitsets, added: int, closed: Bitsets, result: Bitsets, unread: Bitsets
+    basis: _Basis, intent: Bitsets, added: int, closed: Bitsets, result: Bitsets, worklist: Bitsets
 ) -> int:
     """Close the `intent` plus the `added` attribute under the basis, and write that to `result`.
 
     Returns a blocker as soon as the canonicity test fails, and otherwise `_NONE`. `closed` is the
     closure in the context, which the result cannot exceed. The intent already respects the basis,
-    so only premises with a new attribute can apply. `unread` is scratch space for the new
+    so only premises with a new attribute can apply. `worklist` is scratch space for the new
     attributes whose premises are still to be checked.
     """
     for word in range(len(result)):
-        unread[word] = ONE << np.uint64(added & 63) if word == added >> 6 else ZERO
-        result[word] = intent[word] | unread[word]
+        worklist[word] = ONE << np.uint64(added & 63) if word == added >> 6 else ZERO
+        result[word] = intent[word] | worklist[word]
     at = added >> 6
-    while at < len(unread) and not _equal(result, closed):
-        if not unread[at]:
+    while at < len(worklist) and not _equal(result, closed):
+        if not worklist[at]:
             at += 1
             continue
-        attribute = 64 * at + lowest(unread[at])
-        unread[at] &= unread[at] - ONE
-        _apply_implications(basis, attribute, result, unread)
+        attribute = 64 * at + lowest(worklist[at])
+        worklist[at] &= worklist[at] - ONE
+        _apply_implications(basis, attribute, result, worklist)
         blocker = _canonicity_blocker(intent, result, added)
         if blocker != _NONE:
             return blocker
@@ -289,8 +299,11 @@ def _close_under_basis(
 
 
 @inlined
-def _apply_implications(basis: _Basis, attribute: int, result: Bitsets, gained: Bitsets) -> None:
-    """Apply each implication whose premise has the attribute and lies within `result`."""
+def _apply_implications(basis: _Basis, attribute: int, result: Bitsets, worklist: Bitsets) -> None:
+    """Apply each implication whose premise has the attribute and lies within `result`.
+
+    The attributes that `result` gains are also added to the `worklist`.
+    """
     for at in range((basis.size[0] + 63) >> 6):
         rest = basis.premises_with[attribute, at]
         while rest:
@@ -301,7 +314,7 @@ def _apply_implications(basis: _Basis, attribute: int, result: Bitsets, gained: 
                 lacking |= basis.premises[rule, word] & ~result[word]
             if not lacking:
                 for word in range(len(result)):
-                    gained[word] |= basis.closures[rule, word] & ~result[word]
+                    worklist[word] |= basis.closures[rule, word] & ~result[word]
                     result[word] |= basis.closures[rule, word]
 
 

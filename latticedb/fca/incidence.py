@@ -34,7 +34,8 @@ class Incidence(NamedTuple):
     """A context by rows and by columns, without the crosses of infrequent attributes.
 
     The objects are renumbered so that similar rows are neighbours, which leaves columns with fewer
-    nonzero words. Helpers take it `flat`, so the lengths that they need are fields too.
+    nonzero words. A kernel passes it on through `compiled.flat`, which turns each array into a
+    pointer without a length, so the lengths that are needed are fields too.
     """
 
     rows: Crosses
@@ -46,7 +47,7 @@ class Incidence(NamedTuple):
     frequent_count: int
     width: int  # words in a set of objects
     room: int  # words that one subcontext may fill: no more than there are crosses
-    row_size: float  # the mean number of crosses in a row
+    mean_row_size: float  # the mean number of crosses in a row
 
 
 def arrange(cells: Cells, shape: tuple[int, int], min_support: int) -> Incidence:
@@ -62,20 +63,26 @@ def arrange(cells: Cells, shape: tuple[int, int], min_support: int) -> Incidence
         else _crosses_of_bits(pack(cells.reshape(1, -1))[0], *shape)
     )
     supports = _supports(given.members, attributes)
-    kept = supports * (supports >= min(min_support, objects))
+    kept = supports * (supports >= min(min_support, objects))  # 0 for a dropped attribute
     frequent = np.flatnonzero(kept)
     crosses = int(kept.sum())
     width = word_count(objects)
 
+    # With weights that are powers of two, the rows sort lexicographically by these attributes.
     weights = np.zeros(attributes, np.int64)
     commonest = np.argsort(-kept, kind="stable")[:_SORT_KEY_ATTRIBUTES]
     weights[commonest] = 1 << np.arange(len(commonest))[::-1]
     order = np.argsort(_row_weights(given, weights))
 
     rows = Crosses(np.zeros(objects + 1, np.int64), np.empty(crosses, np.int32))
+    # A column has no more nonzero words than it has objects. Each starts empty, with that room.
     offsets = offsets_of(np.minimum(kept, width))
-    blank = np.empty(offsets[-1], np.int32), np.zeros(offsets[-1], np.uint64)
-    columns = SparseSets(offsets[:-1], offsets[:-1].copy(), *blank)
+    columns = SparseSets(
+        starts=offsets[:-1],
+        ends=offsets[:-1].copy(),
+        places=np.empty(offsets[-1], np.int32),
+        words=np.zeros(offsets[-1], np.uint64),
+    )
     _fill(given, order, kept, rows, columns)
     return Incidence(
         rows,
@@ -87,7 +94,7 @@ def arrange(cells: Cells, shape: tuple[int, int], min_support: int) -> Incidence
         frequent_count=len(frequent),
         width=width,
         room=min(len(frequent) * width, crosses),
-        row_size=crosses / max(1, objects),
+        mean_row_size=crosses / max(1, objects),
     )
 
 
@@ -136,7 +143,10 @@ def _row_weights(rows: Crosses, weights: Ints) -> Ints:
 
 @tiered(steps=lambda given: given.height + 2 * len(given.members))
 def _fill(given: Crosses, order: Ints, kept: Ints, rows: Crosses, columns: SparseSets) -> None:
-    """Copy the crosses of the `kept` attributes, with the rows in `order`."""
+    """Copy the `given` crosses to both `rows` and `columns`, with the rows in `order`.
+
+    An attribute whose entry in `kept` is 0 is left out.
+    """
     ends = flat(columns.ends)
     places = flat(columns.places)
     words = flat(columns.words)

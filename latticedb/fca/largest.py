@@ -32,13 +32,15 @@ def successors_by_size(concept: Concept, min_support: int = 0) -> Iterator[Conce
     """
     context = concept.context
     supports = attribute_supports(context, concept.words)
-    left = np.where(supports < concept.support, supports, 0)
-    while left.size and left.max() >= max(1, min_support):
-        size = left.max(keepdims=True)
-        chosen = np.arange(len(left)) == left.argmax()
+    # The size of each column that may still be a successor's extent, and 0 for the others.
+    remaining = np.where(supports < concept.support, supports, 0)
+    while remaining.size and remaining.max() >= max(1, min_support):
+        size = remaining.max(keepdims=True)
+        chosen = np.arange(len(remaining)) == remaining.argmax()
         within = attribute_supports(context, concept.words | pack(chosen[None]))
-        left[within == supports] = 0
-        yield concepts_of(context, pack((within == size)[None]), size)[0]
+        remaining[within == supports] = 0  # These columns lie wholly within the chosen one.
+        intent = pack((within == size)[None])
+        yield concepts_of(context, intent, size)[0]
 
 
 def is_successor(lower: Concept, upper: Concept, supports: Ints) -> bool:

@@ -6,7 +6,7 @@ with an edge for each such object, which holds the attributes that the object la
 premises are then its minimal hitting sets.
 
 Ryssel, Distel and Borchmann, "Fast algorithms for implication bases and attribute exploration using
-proper premises", 2014. Murakami and Uno, "Efficient algorithms for dualizing large-scale
+proper premises". Murakami and Uno, "Efficient algorithms for dualizing large-scale
 hypergraphs", Discrete Applied Mathematics 170, 2014.
 """
 
@@ -27,7 +27,7 @@ from latticedb.options import MAX_CONCEPTS
 
 # The search branches on the smallest of this many edges. Comparing more costs more than it saves.
 _EDGES_COMPARED = 8
-_TURN = 1 << 14  # sets tried between two reports
+_STEPS_PER_REPORT = 1 << 14  # A step is one set tried.
 
 
 def proper_basis(
@@ -56,8 +56,9 @@ def proper_basis(
             if premise is not None:
                 conclusions[premise] |= 1 << attribute
             tried += steps
-            if tried > reported + _TURN:
-                progress("Finding implications", reported := tried, None)
+            if tried > reported + _STEPS_PER_REPORT:
+                progress("Finding implications", tried, None)
+                reported = tried
             _check_limits(tried, max_tried, len(conclusions), max_implications)
     width = len(context.attributes)
     premises = from_integers(conclusions, width)
@@ -86,9 +87,9 @@ def _minimal_hitting_sets(
     limit the work. All sets are Python integers, and -1 is the set of everything.
     """
     edges = edges[np.argsort(-edges.sum(axis=1), kind="stable")]  # the last are looked at first
-    members = to_integers(pack(edges))
-    hits = to_integers(pack(edges.T))
-    misses = to_integers(pack(~edges.T))
+    members = to_integers(pack(edges))  # for each edge, its attributes
+    hits = to_integers(pack(edges.T))  # for each attribute, the edges that hold it
+    misses = to_integers(pack(~edges.T))  # and those that do not
     # An entry holds the chosen set, its extent, the candidate attributes, the edges not yet hit,
     # and each member's critical edges, which it alone hits. A member without any is redundant.
     stack: list[tuple[int, int, int, int, list[int]]] = [(0, -1, -1, (1 << len(edges)) - 1, [])]
@@ -121,11 +122,11 @@ def _minimal_hitting_sets(
                 candidates |= 1 << member
 
 
-def _fewest_branches(members: list[int], missed: int, free: int) -> int:
-    """Return the `free` members of whichever has fewest, among a few of the `missed` edges."""
+def _fewest_branches(members: list[int], missed: int, candidates: int) -> int:
+    """Among a few `missed` edges, take the one with the fewest `candidates`, and return those."""
     found: list[int] = []
     while missed and len(found) < _EDGES_COMPARED:
         edge = missed.bit_length() - 1
-        found.append(members[edge] & free)
+        found.append(members[edge] & candidates)
         missed ^= 1 << edge
     return min(found, key=int.bit_count)

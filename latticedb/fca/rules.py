@@ -60,9 +60,9 @@ def name_rules(
     context: Context, premises: Bitsets, conclusions: Bitsets, supports: Ints, confidences: Floats
 ) -> list[Rule]:
     """Turn rows of bitsets into `Rule`s, with the attributes' names and each rule's lift."""
-    different, places = distinct(conclusions)
-    concluded = np.maximum(1, context.supports(different))[places]
-    lifts = confidences * len(context.objects) / concluded
+    unique_sets, indices = distinct(conclusions)
+    conclusion_supports = np.maximum(1, context.supports(unique_sets))[indices]
+    lifts = confidences * len(context.objects) / conclusion_supports
     return [
         Rule(premise, conclusion, support, confidence, lift if support else None)
         for premise, conclusion, support, confidence, lift in zip(
@@ -78,6 +78,6 @@ def name_rules(
 
 def _names(context: Context, sets: Bitsets) -> list[tuple[str, ...]]:
     """Equal sets share one tuple, since a basis repeats its sides many times."""
-    different, places = distinct(sets)
-    names = named(different, context.attributes)
-    return [names[place] for place in places.tolist()]
+    unique_sets, indices = distinct(sets)
+    names = named(unique_sets, context.attributes)
+    return [names[place] for place in indices.tolist()]

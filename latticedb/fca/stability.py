@@ -1,8 +1,7 @@
 """Intensional stability: how little a concept depends on particular objects.
 
 Stability is the share of the extent's subsets that still give the same intent. Every other subset
-gives a concept further down, so the shares follow from the bottom up: Roth, Obiedkov and Kourie,
-"Towards concise representation for taxonomies of epistemic communities", CLA 2006.
+gives a concept further down, so the shares follow from the bottom up.
 
 Where the lattice is too large for that, the successors give bounds, after Buzmakov, Kuznetsov and
 Napoli, "Scalable estimates of concept stability", ICFCA 2014.
@@ -52,25 +51,30 @@ def stability(context: Context, intents: Bitsets, max_exact: int = MAX_EXACT) ->
     try:
         diagram = build_diagram(below, max_concepts=max_exact)
     except LimitError:
-        # Each successor adds an attribute of its own, which one of the objects has.
-        most_successors = np.minimum(
-            context.supports(intents) * context.row_sizes.max(), context.shape[1]
-        )
-        # So the successors' intents can be computed in batches of bounded size.
-        batches = np.cumsum(most_successors * intents.shape[1]) // _WORDS_AT_ONCE
-        parts = np.split(intents, 1 + np.flatnonzero(np.diff(batches)))
-        bounds = zip(*(_bounds(context, part) for part in parts), strict=True)
-        return Stability(*map(np.concatenate, bounds))
+        return _bounds_in_batches(context, intents)
     count = len(diagram.supports)
     parents = owners(diagram.offsets)
-    holders, _ = transpose(diagram.intents, len(context.attributes))
-    risk = _risks(diagram.intents, diagram.supports, holders)
+    concepts_with, _ = transpose(diagram.intents, len(context.attributes))
+    risk = _risks(diagram.intents, diagram.supports, concepts_with)
     delta = _smallest_losses(
         count, parents, diagram.supports[parents] - diagram.supports[diagram.children]
     )
-    _, places = distinct(np.vstack([diagram.intents, intents]))
-    rows = np.argsort(places[:count])[places[count:]]
+    # Equal intents get equal numbers, which leads from each given intent to its row of the diagram.
+    _, numbers = distinct(np.vstack([diagram.intents, intents]))
+    rows = np.argsort(numbers[:count])[numbers[count:]]
     return Stability(1 - risk[rows], 1 - risk[rows], risk[rows], delta[rows])
+
+
+def _bounds_in_batches(context: Context, intents: Bitsets) -> Stability:
+    """Apply `_bounds` to few enough concepts at a time that their successors fit in memory."""
+    # Each successor adds an attribute of its own, which one of the objects has.
+    most_successors = np.minimum(
+        context.supports(intents) * context.row_sizes.max(), context.shape[1]
+    )
+    batch_numbers = np.cumsum(most_successors * intents.shape[1]) // _WORDS_AT_ONCE
+    batches = np.split(intents, 1 + np.flatnonzero(np.diff(batch_numbers)))
+    fields = zip(*(_bounds(context, batch) for batch in batches), strict=True)
+    return Stability(*map(np.concatenate, fields))
 
 
 def _bounds(context: Context, intents: Bitsets) -> Stability:
@@ -84,9 +88,9 @@ def _bounds(context: Context, intents: Bitsets) -> Stability:
     parents = owners(below.offsets)
     lost = context.supports(intents)[parents] - below.supports
     delta = _smallest_losses(len(intents), parents, lost)
-    kept = np.bincount(parents, np.log1p(-np.exp2(-lost)), len(intents))
+    log_lower = np.bincount(parents, np.log1p(-np.exp2(-lost)), len(intents))
     upper = 1 - np.exp2(-delta)
-    return Stability(np.minimum(np.exp(kept), upper), upper, -np.expm1(kept), delta)
+    return Stability(np.minimum(np.exp(log_lower), upper), upper, -np.expm1(log_lower), delta)
 
 
 def _smallest_losses(count: int, parents: Ints, lost: Ints) -> Floats:
@@ -96,28 +100,30 @@ def _smallest_losses(count: int, parents: Ints, lost: Ints) -> Floats:
     return delta
 
 
-@tiered(steps=lambda intents, holders: len(intents) * (len(intents) + holders.size // 2))
-def _risks(intents: Bitsets, supports: Ints, holders: Bitsets) -> Floats:
+@tiered(
+    steps=lambda intents, concepts_with: len(intents) * (len(intents) + concepts_with.size // 2)
+)
+def _risks(intents: Bitsets, supports: Ints, concepts_with: Bitsets) -> Floats:
     """Return 1 - stability for all concepts of a lattice, which are sorted by falling support.
 
-    `holders` has, for each attribute, the set of the concepts whose intent contains it.
+    `concepts_with` has, for each attribute, the set of the concepts whose intent contains it.
     """
     count = len(supports)
-    words = holders.shape[1]
+    words = concepts_with.shape[1]
     risks = np.zeros(count)
     below = np.empty(words, np.uint64)
-    halves = 0.5 ** np.arange(supports[0] + 1.0)
+    powers_of_half = 0.5 ** np.arange(supports[0] + 1.0)
     for row in range(count - 2, -1, -1):
         # The concepts below this one are the later rows that have all of its attributes.
         first = row >> 6
         later = below[first:]
         later[:] = ~np.uint64(0)
-        later[0] &= ~ONE << np.uint64(row & 63)
-        later[-1] &= ~np.uint64(0) >> np.uint64(-count & 63)
+        later[0] &= ~ONE << np.uint64(row & 63)  # Clear this row and those before it.
+        later[-1] &= ~np.uint64(0) >> np.uint64(-count & 63)  # Clear the bits past the last row.
         for at in range(intents.shape[1]):
             rest = intents[row, at]
             while rest:
-                holding = holders[64 * at + lowest(rest), first:]
+                holding = concepts_with[64 * at + lowest(rest), first:]
                 rest &= rest - ONE
                 for word in range(len(later)):
                     later[word] &= holding[word]
@@ -128,6 +134,6 @@ def _risks(intents: Bitsets, supports: Ints, holders: Bitsets) -> Floats:
             while rest:
                 other = 64 * word + lowest(rest)
                 rest &= rest - ONE
-                risk += (1 - risks[other]) * halves[supports[row] - supports[other]]
+                risk += (1 - risks[other]) * powers_of_half[supports[row] - supports[other]]
         risks[row] = risk
     return risks

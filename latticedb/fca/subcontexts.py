@@ -7,12 +7,35 @@ parent. Subcontexts shrink on the way down the lattice, so deep concepts cost on
 operations.
 
 Allocating arrays would cost more than the work itself. So subcontexts are stacked in two
-preallocated pools, `Workspace.words` and `Workspace.numbers`, and a `Subcontext` holds only offsets
-into them.
+preallocated pools, `Workspace.words` for bitsets and `Workspace.numbers` for integers. A
+`Subcontext` holds only offsets into them, and each one starts where its parent ends:
 
-A subcontext whose columns would take more words than the context has crosses is left *unfilled*:
-its columns are read from the context when needed. That happens only near the top of a sparse
-context's lattice.
+    words:    | an extent | the whole context's columns | a child's columns | a grandchild's ...
+    numbers:  | objects, bases, attributes of the whole | those of a child  | a grandchild's ...
+
+A subcontext has up to three runs in `numbers`:
+
+- Its *objects* say which object each bit of a column stands for. A child that keeps its parent's
+  bit positions has no such run, and points into that of an ancestor.
+- Its *bases* have an entry for each word of a column: the offset in `numbers` of the object that
+  bit 0 of the word stands for. Thanks to them, a child can leave out the words in which its extent
+  is empty, without moving any bit.
+- Its *attributes* are pairs of an attribute and the number of objects in its column.
+
+For example, take 130 objects and 2 attributes, so that a column has 3 words. The whole context is
+`Subcontext(size=2, width=3, columns=3, attributes=133, bases=130)`:
+
+    words[0:3]        free for an extent        numbers[0:130]    objects 0, 1, ..., 129
+    words[3:6]        the column of slot 0      numbers[130:133]  bases 0, 64, 128
+    words[6:9]        the column of slot 1      numbers[133:137]  two pairs
+
+A child whose objects all lie in words 0 and 2 has columns of 2 words, from `words[9]` on. Its bases
+are `numbers[137:139]`, which hold 0 and 128, and its pairs follow. Bit 1 of word 1 of its columns
+then stands for the object `numbers[128 + 1]`, which is 129.
+
+If a subcontext's columns would take more words than the context has crosses, they are not
+materialised. Such a subcontext is called *unfilled*, and its columns are read from the context when
+needed. That happens only near the top of a sparse context's lattice.
 """
 
 from typing import NamedTuple
@@ -34,7 +57,7 @@ MAX_ONE_WORD_COLUMNS = 512
 _CROSS_COST = 2
 # Reading rows is preferred even at this many times the cost of masking columns, if it packs the
 # extent into one word. All concepts further down are then cheaper.
-_PACKING_GAIN = 4
+_PACKING_PREFERENCE = 4
 
 
 class Subcontext(NamedTuple):
@@ -46,7 +69,8 @@ class Subcontext(NamedTuple):
     - Its attribute is `numbers[attributes + 2 * s]`.
     - The number of objects in its column is `numbers[attributes + 2 * s + 1]`.
 
-    Bit b of word w of any column stands for the object `numbers[numbers[bases + w] + b]`.
+    Word w of any column has the base `base = numbers[bases + w]`, and its bit b stands for the
+    object `numbers[base + b]`. The module's docstring has an example.
     """
 
     size: int  # how many attributes
@@ -57,7 +81,10 @@ class Subcontext(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's pools and scratch arrays. Helpers take it `flat`.
+    """One thread's pools and scratch arrays.
+
+    A kernel passes it to its helpers through `compiled.flat`, which turns each array into a pointer
+    without a length. That is why the lengths of the pools are fields too.
 
     `bordat.find_covers` leaves its result in `covers`, `gain_offsets` and `gains`.
     """
@@ -68,12 +95,13 @@ class Workspace(NamedTuple):
     number_room: int  # the length of `numbers`
     slots: Ints  # attribute → its slot in the subcontext at hand, else -1
     shared: Bitsets  # the objects of the subcontext at hand that are in a column with others
-    occupied: Ints  # the places of an extent's words that are not zero
+    occupied: Ints  # the indices of an extent's words that are not zero
     mask: Bitsets  # those words
+    # The other fields belong to `bordat.find_covers`, which allocates nothing itself.
     transposed: Bitsets  # a small subcontext: all columns' first words, their second words, ...
     equals: Bitsets  # for each of its slots, those with the same column
     remaining: Bitsets  # for each block of one-word columns, those not yet eliminated
-    probes: Ints  # for each slot, the place of its column's fullest word
+    probes: Ints  # for each slot, the index of its column's fullest word
     covers: Ints  # the slots of the maximal columns
     gain_offsets: Ints  # cover i adds the attributes gains[gain_offsets[i] : gain_offsets[i + 1]]
     gains: Ints
@@ -84,6 +112,8 @@ def make_workspace(incidence: Incidence, spare: int = 0) -> Workspace:
     """Allocate room for an extent, the whole context, any one subcontext, and `spare` more."""
     attributes = len(incidence.supports)
     words = incidence.width
+    # `incidence.room` is the most words that one subcontext's columns take. `bitsets.matching`
+    # always reads `LANES` words, and so may read that far past the last column.
     word_room = 2 * (words + incidence.room) + LANES + spare
     # Each word of a column takes 65 numbers: its 64 objects, and its entry in `bases`.
     number_room = 2 * (65 * words + 2 * attributes) + spare
@@ -112,7 +142,7 @@ def whole_context(incidence: Incidence, space: Workspace) -> Subcontext:
     """Write the whole context to the pools, as the subcontext from which all others are narrowed.
 
     If its columns would not fit, it lists no attribute. The first words of the pool are left free
-    for `write_extent`.
+    for `write_extent`. The objects' counts in its pairs are not written, since nothing reads them.
     """
     objects = incidence.object_count
     width = incidence.width
@@ -120,6 +150,7 @@ def whole_context(incidence: Incidence, space: Workspace) -> Subcontext:
     numbers = space.numbers
     columns = incidence.columns
     size = incidence.frequent_count if incidence.frequent_count * width <= incidence.room else 0
+    # `numbers` gets the objects from offset 0, the bases from `objects`, and then the pairs.
     for number in range(objects):
         numbers[number] = number
     for word in range(width):
@@ -142,7 +173,11 @@ def write_extent(
     row: int,
     row_words: int,
 ) -> None:
-    """Write the extent of a row of the flat `intents` to the first words of the pool."""
+    """Write the extent of one intent to the first words of the pool, by intersecting its columns.
+
+    The intent is row `row` of the flat array `intents`, whose rows have `row_words` words. A column
+    is read from the `whole` context if that lists it, and otherwise from the sparse `incidence`.
+    """
     words = space.words
     frequent = incidence.frequent
     slot = 0
@@ -171,6 +206,8 @@ def has_room(incidence: Incidence, space: Workspace, parent: Subcontext) -> bool
     """Whether any subcontext narrowed from `parent` fits in the pools."""
     attributes = incidence.frequent_count
     largest = min(attributes * parent.width, incidence.room)
+    # Each sum is the parent's end in that pool, plus the most that a child can add. In `words`,
+    # that includes the spare column of `_from_rows`. For the 65, see `make_workspace`.
     words = parent.columns + (parent.size + 1) * parent.width + largest + LANES
     numbers = parent.attributes + 2 * parent.size + 65 * parent.width + 2 * attributes
     return words <= space.word_room and numbers <= space.number_room
@@ -178,9 +215,9 @@ def has_room(incidence: Incidence, space: Workspace, parent: Subcontext) -> bool
 
 @inlined
 def narrow(
-    incidence: Incidence, space: Workspace, parent: Subcontext, extent: int, min_support: int
+    incidence: Incidence, space: Workspace, parent: Subcontext, extent_at: int, min_support: int
 ) -> tuple[Subcontext, int]:
-    """Restrict `parent` to the extent that starts at `words[extent]`.
+    """Restrict `parent` to the extent that starts at `words[extent_at]`.
 
     Returns the new subcontext and the extent's size. It keeps the attributes that split the extent
     and hold for at least `min_support` of its objects. The columns are either masked from the
@@ -188,32 +225,35 @@ def narrow(
     """
     words = space.words
     occupied = space.occupied
-    support = width = 0
+    support = occupied_count = 0
     for word in range(parent.width):
-        size = popcount(words[extent + word])
-        occupied[width] = word
-        width += size > 0
+        size = popcount(words[extent_at + word])
+        occupied[occupied_count] = word  # The next word overwrites this if `size` is 0.
+        occupied_count += size > 0
         support += size
     min_count = max(min_support, 1)
     if support <= min_count:  # No attribute can split so few objects.
         return Subcontext(0, 0, 0, 0, 0), support
     if incidence.frequent_count * ((support + 63) >> 6) > incidence.room:
         return _count_unfilled(incidence, space, parent, min_count, support), support
-    gain = _PACKING_GAIN if width > 1 and support <= 64 else 1
-    crosses = support * (1 + incidence.row_size)
-    if not parent.size or _CROSS_COST * crosses < gain * parent.size * width:
-        source = part = _from_rows(incidence, space, parent, extent, width, support)
+    preference = _PACKING_PREFERENCE if occupied_count > 1 and support <= 64 else 1
+    crosses = support * (1 + incidence.mean_row_size)  # Starting a row costs as much as a cross.
+    if not parent.size or _CROSS_COST * crosses < preference * parent.size * occupied_count:
+        source = child = _from_rows(incidence, space, parent, extent_at, occupied_count, support)
     else:
         source = parent
-        part = _from_columns(space, parent, extent, width)
-    return _keep_splitting_columns(space, source, part, min_count, support), support
+        child = _from_columns(space, parent, extent_at, occupied_count)
+    return _keep_splitting_columns(space, source, child, min_count, support), support
 
 
 @inlined
 def _count_unfilled(
     incidence: Incidence, space: Workspace, whole: Subcontext, min_count: int, support: int
 ) -> Subcontext:
-    """Make an unfilled subcontext, by counting each column within the extent of `write_extent`."""
+    """Make an unfilled subcontext, by counting each column within the extent of `write_extent`.
+
+    The `whole` context lists no attribute in this case, so the place for its pairs is free to use.
+    """
     words = space.words
     numbers = space.numbers
     columns = incidence.columns
@@ -230,10 +270,11 @@ def _count_unfilled(
 
 
 @inlined
-def _from_columns(space: Workspace, parent: Subcontext, extent: int, width: int) -> Subcontext:
+def _from_columns(space: Workspace, parent: Subcontext, extent_at: int, width: int) -> Subcontext:
     """Lay out a subcontext that has the parent's words, except those where the extent is empty.
 
-    Its columns are copied afterwards, by `_keep_splitting_columns`.
+    The first `width` entries of `space.occupied` list the words that stay. This writes their bases,
+    and the extent as `space.mask`. The columns are copied afterwards, by `_keep_splitting_columns`.
     """
     words = space.words
     numbers = space.numbers
@@ -242,7 +283,7 @@ def _from_columns(space: Workspace, parent: Subcontext, extent: int, width: int)
     bases = parent.attributes + 2 * parent.size
     for word in range(width):
         numbers[bases + word] = numbers[parent.bases + occupied[word]]
-        space.mask[word] = words[extent + occupied[word]]
+        space.mask[word] = words[extent_at + occupied[word]]
     return Subcontext(0, width, columns, bases + width, bases)
 
 
@@ -251,13 +292,14 @@ def _from_rows(
     incidence: Incidence,
     space: Workspace,
     parent: Subcontext,
-    extent: int,
-    occupied: int,
+    extent_at: int,
+    occupied_count: int,
     support: int,
 ) -> Subcontext:
-    """Number the extent's objects afresh, and fill the columns from their rows.
+    """Number the extent's objects afresh from bit 0, and fill the columns from their rows.
 
-    Attributes without a slot all go to column -1, which spares the inner loop a branch.
+    An attribute that the subcontext does not list has slot -1. Its bits go to a spare column just
+    before column 0, which nothing reads. That saves the inner loop a branch.
     """
     words = space.words
     numbers = space.numbers
@@ -265,40 +307,42 @@ def _from_rows(
     offsets = incidence.rows.offsets
     members = incidence.rows.members
     width = (support + 63) >> 6
-    objects = parent.attributes + 2 * parent.size
-    columns = parent.columns + parent.size * parent.width + width
-    attributes = objects + support + width
-    _list_objects(space, parent, extent, occupied, objects)
+    # `numbers` gets `support` objects, then `width` bases, and then the pairs.
+    objects_at = parent.attributes + 2 * parent.size
+    columns_at = parent.columns + parent.size * parent.width + width  # past the spare column
+    attributes_at = objects_at + support + width
+    _list_objects(space, parent, extent_at, occupied_count, objects_at)
     for word in range(width):
-        numbers[objects + support + word] = objects + 64 * word
+        numbers[objects_at + support + word] = objects_at + 64 * word
+        # The columns hold nothing outside the extent, so the later masking must keep every bit.
         space.occupied[word] = word
         space.mask[word] = ~ZERO
-    size = _list_attributes(incidence, space, parent, objects, support, attributes)
+    size = _list_attributes(incidence, space, parent, objects_at, support, attributes_at)
     for slot in range(size):
-        slots[numbers[attributes + 2 * slot]] = slot
+        slots[numbers[attributes_at + 2 * slot]] = slot
     for word in range(size * width):
-        words[columns + word] = ZERO
+        words[columns_at + word] = ZERO
     for rank in range(support):
-        row = numbers[objects + rank]
+        row = numbers[objects_at + rank]
         bit = ONE << np.uint64(rank & 63)
         for cross in range(offsets[row], offsets[row + 1]):
-            words[columns + slots[members[cross]] * width + (rank >> 6)] |= bit
+            words[columns_at + slots[members[cross]] * width + (rank >> 6)] |= bit
     for slot in range(size):
-        slots[numbers[attributes + 2 * slot]] = -1
-    return Subcontext(size, width, columns, attributes, objects + support)
+        slots[numbers[attributes_at + 2 * slot]] = -1
+    return Subcontext(size, width, columns_at, attributes_at, objects_at + support)
 
 
 @inlined
 def _list_objects(
-    space: Workspace, parent: Subcontext, extent: int, occupied: int, target: int
+    space: Workspace, parent: Subcontext, extent_at: int, occupied_count: int, target: int
 ) -> None:
-    """Write the objects of the extent to `numbers`, from index `target` on."""
+    """Write the objects of the extent at `words[extent_at]` to `numbers`, from `target` on."""
     words = space.words
     numbers = space.numbers
-    for word in range(occupied):
-        at = space.occupied[word]
-        rest = words[extent + at]
-        base = numbers[parent.bases + at]
+    for nth in range(occupied_count):
+        word = space.occupied[nth]
+        rest = words[extent_at + word]
+        base = numbers[parent.bases + word]
         while rest:
             numbers[target] = numbers[base + lowest(rest)]
             rest &= rest - ONE
@@ -310,11 +354,14 @@ def _list_attributes(
     incidence: Incidence,
     space: Workspace,
     parent: Subcontext,
-    objects: int,
+    objects_at: int,
     support: int,
-    target: int,
+    attributes_at: int,
 ) -> int:
-    """List the attributes that may split the extent at `numbers[target]`, and return their count.
+    """List the attributes that may split an extent, and return their count.
+
+    The extent's `support` objects start at `numbers[objects_at]`. Each attribute is written as the
+    first half of a pair, from `numbers[attributes_at]` on.
 
     These are the attributes in the objects' rows, or the parent's attributes if those are fewer. An
     attribute may be listed twice, in which case one of its two columns stays empty.
@@ -322,49 +369,50 @@ def _list_attributes(
     numbers = space.numbers
     offsets = incidence.rows.offsets
     size = 0
-    most = parent.size or incidence.frequent_count
+    parent_size = parent.size or incidence.frequent_count
     for rank in range(support):
-        start, end = offsets[numbers[objects + rank]], offsets[numbers[objects + rank] + 1]
-        if size + end - start > most:
-            for slot in range(most):
-                numbers[target + 2 * slot] = (
+        start, end = offsets[numbers[objects_at + rank]], offsets[numbers[objects_at + rank] + 1]
+        if size + end - start > parent_size:
+            for slot in range(parent_size):
+                numbers[attributes_at + 2 * slot] = (
                     numbers[parent.attributes + 2 * slot]
                     if parent.size
                     else incidence.frequent[slot]
                 )
-            return most
+            return parent_size
         for cross in range(start, end):
-            numbers[target + 2 * size] = incidence.rows.members[cross]
+            numbers[attributes_at + 2 * size] = incidence.rows.members[cross]
             size += 1
     return size
 
 
 @inlined
 def _keep_splitting_columns(
-    space: Workspace, source: Subcontext, part: Subcontext, min_count: int, support: int
+    space: Workspace, source: Subcontext, child: Subcontext, min_count: int, support: int
 ) -> Subcontext:
-    """Mask the columns of `source` with the extent, and copy those that split it to `part`.
+    """Mask the columns of `source` with the extent, and copy those that split it to `child`.
 
+    The extent is `space.mask`, whose word w belongs to word `space.occupied[w]` of the `source`.
     Every column is written, but `kept` advances only past those that stay. This saves a branch.
     """
     words = space.words
     numbers = space.numbers
     occupied = space.occupied
     mask = space.mask
-    width = part.width
+    width = child.width
     kept = 0
     for slot in range(source.size):
-        column = source.columns + slot * source.width
-        target = part.columns + kept * width
+        column_at = source.columns + slot * source.width
+        target = child.columns + kept * width
         count = 0
         if width == 1:  # Most concepts fit one word, and need no loop.
-            words[target] = bits = words[column + occupied[0]] & mask[0]
+            words[target] = bits = words[column_at + occupied[0]] & mask[0]
             count = popcount(bits)
         else:
             for word in range(width):
-                words[target + word] = bits = words[column + occupied[word]] & mask[word]
+                words[target + word] = bits = words[column_at + occupied[word]] & mask[word]
                 count += popcount(bits)
-        numbers[part.attributes + 2 * kept] = numbers[source.attributes + 2 * slot]
-        numbers[part.attributes + 2 * kept + 1] = count
+        numbers[child.attributes + 2 * kept] = numbers[source.attributes + 2 * slot]
+        numbers[child.attributes + 2 * kept + 1] = count
         kept += (count >= min_count) & (count < support)
-    return Subcontext(kept, width, part.columns, part.attributes, part.bases)
+    return Subcontext(kept, width, child.columns, child.attributes, child.bases)

@@ -1,3 +1,5 @@
+"""Bordat's algorithm, for one concept and for a whole lattice, against brute force."""
+
 from itertools import product
 
 import numpy as np
@@ -16,7 +18,7 @@ from tests.oracles import NAVIGALA_TABLE_1, as_sets, brute_force, diagram_as_set
 SIZES = [0, 1, 5, 63, 64, 65, 128, 129, 300]
 
 
-def assert_right(matrix, min_support):
+def assert_matches_brute_force(matrix, min_support):
     context = Context(matrix)
     width = matrix.shape[1]
     supports, edges = brute_force(matrix, min_support)
@@ -41,12 +43,12 @@ def test_the_papers_table_has_15_concepts_and_25_edges():
 def test_kernels_match_brute_force_across_word_boundaries(objects, attributes):
     rng = np.random.default_rng([objects, attributes])
     for min_support in (0, 0, 1, objects // 4, objects + 1):
-        assert_right(random_matrix(rng, objects, attributes), min_support)
+        assert_matches_brute_force(random_matrix(rng, objects, attributes), min_support)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_sparse_wide_contexts_match_brute_force(seed):
-    assert_right(np.random.default_rng(seed).random((90, 200)) < 0.025, seed)
+    assert_matches_brute_force(np.random.default_rng(seed).random((90, 200)) < 0.025, seed)
 
 
 @pytest.mark.parametrize("min_support", [0, 2, 5])
@@ -54,11 +56,12 @@ def test_subcontexts_too_sparse_to_fill_match_brute_force(min_support, tier):
     rng = np.random.default_rng(min_support)
     matrix = np.zeros((1500, 120), bool)
     matrix[rng.integers(1500, size=700), rng.integers(120, size=700)] = True
-    matrix[:, 7], matrix[:, 70] = matrix[:, 90], matrix[:, 3] | matrix[:, 100]
+    matrix[:, 7] = matrix[:, 90]  # two equal columns
+    matrix[:, 70] = matrix[:, 3] | matrix[:, 100]  # a column with two subsets
     matrix[:400, 64] = True  # its extent is too large to fill as well
     incidence = Context(matrix).arranged(min_support)
     assert incidence.room < len(incidence.frequent) * len(incidence.all_objects)
-    assert_right(matrix, min_support)
+    assert_matches_brute_force(matrix, min_support)
 
 
 def test_baskets_build_in_far_less_memory_than_their_area():
@@ -78,8 +81,8 @@ def test_baskets_build_in_far_less_memory_than_their_area():
 def test_work_handed_back_for_lack_of_room_is_not_lost(monkeypatch, tier):
     monkeypatch.setattr(descent, "_SPARE_POOL", 0)
     monkeypatch.setattr(descent, "_SPARE_STACK", 0)
-    monkeypatch.setattr(diagram, "_TURN", 7)
-    assert_right(np.random.default_rng(0).random((150, 9)) < 0.5, 0)
+    monkeypatch.setattr(diagram, "_MAX_SLICE_CONCEPTS", 7)
+    assert_matches_brute_force(np.random.default_rng(0).random((150, 9)) < 0.5, 0)
 
 
 def test_a_long_chain_needs_no_recursion():
@@ -142,7 +145,7 @@ def test_derivation_and_class_counts_match_the_matrix():
         (([[1, 0]], None, ["a", "a"]), "named 'a'"),
     ],
 )
-def test_a_context_refuses_what_is_not_one(arguments, message):
+def test_a_matrix_that_is_no_context_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         Context(*arguments)
 
@@ -153,7 +156,7 @@ def test_an_unknown_attribute_is_named():
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (20, 8), (130, 7), (30, 90)])
-def test_the_fast_step_gives_what_the_plain_one_does(shape):
+def test_successors_agrees_with_the_plain_lower_covers(shape):
     matrix = np.random.default_rng(0).random(shape) < min(0.5, 8 / shape[1])
     context = Context(matrix)
     columns = [set(np.flatnonzero(column)) for column in matrix.T]

@@ -1,4 +1,4 @@
-"""The workbench's options, from the command line."""
+"""The commands for the AOC-poset and for closures, and the choices of basis and layout."""
 
 import numpy as np
 import pytest

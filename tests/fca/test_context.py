@@ -19,20 +19,20 @@ def rows(context):
     return dict(zip(context.objects, Plain(context).rows, strict=True))
 
 
-def firsts(sets):
+def first_of_each(sets):
     return tuple(name for name in sets if name == next(n for n in sets if sets[n] == sets[name]))
 
 
 def irreducible(sets, everything):
     return tuple(
         name
-        for name in firsts(sets)
+        for name in first_of_each(sets)
         if sets[name]
         != frozenset(everything).intersection(*(s for s in sets.values() if s > sets[name]))
     )
 
 
-def down(sets, everything):
+def down_arrows(sets, everything):
     return {
         (name, lacked)
         for name, own in sets.items()
@@ -48,14 +48,17 @@ def test_clarifying_reducing_and_arrows_follow_their_definitions(context):
     assert rows(context.dual()) == extents
     clarified = context.clarified()
     reduced = context.reduced()
-    assert (clarified.objects, clarified.attributes) == (firsts(intents), firsts(extents))
+    assert (clarified.objects, clarified.attributes) == (
+        first_of_each(intents),
+        first_of_each(extents),
+    )
     assert reduced.objects == irreducible(intents, context.attributes)
     assert reduced.attributes == irreducible(extents, context.objects)
     for part in clarified, reduced:
         assert rows(part) == {g: intents[g] & set(part.attributes) for g in part.objects}
         assert len(Plain(part).intents) == len(Plain(context).intents)
-    assert context.arrows().down == down(intents, context.attributes)
-    assert context.arrows().up == {(g, m) for m, g in down(extents, context.objects)}
+    assert context.arrows().down == down_arrows(intents, context.attributes)
+    assert context.arrows().up == {(g, m) for m, g in down_arrows(extents, context.objects)}
 
 
 @pytest.mark.parametrize("context", CONTEXTS)
@@ -106,7 +109,7 @@ def test_a_notebook_shows_the_cross_table():
         (lambda: Context(pd.DataFrame({"a": [True, None]}, dtype="boolean")), "Row 2, column 1"),
     ],
 )
-def test_a_wrong_argument_gets_our_own_error(call, message):
+def test_a_wrong_argument_raises_an_input_error(call, message):
     with pytest.raises(InputError, match=message):
         call()
 

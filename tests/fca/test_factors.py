@@ -18,8 +18,8 @@ from latticedb.fca.covers import exact
 from latticedb.fca.factors import find_factors
 
 
-def fewest(matrix, wanted):
-    """Brute force, on nothing of the library's."""
+def fewest_factors(matrix, wanted):
+    """Find by brute force how many concepts it takes to cover `wanted` crosses."""
     height, width = matrix.shape
     rectangles = set()
     for chosen in range(1 << width):
@@ -33,8 +33,8 @@ def fewest(matrix, wanted):
     raise AssertionError("The rows, or the columns, are a cover.")
 
 
-def checked(matrix, percent=100, **options):
-    """The cover, once it is seen to consist of concepts and to leave just what it says."""
+def checked_cover(matrix, percent=100, **options):
+    """Find the factors, and check that they are concepts and that all their counts are true."""
     cover = find_factors(Context(matrix), f"{percent}%", **options)
     left = matrix.copy()
     for intent, gain in zip(unpack(cover.intents, matrix.shape[1]), cover.gains, strict=True):
@@ -59,8 +59,8 @@ def small_matrices(count):
 @pytest.mark.parametrize("percent", [100, 90, 60])
 def test_the_number_of_factors_is_least(percent):
     for matrix in small_matrices(80):
-        cover = checked(matrix, percent)
-        least = fewest(matrix, math.ceil(percent * matrix.sum() / 100))
+        cover = checked_cover(matrix, percent)
+        least = fewest_factors(matrix, math.ceil(percent * matrix.sum() / 100))
         assert (len(cover.intents), cover.lower_bound, cover.optimal) == (least, least, True)
 
 
@@ -76,15 +76,15 @@ def test_the_bound_stays_true_where_the_search_is_cut_short(monkeypatch, starved
         monkeypatch.setattr(factors, "_SEARCH_STEPS", 30)
     proved = []
     for matrix in [*small_matrices(40), ~np.eye(5, dtype=bool)]:
-        cover = checked(matrix, percent, timeout=1e-9 if starved == "time" else None)
-        least = fewest(matrix, math.ceil(percent * matrix.sum() / 100))
+        cover = checked_cover(matrix, percent, timeout=1e-9 if starved == "time" else None)
+        least = fewest_factors(matrix, math.ceil(percent * matrix.sum() / 100))
         assert cover.lower_bound <= least <= len(cover.intents)
         proved.append(cover.optimal)
     assert not all(proved)
 
 
 def test_a_crown_needs_as_many_factors_as_sperners_theorem_says():
-    assert len(checked(~np.eye(6, dtype=bool)).intents) == 4  # 4 choose 2 is 6
+    assert len(checked_cover(~np.eye(6, dtype=bool)).intents) == 4  # 4 choose 2 is 6
 
 
 def test_planted_roles_are_found_though_no_permission_is_one_roles_alone():
@@ -93,7 +93,7 @@ def test_planted_roles_are_found_though_no_permission_is_one_roles_alone():
     for permission in range(60):
         granted[random.choice(12, 3, replace=False), permission] = 1
     matrix = (random.random((150, 12)) < 0.2) @ granted > 0
-    assert len(checked(matrix).intents) == len(checked(matrix.T).intents) == 12
+    assert len(checked_cover(matrix).intents) == len(checked_cover(matrix.T).intents) == 12
 
 
 @pytest.mark.parametrize("coverage", ["100%", 0.9])
@@ -113,7 +113,7 @@ def test_the_order_of_rows_and_columns_changes_nothing(coverage):
 
 @pytest.mark.parametrize("shape", [(0, 0), (0, 2), (2, 0), (2, 2)])
 def test_a_context_without_crosses_has_no_factors(shape):
-    cover = checked(np.zeros(shape, bool), 50)
+    cover = checked_cover(np.zeros(shape, bool), 50)
     assert (len(cover.intents), cover.optimal) == (0, True)
 
 

@@ -1,3 +1,5 @@
+"""The largest successors of a concept, against the order of the whole lattice."""
+
 import numpy as np
 import pytest
 

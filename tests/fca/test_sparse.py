@@ -14,6 +14,7 @@ from latticedb.fca.context import class_counts
 from latticedb.fca.crosses import Crosses, alike, stacked
 from latticedb.fca.stability import stability
 
+# Objects, attributes, and the share of the cells that are crosses.
 CASES = [
     (0, 0, 0),
     (0, 5, 0),
@@ -27,8 +28,8 @@ CASES = [
 
 
 @pytest.fixture(params=CASES, ids=str)
-def twins(request, monkeypatch):
-    """The matrix's context, and the lists', which takes a few columns at a time."""
+def dense_and_sparse(request, monkeypatch):
+    """One context in both forms. The sparse one is made to pack only a few columns at a time."""
     height, width, density = request.param
     matrix = np.random.default_rng(height).random((height, width)) < density
     dense = Context(matrix)
@@ -39,8 +40,8 @@ def twins(request, monkeypatch):
     return dense, listed
 
 
-def test_each_form_follows_from_the_other(twins):
-    dense, listed = twins
+def test_each_form_follows_from_the_other(dense_and_sparse):
+    dense, listed = dense_and_sparse
     assert dense == listed
     assert [*dense.crosses.lists()] == [np.flatnonzero(row).tolist() for row in dense.matrix]
     for form in ("matrix", "rows", "columns"):
@@ -51,8 +52,8 @@ def test_each_form_follows_from_the_other(twins):
     assert listed.reduced() == dense.reduced()
 
 
-def test_derivations_agree_with_their_definitions(twins):
-    dense, listed = twins
+def test_derivations_agree_with_their_definitions(dense_and_sparse):
+    dense, listed = dense_and_sparse
     matrix = dense.matrix
     (height, width) = dense.shape
     random = np.random.default_rng(0)
@@ -70,8 +71,8 @@ def test_derivations_agree_with_their_definitions(twins):
 
 
 @pytest.mark.parametrize("min_support", [0, 2])
-def test_the_lattice_is_the_same(twins, min_support):
-    dense, listed = (Lattice(one, min_support).build(jobs=1) for one in twins)
+def test_the_lattice_is_the_same(dense_and_sparse, min_support):
+    dense, listed = (Lattice(one, min_support).build(jobs=1) for one in dense_and_sparse)
 
     def edges(lattice):
         ids = [concept.id for concept in lattice]
@@ -84,10 +85,10 @@ def test_the_lattice_is_the_same(twins, min_support):
         assert listed.successors(concept) == dense.successors(concept)
         owners = np.flatnonzero((dense.context.rows == concept.words).all(axis=1))
         assert np.array_equal(own_object_indices(concept), owners)
-    from_bitsets, from_lists = map(aoc_concepts, twins)
+    from_bitsets, from_lists = map(aoc_concepts, dense_and_sparse)
     assert from_lists.intents.equals(from_bitsets.intents)
     assert np.array_equal(from_lists.supports, from_bitsets.supports)
-    assert np.allclose(*(stability(one, dense.diagram.intents).lower for one in twins))
+    assert np.allclose(*(stability(one, dense.diagram.intents).lower for one in dense_and_sparse))
 
 
 def test_rows_stack_and_compare_in_either_form():
@@ -110,7 +111,7 @@ def test_a_sparse_matrix_is_copied_and_holds_only_crosses():
         Context(sparse.coo_array(([1, 1], ([1, 1], [0, 0])), (2, 3)))
 
 
-def test_a_vast_context_is_derived_from_but_never_spelt_out():
+def test_a_vast_sparse_context_answers_queries_but_refuses_to_become_dense():
     context = Context(sparse.eye_array(100_000, dtype=bool))
     assert context.extent_of("7") == context.intent_of("7") == ("7",)
     assert Lattice(context).closure(["7", "8"]).support == 0

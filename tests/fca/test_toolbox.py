@@ -44,7 +44,7 @@ def test_order_operations_follow_their_definitions(context):
         assert set(covers) == plain.covers(frozenset(concept.intent))
 
 
-def test_order_operations_refuse_strangers():
+def test_order_operations_refuse_concepts_of_other_contexts():
     with pytest.raises(NotFoundError, match="'wings'"):
         closure(wide(0), ["wings"])
     with pytest.raises(InputError, match="different contexts"):
@@ -55,7 +55,7 @@ def test_order_operations_refuse_strangers():
         Lattice(wide(0)).successors(closure(wide(1), ["1"]))
     with pytest.raises(TypeError):
         _ = closure(wide(0), []) <= "top"
-    assert closure(wide(0), ["1"]) <= closure(wide(0), [])  # a copy of a context is no stranger
+    assert closure(wide(0), ["1"]) <= closure(wide(0), [])  # An equal context is accepted.
 
 
 @pytest.mark.parametrize("min_support", [0, 1, 3])
@@ -73,7 +73,7 @@ def test_the_basis_has_exactly_the_pseudo_intents_as_premises(min_support):
 
 
 def next_closure_basis(context):
-    """Ganter's algorithm on Python integers, for contexts too wide to try every subset."""
+    """Ganter's NextClosure on Python integers, for contexts too wide to try every subset."""
     width = len(context.attributes)
     basis = {}
     rows = [sum(1 << at for at in np.flatnonzero(row).tolist()) for row in context.matrix]
@@ -112,7 +112,7 @@ def test_the_basis_crosses_word_boundaries():
     assert found == next_closure_basis(context)
 
 
-def test_the_basis_is_whole_when_it_takes_many_turns():
+def test_the_basis_is_whole_when_it_takes_many_slices():
     stages = []
     basis = canonical_basis(Context(np.eye(100)), progress=lambda *stage: stages.append(stage))
     assert {rule.premise for rule in basis} == set(combinations(map(str, range(1, 101)), 2))
@@ -189,7 +189,7 @@ def test_proper_premises_cross_word_boundaries_and_stop_at_the_limits():
         proper_basis(context, max_tried=100)
 
 
-def follows(given, rules):
+def closure_under(given, rules):
     for _ in rules:
         given = given.union(*(rule.conclusion for rule in rules if given >= set(rule.premise)))
     return given
@@ -210,7 +210,7 @@ def test_an_entailment_is_shown_by_implications_of_the_basis_with_none_to_spare(
             assert reached >= set(rule.premise)
             reached |= set(rule.conclusion)
             others = [other for other in found.implications if other != rule]
-            assert follows(given, others) != plain.close(given)
+            assert closure_under(given, others) != plain.close(given)
         assert reached == plain.close(given)
 
 

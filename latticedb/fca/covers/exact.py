@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latticedb.arrays import Bools, Ints
+from latticedb.fca.arrows import first_occurrences
 from latticedb.fca.bitsets import distinct, from_integers, pack, unpack
 from latticedb.fca.covers.effort import Effort
 from latticedb.fca.covers.relation import Columns, Rectangle, Relation
@@ -46,7 +47,7 @@ def solve(
     intents = Crosses.of_lists([one.attributes for one in concepts]).sets(len(crosses))
     table = extents[:, objects] & unpack(intents, len(crosses))[:, attributes]
     # Concepts that cover the same crosses are one choice. Crosses in the same ones are one need.
-    kept = np.sort(np.unique(distinct(pack(table))[1], return_index=True)[1])
+    kept = np.flatnonzero(first_occurrences(table))
     needs, places = distinct(pack(table[kept].T))
     table = unpack(needs, len(kept))
     if np.count_nonzero(table) > (_TIMED_ENTRIES if effort.is_timed else _UNTIMED_ENTRIES):
@@ -82,7 +83,7 @@ def _solve_programme(
     )
     if result.x is None:
         return None, 0
-    chosen = result.x[:choices] > 0.5
+    chosen = result.x[:choices] > 0.5  # Each is 0 or 1, but for rounding errors.
     # The solver works in floats, so its answer is checked in integers.
     is_cover = weights[~table[:, chosen].any(axis=1)].sum() <= may_skip
     return chosen if is_cover else None, math.ceil(max(0, result.mip_dual_bound) - _TOLERANCE)

@@ -1,9 +1,10 @@
 """Kernelisation for biclique cover: setting aside the crosses that need no search.
 
-Two crosses are compatible if one rectangle can hold both. A cross dominates another that is
-compatible with everything that it is itself compatible with: whichever rectangle covers the first
-can be widened to cover the second. So the second is set aside, and this is repeated among the rest.
-A cross that dominates all that are compatible with it forces a rectangle.
+Two crosses are *compatible* if one rectangle can hold both. Cross A *dominates* cross B if B is
+compatible with every cross that A is compatible with. Whichever rectangle covers A can then be
+widened to cover B. So B is set aside, and this is repeated among the rest. If all the crosses that
+are compatible with A fit in one rectangle, that rectangle is *forced*: some least cover has it. The
+crosses that remain at the end are the *kernel*.
 
 Ene, Horne, Milosavljevic, Rao, Schreiber and Tarjan, "Fast exact and heuristic methods for role
 minimization problems", SACMAT 2008.
@@ -52,11 +53,12 @@ def reduce_crosses(relation: Relation, effort: Effort) -> Reduction:
             for attribute in attributes:
                 if not kernel[attribute] & bit:
                     continue
+                # `_dominated` and `count` make about four passes over the row.
                 effort.spend(4 * len(relation.rows[one]), relation.height)
                 dominated, is_forced = _dominated(relation, kernel, one, attribute)
                 if is_forced or dominated.count(kernel) > 1:
                     dominated.remove_from(kernel)
-                    if not is_forced:
+                    if not is_forced:  # The dominating cross itself must still be covered.
                         kernel[attribute] |= bit
                     steps.append(Dominance(one, attribute, dominated))
                     forced += is_forced
@@ -69,19 +71,21 @@ def _dominated(
 ) -> tuple[Rectangle, bool]:
     """Return the rectangle of the crosses that this cross dominates, and whether it is forced."""
     columns = relation.columns
-    holders = columns[attribute]
+    column = columns[attribute]
     # The compatible crosses lie among the attribute's objects and the object's attributes.
-    near_objects = 0
-    near_attributes = []
+    compatible_objects = 0
+    compatible_attributes = []
     for other in relation.rows[one]:
-        if near := kernel[other] & holders:
-            near_objects |= near
-            near_attributes.append(other)
-    objects = relation.holders(near_attributes) & near_objects
-    if objects == near_objects:
-        return Rectangle(objects, tuple(near_attributes)), True
+        if compatible := kernel[other] & column:
+            compatible_objects |= compatible
+            compatible_attributes.append(other)
+    objects = relation.extent(compatible_attributes) & compatible_objects
+    if objects == compatible_objects:
+        return Rectangle(objects, tuple(compatible_attributes)), True
     attributes = [
-        other for other in near_attributes if columns[other] & near_objects == near_objects
+        other
+        for other in compatible_attributes
+        if columns[other] & compatible_objects == compatible_objects
     ]
     return Rectangle(objects, tuple(attributes)), False
 
@@ -96,19 +100,20 @@ def restore(reduction: Reduction, cover: list[Rectangle]) -> list[set[int]]:
     intents: list[set[int]] = []
     with_attribute: dict[int, list[int]] = defaultdict(list)
 
-    def widen(place: int, rectangle: Rectangle) -> None:
-        if place == len(extents):
+    def widen(index: int, rectangle: Rectangle) -> None:
+        """Merge the rectangle into the one at this index, or append it if the index is new."""
+        if index == len(extents):
             extents.append(0)
             intents.append(set())
-        extents[place] |= rectangle.objects
-        for attribute in set(rectangle.attributes) - intents[place]:
-            intents[place].add(attribute)
-            with_attribute[attribute].append(place)
+        extents[index] |= rectangle.objects
+        for attribute in set(rectangle.attributes) - intents[index]:
+            intents[index].add(attribute)
+            with_attribute[attribute].append(index)
 
     for rectangle in cover:
         widen(len(extents), rectangle.spanned(reduction.kernel))
     for step in reversed(reduction.steps):
         bit = 1 << step.object
-        holding = (place for place in with_attribute[step.attribute] if extents[place] & bit)
+        holding = (index for index in with_attribute[step.attribute] if extents[index] & bit)
         widen(next(holding, len(extents)), step.dominated)
     return [intent for intent in intents if intent]

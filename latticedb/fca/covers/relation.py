@@ -64,26 +64,26 @@ class Relation:
     def height(self) -> int:
         return len(self.rows)
 
-    def holders(self, attributes: Iterable[int]) -> int:
+    def extent(self, attributes: Iterable[int]) -> int:
         """Return the objects that have all these attributes. At least one must be given."""
         return reduce(and_, map(self.columns.__getitem__, attributes))
 
-    def shared(self, objects: int) -> tuple[int, ...]:
+    def intent(self, objects: int) -> tuple[int, ...]:
         """Return the attributes that all these objects have. At least one must be given."""
-        candidates = self.rows[objects.bit_length() - 1]
+        candidates = self.rows[objects.bit_length() - 1]  # Any one object's row would do.
         return tuple([one for one in candidates if self.columns[one] & objects == objects])
 
     def concept(self, attributes: Iterable[int]) -> Rectangle:
         """The concept of these attributes, which some object has."""
-        objects = self.holders(attributes)
-        return Rectangle(objects, self.shared(objects))
+        objects = self.extent(attributes)
+        return Rectangle(objects, self.intent(objects))
 
     def attribute_concepts(self, crosses: Columns) -> list[Rectangle]:
         """A cover of these crosses that needs no search: the concept of each attribute."""
         extents = (self.columns[attribute] for attribute, some in enumerate(crosses) if some)
-        return [Rectangle(objects, self.shared(objects)) for objects in dict.fromkeys(extents)]
+        return [Rectangle(objects, self.intent(objects)) for objects in dict.fromkeys(extents)]
 
-    def around(self, crosses: Columns) -> Relation:
+    def restricted_to(self, crosses: Columns) -> Relation:
         """The relation with only the rows and columns that have some of these crosses."""
         objects, attributes = self.listed(crosses)
         kept = np.isin(owners(self.crosses.offsets), objects)
@@ -98,12 +98,12 @@ class Relation:
         except LimitError:
             return None
         intents = sorted(map(tuple, Crosses.of_sets(diagram.intents).lists()))
-        return [Rectangle(self.holders(intent), intent) for intent in intents if intent]
+        return [Rectangle(self.extent(intent), intent) for intent in intents if intent]
 
     def listed(self, crosses: Columns) -> tuple[Ints, Ints]:
         """The object and the attribute of each of these crosses."""
-        holders = Crosses.of_sets(from_integers(crosses, self.height))
-        return holders.members.astype(np.int64), np.repeat(np.arange(len(crosses)), holders.sizes)
+        columns = Crosses.of_sets(from_integers(crosses, self.height))
+        return columns.members.astype(np.int64), owners(columns.offsets)
 
 
 def members(objects: int) -> Iterator[int]:

@@ -14,33 +14,41 @@ from latticedb.fca.covers.effort import Effort
 from latticedb.fca.covers.relation import Columns, Rectangle, Relation, members
 
 _MAX_IDLE_ROUNDS = 200  # rounds without a smaller cover, after which more seldom help
+# `marginal_gain_bound` tries these numbers of free concepts. Each costs a pass over all concepts.
+_FREE_CONCEPTS = (0, 1, 2, 4, 8, 16, 32)
 
 
 def greedy(
-    relation: Relation, crosses: Columns, candidates: Sequence[Rectangle], growing: Effort
+    relation: Relation,
+    crosses: Columns,
+    candidates: Sequence[Rectangle],
+    growing: Effort | None = None,
 ) -> Iterator[tuple[Rectangle, int]]:
     """Greedy set cover: keep yielding the candidate with most new crosses, and their number.
 
-    While the effort of `growing` lasts, the candidate first gains attributes for as long as it then
-    covers more. From the attributes' concepts, that is GreConD: Belohlavek and Vychodil, "Discovery
-    of optimal factors in binary data via a novel method of matrix decomposition", 2010.
+    If `growing` is given, then while that effort lasts, the candidate first gains attributes for as
+    long as it then covers more. From the attributes' concepts, that is GreConD: Belohlavek and
+    Vychodil, "Discovery of optimal factors in binary data via a novel method of matrix
+    decomposition", 2010.
     """
     left = list(crosses)
     # Lazy evaluation: a gain can only fall, so a stale one is an upper bound, and only the top of
     # the heap needs counting again.
     heap = [
-        (-one.objects.bit_count() * len(one.attributes), place)
-        for place, one in enumerate(candidates)
+        (-one.objects.bit_count() * len(one.attributes), index)
+        for index, one in enumerate(candidates)
     ]
     heapq.heapify(heap)
     while heap:
-        _, place = heapq.heappop(heap)
-        gain = candidates[place].count(left)
+        _, index = heapq.heappop(heap)
+        gain = candidates[index].count(left)
         if not gain:
             continue
-        heapq.heappush(heap, (-gain, place))
-        if heap[0][1] == place:
-            chosen, gain = _grown(relation, left, candidates[place], gain, growing)
+        heapq.heappush(heap, (-gain, index))
+        if heap[0][1] == index:
+            chosen = candidates[index]
+            if growing is not None:
+                chosen, gain = _grown(relation, left, chosen, gain, growing)
             chosen.remove_from(left)
             yield chosen, gain
 
@@ -59,7 +67,7 @@ def _grown(
             if effort.is_spent:
                 break
             effort.spend(2 * row_size, relation.height)
-            concept = Rectangle(objects, relation.shared(objects))
+            concept = Rectangle(objects, relation.intent(objects))
             if (count := concept.count(left)) > gain:
                 best = concept
                 gain = count
@@ -76,7 +84,9 @@ def improve(
 ) -> list[Rectangle]:
     """Iterated greedy: rebuild the cover in another order, which never makes it larger.
 
-    It is Culberson's method for colouring a graph, with a rectangle for a colour.
+    It is a method for colouring a graph, with a rectangle for a colour: Culberson, "Iterated greedy
+    graph coloring and the difficulty landscape", 1992. Rounds alternate between the reverse order
+    and a random one. The search stops after `patience` rounds without a smaller cover.
     """
     random = Random(0)
     idle = 0
@@ -95,27 +105,28 @@ def _rebuilt(
 ) -> list[Rectangle]:
     """Each rectangle keeps its crosses that are left, and takes in all later ones that fit."""
     columns = relation.columns
+    # The rectangles cut into columns: for each attribute, (index in `order`, attribute, objects).
     pieces: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-    for place, rectangle in enumerate(order):
+    for index, rectangle in enumerate(order):
         for attribute in rectangle.attributes:
-            pieces[attribute].append((place, attribute, rectangle.objects))
+            pieces[attribute].append((index, attribute, rectangle.objects))
     left = list(crosses)
     rebuilt: list[Rectangle] = []
-    for place, rectangle in enumerate(order):
+    for index, rectangle in enumerate(order):
         if effort.is_spent:
-            return rebuilt + order[place:]
+            return rebuilt + order[index:]
         own = rectangle.spanned(left)
         if not own.objects:
             continue
         objects = own.objects
         attributes = set(own.attributes)
-        room = relation.holders(attributes)
+        room = relation.extent(attributes)  # the objects that the rectangle could take in
         later = sorted(
             piece
-            for attribute in relation.shared(objects)
+            for attribute in relation.intent(objects)
             if left[attribute] & room
             for piece in pieces[attribute]
-            if piece[0] > place
+            if piece[0] > index
         )
         for _, attribute, theirs in later:
             fitting = theirs & room & left[attribute]
@@ -123,6 +134,7 @@ def _rebuilt(
                 objects |= fitting
                 attributes.add(attribute)
                 room &= columns[attribute]
+        # This is a rough count of the set operations above. Changing it changes untimed results.
         operations = 4 * len(later) + 8 * len(relation.rows[objects.bit_length() - 1])
         effort.spend(operations, relation.height)
         rebuilt.append(Rectangle(objects, tuple(sorted(attributes))))
@@ -138,7 +150,7 @@ def object_concepts(relation: Relation, crosses: Columns) -> list[Rectangle]:
     return [Rectangle(1 << one, tuple(relation.rows[one])) for one in members(objects)]
 
 
-def incompatible_crosses(relation: Relation, crosses: Columns) -> int:
+def fooling_set_bound(relation: Relation, crosses: Columns) -> int:
     """Return a lower bound on a cover: the size of a greedily chosen fooling set.
 
     No two crosses of a fooling set fit in one rectangle, so each needs its own.
@@ -158,17 +170,18 @@ def incompatible_crosses(relation: Relation, crosses: Columns) -> int:
     return count
 
 
-def gains_bound(
+def marginal_gain_bound(
     crosses: Columns, concepts: list[Rectangle], cover: list[Rectangle], wanted: int
 ) -> int:
     """A lower bound on how many of all the `concepts` cover the `wanted` number of crosses.
 
-    Even if the start of a `cover` came free, other concepts would add no more than the sum of
-    what each adds alone.
+    Suppose that the first few concepts of `cover` came free. Several other concepts together add no
+    more crosses than the sum of what each adds alone. So at least as many are needed as it takes
+    for the largest of those gains to reach `wanted`.
     """
     left = list(crosses)
     bound = taken = 0
-    for free in (0, 1, 2, 4, 8, 16, 32):
+    for free in _FREE_CONCEPTS:
         for concept in cover[taken:free]:
             wanted -= concept.count(left)
             concept.remove_from(left)
