@@ -79,6 +79,12 @@ def against_peers(tables, mushroom, python, peers):
         ("breast-cancer-wisconsin", nominal(tables / "breast-cancer-wisconsin.csv").matrix, 0),
         ("random 60 × 50", random_context(60, 50, 0.45).matrix, 0),
         ("random 300 × 200", random_context(300, 200, 0.1).matrix, 0),
+        # The rest were not timed while the kernel was tuned.
+        ("mushroom, 2%", mushroom, 163),
+        ("credit-g, 10%", nominal(tables.parent / "noisy-tables" / "credit-g.csv").matrix, 100),
+        ("twelve columns of four values", random_categories(400, 12, 4), 0),
+        ("random 90 × 70", random_context(90, 70, 0.25).matrix, 0),
+        ("random 4000 × 100", random_context(4000, 100, 0.06).matrix, 0),
     ):
         lattice = build(matrix, min_support)
         ours = least_time(lambda: build(matrix, min_support))  # noqa: B023

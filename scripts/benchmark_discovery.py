@@ -8,7 +8,6 @@ over union of 0.5. Beside it stands `spot` with one example boxed by a person fo
 import argparse
 import resource
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,6 +24,7 @@ from latticedb.spotting.evaluation import score_hits
 from latticedb.spotting.examples import boxes_by_sheet, read_boxes
 from latticedb.spotting.reports import Spotted
 from latticedb.spotting.sheets import list_sheets
+from scripts.measuring import cpu_seconds
 
 VECTOR = ("kicad", "odrive", "lettered", "factory")
 PICTURES = ("feedwater", "garage", "firealarm", "printed", "doors")
@@ -87,9 +87,9 @@ def measure(folder: Path, scratch: Path, as_png: bool, baseline: bool) -> None:
         return best_matches(hits, truth, ignored)
 
     with connect(scratch) as db:
-        start = time.process_time()
+        start = cpu_seconds()
         classes, spotted = find_classes(db._client, "found", source)
-        seconds = (time.process_time() - start) / len(sheets)
+        seconds = (cpu_seconds() - start) / len(sheets)
         found = matches(spotted.values())
         line = f"{folder.name:10} F1 {weighted(found):.3f}"
         line += f", {len(classes)} classes, {seconds:.1f} s a sheet"
@@ -119,9 +119,9 @@ def cost(data: Path, scratch: Path, pages: int) -> None:
             left += width
     document.save(scratch / "a0.pdf")
     with connect(scratch) as db:
-        start = time.process_time()
+        start = cpu_seconds()
         classes = db.discover("found", scratch / "a0.pdf")
-        seconds = (time.process_time() - start) / pages
+        seconds = (cpu_seconds() - start) / pages
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{pages} A0: {len(classes)} classes, {seconds:.1f} s a sheet, {peak:.2f} GB at most")
 

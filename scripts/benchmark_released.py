@@ -41,10 +41,13 @@ if len(table) < 100_000:
     print(cost(model.predict))"""
 
 
-class Target(NamedTuple):
-    """The `lines` are timed together, after those of `warm` or else a run of their own."""
+class Case(NamedTuple):
+    """Commands to time: all the `lines` together, after those of `warm` or else a run of their own.
 
-    goal: str
+    The result is the median of `rounds` readings of `clock`, which is a field of `Cost`. In a
+    `cold` case, each round starts with nothing compiled.
+    """
+
     lines: list[str]
     warm: list[str] | None = None
     rounds: int = 7
@@ -52,7 +55,10 @@ class Target(NamedTuple):
     cold: bool = False
 
 
-TRAIN, ROWS = "train t {files}/plants.csv --replace", "classify t {files}/queries.csv"
+TRAIN = "train t {files}/plants.csv --replace"
+ROWS = "classify t {files}/queries.csv"
+TRAIN_LARGE = "train l {files}/table-300000.csv --replace"
+ROWS_AMONG_MANY = "classify l {files}/table-6.csv"
 IMAGE = f"classify s '{{files}}/drawings/{SYMBOLS[0]}/1.png'"
 SMALL = "build c {files}/animals.cxt --replace"
 MUSHROOM = f"build {NEW} {{mushroom}} --scale nominal --replace"
@@ -68,26 +74,27 @@ STORED_MUSHROOM = {
     "classifier": "train {lattice} {mushroom} --replace",
 }
 _SETTLING_RUNS = 5  # a small kernel is compiled only after it has run in Python a few times
-TARGETS = {
-    "rows": Target("0.4", [ROWS], [TRAIN, ROWS]),
-    "image": Target("0.45", [IMAGE], ["train s {files}/legend --replace", IMAGE]),
-    "context": Target("0.45", [SMALL]),
-    "mushroom:sqlite": Target("0.6", [MUSHROOM], COMPILE, rounds=2),
-    "mushroom:neo4j": Target("0.8", [MUSHROOM], COMPILE, rounds=1, clock="wall"),
+CASES = {
+    "rows": Case([ROWS], [TRAIN, ROWS]),
+    "rows:300000": Case([ROWS_AMONG_MANY], [TRAIN_LARGE, ROWS_AMONG_MANY], rounds=3),
+    "image": Case([IMAGE], ["train s {files}/legend --replace", IMAGE]),
+    "context": Case([SMALL]),
+    "mushroom:sqlite": Case([MUSHROOM], COMPILE, rounds=2),
+    "mushroom:neo4j": Case([MUSHROOM], COMPILE, rounds=1, clock="wall"),
     **{
-        f"add:{kind}:{store}": Target(goal, [ADD], [storing, *[ADD] * _SETTLING_RUNS])
+        f"add:{kind}:{store}": Case([ADD], [storing, *[ADD] * _SETTLING_RUNS])
         for kind, storing in STORED_MUSHROOM.items()
-        for store, goal in {"sqlite": "", "neo4j": "0.5"}.items()
+        for store in ("sqlite", "neo4j")
     },
-    "cold:build": Target("0.33", [SMALL], rounds=1, cold=True),
-    "cold:table": Target("0.33", [TRAIN, ROWS], rounds=1, cold=True),
-    "cold:zoo": Target("0.3", [ZOO], [SMALL], rounds=1, cold=True),
-    "cold:credit-g": Target("0.25", [CREDIT], [TRAIN], rounds=1, cold=True),
-    "warm:zoo": Target("", [ZOO], [ZOO] * 4, rounds=3),
-    "warm:credit-g": Target("", [CREDIT], rounds=3),
-    "cold:demo": Target("0.5", ["demo"], rounds=1, cold=True),
-    "baskets:5000": Target("", [BASKETS % 5000], [SMALL], rounds=1, clock="megabytes"),
-    "baskets:20000": Target("1,000 MB", [BASKETS % 20000], [SMALL], rounds=1, clock="megabytes"),
+    "cold:build": Case([SMALL], rounds=1, cold=True),
+    "cold:table": Case([TRAIN, ROWS], rounds=1, cold=True),
+    "cold:zoo": Case([ZOO], [SMALL], rounds=1, cold=True),
+    "cold:credit-g": Case([CREDIT], [TRAIN], rounds=1, cold=True),
+    "warm:zoo": Case([ZOO], [ZOO] * 4, rounds=3),
+    "warm:credit-g": Case([CREDIT], rounds=3),
+    "cold:demo": Case(["demo"], rounds=1, cold=True),
+    "baskets:5000": Case([BASKETS % 5000], [SMALL], rounds=1, clock="megabytes"),
+    "baskets:20000": Case([BASKETS % 20000], [SMALL], rounds=1, clock="megabytes"),
 }
 WARM_ROWS = {"warm:2000": 100, "warm:200000": 10}  # examples: the rows that are timed
 
@@ -97,7 +104,7 @@ def write_released_inputs(files: Path, mushroom: Path, seed: int) -> None:
     header, first_row, *_ = mushroom.read_text().splitlines(keepends=True)
     (files / "one-mushroom.csv").write_text(header + first_row)
     rng = np.random.default_rng(seed)
-    for rows in (100, 2_000, 200_000):
+    for rows in (6, 100, 2_000, 200_000, 300_000):
         made_table(rows, rng).to_csv(files / f"table-{rows}.csv", index=False)
     for items in (5_000, 20_000):
         shares = 1 / (10 + np.arange(items))  # a few items sell well, as in a shop
@@ -108,7 +115,8 @@ def write_released_inputs(files: Path, mushroom: Path, seed: int) -> None:
 def side_by_side(
     name: str, sides: list[str], files: Path, given: argparse.Namespace
 ) -> list[float]:
-    target, on_neo4j = TARGETS[name], name.endswith("neo4j")
+    case = CASES[name]
+    on_neo4j = name.endswith("neo4j")
 
     def run(side: str, lines: list[str], cold: bool = False) -> float:
         store = given.neo4j if on_neo4j else f"{side}/{name}-{cold}.db"
@@ -116,7 +124,7 @@ def side_by_side(
         paths = {"files": files, "data": given.data, "mushroom": given.mushroom}
         lines = [line.format(lattice=f"waits-{Path(side).name}", **paths) for line in lines]
         try:
-            return sum(getattr(command(line, store, **variables), target.clock) for line in lines)
+            return sum(getattr(command(line, store, **variables), case.clock) for line in lines)
         except LatticeDBError as error:
             print(f"{name}, {Path(side).name}: {error}", file=sys.stderr)
             given.failed |= side == sides[1]
@@ -126,20 +134,20 @@ def side_by_side(
                 command(f"drop {NEW}", store, **variables) if on_neo4j else Path(store).unlink()
 
     for side in sides:
-        run(side, target.warm or target.lines)
-    rounds = range(given.rounds or target.rounds)
-    costs = [[run(side, target.lines, target.cold) for side in sides] for _ in rounds]
-    if on_neo4j and target.lines == [ADD]:
+        run(side, case.warm or case.lines)
+    rounds = range(given.rounds or case.rounds)
+    costs = [[run(side, case.lines, case.cold) for side in sides] for _ in rounds]
+    if on_neo4j and case.lines == [ADD]:
         for side in sides:
             run(side, ["drop {lattice}"])
     return [*map(median, zip(*costs, strict=True))]
 
 
 def compared(files: Path, given: argparse.Namespace) -> Iterator[dict[str, str]]:
-    def row(name: str, unit: str, old: float, new: float, goal: str) -> dict[str, str]:
+    def row(name: str, unit: str, old: float, new: float) -> dict[str, str]:
         figures = (f"{value:,.2f}".replace("nan", "–") for value in (old, new, new / old))
-        keys = "case", "measure", "released", "now", "ratio", "goal"
-        return dict(zip(keys, (name, unit, *figures, goal), strict=True))
+        keys = "case", "measure", "released", "now", "ratio"
+        return dict(zip(keys, (name, unit, *figures), strict=True))
 
     sides = []
     for name, checkout in {"released": given.baseline, "now": ROOT}.items():
@@ -147,7 +155,7 @@ def compared(files: Path, given: argparse.Namespace) -> Iterator[dict[str, str]]
         (side / "latticedb").symlink_to(checkout / "latticedb")
         (side / "latticedb_cypher").symlink_to(checkout / "cypher")
         sides.append(str(side))
-    for name in chosen({**TARGETS, **WARM_ROWS}, given.cases):
+    for name in chosen({**CASES, **WARM_ROWS}, given.cases):
         if name in WARM_ROWS:
             table = f"table-{name.partition(':')[2]}.csv", "table-100.csv", str(WARM_ROWS[name])
             old, new = (
@@ -158,12 +166,12 @@ def compared(files: Path, given: argparse.Namespace) -> Iterator[dict[str, str]]
                 )
                 for side in sides
             )
-            yield row(name, "cpu ms", old[0], new[0], "" if len(new) > 1 else "0.05")
+            yield row(name, "cpu ms", old[0], new[0])
             if len(new) > 1:
-                yield row(name, "times the estimator", old[0] / old[1], new[0] / new[1], "2 times")
+                yield row(name, "times the estimator", old[0] / old[1], new[0] / new[1])
         elif given.neo4j or not name.endswith("neo4j"):
-            target = TARGETS[name]
-            yield row(name, target.clock, *side_by_side(name, sides, files, given), target.goal)
+            case = CASES[name]
+            yield row(name, case.clock, *side_by_side(name, sides, files, given))
 
 
 def released(given: argparse.Namespace) -> None:

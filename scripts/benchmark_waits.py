@@ -31,7 +31,7 @@ from latticedb import Database, LatticeDBError, connect
 from latticedb.web.app import explorer
 from latticedb.web.server import Server, listen, url_of
 from scripts.lattice_cases import quiet
-from scripts.measuring import print_table
+from scripts.measuring import cpu_seconds, print_table
 from scripts.waits import stored
 from scripts.waits.actions import Case, Request
 from scripts.waits.cases import CASES, GROUPS, without_a_case
@@ -97,8 +97,8 @@ def cost_of_command(case: Case, interface: str, db: Database) -> Cost:
 
 
 def clocks() -> np.ndarray:
-    """CPU time, with that of finished children, and wall time."""
-    return np.array([time.process_time() + sum(os.times()[2:4]), time.perf_counter()])
+    """CPU time and wall time."""
+    return np.array([cpu_seconds(), time.perf_counter()])
 
 
 def once(case: Case, interface: str, db: Database, http: httpx.Client) -> Cost:

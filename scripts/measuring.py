@@ -1,18 +1,33 @@
-"""What the benchmarks of classifiers share."""
+"""What the benchmarks share: a clock, a command line, and tables of results."""
 
 import argparse
+import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
+
+import psutil
 
 T = TypeVar("T")
 
 SYMBOL_SETS = ("floorplan", "pid", "grec-graphs", "circuit", "music")
 
 
+def cpu_seconds() -> float:
+    """The CPU time of this process and its children so far. A PDF is drawn in a child."""
+    times = os.times()
+    seconds = time.process_time() + times.children_user + times.children_system
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            used = child.cpu_times()
+            seconds += used.user + used.system
+    return seconds
+
+
 def timed(work: Callable[[], T]) -> tuple[float, T]:
-    """The CPU seconds that the work takes, and its result."""
+    """The CPU seconds that the work takes in this process, and its result."""
     start = time.process_time()
     result = work()
     return time.process_time() - start, result
