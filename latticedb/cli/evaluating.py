@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from latticedb.classify.number_evaluation import NumberReport
     from latticedb.spotting.evaluation import SpottingReport
 
-_CONFUSIONS_SHOWN = 10
+_CONFUSIONS_SHOWN = 10  # the most frequent pairs of classes; JSON holds them all
 
 
 def evaluate(
@@ -92,7 +92,7 @@ def evaluate(
     method = training.get("method", Method.LATTICE)
     how = _protocol(report.folds, group, time)
     if isinstance(report, NumberReport):
-        _print_numbers(session, report, method, how)
+        _print_regression(session, report, method, how)
     elif session.format is Format.JSON:
         session.record(asdict(report))
     elif session.format is Format.CSV:
@@ -101,7 +101,7 @@ def evaluate(
         session.print("\n\n".join(_sections(report, method, how)))
 
 
-def _print_numbers(session: Session, report: NumberReport, method: str, how: str) -> None:
+def _print_regression(session: Session, report: NumberReport, method: str, how: str) -> None:
     if session.format is Format.JSON:
         fields = asdict(report)
         del fields["truth"], fields["values"]

@@ -124,6 +124,7 @@ def _training(
     scheduler: Scheduler = None,
 ) -> Keywords:
     """The keywords that `Database.train` and `Database.evaluate` share."""
+    # The repeatable option --weight is the single keyword `weights` in Python.
     return _given(locals() | {"weight": None, "weights": _weights(weight) if weight else None})
 
 
@@ -135,6 +136,7 @@ def _weights(pairs: list[str]) -> dict[str, float]:
 
 
 def _given(options: Keywords) -> Keywords:
+    """The options that the user gave. `Database` has the defaults of the others."""
     return {key: value for key, value in options.items() if value is not None}
 
 

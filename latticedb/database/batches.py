@@ -39,7 +39,7 @@ _LONGEST_STEM = 50  # characters; at 4 bytes each, a picture's name stays within
 
 
 @dataclass(frozen=True)
-class Request:
+class ClassifyOptions:
     """The options of one call to `classify`. With `keep` at 0, no concept is stored."""
 
     keep: int
@@ -74,12 +74,12 @@ def classify(
     client: Client,
     lattice: StoredLattice,
     inputs: Sequence[Query],
-    request: Request,
+    options: ClassifyOptions,
     workers: Workers,
 ) -> Iterator[tuple[Samples, list[Answer]]]:
     """Classify the inputs. It yields each batch with its answers, in the order of the inputs."""
     classifier = Classifier(lattice.content)
-    sources = read_inputs(client, inputs, ExampleReader(request.table).like(lattice.content))
+    sources = read_inputs(client, inputs, ExampleReader(options.table).like(lattice.content))
     total = sum(len(samples.names) for samples in sources)
     done = 0
 
@@ -91,10 +91,10 @@ def classify(
             jobs = jobs_in_use()
         if workers.scheduler or jobs > 1:
             parts = _batches(sources, _task_size(sources, total, jobs))
-            answers = _answers_from_workers(client.location, lattice, parts, request, workers)
+            answers = _answers_from_workers(client.location, lattice, parts, options, workers)
         else:
             parts = _batches(sources, BATCH_SIZE)
-            answers = (request.answer(classifier, batch, lattice, progress) for batch in parts)
+            answers = (options.answer(classifier, batch, lattice, progress) for batch in parts)
         for batch in parts:
             with in_use():
                 found = next(answers)
@@ -168,7 +168,7 @@ def _answers_from_workers(
     location: Location,
     lattice: StoredLattice,
     parts: Sequence[Samples],
-    request: Request,
+    options: ClassifyOptions,
     workers: Workers,
 ) -> Iterator[list[Answer]]:
     """The answers for each part, in order, from other processes or from a cluster.
@@ -184,7 +184,7 @@ def _answers_from_workers(
         None if remote else location.login,
         lattice.head,
         lattice.content,
-        request,
+        options,
     )
     calls = (
         delayed(_run_task)(task, _with_files_read(batch) if remote else batch) for batch in parts
@@ -200,17 +200,17 @@ class _WorkerTask:
     login: Login | None
     head: Head
     content: Content
-    request: Request
+    options: ClassifyOptions
 
 
 def _run_task(task: _WorkerTask, batch: Samples) -> list[Answer]:
     classifier = Classifier(task.content)
-    request = task.request
+    options = task.options
     if task.address is None:
-        return request.answer(classifier, batch, None)
+        return options.answer(classifier, batch, None)
     with closing(Location.of(task.address, task.login).open()) as store:
-        lattice = StoredLattice(store, task.head, task.content, request.keep)
-        return request.answer(classifier, batch, lattice)
+        lattice = StoredLattice(store, task.head, task.content, options.keep)
+        return options.answer(classifier, batch, lattice)
 
 
 def _with_files_read(batch: Samples) -> Samples:

@@ -13,8 +13,8 @@ from latticedb.arrays import Bitsets, Ints
 from latticedb.classify.intents import without_implied
 from latticedb.content import Content
 from latticedb.database.building import least_support
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import ConceptInfo, ObjectInfo
-from latticedb.database.session import Session
 from latticedb.fca.aoc import aoc_concepts
 from latticedb.fca.bitsets import distinct, named, sizes
 from latticedb.fca.concept import concept_ids
@@ -43,7 +43,7 @@ _CONCEPTS_AT_ONCE = 20_000
 _WORDS_AT_ONCE = 1_000_000
 
 
-def objects(self: Session, name: str, *, having: Names = ()) -> list[ObjectInfo]:
+def objects(self: OpenStore, name: str, *, having: Names = ()) -> list[ObjectInfo]:
     """The objects, with their classes and attributes.
 
     Args:
@@ -61,7 +61,7 @@ def objects(self: Session, name: str, *, having: Names = ()) -> list[ObjectInfo]
 
 
 def concepts(
-    self: Session,
+    self: OpenStore,
     name: str,
     *,
     having: Names = (),
@@ -97,7 +97,7 @@ def concepts(
 
 
 def implications(
-    self: Session,
+    self: OpenStore,
     name: str,
     *,
     basis: Basis | str = Basis.CANONICAL,
@@ -120,7 +120,7 @@ def implications(
 
 
 def closure(
-    self: Session, name: str, attributes: Names = (), *, basis: Basis | str = Basis.CANONICAL
+    self: OpenStore, name: str, attributes: Names = (), *, basis: Basis | str = Basis.CANONICAL
 ) -> Entailment:
     """What some attributes entail: their `closure` and `support`, and by which `implications`.
 
@@ -133,7 +133,7 @@ def closure(
 
 
 def rules(
-    self: Session,
+    self: OpenStore,
     name: str,
     *,
     min_confidence: float = 0.0,

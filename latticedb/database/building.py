@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from latticedb.content import Content
 from latticedb.database.client import Client, until_current
 from latticedb.database.growing import RequestedPart, grow
+from latticedb.database.handover import Handover, LatticeData
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import Info
-from latticedb.database.session import Session
 from latticedb.database.sources import Source
-from latticedb.database.work import Handover, Holdings
 from latticedb.errors import InputError, NameTakenError, StaleError
 from latticedb.fca.diagram import build_diagram
 from latticedb.fca.lattice import support_count
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 def build(
-    self: Session,
+    self: OpenStore,
     name: str,
     source: ContextSource | None = None,
     *,
@@ -93,7 +93,7 @@ def build(
         if part:
             return Info.of(grow(self._client, name, part))
         return Info.of(builder.complete(name, min_support, discard))
-    self._client.displaced(name, replace)
+    self._client.head_to_replace(name, replace)
     saved = Source(cypher, from_, table, tuple(as_list(scale))).with_support(min_support)
     content = saved.read(self._client, source)
     content = dataclasses.replace(content, min_support=least_support(min_support, content))
@@ -101,7 +101,7 @@ def build(
         # Try the part in memory first, so that a misspelt attribute or too large a part is
         # reported before the old lattice has been replaced.
         part.parents(content, self._client.progress)
-    head = builder.store(name, Holdings(content, Notes(saved.as_note())), replace, discard)
+    head = builder.store(name, LatticeData(content, Notes(saved.as_note())), replace, discard)
     return Info.of(grow(self._client, name, part) if part else head)
 
 
@@ -114,13 +114,13 @@ class Builder:
     max_concepts: int = MAX_CONCEPTS
     jobs: int | None = None
 
-    def store(self, name: str, new: Holdings, replace: bool, discard: bool) -> Head:
+    def store(self, name: str, new: LatticeData, replace: bool, discard: bool) -> Head:
         """Store a new lattice, which takes over people's work from any that it replaces."""
         return until_current(
-            lambda: self.displace(name, self.client.displaced(name, replace), new, discard)
+            lambda: self.displace(name, self.client.head_to_replace(name, replace), new, discard)
         )
 
-    def displace(self, name: str, old: Head | None, new: Holdings, discard: bool) -> Head:
+    def displace(self, name: str, old: Head | None, new: LatticeData, discard: bool) -> Head:
         """Store a new lattice in place of `old`, or under a free name if `old` is None.
 
         It raises `StaleError` if another client has meanwhile taken the name, or has changed the
@@ -131,7 +131,7 @@ class Builder:
                 return self.create(name, new.content, revision=1, replace=False, notes=new.notes)
             except NameTakenError as error:
                 raise StaleError(f"Another client created {name!r} meanwhile.") from error
-        handover = Handover(Holdings.stored(self.client, old), new, self.client.progress)
+        handover = Handover(LatticeData.stored(self.client, old), new, self.client.progress)
         handover.refuse_losses(discard)
         new = handover.new
         head = self.create(name, new.content, old.revision + 1, old, new.notes, discard)

@@ -20,8 +20,8 @@ from latticedb.content import Content, Example
 from latticedb.database import upkeep
 from latticedb.database.answers import is_explorable
 from latticedb.database.client import Client, Revise
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import Info
-from latticedb.database.session import Session
 from latticedb.errors import (
     InputError,
     LimitError,
@@ -67,7 +67,7 @@ class _StoredChange(NamedTuple):
 
 
 def add(
-    self: Session,
+    self: OpenStore,
     name: str,
     source: ExampleSource | ContextSource | None = None,
     *,

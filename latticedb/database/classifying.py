@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from latticedb.classify.answer import Answer, Answers
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.database.workers import Workers
 from latticedb.options import (
     KEEP,
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def classify(
-    self: Session,
+    self: OpenStore,
     name: str,
     inputs: Query | Sequence[Query] | None = None,
     *,
@@ -61,7 +61,7 @@ def classify(
 
 
 def stream(
-    self: Session,
+    self: OpenStore,
     name: str,
     inputs: Query | Sequence[Query] | None = None,
     *,
@@ -93,21 +93,21 @@ def stream(
     from latticedb.formats.unused_options import refuse_unused_table_options
 
     explain = explain or pictures is not None
-    request = batches.Request(keep if save else 0, explain, top, probabilities, table)
+    options = batches.ClassifyOptions(keep if save else 0, explain, top, probabilities, table)
     client = self._client
     workers = Workers(jobs, scheduler)
     is_local = jobs is None and scheduler is None
-    recipe = models.recipe_alone(client, name, request) if is_local and pictures is None else None
-    classifier = recipe or client.classifier(name, request.keep)
+    recipe = models.recipe_alone(client, name, options) if is_local and pictures is None else None
+    classifier = recipe or client.classifier(name, options.keep)
     queries = as_list(client.source(inputs, cypher, from_))
     refuse_unused_table_options(queries, table)
     if not isinstance(classifier, StoredLattice):
-        found = models.classify(client, classifier, queries, request)
+        found = models.classify(client, classifier, queries, options)
     elif pictures is None:
-        found = batches.classify(client, classifier, queries, request, workers)
+        found = batches.classify(client, classifier, queries, options, workers)
     else:
         folder = batches.PictureFolder(Path(pictures), queries, client.outputs(replace, queries))
-        found = batches.classify(client, classifier, queries, request, workers)
+        found = batches.classify(client, classifier, queries, options, workers)
         found = folder.writing(classifier.content, found)
     for batch, answers in found:
         yield from batches.with_cells(batch, answers) if with_input else answers

@@ -172,7 +172,7 @@ class Client:
 
         return Outputs(replace, self.location.address, inputs, lattice)
 
-    def displaced(self, name: str, replace: bool) -> Head | None:
+    def head_to_replace(self, name: str, replace: bool) -> Head | None:
         """The head of the lattice that a new one of this name would replace, if there is one.
 
         It raises `NameTakenError` unless `replace` allows that. Commands call it before their long

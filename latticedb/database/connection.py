@@ -26,7 +26,7 @@ from latticedb.database import (
     upkeep,
 )
 from latticedb.database.client import Client
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.messages import Notify, Progress, silent, to_stderr
 from latticedb.store.location import Location
 from latticedb.store.login import Login
@@ -52,7 +52,7 @@ def connect(
     return Database(Client(location, progress, lambda message: notify(worded(message))))
 
 
-class Database(Session):
+class Database(OpenStore):
     """The lattices in one store. Threads may share it, and so may any number of clients.
 
     `name` is a lattice's name in the store. Where a list is expected, one item stands for a list of

@@ -11,7 +11,7 @@ import numpy as np
 from latticedb.classify.corrections import CORRECTION
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content, Example
-from latticedb.database.work import added_examples
+from latticedb.database.handover import added_examples
 from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, subset
 from latticedb.messages import silent
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.errors import InputError
 from latticedb.fca.cross_table import CrossTable
 from latticedb.options import File
 
 
 def context(
-    self: Session,
+    self: OpenStore,
     name: str,
     *,
     clarify: bool = False,

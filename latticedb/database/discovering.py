@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from latticedb.blas import one_blas_thread
 from latticedb.database.building import Builder
-from latticedb.database.session import Session
-from latticedb.database.work import Holdings
+from latticedb.database.handover import LatticeData
+from latticedb.database.open_store import OpenStore
 from latticedb.errors import InputError
 from latticedb.messages import Notify, some
 from latticedb.options import DISCOVERED, File, as_list, check_counts
@@ -42,7 +42,7 @@ class Discovered:
 
 @one_blas_thread()
 def discover(
-    self: Session,
+    self: OpenStore,
     name: str,
     sheets: File | Sequence[File],
     *,
@@ -93,7 +93,7 @@ def find_classes(
     from latticedb.spotting.discovery.search import Discovery, drop_weak_classes, labelled, totals
     from latticedb.spotting.sheets import list_sheets
 
-    client.displaced(name, replace)
+    client.head_to_replace(name, replace)
     sources = as_list(sheets)
     outputs = client.outputs(replace, sources)
     folder = None if pictures is None else Path(pictures)
@@ -111,7 +111,7 @@ def find_classes(
         return [], {}
     if classes != tried:
         content = discovery.learnt(classes)
-    Builder(client, on_demand=True).store(name, Holdings(content), replace, discard)
+    Builder(client, on_demand=True).store(name, LatticeData(content), replace, discard)
     # The stored classifier may have taken over examples that people added to an older one.
     stored = client.classifier(name, 0).content
     if classes != tried or len(stored.examples) != len(content.examples):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from latticedb.content import Content
 from latticedb.database.building import least_support
 from latticedb.database.client import Client
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.errors import InputError
 from latticedb.fca.concept import Concept
 from latticedb.options import (
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def draw(
-    self: Session,
+    self: OpenStore,
     name: str,
     output: File,
     *,

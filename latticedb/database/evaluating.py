@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.database.workers import Workers
 from latticedb.errors import InputError
 from latticedb.options import (
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    self: Session,
+    self: OpenStore,
     source: ExampleSource,
     *,
     test: ExampleSource | None = None,

@@ -14,10 +14,10 @@ from latticedb.content import Content
 from latticedb.database.building import Builder
 from latticedb.database.client import Client, checked_name, until_current
 from latticedb.database.growing import EXPANSIONS_AT_ONCE
+from latticedb.database.handover import LatticeData, work_lacking
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import Info
-from latticedb.database.session import Session
 from latticedb.database.upkeep import recipe_faults
-from latticedb.database.work import Holdings, work_lacking
 from latticedb.errors import InputError, LimitError, StoreError, WorkAtRiskError
 from latticedb.fca.diagram import build_diagram
 from latticedb.messages import Progress
@@ -33,7 +33,7 @@ from latticedb.store.notes import LINKS, Notes
 from latticedb.store.protocol import Head
 
 
-def export(self: Session, name: str, file: File, *, replace: bool = False) -> None:
+def export(self: OpenStore, name: str, file: File, *, replace: bool = False) -> None:
     """Write a lattice to a file.
 
     Args:
@@ -66,7 +66,7 @@ def export(self: Session, name: str, file: File, *, replace: bool = False) -> No
     if suffix == ".json":
         notes = _without_links(client.notes(name))
         if not replace:
-            _refuse_to_lose_work(path, Holdings(content, Notes(notes)))
+            _refuse_to_lose_work(path, LatticeData(content, Notes(notes)))
         outputs.write(path, to_archive(name, content, head.complete, notes))
         return
     if suffix == ".graphml":
@@ -110,7 +110,7 @@ def _without_links(notes: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in notes.items() if key != LINKS}
 
 
-def _refuse_to_lose_work(path: Path, new: Holdings) -> None:
+def _refuse_to_lose_work(path: Path, new: LatticeData) -> None:
     """Refuse to overwrite an export that holds examples, reviews or answers that `new` lacks.
 
     That file may be the last copy of someone's work.
@@ -130,14 +130,14 @@ def _refuse_to_lose_work(path: Path, new: Holdings) -> None:
             f"{path}: It is damaged or of a later version, so it may hold work that the lattice "
             f"lacks. {remedy}"
         ) from error
-    if lacking := work_lacking(Holdings(content, Notes(notes)), new):
+    if lacking := work_lacking(LatticeData(content, Notes(notes)), new):
         raise WorkAtRiskError(
             f"{path}: It holds work that the lattice lacks: {', '.join(lacking)}. {remedy}"
         )
 
 
 def import_(
-    self: Session, name: str, file: File, *, replace: bool = False, discard: bool = False
+    self: OpenStore, name: str, file: File, *, replace: bool = False, discard: bool = False
 ) -> Info:
     """Read a lattice from a file.
 
@@ -153,7 +153,7 @@ def import_(
 
     client = self._client
     path = Path(file)
-    client.displaced(name, replace)
+    client.head_to_replace(name, replace)
     if path.suffix.lower() == ".json":
         with naming(path):
             content, is_complete, notes = from_archive(read_bytes(path, MAX_ARCHIVE_BYTES))
@@ -163,7 +163,7 @@ def import_(
         content = first_content(path, TableOptions(), (), client.notify)
         is_complete = True
         notes = {}
-    new = Holdings(content, Notes(_without_links(notes)))
+    new = LatticeData(content, Notes(_without_links(notes)))
     try:
         head = Builder(client, on_demand=not is_complete).store(name, new, replace, discard)
     except LimitError:
@@ -173,7 +173,7 @@ def import_(
 
 
 def copy(
-    self: Session,
+    self: OpenStore,
     name: str,
     to: str | os.PathLike[str] | None = None,
     *,
@@ -206,9 +206,9 @@ def _copy(
     def attempt() -> Head:
         # The target's head is read first, and the copy replaces just that revision. The target may
         # be the source itself, and a change that is made to it meanwhile must not be lost.
-        displaced = target.displaced(new_name, overwrite)
+        displaced = target.head_to_replace(new_name, overwrite)
         old = source.lattice(name)
-        data = Holdings(old.content, Notes(_without_links(source.notes(name))))
+        data = LatticeData(old.content, Notes(_without_links(source.notes(name))))
         builder = Builder(target, not old.head.complete, max(MAX_CONCEPTS, old.head.concepts))
         if old.head.complete:
             return builder.displace(new_name, displaced, data, discard)

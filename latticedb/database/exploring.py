@@ -21,7 +21,7 @@ from latticedb.database.answers import (
     with_object,
 )
 from latticedb.database.client import Client
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.errors import InputError, LimitError, NameTakenError, NotFoundError
 from latticedb.fca.bitsets import named
 from latticedb.fca.context import Context
@@ -321,7 +321,7 @@ class Exploration:
 
 
 def explore(
-    self: Session,
+    self: OpenStore,
     name: str,
     expert: Expert,
     *,
@@ -357,7 +357,7 @@ def explore(
     return steps.basis()
 
 
-def exploration(self: Session, name: str, *, discard: bool = False) -> Exploration:
+def exploration(self: OpenStore, name: str, *, discard: bool = False) -> Exploration:
     """Attribute exploration step by step.
 
     It has `question()`, `accept(question)`, `refute(question, name, attributes)`, `answers()`,

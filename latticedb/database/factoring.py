@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.fca.bitsets import named, sizes
 from latticedb.fca.concept import concepts_of
 
@@ -44,7 +44,7 @@ class Factorisation:
 
 
 def factors(
-    self: Session,
+    self: OpenStore,
     name: str,
     *,
     coverage: float | str = 1.0,

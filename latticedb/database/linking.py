@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.errors import InputError, NotFoundError
 from latticedb.messages import counted, some
 from latticedb.serialise import to_builtins
@@ -23,7 +23,7 @@ _LABEL_AND_PROPERTY = re.compile(r":?(?P<label>`[^`]+`|[^.]+)\.(?P<key>.+)")
 
 
 def link(
-    self: Session,
+    self: OpenStore,
     name: str,
     *,
     to: str | None = None,

@@ -1,4 +1,8 @@
-"""Using a stored model of rules by itself, at a cost that does not grow with its examples."""
+"""Using a stored rule model without loading its examples, which may be very many.
+
+The model is in the classifier's recipe, and needs no lattice to give its answers. Only paths and
+nearest examples do.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,28 +11,28 @@ import numpy as np
 from latticedb.classify.answer import Answer
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.recipe import Recipe
-from latticedb.database.batches import BATCH_SIZE, Query, Request, read_inputs
+from latticedb.database.batches import BATCH_SIZE, ClassifyOptions, Query, read_inputs
 from latticedb.database.client import Client, checked_name
 from latticedb.database.examples import ExampleReader
 from latticedb.errors import InputError
 from latticedb.formats.samples import Samples, batches
 from latticedb.messages import counted
 
-# Examples that are read so that rows can descend the stored lattice. Reading 10,000 takes about a
-# tenth of a second. An explanation shows the path, and is worth a longer wait.
+# Up to so many examples are loaded, so that rows can descend the stored lattice. Loading 10,000
+# takes about a tenth of a second. An explanation shows the path, and is worth a longer wait.
 _MOST_EXAMPLES_READ = 10_000
 _MOST_EXAMPLES_EXPLAINED = 100_000
 # Rules × classes. SQL engines take about a millisecond to plan each such term.
 _MANY_SQL_TERMS = 10_000
 
 
-def recipe_alone(client: Client, name: str, request: Request) -> Recipe | None:
+def recipe_alone(client: Client, name: str, options: ClassifyOptions) -> Recipe | None:
     """The classifier's recipe, if its examples are too many to load and are not needed."""
-    most = _MOST_EXAMPLES_EXPLAINED if request.explain else _MOST_EXAMPLES_READ
-    if request.top or client.store.head(checked_name(name)).objects <= most:
+    most = _MOST_EXAMPLES_EXPLAINED if options.explain else _MOST_EXAMPLES_READ
+    if options.top or client.store.head(checked_name(name)).objects <= most:
         return None
     recipe = _current_recipe(client, name)
-    if recipe and request.explain:
+    if recipe and options.explain:
         client.notify(
             f"Paths and examples are left out, since {name!r} has over {most:,} examples to read. "
             "--top 1 brings them."
@@ -37,15 +41,16 @@ def recipe_alone(client: Client, name: str, request: Request) -> Recipe | None:
 
 
 def classify(
-    client: Client, recipe: Recipe, inputs: Sequence[Query], request: Request
+    client: Client, recipe: Recipe, inputs: Sequence[Query], options: ClassifyOptions
 ) -> Iterator[tuple[Samples, list[Answer]]]:
     """As `batches.classify`, with the same answers. No row descends, so no concept is stored."""
     from latticedb.tables.classifier import rule_model
 
     model = rule_model(recipe)
     assert model is not None
+    # The reader needs each column's range and median, so these three rows stand for the examples.
     values = np.vstack([model.ranges.lows, model.ranges.typical, model.ranges.highs])
-    reader = ExampleReader(request.table).like_recipe(recipe, model.classes, values)
+    reader = ExampleReader(options.table).like_recipe(recipe, model.classes, values)
     classifier = Classifier(recipe)
     sources = read_inputs(client, inputs, reader)
     total = sum(len(samples.names) for samples in sources)
@@ -53,7 +58,7 @@ def classify(
     for samples in sources:
         for batch in batches(samples, BATCH_SIZE):
             answers = classifier.classify(
-                batch, explain=request.explain, probabilities=request.probabilities
+                batch, explain=options.explain, probabilities=options.probabilities
             )
             done += len(answers)
             client.progress("Classifying", done, total)
@@ -84,7 +89,7 @@ def exported_sql(client: Client, name: str) -> bytes:
 
 
 def _current_recipe(client: Client, name: str) -> Recipe | None:
-    """The recipe, read without the examples. None if the store cannot, or it is outdated."""
+    """The recipe, read without the examples. None if it is outdated or cannot be read alone."""
     if (stored := client.store.recipe(name)) is None:
         return None
     recipe = Recipe.decoded(stored)

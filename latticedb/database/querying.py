@@ -7,7 +7,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from latticedb.database.client import checked_name, until_current
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.options import QUERY_SECONDS
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def query(
-    self: Session,
+    self: OpenStore,
     name: str,
     query: str,
     parameters: Mapping[str, Any] | None = None,

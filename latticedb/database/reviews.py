@@ -22,7 +22,7 @@ from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.database.client import Client
-from latticedb.database.work import REVIEWS
+from latticedb.database.handover import REVIEWS
 from latticedb.errors import InputError, StaleError
 from latticedb.formats.disk import naming
 from latticedb.formats.names import clean_text

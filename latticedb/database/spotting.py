@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.database.workers import Workers
 from latticedb.errors import InputError
 from latticedb.options import (
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def spot(
-    self: Session,
+    self: OpenStore,
     name: str,
     sheets: File | Sequence[File],
     *,
@@ -100,7 +100,7 @@ def spot(
 
 
 def evaluate_spotting(
-    self: Session,
+    self: OpenStore,
     source: ExampleSource,
     boxes: File,
     sheets: File | Sequence[File] | None = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.errors import InputError
 from latticedb.options import SUMMARY_RULES
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from latticedb.tables.summary import Summary
 
 
-def summary(self: Session, name: str, *, limit: int = SUMMARY_RULES) -> Summary:
+def summary(self: OpenStore, name: str, *, limit: int = SUMMARY_RULES) -> Summary:
     """The model's rules with their points, strongest first, and its scores on held-out rows.
 
     A lattice with classes but no model of rules gets a short one, learnt on its attributes.

@@ -9,10 +9,10 @@ from latticedb.content import Content
 from latticedb.database.changing import store_all_concepts
 from latticedb.database.client import Client, until_current
 from latticedb.database.differences import Difference, difference, rearranged
+from latticedb.database.handover import Handover, LatticeData
 from latticedb.database.known_servers import require_known_server
-from latticedb.database.session import Session
+from latticedb.database.open_store import OpenStore
 from latticedb.database.sources import Source
-from latticedb.database.work import Handover, Holdings
 from latticedb.errors import InputError, LimitError, StaleError, WorkAtRiskError
 from latticedb.fca.lattice import support_count
 from latticedb.messages import counted, some
@@ -37,7 +37,7 @@ _MAX_REMOVED_SHARE = 0.5
 
 
 def sync(
-    self: Session,
+    self: OpenStore,
     name: str,
     source: ContextSource | None = None,
     *,
@@ -83,7 +83,7 @@ def sync(
                 f"{name!r} is a classifier. To follow its source, train it again with "
                 "--replace, which keeps its corrections."
             )
-        old = Holdings.stored(client, head)
+        old = LatticeData.stored(client, head)
         handover = Handover(old, _read(client, name, old, source, requested), client.progress)
         changes = difference(content, handover.new.content)
         try:
@@ -115,8 +115,12 @@ def _refuse_mass_removal(changes: Difference, old: Content, force: bool) -> None
 
 
 def _read(
-    client: Client, name: str, old: Holdings, given_source: ContextSource | None, requested: Source
-) -> Holdings:
+    client: Client,
+    name: str,
+    old: LatticeData,
+    given_source: ContextSource | None,
+    requested: Source,
+) -> LatticeData:
     """What `build` would make of the source now, with the note of how it was read.
 
     `given_source` is the file or table that was passed to `sync`, if any. `requested` holds the
@@ -140,7 +144,7 @@ def _read(
     # A file stands in for the saved query just this once.
     if saved and saved.cypher and given_source is not None:
         source = saved
-    return Holdings(replace(content, min_support=min_support), Notes(source.as_note()))
+    return LatticeData(replace(content, min_support=min_support), Notes(source.as_note()))
 
 
 def _source_to_read(
@@ -189,8 +193,8 @@ class _Update:
 
     client: Client
     head: Head
-    old: Holdings
-    new: Holdings
+    old: LatticeData
+    new: LatticeData
     discard: bool
 
     def apply(self, changes: Difference) -> None:

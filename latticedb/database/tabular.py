@@ -34,7 +34,10 @@ from latticedb.serialise import from_builtins, to_builtins
 
 @dataclass(frozen=True)
 class ContextRecipe:
-    """How to read more objects. Without `scales`, every column is an attribute."""
+    """How a table was read, so that more objects can be read in the same way.
+
+    `id` and `label` name columns. Without `scales`, every other column is an attribute.
+    """
 
     id: str | None = None
     label: str | None = None
@@ -61,7 +64,9 @@ class ContextRecipe:
         }
         columns = self.notation.completed(categories).columns
         literal = ColumnNotation("literal")
-        return Notation({n: literal if own.kind == "text" else own for n, own in columns.items()})
+        return Notation(
+            {name: literal if column.kind == "text" else column for name, column in columns.items()}
+        )
 
 
 def table_content(
@@ -73,9 +78,13 @@ def table_content(
             raise InputError(f"There is nothing to scale in {table.shape}. Drop --scale.")
         table = replace(table, shape=Shape.TABLE)
     # A column that the user scales is no id, whatever it holds.
-    asked = [spec.partition("=")[0] for spec in scale if "=" in spec and "=ignore" not in spec]
-    cells, labels, _, found, notation = read_objects(source, table, scaled=asked, notify=notify)
-    labels = _classes(labels, ())
+    scaled_columns = [
+        spec.partition("=")[0] for spec in scale if "=" in spec and "=ignore" not in spec
+    ]
+    cells, labels, _, found, notation = read_objects(
+        source, table, scaled=scaled_columns, notify=notify
+    )
+    labels = _unified_labels(labels, ())
     recipe = ContextRecipe(found.id, found.label, shape=found.shape)
     context: Context | None = None
     if isinstance(cells, Context):
@@ -112,21 +121,31 @@ def read_more(
     objects = read_objects(source, table, earlier, notify=notify)
     cells = objects.cells
     labels = objects.labels if label is None else [label] * len(objects.labels)
-    # Attributes and columns that are only spelt differently get the lattice's own names.
     if isinstance(cells, Context):
         if is_shape_assumed and has_marks(set(cells.attributes).difference(known)):
             raise InputError(
                 f"The lattice was built from {table.shape}, and this looks like a cross table. "
                 "Say which it is with --shape."
             )
-        spelt = spellings(cells.attributes, known)
-        if len(set(spelt.values())) == len(spelt):
-            cells = Context(cells.cells, cells.objects, map(spelt.get, cells.attributes))
+        cells = _with_known_attributes(cells, known)
     else:
-        found = {find_column(cells.columns, name): name for name in known if name not in cells}
-        new_names = {given: own for given, own in found.items() if given not in (None, *known)}
-        cells = cells.rename(columns=new_names)
-    return objects._replace(cells=cells, labels=_classes(labels, content.classes))
+        cells = _with_known_columns(cells, known)
+    return objects._replace(cells=cells, labels=_unified_labels(labels, content.classes))
+
+
+def _with_known_attributes(context: Context, known: Sequence[str]) -> Context:
+    """The context with the lattice's spellings of its attributes, unless two would become one."""
+    spelt = spellings(context.attributes, known)
+    if len(set(spelt.values())) != len(spelt):
+        return context
+    return Context(context.cells, context.objects, map(spelt.get, context.attributes))
+
+
+def _with_known_columns(frame: pd.DataFrame, known: Sequence[str]) -> pd.DataFrame:
+    """The table with the lattice's spellings of its columns' names."""
+    found = {find_column(frame.columns, name): name for name in known if name not in frame}
+    new_names = {given: name for given, name in found.items() if given not in (None, *known)}
+    return frame.rename(columns=new_names)
 
 
 def more_content(
@@ -143,7 +162,7 @@ def more_content(
     return _scaled_content(names, objects.labels, recipe.scales.apply(frame, cross_column), recipe)
 
 
-def _classes(labels: Sequence[str | None], known: Sequence[str]) -> list[str | None]:
+def _unified_labels(labels: Sequence[str | None], known: Sequence[str]) -> list[str | None]:
     """The labels, with the different spellings of a class made one. Known spellings win."""
     names = spellings(filter(None, labels), known)
     return [label and names[label] for label in labels]

@@ -10,8 +10,8 @@ from latticedb.content import Content
 from latticedb.database import upkeep
 from latticedb.database.changing import RemovedAndAdded, change_objects
 from latticedb.database.client import Client, Revise
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import Info
-from latticedb.database.session import Session
 from latticedb.errors import InputError, NotFoundError
 from latticedb.formats.names import clean_text
 from latticedb.messages import counted, quoted, some
@@ -22,7 +22,7 @@ _CLASSES_LISTED = 12  # in an error message, to help with a misspelt one; more a
 
 
 def rename(
-    self: Session, name: str, class_name: str, new_name: str, *, discard: bool = False
+    self: OpenStore, name: str, class_name: str, new_name: str, *, discard: bool = False
 ) -> Info:
     """Give a class another name, in its examples and in every review.
 
@@ -57,7 +57,12 @@ def rename(
 
 
 def remove(
-    self: Session, name: str, objects: Names = (), *, class_name: Names = (), discard: bool = False
+    self: OpenStore,
+    name: str,
+    objects: Names = (),
+    *,
+    class_name: Names = (),
+    discard: bool = False,
 ) -> Info:
     """Take objects out, and their synthetic copies with them.
 

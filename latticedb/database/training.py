@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from latticedb.database.building import Builder
+from latticedb.database.handover import LatticeData
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import Info
-from latticedb.database.session import Session
-from latticedb.database.work import Holdings
 from latticedb.database.workers import Workers
 from latticedb.errors import InputError
 from latticedb.options import (
@@ -30,12 +30,12 @@ if TYPE_CHECKING:
     from latticedb.database.client import Client
     from latticedb.database.examples import ExampleSource
 
-# Writing so many is a wait that the user should know of beforehand.
+# Relationships between examples and rules in Neo4j. Writing so many may take 40 seconds.
 _MANY_RELATIONSHIPS = 2_000_000
 
 
 def train(
-    self: Session,
+    self: OpenStore,
     name: str,
     source: ExampleSource | None = None,
     *,
@@ -119,6 +119,7 @@ def train(
         balanced: Let every class of a table count alike, however rare.
         weights: For some classes of a table, how many times a miss of one counts.
     """
+    # Each of these picks its own keywords out of the arguments.
     table = table_options(locals())
     options = train_options(locals())
     given = given_train_options(locals())
@@ -130,8 +131,9 @@ def train(
 
     client = self._client
     with Workers(jobs, scheduler).running():
-        client.displaced(name, replace)
-        generic = None if scales_from is None else client.classifier(scales_from, 0).content
+        client.head_to_replace(name, replace)
+        # A gallery reads its examples with the features and cuts of another classifier.
+        lender = None if scales_from is None else client.classifier(scales_from, 0).content
         source = client.source(source, cypher, from_)
         refuse_unused_table_options([source], table)
         if cypher is not None:
@@ -143,12 +145,14 @@ def train(
                 raise InputError("Examples come from a legend or from a table of boxes. Give one.")
             source = legend_examples(source, legend, client.notify)
         reader = ExampleReader(table, boxes=boxes)
-        samples = (reader.like(generic) if generic else reader).read(source, client.notify)
-        training.refuse_unused_options(given, options, samples, generic)
-        content = training.train(samples, options, client.progress, generic)
+        samples = (reader.like(lender) if lender else reader).read(source, client.notify)
+        training.refuse_unused_options(given, options, samples, lender)
+        content = training.train(samples, options, client.progress, lender)
     warn_of_leakage(samples, content.recipe["numeric"], client.notify)
-    _mention_many_relationships(client, content)
-    info = Info.of(Builder(client, on_demand=True).store(name, Holdings(content), replace, discard))
+    _warn_of_long_write(client, content)
+    info = Info.of(
+        Builder(client, on_demand=True).store(name, LatticeData(content), replace, discard)
+    )
     if info.objects + info.copies != len(content.examples):
         # The old classifier's added examples were kept, and may have changed what was chosen.
         content = client.content(name)
@@ -157,7 +161,7 @@ def train(
     return info
 
 
-def _mention_many_relationships(client: Client, content: Content) -> None:
+def _warn_of_long_write(client: Client, content: Content) -> None:
     """Warn of a long write to Neo4j, while the user can still stop and ask for fewer rules."""
     from latticedb.classify.recipe import Recipe
     from latticedb.fca.crosses import count_of

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from latticedb.content import Content
 from latticedb.database.client import checked_name, until_current
+from latticedb.database.open_store import OpenStore
 from latticedb.database.results import CheckResult, Info
-from latticedb.database.session import Session
 from latticedb.errors import DamagedError, InputError, ReadOnlyError
 from latticedb.store.checking import find_faults
 from latticedb.store.lattice import StoredLattice, create
@@ -15,17 +15,17 @@ from latticedb.store.notes import repair_notes
 from latticedb.store.protocol import Head
 
 
-def list_(self: Session) -> list[Info]:
+def list_(self: OpenStore) -> list[Info]:
     """The sizes and state of every lattice in the store."""
     return [Info.of(head) for head in self._client.store.heads()]
 
 
-def info(self: Session, name: str) -> Info:
+def info(self: OpenStore, name: str) -> Info:
     """A lattice's sizes and state."""
     return Info.of(self._client.store.head(checked_name(name)))
 
 
-def check(self: Session, name: str, *, repair: bool = False) -> CheckResult:
+def check(self: OpenStore, name: str, *, repair: bool = False) -> CheckResult:
     """Recompute all that is stored, and list the differences.
 
     Args:
@@ -49,7 +49,7 @@ def check(self: Session, name: str, *, repair: bool = False) -> CheckResult:
     return until_current(attempt)
 
 
-def prune(self: Session, name: str) -> Info:
+def prune(self: OpenStore, name: str) -> Info:
     """Forget the computed concepts, and keep the objects and any concept that is in use."""
 
     def attempt(old: StoredLattice) -> Head:
@@ -59,7 +59,7 @@ def prune(self: Session, name: str) -> Info:
     return Info.of(self._client.on_newest(name, attempt))
 
 
-def move(self: Session, name: str, new_name: str) -> Info:
+def move(self: OpenStore, name: str, new_name: str) -> Info:
     """Give a lattice another name. It keeps its reviews, answers, source and links.
 
     Args:
@@ -70,7 +70,7 @@ def move(self: Session, name: str, new_name: str) -> Info:
     return info(self, new_name)
 
 
-def drop(self: Session, name: str, *, discard: bool = False) -> None:
+def drop(self: OpenStore, name: str, *, discard: bool = False) -> None:
     """Delete a lattice with all its objects and links.
 
     Args:

@@ -12,7 +12,7 @@ import numpy as np
 
 from latticedb.arrays import Pixels
 from latticedb.database.client import Client
-from latticedb.database.work import CAPTIONS, REVIEWS
+from latticedb.database.handover import CAPTIONS, REVIEWS
 from latticedb.formats.colour import as_grey
 from latticedb.formats.images import png_bytes, read_colours
 from latticedb.images.cleaning import reduced

@@ -14,7 +14,7 @@ from latticedb.database.changing import RemovedAndAdded, change_objects
 from latticedb.database.client import Client
 from latticedb.database.corrections import earlier_corrections
 from latticedb.database.examples import ExampleReader, ExampleSource
-from latticedb.database.work import added_examples
+from latticedb.database.handover import added_examples
 from latticedb.errors import NotFoundError
 from latticedb.formats.names import unique_names
 from latticedb.formats.samples import Rows

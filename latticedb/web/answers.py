@@ -12,7 +12,7 @@ from latticedb.classify.pictures import working_image
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content, Example
 from latticedb.database import Database
-from latticedb.database.work import added_examples
+from latticedb.database.handover import added_examples
 from latticedb.errors import InputError
 from latticedb.explorer.correcting import Corrected, correct, relabel
 from latticedb.formats.samples import Pictures

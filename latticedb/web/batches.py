@@ -75,7 +75,7 @@ def classify_files(
     table = table_options(
         {"header": header, "decimal": decimal, "date_order": date_order, "encoding": encoding}
     )
-    asked = batches.Request(keep=0, explain=True, top=0, probabilities=True, table=table)
+    asked = batches.ClassifyOptions(keep=0, explain=True, top=0, probabilities=True, table=table)
 
     def work(job: Job) -> Batch:
         lattice = db._client.classifier(name, 0)
@@ -102,7 +102,7 @@ def _pictures(files: dict[str, bytes]) -> Pictures:
 
 
 def _answers(
-    db: Database, lattice: StoredLattice, query: batches.Query, asked: batches.Request
+    db: Database, lattice: StoredLattice, query: batches.Query, asked: batches.ClassifyOptions
 ) -> Iterator[Answer]:
     """The answers. A model of rules gives its reasons without paths, which are slow to find."""
     recipe = Recipe.of(lattice.content)

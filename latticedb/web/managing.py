@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request, Response
 
 from latticedb.database.differences import Difference
+from latticedb.database.handover import LatticeData, work_in
 from latticedb.database.sources import Source
-from latticedb.database.work import Holdings, work_in
 from latticedb.options import NEGATIVE, Shape
 from latticedb.web.creating import TableKeywords, source_in
 from latticedb.web.jobs import Job, run_streaming
@@ -107,7 +107,7 @@ def holding(db: Db, name: Name, lattice: CurrentLattice) -> LatticeDetails:
     return LatticeDetails(
         classes=[ClassSize(one, sizes[one]) for one in names if one != NEGATIVE],
         query=source.cypher if source else None,
-        work=work_in(Holdings(content, notes)),
+        work=work_in(LatticeData(content, notes)),
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from latticedb import Context, connect
+from latticedb.database.handover import Handover
 from latticedb.database.reviews import (
     Mark,
     ReviewChange,
@@ -18,7 +19,6 @@ from latticedb.database.reviews import (
     page_key,
     read_reviews,
 )
-from latticedb.database.work import Handover
 from latticedb.errors import WorkAtRiskError
 from latticedb.spotting.boxes import Box
 

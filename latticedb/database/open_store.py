@@ -7,8 +7,11 @@ from latticedb.options import KEEP, check_counts
 from latticedb.store.lattice import StoredLattice
 
 
-class Session:
-    """The `self` of the commands. They know only this class, so that `Database` can list them."""
+class OpenStore:
+    """The base class of `Database`, and the type of `self` in the functions that are its methods.
+
+    connection.py imports those functions, so they cannot name `Database` without an import cycle.
+    """
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -35,14 +35,14 @@ CAPTIONS = "caption/"
 
 
 @dataclass(frozen=True)
-class Holdings:
+class LatticeData:
     """All that a lattice holds besides its concepts, which can be computed from the content."""
 
     content: Content
     notes: Notes = field(default_factory=Notes)
 
     @classmethod
-    def stored(cls, client: Client, head: Head) -> Holdings:
+    def stored(cls, client: Client, head: Head) -> LatticeData:
         """What the store holds. Damaged content counts as empty, so a backup can replace it."""
         content = _empty_content()
         with suppress(DamagedError):
@@ -56,7 +56,7 @@ class Handover:
     `new` is then the replacement with that work. `kept` and `lost` are phrases for the user.
     """
 
-    def __init__(self, old: Holdings, new: Holdings, progress: Progress) -> None:
+    def __init__(self, old: LatticeData, new: LatticeData, progress: Progress) -> None:
         self.new = new
         self.kept: list[str] = []
         self.lost: list[str] = []
@@ -170,7 +170,9 @@ class Handover:
             self.kept.append(counted(carried.kept, "answer"))
             notes = self.new.notes.sound
             others = {key: note for key, note in notes.items() if not key.startswith(ANSWERS)}
-            self.new = Holdings(carried.content, Notes(others | to_builtins(carried.log.pages())))
+            self.new = LatticeData(
+                carried.content, Notes(others | to_builtins(carried.log.pages()))
+            )
         for reason, count in carried.lost.items():
             self.lost.append(f"{counted(count, 'answer')} ({reason})")
 
@@ -186,7 +188,7 @@ class Handover:
         self.new = replace(self.new, notes=Notes(undamaged, damaged))
 
 
-def work_lacking(old: Holdings, new: Holdings) -> list[str]:
+def work_lacking(old: LatticeData, new: LatticeData) -> list[str]:
     """The work that `old` holds and `new` does not, as a phrase for each kind."""
     phrases = []
     if examples := _missing_added_examples(old.content, new.content):
@@ -198,9 +200,9 @@ def work_lacking(old: Holdings, new: Holdings) -> list[str]:
     return phrases
 
 
-def work_in(holdings: Holdings) -> list[str]:
+def work_in(data: LatticeData) -> list[str]:
     """All the work that a lattice holds, as a phrase for each kind."""
-    return work_lacking(holdings, Holdings(_empty_content()))
+    return work_lacking(data, LatticeData(_empty_content()))
 
 
 def _empty_content() -> Content:
@@ -258,5 +260,5 @@ def _reviews_phrase(count: int) -> str:
     return f"the review of {counted(count, 'page')}"
 
 
-def _answer_log(holdings: Holdings) -> AnswerLog:
-    return AnswerLog.joined(pages_in(holdings.notes.sound))
+def _answer_log(data: LatticeData) -> AnswerLog:
+    return AnswerLog.joined(pages_in(data.notes.sound))
