@@ -15,7 +15,7 @@ import latticedb
 from latticedb import Context, Lattice, compiled, connect
 from latticedb.classify.model import TrainingSet
 from latticedb.classify.neighbours import distances
-from latticedb.draw.flaws import Figure, cost, mended
+from latticedb.draw.flaws import LayoutGraph, cost, mended
 from tests.formats.test_pdf import pdf
 from tests.formats.test_pdf_strokes import CIRCLE, strokes_of
 
@@ -62,9 +62,9 @@ def classifiers(db):
 
 def layouts(_):
     edges = np.array([(0, 1), (0, 2), (0, 3), (1, 4), (2, 4), (2, 5), (3, 5), (4, 6), (5, 6)])
-    figure = Figure(edges, *np.full((4, 7), 12.0))
+    graph = LayoutGraph(edges, *np.full((4, 7), 12.0))
     x, y = np.array([[0, 30, 0, 10, -40, 20, 0], [0, 40, 50, 90, 120, 130, 200]], float)
-    yield cost(figure, x, y, np.ones(7, bool)), mended(figure, np.column_stack([x, y])).tolist()
+    yield cost(graph, x, y, np.ones(7, bool)), mended(graph, np.column_stack([x, y])).tolist()
 
 
 def strokes(_):

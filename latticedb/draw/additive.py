@@ -10,7 +10,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import kernel
-from latticedb.draw.flaws import Figure, cost, has_no_violation, overlap
+from latticedb.draw.flaws import LayoutGraph, cost, has_no_violation, overlap
 
 # These lengths are in pixels.
 _STEP = 12.0  # vectors are multiples of this, so that nodes line up
@@ -20,7 +20,7 @@ _GAP = 6.0  # kept free around a box
 # The terms of the cost function are in units of one edge crossing. An overlap of two boxes costs
 # this, plus half a crossing for each edge of the diagram, so that overlapping never pays.
 _OVERLAP_COST = 15.0
-_LENGTH_COST = 1 / 300  # each pixel of an edge, which keeps the figure compact
+_LENGTH_COST = 1 / 300  # each pixel of an edge, which keeps the diagram compact
 _OFFSET_COST = 1 / 40  # each pixel of horizontal offset between the top and the bottom
 _TALLNESS_COST = 1 / 500  # each pixel of height, for each node: sums of vectors run long
 _NEW_HEIGHT_COST = 0.6  # each different height of a vector
@@ -52,35 +52,35 @@ _MAX_STEPS = 4  # a shift or a stretch goes from 1 to this many steps, either wa
 _LEAP_FACTOR = 4
 
 
-def additive(figure: Figure) -> list[Floats]:
+def additive(graph: LayoutGraph) -> list[Floats]:
     """Return two layouts, by attributes and by objects. Each is nodes × (x, y), in pixels.
 
     The nodes must be in topological order, so that every edge goes to a later node.
     """
-    last = len(figure.side) - 1
-    edges = np.ascontiguousarray((last - figure.edges)[::-1, ::-1])
-    sizes = (figure.side, figure.below, figure.above, figure.radius)
-    upside_down = Figure(edges, *(size[::-1].copy() for size in sizes))
-    by_attributes = _from_the_top(figure)
+    last = len(graph.side) - 1
+    edges = np.ascontiguousarray((last - graph.edges)[::-1, ::-1])
+    sizes = (graph.side, graph.below, graph.above, graph.radius)
+    upside_down = LayoutGraph(edges, *(size[::-1].copy() for size in sizes))
+    by_attributes = _from_the_top(graph)
     by_objects = _from_the_top(upside_down)[::-1] * (1, -1)
     return [by_attributes, by_objects]
 
 
-def _from_the_top(figure: Figure) -> Floats:
+def _from_the_top(graph: LayoutGraph) -> Floats:
     """Anneal the attributes' vectors from several random starts, and return the best layout."""
-    nodes = len(figure.side)
-    edges = len(figure.edges)
-    sums, bottom_parents = _summands(nodes, figure.edges)
+    nodes = len(graph.side)
+    edges = len(graph.edges)
+    sums, bottom_parents = _summands(nodes, graph.edges)
     vector_count = sums.shape[1]
-    padded = figure._replace(
-        side=figure.side + _GAP, above=figure.above + _GAP / 2, below=figure.below + _GAP / 2
+    padded = graph._replace(
+        side=graph.side + _GAP, above=graph.above + _GAP / 2, below=graph.below + _GAP / 2
     )
     # Each of the two layouts gets half of the work, and a move compares all nodes and edges.
     affordable_moves = int(_MAX_COMPARISONS / 2 / (nodes + edges) ** 2)
     moves = min(_MOVES_PER_VECTOR * vector_count, affordable_moves)
     restarts = min(_RESTARTS, affordable_moves // max(1, moves)) or 1
     temperatures = np.geomspace(1 + edges / _EDGES_PER_DEGREE, _FINAL_TEMPERATURE, moves)
-    drop = _MIN_DROP + np.median(figure.above + figure.below)
+    drop = _MIN_DROP + np.median(graph.above + graph.below)
     random = np.random.default_rng(0)
     found = []
     for _ in range(restarts):
@@ -94,7 +94,7 @@ def _from_the_top(figure: Figure) -> Floats:
     _, positions = min(found, key=lambda result: result[0])
     centres = positions.T
     for zoom in _ZOOMS:
-        if has_no_violation(figure, centres * zoom):
+        if has_no_violation(graph, centres * zoom):
             return centres * zoom
     return centres
 
@@ -132,7 +132,7 @@ def _summands(count: int, edges: Ints) -> tuple[Bools, Ints]:
 
 @kernel
 def _anneal(
-    figure: Figure,
+    graph: LayoutGraph,
     sums: Bools,
     bottom_parents: Ints,
     vectors: Floats,
@@ -144,14 +144,14 @@ def _anneal(
     Vectors and positions have one row for x and one for y. `randoms` has four uniform numbers for
     each move: three choose the move, and the last decides whether it is accepted.
     """
-    best = _positions(figure, sums, bottom_parents, vectors)
-    least = present = _cost(figure, best, vectors, np.inf)
+    best = _positions(graph, sums, bottom_parents, vectors)
+    least = present = _cost(graph, best, vectors, np.inf)
     for move in range(len(temperatures)):
         trial = _propose(vectors, randoms[move, 0], randoms[move, 1], randoms[move, 2])
-        positions = _positions(figure, sums, bottom_parents, trial)
+        positions = _positions(graph, sums, bottom_parents, trial)
         # This is the Metropolis rule, solved for the highest cost that would be accepted.
         allowed = present - temperatures[move] * np.log(randoms[move, 3])
-        tried = _cost(figure, positions, trial, allowed)
+        tried = _cost(graph, positions, trial, allowed)
         if tried < allowed:
             vectors = trial
             present = tried
@@ -192,7 +192,7 @@ def _propose(vectors: Floats, which: float, kind: float, amount: float) -> Float
 
 
 @kernel
-def _positions(figure: Figure, sums: Bools, bottom_parents: Ints, vectors: Floats) -> Floats:
+def _positions(graph: LayoutGraph, sums: Bools, bottom_parents: Ints, vectors: Floats) -> Floats:
     """Sum the vectors into positions, (x, y) × nodes."""
     positions = np.zeros((2, len(sums)))
     for node in range(len(sums)):
@@ -205,7 +205,7 @@ def _positions(figure: Figure, sums: Bools, bottom_parents: Ints, vectors: Float
             middle += positions[0, parent] / len(bottom_parents)
         lowest = 0.0
         for parent in bottom_parents:
-            drop_for_labels = _MIN_DROP + figure.below[parent] + figure.above[-1]
+            drop_for_labels = _MIN_DROP + graph.below[parent] + graph.above[-1]
             drop_for_slope = abs(positions[0, parent] - middle) * _MIN_BOTTOM_SLOPE
             lowest = max(lowest, positions[1, parent] + max(drop_for_labels, drop_for_slope))
         positions[0, -1] = middle
@@ -214,7 +214,7 @@ def _positions(figure: Figure, sums: Bools, bottom_parents: Ints, vectors: Float
 
 
 @kernel
-def _cost(figure: Figure, positions: Floats, vectors: Floats, enough: float) -> float:
+def _cost(graph: LayoutGraph, positions: Floats, vectors: Floats, enough: float) -> float:
     """Return the layout's cost. If the cheap terms reach `enough`, the costly ones are skipped."""
     x, y = positions[0], positions[1]
     total = _OFFSET_COST * abs(x[-1] - x[0]) + _TALLNESS_COST * y[-1] * len(x)
@@ -225,13 +225,13 @@ def _cost(figure: Figure, positions: Floats, vectors: Floats, enough: float) -> 
             new_height &= vectors[1, other] != vectors[1, one]
             new_width &= abs(vectors[0, other]) != abs(vectors[0, one])
         total += _NEW_HEIGHT_COST * new_height + _NEW_WIDTH_COST * new_width
-    for edge in range(len(figure.edges)):
-        a, b = figure.edges[edge, 0], figure.edges[edge, 1]
+    for edge in range(len(graph.edges)):
+        a, b = graph.edges[edge, 0], graph.edges[edge, 1]
         total += _LENGTH_COST * np.sqrt((x[b] - x[a]) ** 2 + (y[b] - y[a]) ** 2)
-    overlap_cost = _OVERLAP_COST + len(figure.edges) / 2
+    overlap_cost = _OVERLAP_COST + len(graph.edges) / 2
     for one in range(len(x)):
         for other in range(one):
-            total += overlap_cost * (overlap(figure, x, y, one, other) > 0)
+            total += overlap_cost * (overlap(graph, x, y, one, other) > 0)
     if total >= enough:
         return float(total)
-    return float(total + cost(figure, x, y, np.ones(len(x), np.bool_)))
+    return float(total + cost(graph, x, y, np.ones(len(x), np.bool_)))

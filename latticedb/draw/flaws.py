@@ -42,7 +42,7 @@ _MAX_NUDGE = np.array([48.0, 32.0])  # pixels that a node is nudged at most, sid
 _SPREAD = np.array([1.1, 1.2])
 
 
-class Figure(NamedTuple):
+class LayoutGraph(NamedTuple):
     """The fixed input of a layout. `edges` is edges × 2, with the upper node first.
 
     The other arrays have a length in pixels for each node. `side`, `above` and `below` say how far
@@ -57,12 +57,12 @@ class Figure(NamedTuple):
 
 
 @tiered(
-    steps=lambda figure, x: 2 * len(figure.edges) * (len(figure.edges) + len(x)),
+    steps=lambda graph, x: 2 * len(graph.edges) * (len(graph.edges) + len(x)),
     compile_seconds=1,
 )
-def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
+def cost(graph: LayoutGraph, x: Floats, y: Floats, moved: Bools) -> float:
     """Sum the costs of the flaws that involve a `moved` node. With all moved, that is the total."""
-    edges = figure.edges
+    edges = graph.edges
     total = 0.0
     # One plain allocation and loops, since each of NumPy's functions is slow to compile.
     lists = np.empty((3, len(x)), np.int64)
@@ -83,7 +83,7 @@ def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
         # An edge that has moved is tested against every node, and any other only against those that
         # have moved.
         for at in range(len(x) if touched else moved_count):
-            total += _passing_cost(figure, x, y, a, b, at if touched else int(moved_nodes[at]))
+            total += _passing_cost(graph, x, y, a, b, at if touched else int(moved_nodes[at]))
         if not touched:
             continue
         total += SLANT * squared((x[b] - x[a]) / (y[b] - y[a]))
@@ -101,23 +101,23 @@ def cost(figure: Figure, x: Floats, y: Floats, moved: Bools) -> float:
 
 
 @inlined
-def overlap(figure: Figure, x: Floats, y: Floats, one: int, other: int) -> float:
+def overlap(graph: LayoutGraph, x: Floats, y: Floats, one: int, other: int) -> float:
     """How far two nodes' boxes reach into each other, in pixels: negative if they are apart."""
-    across = figure.side[one] + figure.side[other] - abs(x[one] - x[other])
-    down = figure.below[one] + figure.above[other] - (y[other] - y[one])
-    up = figure.below[other] + figure.above[one] - (y[one] - y[other])
+    across = graph.side[one] + graph.side[other] - abs(x[one] - x[other])
+    down = graph.below[one] + graph.above[other] - (y[other] - y[one])
+    up = graph.below[other] + graph.above[one] - (y[one] - y[other])
     return float(min(across, down, up))
 
 
-def has_no_violation(figure: Figure, centres: Floats) -> bool:
+def has_no_violation(graph: LayoutGraph, centres: Floats) -> bool:
     """Whether the layout, nodes × (x, y), meets every hard constraint."""
     x, y = centres.T.copy()
     # Given no nudges to try, `_nudge` moves nothing and only weighs the violations.
     no_nudges = np.empty((0, 2))
-    return not _nudge(figure, x, y, np.ones(len(x), bool), no_nudges)
+    return not _nudge(graph, x, y, np.ones(len(x), bool), no_nudges)
 
 
-def mended(figure: Figure, centres: Floats) -> Floats:
+def mended(graph: LayoutGraph, centres: Floats) -> Floats:
     """Return the layout, nodes × (x, y), without violations.
 
     Offending nodes are nudged at random. When that stops helping, all nodes are spread apart, and
@@ -131,7 +131,7 @@ def mended(figure: Figure, centres: Floats) -> Floats:
     before = np.inf
     while True:
         nudges = random.uniform(-1, 1, (_NUDGES_TRIED, 2)) * reaches
-        remaining = _nudge(figure, x, y, suspects, nudges)
+        remaining = _nudge(graph, x, y, suspects, nudges)
         if not remaining:
             return np.column_stack([x, y])
         if remaining > _STALLED_SHARE * before:
@@ -142,32 +142,32 @@ def mended(figure: Figure, centres: Floats) -> Floats:
         before = remaining
 
 
-def _nudge_work(figure: Figure, x: Floats, suspects: Bools, nudges: Floats) -> int:
+def _nudge_work(graph: LayoutGraph, x: Floats, suspects: Bools, nudges: Floats) -> int:
     """Estimate the loop iterations of `_nudge`, by which `tiered` decides whether to compile it."""
-    return int(suspects.sum()) * (len(x) + len(figure.edges)) * (10 + len(nudges))
+    return int(suspects.sum()) * (len(x) + len(graph.edges)) * (10 + len(nudges))
 
 
 @tiered(steps=_nudge_work, compile_seconds=2)
-def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, nudges: Floats) -> float:
+def _nudge(graph: LayoutGraph, x: Floats, y: Floats, suspects: Bools, nudges: Floats) -> float:
     """Move each of the `suspects` by its best nudge, and return the weight of the violations left.
 
     `nudges` is moves × (x, y). `x`, `y` and `suspects` are changed in place. Before and after,
     every violation involves a suspect, because a node is cleared only when it has none.
     """
     left = 0
-    pairs = np.empty((len(figure.edges) * 2 + len(x) * len(x), 2), np.int64)
+    pairs = np.empty((len(graph.edges) * 2 + len(x) * len(x), 2), np.int64)
     for node in range(len(x)):
         if not suspects[node]:
             continue
-        near = pairs[: _list_near_pairs(figure, x, y, node, pairs)]
-        least = _total_violation(figure, x, y, node, near)
+        near = pairs[: _list_near_pairs(graph, x, y, node, pairs)]
+        least = _total_violation(graph, x, y, node, near)
         start = best = x[node], y[node]
         for nudge in range(len(nudges)):
             if not least:
                 break
             x[node] = start[0] + nudges[nudge, 0]
             y[node] = start[1] + nudges[nudge, 1]
-            violation = _total_violation(figure, x, y, node, near)
+            violation = _total_violation(graph, x, y, node, near)
             if violation < least:
                 least = violation
                 best = (x[node], y[node])
@@ -178,16 +178,16 @@ def _nudge(figure: Figure, x: Floats, y: Floats, suspects: Bools, nudges: Floats
             for pair in range(len(near)):
                 edge = near[pair, 0]
                 other = near[pair, 1]
-                if _violation(figure, x, y, node, edge, other):
+                if _violation(graph, x, y, node, edge, other):
                     suspects[other] = True
                     if edge >= 0:
-                        suspects[figure.edges[edge, 0]] = suspects[figure.edges[edge, 1]] = True
+                        suspects[graph.edges[edge, 0]] = suspects[graph.edges[edge, 1]] = True
         suspects[node] = least > 0
     return float(left)
 
 
 @inlined
-def _list_near_pairs(figure: Figure, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
+def _list_near_pairs(graph: LayoutGraph, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
     """List the (edge, other node) `pairs` that a nudge could make a violation, and count them.
 
     Edge -1 stands for an overlap of the two nodes' boxes. An edge paired with one of its own ends
@@ -198,13 +198,13 @@ def _list_near_pairs(figure: Figure, x: Floats, y: Floats, node: int, pairs: Int
     for other in range(len(x)):
         pairs[count, 0] = -1
         pairs[count, 1] = other
-        count += other != node and overlap(figure, x, y, node, other) > -slack
-    for edge in range(len(figure.edges)):
-        a, b = figure.edges[edge, 0], figure.edges[edge, 1]
+        count += other != node and overlap(graph, x, y, node, other) > -slack
+    for edge in range(len(graph.edges)):
+        a, b = graph.edges[edge, 0], graph.edges[edge, 1]
         own = node in (a, b)
         dx, dy = x[b] - x[a], y[b] - y[a]
         for other in range(0 if own else node, len(x) if own else node + 1):
-            reach = figure.radius[other] + TOUCHING + slack
+            reach = graph.radius[other] + TOUCHING + slack
             if y[a] - reach < y[other] < y[b] + reach:
                 across = (x[other] - x[a]) * dy - (y[other] - y[a]) * dx
                 pairs[count, 0] = edge
@@ -214,26 +214,26 @@ def _list_near_pairs(figure: Figure, x: Floats, y: Floats, node: int, pairs: Int
 
 
 @inlined
-def _total_violation(figure: Figure, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
+def _total_violation(graph: LayoutGraph, x: Floats, y: Floats, node: int, pairs: Ints) -> int:
     count = 0
     for pair in range(len(pairs)):
-        count += _violation(figure, x, y, node, pairs[pair, 0], pairs[pair, 1])
+        count += _violation(graph, x, y, node, pairs[pair, 0], pairs[pair, 1])
     return count
 
 
 @inlined
-def _violation(figure: Figure, x: Floats, y: Floats, node: int, edge: int, other: int) -> int:
+def _violation(graph: LayoutGraph, x: Floats, y: Floats, node: int, edge: int, other: int) -> int:
     """Weigh the violation of one pair from `_list_near_pairs`, or return 0 if it has none.
 
     An edge that does not run downwards outweighs all else, since spreading could not repair that.
     """
     if edge < 0:
         # An overlap is weighed by its depth, so that a nudge which reduces it counts as a gain.
-        return max(0, int(np.ceil(overlap(figure, x, y, node, other) / _OVERLAP_UNIT)))
-    a, b = figure.edges[edge, 0], figure.edges[edge, 1]
+        return max(0, int(np.ceil(overlap(graph, x, y, node, other) / _OVERLAP_UNIT)))
+    a, b = graph.edges[edge, 0], graph.edges[edge, 1]
     if other in (a, b):
         return _UPWARD_EDGE_WEIGHT if y[b] - y[a] < _MIN_DROP else 0
-    return int(_grazes(x, y, a, b, other, figure.radius[other] + TOUCHING))
+    return int(_grazes(x, y, a, b, other, graph.radius[other] + TOUCHING))
 
 
 @inlined
@@ -252,19 +252,19 @@ def _grazes(x: Floats, y: Floats, a: int, b: int, node: int, reach: float) -> bo
 
 
 @inlined
-def _passing_cost(figure: Figure, x: Floats, y: Floats, a: int, b: int, node: int) -> float:
+def _passing_cost(graph: LayoutGraph, x: Floats, y: Floats, a: int, b: int, node: int) -> float:
     """The cost of the edge from a to b passing too close to a third node or its labels."""
     # The edge and the node's box share the heights from `top` to `bottom`.
-    top = max(y[a], y[node] - figure.above[node])
-    bottom = min(y[b], y[node] + figure.below[node])
+    top = max(y[a], y[node] - graph.above[node])
+    bottom = min(y[b], y[node] + graph.below[node])
     if top >= bottom or node in (a, b):
         return 0.0
-    if _grazes(x, y, a, b, node, figure.radius[node] + NEAR):
-        return THROUGH_NODE if _grazes(x, y, a, b, node, figure.radius[node]) else NEAR_NODE
+    if _grazes(x, y, a, b, node, graph.radius[node] + NEAR):
+        return THROUGH_NODE if _grazes(x, y, a, b, node, graph.radius[node]) else NEAR_NODE
     slant = (x[b] - x[a]) / (y[b] - y[a])
     at_top = x[a] + slant * (top - y[a]) - x[node]
     at_bottom = x[a] + slant * (bottom - y[a]) - x[node]
-    side = figure.side[node]
+    side = graph.side[node]
     inside = min(at_top, at_bottom) < side and max(at_top, at_bottom) > -side
     return THROUGH_LABEL if inside else 0.0
 

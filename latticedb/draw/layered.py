@@ -13,7 +13,7 @@ from scipy.optimize import isotonic_regression
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.compiled import inlined, kernel
-from latticedb.draw.flaws import Figure, cost
+from latticedb.draw.flaws import LayoutGraph, cost
 
 # These lengths are in pixels.
 _GRID = 6.0  # positions are multiples of this, so that nodes line up
@@ -52,13 +52,13 @@ _SHIFT_REACH = 4
 _LEAP_REACH = 30
 
 
-def layered(figure: Figure) -> Floats:
+def layered(graph: LayoutGraph) -> Floats:
     """Return each node's centre, as nodes × (x, y) in pixels."""
-    layers = _layers(len(figure.side), figure.edges)
+    layers = _layers(len(graph.side), graph.edges)
     # Half widths are whole grid steps, so that a node can stand midway between two others.
-    half_widths = np.ceil(np.maximum(figure.side + _SIDE_GAP, _MIN_HALF_WIDTH) / _GRID) * _GRID
-    y = _heights(figure, layers, half_widths)
-    x = _untangle(figure, _barycentres(layers, figure.edges, half_widths), y, half_widths)
+    half_widths = np.ceil(np.maximum(graph.side + _SIDE_GAP, _MIN_HALF_WIDTH) / _GRID) * _GRID
+    y = _heights(graph, layers, half_widths)
+    x = _untangle(graph, _barycentres(layers, graph.edges, half_widths), y, half_widths)
     return np.column_stack([x, y])
 
 
@@ -74,17 +74,17 @@ def _layers(count: int, edges: Ints) -> Ints:
     return np.unique((depth + depth.max() - height) // 2, return_inverse=True)[1]
 
 
-def _heights(figure: Figure, layers: Ints, half_widths: Floats) -> Floats:
+def _heights(graph: LayoutGraph, layers: Ints, half_widths: Floats) -> Floats:
     """Return each node's y, with gaps between the layers that leave room for labels and edges."""
     count = int(layers.max()) + 1
     over, under = np.zeros((2, count))
-    np.maximum.at(over, layers, figure.above)
-    np.maximum.at(under, layers, figure.below)
+    np.maximum.at(over, layers, graph.above)
+    np.maximum.at(under, layers, graph.below)
     width = 2 * np.bincount(layers, half_widths).max()
     for_labels = under[:-1] + _MIN_LAYER_GAP + over[1:]
     for_width = width / max(_MIN_WIDTH_IN_LAYERS, _MAX_ASPECT_RATIO * count)
     spacings = np.maximum(for_labels, for_width)
-    upper, lower = layers[figure.edges].T
+    upper, lower = layers[graph.edges].T
     passing = np.cumsum(np.bincount(upper, minlength=count) - np.bincount(lower, minlength=count))
     spacings = np.maximum(spacings, _CROWDED_GAP * np.sqrt(passing[:-1]))
     heights: Floats = np.concatenate([[0.0], np.cumsum(spacings)])[layers]
@@ -113,10 +113,10 @@ def _barycentres(layers: Ints, edges: Ints, half_widths: Floats) -> Floats:
     return x
 
 
-def _untangle(figure: Figure, x: Floats, y: Floats, half_widths: Floats) -> Floats:
+def _untangle(graph: LayoutGraph, x: Floats, y: Floats, half_widths: Floats) -> Floats:
     """Improve `x` by simulated annealing. The result is on the grid, and is never worse."""
     nodes = len(x)
-    edges = len(figure.edges)
+    edges = len(graph.edges)
     # The cost is computed twice, for about as many edges as four nodes have.
     work_per_move = 2 * (nodes + edges) * (1 + 8 * edges / nodes)
     moves = int(min(_MOVES_PER_NODE * nodes, _MAX_COMPARISONS / work_per_move))
@@ -128,8 +128,8 @@ def _untangle(figure: Figure, x: Floats, y: Floats, half_widths: Floats) -> Floa
     temperatures = np.geomspace(temperature_at_start, _FINAL_TEMPERATURE, moves)
     tried = x.copy()
     move = _Move(np.empty(nodes), np.empty(nodes, bool), np.empty(nodes, np.int64))
-    _anneal(figure, tried, y, half_widths, randoms, temperatures, move)
-    return min(x, tried, key=lambda positions: cost(figure, positions, y, np.ones(nodes, bool)))
+    _anneal(graph, tried, y, half_widths, randoms, temperatures, move)
+    return min(x, tried, key=lambda positions: cost(graph, positions, y, np.ones(nodes, bool)))
 
 
 class _Move(NamedTuple):
@@ -146,7 +146,7 @@ class _Move(NamedTuple):
 
 @kernel
 def _anneal(
-    figure: Figure,
+    graph: LayoutGraph,
     x: Floats,
     y: Floats,
     half_widths: Floats,
@@ -161,7 +161,7 @@ def _anneal(
         _propose(x, y, half_widths, chosen, randoms[turn, 1], randoms[turn, 2], move)
         for node in range(len(x)):
             move.moved[node] = trial[node] != x[node]
-        rise = cost(figure, trial, y, move.moved) - cost(figure, x, y, move.moved)
+        rise = cost(graph, trial, y, move.moved) - cost(graph, x, y, move.moved)
         # This is the Metropolis rule: a worse layout is accepted less often as it cools.
         if randoms[turn, 3] < math.exp(-rise / temperatures[turn]):
             for node in range(len(x)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from latticedb.arrays import Floats, Ints
 from latticedb.draw.additive import additive
-from latticedb.draw.flaws import Figure, cost, mended
+from latticedb.draw.flaws import LayoutGraph, cost, mended
 from latticedb.draw.layered import layered
 from latticedb.options import Layout
 
@@ -17,7 +17,7 @@ _MAX_ADDITIVE_VECTORS = 12
 # The cost of each distinct edge direction and of each distinct row, in units of one edge crossing.
 _DIRECTION_COST = 1.0
 _ROW_COST = 1.5
-_PAGE = np.array([500, 700])  # pixels; a larger figure is printed smaller
+_PAGE = np.array([500, 700])  # pixels; a larger diagram is printed smaller
 
 
 class NodeBox(NamedTuple):
@@ -38,15 +38,13 @@ def place(
     boxes overlap. Without a `layout`, the one that reads better is taken.
     """
     links = np.array(sorted(edges), np.int64).reshape(-1, 2)
-    figure = Figure(links, *np.array(boxes, float).T.copy())
-    found = [] if layout is Layout.ADDITIVE else [layered(figure)]
+    graph = LayoutGraph(links, *np.array(boxes, float).T.copy())
+    found = [] if layout is Layout.ADDITIVE else [layered(graph)]
     if layout is Layout.ADDITIVE or (layout is None and _may_be_additive(len(boxes), links)):
-        found += additive(figure)
-    centres = min(
-        (mended(figure, one) for one in found), key=lambda one: _reading_cost(figure, one)
-    )
+        found += additive(graph)
+    centres = min((mended(graph, one) for one in found), key=lambda one: _reading_cost(graph, one))
     x, y = centres.T
-    return np.column_stack([x - (x - figure.side).min(), y - (y - figure.above).min()])
+    return np.column_stack([x - (x - graph.side).min(), y - (y - graph.above).min()])
 
 
 def _may_be_additive(count: int, edges: Ints) -> bool:
@@ -59,12 +57,12 @@ def _may_be_additive(count: int, edges: Ints) -> bool:
     )
 
 
-def _reading_cost(figure: Figure, centres: Floats) -> float:
+def _reading_cost(graph: LayoutGraph, centres: Floats) -> float:
     """Score a layout by its flaws and irregularity, and higher if it must shrink to fit a page."""
     x, y = centres.T.copy()
-    dx, dy = (centres[figure.edges[:, 1]] - centres[figure.edges[:, 0]]).T
+    dx, dy = (centres[graph.edges[:, 1]] - centres[graph.edges[:, 0]]).T
     irregularity = _DIRECTION_COST * len(np.unique(np.round(dx / dy, 3))) + _ROW_COST * len(
         np.unique(y)
     )
     shrinking = max(1, *np.ptp(centres, axis=0) / _PAGE)
-    return float((cost(figure, x, y, np.ones(len(x), bool)) + irregularity) * np.sqrt(shrinking))
+    return float((cost(graph, x, y, np.ones(len(x), bool)) + irregularity) * np.sqrt(shrinking))

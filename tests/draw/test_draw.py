@@ -111,8 +111,8 @@ def test_edges_point_down_and_miss_other_nodes_and_no_labels_overlap(sketch, lay
 def test_large_boxes_at_one_position_are_moved_apart():
     boxes = [NodeBox(150, 150, 150)] * 5
     edges = [(0, 1), (0, 2), (0, 3), (0, 4)]
-    figure = flaws.Figure(np.array(edges), *np.array(boxes, float).T.copy())
-    centres = flaws.mended(figure, np.array([[0.0, 0], *[[0, 400]] * 4]))
+    graph = flaws.LayoutGraph(np.array(edges), *np.array(boxes, float).T.copy())
+    centres = flaws.mended(graph, np.array([[0.0, 0], *[[0, 400]] * 4]))
     assert_no_violation(boxes, edges, centres)
     assert np.ptp(centres) < 3000
 
@@ -153,7 +153,7 @@ def test_long_names_are_cut_but_never_so_that_two_look_alike():
     assert len(set(short_names(["ab…d", "abcd", "abxcd", "abycd"], 4).values())) == 4
 
 
-def plain_cost(figure, x, y):
+def plain_cost(graph, x, y):
     """The cost of a layout's flaws, from angles and from points sampled along each edge."""
     total = 0.0
 
@@ -163,26 +163,26 @@ def plain_cost(figure, x, y):
     def angle(edge):
         return np.arctan2(np.diff(x[edge])[0], np.diff(y[edge])[0])
 
-    for one, other in combinations(figure.edges, 2):
+    for one, other in combinations(graph.edges, 2):
         top = max(y[one[0]], y[other[0]])
         bottom = min(y[one[1]], y[other[1]])
-        fan = (figure.edges == one)[:, one == other].sum()
+        fan = (graph.edges == one)[:, one == other].sum()
         if 0 < fan <= flaws.WIDEST_FAN and (between := abs(angle(one) - angle(other))) < np.pi / 2:
             total += flaws.NARROW_ANGLE * max(0, 1 - np.sin(between) / flaws.NARROW_SINE)
         total += (
             top < bottom
             and (at(one, top) - at(other, top)) * (at(one, bottom) - at(other, bottom)) < 0
         )
-    for edge in figure.edges:
+    for edge in graph.edges:
         total += flaws.SLANT * np.tan(angle(edge)) ** 2
         heights = np.linspace(*y[edge], 2000)
         for node in set(range(len(x))) - set(edge):
             across = at(edge, heights) - x[node]
             down = heights - y[node]
-            distance = np.hypot(across, down).min() - figure.radius[node]
+            distance = np.hypot(across, down).min() - graph.radius[node]
             if distance < flaws.NEAR:
                 total += flaws.THROUGH_NODE if distance < 0 else flaws.NEAR_NODE
-            elif ((abs(across) < figure.side[node]) & (abs(down) < figure.above[node])).any():
+            elif ((abs(across) < graph.side[node]) & (abs(down) < graph.above[node])).any():
                 total += flaws.THROUGH_LABEL
     return total
 
@@ -194,14 +194,14 @@ def test_the_cost_of_a_move_is_the_change_in_the_plain_cost():
     edges = np.array(
         [(a, b) for a, b in combinations(range(16), 2) if y[a] < y[b] and random.random() < 0.45]
     )
-    figure = flaws.Figure(edges, size, size, size, np.full(16, 7.0))
+    graph = flaws.LayoutGraph(edges, size, size, size, np.full(16, 7.0))
     moved = random.random(16) < 0.3
     apart = np.tile([0, 100, 200, 300], 4)
     x = apart + random.uniform(0, 70, 16)
     trial = np.where(moved, apart + random.uniform(0, 70, 16), x)
-    assert flaws.cost(figure, x, y, np.ones(16, bool)) == pytest.approx(plain_cost(figure, x, y))
-    rise = flaws.cost(figure, trial, y, moved) - flaws.cost(figure, x, y, moved)
-    assert rise == pytest.approx(plain_cost(figure, trial, y) - plain_cost(figure, x, y))
+    assert flaws.cost(graph, x, y, np.ones(16, bool)) == pytest.approx(plain_cost(graph, x, y))
+    rise = flaws.cost(graph, trial, y, moved) - flaws.cost(graph, x, y, moved)
+    assert rise == pytest.approx(plain_cost(graph, trial, y) - plain_cost(graph, x, y))
 
 
 def test_a_huge_aoc_poset_is_cut_to_its_largest_concepts_and_the_caption_says_so():
