@@ -15,11 +15,14 @@ Notify: TypeAlias = Callable[[str], object]
 
 
 DISCARD = "--discard"
-"""How the user says to give up people's own work."""
+"""The option that lets a command delete people's own work, such as reviews and corrections."""
+
+_QUOTED_CHARACTERS = 40
+"""A quoted value is cut to this length, so that its message stays on a line or two."""
 
 
 def silent(stage: str, done: int, total: int | None) -> None:
-    """Report nothing."""
+    """A `Progress` callback that reports nothing."""
 
 
 def to_stderr(message: str) -> None:
@@ -42,7 +45,11 @@ def float_text(value: float) -> str:
 
 def quoted(item: object) -> str:
     """A piece of a file, short enough for a message and free of control characters."""
-    return repr(f"{item[:40]}…" if isinstance(item, str) and len(item) > 40 else item)
+    return repr(
+        f"{item[:_QUOTED_CHARACTERS]}…"
+        if isinstance(item, str) and len(item) > _QUOTED_CHARACTERS
+        else item
+    )
 
 
 def some(items: Sequence[object], most: int = 5, show: Callable[[object], str] = quoted) -> str:

@@ -11,9 +11,10 @@ if TYPE_CHECKING:  # pandas is slow to import, and a result need not be shown
 
 
 class ShownAsTable:
-    """A result with rows. Jupyter shows whatever has `_repr_html_`."""
+    """The base of results that have rows. Jupyter shows them by calling `_repr_html_`."""
 
     def table_rows(self) -> Sequence[dict[str, Any]]:
+        """A dictionary for each row, from column name to value."""
         raise NotImplementedError
 
     def table_notes(self) -> Sequence[str]:

@@ -12,6 +12,8 @@ from enum import Enum, auto
 
 
 class Reader(Enum):
+    """Who reads a message. PAGE is the explorer's page, and HTTP any other client of its server."""
+
     COMMAND_LINE = auto()
     PYTHON = auto()
     PAGE = auto()
@@ -35,7 +37,7 @@ _CONTROLS = {
     "replace": "Replace",
     "shape": "A row is",
 }
-"""The label on the page of each option that it has."""
+"""For each option that the page offers, the label of its control."""
 
 _KEYWORDS = {
     "class": "class_name",
@@ -45,8 +47,9 @@ _KEYWORDS = {
     "signature": "signatures",
     "weight": "weights",
 }
-"""Where the keyword is not simply the flag with underscores."""
+"""The Python keyword of each flag for which it is not simply the flag with underscores."""
 
+# The flags that take no value.
 _SWITCHES = (
     "aoc|balanced|discard|explain|force|header|merge|negative|no-header|on-demand|remove|repair|"
     "replace|with-input"
@@ -63,7 +66,8 @@ _OPTION = (
     rf"(?<![\w/.-])--(?:(?P<switch>{_SWITCHES})(?![\w-])"
     rf"|(?P<flag>[a-z]+(?:-[a-z]+)*)(?: (?P<value>{_VALUE}))?)"
 )
-# Quoted text is the user's own, and is matched only so that it is passed over.
+# A part of a message is quoted text, a command in backticks, or an option. Quoted text is the
+# user's own, and is matched only so that it is left as it is.
 _PARTS = rf"{_QUOTED}|`(?:latticedb )?(?P<command>[a-z]+)[^`]*`|(?P<verb>\b[Pp]ass )?{_OPTION}"
 
 
@@ -99,6 +103,7 @@ def _keyword(option: re.Match[str]) -> str:
 
 
 def _for_python(part: re.Match[str]) -> str:
+    """Reword an option as a keyword argument, and a command as a method call."""
     if part["switch"] or part["flag"]:
         return (part["verb"] or "") + _argument(part)
     if part[0].startswith("`latticedb "):
@@ -109,6 +114,7 @@ def _for_python(part: re.Match[str]) -> str:
 
 
 def _argument(option: re.Match[str]) -> str:
+    """Write an option as a keyword argument: `--date-order dmy` becomes `date_order='dmy'`."""
     keyword = _keyword(option)
     value = option["value"]
     if option["switch"]:
@@ -120,18 +126,21 @@ def _argument(option: re.Match[str]) -> str:
         return f"parameters={{{name!r}: {given}}}"
     if value[0].isdigit():
         return f"{keyword}={value.replace(',', '')}"
-    is_literal = value[0] in "'\"" or value.isupper()
-    return f"{keyword}={value if is_literal else repr(value)}"
+    needs_no_quotes = value[0] in "'\"" or value.isupper()
+    return f"{keyword}={value if needs_no_quotes else repr(value)}"
 
 
 def _for_client(part: re.Match[str], controls: dict[str, str]) -> str:
-    """A command in backticks stays, since the server's user can run it in a terminal."""
+    """Reword an option as the label of its control, or say that only the command line has it.
+
+    A command in backticks stays, since the server's user can run it in a terminal.
+    """
     if not (part["switch"] or part["flag"]):
         return part[0]
     keyword = _keyword(part)
     value = part["value"]
     verb = {"pass ": "choose ", "Pass ": "Choose ", None: ""}[part["verb"]]
-    if keyword == "parameters" and value:
+    if keyword == "parameters" and value:  # A Cypher parameter is written as $name = value.
         return (part["verb"] or "") + "$" + value.strip("'").replace("=", " = ", 1)
     if keyword not in controls:
         return f"{verb}the command line's {keyword.strip('_').replace('_', ' ')} option"

@@ -1,4 +1,7 @@
-"""What a file of baskets holds besides items: a header, ids, padding, and lists within a cell."""
+"""What a file of baskets holds besides items: a header, ids, padding, and lists within a cell.
+
+A basket, or transaction, is a row that lists one object's attributes. These are its items.
+"""
 
 import ast
 import re
@@ -8,8 +11,9 @@ from itertools import chain, pairwise
 
 from latticedb.errors import InputError
 from latticedb.formats.columns import NO_ID, is_identifier_header
-from latticedb.formats.grid import Grid, Record, cell_text, header_needed, is_comment
-from latticedb.formats.values import gaps_among
+from latticedb.formats.grid import Grid, Record, cell_text, is_comment
+from latticedb.formats.headers import header_needed, unseen_probability, with_numbers_zeroed
+from latticedb.formats.values import missing_among
 from latticedb.messages import Notify, quoted, some
 
 HEADER_WORD = re.compile(
@@ -21,7 +25,7 @@ _HEADER_SIGNIFICANCE = 0.001
 """A first row may be a header if so many unseen items have a lower probability than this."""
 _MIN_ROWS_FOR_IDS = 8
 """From this many baskets, first items that all differ and recur nowhere are hardly items."""
-_LIST_MARKS = ",;|"
+_LIST_DELIMITERS = ",;|"
 
 
 def basket_rows(
@@ -46,7 +50,10 @@ def basket_rows(
 
 
 def id_column(header: list[str], rows: list[list[str]], notify: Notify) -> str | None:
-    """The first column's name, if it names the baskets. Only a header can make that sure."""
+    """Return the first column's name if it holds the baskets' ids, and None if it holds items.
+
+    Only a header can make that sure. If the cells alone suggest ids, the user is asked.
+    """
     firsts = {row[0] for row in rows}
     if len(firsts) < len(rows) or "" in firsts or all(len(row) == 1 for row in rows):
         return None
@@ -54,9 +61,8 @@ def id_column(header: list[str], rows: list[list[str]], notify: Notify) -> str |
         name = header[0] or "column 1"
         notify(f"The objects' names are in column {quoted(name)}.")
         return name
-    if len(rows) >= _MIN_ROWS_FOR_IDS and firsts.isdisjoint(
-        chain.from_iterable(r[1:] for r in rows)
-    ):
+    later_items = chain.from_iterable(row[1:] for row in rows)
+    if len(rows) >= _MIN_ROWS_FOR_IDS and firsts.isdisjoint(later_items):
         name = header[0] if header else "column 1"
         raise InputError(
             f"Each row starts with something that no other has, such as {quoted(rows[0][0])}. If "
@@ -69,20 +75,21 @@ def id_column(header: list[str], rows: list[list[str]], notify: Notify) -> str |
 def split_lists(cells: list[str], notify: Notify) -> list[list[str]]:
     """The items in each cell of a table's only column of items: `a,b`, `{a,b}` or `['a', 'b']`."""
     text = "".join(cells)
-    mark = max(_LIST_MARKS, key=text.count)
-    if mark not in text:
+    delimiter = max(_LIST_DELIMITERS, key=text.count)
+    if delimiter not in text:
         return [[cell] for cell in cells]
-    notify(f"Read each cell as a list of items, parted by {quoted(mark)}.")
-    return [_split(cell, mark) for cell in cells]
+    notify(f"Read each cell as a list of items, parted by {quoted(delimiter)}.")
+    return [_split(cell, delimiter) for cell in cells]
 
 
-def _split(cell: str, mark: str) -> list[str]:
+def _split(cell: str, delimiter: str) -> list[str]:
+    """Split one cell into its items, without the brackets and quotes of a printed list."""
     if cell[:1] + cell[-1:] in {"[]", "{}"}:
         if cell[1] in "'\"":
             with suppress(ValueError, SyntaxError, TypeError):
                 return [cell_text(item) for item in ast.literal_eval(f"[{cell[1:-1]}]")]
         cell = cell[1:-1]
-    return [item.strip() for item in cell.split(mark)]
+    return [item.strip() for item in cell.split(delimiter)]
 
 
 def _names_baskets(header: str) -> bool:
@@ -106,29 +113,27 @@ def _is_header(first: Record, rows: list[list[str]]) -> bool:
         return True
     if not is_widest:
         return False
+    # The first word may head a column of ids, with V1, V2, V3 after it.
     numbered = words if _are_numbered(words) else words[1:]
-    if _are_numbered(numbered) and _stem(numbered[0]) not in set(map(_stem, counts)):
-        return True
-    # Good and Turing's estimate of the chance that an item is new.
-    chance = max(list(counts.values()).count(1), 1) / max(counts.total(), 1)
-    named = len(rows) >= _MIN_ROWS_FOR_IDS and len(words) > 1 and _names_baskets(words[0])
-    if named or chance ** len(words) < _HEADER_SIGNIFICANCE:
+    if _are_numbered(numbered):
+        item_patterns = set(map(with_numbers_zeroed, counts))
+        if with_numbers_zeroed(numbered[0]) not in item_patterns:
+            return True
+    singletons = list(counts.values()).count(1)
+    all_unseen = unseen_probability(singletons, counts.total()) ** len(words)
+    heads_ids = len(rows) >= _MIN_ROWS_FOR_IDS and len(words) > 1 and _names_baskets(words[0])
+    if heads_ids or all_unseen < _HEADER_SIGNIFICANCE:
         raise header_needed(first)
     return False
 
 
 def _are_numbered(words: list[str]) -> bool:
-    """Whether they run like V1, V2, V3 or 0, 1, 2."""
+    """Whether the words run like V1, V2, V3 or 0, 1, 2."""
     runs = (
-        [_stem(words[0]).replace("0", str(start + at)) for at in range(len(words))]
+        [with_numbers_zeroed(words[0]).replace("0", str(start + at)) for at in range(len(words))]
         for start in (0, 1)
     )
     return len(words) > 1 and words[0] != words[1] and words in runs
-
-
-def _stem(word: str) -> str:
-    """Replace each number in a word by 0, so that V1 and V2 become equal."""
-    return re.sub(r"\d+", "0", word)
 
 
 def _without_padding(rows: list[list[str]], notify: Notify) -> list[list[str]]:
@@ -138,14 +143,14 @@ def _without_padding(rows: list[list[str]], notify: Notify) -> list[list[str]]:
     items = set(chain.from_iterable(rows))
     repeated = {row[-1] for row in rows if len(row) > 1 and row[-1] == row[-2]}
     # Among codes such as EU, NA is an item, but no basket lists an item twice.
-    gaps = (gaps_among(items) | gaps_among(repeated)) - {""}
-    inner = {
+    missing = (missing_among(items) | missing_among(repeated)) - {""}
+    before_an_item = {
         cell
-        for row in (rows if gaps else ())
+        for row in (rows if missing else ())
         for cell, after in pairwise(row)
-        if cell in gaps and after and after not in gaps
+        if cell in missing and after and after not in missing
     }
-    if not (padding := gaps - inner):
+    if not (padding := missing - before_an_item):
         return rows
     notify(f"Read {some(sorted(padding))} at the end of a basket as no item.")
     return [["" if cell in padding else cell for cell in row] for row in rows]

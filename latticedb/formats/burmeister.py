@@ -12,34 +12,40 @@ from latticedb.messages import Notify, quoted
 
 _CROSSES = "Xx1"
 _BLANKS = ".0"
+_COUNTS_LINES = (2, 1, 3)
+"""Where the counts may start, from 0, the usual first. A title may be missing, or be a number."""
+_MAX_COUNT_DIGITS = 18
+"""A longer number is no count, and might not fit 64 bits."""
 
 
 def read_burmeister(text: str, notify: Notify) -> Context:
     """Parse the text of a .cxt file. Blank lines are allowed between its parts."""
+    # Each object takes two lines, so a file with too many is refused before it is split.
     check_context(text.count("\n") // 2, 0)
     lines = [clean_text(line) for line in text.strip().split("\n")]
-    objects, attributes, start = _counts(lines)
-    check_context(objects, attributes)
-    rows = objects if attributes else 0
-    names = objects + attributes
+    object_count, attribute_count, start = _counts(lines)
+    check_context(object_count, attribute_count)
+    row_count = object_count if attribute_count else 0
+    name_count = object_count + attribute_count
     body = list(enumerate(lines, 1))[start:]
     filled = [(number, line) for number, line in body if line]
-    if len(filled) == names + rows:
+    if len(filled) == name_count + row_count:
         body = filled
-    elif len(body) == 1 + names + rows and not body[0][1]:
+    elif len(body) == 1 + name_count + row_count and not body[0][1]:
         body = body[1:]  # some of the names are empty
     else:
         raise InputError(
-            f"{objects} objects and {attributes} attributes need {names + rows} lines of names "
-            f"and crosses, but it has {len(filled)}. Correct the counts or the lines."
+            f"{object_count} objects and {attribute_count} attributes need "
+            f"{name_count + row_count} lines of names and crosses, but it has {len(filled)}. "
+            "Correct the counts or the lines."
         )
-    crosses = "".join(_crosses(number, line, attributes) for number, line in body[names:])
+    crosses = "".join(_crosses(number, line, attribute_count) for number, line in body[name_count:])
     matrix = np.isin(np.frombuffer(crosses.encode(), np.uint8), list(_CROSSES.encode()))
-    given = [line for _, line in body[:names]]
+    names = [line for _, line in body[:name_count]]
     return Context(
-        matrix.reshape(objects, attributes),
-        unique_names(given[:objects], notify),
-        unique_names(given[objects:], notify),
+        matrix.reshape(object_count, attribute_count),
+        unique_names(names[:object_count], notify),
+        unique_names(names[object_count:], notify),
     )
 
 
@@ -57,10 +63,11 @@ def write_burmeister(context: Context, file: BinaryIO) -> None:
 
 def _counts(lines: list[str]) -> tuple[int, int, int]:
     """Return the numbers of objects and attributes, and the index of the line after them."""
-    # The title may be missing, or be a number itself.
-    for at in (2, 1, 3) if lines[0].upper() == "B" else ():
+    for at in _COUNTS_LINES if lines[0].upper() == "B" else ():
         counts = lines[at : at + 2]
-        if len(counts) == 2 and all(count.isdecimal() and len(count) < 19 for count in counts):
+        if len(counts) == 2 and all(
+            count.isdecimal() and len(count) <= _MAX_COUNT_DIGITS for count in counts
+        ):
             return int(counts[0]), int(counts[1]), at + 2
     raise InputError(
         "It is not in Burmeister's format. Its first four lines must be a B, a title or nothing, "

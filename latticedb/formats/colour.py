@@ -8,28 +8,31 @@ from PIL import Image
 
 from latticedb.arrays import Bools, Grey, Pixels
 
-_SAMPLE = 64
-"""Columns, and rows, of the pixels that stand for an image in `paper_colour`."""
+_SAMPLE_SIDE = 64
+"""`paper_colour` looks at an even grid of this many pixels across and down."""
 _NEARLY_WHITE = 250
 """A pixel counts as white if all its channels reach this level."""
-_WHITE_SHARE = 0.1
-"""With this share of white, the paper is white, even if a solid symbol covers more."""
+_WHITE_FRACTION = 0.1
+"""With this fraction of white, the paper is white, even if a solid symbol covers more."""
 _HUE_LEVELS = 3
 """So many levels of hue count as one of grey. Yellow on white is then plain to see, and black on
 a yellow fill is still twice as strong."""
-_BAND = 64
+_MID_GREY = 127
+"""Ink is taken to be darker than the paper if that is lighter than this, and otherwise lighter."""
+_BAND_ROWS = 64
 """Rows of pixels converted at a time, so that the work stays in the processor's cache."""
-_SPARSE = 0.3
-"""Up to this share of a band, picking out the pixels that are not paper repays its cost."""
+_SPARSE_FRACTION = 0.3
+"""Up to this fraction of a band, picking out the pixels that are not paper repays its cost."""
 
 
 def paper_colour(pixels: Pixels) -> Pixels:
     """Estimate the background colour: red, green and blue, or one level for a grey image."""
     rows, columns = (
-        ((np.arange(_SAMPLE) + 0.5) * side / _SAMPLE).astype(np.intp) for side in pixels.shape[:2]
+        ((np.arange(_SAMPLE_SIDE) + 0.5) * side / _SAMPLE_SIDE).astype(np.intp)
+        for side in pixels.shape[:2]
     )
-    sample = pixels[np.ix_(rows, columns)].reshape(_SAMPLE**2, -1)
-    if (sample.min(axis=1) >= _NEARLY_WHITE).mean() >= _WHITE_SHARE:
+    sample = pixels[np.ix_(rows, columns)].reshape(_SAMPLE_SIDE**2, -1)
+    if (sample.min(axis=1) >= _NEARLY_WHITE).mean() >= _WHITE_FRACTION:
         return np.full(sample.shape[1], 255, np.uint8)
     return np.asarray(np.median(sample, axis=0), np.uint8)
 
@@ -45,11 +48,12 @@ def as_grey(pixels: Pixels, paper: Pixels | None = None) -> Grey:
         return pixels
     paper = paper_colour(pixels) if paper is None else paper
     level = int(_brightness(paper.reshape(1, 1, 3)).item())
-    towards_ink = -1 if level > 127 else 1
+    towards_ink = -1 if level > _MID_GREY else 1
 
     def to_grey(colours: Pixels) -> Grey:
         bright = _brightness(colours[None])[0]
         red, green, blue = (colours[:, at] - np.int16(paper[at]) for at in range(3))
+        # The spread of the channels' differences from the paper is zero for a mere change of tone.
         hue = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
         hue //= _HUE_LEVELS
         by_hue = hue > np.abs(bright - np.int16(level))
@@ -68,17 +72,17 @@ def each_pixel_converted(
     """
     grey = np.empty(pixels.shape[:2], np.uint8)
     paper_level = convert(paper[None])[0]
-    for top in range(0, len(pixels), _BAND):
-        band = np.ascontiguousarray(pixels[top : top + _BAND])
+    for top in range(0, len(pixels), _BAND_ROWS):
+        band = np.ascontiguousarray(pixels[top : top + _BAND_ROWS])
         colours = band.reshape(-1, 3)
-        levels = grey[top : top + _BAND].reshape(-1)
-        is_marked = differs_from_paper(band, paper)
-        if np.count_nonzero(is_marked) > _SPARSE * len(levels):
+        levels = grey[top : top + _BAND_ROWS].reshape(-1)
+        is_not_paper = differs_from_paper(band, paper)
+        if np.count_nonzero(is_not_paper) > _SPARSE_FRACTION * len(levels):
             levels[:] = convert(colours)
             continue
         levels[:] = paper_level
-        if len(marked := np.flatnonzero(is_marked)):
-            levels[marked] = convert(colours.take(marked, axis=0))
+        if len(not_paper := np.flatnonzero(is_not_paper)):
+            levels[not_paper] = convert(colours.take(not_paper, axis=0))
     return grey
 
 

@@ -1,4 +1,7 @@
-"""Which column of a table holds the class, and which only tell rows apart."""
+"""Finding a table's columns: by name, the one that holds the class, and those that hold ids.
+
+An id column only tells rows apart, so a classifier must not learn from it. `_is_id` has the rules.
+"""
 
 import re
 from collections.abc import Collection
@@ -8,7 +11,7 @@ import pandas as pd
 from latticedb.errors import InputError
 from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key
-from latticedb.formats.values import gaps_among, kind_of
+from latticedb.formats.values import kind_of, missing_among
 from latticedb.messages import quoted, some
 
 _LABEL_HEADERS = ["class", "label", "target"]
@@ -19,11 +22,13 @@ _LIKELY_ID_HEADER = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|name)|id[\s_.-].*|no\.?|nr\.?|#|index|row|key|title|objects?)"
     r"|.*[a-z](Id|ID|Name)"
 )
+# Headers above codes, such as `invoice no`.
 _CODE_HEADER = re.compile(
     r"(.*[\s_.-])?(number|num|no|nr|code|ref|reference|serial|ticket|invoice|order|account|phone"
     r"|barcode|isbn|sku|rownames?|seq|idx)(s?[\s_.-]?(number|num|no|nr|#))?\.?|.*nummer|s/?n",
     re.IGNORECASE,
 )
+# Headers that say what a row is, such as `patient`.
 _ENTITY_HEADER = re.compile(
     r"column 1|case|sample|record|rec|obs|observation|instance|item|subject|patient|participant"
     r"|respondent|customer|client|person|student|employee|user|entry|line|specimen|transaction",
@@ -40,14 +45,16 @@ _MANY_ROWS = 20
 """With fewer rows, categories may well differ in every one, or a feature run 1, 2, 3."""
 _MIN_COUNTER_ROWS = 8
 """Rows from which a column that counts them is an id, if its header suggests one."""
-_DISTINCT_SHARE = 0.9
-"""The least share of distinct values among ids. One may recur where a row was entered twice."""
-_CODED_SHARE = 0.7
+_MIN_DISTINCT_IDS = 0.9
+"""The least fraction of distinct values among ids. One may recur where a row was entered twice."""
+_MIN_DISTINCT_CODES = 0.7
 """The same for long codes under a header such as `ticket`, which a family may share."""
+_SHORT_CODE_CHARACTERS = 3
+"""A code of up to this length may well be a category, such as an area code."""
 _SAMPLE_ROWS = 200
 """Cells that are looked at to tell a column's kind, so that a long table takes no longer."""
 NO_ID = "none"
-"""Given as the id column, it has the rows numbered and no column taken for an id."""
+"""What the user gives as the id column to have the rows numbered, and no column taken for an id."""
 
 
 def find_column(names: Collection[str], wanted: str) -> str | None:
@@ -79,13 +86,16 @@ def named_id(names: Collection[str]) -> str | None:
 def id_columns(cells: pd.DataFrame) -> list[str]:
     """The columns that tell rows apart and nothing else."""
     found = [name for name, column in cells.items() if _is_id(name, column)]
-    return [] if found == ["column 1"] == list(cells) else found  # it is all there is to learn from
+    # A table's only column, if it has no header, is all that there is to learn from.
+    return [] if found == ["column 1"] == list(cells) else found
 
 
 def naming_column(ids: pd.DataFrame) -> str | None:
     """Choose which id column names the rows: one called `id`, or the first nearly unique."""
-    own = (name for name, column in ids.items() if column.nunique() >= _DISTINCT_SHARE * len(ids))
-    return named_id(ids.columns) or next(own, None)
+    nearly_unique = (
+        name for name, column in ids.items() if column.nunique() >= _MIN_DISTINCT_IDS * len(ids)
+    )
+    return named_id(ids.columns) or next(nearly_unique, None)
 
 
 def refuse_counter(cells: pd.DataFrame) -> None:
@@ -115,9 +125,9 @@ def may_be_measured(header: str) -> bool:
     return _MEASUREMENT_HEADER.fullmatch(header) is not None
 
 
-def holds_names(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:
-    """Whether the column is text that differs in at least that share of the rows."""
-    return _is_mostly_distinct(column, share) and kind_of(column.unique().tolist()) == "text"
+def holds_names(column: pd.Series, fraction: float = _MIN_DISTINCT_IDS) -> bool:
+    """Whether the column is text that differs in at least that fraction of the rows."""
+    return _is_mostly_distinct(column, fraction) and kind_of(column.unique().tolist()) == "text"
 
 
 def _first_of(names: Collection[str], keys: list[str]) -> str | None:
@@ -128,26 +138,31 @@ def _is_id(name: str, column: pd.Series) -> bool:
     """Whether a column is an id. The less its header suggests one, the more its cells must."""
     if column_key(name) in _ID_HEADERS:
         return True
-    if _ENTITY_HEADER.fullmatch(name) and name != "column 1" and len(column) >= _MANY_ROWS:
-        return _is_mostly_distinct(column) and not _has_amounts(column)
-    if (_ENTITY_HEADER.fullmatch(name) or _CODE_HEADER.fullmatch(name)) and _counts_rows(
-        column, _MIN_COUNTER_ROWS
-    ):
+    names_entity = _ENTITY_HEADER.fullmatch(name)
+    names_code = _CODE_HEADER.fullmatch(name)
+    has_many_rows = len(column) >= _MANY_ROWS
+    if names_entity and name != "column 1" and has_many_rows:
+        return _could_be_ids(column)
+    if (names_entity or names_code) and _counts_rows(column, _MIN_COUNTER_ROWS):
         return True
     if _LIKELY_ID_HEADER.fullmatch(name):
-        return _is_mostly_distinct(column) and not _has_amounts(column)
-    if len(column) < _MANY_ROWS:
+        return _could_be_ids(column)
+    if not has_many_rows:
         return False
-    if _CODE_HEADER.fullmatch(name):
-        long = column.str.len().median() > len("999")
-        return _is_mostly_distinct(
-            column, _CODED_SHARE if long else _DISTINCT_SHARE
-        ) and not _has_amounts(column)
-    top = column.iloc[:_SAMPLE_ROWS].tolist()
-    if kind_of(top) == "number":  # no amount is padded with zeros to the length of all the others
-        padded = len(set(map(len, top))) == 1 and any(re.fullmatch(r"0\d{3,}", c) for c in top)
-        return padded and _is_mostly_distinct(column)
+    if names_code:
+        is_long = column.str.len().median() > _SHORT_CODE_CHARACTERS
+        return _could_be_ids(column, _MIN_DISTINCT_CODES if is_long else _MIN_DISTINCT_IDS)
+    sample = column.iloc[:_SAMPLE_ROWS].tolist()
+    if kind_of(sample) == "number":
+        # Amounts are not padded with zeros to one length, as 0042 is.
+        has_one_length = len(set(map(len, sample))) == 1
+        is_padded = has_one_length and any(re.fullmatch(r"0\d{3,}", cell) for cell in sample)
+        return is_padded and _is_mostly_distinct(column)
     return holds_names(column)
+
+
+def _could_be_ids(column: pd.Series, fraction: float = _MIN_DISTINCT_IDS) -> bool:
+    return _is_mostly_distinct(column, fraction) and not _has_amounts(column)
 
 
 def _has_amounts(column: pd.Series) -> bool:
@@ -158,20 +173,20 @@ def _has_amounts(column: pd.Series) -> bool:
     )
 
 
-def _is_mostly_distinct(column: pd.Series, share: float = _DISTINCT_SHARE) -> bool:
-    """Whether the distinct values number at least `share` of the rows.
+def _is_mostly_distinct(column: pd.Series, fraction: float = _MIN_DISTINCT_IDS) -> bool:
+    """Whether the distinct values number at least `fraction` of the rows.
 
-    Rows with a gap are not counted, provided that many filled rows remain.
+    Rows with a missing value are not counted, provided that many filled rows remain.
     """
     values = set(column.unique().tolist())
-    gaps = gaps_among(values)
-    filled = len(column) - int(column.isin(gaps).sum())
-    return len(values - gaps) >= share * (filled if filled >= _MANY_ROWS else len(column))
+    missing = missing_among(values)
+    filled = len(column) - int(column.isin(missing).sum())
+    return len(values - missing) >= fraction * (filled if filled >= _MANY_ROWS else len(column))
 
 
-def _counts_rows(column: pd.Series, least: int) -> bool:
-    """Whether the column has at least `least` rows, and rises by one in each."""
+def _counts_rows(column: pd.Series, min_rows: int) -> bool:
+    """Whether the column has at least `min_rows` rows, and rises by one in each."""
     cells = column.tolist()
-    if len(cells) < least or not re.fullmatch("[0-9]{1,18}", cells[0]):
+    if len(cells) < min_rows or not re.fullmatch("[0-9]{1,18}", cells[0]):
         return False
     return all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))

@@ -16,6 +16,7 @@ from latticedb.messages import Notify, quoted
 
 
 def read_conexp(path: Path, notify: Notify) -> Context:
+    """Read the first context in a .cex file."""
     contexts = parse_xml(read_bytes(path, MAX_XML_BYTES)).findall("Contexts/Context")
     if not contexts:
         raise InputError("It holds no context. Save it again from Concept Explorer.")
@@ -44,6 +45,7 @@ def read_conexp(path: Path, notify: Notify) -> Context:
 
 
 def write_conexp(context: Context, file: BinaryIO) -> None:
+    """Write a .cex file that holds this context and no diagram."""
     file.write(
         b'<?xml version="1.0" encoding="UTF-8"?>\n<ConceptualSystem>'
         b'<Version MajorNumber="1" MinorNumber="0"/>'

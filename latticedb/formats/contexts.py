@@ -36,7 +36,7 @@ def _write_cross_table(context: Context, file: BinaryIO, delimiter: str = ",") -
     writer.writerow(["", *map(safe_cell, context.attributes)])
     for name, row in zip(context.objects, context.matrix, strict=True):
         writer.writerow([safe_cell(name), *row.view("u1").tolist()])
-    text.detach()
+    text.detach()  # Otherwise the wrapper would close `file`.
 
 
 _TEXT_READERS = {
@@ -66,6 +66,7 @@ def is_context_file(source: object, shape: Shape | None = None) -> bool:
 
 
 def read_context_file(path: Path | str, options: TableOptions, notify: Notify) -> Context:
+    """Read a file for which `is_context_file` holds."""
     with naming(path):
         if reader := _TEXT_READERS.get(Path(path).suffix.lower()):
             return reader(read_text(Path(path), notify, options.encoding), notify)
@@ -104,7 +105,7 @@ def read_context(
     if isinstance(cells, Context):
         return cells
     if (context := cross_table(cells)) is None:
-        column = next(name for name, own in cells.items() if cross_column(own) is None)
+        column = next(name for name, values in cells.items() if cross_column(values) is None)
         raise InputError(
             f"Column {quoted(column)} is many-valued: scale the table with `build`, or give shape=."
         )
@@ -129,10 +130,11 @@ def write_context(context: Context, path: Path | str, *, replace: bool = False) 
 def context_bytes(context: Context, path: Path, lattice: str = "") -> bytes:
     """Return the context in the format that the extension of `path` names.
 
-    Only .cex files get LatticeDB's mark, since only XML has a place that other programs skip.
+    Only .cex files get LatticeDB's stamp, since only XML has a place that other programs skip.
     """
     if (writer := _WRITERS.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: End a context's file name in {', '.join(CONTEXT_SUFFIXES)}.")
+    file = io.BytesIO()
     with naming(path):
-        writer(context, file := io.BytesIO())
+        writer(context, file)
     return with_mark(file.getvalue(), lattice) if writer is write_conexp else file.getvalue()

@@ -1,4 +1,7 @@
-"""Tables with a row for each object: cross tables, and many-valued ones."""
+"""Tables with a row for each object: cross tables, and many-valued ones.
+
+In a cross table every cell says yes or no, and a yes is called a cross.
+"""
 
 import re
 from collections.abc import Collection
@@ -29,7 +32,7 @@ from latticedb.messages import float_text, quoted, some
 
 _YES = {"1", "true", "yes", "x", "×", "✓", "✔"}
 _NO = {"0", "false", "no"}
-# Such marks are also codes for other things, so they count only beside their own opposite.
+# These are also codes for other things, so they count only beside their own opposite.
 _YES_NO_PAIRS = [
     ("y", "n"),
     ("t", "f"),
@@ -43,9 +46,9 @@ _YES_NO_PAIRS = [
 _VOCABULARIES = [(_YES, _NO), *(({yes}, {no}) for yes, no in _YES_NO_PAIRS)]
 _MOST_SPELLINGS = 100
 """A column with more distinct cells than this is not searched for crosses, to save time."""
-_NAME_SHARE = 0.9
-"""The least share of distinct values in a column of object names."""
-_NAME_SHARE_BEFORE_CROSSES = 0.7
+_MIN_DISTINCT_NAMES = 0.9
+"""The least fraction of distinct values among object names, of which a few may recur."""
+_MIN_DISTINCT_NAMES_BEFORE_CROSSES = 0.7
 """The same for a first column that is followed only by crosses."""
 
 
@@ -54,18 +57,18 @@ def cross_column(cells: pd.Series) -> Bools | None:
     codes, values = pd.factorize(cells)
     if len(values) > _MOST_SPELLINGS:
         return None
-    marks = list(map(_normalised_mark, values.tolist()))
+    spellings = list(map(_normalised, values.tolist()))
     for yes, no in _VOCABULARIES:
-        if all(not mark or mark in yes or mark in no for mark in marks):
-            # The code of a gap is -1, which picks the last entry.
-            crosses: Bools = np.array([*(mark in yes for mark in marks), False])[codes]
+        if all(not word or word in yes or word in no for word in spellings):
+            # The code of a missing value is -1, which picks the last entry.
+            crosses: Bools = np.array([*(word in yes for word in spellings), False])[codes]
             return crosses
     return None
 
 
 def has_marks(cells: Collection[str]) -> bool:
-    """Whether any of them is a usual way to write a cross."""
-    return not _YES.isdisjoint(map(_normalised_mark, cells))
+    """Whether any of the cells is a usual way to write a cross."""
+    return not _YES.isdisjoint(map(_normalised, cells))
 
 
 def cross_table(frame: pd.DataFrame) -> Context | None:
@@ -108,12 +111,7 @@ def object_rows(
         columns=[require_column(table.cells.columns, n) for n in options.ignore]
     )
     label = options.label and require_column(cells.columns, options.label)
-    if options.id == NO_ID and NO_ID not in cells:
-        id = None
-    elif options.id:
-        id = require_column(cells.columns, options.id)
-    else:
-        id = _name_column(cells, [*features, label or ""])
+    id = _id_column(cells, options.id, [*features, label or ""])
     if id not in {None, ROW_NAMES}:
         notify(f"The objects' names are in column {quoted(id)}.")
     if id is not None and (empty := cells.eq("").all(axis=1)).any():
@@ -126,39 +124,51 @@ def object_rows(
     table = replace(table, cells=cells)
     notation = table.notation(columns, like)
     if like is None:
-        # Only numbers and dates can be missing. In any other column, an empty cell means "no", and
-        # a ? or an NA is a value of its own.
-        found = {
-            name: own
-            if own.kind != "text" and not _holds_crosses(cells[name], own)
-            else ColumnNotation("literal")
-            for name, own in notation.columns.items()
-        }
-        notation = Notation(found)
+        notation = _with_literal_columns(notation, cells)
     labels: list[str | None] = [None] * len(cells)
     if label:
         given = cells[label].tolist()
-        gaps = missing_labels(set(given), classes, label in table.declared.categories)
-        labels = [None if value in gaps else value for value in given]
+        missing = missing_labels(set(given), classes, label in table.declared.categories)
+        labels = [None if value in missing else value for value in given]
     names = unique_names([""] * len(cells) if id is None else cells[id].tolist(), notify)
     frame = table.read(notation).set_axis(pd.Index(names, dtype="str", name=id))
     return ObjectRows(frame, labels, label, notation)
 
 
+def _id_column(cells: pd.DataFrame, wanted: str | None, features: Collection[str]) -> str | None:
+    """The column that names the objects, as the user asks or else by a guess."""
+    if wanted == NO_ID and NO_ID not in cells:
+        return None
+    return require_column(cells.columns, wanted) if wanted else _guess_id_column(cells, features)
+
+
+def _with_literal_columns(notation: Notation, cells: pd.DataFrame) -> Notation:
+    """Have columns of text and of crosses read as they are written.
+
+    In a context, only numbers and dates can be missing. In any other column an empty cell means
+    "no", and a ? or an NA is a value of its own.
+    """
+    columns = dict(notation.columns)
+    for name, written in notation.columns.items():
+        if written.kind == "text" or _holds_crosses(cells[name], written):
+            columns[name] = ColumnNotation("literal")
+    return Notation(columns)
+
+
 def _holds_crosses(cells: pd.Series, notation: ColumnNotation) -> bool:
-    """Whether every cell that is not a gap is a yes or a no."""
-    values = pd.Series([value for value in cells.unique() if not notation.is_gap(value)])
+    """Whether every cell that is not missing is a yes or a no."""
+    values = pd.Series([value for value in cells.unique() if not notation.is_missing(value)])
     return cross_column(values) is not None
 
 
-def _normalised_mark(value: object) -> str:
+def _normalised(value: object) -> str:
     """Give a cell one spelling: lower case, and 1 for 1.0 or 1,0."""
     text = str(value).strip().casefold()
     digits = re.sub(",(?=0{1,2}$)", ".", text)
     return float_text(float(digits)) if is_plain(digits) else text
 
 
-def _name_column(cells: pd.DataFrame, features: Collection[str]) -> str | None:
+def _guess_id_column(cells: pd.DataFrame, features: Collection[str]) -> str | None:
     """Guess which column names the objects, or return None if they must be numbered.
 
     It is the row names, the first column or the only one without crosses if that holds names, or
@@ -171,20 +181,22 @@ def _name_column(cells: pd.DataFrame, features: Collection[str]) -> str | None:
     ]
     if ROW_NAMES in cells:
         # A sorted or filtered frame has its old row numbers as an index. An id column is better.
-        own = named_id(many_valued) if cells[ROW_NAMES].str.isdigit().all() else None
-        return own or ROW_NAMES
+        named = named_id(many_valued) if cells[ROW_NAMES].str.isdigit().all() else None
+        return named or ROW_NAMES
     if not many_valued:
         return None
     cells = cells[cells.ne("").any(axis=1)]
     first: str = many_valued[0]
-    alone = len(many_valued) == 1
-    leading = first == cells.columns[0]
+    is_alone = len(many_valued) == 1
+    is_leading = first == cells.columns[0]
     # A first column that is followed only by crosses names the objects, even if some names recur or
     # if they are dates.
-    share = _NAME_SHARE_BEFORE_CROSSES if alone and leading else _NAME_SHARE
-    if (alone or leading) and holds_names(cells[first], share):
+    fraction = (
+        _MIN_DISTINCT_NAMES_BEFORE_CROSSES if is_alone and is_leading else _MIN_DISTINCT_NAMES
+    )
+    if (is_alone or is_leading) and holds_names(cells[first], fraction):
         return first
-    before_crosses = alone and leading and cells.shape[1] > 1 and cells[first].is_unique
+    before_crosses = is_alone and is_leading and cells.shape[1] > 1 and cells[first].is_unique
     if before_crosses and (kind_of(cells[first]) == "date" or is_identifier_header(first)):
         return first
     return naming_column(cells[id_columns(cells[many_valued])])

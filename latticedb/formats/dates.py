@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from latticedb.errors import InputError
 from latticedb.messages import quoted
@@ -13,6 +13,7 @@ _MONTHS = [
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 ]
+# `half` is the half of the day.
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,]\d+)?)? ?(?P<half>[AP]M)?"
 )
@@ -45,6 +46,7 @@ _CLOCK_ALONE = re.compile(_CLOCK, re.ASCII | re.IGNORECASE)
 _SHORT_PARTS = re.compile(r"^(\d\d)[/.](\d\d)[/.](\d\d)\b")
 # A quick test that spares most cells the full patterns.
 _DATE_PREFIX = re.compile(r"\d\d?[^\d]|\d{4}[-/.]\d\d?[-/.]|\d{4}-|[A-Za-z]{3,9}\.?[ -]\d")
+_LEADING_YEAR = re.compile(r"\d{4}")
 _ORDERS = ("dmy", "mdy", "ymd")
 _FIRST_PART = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
 
@@ -54,6 +56,8 @@ _YEARS_AHEAD = 20
 """How far into the future a year of two digits is expected to reach."""
 _YEARS_BEFORE = 10
 """How far a later table's dates are expected to reach back beyond the first table's."""
+_CENTURY = 100
+_DECADE = 10
 
 
 def parse_date(cell: str, first_year: int = POSIX_FIRST_YEAR) -> dict[str, str]:
@@ -89,14 +93,16 @@ def read_date(cell: str, order: str | None, first_year: int) -> str | None:
 
 def date_order(name: str, values: Collection[str]) -> str | None:
     """Which of day, month and year comes first, or None if no date depends on it."""
-    parsed = {value: parse_date(value) for value in values if not re.match(r"\d{4}", value)}
-    readings = {value: own for value, own in parsed.items() if own}
-    possible = [order for order in _ORDERS if all(order in own for own in readings.values())]
+    parsed = {value: parse_date(value) for value in values if not _LEADING_YEAR.match(value)}
+    readings = {value: by_order for value, by_order in parsed.items() if by_order}
+    possible = [
+        order for order in _ORDERS if all(order in by_order for by_order in readings.values())
+    ]
     if len(possible) == 1:
         return possible[0]
-    for value, own in sorted(readings.items()):
-        orders = [order for order in possible or _ORDERS if order in own]
-        if len({own[order] for order in orders}) > 1:
+    for value, by_order in sorted(readings.items()):
+        orders = [order for order in possible or _ORDERS if order in by_order]
+        if len({by_order[order] for order in orders}) > 1:
             raise InputError(
                 f"In column {quoted(name)}, the date {quoted(value)} could have "
                 f"{' or '.join(_FIRST_PART[order] for order in orders)} first. "
@@ -120,35 +126,47 @@ def refuse_mixed_durations(name: str, values: Collection[str]) -> None:
 
 
 def century_of(values: Collection[str], order: str | None) -> tuple[int, list[int]]:
-    """Choose the hundred years in which a column's two-digit years lie.
+    """Choose the hundred years in which a column's two-digit years lie (the pivot year).
 
     Returns the first of the hundred, and the column's two-digit years written in full. They are
     taken to lie in the past, unless they form a run that carries on into the future.
     """
     this_year = datetime.now(UTC).year
-    full_years = {int(value[:4]) for value in values if re.match(r"\d{4}", value)}
+    full_years = {int(value[:4]) for value in values if _LEADING_YEAR.match(value)}
     short_years: set[int] = set()
-    for value in values:
-        date = None if re.match(r"\d{4}", value) else read_date(value, order, this_year - 99)
-        if date and "-" in date:
+    for value in filterfalse(_LEADING_YEAR.match, values):
+        date = read_date(value, order, _century_ending(this_year))
+        if date and "-" in date:  # A time of day has no year.
             is_short = date[:4] not in value
             (short_years if is_short else full_years).add(int(date[:4]))
-    years = sorted(short_years)
-    if years and years[-1] + 100 <= this_year + _YEARS_AHEAD:
-        years = [year + 100 for year in years]
-    for at, (before, after) in enumerate(pairwise(years), 1):
-        if after - before > 50:  # the years lie closer together across the turn of the century
-            years = years[at:] + [year + 100 for year in years[:at]]
-            break
-    first_year = this_year + _YEARS_AHEAD - 99
-    if known := years or [year for year in full_years if abs(year - this_year) < 100]:
+    years = _with_future_years(sorted(short_years), this_year)
+
+    first_year = _century_ending(this_year + _YEARS_AHEAD)
+    if known := years or [year for year in full_years if abs(year - this_year) < _CENTURY]:
         # Rounded to a decade, so that the stored notation does not hold an example's year.
-        reach = (min(known) - _YEARS_BEFORE) // 10 * 10
-        first_year = max(min(first_year, reach), max(*known, this_year) - 99)
+        earliest = (min(known) - _YEARS_BEFORE) // _DECADE * _DECADE
+        latest = max(*known, this_year)
+        first_year = max(min(first_year, earliest), _century_ending(latest))
     return first_year, years
 
 
+def _century_ending(last_year: int) -> int:
+    """The first of the hundred years that end with `last_year`."""
+    return last_year - _CENTURY + 1
+
+
+def _with_future_years(years: list[int], this_year: int) -> list[int]:
+    """Of sorted past years, move on by a century those that more likely lie in the future."""
+    if years and years[-1] + _CENTURY <= this_year + _YEARS_AHEAD:
+        years = [year + _CENTURY for year in years]
+    for at, (before, after) in enumerate(pairwise(years), 1):
+        if after - before > _CENTURY / 2:  # Moving the earlier ones brings the years closer.
+            return years[at:] + [year + _CENTURY for year in years[:at]]
+    return years
+
+
 def _hour(parts: re.Match[str]) -> int:
+    """The hour of a matched time on the 24-hour clock, or 0 if there is no time."""
     hour = int(parts["hour"] or 0)
     if parts["half"]:
         return hour % 12 + (12 if parts["half"].upper() == "PM" else 0)
@@ -159,9 +177,9 @@ def _iso(parts: re.Match[str], first_year: int) -> str:
     """Format a matched date in ISO form, to the second, and in UTC if it names a zone."""
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year = first_year + (year - first_year) % 100
+        year = first_year + (year - first_year) % _CENTURY
     month = parts["month"].lower()
-    if month.isalpha():
+    if month.isalpha():  # A word that is no month raises ValueError, as an impossible date does.
         month = str([name.startswith(month) for name in _MONTHS].index(True) + 1)
     day = int(parts.groupdict().get("day", 1))
     moment = datetime(

@@ -13,17 +13,20 @@ from latticedb.errors import InputError
 from latticedb.formats.limits import MAX_FILE_BYTES, check_bytes
 from latticedb.messages import Notify
 
-# Given every code page, the library reads a table's few Spanish accents as Polish ones.
+# Only common encodings are tried. Given all, chardet reads a few Spanish accents as Polish ones.
 _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
 ]
 _WESTERN = "Windows-1252"
+_MIN_CONFIDENCE_RATIO = 2
+"""Another encoding is believed only with this many times the confidence of Windows-1252."""
+_PIECE_BYTES = 1 << 20
 
 
 @contextmanager
 def naming(path: Path | str) -> Iterator[None]:
-    """Put the file's name before whatever goes wrong with it."""
+    """Turn an `InputError` or `OSError` in the block into one that starts with the file's name."""
     try:
         yield
     except InputError as error:
@@ -34,7 +37,7 @@ def naming(path: Path | str) -> Iterator[None]:
 
 
 def checked_path(source: Path | str) -> Path | str:
-    """Python callers can pass anything, and `Path` would not say which argument was wrong."""
+    """Raise if a Python caller passed something other than a path. `Path` would not say what."""
     if not isinstance(source, os.PathLike | str):
         kind = type(source).__name__
         raise InputError(f"This is read from a file's path, not from a value of type {kind}.")
@@ -46,7 +49,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     check_bytes(path.stat().st_size, limit)
     content = bytearray()
     with path.open("rb") as file:
-        while piece := file.read(1 << 20):  # a pipe has no size to check beforehand
+        while piece := file.read(_PIECE_BYTES):  # a pipe has no size to check beforehand
             content += piece
             check_bytes(len(content), limit)
     if not content:
@@ -85,7 +88,8 @@ def _detected_encoding(data: bytes) -> str:
             "Save it as plain text in UTF-8, or give --encoding."
         )
     for other in others:
-        if other["encoding"] == _WESTERN and 2 * other["confidence"] > best["confidence"]:
+        is_close = _MIN_CONFIDENCE_RATIO * other["confidence"] > best["confidence"]
+        if other["encoding"] == _WESTERN and is_close:
             raise InputError(
                 f"Its letters could be in {_WESTERN} or {encoding}. Say which with --encoding, "
                 "or save it in UTF-8."

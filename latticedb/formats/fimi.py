@@ -30,14 +30,14 @@ def read_fimi(text: str, notify: Notify) -> Context:
     codes: dict[str, int] = defaultdict(count().__next__)  # in the order of first appearance
     members = array("i")
     offsets = [0]
-    for number, line in enumerate(text.split("\n"), 1):
+    for line_number, line in enumerate(text.split("\n"), 1):
         if line[:1] in _COMMENT:
             continue
         known = len(codes)
-        members.extend(map(codes.__getitem__, _items(number, line)))
+        members.extend(map(codes.__getitem__, _items(line_number, line)))
         offsets.append(len(members))
         if len(codes) > known:
-            _check_items(number, islice(reversed(codes), len(codes) - known))
+            _check_items(line_number, islice(reversed(codes), len(codes) - known))
             check_lists(1, len(codes))
     names = sorted(codes, key=int)
     # Renumber the items from their order of appearance to their numerical order.
@@ -60,16 +60,18 @@ def write_fimi(context: Context, file: BinaryIO) -> None:
 
 
 def _check_items(number: int, items: Iterable[str]) -> None:
-    if odd := [item for item in items if not _ITEM.fullmatch(item)]:
+    if invalid := [item for item in items if not _ITEM.fullmatch(item)]:
         raise InputError(
-            f"Line {number} holds {quoted(min(odd))}, but a .dat file lists only item numbers. "
+            f"Line {number} holds {quoted(min(invalid))}, but a .dat file lists only item numbers. "
             "If it is a table, name it .csv or .data; if baskets, give --shape baskets."
         )
 
 
 def _items(number: int, line: str) -> list[str]:
+    """Split line `number` into its items."""
     items = line.replace(",", " ").split(maxsplit=MAX_ATTRIBUTES)
     check_lists(1, len(items))
+    # A transaction lists no item twice, so three of only 0 and 1 are a row of a cross table.
     if len(items) > 2 and set(items) <= {"0", "1"}:
         raise InputError(
             f"Line {number} is a row of 0 and 1, not item numbers. Name the file .data."

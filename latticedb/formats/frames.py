@@ -16,7 +16,8 @@ def frame_cells(frame: pd.DataFrame) -> tuple[pd.DataFrame, Declared]:
     check_table(*frame.shape)
     columns = [(cell_text(name), column) for name, column in frame.items()]
     if names_rows(frame.index):
-        taken = [name for name, _ in columns]  # by an index that was set with drop=False
+        # An index that was set with drop=False is among the columns already.
+        taken = [name for name, _ in columns]
         levels = enumerate(map(cell_text, frame.index.names))
         columns[:0] = [
             (name, pd.Series(frame.index.get_level_values(level)))
@@ -28,7 +29,9 @@ def frame_cells(frame: pd.DataFrame) -> tuple[pd.DataFrame, Declared]:
     for (_, column), cells in zip(columns, texts, strict=True):
         if column.dtype == object:
             typed = (
-                c for c, value in zip(cells, column, strict=True) if not isinstance(value, str)
+                cell
+                for cell, value in zip(cells, column, strict=True)
+                if not isinstance(value, str)
             )
             exact.update(filter(has_ambiguous_decimal, set(typed)))
         elif column.dtype.kind == "f":
@@ -52,9 +55,10 @@ def column_texts(column: pd.Series) -> list[str]:
     """Return a column's cells as text, with empty text for a missing value."""
     if column.dtype.kind == "f" and column.dtype.type is not np.float64:
         column = column.astype("str").astype(float)  # 5.1, not 5.099999904632568
-    if column.dtype == object:  # its cells may be lists, or be equal and yet differ, as 1 and True
+    if column.dtype == object:
+        # `factorize` cannot hash lists, and would take 1 and True for the same value.
         return list(map(cell_text, column.where(column.notna(), None).tolist()))
     codes, values = pd.factorize(column)
-    # The code of a gap is -1, which picks the last entry.
+    # The code of a missing value is -1, which picks the last entry.
     texts: list[str] = np.array([*map(cell_text, values.tolist()), ""], object)[codes].tolist()
     return texts

@@ -14,19 +14,22 @@ _HEADING = re.compile(r"(?im)^[ \t]*\[(lattice|objects|attributes|relation)\][ \
 
 
 def read_galicia(text: str, notify: Notify) -> Context:
+    """Parse the text of a .slf file."""
     _, *parts = _HEADING.split(text)
-    if [part.lower() for part in parts[::2]] != ["lattice", "objects", "attributes", "relation"]:
+    headings = [heading.lower() for heading in parts[::2]]
+    if headings != ["lattice", "objects", "attributes", "relation"]:
         raise InputError(
             "It is not in Galicia's format, which has the parts [Lattice], [Objects], "
             "[Attributes] and [relation]. Save it again."
         )
-    counts, objects, attributes = (
-        [*filter(None, map(clean_text, part.split("\n")))] for part in parts[1:6:2]
-    )
+    counts_text, objects_text, attributes_text, relation_text = parts[1::2]
+    objects = _filled_lines(objects_text)
+    attributes = _filled_lines(attributes_text)
     check_context(len(objects), len(attributes))
-    rows = ["".join(line.split()) for line in parts[7].split("\n") if line.strip()]
-    shape = len(objects), len(attributes)
-    if counts != list(map(str, shape)) or len(rows) != (shape[0] if attributes else 0):
+    rows = ["".join(line.split()) for line in relation_text.split("\n") if line.strip()]
+    shape = (len(objects), len(attributes))
+    expected_rows = len(objects) if attributes else 0
+    if _filled_lines(counts_text) != list(map(str, shape)) or len(rows) != expected_rows:
         raise InputError(
             f"It names {shape[0]} objects and {shape[1]} attributes, which its counts or its "
             f"{len(rows)} rows do not match. Correct them."
@@ -36,3 +39,7 @@ def read_galicia(text: str, notify: Notify) -> Context:
             raise InputError(f"The row of {name!r} is not {shape[1]} times 0 or 1. Correct it.")
     matrix = np.frombuffer("".join(rows).encode(), np.uint8).reshape(shape) == ord("1")
     return Context(matrix, unique_names(objects, notify), unique_names(attributes, notify))
+
+
+def _filled_lines(text: str) -> list[str]:
+    return list(filter(None, map(clean_text, text.split("\n"))))

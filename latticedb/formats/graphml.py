@@ -27,7 +27,10 @@ _BATCH_SIZE = 10_000  # nodes or edges that are formatted together, to bound mem
 
 
 def graphml_bytes(context: Context, diagram: Diagram) -> bytes:
-    """Edges lead from a concept to its successors. Lists of names are JSON arrays."""
+    """Return the diagram as a GraphML file.
+
+    Edges lead from a concept to its successors. Lists of names are JSON arrays.
+    """
     return b"".join(piece.encode() for piece in _pieces(context, diagram))
 
 
@@ -44,21 +47,29 @@ def _pieces(context: Context, diagram: Diagram) -> Iterator[str]:
     yield "</graph></graphml>\n"
 
 
-def _nodes(context: Context, diagram: Diagram, new: Bitsets) -> Iterator[str]:
-    """Yield each concept's node. `new` holds the attributes that each concept introduces."""
+def _nodes(context: Context, diagram: Diagram, introduced: Bitsets) -> Iterator[str]:
+    """Yield each concept's node. `introduced` holds the attributes that none above it has."""
     owned = own_objects(context)
     names = context.attributes
-    for start in range(0, len(new), _BATCH_SIZE):
+    for start in range(0, len(introduced), _BATCH_SIZE):
         part = slice(start, start + _BATCH_SIZE)
         intents = diagram.intents[part]
         supports = diagram.supports[part].tolist()
         rows = zip(
-            to_bytes(intents), supports, named(intents, names), named(new[part], names), strict=True
+            to_bytes(intents),
+            supports,
+            named(intents, names),
+            named(introduced[part], names),
+            strict=True,
         )
         ids = concept_ids(context, intents)
         for at, (bits, support, intent, attributes) in enumerate(rows, start):
             objects = owned.get(bits, [])
-            label = xml_text(" | ".join(", ".join(own) for own in (attributes, objects) if own))
+            label = xml_text(
+                " | ".join(
+                    ", ".join(part_names) for part_names in (attributes, objects) if part_names
+                )
+            )
             lists = map(_json, (intent, attributes, objects))
             yield _NODE(at, ids[at - start], label, support, *lists)
 

@@ -32,7 +32,7 @@ def read_implications(path: Path, notify: Notify) -> list[tuple[list[str], list[
 
 
 def _names(side: str) -> list[str]:
-    """As a line of CSV, so that a name with a comma goes in quotes."""
+    """Split one side into names. It is read as CSV, so a name with a comma goes in quotes."""
     side = side.strip()
     if side.startswith("{") and side.endswith("}"):
         side = side[1:-1]

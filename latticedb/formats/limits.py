@@ -17,13 +17,13 @@ MAX_ATTRIBUTES = 100_000
 """Attributes of a context, or columns of a table."""
 MAX_OBJECTS = 10_000_000
 MAX_INCIDENCES = 500_000_000
-"""Objects × attributes of a context whose file has a mark for every cell."""
+"""Objects × attributes of a context whose file spells out every cell."""
 MAX_CROSSES = MAX_FILE_BYTES // 2
-"""Of a context that is given as lists: all that a file could hold."""
+"""Crosses of a context that is given as lists. Each takes at least two bytes of its file."""
 MAX_PIXELS = 175_000_000
-"""Of an image or a page. An A0 sheet at 300 dpi has 140 million."""
+"""Pixels of an image or a page. An A0 sheet at 300 dpi has 140 million."""
 MAX_PAGES = 10_000
-"""Of a PDF file. One of a kilobyte can list the same page a million times."""
+"""Pages of a PDF file. One of a kilobyte can list the same page a million times."""
 MAX_DRAWING_SECONDS = 120
 MAX_DRAWING_MEMORY = 8_000_000_000
 """Bytes. These two hold for a page of a PDF or SVG file of any size."""
@@ -32,6 +32,8 @@ MAX_COSTLY_PAGES = 3
 
 
 class Allowance(NamedTuple):
+    """What drawing one page may cost before it is stopped."""
+
     seconds: float
     """Of processor time."""
     memory: float
@@ -47,6 +49,7 @@ def drawing_allowance(file_bytes: int, pixels: float) -> Allowance:
     """
     megabytes = file_bytes / 1e6
     megapixels = pixels / 1e6
+    # Each is a base amount, plus so much for each megabyte and for each megapixel.
     seconds = 8 + 10 * megabytes + 0.2 * megapixels
     gigabytes = 1.5 + 0.5 * megabytes + 0.03 * megapixels
     return Allowance(min(seconds, MAX_DRAWING_SECONDS), min(gigabytes * 1e9, MAX_DRAWING_MEMORY))
@@ -83,7 +86,7 @@ def check_lists(objects: int, attributes: int, crosses: int = 0) -> None:
 
 
 def check_context(objects: int, attributes: int) -> None:
-    """Check a context whose file has a mark for every cell."""
+    """Check a context whose file spells out every cell."""
     check_lists(objects, attributes)
     remedy = "Keep fewer of either, or use a .dat file, which lists only the crosses."
     _check(objects * attributes, MAX_INCIDENCES, "objects × attributes", remedy)

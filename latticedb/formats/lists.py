@@ -23,7 +23,8 @@ from latticedb.formats.columns import (
 )
 from latticedb.formats.crosstable import cross_column
 from latticedb.formats.frames import column_texts, names_rows
-from latticedb.formats.grid import Grid, Record, cell_text, header_needed, is_comment
+from latticedb.formats.grid import Grid, Record, cell_text, is_comment
+from latticedb.formats.headers import header_needed, unseen_probability, with_numbers_zeroed
 from latticedb.formats.limits import check_lists, check_table
 from latticedb.formats.names import unique_names
 from latticedb.formats.values import kind_of
@@ -32,8 +33,12 @@ from latticedb.options import TableOptions
 
 _HEADER_SIGNIFICANCE = 0.05
 """A first row is a header if a pair of two unseen values has a lower probability than this."""
-_DISTINCT_SHARE = 0.8
-"""Distinct values per row. In pairs, the object column has fewer, and whole rows have more."""
+_MOSTLY = 0.8
+"""The fraction of the rows that counts as nearly all, leaving room for some slips in a file."""
+_MIN_ROWS_FOR_BASKETS = 3
+"""With fewer rows, counting the first, there is too little to tell baskets from a table."""
+_MIN_SIGNS_OF_BASKETS = 2
+"""Of the three signs that `refuse_baskets` lists. An ordinary table often shows one."""
 _MIN_ROWS_FOR_PAIRS = 20
 """With this many rows, a table of two columns of recurring categories would repeat a row."""
 _SAMPLE_ROWS = 1000
@@ -78,61 +83,69 @@ def read_baskets(
     Returns the context, each object's class, and whether the objects have numbers for want of
     names.
     """
-    names = None
-    labels = None
-    if isinstance(loaded, Grid):
-        header, baskets = basket_rows(loaded, options.header, notify)
-        first = _column_names(header, 1)[0]
-        if not options.id and not any(
-            find_column([first], name) for name in (options.label or "", *options.ignore)
-        ):
-            options = replace(options, id=id_column(header, baskets, notify))
-        is_one_column = all(len(basket) == 1 for basket in baskets)
-        if options.id not in {None, NO_ID} or options.label or options.ignore or is_one_column:
-            loaded = _padded_frame(baskets)
-            loaded = loaded.set_axis(_column_names(header, loaded.shape[1]), axis=1)
-        else:
-            count = len(baskets)
-            items = list(chain.from_iterable(baskets))
-            rows = np.repeat(np.arange(count), list(map(len, baskets)))
     if isinstance(loaded, pd.DataFrame):
-        frame, names, labels = _split_off_id_and_label(loaded, options)
-        if names is None and [_has_lists(column) for _, column in frame.items()] == [False, True]:
-            # The first column has the object's name, and the second a list of its attributes.
-            names = column_texts(frame.iloc[:, 0])
-            frame = frame.iloc[:, 1:]
-        if names is None and names_rows(frame.index):
-            names = column_texts(frame.index.to_series())
-        if frame.shape[1] == 1 and not _has_lists(frame.iloc[:, 0]):
-            lists = split_lists(column_texts(frame.iloc[:, 0]), notify)
-            frame = pd.Series(lists, dtype=object).to_frame()
-        parts = [_items(column) for _, column in frame.items()]
-        rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in parts)])
-        count = len(frame)
-        items = [item for _, own in parts for item in own]
+        return _frame_baskets(loaded, options, notify)
+    header, baskets = basket_rows(loaded, options.header, notify)
+    first_column = _column_names(header, 1)
+    used_columns = [options.label or "", *options.ignore]
+    if not options.id and not any(find_column(first_column, name) for name in used_columns):
+        options = replace(options, id=id_column(header, baskets, notify))
+
+    names_a_column = options.id not in {None, NO_ID} or options.label or options.ignore
+    if names_a_column or all(len(basket) == 1 for basket in baskets):
+        frame = _padded_frame(baskets)
+        frame = frame.set_axis(_column_names(header, frame.shape[1]), axis=1)
+        return _frame_baskets(frame, options, notify)
+
+    # Every cell is an item, so the baskets need not be padded to the width of the longest.
+    items = list(chain.from_iterable(baskets))
+    rows = np.repeat(np.arange(len(baskets)), list(map(len, baskets)))
+    return _context(None, len(baskets), rows, items), [None] * len(baskets), True
+
+
+def _frame_baskets(
+    frame: pd.DataFrame, options: TableOptions, notify: Notify
+) -> tuple[Context, list[str | None], bool]:
+    """`read_baskets` for a frame, whose cells may each hold an item or a list of items."""
+    frame, names, labels = _split_off_id_and_label(frame, options)
+    if names is None and [_has_lists(column) for _, column in frame.items()] == [False, True]:
+        # The first column has the object's name, and the second a list of its attributes.
+        names = column_texts(frame.iloc[:, 0])
+        frame = frame.iloc[:, 1:]
+    if names is None and names_rows(frame.index):
+        names = column_texts(frame.index.to_series())
+    if frame.shape[1] == 1 and not _has_lists(frame.iloc[:, 0]):
+        lists = split_lists(column_texts(frame.iloc[:, 0]), notify)
+        frame = pd.Series(lists, dtype=object).to_frame()
+    by_column = [_items(column) for _, column in frame.items()]
+    rows = np.concatenate([np.empty(0, np.int64), *(rows for rows, _ in by_column)])
+    items = [item for _, column_items in by_column for item in column_items]
     objects = None if names is None else unique_names(names, notify)
-    classes = [label or None for label in labels or [""] * count]
-    return _context(objects, count, rows, items), classes, names is None
+    classes = [label or None for label in labels or [""] * len(frame)]
+    return _context(objects, len(frame), rows, items), classes, names is None
 
 
 def are_pairs(cells: pd.DataFrame) -> bool:
     """Whether a table can only be object-attribute pairs. Raise if it could also be a table."""
     if cells.shape[1] != 2:
         return False
-    first, second = (column.nunique() for _, column in cells.items())
-    count = len(cells)
-    different = len(cells.drop_duplicates())
-    if first > _DISTINCT_SHARE * count or second == count or different < _DISTINCT_SHARE * count:
+    object_count, attribute_count = (column.nunique() for _, column in cells.items())
+    row_count = len(cells)
+    distinct_rows = len(cells.drop_duplicates())
+    # In a list of pairs both the objects and the attributes recur, but whole rows seldom do.
+    both_recur = object_count <= _MOSTLY * row_count and attribute_count != row_count
+    if not both_recur or distinct_rows < _MOSTLY * row_count:
         return False
-    sure = different == count >= _MIN_ROWS_FOR_PAIRS
+    is_sure = distinct_rows == row_count >= _MIN_ROWS_FOR_PAIRS
     for name, column in cells.items():
         values = column.unique().tolist()
-        whole = all(map(str.isdigit, filter(None, values)))
-        codes = whole and (is_identifier_header(name) or not may_be_measured(name))
-        sure &= not whole or is_identifier_header(name)
-        if cross_column(column) is not None or not (codes or kind_of(values) == "text"):
+        are_whole = all(map(str.isdigit, filter(None, values)))
+        may_be_codes = are_whole and (is_identifier_header(name) or not may_be_measured(name))
+        if cross_column(column) is not None or not (may_be_codes or kind_of(values) == "text"):
             return False
-    if sure:
+        if are_whole and not is_identifier_header(name):
+            is_sure = False  # The numbers may be amounts after all.
+    if is_sure:
         return True
     raise InputError(
         "Its two columns could be pairs of an object and an attribute, or a table. "
@@ -147,36 +160,43 @@ def refuse_baskets(loaded: Grid | pd.DataFrame) -> None:
     must hold: the first row shares items with the others, the rows differ in length, and most items
     appear in more than one column.
     """
-    if isinstance(loaded, Grid):
-        rows = [record.cells for record in loaded.records[:_SAMPLE_ROWS] if any(record.cells)]
-    else:
-        top = loaded.iloc[:_SAMPLE_ROWS]
-        if any(_has_lists(column) for _, column in top.items()):
-            raise InputError("Its cells hold lists. Read them with --shape baskets.")
-        rows = [
-            list(map(cell_text, top)),
-            *map(list, zip(*map(column_texts, (c for _, c in top.items())), strict=True)),
-        ]
+    rows = _sample_rows(loaded)
     baskets = [list(filter(None, row)) for row in rows]
-    if len(rows) < 3 or any(row[: len(own)] != own for row, own in zip(rows, baskets, strict=True)):
-        return
-    below = {(item, at) for own in baskets[1:] for at, item in enumerate(own)}
-    headless = not {item for item, _ in below}.isdisjoint(baskets[0])
-    top_row = {(item, at) for at, item in enumerate(baskets[0])} if headless else set()
-    places = Counter(item for item, _ in below | top_row)
-    # These items appear in more than one column.
-    moving = pd.Series([item for item, count in places.items() if count > 1], dtype="str")
-    ragged = len(set(map(len, baskets[1:]))) > 1
-    numbers = kind_of(places) == "number"
-    shared = not numbers and 2 * len(moving) > len(places)
-    repeats = sum(len(set(own)) < len(own) for own in baskets) > (1 - _DISTINCT_SHARE) * len(
-        baskets
+    fill_from_left = all(
+        row[: len(basket)] == basket for row, basket in zip(rows, baskets, strict=True)
     )
-    if headless + ragged + shared > 1 and not repeats and cross_column(moving) is None:
+    if len(rows) < _MIN_ROWS_FOR_BASKETS or not fill_from_left:
+        return
+    first, *rest = baskets
+    item_columns = {(item, at) for basket in rest for at, item in enumerate(basket)}
+    first_shares_items = not {item for item, _ in item_columns}.isdisjoint(first)
+    if first_shares_items:  # It is then no header, and its items count too.
+        item_columns |= {(item, at) for at, item in enumerate(first)}
+    column_counts = Counter(item for item, _ in item_columns)
+    moving = pd.Series([item for item, count in column_counts.items() if count > 1], dtype="str")
+    # The same numbers turn up in several columns of any table, so they are no sign.
+    most_items_move = kind_of(column_counts) != "number" and len(moving) > len(column_counts) / 2
+    lengths_differ = len(set(map(len, rest))) > 1
+    signs = sum([first_shares_items, lengths_differ, most_items_move])
+
+    with_repeats = sum(len(set(basket)) < len(basket) for basket in baskets)
+    often_repeat = with_repeats > (1 - _MOSTLY) * len(baskets)
+    if signs >= _MIN_SIGNS_OF_BASKETS and not often_repeat and cross_column(moving) is None:
         raise InputError(
             "Its rows could be baskets that list each object's attributes, or a table. "
             "Say which with --shape baskets or --shape table."
         )
+
+
+def _sample_rows(loaded: Grid | pd.DataFrame) -> list[list[str]]:
+    """The first rows as text, with a frame's header. Raise if a frame's cells hold lists."""
+    if isinstance(loaded, Grid):
+        return [record.cells for record in loaded.records[:_SAMPLE_ROWS] if any(record.cells)]
+    top = loaded.iloc[:_SAMPLE_ROWS]
+    if any(_has_lists(column) for _, column in top.items()):
+        raise InputError("Its cells hold lists. Read them with --shape baskets.")
+    columns = [column_texts(column) for _, column in top.items()]
+    return [list(map(cell_text, top)), *map(list, zip(*columns, strict=True))]
 
 
 def _pair_frame(grid: Grid, header: bool | None, notify: Notify) -> pd.DataFrame:
@@ -203,19 +223,20 @@ def _padded_frame(rows: list[list[str]]) -> pd.DataFrame:
 
 def _is_pairs_header(first: Record, frame: pd.DataFrame) -> bool:
     """Whether the first row is a header, judged by how unlikely its values are as data."""
-    chance = 1.0
+    probability = 1.0
     for _, column in frame.items():
+        cell = column.iloc[0]
         counts = column.iloc[1:].value_counts()
-        if column.iloc[0] in counts.index or counts.empty:
+        if cell in counts.index or counts.empty:
             return False
-        stem, digits = re.subn(r"\d+", "0", column.iloc[0])
-        if digits and stem in {re.sub(r"\d+", "0", own) for own in counts.index[:_SAMPLE_ROWS]}:
+        values = counts.index[:_SAMPLE_ROWS]
+        if re.search(r"\d", cell) and with_numbers_zeroed(cell) in map(with_numbers_zeroed, values):
             return False  # It is numbered like the values below it, as u1 is above u2.
-        unlike = kind_of(counts.index[:_SAMPLE_ROWS]) != kind_of(column.iloc[:1])
-        # The Good-Turing estimate of the probability of an unseen value is the share of the values
-        # that occur once.
-        chance *= 0 if unlike else max(int((counts == 1).sum()), 1) / counts.sum()
-    if chance < _HEADER_SIGNIFICANCE or any(map(HEADER_WORD.fullmatch, first.cells)):
+        if kind_of(values) == kind_of([cell]):
+            probability *= unseen_probability(int((counts == 1).sum()), int(counts.sum()))
+        else:
+            probability = 0.0
+    if probability < _HEADER_SIGNIFICANCE or any(map(HEADER_WORD.fullmatch, first.cells)):
         return True
     raise header_needed(first)
 
@@ -262,7 +283,7 @@ def _context(objects: Sequence[str] | None, count: int, rows: Ints, items: list[
     codes, found = pd.factorize(np.array(items, object))
     names = sorted(set(found) - {"", "<NA>"})
     if all(map(str.isdecimal, names)):
-        names.sort(key=len)
+        names.sort(key=len)  # The sort is stable, so this gives numerical order.
     if not names:
         raise InputError("It lists no attribute. Check --shape and --header.")
     check_lists(count, len(names), len(items))

@@ -1,8 +1,8 @@
-"""The mark by which a file shows that LatticeDB wrote it.
+"""The stamp by which a file shows that LatticeDB wrote it, and so may be written over.
 
-It stands where the format lets readers pass over it, and holds a digest of the rest of the file:
-editors keep comments and metadata, and a file that someone has edited is theirs. A JSON export
-needs none added, since it begins with the lattice's name.
+The stamp stands where the format lets readers skip it, such as in a comment. It holds a checksum
+of the rest of the file, because editors keep comments, and a file that someone has edited is
+theirs. A JSON export needs no stamp, since it begins with the lattice's name.
 """
 
 import hashlib
@@ -12,21 +12,26 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-_MARK = re.compile(rb"Written by LatticeDB [0-9a-f]{16}")
-_ARCHIVE = re.compile(rb'\{"application":"latticedb","format":\d+,"name":("(?:[^"\\]|\\.)*"),')
+_STAMP = re.compile(rb"Written by LatticeDB [0-9a-f]{16}")
+_EXPORT_START = re.compile(rb'\{"application":"latticedb","format":\d+,"name":("(?:[^"\\]|\\.)*"),')
 _END_BYTES = 2048
-"""A mark lies within so many bytes of an end of the file. So does an export's longest name."""
+"""A stamp lies within so many bytes of an end of the file. So does an export's longest name."""
 _PNG = b"\x89PNG"
 _PNG_HEADER_BYTES = 33  # the signature and the IHDR chunk, which must come first
-_COCO = b'{"info": {'
+_COCO_START = b'{"info": {'
 
 
 def with_mark(content: bytes, lattice: str = "") -> bytes:
-    """PNG, PDF, TeX, SQL, XML or COCO content, marked. An export names its `lattice`."""
+    """Add the stamp to the content of a PNG, PDF, TeX, SQL, XML or COCO file.
+
+    An export names its `lattice`, which goes into the checksum.
+    """
     digest = hashlib.sha256(f"{lattice}\0".encode())
     digest.update(content)
-    at, mark = _placed(content, f"Written by LatticeDB {digest.hexdigest()[:16]}".encode())
-    return b"".join([content[:at], mark, content[at:]])
+    at, stamp = _stamp_in_format(
+        content, f"Written by LatticeDB {digest.hexdigest()[:16]}".encode()
+    )
+    return b"".join([content[:at], stamp, content[at:]])
 
 
 def is_ours(path: Path, lattice: str = "") -> bool:
@@ -36,19 +41,19 @@ def is_ours(path: Path, lattice: str = "") -> bool:
             return False
         with path.open("rb") as file:
             start = file.read(_END_BYTES)
-            if archive := _ARCHIVE.match(start):
-                return bool(json.loads(archive[1]) == lattice)
+            if export := _EXPORT_START.match(start):
+                return bool(json.loads(export[1]) == lattice)
             file.seek(max(0, path.stat().st_size - _END_BYTES))
-            if found := _MARK.search(start + file.read(_END_BYTES)):
+            if found := _STAMP.search(start + file.read(_END_BYTES)):
                 file.seek(0)
                 content = file.read()
-                _, mark = _placed(content, found[0])
-                return with_mark(content.replace(mark, b"", 1), lattice) == content
+                _, stamp = _stamp_in_format(content, found[0])
+                return with_mark(content.replace(stamp, b"", 1), lattice) == content
     return False
 
 
-def _placed(content: bytes, text: bytes) -> tuple[int, bytes]:
-    """Where the mark goes, and its text in the format's own syntax."""
+def _stamp_in_format(content: bytes, text: bytes) -> tuple[int, bytes]:
+    """Return the stamp's offset in the content, and its text in the format's own syntax."""
     if content.startswith(_PNG):
         data = b"Software\0" + text
         chunk = b"tEXt" + data
@@ -59,8 +64,8 @@ def _placed(content: bytes, text: bytes) -> tuple[int, bytes]:
         return len(content), b"%% %b\n" % text
     if content.startswith(b"-- "):  # SQL
         return 0, b"-- %b\n" % text
-    if content.startswith(_COCO):
-        return len(_COCO), b'"contributor": "%b", ' % text
+    if content.startswith(_COCO_START):
+        return len(_COCO_START), b'"contributor": "%b", ' % text
     if content.startswith(b"<"):
         return len(content), b"<!-- %b -->\n" % text
-    raise ValueError("The format has no place for a mark.")
+    raise ValueError("The format has no place for a stamp.")

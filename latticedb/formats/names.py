@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from latticedb.formats.numbers import not_plain
 from latticedb.messages import Notify, some
 
+# Typographic quotes and dashes, with the plain ones that they stand for.
 _TYPESET = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -33,21 +34,22 @@ def report_near_duplicates(values: Iterable[str], place: str, notify: Notify) ->
     for value in sorted(not_plain(values)):
         spellings[column_key(value.translate(_TYPESET)).rstrip(".")].append(value)
     groups = [alike for key, alike in spellings.items() if len(key) > 1 and len(alike) > 1]
-    if twins := [value for alike in groups for value in alike]:
-        notify(f"In {place}, these count as different: {some(twins, 6)}.")
+    if near_duplicates := [value for alike in groups for value in alike]:
+        notify(f"In {place}, these count as different: {some(near_duplicates, 6)}.")
 
 
 def unique_names(names: Sequence[str], notify: Notify) -> tuple[str, ...]:
     """The names, with a number for an empty one, and `frog (2)` for a second `frog`."""
     given = set(names)
     used = set()
-    times: Counter[str] = Counter()
+    repeats: Counter[str] = Counter()
     unique = []
     for number, old in enumerate(names, 1):
-        name = stem = old or str(number)
+        stem = old or str(number)
+        name = stem
         while name in used or (name != old and name in given):
-            times[stem] += 1
-            name = f"{stem} ({times[stem] + 1})"
+            repeats[stem] += 1
+            name = f"{stem} ({repeats[stem] + 1})"
         used.add(name)
         unique.append(name)
     if renamed := [new for new, old in zip(unique, names, strict=True) if old and new != old]:

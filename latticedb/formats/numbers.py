@@ -22,8 +22,10 @@ _DIGITS = {
     mark: re.compile(rf"-?(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|(?=.\d))(?:[{mark}]\d*)?")
     for mark, group in (".,", ",.")
 }
+# One mark before exactly three digits, as in 1.234, which may be a decimal mark or group thousands.
 _AMBIGUOUS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*")
 _MAX_CHARACTERS = 60
+"""A longer cell is not tried as a formatted number, which bounds the time that matching takes."""
 
 
 class Number(NamedTuple):
@@ -38,11 +40,12 @@ def is_plain(cell: str) -> bool:
 
 
 def not_plain(cells: Iterable[str]) -> set[str]:
-    """A column's different values but for plain numbers, which are most of a table."""
+    """The distinct cells that are not plain numbers. Usually only these few need parsing."""
     return set(filterfalse(_PLAIN.fullmatch, set(cells)))
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number, plain or formatted."""
     return is_plain(cell) or parse_number(cell) is not None
 
 
@@ -53,8 +56,8 @@ def has_ambiguous_decimal(cell: str) -> bool:
 
 def parse_number(cell: str) -> Number | None:
     """Parse a cell under both decimal marks, or return None if it is not a number."""
-    if usual := _DECIMAL.fullmatch(cell):
-        return Number({usual[1]: cell.replace(",", ".")}, "")
+    if unambiguous := _DECIMAL.fullmatch(cell):
+        return Number({unambiguous[1]: cell.replace(",", ".")}, "")
     if len(cell) > _MAX_CHARACTERS:
         return None
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("’", "'")
@@ -68,12 +71,12 @@ def parse_number(cell: str) -> Number | None:
         for mark, pattern in _DIGITS.items()
         if pattern.fullmatch(parts["digits"])
     }
-    whole = {mark: digits + (parts["exponent"] or "") for mark, digits in readings.items()}
-    if not whole or not all(map(is_plain, whole.values())):
+    with_exponent = {mark: digits + (parts["exponent"] or "") for mark, digits in readings.items()}
+    if not with_exponent or not all(map(is_plain, with_exponent.values())):
         return None
-    return Number(whole, parts["currency"] + (parts["unit"] or "").replace("L", "l"))
+    return Number(with_exponent, parts["currency"] + (parts["unit"] or "").replace("L", "l"))
 
 
-def as_share(percentage: str) -> str:
+def as_fraction(percentage: str) -> str:
     """Divide a number in plain digits by 100, without any rounding error."""
     return format(Decimal(percentage).scaleb(-2).normalize(), "f")

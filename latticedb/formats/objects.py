@@ -33,7 +33,7 @@ class Objects(NamedTuple):
     labels: list[str | None]
     numbered: bool
     options: TableOptions
-    """With the shape, and the id and class columns, that were found."""
+    """The options given, completed with the shape and the id and class columns that were found."""
     notation: Notation = Notation()
 
     @property
@@ -42,7 +42,7 @@ class Objects(NamedTuple):
 
 
 class Earlier(NamedTuple):
-    """What a lattice that exists was built from."""
+    """What an existing lattice was built from, so that further rows are read in the same way."""
 
     columns: Collection[str] = ()
     id: str | None = None

@@ -1,4 +1,4 @@
-"""Reading pictures of text with Tesseract, a program that may or may not be installed."""
+"""Optical character recognition (OCR) with Tesseract, a program that may not be installed."""
 
 import io
 import os
@@ -14,14 +14,14 @@ from latticedb.arrays import Grey
 from latticedb.errors import InputError
 from latticedb.formats.phrases import joined
 
-_SECONDS = 120  # a legend of a hundred rows takes a few
+_TIMEOUT_SECONDS = 120  # a legend of a hundred rows takes a few
 _ONE_BLOCK = "6"  # Tesseract's page segmentation mode for a single block of text
 
 
 class Reading(NamedTuple):
     text: str
     confidence: float
-    """Tesseract's own, from 0 to 100."""
+    """As Tesseract reports it, from 0 to 100."""
 
 
 def has_tesseract() -> bool:
@@ -29,7 +29,11 @@ def has_tesseract() -> bool:
 
 
 def read_texts(pictures: Sequence[Grey]) -> list[Reading]:
-    """What each picture of a few upright lines says. They go as the pages of one file."""
+    """Recognise the text in each picture, which shows a few upright lines.
+
+    The pictures are sent as the pages of one TIFF file, so that Tesseract starts only once. A
+    picture's confidence is the mean over its words.
+    """
     first, *rest = map(Image.fromarray, pictures)
     tiff = io.BytesIO()
     first.save(tiff, "TIFF", save_all=True, append_images=rest, dpi=(300, 300))
@@ -39,7 +43,7 @@ def read_texts(pictures: Sequence[Grey]) -> list[Reading]:
             input=tiff.getvalue(),
             capture_output=True,
             check=True,
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},  # its threads slow down small pictures
         ).stdout.decode(errors="replace")
     except (subprocess.SubprocessError, OSError) as error:
@@ -50,6 +54,8 @@ def read_texts(pictures: Sequence[Grey]) -> list[Reading]:
         if text.strip():
             words[int(page) - 1].append(Reading(text.strip(), float(confidence)))
     return [
-        Reading(joined(word.text for word in own), fmean([word.confidence for word in own] or [0]))
-        for own in words
+        Reading(
+            joined(word.text for word in page), fmean([word.confidence for word in page] or [0])
+        )
+        for page in words
     ]

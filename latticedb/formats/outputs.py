@@ -13,17 +13,17 @@ from latticedb.formats.marks import is_ours
 from latticedb.formats.samples import Pictures
 
 _STORE_ENDINGS = ("", "-journal", "-wal", "-shm")
-"""SQLite's files. It would delete another file of such a name, or read it as its own."""
+"""What SQLite adds to a store's name for its own files. It may delete or read any such file."""
 
 
 @dataclass(frozen=True)
 class Outputs:
     """The files that one command writes, and the checks before each is written.
 
-    An existing file is replaced only if its mark shows that LatticeDB wrote it, if nothing in it
+    An existing file is replaced only if its stamp shows that LatticeDB wrote it, if nothing in it
     would be lost, or if `replace` is set. The `store` (given by its address) and the `inputs`
     (files, folders of images or `Pictures`) are never replaced. A command that exports names its
-    `lattice`, and then only marks of that lattice count.
+    `lattice`, and then only stamps of that lattice count.
     """
 
     replace: bool = False
@@ -32,9 +32,9 @@ class Outputs:
     lattice: str = ""
 
     def check(self, path: Path, content: bytes | None = None) -> None:
-        """Raise if `path` may not be written. Leave out a `content` that will bear a mark."""
+        """Raise if `path` may not be written. `content` is needed only if it has no stamp."""
         with naming(path):
-            # First, since merely closing the store's file would release this process's locks on it.
+            # This comes first, since opening and closing the store's file would release our locks.
             if self._belongs_to_store(path):
                 raise InputError("It is part of the store, which is never replaced. Name another.")
             if path.is_dir():
@@ -52,7 +52,7 @@ class Outputs:
             )
 
     def prepare(self, paths: Sequence[Path], folder: Path | None = None) -> None:
-        """Before the work starts: check all the files that will bear a mark, then make `folder`."""
+        """Before the work starts, check all the files that will be stamped, and make `folder`."""
         made = [] if folder is None else [_real(folder), *_real(folder).parents]
         seen = set()
         for path in paths:

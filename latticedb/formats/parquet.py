@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
+    """Read a Parquet file with arro3. Call it inside `naming`."""
     data = read_bytes(path)
     try:
         return _frame(_unpacked(data))
@@ -35,8 +36,8 @@ def _unpacked(data: bytes) -> "Table":
     rows = 0
     size = 0
     for batch in reader:
-        rows = rows + batch.num_rows
-        size = size + batch.nbytes
+        rows += batch.num_rows
+        size += batch.nbytes
         check_table(rows, batch.num_columns)
         check_bytes(size)
         batches.append(batch)
@@ -46,7 +47,9 @@ def _unpacked(data: bytes) -> "Table":
 def _frame(table: "Table") -> pd.DataFrame:
     """Convert the table to a frame, with the index that pandas recorded in its metadata, if any."""
     stored = json.loads(table.schema.metadata.get(b"pandas", b"{}"))
-    described = {c.get("field_name", c["name"]): c for c in stored.get("columns", [])}
+    described = {
+        entry.get("field_name", entry["name"]): entry for entry in stored.get("columns", [])
+    }
     names = table.column_names
     columns = [
         _series(column, described.get(name, {}))
@@ -81,6 +84,6 @@ def _series(column: "ChunkedArray", described: dict[str, Any]) -> pd.Series:
     elif dtype.startswith("interval["):  # stored as their two ends
         closed = pd.IntervalDtype(dtype).closed
         values = [ends and pd.Interval(**ends, closed=closed) for ends in values]
-    elif DataType.is_integer(column.type):  # a gap would make them floats, and round long ones
+    elif DataType.is_integer(column.type):  # a NaN would make them floats, and round long ones
         return pd.Series(values, dtype=object)
     return pd.Series(values)

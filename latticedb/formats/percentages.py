@@ -26,7 +26,10 @@ _ODS_VALUE = re.compile(rb'office:value="([-+.\deE]+)"')
 def shown_percentages(
     file: io.BytesIO, sheet: str, corner: tuple[int, int], rows: Sequence[Sequence[object]]
 ) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of each such cell. `rows` start at the sheet's `corner`."""
+    """Yield the row, column and shown text of each percentage under a header that says per cent.
+
+    `rows` are the sheet's typed cells. They start at `corner`, which is a row and a column.
+    """
     columns = {
         at
         for row in rows[:_HEADER_ROWS]
@@ -49,13 +52,19 @@ def shown_percentages(
                 value in stored if content else formats.get((line, column), is_percentage)
             )
             if is_percentage:
-                points = Decimal(f"{value:.15g}").scaleb(2).normalize()
-                # Four decimals, where it has three, show that the point parts no thousands.
-                padding = "0" if points.as_tuple().exponent == -3 else ""
-                yield line, column, f"{points:f}{padding}%"
+                yield line, column, _percentage_text(value)
+
+
+def _percentage_text(fraction: float) -> str:
+    """Write 0.12 as 12%, to the 15 significant digits that a spreadsheet keeps."""
+    percent = Decimal(f"{fraction:.15g}").scaleb(2).normalize()
+    # 1.234% could be read as 1234%, and 1.2340% cannot.
+    padding = "0" if percent.as_tuple().exponent == -3 else ""
+    return f"{percent:f}{padding}%"
 
 
 def _ods_percentages(content: bytes) -> set[float]:
+    """The values that an OpenDocument file's XML declares to be percentages, in any cell."""
     tags = _ODS_PERCENTAGE.findall(content)
     return {float(value[1]) for value in map(_ODS_VALUE.search, tags) if value}
 

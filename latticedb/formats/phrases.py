@@ -1,4 +1,8 @@
-"""Letters joined into words and phrases by where they stand, in any direction of writing."""
+"""Text layout analysis: joining letters into words and phrases, in any direction of writing.
+
+Letters that the file writes together form a run. Runs on one baseline form a line. Runs that
+follow each other closely on a line form a chain, and each chain becomes a phrase.
+"""
 
 import math
 import unicodedata
@@ -11,11 +15,11 @@ from typing import NamedTuple
 from latticedb.formats.names import clean_text
 from latticedb.formats.pdf_letters import Letter
 
-# In font sizes.
+# All these distances are multiples of the font size.
 _OVERPRINT = 0.12  # a letter repeated within this distance is a bold face, or a shadow
 _CELL = 0.5  # of the grid in which overprints are sought; at least twice their distance
-_SAME_LINE = 0.3  # between baselines
-_NARROWEST_SPACE = 0.15
+_SAME_LINE = 0.3  # baselines this close belong to one line
+_NARROWEST_SPACE = 0.15  # a narrower gap lies between the letters of one word
 _WIDEST_UNWRITTEN_SPACE = 0.45  # a wider gap with no space in the file parts two labels
 _WIDEST_SPACE = 1.0  # a wider gap parts two labels in any case
 _EVEN_PITCH = 0.15  # how much the steps may differ between letters that were set one by one
@@ -94,7 +98,8 @@ def _without_overprints(letters: Sequence[Letter]) -> list[Letter]:
     earlier: dict[tuple[str, float, float], list[tuple[float, float]]] = defaultdict(list)
     kept = []
     for letter in letters:
-        origin = x, y = letter.x, letter.y
+        origin = (letter.x, letter.y)
+        x, y = origin
         reach = _OVERPRINT * letter.size
         side = cell_sizes[letter.text]
         columns = {(x - reach) // side, (x + reach) // side}
@@ -107,13 +112,14 @@ def _without_overprints(letters: Sequence[Letter]) -> list[Letter]:
 
 
 def _runs(letters: Sequence[Letter]) -> list[_Run]:
+    """Group the letters, in the file's order, into runs. A word's start or a wide gap ends one."""
     runs: list[_Run] = []
     for letter in letters:
         angle = round(math.degrees(letter.angle)) % 360
         start, baseline = along_and_across(letter.x, letter.y, angle)
         x0, y0, x1, y1 = letter.box
         middle, _ = along_and_across((x0 + x1) / 2, (y0 + y1) / 2, angle)
-        end = 2 * middle - start
+        end = 2 * middle - start  # The letter reaches as far past its middle as it starts before.
         last = runs[-1] if runs and not letter.starts_word else None
         if last and max(start - last.end, last.start - end) <= _WIDEST_SPACE * letter.size:
             last.letters.append(letter)
@@ -140,9 +146,12 @@ def _chains(line: Sequence[_Run]) -> Iterator[list[_Run]]:
     """The runs of a line, grouped into phrases."""
     growing: list[list[_Run]] = []
     for run in sorted(line, key=lambda run: run.start):
-        passed = [c for c in growing if run.start - c[-1].end > _WIDEST_SPACE * c[-1].size]
-        yield from passed
-        growing = [chain for chain in growing if not any(chain is one for one in passed)]
+        # A chain that ends too far back for this run is too far back for all later ones.
+        finished = [
+            chain for chain in growing if run.start - chain[-1].end > _WIDEST_SPACE * chain[-1].size
+        ]
+        yield from finished
+        growing = [chain for chain in growing if not any(chain is one for one in finished)]
         chain = next((chain for chain in growing if _continues(chain[-1], run)), None)
         if chain:
             chain.append(run)
@@ -164,14 +173,14 @@ def _phrase(chain: Sequence[_Run]) -> Phrase:
     """Join a chain of runs into one phrase, with a space at each gap that is wide enough."""
     # Some programs set each letter by itself at a fixed pitch, which leaves gaps by narrow ones.
     steps = [run.start - last.start for last, run in pairwise(chain)]
-    is_pitched = (
+    is_fixed_pitch = (
         len(steps) > 1
         and all(len(run.letters) == 1 for run in chain)
         and max(steps) - min(steps) < _EVEN_PITCH * chain[0].size
     )
     spelt = [list(chain[0].letters)]
     for last, run in pairwise(chain):
-        if is_pitched or run.start - last.end < _NARROWEST_SPACE * run.size:
+        if is_fixed_pitch or run.start - last.end < _NARROWEST_SPACE * run.size:
             spelt[-1] += run.letters
         else:
             spelt.append(list(run.letters))
@@ -190,6 +199,7 @@ def _is_right_to_left(text: str) -> bool:
 
 
 def _word(letters: Sequence[Letter], angle: int) -> Phrase:
+    """Make one phrase of the letters, with the box that holds them all."""
     x0, y0, x1, y1 = zip(*(letter.box for letter in letters), strict=True)
     box = math.floor(min(x0)), math.floor(min(y0)), math.ceil(max(x1)), math.ceil(max(y1))
     text = clean_text("".join(letter.text for letter in letters))

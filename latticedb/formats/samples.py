@@ -33,13 +33,13 @@ class Rows:
     notation: Notation = field(default_factory=Notation)
     """How `frame` was written in its source."""
     cells: pd.DataFrame | None = None
-    """Of queries: every column as it was written."""
+    """For queries, every column as it was written."""
     numbers: tuple[float, ...] | None = None
-    """Each label as a number, if all are numbers and the source calls them no categories."""
+    """The labels as regression targets, if all are numbers and are not declared as categories."""
     groups: tuple[int, ...] | None = None
     """For an evaluation: the rows that must stay together have the same number."""
     times: tuple[int, ...] | None = None
-    """For an evaluation: each row's place in time, from 0. Rows of one time share theirs."""
+    """For an evaluation: each row's rank in time, from 0. Rows of one time have the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +59,12 @@ def subset(samples: Samples, kept: Bools | slice) -> Samples:
     names = _kept(samples.names, kept)
     labels = _kept(samples.labels, kept)
     if isinstance(samples, Rows):
-        frame, cells = (None if f is None else f.iloc[kept] for f in (samples.frame, samples.cells))
         return replace(
             samples,
             names=names,
             labels=labels,
-            frame=frame,
-            cells=cells,
+            frame=samples.frame.iloc[kept],
+            cells=None if samples.cells is None else samples.cells.iloc[kept],
             numbers=samples.numbers and _kept(samples.numbers, kept),
             groups=samples.groups and _kept(samples.groups, kept),
             times=samples.times and _kept(samples.times, kept),

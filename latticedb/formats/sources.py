@@ -1,4 +1,8 @@
-"""A table, an image or a folder, read as examples to learn from or as queries."""
+"""Reading a table, an image or a folder as samples for a classifier.
+
+A sample is a row or an image. Those with a class are examples to learn from, and those without are
+queries to classify. A sample's label is the name of its class.
+"""
 
 import os
 from collections.abc import Collection
@@ -31,7 +35,8 @@ from latticedb.options import TableOptions
 
 _DEFAULTS = TableOptions()
 _FEW_CLASSES = 10
-"""Up to this many different numbers in the class column are always classes."""
+"""A class column whose numbers have an ambiguous decimal mark is refused, unless it has at most
+this many distinct values. So few are taken for the names of classes, whose mark does not matter."""
 
 
 def read_labelled(
@@ -46,13 +51,18 @@ def read_labelled(
     examples: ExampleValues | None = None,
     notify: Notify = to_stderr,
 ) -> Samples:
-    """Examples from a table, an image or a folder. `class_name` gives them all one class.
+    """Read examples from a table, an image or a folder.
 
-    For a classifier that exists, pass its notation and its `classes`. None of its columns is then
-    taken for an id or the class, and a table without the id column has its rows numbered.
-
-    `group` and `time` name the columns by which an evaluation parts the rows. The first is not
-    learnt from, since no group is seen on both sides.
+    Args:
+        class_name: Gives all the examples this one class.
+        like: The notation of the table that an existing classifier was trained on. None of its
+            columns is then taken for an id or the class, and a table without the id column has its
+            rows numbered.
+        classes: The classes of that classifier, which are never taken for missing values.
+        examples: The numbers that it was trained on, by which a wrong magnitude is caught.
+        group: The column whose rows an evaluation keeps together in one fold. It is not learnt
+            from, since no group is in both the training and the test set.
+        time: The column by which an evaluation splits earlier rows from later ones.
     """
     if class_name is not None and not (class_name := clean_text(class_name)):
         raise InputError("The class has no name. Give it one.")
@@ -77,7 +87,10 @@ def read_queries(
     examples: ExampleValues | None = None,
     notify: Notify = to_stderr,
 ) -> Samples:
-    """Images named by their paths, or rows named by the id column where the table has it."""
+    """Read samples to classify. `like` and `examples` are as for `read_labelled`.
+
+    An image is named by its path. A row is named by the id column, or else by its number.
+    """
     if path := _image_path(source):
         files = tuple(image_files(path, IMAGE_SUFFIXES) if path.is_dir() else [path])
         # The names keep the path as the user typed it. A Path would turn ./a.png into a.png, and a
@@ -107,106 +120,140 @@ def _labelled_rows(
     time: str | None,
 ) -> Rows:
     """Find a table's class and id columns, and read the remaining columns as features."""
-    label = table.options.label
-    id = table.options.id
-    ignore = table.options.ignore
     notify = table.notify
-    if both := {id, label}.intersection(ignore):
-        raise InputError(f"Column {some([*both])} is both used and ignored. Drop one option.")
-    cells = table.cells.drop(columns=[require_column(table.cells.columns, n) for n in ignore])
-    numbered = id == NO_ID and id not in cells
-    if id is not None:
-        id = (find_column if like or numbered else require_column)(cells.columns, id)
-    candidates = [name for name in _non_feature_columns(cells, like) if name != id]
-    if class_name is None:
-        label = _label_column(cells[candidates], label, notify)
-        labels = _labels(cells[label], classes, label in table.declared.categories, notify)
-    else:
-        label = find_column(candidates, label) if label else named_label(candidates)
-        labels = pd.Series(class_name, cells.index)
-    # Rows are numbered before any is left out, so that a number finds its row in the file.
-    numbers = pd.Series(range(1, len(cells) + 1), cells.index).astype("str")[labels.index]
-    if label is not None and label in {group, time}:
+    cells = _without_ignored_columns(table)
+    wants_no_id = table.options.id == NO_ID and NO_ID not in cells
+    id_column = table.options.id
+    if id_column is not None:
+        may_be_absent = like or wants_no_id
+        id_column = (find_column if may_be_absent else require_column)(cells.columns, id_column)
+    candidates = [name for name in _non_feature_columns(cells, like) if name != id_column]
+
+    label_column, labels = _find_labels(table, cells[candidates], class_name, classes)
+    if label_column is not None and label_column in {group, time}:
         raise InputError(
-            f"Column {quoted(label)} cannot both be predicted and part the rows. Name the class "
-            "column with --label."
+            f"Column {quoted(label_column)} cannot both be predicted and part the rows. Name the "
+            "class column with --label."
         )
-    groups = group_numbers(table.cells[group].loc[labels.index]) if group else None
-    times = time_ranks(table, time, labels.index) if time else None
+    lines = labels.index  # of the rows that have a class
+    groups = group_numbers(table.cells[group].loc[lines]) if group else None
+    times = time_ranks(table, time, lines) if time else None
 
     # Ids differ in every row, so a classifier could only memorise them.
-    others = cells[[name for name in candidates if name not in {label, group}]]
-    ids = [] if numbered else id_columns(others[others.ne("").any(axis=1)])
-    if ids:
-        notify(f"Not learning from what only tells rows apart: column {some(ids)}.")
-    elif not (id or like or numbered or time in others.columns[:1]):
+    others = cells[[name for name in candidates if name not in {label_column, group}]]
+    found_ids = [] if wants_no_id else id_columns(others[others.ne("").any(axis=1)])
+    if found_ids:
+        notify(f"Not learning from what only tells rows apart: column {some(found_ids)}.")
+    elif not (id_column or like or wants_no_id or time in others.columns[:1]):
         refuse_counter(others)
-    cells = cells.loc[labels.index]
-    id = id or naming_column(cells[ids])
-    names = numbers if id is None else cells[id].where(cells[id] != "", numbers)
+    table = replace(table, cells=cells.loc[lines])
+    id_column = id_column or naming_column(table.cells[found_ids])
+    names = _row_names(cells, lines, id_column)
 
-    if not (columns := [name for name in cells if name not in {label, id, group, *ids}]):
-        raise InputError(
-            f"It has no column to learn from, besides the class and the id. Add some, or give "
-            f"--id {NO_ID}."
-        )
-    table = replace(table, cells=cells)
-    notation = table.notation(columns, like)
-    frame = table.read(notation).reset_index(drop=True)
-    for name, column in frame.items():
-        if notation.columns[name].kind == "text":
-            report_near_duplicates(
-                column.dropna().unique().tolist(), f"column {quoted(name)}", notify
-            )
-    amounts = _label_numbers(table, label) if label and class_name is None else None
-    unique = unique_names(names.tolist(), notify)
+    non_features = {label_column, id_column, group, *found_ids}
+    frame, notation = _read_features(table, non_features, like)
+    targets = _label_numbers(table, label_column) if label_column and class_name is None else None
     return Rows(
-        unique,
+        unique_names(names, notify),
         tuple(labels),
         frame,
-        id,
-        label,
+        id_column,
+        label_column,
         notation,
-        numbers=amounts,
+        numbers=targets,
         groups=groups,
         times=times,
     )
 
 
-def _label_numbers(table: TextTable, label: str) -> tuple[float, ...] | None:
-    """Return the labels as numbers, or None if they are not all numbers.
+def _without_ignored_columns(table: TextTable) -> pd.DataFrame:
+    options = table.options
+    if both := {options.id, options.label}.intersection(options.ignore):
+        raise InputError(f"Column {some([*both])} is both used and ignored. Drop one option.")
+    ignored = [require_column(table.cells.columns, name) for name in options.ignore]
+    return table.cells.drop(columns=ignored)
+
+
+def _find_labels(
+    table: TextTable, candidates: pd.DataFrame, class_name: str | None, classes: Collection[str]
+) -> tuple[str | None, pd.Series]:
+    """Return the class column among `candidates`, and the class of each row that has one.
+
+    With a `class_name`, a class column is still sought, so that it is not learnt from.
+    """
+    wanted = table.options.label
+    if class_name is not None:
+        names = list(candidates)
+        found = find_column(names, wanted) if wanted else named_label(names)
+        return found, pd.Series(class_name, candidates.index)
+    column = _label_column(candidates, wanted, table.notify)
+    is_declared = column in table.declared.categories
+    return column, _labels(candidates[column], classes, is_declared, table.notify)
+
+
+def _row_names(cells: pd.DataFrame, lines: pd.Index, id_column: str | None) -> list[str]:
+    """Name the rows at `lines` by their ids or, where they have none, by their numbers.
+
+    All the rows in `cells` are counted, so that a number finds its row in the file.
+    """
+    names = pd.Series(range(1, len(cells) + 1), cells.index).astype("str")[lines]
+    if id_column is not None:
+        ids = cells[id_column].loc[lines]
+        names = ids.where(ids != "", names)
+    return list(names.tolist())
+
+
+def _read_features(
+    table: TextTable, non_features: Collection[str | None], like: Notation | None
+) -> tuple[pd.DataFrame, Notation]:
+    """Read all columns but `non_features`, and report categories that differ only in spelling."""
+    features = [name for name in table.cells if name not in non_features]
+    if not features:
+        raise InputError(
+            f"It has no column to learn from, besides the class and the id. Add some, or give "
+            f"--id {NO_ID}."
+        )
+    notation = table.notation(features, like)
+    frame = table.read(notation).reset_index(drop=True)
+    for name, column in frame.items():
+        if notation.columns[name].kind == "text":
+            categories = column.dropna().unique().tolist()
+            report_near_duplicates(categories, f"column {quoted(name)}", table.notify)
+    return frame, notation
+
+
+def _label_numbers(table: TextTable, label_column: str) -> tuple[float, ...] | None:
+    """Return the labels as regression targets, or None if they are not all numbers.
 
     They are read like any other column, so that 79,99 and $1,200 count too.
     """
-    values = table.cells[label].unique().tolist()
-    if label in table.declared.categories or not all(map(is_number, values)):
+    values = table.cells[label_column].unique().tolist()
+    if label_column in table.declared.categories or not all(map(is_number, values)):
         return None
     try:
-        notation = table.notation([label], dates=False)
+        notation = table.notation([label_column], dates=False)
     except InputError:
         if len(values) > _FEW_CLASSES:
             raise
         return None  # classes keep their names, whatever their decimal mark
-    if notation.columns[label].kind != "number":
+    if notation.columns[label_column].kind != "number":
         return None
-    return tuple(map(float, table.read(notation)[label]))
+    return tuple(map(float, table.read(notation)[label_column]))
 
 
 def _query_rows(table: TextTable, like: Notation | None) -> Rows:
     cells = table.cells
-    id = table.options.id
-    id = (find_column(cells.columns, id) if id else None) or named_id(
-        _non_feature_columns(cells, like)
-    )
-    given = cells[id].tolist() if id else [""] * len(cells)
-    names = tuple(name or str(number) for number, name in enumerate(given, 1))
-    notation = table.notation([name for name in cells if name != id], like)
+    id_column = find_column(cells.columns, table.options.id) if table.options.id else None
+    id_column = id_column or named_id(_non_feature_columns(cells, like))
+    ids = cells[id_column].tolist() if id_column else [""] * len(cells)
+    names = tuple(name or str(number) for number, name in enumerate(ids, 1))
+    notation = table.notation([name for name in cells if name != id_column], like)
     frame = table.read(notation).reset_index(drop=True)
-    return Rows(names, (None,) * len(names), frame, id, None, notation, cells)
+    return Rows(names, (None,) * len(names), frame, id_column, None, notation, cells)
 
 
 def _non_feature_columns(cells: pd.DataFrame, like: Notation | None) -> list[str]:
-    """The columns that the classifier does not learn from."""
+    """The columns that are not features of the existing classifier. Without one, that is all."""
     known = {find_column(cells.columns, name) for name in (like.columns if like else ())}
     return [name for name in cells if name not in known]
 

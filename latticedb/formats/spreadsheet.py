@@ -17,13 +17,14 @@ def safe_cell(value: object) -> str:
 
 
 def plain_cell(text: str) -> str:
-    """The text that `safe_cell` was given."""
+    """Undo `safe_cell`, so that a file that LatticeDB wrote reads back the same."""
     return text[1:] if text.startswith("'") and safe_cell(text[1:]) == text else text
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Rows of safe cells, each ending in a line feed."""
     # Told to end rows in \n, Python 3.11 would not quote a cell with \r, which also ends a row.
+    # `writerow` returns what `write` returns, which here is the line itself.
     line = csv.writer(SimpleNamespace(write=str)).writerow
     return "".join(line(map(safe_cell, row)).removesuffix("\r\n") + "\n" for row in rows)
 

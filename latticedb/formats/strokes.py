@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints, owners, select
 
+_DOT_MASS = 1e-9
+"""Added to the length of each segment, in pixels, so that a dot has a centre of mass too."""
+
 
 @dataclass(frozen=True, eq=False)
 class Strokes:
@@ -22,14 +25,14 @@ class Strokes:
     points: Floats
     offsets: Ints
     widths: Floats
-    """Of the pen, in pixels. It is 0 for a fill that has no outline, and for a hairline."""
+    """The pen's width in pixels. It is 0 for a fill that has no outline, and for a hairline."""
     colours: NDArray[np.uint8]
     """Red, green and blue of the pen, or of the fill if there is no outline."""
     filled: Bools
 
     @classmethod
     def of_lines(cls, points: Floats, offsets: Ints) -> Self:
-        """Black hairlines."""
+        """Make black hairlines of these polylines."""
         widths = np.zeros(len(offsets) - 1)
         return cls(points, offsets, widths, np.zeros((len(widths), 3), np.uint8), widths > 0)
 
@@ -41,6 +44,7 @@ class Strokes:
         return len(self.offsets) - 1
 
     def take(self, rows: Ints) -> "Strokes":
+        """The strokes with these indices, in that order."""
         offsets, items = select(self.offsets, rows)
         return Strokes(
             self.points[items], offsets, self.widths[rows], self.colours[rows], self.filled[rows]
@@ -64,7 +68,7 @@ class Strokes:
 
     @property
     def centres(self) -> Floats:
-        """Each stroke's centre of mass, as a wire's."""
+        """Each stroke's centre of mass, as if it were a uniform wire."""
         return self._moments[1]
 
     @property
@@ -74,16 +78,19 @@ class Strokes:
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats, Floats]:
+        """Each stroke's length, centre (x, y) and radius of gyration, in pixels."""
         starts = self.offsets[:-1]
         steps = np.diff(self.points, axis=0, append=self.points[-1:])
         steps[self.offsets[1:] - 1] = 0  # The pen is lifted there.
-        pieces = np.hypot(steps[:, 0], steps[:, 1])
-        lengths = np.add.reduceat(pieces, starts)
-        # The small addition gives a dot, which has no length, a centre too.
-        masses = pieces + 1e-9
+        segment_lengths = np.hypot(steps[:, 0], steps[:, 1])
+        lengths = np.add.reduceat(segment_lengths, starts)
+        masses = segment_lengths + _DOT_MASS
         totals = np.add.reduceat(masses, starts)
         middles = self.points + steps / 2
         centres = np.add.reduceat(middles * masses[:, None], starts) / totals[:, None]
-        away = middles - centres[owners(self.offsets)]
-        inertia = masses * (away[:, 0] ** 2 + away[:, 1] ** 2 + pieces**2 / 12)
+        from_centre = middles - centres[owners(self.offsets)]
+        # By the parallel axis theorem, with length² / 12 for a rod about its own middle.
+        inertia = masses * (
+            from_centre[:, 0] ** 2 + from_centre[:, 1] ** 2 + segment_lengths**2 / 12
+        )
         return lengths, centres, np.sqrt(np.add.reduceat(inertia, starts) / totals)

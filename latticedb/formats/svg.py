@@ -16,8 +16,10 @@ from latticedb.formats.pdf import DPI
 from latticedb.messages import quoted
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
+_CSS_DPI = 96  # CSS defines an inch as this many pixels
 _PER_INCH = {"in": 1, "cm": 2.54, "mm": 25.4, "pt": 72, "pc": 6}
 _LENGTH = re.compile(r"\+?(\d{0,20}\.?\d{1,20}(?:e[+-]?\d\d?)?)(in|cm|mm|pt|pc|px|)")
+# For each element that can link, how a link starts that stays within the file.
 _EMBEDDED_LINKS = {"image": "data:[^,]*,", "feImage": "data:[^,]*,|#", "use": "#"}
 _LEAST_SIDE = 512  # pixels; a small icon is enlarged to this, so that its shape shows
 _MOST_UNSTATED_SIDE = 8192  # pixels; the limit for a drawing that gives only a view box
@@ -45,6 +47,7 @@ def svg_as_png(data: bytes) -> bytes:
 
 
 def _draw(svg: str, width: int, height: int, font_files: list[str]) -> bytes:
+    """Render with resvg. This runs in the child process of `run_bounded`."""
     import resvg_py
 
     allow_pixels(width * height)
@@ -54,7 +57,7 @@ def _draw(svg: str, width: int, height: int, font_files: list[str]) -> bytes:
                 svg_string=svg,
                 width=width,
                 height=height,
-                dpi=96,
+                dpi=_CSS_DPI,
                 resources_dir=os.devnull,
                 skip_system_fonts=True,
                 font_files=font_files,
@@ -67,6 +70,7 @@ def _draw(svg: str, width: int, height: int, font_files: list[str]) -> bytes:
 
 
 def _tag(element: Element) -> str:
+    """The element's name without its namespace."""
     return element.tag.rpartition("}")[2]
 
 
@@ -122,17 +126,20 @@ def _system_fonts() -> Iterator[str]:
 
 def _set_pixel_size(root: Element) -> tuple[int, int]:
     """Size the drawing in pixels, and give the width and height that it will not exceed."""
-    width, height = _pixels(root.get("width", "")), _pixels(root.get("height", ""))
-    box = [_pixels(number) for number in re.split(r"[\s,]+", root.get("viewBox", "").strip())][2:]
-    boxed = len(box) == 2 and all(box)
+    width = _pixels(root.get("width", ""))
+    height = _pixels(root.get("height", ""))
+    view_box = re.split(r"[\s,]+", root.get("viewBox", "").strip())  # x, y, width and height
+    box = [_pixels(number) for number in view_box[2:]]
+    has_view_box = len(box) == 2 and all(box)
     if not (width and height):
-        shape = box if boxed else [1.0, 1.0]
+        shape = box if has_view_box else [1.0, 1.0]
         side = min(max(width, height) or max(shape), _MOST_UNSTATED_SIDE)
         width, height = (side * length / max(shape) for length in shape)
     zoom = max(1, _LEAST_SIDE / max(width, height))
-    width, height = max(1, round(width * zoom)), max(1, round(height * zoom))
+    width = max(1, round(width * zoom))
+    height = max(1, round(height * zoom))
     check_pixels(width, height)
-    if boxed:  # resvg rounds a size before it zooms, which would squash a small drawing
+    if has_view_box:  # resvg rounds a size before it zooms, which would squash a small drawing
         root.attrib.update(width=str(width), height=str(height))
     return width, height
 

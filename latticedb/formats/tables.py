@@ -1,4 +1,8 @@
-"""Tables of text cells, from every format that holds one."""
+"""Reading a table from any format that holds one.
+
+`load` reads the file, and `text_table` finds the table in it, whose cells are still text.
+`TextTable.notation` then infers how each column is written, and `TextTable.read` normalises it.
+"""
 
 import gc
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -18,10 +22,17 @@ from latticedb.formats.dates import century_of, date_order, refuse_mixed_duratio
 from latticedb.formats.delimited import read_delimited
 from latticedb.formats.disk import checked_path, naming, read_text
 from latticedb.formats.frames import frame_cells
-from latticedb.formats.grid import Declared, Grid, find_table
+from latticedb.formats.grid import Declared, Grid
 from latticedb.formats.magnitudes import refuse_thousands, with_percent_scale
 from latticedb.formats.numbers import has_ambiguous_decimal
 from latticedb.formats.parquet import read_parquet
+from latticedb.formats.suffixes import (
+    HEADERLESS_SUFFIXES,
+    NON_TABLE_SUFFIXES,
+    PARQUET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+)
+from latticedb.formats.table_detection import find_table
 from latticedb.formats.values import (
     ColumnNotation,
     Notation,
@@ -40,15 +51,8 @@ TableSource: TypeAlias = Path | str | pd.DataFrame
 ExampleValues: TypeAlias = Mapping[str, Floats]
 """For each column of numbers, the values in the lattice that a later table is for."""
 
-_HEADERLESS = {".data", ".test"}
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
-_PARQUET = {".parquet", ".pq"}
-_NOT_TABLES = {
-    *(".json", ".jsonl", ".xml", ".graphml", ".html", ".docx", ".yaml", ".yml", ".zip", ".gz"),
-    *(".cxt", ".ctx", ".cex", ".slf"),
-    # Contexts of Colibri, ConExp, Galicia, Anaconda and ToscanaJ.
-    *(".con", ".oal", ".rcf", ".rcft", ".ibm", ".csc", ".csx"),
-}
+ORIGIN = "latticedb.origin"
+"""The key in `attrs` of what to call a DataFrame that the user did not make."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,45 +71,48 @@ class TextTable:
     def notation(
         self, columns: Sequence[str], like: Notation | None = None, dates: bool = True
     ) -> Notation:
-        """Infer how these columns are written, or take that from `like`, an earlier table's."""
+        """Infer how these columns are written, or take that from `like`, an earlier table's.
+
+        Without `dates`, a column of dates is left as text.
+        """
         if like is not None:
             return self._inherited_notation(like, columns)
         values = {name: self._values(name) for name in columns}
-        found = {
-            name: declared_notation(own)
+        notations = {
+            name: declared_notation(values[name])
             if name in self.declared.categories
-            else notation_of(own, dates)
-            for name, own in values.items()
+            else notation_of(values[name], dates)
+            for name in values
         }
-        numbers = {name: values[name] for name in columns if found[name].kind == "number"}
-        marks = {name: evident_marks(own) for name, own in numbers.items()}
-        shared = set().union(*marks.values())
+        column_marks = {
+            name: evident_marks(values[name])
+            for name in columns
+            if notations[name].kind == "number"
+        }
+        table_marks = set().union(*column_marks.values())
         for name in columns:
-            if name in numbers:
-                written = numbers[name].difference(self.declared.exact)
-                # The user's option decides first, then this column's evidence, then that of all
-                # columns together.
-                sure: list[str] = [self.options.decimal] if self.options.decimal else []
-                sure += [min(evidence) for evidence in (marks[name], shared) if len(evidence) == 1]
-                mark = sure[0] if sure else assumed_mark(name, written, self.declared.usual_mark)
-                found[name] = replace(found[name], decimal=mark)
-            elif found[name].kind == "date":
-                found[name] = self._date_notation(name, values[name])
-        return Notation(found)
+            if name in column_marks:
+                mark = self._decimal_mark(name, values[name], column_marks[name], table_marks)
+                notations[name] = replace(notations[name], decimal=mark)
+            elif notations[name].kind == "date":
+                notations[name] = self._date_notation(name, values[name])
+        return Notation(notations)
 
     def read(self, notation: Notation) -> pd.DataFrame:
-        """The notation's columns with gaps as NA, numbers in plain digits and dates in ISO form."""
+        """Return the columns with missing values as NA, plain numbers, and dates in ISO form."""
         columns = {}
-        for name, own in notation.columns.items():
+        for name, written in notation.columns.items():
             changes = {
-                cell: own.read(name, cell)
-                for cell in values_to_normalise(own, self._values(name))
+                cell: written.read(name, cell)
+                for cell in values_to_normalise(written, self._values(name))
                 if cell not in self.declared.exact
             }
-            doubtful = min(filter(has_ambiguous_decimal, changes), default=None)
-            if doubtful and own.kind == "number" and not self.options.decimal:
-                said = f"In column {quoted(name)}, read {quoted(doubtful)} as {changes[doubtful]}."
-                self.notify(said)
+            ambiguous = min(filter(has_ambiguous_decimal, changes), default=None)
+            if ambiguous and written.kind == "number" and not self.options.decimal:
+                notice = (
+                    f"In column {quoted(name)}, read {quoted(ambiguous)} as {changes[ambiguous]}."
+                )
+                self.notify(notice)
             column = self._columns[name].array
             if any(cell != value for cell, value in changes.items()):
                 cells = column.tolist()
@@ -122,6 +129,17 @@ class TextTable:
     def _values(self, name: str) -> set[str]:
         return set(self._columns[name].tolist())
 
+    def _decimal_mark(
+        self, name: str, values: set[str], column_marks: set[str], table_marks: set[str]
+    ) -> str:
+        """The user's option decides first, then the marks evident in the column, then the table."""
+        if self.options.decimal:
+            return self.options.decimal
+        for marks in (column_marks, table_marks):
+            if len(marks) == 1:
+                return next(iter(marks))
+        return assumed_mark(name, values.difference(self.declared.exact), self.declared.usual_mark)
+
     def _date_notation(self, name: str, values: set[str]) -> ColumnNotation:
         refuse_mixed_durations(name, values)
         order = self.options.date_order or date_order(name, values)
@@ -134,43 +152,48 @@ class TextTable:
         return ColumnNotation("date", date_order=order, first_year=first_year)
 
     def _with_checked_magnitude(
-        self, name: str, own: ColumnNotation, examples: Floats
+        self, name: str, notation: ColumnNotation, examples: Floats
     ) -> ColumnNotation:
         """Compare the column's numbers with the lattice's, to catch a misread scale."""
         cells = self._values(name)
         if not self.options.decimal:
-            refuse_thousands(name, own, cells.difference(self.declared.exact), examples)
-        return with_percent_scale(name, own, cells, examples, self.notify)
+            refuse_thousands(name, notation, cells.difference(self.declared.exact), examples)
+        return with_percent_scale(name, notation, cells, examples, self.notify)
 
     def _inherited_notation(self, like: Notation, columns: Sequence[str]) -> Notation:
         """Apply an earlier table's notation. Columns that it lacks are read as text."""
-        found = dict.fromkeys(columns, ColumnNotation())
-        for known, own in like.columns.items():
-            name = find_column(found, known)
-            if name is not None and (name == known or name not in like.columns):
-                found[name] = replace(
-                    own,
-                    decimal=self.options.decimal or own.decimal,
-                    date_order=self.options.date_order or own.date_order,
-                )
-                if own.kind == "number" and known in self.examples:
-                    found[name] = self._with_checked_magnitude(
-                        name, found[name], self.examples[known]
-                    )
+        notations = dict.fromkeys(columns, ColumnNotation())
+        for earlier_name, earlier in like.columns.items():
+            name = find_column(notations, earlier_name)
+            # A column that has an entry under its exact name does not take a look-alike's.
+            if name is None or (name != earlier_name and name in like.columns):
+                continue
+            notation = replace(
+                earlier,
+                decimal=self.options.decimal or earlier.decimal,
+                date_order=self.options.date_order or earlier.date_order,
+            )
+            if earlier.kind == "number" and earlier_name in self.examples:
+                notation = self._with_checked_magnitude(name, notation, self.examples[earlier_name])
+            notations[name] = notation
+        self._refuse_changed_decimal_mark(notations)
+        return Notation(notations)
+
+    def _refuse_changed_decimal_mark(self, inherited: Mapping[str, ColumnNotation]) -> None:
+        """Raise at a number such as 1.200 if this file seems to use the other decimal mark."""
         usual = self.declared.usual_mark
-        if usual and not self.options.decimal:
-            # If this file evidently uses the other decimal mark, a number such as 1.200 must not be
-            # read with the earlier table's.
-            others = [
-                n for n, own in found.items() if own.kind == "number" and own.decimal != usual
-            ]
-            values = {name: self._values(name) for name in others}
-            evident = any(usual in evident_marks(own) for own in values.values())
-            for name, cells in values.items():
-                for cell in sorted(filter(has_ambiguous_decimal, cells)):
-                    if evident or (usual == "," and "," in cell):
-                        raise mark_needed(name, cell)
-        return Notation(found)
+        if not usual or self.options.decimal:
+            return
+        values = {
+            name: self._values(name)
+            for name, notation in inherited.items()
+            if notation.kind == "number" and notation.decimal != usual
+        }
+        is_evident = any(usual in evident_marks(cells) for cells in values.values())
+        for name, cells in values.items():
+            for cell in sorted(filter(has_ambiguous_decimal, cells)):
+                if is_evident or (usual == "," and "," in cell):
+                    raise mark_needed(name, cell)
 
 
 def read_table(
@@ -201,10 +224,6 @@ def read_table(
     with open_table(source, table_options(locals()), notify) as table:
         frame = table.read(table.notation(list(table.cells), dates=False))
         return frame.astype("str").reset_index(drop=True)
-
-
-ORIGIN = "latticedb.origin"
-"""The key in `attrs` of what to call a DataFrame that the user did not make."""
 
 
 @contextmanager
@@ -239,19 +258,22 @@ def _name_of(source: TableSource) -> Path | str:
 
 
 def load(source: TableSource, options: TableOptions, notify: Notify) -> Grid | pd.DataFrame | str:
-    """A file's bare cells, a frame, or ARFF's text. Call it inside `reading`."""
+    """Read a source as far as its format allows without finding a header. Call it inside `reading`.
+
+    Delimited text and workbooks give a `Grid`, Parquet a frame, and ARFF its unparsed text.
+    """
     if isinstance(source, pd.DataFrame):
         return source
     path = Path(source)
     suffix = path.suffix.lower()
-    if suffix in _NOT_TABLES:
+    if suffix in NON_TABLE_SUFFIXES:
         message = f"A {suffix} file is not read as a table. Give CSV, xlsx, ARFF or Parquet"
         if suffix == ".json":
             raise InputError(f"{message}. `latticedb import` reads an export.")
         raise InputError(f"{message} or, to build from a context, .cxt, .cex, .slf or .dat.")
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOK_SUFFIXES:
         return read_workbook(path, notify)
-    if suffix in _PARQUET:
+    if suffix in PARQUET_SUFFIXES:
         return read_parquet(path)
     text = read_text(path, notify, options.encoding)
     return text if suffix == ".arff" else read_delimited(text, suffix, options.shape)
@@ -269,6 +291,6 @@ def text_table(
         return TextTable(*read_arff(loaded, notify), options, notify)
     if isinstance(loaded, pd.DataFrame):
         return TextTable(*frame_cells(loaded), options, notify)
-    expected = Path(source).suffix.lower() not in _HEADERLESS
-    cells = find_table(loaded.records, options.header, expected, known, notify)
+    header_is_usual = Path(source).suffix.lower() not in HEADERLESS_SUFFIXES
+    cells = find_table(loaded.records, options.header, header_is_usual, known, notify)
     return TextTable(cells, loaded.declared, options, notify)

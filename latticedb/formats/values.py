@@ -1,7 +1,8 @@
 """Type inference for a table's columns: missing values, numbers, dates and text.
 
-A missing value is called a gap. A column's notation is inferred once, from the first table. After
-that a cell is read by the notation alone, so its meaning never depends on the other rows.
+A column's notation says how its values are written: their type, decimal mark, unit and date order.
+It is inferred once, from the first table, and stored with the lattice. After that a cell is read
+by the notation alone, so its meaning never depends on the other rows.
 """
 
 import re
@@ -14,7 +15,7 @@ from latticedb.errors import InputError
 from latticedb.formats.dates import POSIX_FIRST_YEAR, parse_date, read_date
 from latticedb.formats.names import column_key
 from latticedb.formats.numbers import (
-    as_share,
+    as_fraction,
     has_ambiguous_decimal,
     is_number,
     is_plain,
@@ -23,21 +24,22 @@ from latticedb.formats.numbers import (
 )
 from latticedb.messages import quoted
 
-_GAP = re.compile(r"\??|NA|[nN]/[aA]|NaN|nan|NULL|null|<NA>|#(?:N/A|[A-Z/0]{3,6}[!?])")
-_COMMON_GAPS = (
+_MISSING = re.compile(r"\??|NA|[nN]/[aA]|NaN|nan|NULL|null|<NA>|#(?:N/A|[A-Z/0]{3,6}[!?])")
+_COMMON_MISSING = (
     *("", "?", "NA", "n/a", "N/A", "n/A", "N/a", "NaN", "nan", "NULL", "null", "<NA>"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
-"""What `_GAP` matches, but for spreadsheets' rarer errors."""
-# These are gaps only among numbers or dates. In a text column they are values, such as a wind of
-# "none" or a blood group's "-".
-_NUMERIC_GAPS = {
+"""What `_MISSING` matches, but for spreadsheets' rarer errors."""
+# These mean "missing" only among numbers or dates. In a text column they are values, such as a
+# wind of "none" or a blood group's "-".
+_MISSING_AMONG_NUMBERS = {
     *("-", "--", "–", "—", ".", "na", "n.a.", "nan", "none", "null", "missing"),
     # Databases that must give every row a date write these.
     *("0000-00-00", "0000-00-00 00:00:00", "0000-00-00 00:00", "0000/00/00"),
     *("00/00/0000", "00.00.0000", "00-00-0000", "00/00/00", "00.00.00", "00-00-00"),
 }
 _CODE = re.compile("[A-Z]{2,5}")
+"""An abbreviation such as EU. In a column of these, NA is one too."""
 _PERCENT_HEADER = re.compile("%|pct|percent", re.IGNORECASE)
 _UNIT_SYMBOLS = "$€£¥%"
 _DECIMAL_SAMPLE_SIZE = 200
@@ -49,12 +51,15 @@ class ColumnNotation:
     """How one column is written."""
 
     kind: Literal["text", "number", "date", "literal"] = "text"
-    """In a `literal` column only an empty cell is a gap."""
+    """In a `literal` column only an empty cell is missing."""
     words: tuple[str, ...] = ()
-    """Values that would be gaps elsewhere, as `NA` beside `EU`."""
+    """Values that would be missing elsewhere, as `NA` beside `EU`."""
     decimal: str = "."
+    """The decimal mark."""
     unit: str = ""
+    """What its numbers are written with, such as `kg`, `€` or `%`."""
     date_order: str | None = None
+    """`dmy`, `mdy` or `ymd`, or None if no date depended on it."""
     first_year: int = POSIX_FIRST_YEAR
     """A year of two digits lies in the century that starts here."""
     shares: bool | None = None
@@ -64,28 +69,28 @@ class ColumnNotation:
         """Whether 12% is read as 0.12 in the column of this name."""
         return not is_percent_header(name) if self.shares is None else self.shares
 
-    def is_gap(self, cell: str) -> bool:
+    def is_missing(self, cell: str) -> bool:
         """Whether the cell stands for a missing value in this column."""
         if self.kind == "literal" or cell in self.words:
             return not cell
-        vague = self.kind != "text" and cell.lower() in _NUMERIC_GAPS
-        return vague or _GAP.fullmatch(cell) is not None
+        numeric_only = self.kind != "text" and cell.lower() in _MISSING_AMONG_NUMBERS
+        return numeric_only or _MISSING.fullmatch(cell) is not None
 
     def gap_words(self) -> tuple[list[str], list[str]]:
-        """List the gaps for a reader that has no regular expressions.
+        """List the spellings of a missing value, for SQL, which has no regular expressions.
 
         The first list must match exactly, and the second in upper or lower case.
         """
-        vague = _NUMERIC_GAPS if self.kind in {"number", "date"} else ()
-        return list(filter(self.is_gap, _COMMON_GAPS)), sorted(vague)
+        numeric_only = _MISSING_AMONG_NUMBERS if self.kind in {"number", "date"} else ()
+        return list(filter(self.is_missing, _COMMON_MISSING)), sorted(numeric_only)
 
     def read(self, name: str, cell: str) -> str | None:
         """Normalise a cell of the column `name`.
 
-        A gap becomes None, a number plain digits, and a date its ISO form. True and false are put
-        in lower case. Any other cell stays as it is.
+        A missing value becomes None, a number plain digits, and a date its ISO form. True and false
+        are put in lower case. Any other cell stays as it is.
         """
-        if self.is_gap(cell):
+        if self.is_missing(cell):
             return None
         if self.kind == "number":
             return self._number(name, cell)
@@ -94,6 +99,7 @@ class ColumnNotation:
         return cell.lower() if cell.lower() in {"true", "false"} else cell
 
     def _number(self, name: str, cell: str) -> str:
+        """Return the cell in plain digits, or unchanged if it is no number of this column."""
         if (number := parse_number(cell)) is None:
             return cell
         if number.unit not in {"", self.unit}:
@@ -105,7 +111,7 @@ class ColumnNotation:
             if number.unit not in _UNIT_SYMBOLS and number.unit not in re.split(r"[^\w°]|_", name):
                 return cell  # nothing says that the bare numbers were in this unit
         digits = number.readings.get(self.decimal) or next(iter(number.readings.values()))
-        return as_share(digits) if number.unit == "%" and self.has_shares(name) else digits
+        return as_fraction(digits) if number.unit == "%" and self.has_shares(name) else digits
 
 
 @dataclass(frozen=True)
@@ -128,10 +134,12 @@ class Notation:
             if name in self.columns:
                 columns[name] = self.columns[name]
                 continue
-            own = ColumnNotation("number") if known is None else notation_of(known, dates=False)
+            inferred = (
+                ColumnNotation("number") if known is None else notation_of(known, dates=False)
+            )
             columns[name] = replace(
-                own,
-                words=tuple(filter(_GAP.fullmatch, known or ())),
+                inferred,
+                words=tuple(filter(_MISSING.fullmatch, known or ())),
                 decimal="," if self.decimal_comma else ".",
                 unit=self.units.get(column_key(name), ""),
             )
@@ -143,15 +151,19 @@ def is_percent_header(name: str) -> bool:
     return _PERCENT_HEADER.search(name) is not None
 
 
-def gaps_among(values: Collection[str]) -> set[str]:
+def missing_among(values: Collection[str]) -> set[str]:
     """Those of a column's values that stand for a missing one."""
     others = not_plain(values)
-    gaps = set(filter(_GAP.fullmatch, others))
-    rest = set(values) - gaps
+    missing = set(filter(_MISSING.fullmatch, others))
+    rest = set(values) - missing
     if rest and all(map(_CODE.fullmatch, rest)):
-        return gaps - {"NA"}  # beside EU and APAC, it is North America
-    vague = {value for value in others - gaps if value.lower() in _NUMERIC_GAPS}
-    return gaps | vague if vague and _majority_kind(rest - vague) != "text" else gaps
+        return missing - {"NA"}  # beside EU and APAC, it is North America
+    numeric_only = {value for value in others - missing if value.lower() in _MISSING_AMONG_NUMBERS}
+    return (
+        missing | numeric_only
+        if numeric_only and _majority_kind(rest - numeric_only) != "text"
+        else missing
+    )
 
 
 def missing_labels(values: Collection[str], known: Collection[str], declared: bool) -> set[str]:
@@ -164,16 +176,18 @@ def missing_labels(values: Collection[str], known: Collection[str], declared: bo
         return {"", "?"}.difference(known)
     if known:
         notation = ColumnNotation("text" if kind_of(known) == "text" else "number")
-        gaps = set(filter(notation.is_gap, values)).difference(known)
+        missing = set(filter(notation.is_missing, values)).difference(known)
     else:
-        gaps = gaps_among(values)
-    return {gap for gap in gaps if gap.lower() != "none"}  # beside 1, 2 and 3 it is a grade
+        missing = missing_among(values)
+    return {
+        value for value in missing if value.lower() != "none"
+    }  # beside 1, 2 and 3 it is a grade
 
 
 def kind_of(values: Iterable[str]) -> Literal["text", "number", "date"]:
-    """Return the type that most of a column's distinct values have, not counting gaps."""
+    """Return the type that most of a column's distinct values have, but for missing ones."""
     distinct = set(values)
-    return _majority_kind(distinct - gaps_among(distinct))
+    return _majority_kind(distinct - missing_among(distinct))
 
 
 def notation_of(values: Collection[str], dates: bool = True) -> ColumnNotation:
@@ -181,7 +195,7 @@ def notation_of(values: Collection[str], dates: bool = True) -> ColumnNotation:
 
     The decimal mark and the date order are left to the caller. Without `dates`, dates are text.
     """
-    filled = set(values) - gaps_among(values)
+    filled = set(values) - missing_among(values)
     kind = _majority_kind(filled) if filled else "number"
     if kind == "date" and dates:
         return ColumnNotation("date")
@@ -189,14 +203,15 @@ def notation_of(values: Collection[str], dates: bool = True) -> ColumnNotation:
         # A column that mixes units stays text, and so does one that mixes 4 with 4s.
         formatted = not_plain(filled)
         units = {number.unit for number in map(parse_number, formatted) if number}
-        if len(units | ({""} if filled - formatted - {"0"} else set())) <= 1:
+        has_bare_numbers = bool(filled - formatted - {"0"})  # A zero often goes without its unit.
+        if len(units | {""} if has_bare_numbers else units) <= 1:
             return ColumnNotation("number", unit=max(units, default=""))
     return ColumnNotation(words=("NA",) if filled and all(map(_CODE.fullmatch, filled)) else ())
 
 
 def declared_notation(values: Collection[str]) -> ColumnNotation:
     """Return the notation of a column whose source declares these values as categories."""
-    return ColumnNotation(words=tuple(sorted(filter(_GAP.fullmatch, set(values) - {"", "?"}))))
+    return ColumnNotation(words=tuple(sorted(filter(_MISSING.fullmatch, set(values) - {"", "?"}))))
 
 
 def evident_marks(values: Collection[str]) -> set[str]:
@@ -215,13 +230,13 @@ def assumed_mark(name: str, values: Collection[str], usual: str | None) -> str:
 
     `usual` is the mark that goes with the file's separator.
     """
-    doubtful = sorted(filter(has_ambiguous_decimal, values))
+    ambiguous = sorted(filter(has_ambiguous_decimal, values))
     mark = usual or "."
     # A program that pads 1.1 to 1.100 would write 900 as 900.000. So a bare 900 beside 1.100
     # suggests that the mark separates thousands.
-    padded = any(re.search(rf"[{mark}]\d\d0", cell) for cell in doubtful)
+    padded = any(re.search(rf"[{mark}]\d\d0", cell) for cell in ambiguous)
     grouped = padded and any(value.isdigit() and value != "0" for value in values)
-    for cell in doubtful:
+    for cell in ambiguous:
         if grouped or ("," in cell and not usual) or ("." in cell and usual == ","):
             raise mark_needed(name, cell)
     return mark
@@ -245,7 +260,9 @@ def values_to_normalise(notation: ColumnNotation, values: Collection[str]) -> Co
 
 
 def _majority_kind(values: Collection[str]) -> Literal["text", "number", "date"]:
-    others = [value for value in not_plain(values) if not is_number(value)]
-    if 2 * len(others) < len(values):
+    """Return "number" or "date" if more than half of the values are such, and otherwise "text"."""
+    non_numbers = [value for value in not_plain(values) if not is_number(value)]
+    if len(non_numbers) < len(values) / 2:
         return "number"
-    return "date" if 2 * sum(map(bool, map(parse_date, others))) > len(values) else "text"
+    dates = sum(map(bool, map(parse_date, non_numbers)))
+    return "date" if dates > len(values) / 2 else "text"

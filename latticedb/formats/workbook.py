@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Reading Excel and OpenDocument workbooks, with Calamine."""
 
 import io
 import re
@@ -19,26 +19,29 @@ from latticedb.messages import Notify, quoted, some
 
 _SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]{0,150}>')
-_SPANS = re.compile(rb'number-rows-spanned="(?!1")')
+_MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")')
+_PIECE_BYTES = 1 << 20
+"""A sheet's XML is searched in pieces of this size, to bound memory."""
+_OVERLAP_BYTES = 200
+"""Pieces overlap by more than `_FILLED_CELL` can match, so that no cell is lost between two."""
 _DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, IndexError)
 
 
 def read_workbook(path: Path, notify: Notify) -> Grid:
-    """The first visible sheet that holds a table rather than a column of notes."""
+    """Read the first visible sheet that has more than one row and column, or else the first."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     file = io.BytesIO(read_bytes(path))
+    is_ods = path.suffix.lower() == ".ods"
     try:
         _check_size(file)
         book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheet_named = partial(
-            book.get_sheet_by_name, load_merged_cells=path.suffix.lower() != ".ods"
-        )
+        sheet_named = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
         sheets = map(sheet_named, names)
         tables = (sheet for sheet in sheets if min(sheet.height, sheet.width) > 1)
         sheet = next(tables, None) or sheet_named((names or book.sheet_names)[0])
-        merged = [] if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges
+        merged = [] if is_ods else sheet.merged_cell_ranges
     except (CalamineError, *_DAMAGE_ERRORS) as error:
         raise InputError(f"The workbook cannot be read ({error}). Save it as CSV.") from error
     check_sheet(sheet.height, sheet.width)
@@ -52,9 +55,11 @@ def read_workbook(path: Path, notify: Notify) -> Grid:
             rows[line][column] = text
     except (*_DAMAGE_ERRORS, KeyError, ValueError, TypeError, SyntaxError, OSError) as error:
         raise InputError(f"Its formats cannot be read ({error}). Save it as CSV.") from error
-    for (y0, x0), (y1, x1) in sorted(merged):
-        if y0 >= top and x0 >= left:  # else its first cell is empty
-            _unmerge(rows, range(y0 - top, y1 - top + 1), x0 - left, x1 - left + 1)
+    for (first_row, first_column), (last_row, last_column) in sorted(merged):
+        # A range that starts outside the filled area has an empty first cell, and nothing to copy.
+        if first_row >= top and first_column >= left:
+            lines = range(first_row - top, last_row - top + 1)
+            _unmerge(rows, lines, first_column - left, last_column - left + 1)
     numbers = {cell for row in typed for cell in row if isinstance(cell, float)}
     exact = set(filter(has_ambiguous_decimal, map(cell_text, numbers)))
     return Grid([Record(*each) for each in enumerate(rows, top + 1)], Declared(exact=exact))
@@ -84,19 +89,22 @@ def _check_size(file: io.BytesIO) -> None:
                 with archive.open(name) as sheet:
                     check_sheet(*_used_extent(sheet))
             # Calamine does not report an OpenDocument's merged cells.
-            if "content.xml" in archive.namelist() and _SPANS.search(archive.read("content.xml")):
+            if "content.xml" in archive.namelist() and _MERGED_ROWS.search(
+                archive.read("content.xml")
+            ):
                 raise InputError("Its cells are merged across rows. Save it as .xlsx.")
     file.seek(0)
 
 
 def _used_extent(sheet: IO[bytes]) -> tuple[int, int]:
     """The last row and column in use. Calamine allocates up to there, and aborts if it cannot."""
-    rows = columns = 0
+    rows = 0
+    columns = 0
     text = b""
-    while piece := sheet.read(1 << 20):
-        text = text[-200:] + piece
-        if places := _FILLED_CELL.findall(text):
-            letters, numbers = map(set, zip(*places, strict=True))
+    while piece := sheet.read(_PIECE_BYTES):
+        text = text[-_OVERLAP_BYTES:] + piece
+        if addresses := _FILLED_CELL.findall(text):
+            letters, numbers = map(set, zip(*addresses, strict=True))
             rows = max(rows, *map(int, numbers))
             columns = max(columns, *map(_column_number, letters))
     return rows, columns

@@ -49,7 +49,7 @@ def test_any_other_cell_is_never_read_as_false(save, cell, yes, no):
     assert cross_column(frame["a"]).tolist() == [True, True, False]
 
 
-def test_cross_columns_of_any_type():
+def test_a_column_of_any_type_can_hold_crosses():
     for cells in ([True, False], [1, 0], [1.0, np.nan], [" X ", None]):
         assert cross_column(pd.Series(cells)).tolist() == [True, False]
     assert cross_column(pd.Series(["x", "f"])) is None
@@ -70,7 +70,7 @@ def test_names_are_kept_as_given(save):
         ("Animals\n\n,a,b\np,x\nq,x,x\nr\n", ("p", "q", "r")),
     ],
 )
-def test_where_the_objects_names_are(save, text, objects):
+def test_the_column_of_object_names_is_found_wherever_it_stands(save, text, objects):
     assert parts(read_context(save(text))) == (objects, *SMALL[1:])
 
 
@@ -82,12 +82,12 @@ def test_numbers_can_name_attributes(save):
     assert read_context(save(",1,5\np,1,0\nq,1,1\n")).attributes == ("1", "5")
 
 
-def test_a_many_valued_table(save):
+def test_a_many_valued_table_keeps_its_values_and_names(save):
     frame = read_objects(save("tree;height;bark\noak;1,5;?\nelm;?;rough\nyew;7;\n")).cells
-    assert frame.fillna("gap").to_dict("index") == {
+    assert frame.fillna("missing").to_dict("index") == {
         "oak": {"height": "1.5", "bark": "?"},
-        "elm": {"height": "gap", "bark": "rough"},
-        "yew": {"height": "7", "bark": "gap"},
+        "elm": {"height": "missing", "bark": "rough"},
+        "yew": {"height": "7", "bark": "missing"},
     }
     numbered = read_objects(save("height,bark\n1.5,rough\n2.5,smooth\n")).cells
     assert (numbered.index.tolist(), numbered.shape) == (["1", "2"], (2, 2))
@@ -107,19 +107,19 @@ def test_a_known_column_is_not_taken_for_names(save):
         "B\n3\n2\np\nq\nr\na\nb\nX .\nX X\n. .\n",
     ],
 )
-def test_burmeister_as_tools_write_it(save, text):
+def test_burmeister_files_are_read_as_other_tools_write_them(save, text):
     assert parts(read_context(save(text, "a.CXT"))) == SMALL
 
 
 def test_repeated_and_empty_names_are_made_unique(save):
-    said = []
+    notices = []
     text = "B\n\n4\n1\n\np\np\n\np (2)\na\nX\n.\nX\n.\n"
-    context = read_context(save(text, "a.cxt"), notify=said.append)
+    context = read_context(save(text, "a.cxt"), notify=notices.append)
     assert context.objects == ("p", "p (3)", "3", "p (2)")
-    assert "'p (3)'" in said[0]
+    assert "'p (3)'" in notices[0]
 
 
-def test_fimi(save):
+def test_a_fimi_file_is_read_with_its_comments_and_empty_rows(save):
     context = read_context(save("# baskets\n10 2 \r\n\n2\n\n", "a.dat"))
     assert parts(context) == (("1", "2", "3"), ("2", "10"), [[1, 1], [0, 0], [1, 0]])
 
@@ -180,7 +180,7 @@ def test_fimi_keeps_the_crosses_and_numeric_names(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".cxt", ".cex"])
 @pytest.mark.parametrize("shape", [(0, 0), (0, 2), (2, 0)])
-def test_empty_contexts(tmp_path, suffix, shape):
+def test_an_empty_context_is_written_and_read_back(tmp_path, suffix, shape):
     write_context(Context(np.zeros(shape)), tmp_path / f"a{suffix}")
     assert read_context(tmp_path / f"a{suffix}").matrix.shape == shape
 
@@ -195,7 +195,8 @@ def test_a_failed_write_leaves_the_old_file(save, name, file):
 
 
 def test_replacing_keeps_links_and_permissions(save, tmp_path):
-    path, link = save("old"), tmp_path / "link.csv"
+    path = save("old")
+    link = tmp_path / "link.csv"
     path.chmod(0o600)
     link.symlink_to(path)
     with replacing(link) as file:
@@ -208,7 +209,10 @@ def test_graphml_holds_the_diagram():
     context = Context([[1, 0, 0], [1, 1, 0], [1, 0, 1]], ["p", "<q>", "r"], ["a", "b, &", "c"])
     graph = nx.parse_graphml(graphml_bytes(context, build_diagram(context)))
     intent = {node: tuple(json.loads(text)) for node, text in graph.nodes(data="intent")}
-    top, left, right, bottom = ("a",), ("a", "b, &"), ("a", "c"), ("a", "b, &", "c")
+    top = ("a",)
+    left = ("a", "b, &")
+    right = ("a", "c")
+    bottom = ("a", "b, &", "c")
     edges = {(intent[parent], intent[child]) for parent, child in graph.edges}
     assert edges == {(top, left), (top, right), (left, bottom), (right, bottom)}
     shown = {intent[n]: (data["support"], data.get("label")) for n, data in graph.nodes.items()}

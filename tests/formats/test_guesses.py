@@ -18,10 +18,15 @@ from latticedb.options import TableOptions
 
 
 def rows(source, **options):
-    return read_table(source, **options).fillna("gap").to_numpy().tolist()
+    return read_table(source, **options).fillna("missing").to_numpy().tolist()
 
 
 def lines(header, row, count=24):
+    """CSV text with `count` rows made from the template `row`.
+
+    In it {n} is the row's number, {c} its class, {m} a number that differs in every row, and {k} one
+    that recurs.
+    """
     body = (
         row.format(n=n, c="ab"[2 * n > count], m=n * 37 % 101, k=n % 3) for n in range(1, count + 1)
     )
@@ -29,6 +34,7 @@ def lines(header, row, count=24):
 
 
 def crosses(context):
+    """Each object's attributes, joined into one string."""
     pairs = zip(context.objects, context.matrix, strict=True)
     return {name: "".join(pd.Index(context.attributes)[row]) for name, row in pairs}
 
@@ -80,7 +86,7 @@ def test_a_value_that_starts_like_a_comment_is_kept(save):
 
 def test_an_empty_row_inside_a_table_is_a_row(save):
     assert read_queries(save("a,b\n,\n1,2\n,\n\n3,4\n,\n")).names == ("1", "2", "3", "4")
-    assert rows(save("a\n1\n\n3\n\n")) == [["1"], ["gap"], ["3"]]
+    assert rows(save("a\n1\n\n3\n\n")) == [["1"], ["missing"], ["3"]]
     frame = pd.DataFrame({"a": [1, None, 1], "b": [1, None, None]})
     expected = {"1": "ab", "2": "", "3": "a"}
     assert crosses(read_context(save(frame.to_csv(index=False)))) == expected
@@ -100,7 +106,7 @@ def test_a_quoted_cell_may_hold_a_line_like_a_row(save):
     assert rows(save('id,note\n1,"Ely\nKent, UK"\n2,b\n'))[0] == ["1", "Ely\nKent, UK"]
 
 
-def test_a_header_of_numbers(save):
+def test_a_header_of_numbers_is_recognised_above_crosses_and_asked_about_above_numbers(save):
     context = read_context(save("shop,310,27,1188\nely,1,0,1\nrye,0,1,1\n"))
     assert context.attributes == ("310", "27", "1188")
     path = save("shop,310,27,1188\nely,400,12,900\nrye,250,30,1300\n")
@@ -117,7 +123,7 @@ def test_thousands_beside_whole_numbers_are_never_decimals(save, delimiter, grou
     assert rows(path, decimal=",."[group == ","])[1] == ["1000", "b"]
 
 
-def test_one_column_with_decimal_commas(save):
+def test_decimal_commas_do_not_split_a_single_column(save):
     assert rows(save("price\n2,5\n3,25\n")) == [["2.5"], ["3.25"]]
 
 
@@ -131,7 +137,8 @@ def test_an_encoding_can_be_named(save):
 
 
 def test_merged_cells_hold_their_value_and_headings_stay_headings(save):
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    file = io.BytesIO()
     table = [
         ["Survey"],
         ["site", "Size"],
@@ -162,11 +169,11 @@ def test_merged_cells_that_cannot_be_seen_are_refused(save):
 ARFF = "@relation r\n@attribute zone {1,2}\n@attribute x real % cm\n@attribute class{p,NA}\n@data\n"
 
 
-def test_arff_as_weka_reads_it(save):
+def test_arff_weights_comments_and_sparse_rows_are_read(save):
     data = "1,1.5,p,\n2 , 2.125 ,'NA',{2}\n% note\n{1 7}, {0.5}\n2\t?\tp % late\n"
     found = read_labelled(save(ARFF + data, "a.arff"))
     assert found.labels == ("p", "NA", "p", "p")
-    assert found.frame["x"].fillna("gap").tolist() == ["1.5", "2.125", "7", "gap"]
+    assert found.frame["x"].fillna("missing").tolist() == ["1.5", "2.125", "7", "missing"]
     assert found.frame["zone"].dtype == "category"
 
 
@@ -184,7 +191,7 @@ def test_an_arff_date_has_its_declared_order(save):
     assert rows(save(text, "a.arff")) == [["2024-03-04"]]
 
 
-def test_what_names_no_class(save):
+def test_missing_classes_are_told_from_classes_called_na_or_none(save):
     from_r = read_labelled(save('"x","class"\n1,"OK"\n2,"BAD"\n3,NA\n4,"NA"\n'))
     assert from_r.labels == ("OK", "BAD", "NA")
     grades = read_labelled(save("x,class\n1,none\n2,1\n3,2\n4,3\n5,-\n6,NA\n"))
@@ -203,9 +210,8 @@ def test_what_names_no_class(save):
     ],
 )
 def test_codes_that_nearly_all_differ_are_not_learnt_from(save, header, cell):
-    assert list(read_labelled(save(lines(f"x,{header},class", f"{{k}},{cell},{{c}}"))).frame) == [
-        "x"
-    ]
+    path = save(lines(f"x,{header},class", f"{{k}},{cell},{{c}}"))
+    assert list(read_labelled(path).frame) == ["x"]
 
 
 @pytest.mark.parametrize(("header", "cell"), [("dose", "{n}"), ("seen", "{n}.01.2024")])
@@ -236,12 +242,12 @@ def test_a_counter_under_an_unknown_header_needs_an_option(save):
         *("2024-01-31T01:00:00+01:00", "2024-01-31 00:00:00.000Z"),
     ],
 )
-def test_dates(cell):
+def test_each_way_to_write_a_date_gives_the_same_day(cell):
     assert set(parse_date(cell).values()) == {"2024-01-31"}
 
 
 @pytest.mark.parametrize("cell", ["1.2.10", "10-19", "1-2-10", "31/02/2024", "3 bed 20", "2024"])
-def test_what_is_no_date(cell):
+def test_versions_ranges_and_impossible_days_are_not_dates(cell):
     assert not parse_date(cell)
 
 
@@ -251,7 +257,7 @@ PAIRED = {name: "".join(a for o, a in PAIRS if o == name) for name, _ in PAIRS}
 
 @pytest.mark.parametrize("header", ["", "who,what\n", "Survey,\n# May\nwho,what\n"])
 @pytest.mark.parametrize("shape", [None, "pairs"])
-def test_pairs(save, header, shape):
+def test_pairs_are_read_with_or_without_a_header_and_a_shape(save, header, shape):
     path = save(header + "".join(f"{o},{a}\n" for o, a in PAIRS))
     assert crosses(read_context(path, shape=shape)) == PAIRED
     assert crosses(read_context(pd.DataFrame(PAIRS), shape=shape)) == PAIRED
@@ -279,7 +285,7 @@ def test_a_graph_query_may_give_lists_and_nulls():
         "item1;item2;item3\na\nb;a;c\n\nc;b\nb\n",
     ],
 )
-def test_baskets(save, text):
+def test_baskets_are_asked_about_and_then_read(save, text):
     with pytest.raises(InputError, match="shape='baskets'"):
         read_context(save(text))
     expected = {"1": "a", "2": "abc", "3": "bc", "4": "b"}
@@ -301,7 +307,7 @@ def test_baskets_may_have_names(save):
 SLF = "[Lattice]\n2\n2\n[Objects]\np\nq\n[Attributes]\na\nb\n[relation]\n1 0 \n1 1\n"
 
 
-def test_galicia(save):
+def test_a_galicia_file_is_read_and_a_broken_one_refused(save):
     assert crosses(read_context(save(SLF, "a.slf"))) == {"p": "a", "q": "ab"}
     for broken in (SLF.replace("1 1", "1 2"), SLF.replace("q\n", ""), "p,a\n"):
         with pytest.raises(InputError, match=r"a\.slf"):

@@ -20,7 +20,6 @@ from latticedb.formats.images import (
     png_notes,
     read_image,
     read_page,
-    read_pages,
 )
 from latticedb.formats.marks import is_ours, with_mark
 from latticedb.images.cleaning import coverage
@@ -55,7 +54,7 @@ def assert_drawing(pixels, zoom=1):
         ("WEBP", "RGB"),
     ],
 )
-def test_formats_and_modes(format, mode):
+def test_every_image_format_and_mode_gives_the_same_drawing(format, mode):
     assert_drawing(read_image(encoded(PICTURE.convert("RGB").convert(mode), format)))
 
 
@@ -66,7 +65,7 @@ def test_deep_images_keep_their_greys(format, white):
     assert read_image(encoded(Image.fromarray(ramp), format)).tolist() == [list(range(256))]
 
 
-def test_notes_travel_in_png_bytes_apart_from_the_output_mark(save):
+def test_png_notes_are_read_back_and_never_taken_for_the_output_stamp(save):
     notes = {"Software": "Written by LatticeDB 0123456789abcdef", "sheet": "Łódź 図.pdf", "box": ""}
     content = png_bytes(DRAWING, notes)
     assert_drawing(read_image(content))
@@ -78,7 +77,8 @@ def test_notes_travel_in_png_bytes_apart_from_the_output_mark(save):
 
 def white_is_zero(pixels):
     """An uncompressed TIFF file, in the array's own depth and byte order."""
-    order, (rows, columns) = pixels.dtype.str[0].replace("|", "<"), pixels.shape
+    order = pixels.dtype.str[0].replace("|", "<")
+    rows, columns = pixels.shape
     tags = {256: columns, 257: rows, 258: 8 * pixels.itemsize, 262: 0, 273: 8, 279: pixels.nbytes}
     tags[339] = 3 if pixels.dtype.kind == "f" else 1
     header = struct.pack(f"{order}2sHI", b"II" if order == "<" else b"MM", 42, 8 + pixels.nbytes)
@@ -90,7 +90,7 @@ def white_is_zero(pixels):
 @pytest.mark.parametrize(
     ("dtype", "black"), [("u1", 255), ("<u2", 65535), (">u2", 65535), ("<u2", 4095), ("<f4", 1)]
 )
-def test_a_tiff_with_zero_for_white(dtype, black):
+def test_a_tiff_with_zero_for_white_is_not_a_negative(dtype, black):
     ramp = (np.arange(256)[None, ::-1] * black / 255).astype(dtype)
     assert read_image(white_is_zero(ramp)).tolist() == [list(range(256))]
 
@@ -115,7 +115,7 @@ def test_grey_saved_as_colour_keeps_its_levels(mode):
         ("white", "#1e50a0"),
     ],
 )
-def test_ink_of_any_colour_on_paper_of_any_colour(format, ink, paper):
+def test_ink_of_any_colour_stands_out_on_paper_of_any_colour(format, ink, paper):
     image = Image.new("RGB", PICTURE.size, ink)
     image.paste(paper, mask=PICTURE)
     pixels = read_image(encoded(image, format))
@@ -150,20 +150,20 @@ def test_images_without_an_extension_are_known_by_their_content(save, tmp_path):
     assert [file.name for file in image_files(tmp_path)] == list(images)
 
 
-def test_a_fax():
+def test_a_fax_is_stretched_to_square_pixels():
     squashed = Image.fromarray(DRAWING[::2] > 0)
     assert_drawing(read_image(encoded(squashed, "TIFF", compression="group4", dpi=(200, 100))))
 
 
 @pytest.mark.parametrize("ink", [0, 255])
 @pytest.mark.parametrize("hidden", [0, 255])
-def test_ink_on_nothing_shows_dark_on_white(ink, hidden):
+def test_ink_on_a_transparent_background_shows_dark_on_white(ink, hidden):
     grey = np.where(DRAWING, hidden, ink).astype(np.uint8)
     assert_drawing(read_image(png_bytes(np.dstack([grey, grey, grey, 255 - DRAWING]))))
 
 
 @pytest.mark.parametrize("format", ["PNG", "GIF"])
-def test_a_transparent_palette_entry(format):
+def test_a_transparent_palette_entry_is_read_as_paper(format):
     image = Image.fromarray(DRAWING // 255)
     image.putpalette([255, 255, 255, 0, 0, 0])
     assert_drawing(read_image(encoded(image, format, transparency=1)))
@@ -171,7 +171,8 @@ def test_a_transparent_palette_entry(format):
 
 @pytest.mark.parametrize("ink", [0, 180])
 def test_paper_with_a_clear_margin_stays_white(ink):
-    grey, alpha = np.maximum(DRAWING, ink), np.pad(np.full((44, 60), 255, np.uint8), 2)
+    grey = np.maximum(DRAWING, ink)
+    alpha = np.pad(np.full((44, 60), 255, np.uint8), 2)
     assert np.array_equal(read_image(png_bytes(np.dstack([grey, alpha]))), grey)
 
 
@@ -192,7 +193,7 @@ def test_a_photo_is_turned_upright(save, format, orientation, stored):
     assert_drawing(read_image(save(encoded(Image.fromarray(stored), format, exif=exif), "a.png")))
 
 
-def test_arrays():
+def test_arrays_of_any_number_type_are_images():
     for pixels in (
         DRAWING,
         DRAWING > 0,
@@ -284,9 +285,11 @@ def test_an_svg_shows_embedded_images_and_reads_no_other_file(save):
 
 @pytest.mark.parametrize(("format", "options"), [("TIFF", {}), ("PDF", {"resolution": 300})])
 def test_pages_come_one_by_one(save, format, options):
-    first, second = PICTURE.convert("1"), Image.new("1", (100, 75), 0)
+    first = PICTURE.convert("1")
+    second = Image.new("1", (100, 75), 0)
     path = save(encoded(first, format, save_all=True, append_images=[second], **options), "a")
-    drawing, black = read_pages(path)
+    drawing = read_page(path, 0)
+    black = read_page(path, 1)
     assert_drawing(drawing)
     assert (black.shape, black.max(), page_count(path)) == ((75, 100), 0, 2)
     with pytest.raises(InputError, match="no page 3"):

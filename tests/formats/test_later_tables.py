@@ -28,8 +28,11 @@ def test_a_row_has_one_answer_alone_and_in_any_batch_from_any_source(db, save):
     rng = random.Random(0)
     text = "region;price;seen;wind;class\n"
     for _ in range(120):
-        region, price, day = rng.choice(["NA", "EU"]), rng.choice([2, 2500]), rng.randint(1, 28)
-        wind, month = rng.choice(["none", "gale"]), rng.choice([3, 11])
+        region = rng.choice(["NA", "EU"])
+        price = rng.choice([2, 2500])
+        day = rng.randint(1, 28)
+        wind = rng.choice(["none", "gale"])
+        month = rng.choice([3, 11])
         label = f"{region}-{price}-{month}-{wind}"
         text += f"{region};{price},5;{day}/{month}/2024;{wind};{label}\n"
     db.train("one", save(text))
@@ -66,7 +69,7 @@ def test_a_typed_number_is_never_read_by_the_decimal_mark(db, save):
         labels(db, save("price,note\n2.125,a\n2.5,b\n"))
 
 
-def test_a_query_keeps_the_header_or_the_places_of_its_training_table(db, save):
+def test_a_query_keeps_the_header_or_the_column_positions_of_its_training_table(db, save):
     db.train("one", save("1,5,a\n9,5,a\n1,6,b\n9,6,b\n"))
     assert labels(db, save(",6\n")) == ["b"]
     db.train("one", save("9,1,class\n1,5,a\n1,5,a\n9,1,b\n9,1,b\n"), replace=True)
@@ -130,7 +133,7 @@ def test_equal_numbers_are_one_class_and_one_category(db, save):
 
 
 @pytest.mark.parametrize("command", ["train", "build"])
-def test_an_added_row_takes_the_known_spellings_and_gaps(db, save, command):
+def test_an_added_row_takes_the_known_spellings_and_missing_values(db, save, command):
     getattr(db, command)(
         "one", save("soil,area,class\nloam,NA,oak\nclay,EU,elm\n"), label="class", id="none"
     )

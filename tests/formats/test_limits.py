@@ -87,14 +87,14 @@ def test_a_huge_file_is_refused_unread(save):
         read_context(path)
 
 
-def test_a_workbook_with_a_cell_in_its_far_corner(save):
+def test_a_workbook_with_a_cell_in_its_far_corner_is_refused(save):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["CQ1000000"] = "x"
     with pytest.raises(LimitError, match="limit"):
         read_context(save(saved(book), "a.xlsx"))
 
 
-def test_a_workbook_that_unpacks_past_the_limit(save):
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(save):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("sheet.xml", "")
@@ -103,7 +103,7 @@ def test_a_workbook_that_unpacks_past_the_limit(save):
         read_context(save(file.getvalue(), "a.xlsx"))
 
 
-def test_entities_that_multiply(save):
+def test_xml_entities_that_multiply_are_refused(save):
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     text = f'<!DOCTYPE a [<!ENTITY e0 "0123456789">{entities}]><a>&e10;</a>'
     with pytest.raises(InputError, match="amplification"):
@@ -120,6 +120,7 @@ SEEDS = {
 
 
 def damaged(content, count):
+    """Yield `count` copies of the content, each with a few seeded random edits."""
     rng = random.Random(0)
     for _ in range(count):
         changed = bytearray(content)

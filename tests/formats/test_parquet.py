@@ -22,7 +22,7 @@ def parquet(columns, pandas=None):
 
 
 def cells(path):
-    return read_table(path).fillna("gap").to_dict("list")
+    return read_table(path).fillna("missing").to_dict("list")
 
 
 @pytest.mark.parametrize(
@@ -41,13 +41,14 @@ def cells(path):
         ),
     ],
 )
-def test_a_typed_column_with_a_gap(save, column, text):
+def test_a_typed_column_with_a_missing_value_keeps_its_exact_values(save, column, text):
     path = save(parquet({"x": column, "y": WORDS}), "a.parquet")
-    assert cells(path) == {"x": [text, "gap"], "y": ["p", "q"]}
+    assert cells(path) == {"x": [text, "missing"], "y": ["p", "q"]}
 
 
 def test_a_pandas_index_names_the_rows(save):
-    field, x = "__index_level_0__", Array([1, 2], DataType.int64())
+    field = "__index_level_0__"
+    x = Array([1, 2], DataType.int64())
     stored = {"index_columns": [field], "columns": [{"name": None, "field_name": field}]}
     path = save(parquet({"x": x, field: WORDS}, stored), "a.parquet")
     assert list(cells(path).items()) == [("row name", ["p", "q"]), ("x", ["1", "2"])]
@@ -62,14 +63,15 @@ def test_periods_are_not_read_as_counts(save):
     assert cells(path) == {"x": ["2020-01"]}
 
 
-def test_a_small_file_with_too_many_rows(save):
+def test_a_small_file_with_too_many_rows_is_refused(save):
     content = parquet({"x": Array(np.zeros(limits.MAX_OBJECTS + 1, np.int8))})
     with pytest.raises(LimitError, match="rows"):
         read_table(save(content, "a.parquet"))
 
 
 def test_a_damaged_file_is_read_or_refused(save):
-    rng, refused = random.Random(0), 0
+    rng = random.Random(0)
+    refused = 0
     content = parquet({"x": Array([1.5, None], DataType.float64()), "y": WORDS})
     for _ in range(200):
         changed = bytearray(content)

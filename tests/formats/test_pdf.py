@@ -11,7 +11,6 @@ from latticedb.formats.images import (
     png_bytes,
     read_image,
     read_page,
-    read_pages,
     read_region,
 )
 
@@ -36,7 +35,8 @@ def pdf(content=DRAWING, page=BOX, catalog="", more=(), kids="3 0 R"):
         stream(content),
         *more,
     ]
-    text, table = "%PDF-1.7\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    text = "%PDF-1.7\n"
+    table = f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, body in enumerate(objects, 1):
         table += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n{body}\nendobj\n"
@@ -63,7 +63,7 @@ def plain():
 
 @pytest.mark.parametrize("catalog", ["", "/AcroForm<</Fields[]>>"])
 @pytest.mark.parametrize(
-    "sort",
+    "subtype",
     [
         "Text",
         "Link",
@@ -86,9 +86,11 @@ def plain():
         "Watermark",
     ],
 )
-def test_annotations_are_not_the_drawing(plain, sort, catalog):
-    assert_alike(annotated(f"/Subtype/{sort}{PLACED}", catalog), plain)
-    assert_alike(annotated(f"/Subtype/{sort}/Rect[6 6 54 24]/C[1 0 0]/Contents(a)", catalog), plain)
+def test_annotations_are_not_the_drawing(plain, subtype, catalog):
+    assert_alike(annotated(f"/Subtype/{subtype}{PLACED}", catalog), plain)
+    assert_alike(
+        annotated(f"/Subtype/{subtype}/Rect[6 6 54 24]/C[1 0 0]/Contents(a)", catalog), plain
+    )
 
 
 @pytest.mark.parametrize("catalog", [FORM, "/AcroForm<</Fields[]>>", ""])
@@ -120,13 +122,15 @@ def test_a_user_unit_gives_the_true_size(plain, unit, indirect):
 
 def test_each_page_has_its_own_unit():
     second = f"<</Type/Page/Parent 2 0 R{BOX}/UserUnit 2>>"
-    pages = read_pages(pdf(more=[second], kids="3 0 R 5 0 R"))
+    content = pdf(more=[second], kids="3 0 R 5 0 R")
+    pages = [read_page(content, index) for index in range(page_count(content))]
     assert [page.shape for page in pages] == [(150, 300), (300, 600)]
 
 
-def test_a_unit_in_a_compressed_object_stream():
+def test_a_user_unit_is_found_in_a_compressed_object_stream():
     packed = zlib.compress(f"3 0 <</Type/Page/Parent 2 0 R{BOX}/UserUnit 2>>".encode())
-    content, rows = b"%PDF-1.7\n", {0: "00000000", 3: "02000400"}
+    content = b"%PDF-1.7\n"
+    rows = {0: "00000000", 3: "02000400"}
     for number, body in {
         1: b"<</Type/Catalog/Pages 2 0 R>>",
         2: b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
@@ -176,7 +180,7 @@ def test_a_layer_that_is_switched_off_is_not_drawn(plain):
     [b"\xef\xbb\xbf", b"\r\n", b"Content-Type: application/pdf\r\n\r\n", b"<br />", bytes(1000)],
     ids=range(5),
 )
-def test_bytes_before_the_header(plain, before):
+def test_bytes_before_the_header_are_skipped(plain, before):
     assert_alike(before + pdf(), plain)
 
 
@@ -191,7 +195,7 @@ def test_coloured_ink_is_dark(plain, ink):
     assert np.array_equal(read_image(pdf(f"{ink} {DRAWING}")) < 215, plain == 0)
 
 
-def test_one_short_yellow_hairline_on_a_large_page():
+def test_one_short_yellow_hairline_on_a_large_page_stays_visible():
     content = pdf("1 1 0 RG 0 w 9 9 m 12 9 l S", "/MediaBox[0 0 2000 100]")
     assert read_image(content).min() < 215
 

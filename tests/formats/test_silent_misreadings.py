@@ -17,13 +17,13 @@ from latticedb.options import TableOptions
 
 
 @pytest.fixture
-def said():
+def notices():
     return []
 
 
 @pytest.fixture
-def db(tmp_path, said):
-    with connect(tmp_path / "store.db", notify=said.append) as opened:
+def db(tmp_path, notices):
+    with connect(tmp_path / "store.db", notify=notices.append) as opened:
         yield opened
 
 
@@ -50,12 +50,12 @@ def workbook(path, frame, number_format):
 
 @pytest.mark.parametrize("header", ["margin %", "margin"])
 def test_a_workbook_and_its_csv_give_the_same_answers(db, save, tmp_path, header):
-    shares = halves([n / 100 for n in range(1, 61)], header)
+    fractions = halves([n / 100 for n in range(1, 61)], header)
     text = save(halves([f"{n}%" for n in range(1, 61)], header).to_csv(index=False))
-    book = workbook(tmp_path / "table.xlsx", shares, "0%")
+    book = workbook(tmp_path / "table.xlsx", fractions, "0%")
     for first, later in [(text, book), (book, text)]:
         db.train("one", first, replace=True)
-        assert labels(db, later) == shares["class"].tolist()
+        assert labels(db, later) == fractions["class"].tolist()
 
 
 def test_a_percent_sign_that_only_decorates_a_number_does_not_scale_it(tmp_path):
@@ -83,7 +83,7 @@ def test_an_opendocument_percentage_is_read_as_shown(tmp_path):
 
 @pytest.mark.parametrize("divisor", [1, 100])
 def test_a_later_percentage_takes_the_scale_of_bare_examples(db, divisor):
-    """Releases that did not read a workbook's formats stored its percentages as bare shares."""
+    """Releases that did not read a workbook's formats stored its percentages as bare fractions."""
     table = halves([n / divisor for n in range(1, 61)], "margin %")
     query = pd.DataFrame({"margin %": ["5%", "55%"]})
     db.train("one", table, id="none")
@@ -114,13 +114,13 @@ def test_thousands_in_a_query_are_not_taken_for_decimals(db, save):
     assert labels(db, save("price,note\n300.125,a\n")) == ["low"]
 
 
-def test_a_mistyped_category_is_named(db, said):
+def test_a_mistyped_category_is_named(db, notices):
     db.train("one", halves(["loam"] * 3 + ["clay"] * 3, "soil"))
-    said.clear()
+    notices.clear()
     labels(db, pd.DataFrame({"Soil": ["Loam", "clay", None]}))
-    assert not said
+    assert not notices
     labels(db, pd.DataFrame({"Soil": ["lome", "loan"]}))
-    assert "'loan' meant to be 'loam'" in said[0]
+    assert "'loan' meant to be 'loam'" in notices[0]
 
 
 @pytest.mark.parametrize(("first", "last"), [(1945, 2004), (1935, 1960), (1995, 2040)])
@@ -157,7 +157,7 @@ def test_times_are_ordered_and_shown_as_times(db):
     ("form", "order"),
     [("%d-%m-%y", "dmy"), ("%y-%m-%d", "ymd"), ("%y/%m/%d", "ymd"), ("%m-%d-%y", None)],
 )
-def test_dates_of_three_short_parts(form, order):
+def test_dates_of_three_short_parts_are_read_in_the_given_or_only_order(form, order):
     dates = [date(2022, 1, 1) + timedelta(17 * n) for n in range(40)]
     table = halves([day.strftime(form) for day in dates])
     rows = read_labelled(table, TableOptions(date_order=order))
@@ -167,7 +167,7 @@ def test_dates_of_three_short_parts(form, order):
             read_labelled(table)
 
 
-def test_months_and_dates_of_zeros():
+def test_a_month_is_its_first_day_and_a_date_of_zeros_is_missing():
     assert read_labelled(halves(["Oct-24", "Feb-23"])).frame["x"][0] == "2024-10-01"
     rows = read_labelled(halves(["0000-00-00", "2024-03-01", "2024-03-02"]))
     assert rows.frame["x"].isna().tolist() == [True, False, False]
@@ -193,8 +193,8 @@ def basket_file(header, row):
     return "\n".join([*filter(None, [header]), *map(row, range(30), BASKETS)]) + "\n"
 
 
-def padded(basket, gap=""):
-    return ",".join([*basket, *[gap] * (4 - len(basket))])
+def padded(basket, missing=""):
+    return ",".join([*basket, *[missing] * (4 - len(basket))])
 
 
 def listed(context):
@@ -204,38 +204,38 @@ def listed(context):
 @pytest.mark.parametrize(
     "text",
     [
-        basket_file("TID,Item1,Item2,Item3,Item4", lambda n, own: f"{n},{padded(own)}"),
-        basket_file(",0,1,2,3", lambda n, own: f"{n},{padded(own)}"),
-        basket_file("0,1,2,3", lambda n, own: padded(own)),
-        basket_file("V1,V2,V3,V4", lambda n, own: padded(own, "NA")),
-        basket_file("TID,items", lambda n, own: f'T{n},"{", ".join(own)}"'),
-        basket_file("TID;items", lambda n, own: f"T{n};{','.join(own)}"),
-        basket_file("items", lambda n, own: f'"{{{",".join(own)}}}"'),
+        basket_file("TID,Item1,Item2,Item3,Item4", lambda n, basket: f"{n},{padded(basket)}"),
+        basket_file(",0,1,2,3", lambda n, basket: f"{n},{padded(basket)}"),
+        basket_file("0,1,2,3", lambda n, basket: padded(basket)),
+        basket_file("V1,V2,V3,V4", lambda n, basket: padded(basket, "NA")),
+        basket_file("TID,items", lambda n, basket: f'T{n},"{", ".join(basket)}"'),
+        basket_file("TID;items", lambda n, basket: f"T{n};{','.join(basket)}"),
+        basket_file("items", lambda n, basket: f'"{{{",".join(basket)}}}"'),
         pd.DataFrame({"items": BASKETS}).to_csv(),
     ],
     ids=range(8),
 )
-def test_baskets_as_programs_save_them(save, text):
+def test_baskets_are_read_as_other_programs_save_them(save, text):
     assert listed(read_context(save(text), shape="baskets")) == list(map(set, BASKETS))
 
 
 def test_doubtful_ids_and_headers_of_baskets_are_asked_about(save):
-    path = save(basket_file("", lambda n, own: f"T{n},{padded(own)}"))
+    path = save(basket_file("", lambda n, basket: f"T{n},{padded(basket)}"))
     with pytest.raises(InputError, match=r"id='column 1'.*id='none'"):
         read_context(path, shape="baskets")
     assert listed(read_context(path, shape="baskets", id="1")) == list(map(set, BASKETS))
     assert "T0" in read_context(path, shape="baskets", id="none").attributes
-    path = save(basket_file("first,second,third,fourth", lambda n, own: padded(own)))
+    path = save(basket_file("first,second,third,fourth", lambda n, basket: padded(basket)))
     with pytest.raises(InputError, match="header=True or header=False"):
         read_context(path, shape="baskets")
 
 
-def test_pairs_under_numbers_are_asked_about_and_their_twins_are_named(save, said):
+def test_numbered_pairs_are_asked_about_and_near_duplicate_items_reported(save, notices):
     pairs = [f"{n},{item}" for n, basket in enumerate(BASKETS) for item in basket]
     with pytest.raises(InputError, match="shape='pairs'"):
         read_context(save("\n".join(["Bon,item", *pairs])))
-    read_context(save("order,item\nA,Bread\nB,bread\n"), shape="pairs", notify=said.append)
-    assert "'Bread', 'bread'" in said[-1]
+    read_context(save("order,item\nA,Bread\nB,bread\n"), shape="pairs", notify=notices.append)
+    assert "'Bread', 'bread'" in notices[-1]
 
 
 def test_labels_are_read_as_numbers_in_the_notation_of_their_table(save):

@@ -16,7 +16,10 @@ def like(*columns):
 
 
 def table(header, row, count=24):
-    """CSV whose rows are `row` with {n} the row's number and {c} one of two letters."""
+    """CSV text with `count` rows made from the template `row`.
+
+    In it {n} is the row's number, {c} one of two letters, and {m} a number that never recurs.
+    """
     rows = (row.format(n=n, c="ab"[n % 2], m=n * 37 % 101) for n in range(1, count + 1))
     return "\n".join([header, *rows])
 
@@ -25,12 +28,12 @@ def table(header, row, count=24):
     ("header", "label"), [("x, Class ,y", "Class"), ("target,x,y", "target"), ("x,y,kind", "kind")]
 )
 def test_the_class_column_is_found_and_named(save, header, label):
-    said = []
-    rows = read_labelled(save(f"{header}\n1,2,3\n4,5,6\n"), notify=said.append)
+    notices = []
+    rows = read_labelled(save(f"{header}\n1,2,3\n4,5,6\n"), notify=notices.append)
     assert rows.label_column == label
     assert list(rows.frame) == ["x", "y"]
     assert rows.names == ("1", "2")
-    assert said == [f"The class is in column '{label}'. Choose another with --label."]
+    assert notices == [f"The class is in column '{label}'. Choose another with --label."]
 
 
 def test_columns_are_chosen_in_any_spelling(save):
@@ -82,20 +85,20 @@ def test_a_feature_is_not_taken_for_an_id(save, header, cell):
 
 
 def test_a_row_without_a_class_is_reported_and_keeps_its_number(save):
-    said = []
-    rows = read_labelled(save("x,class\n1,a\n2,\n3,?\n4,b\n"), notify=said.append)
+    notices = []
+    rows = read_labelled(save("x,class\n1,a\n2,\n3,?\n4,b\n"), notify=notices.append)
     assert (rows.names, rows.labels) == (("1", "4"), ("a", "b"))
     assert rows.frame["x"].to_dict() == {0: "1", 1: "4"}
-    assert "line 3, 4" in said[-1]
+    assert "line 3, 4" in notices[-1]
 
 
 def test_two_spellings_of_a_class_are_reported(save):
-    said = []
-    read_labelled(save("x,class\n1,oak\n2,Oak\n3,a\n4,A\n"), notify=said.append)
-    assert said[-1].endswith("different: 'Oak', 'oak'.")
+    notices = []
+    read_labelled(save("x,class\n1,oak\n2,Oak\n3,a\n4,A\n"), notify=notices.append)
+    assert notices[-1].endswith("different: 'Oak', 'oak'.")
 
 
-def test_rows_for_an_existing_classifier(save):
+def test_an_existing_classifiers_features_are_not_taken_for_the_id_or_class(save):
     path = save("name,x\nred,1\nblue,2\n")
     rows = read_labelled(path, TableOptions(id="tag"), class_name="oak", like=like("Name", "x"))
     assert (rows.names, rows.labels, rows.id_column) == (("1", "2"), ("oak", "oak"), None)
@@ -107,7 +110,7 @@ def test_rows_for_an_existing_classifier(save):
 @pytest.mark.parametrize(
     ("text", "message"), [("x,class\n1,\n2,?\n", "names no class"), ("id,class\n1,a\n", "to learn")]
 )
-def test_a_table_with_nothing_to_learn(save, text, message):
+def test_a_table_with_nothing_to_learn_is_refused(save, text, message):
     with pytest.raises(InputError, match=message):
         read_labelled(save(text))
 
@@ -126,7 +129,7 @@ def folder(save, *names):
     return root
 
 
-def test_class_folders_without_strays(save):
+def test_class_folders_are_read_without_stray_files(save):
     strays = ["a/._2.png", "a/Thumbs.db", "a/sheet.pdf", ".cache/1.png", "__MACOSX/a/1.png"]
     root = folder(save, "a/10.png", "a/2.PNG", "b/scans/1.tif", "overview.jpg", *strays)
     (root / "b" / "loop").symlink_to(root)
@@ -136,7 +139,7 @@ def test_class_folders_without_strays(save):
     assert pictures.images == tuple(root / name for name in pictures.names)
 
 
-def test_images_named_for_their_class(save):
+def test_an_image_outside_any_folder_takes_its_class_from_its_name(save):
     root = folder(save, "door1.png", "e\u0301vier.svg", os.fsdecode(b"z\xff.png"), "notes.txt")
     assert read_labelled(root).labels == ("door1", "évier", "z\ufffd")
     one = read_labelled(root / "door1.png", class_name="gate")
@@ -152,7 +155,7 @@ def test_images_named_for_their_class(save):
         (["train/a/1.png", "test/a/1.png"], "not classes"),
     ],
 )
-def test_a_folder_that_is_not_a_set_of_classes(save, names, message):
+def test_a_folder_that_is_not_a_set_of_classes_is_refused(save, names, message):
     with pytest.raises(InputError, match=message):
         read_labelled(folder(save, *names))
 

@@ -20,17 +20,20 @@ TYPED = [[float(a), float(b), *words] for a, b, *words in ROWS]
 
 
 def cells(path):
+    """The header and the rows that are read, with None for a missing value."""
     frame = read_table(path)
     return [list(frame), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
 
 
 def column(save, *values, name="x", delimiter="\t"):
+    """Write the values as one column of a file, and return them as they are read."""
     text = "".join(f'"{value}"{delimiter}a\n' for value in values)
     return [row[0] for row in cells(save(f"{name}{delimiter}class\n{text}"))[1:]]
 
 
 def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
+    book = openpyxl.Workbook()
+    file = io.BytesIO()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
@@ -41,7 +44,7 @@ def workbook(**sheets):
     return file.getvalue()
 
 
-SAME = {
+AS_PEOPLE_SAVE_IT = {
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "doubled returns": CLEAN.replace("\n", "\r\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
@@ -76,7 +79,7 @@ SAME = {
 }
 
 
-@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+@pytest.mark.parametrize("text", AS_PEOPLE_SAVE_IT.values(), ids=AS_PEOPLE_SAVE_IT)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(save, text):
     assert cells(save(text)) == [HEADER, *ROWS]
 
@@ -93,16 +96,16 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(save, text):
         ("gb18030", "红色的花朵"),
     ],
 )
-def test_encodings(save, encoding, word):
+def test_the_encoding_is_detected(save, encoding, word):
     path = save(CLEAN.replace("red", word).replace("\n", "\r\n").encode(encoding))
     assert read_table(path)["colour"].tolist() == [word, "green"] * 2
 
 
-def test_guesses_and_passed_lines_are_told(save):
-    said = []
-    read_table(save(f"Forêt\n\n{CLEAN}".encode("cp1252")), said.append)
-    assert "1252" in said[0]
-    assert said[1].endswith("line 1.")
+def test_the_guessed_encoding_and_skipped_lines_are_reported(save):
+    notices = []
+    read_table(save(f"Forêt\n\n{CLEAN}".encode("cp1252")), notices.append)
+    assert "1252" in notices[0]
+    assert notices[1].endswith("line 1.")
 
 
 @pytest.mark.parametrize(
@@ -129,7 +132,7 @@ def test_guesses_and_passed_lines_are_told(save):
         (["e\u0301", "two\nlines"], ["é", "two\nlines"]),
     ],
 )
-def test_values(save, written, read):
+def test_cells_are_normalised_by_the_type_of_their_column(save, written, read):
     assert column(save, *written) == read
 
 
@@ -157,7 +160,7 @@ def test_a_table_without_a_header_keeps_its_first_row(save, name):
     assert cells(save(CLEAN.partition("\n")[2], name)) == [names, *ROWS]
 
 
-def test_uci_files_of_words_or_aligned_with_spaces(save):
+def test_data_files_are_read_with_words_only_or_aligned_with_spaces(save):
     assert cells(save("p,x,s\ne,b,y\n", "a.data"))[1:] == [["p", "x", "s"], ["e", "b", "y"]]
     aligned = save(' 18.0   8\t"ford torino"\n  9.5  12\t"audi, fox"\n', "b.data")
     assert cells(aligned)[1:] == [["18.0", "8", "ford torino"], ["9.5", "12", "audi, fox"]]
@@ -167,7 +170,7 @@ def test_uci_files_of_words_or_aligned_with_spaces(save):
 @pytest.mark.parametrize(
     "header", ["0,1,2", "2019,2020,kind", "#,x,y", "# x,y,z", "a,b,c", "10,20,kind"]
 )
-def test_headers_that_look_like_something_else(save, header):
+def test_a_header_that_looks_like_data_or_a_comment_is_recognised(save, header):
     assert cells(save(f"{header}\n5,7,u\n6,3,v\n"))[0] == header.split(",")
 
 
@@ -176,12 +179,12 @@ def test_columns_without_a_header_are_named(save):
     assert cells(save('"a","b"\n"r",1,2\n"s",3,4\n'))[0] == ["row name", "a", "b"]
 
 
-def test_one_column_and_one_row(save):
+def test_a_table_may_have_one_column_or_one_row(save):
     assert cells(save("colour\ndark red\npale blue\n")) == [["colour"], ["dark red"], ["pale blue"]]
     assert cells(save("a,b,c\n1,,\n")) == [["a", "b", "c"], ["1", None, None]]
 
 
-def test_a_row_of_gaps_or_named_total_is_still_a_row(save):
+def test_a_row_of_missing_values_or_named_total_is_still_a_row(save):
     assert len(read_table(save(CLEAN.replace("class\n", "class\n?,?,,\n")))) == 5
     assert len(read_table(save(CLEAN + "2,2,Total,oak\n"))) == 5
 
@@ -210,7 +213,7 @@ def test_a_broken_file_gets_a_message_with_its_name(save, content, name, message
         read_table(save(content, name))
 
 
-def test_a_missing_file(tmp_path):
+def test_a_missing_file_is_named_in_the_error(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         read_table(tmp_path / "absent.csv")
 
@@ -222,12 +225,12 @@ def test_a_workbook_is_read_from_its_first_visible_table(save, capsys):
     assert "'trees'" in capsys.readouterr().err
 
 
-def test_typed_cells_of_a_workbook(save):
+def test_typed_cells_of_a_workbook_are_read_as_text(save):
     rows = [["a", "b", "c", "d"], [True, datetime.date(2020, 1, 31), "007", "#N/A"]]
     assert cells(save(workbook(a=rows), "a.xlsx"))[1] == ["true", "2020-01-31", "007", None]
 
 
-def test_arff_dense_and_sparse(save):
+def test_arff_may_mix_dense_and_sparse_rows(save):
     text = """% trees
 @RELATION trees
 @ATTRIBUTE\t'leaf length'\tINTEGER [0,9]
@@ -247,7 +250,7 @@ def test_arff_dense_and_sparse(save):
     ]
 
 
-def test_column_keys():
+def test_column_keys_ignore_case_and_separators_but_not_signs():
     same = ["sepal_length", " Sepal Length ", "sepalLength", "Sepal.Length", "SEPAL-LENGTH"]
     assert len(set(map(column_key, same))) == 1
     different = ["+high", "-high", "high", "x1.5", "x15", "x1-5"]
