@@ -34,8 +34,11 @@ from latticedb.formats.limits import MAX_DRAWING_SECONDS, drawing_allowance
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 4  # so that a server's threads cannot each take a whole allowance of memory
-_POLL_SECONDS = 0.05
-_PARENT_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.05  # between checks of a worker, whose memory may grow fast
+_PARENT_POLL_SECONDS = 0.5  # between a worker's checks that its parent is alive
+# A worker ends itself after this much processor time. It is well past any allowance, so that a
+# living parent always acts first.
+_ORPHAN_SECONDS = 2 * MAX_DRAWING_SECONDS
 # Elsewhere Numba is loaded early, since more kernels will follow. A worker has only two, so they
 # must repay the whole cost of loading it.
 _NUMBA_SECONDS = 0.5
@@ -51,7 +54,10 @@ class TooCostlyError(LimitError):
 
 
 def run_bounded(work: Callable[[], Result], file_bytes: int) -> Result:
-    """The result of `work`, which must be picklable, and reads a file of so many bytes."""
+    """Run `work` in a worker, and return its result. It must be picklable.
+
+    `file_bytes` is the size of the file that it reads, on which its limits depend.
+    """
     with _pool(os.getpid()).worker() as worker:
         outcome = worker.run(work, file_bytes)
     if isinstance(outcome, Exception):
@@ -62,14 +68,16 @@ def run_bounded(work: Callable[[], Result], file_bytes: int) -> Result:
 def allow_pixels(count: float) -> None:
     """Within bounded work, raise the limits to suit a picture of this size."""
     if _to_parent:
-        _send(_to_parent, _Pixels(count))
+        _send(_to_parent, _PixelCount(count))
 
 
-class _Pixels(NamedTuple):
+class _PixelCount(NamedTuple):
+    """Tells the parent how large a picture the worker is about to draw."""
+
     amount: float
 
 
-class Picture(NamedTuple):
+class LargeImage(NamedTuple):
     """The way for bounded work to return many pixels.
 
     They must own their memory, and have no views, since they are freed while they are sent.
@@ -97,8 +105,8 @@ class _Watch:
     excess: str | None = None
 
 
-class _Worker:
-    """A child process that runs `serve`, as its parent sees it."""
+class _DrawingProcess:
+    """A worker, which is a child process that runs `serve`, as its parent sees it."""
 
     def __init__(self) -> None:
         import psutil
@@ -127,7 +135,7 @@ class _Worker:
         watch = _Watch(file_bytes)
         with suppress(EOFError, OSError, pickle.UnpicklingError), self._watched(watch):
             _send(self._requests, work)
-            while isinstance(reply := _receive(self._replies), _Pixels):
+            while isinstance(reply := _receive(self._replies), _PixelCount):
                 watch.pixels = reply.amount
             if not watch.excess:
                 return reply
@@ -140,7 +148,10 @@ class _Worker:
 
     @contextmanager
     def _watched(self, watch: _Watch) -> Iterator[None]:
-        """End the worker if it passes a limit. Processor time does not grow on a busy machine."""
+        """End the worker if it passes a limit during the block.
+
+        The limit is on processor time, which unlike wall time does not grow on a busy machine.
+        """
         import psutil
 
         finished = threading.Event()
@@ -167,7 +178,10 @@ class _Worker:
             watcher.join()
 
     def _usage(self) -> tuple[float, int]:
-        """System time is left out. It goes on fresh memory, whose cost varies tenfold."""
+        """The worker's seconds of user time, and its bytes of resident memory.
+
+        System time is left out. It is spent on allocating memory, whose cost varies tenfold.
+        """
         return self._process.cpu_times().user, self._process.memory_info().rss
 
     def dismiss(self) -> None:
@@ -187,25 +201,27 @@ class _Worker:
         self._child.wait()
 
 
-class _Pool:
+class _DrawingPool:
+    """Lends out workers, and keeps the idle ones for the next call."""
+
     def __init__(self) -> None:
         self._owner = os.getpid()
-        self._idle: list[_Worker] = []
-        self._places = threading.Semaphore(_MOST_WORKERS)
+        self._idle: list[_DrawingProcess] = []
+        self._free_slots = threading.Semaphore(_MOST_WORKERS)
         atexit.register(self._dismiss)
 
     @contextmanager
-    def worker(self) -> Iterator[_Worker]:
-        with self._places:
-            worker = self._idle_worker() or _Worker()
+    def worker(self) -> Iterator[_DrawingProcess]:
+        with self._free_slots:
+            worker = self._idle_worker() or _DrawingProcess()
             try:
                 yield worker
-            except BaseException:  # After Ctrl-C, too, it would draw on.
+            except BaseException:  # This includes Ctrl-C, after which it would go on drawing.
                 worker.kill()
                 raise
             self._idle.append(worker)
 
-    def _idle_worker(self) -> _Worker | None:
+    def _idle_worker(self) -> _DrawingProcess | None:
         with suppress(IndexError):
             while not (worker := self._idle.pop()).is_alive:
                 worker.kill()
@@ -218,16 +234,16 @@ class _Pool:
 
 
 @cache
-def _pool(owner: int) -> _Pool:
-    """The id of the process is the cache's key, so that a forked one has workers of its own."""
-    return _Pool()
+def _pool(owner: int) -> _DrawingPool:
+    """Return this process's pool. `owner` is its id, so that a forked process gets a new one."""
+    return _DrawingPool()
 
 
 def serve(parent: int) -> None:
     """The life of a worker: do each piece of work that comes on standard input."""
     global _to_parent
     _to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints is no reply.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Printed text must not enter the pipe.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
     compiled.LOADING_SECONDS = _NUMBA_SECONDS
@@ -235,8 +251,8 @@ def serve(parent: int) -> None:
     _send(_to_parent, os.getpid())
     while work := _receive(sys.stdin.buffer):
         if sys.platform != "win32":
-            # resvg lets no other thread run. If the parent is killed, this timer ends it.
-            signal.setitimer(signal.ITIMER_VIRTUAL, 2 * MAX_DRAWING_SECONDS)
+            # resvg lets no other thread run, so `_exit_with` cannot end it, but this timer can.
+            signal.setitimer(signal.ITIMER_VIRTUAL, _ORPHAN_SECONDS)
         _reply(_to_parent, _outcome(work))
         del work  # which may hold a whole file
         gc.collect(0)
@@ -244,6 +260,7 @@ def serve(parent: int) -> None:
 
 
 def _outcome(work: Callable[[], object]) -> object:
+    """Return what the work returns or raises, so that either can be sent to the parent."""
     try:
         return work()
     except MemoryError:
@@ -253,8 +270,8 @@ def _outcome(work: Callable[[], object]) -> object:
 
 
 def _reply(pipe: IO[bytes], outcome: object) -> None:
-    if isinstance(outcome, Picture):
-        _pour(pipe, outcome.pixels)
+    if isinstance(outcome, LargeImage):
+        _send_picture(pipe, outcome.pixels)
     else:
         _send(pipe, outcome)
 
@@ -275,7 +292,7 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _pour(pipe: IO[bytes], picture: Pixels) -> None:
+def _send_picture(pipe: IO[bytes], picture: Pixels) -> None:
     """Send a picture from the bottom up, and free each band once it is sent.
 
     So a sheet is never in memory twice, and the parent is given the memory that was just freed,
@@ -290,6 +307,7 @@ def _pour(pipe: IO[bytes], picture: Pixels) -> None:
 
 
 def _receive(pipe: Any) -> Any:
+    """Read one message, with the pixels that follow it if it announces a picture."""
     message = pickle.load(pipe)
     if not isinstance(message, _Bands):
         return message
@@ -297,4 +315,4 @@ def _receive(pipe: Any) -> Any:
     for rows in message.from_the_bottom():
         if pipe.readinto(picture[rows]) != picture[rows].nbytes:
             raise EOFError
-    return Picture(picture)
+    return LargeImage(picture)

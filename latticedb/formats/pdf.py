@@ -1,6 +1,7 @@
-"""The pages of a PDF file as their author drew them, rendered one at a time.
+"""Rendering the pages of a PDF file with PDFium, one at a time and without annotations.
 
-PDFium is only ever entered through `with_document`, which bounds what a file may cost.
+PDFium is only ever entered through `with_document`, which bounds what a file may cost. A page's
+own coordinates are in its units, which are points (1/72 inch) unless it sets a UserUnit.
 """
 
 import ctypes
@@ -17,12 +18,13 @@ import numpy as np
 
 from latticedb.arrays import Floats, Pixels
 from latticedb.errors import InputError
-from latticedb.formats.bounded import Picture, allow_pixels, run_bounded
+from latticedb.formats.bounded import LargeImage, allow_pixels, run_bounded
 from latticedb.formats.limits import check_pages, check_pixels
 
 Result = TypeVar("Result")
 
 DPI = 300
+"""Pixels to an inch at which every page is rendered. It is the usual resolution of scans."""
 # Pixels per point. Sizes are rounded up, so a slightly smaller scale keeps a scanned page from
 # gaining a pixel.
 _SCALE = DPI / 72 * (1 - 1e-6)
@@ -33,7 +35,7 @@ _USER_UNIT = re.compile(rb"/Type/Page/UserUnit ([\d.]+)( 0 R)?")
 
 
 def with_document(pdf: Path | bytes, read: Callable[[Any], Result]) -> Result:
-    """What `read`, which must be picklable, makes of the file as a PDFium document."""
+    """Open the file in a worker process, and return `read(document)`. `read` must be picklable."""
     if isinstance(pdf, bytes):
         return run_bounded(partial(_open_and_read, pdf, read), len(pdf))
     # The worker may have been started in another folder.
@@ -63,9 +65,10 @@ def pdf_page(
     zoom: float = 1,
     shift: Sequence[float] | None = None,
 ) -> Pixels:
-    """The page at `DPI` pixels to an inch of its true size, or a box of those zoomed.
+    """Render a page, counted from 0, at `DPI` pixels to an inch of its true size.
 
-    `shift` moves the drawing by so many pixels across and down, which may be fractions.
+    `box` (x0, y0, x1, y1) selects a part in those pixels, and `zoom` enlarges the result. `shift`
+    moves the drawing by so many pixels across and down, which may be fractions.
     """
     draw = partial(_draw_page, index=index, box=box, zoom=zoom, shift=shift)
     return with_document(pdf, draw).pixels
@@ -77,7 +80,7 @@ def _draw_page(
     box: Sequence[float] | None,
     zoom: float,
     shift: Sequence[float] | None,
-) -> Picture:
+) -> LargeImage:
     scale = zoom * _SCALE * _user_unit(document, index)
     _show_fields(document)
     with closing(document[index]) as page:
@@ -90,11 +93,12 @@ def _draw_page(
             raise InputError("The box holds nothing of the page. Choose another.")
         check_pixels(right - left, bottom - top)
         margins = left, height - bottom, width - right, top
-        crop = [(margin - 0.5) / scale for margin in margins]  # each is rounded up
+        # pypdfium2 rounds each margin up to whole pixels, so half a pixel is taken off.
+        crop = [(margin - 0.5) / scale for margin in margins]
         grey = not _has_colour(page)
-        # Only now, so that a page whose small preview is already too costly is refused sooner.
+        # The limits rise only now, so that a page whose preview is too costly is refused sooner.
         allow_pixels((right - left) * (bottom - top))
-        return Picture(rendered(page, scale, grey=grey, crop=crop))
+        return LargeImage(rendered(page, scale, grey=grey, crop=crop))
 
 
 def rendered(page: Any, scale: float, *, grey: bool, crop: Sequence[float] = (0,) * 4) -> Pixels:
@@ -126,7 +130,10 @@ def pixel_matrix(page: Any, width: int, height: int) -> Floats:
 
 
 def _move_drawing(page: Any, width: int, height: int, shift: Sequence[float]) -> None:
-    """PDFium places a page by whole pixels only, so the paper is moved the other way."""
+    """Move the page's drawing by `shift` pixels.
+
+    PDFium places a page by whole pixels only, so the paper is moved the other way instead.
+    """
     in_units = np.linalg.solve(pixel_matrix(page, width, height)[:2].T, np.asarray(shift))
     paper = np.subtract(page.get_bbox(), np.tile(in_units, 2)).tolist()
     page.set_mediabox(*paper)
@@ -141,7 +148,7 @@ def _has_colour(page: Any) -> bool:
 
 
 def _show_fields(document: Any) -> None:
-    """Form fields are drawn apart from annotations, and without a viewer's tint."""
+    """Have form fields drawn, although annotations are not, and without a viewer's tint."""
     from pypdfium2.raw import FORMTYPE_ACRO_FORM, FPDF_SetFormFieldHighlightAlpha
 
     # A page taken out of a form keeps its fields, but its new file does not declare a form.
@@ -151,9 +158,10 @@ def _show_fields(document: Any) -> None:
 
 
 def _user_unit(document: Any, index: int) -> float:
-    """Points in one of the page's units.
+    """Return the page's UserUnit: the number of points in one of its units, usually 1.
 
-    PDFium has no call for it, but keeps it in a copy of the page, neither packed nor encrypted.
+    PDFium has no call for it. So the page is saved as a file of its own, which PDFium neither
+    compresses nor encrypts, and the value is read from those bytes.
     """
     from pypdfium2 import PdfDocument
 
@@ -161,6 +169,6 @@ def _user_unit(document: Any, index: int) -> float:
         copy.import_pages(document, [index])
         copy.save(saved := io.BytesIO())
     found = _USER_UNIT.search(saved.getbuffer())
-    if found and found[2]:
+    if found and found[2]:  # It is a reference to an object that holds the number.
         found = re.search(rb"\n%b 0 obj\s+([\d.]+)" % found[1], saved.getbuffer())
     return (float(found[1]) if found else 0) or 1

@@ -1,4 +1,4 @@
-"""Users' own documents, with boxes as annotations that any viewer can list or delete."""
+"""Writing marked copies of PDF files and images, with annotations that a viewer can delete."""
 
 import io
 import zlib
@@ -19,17 +19,21 @@ from latticedb.messages import Notify
 _POINTS_PER_PIXEL = 72 / DPI
 _PEN_PIXELS = 3
 """The width of a mark's frame. It is drawn outside the box, so that it hides none of the symbol."""
-_DASH = 6
+_DASH_LENGTH = 6
 """The length of a dash, in widths of the pen."""
 _PRINTED = 4
 """The annotation flag that has a mark printed with its page."""
+_MATRIX_DECIMALS = 9
+"""A turn leaves rounding errors where its matrix should have zeros. Rounding removes them."""
 _AUTHOR = "LatticeDB"
 _UNSIGNED = "Adding marks changes a document, so this marked copy is no longer signed."
 
 
 class Annotation(NamedTuple):
+    """A frame to draw around a box, with the subject and the note that a viewer shows for it."""
+
     box: tuple[int, int, int, int]
-    """In the page's pixels."""
+    """x0, y0, x1 and y1, in the page's pixels."""
     colour: tuple[int, int, int]
     subject: str
     note: str
@@ -66,8 +70,8 @@ def annotated_pdf(pages: Iterable[AnnotatedPage], notify: Notify) -> bytes:
     try:
         with ExitStack() as stack:
             documents = [
-                stack.enter_context(_annotated(source, own, notify))
-                for source, own in by_source.items()
+                stack.enter_context(_annotated(source, its_pages, notify))
+                for source, its_pages in by_source.items()
             ]
             return joined_pdf(documents)
     except PdfError as error:
@@ -77,6 +81,7 @@ def annotated_pdf(pages: Iterable[AnnotatedPage], notify: Notify) -> bytes:
 
 
 def _annotated(source: Path | bytes, pages: Sequence[AnnotatedPage], notify: Notify) -> Pdf:
+    """Open a PDF file, or make one from an image, and add the annotations to its pages."""
     if not is_pdf(source):
         document = Pdf.new()
         for marked in pages:
@@ -94,6 +99,7 @@ def _annotated(source: Path | bytes, pages: Sequence[AnnotatedPage], notify: Not
 
 def _annotate(document: Pdf, page: Page, marked: AnnotatedPage) -> None:
     to_page = _pixels_to_page(page, *marked.size)
+    # The page is turned by quarters only, so one of these two is the scale and the other is 0.
     pen = _PEN_PIXELS * (abs(to_page.a) + abs(to_page.b))
     squares = []
     for annotation in marked.annotations:
@@ -132,8 +138,8 @@ def _square(document: Pdf, frame: Rectangle, pen: float, annotation: Annotation)
     dashes = ""
     if annotation.is_dashed:
         border.S = Name.D
-        border.D = [_DASH * pen]
-        dashes = f"{_DASH * pen:f}"
+        border.D = [_DASH_LENGTH * pen]
+        dashes = f"{_DASH_LENGTH * pen:f}"
     appearance = document.make_stream(
         f"{red:f} {green:f} {blue:f} RG {pen:f} w [{dashes}] 0 d {outline} S".encode(),
         Type=Name.XObject,
@@ -147,32 +153,32 @@ def _square(document: Pdf, frame: Rectangle, pen: float, annotation: Annotation)
         C=[red, green, blue],
         BS=border,
         F=_PRINTED,
-        Subj=_text(annotation.subject),
-        Contents=_text(annotation.note),
+        Subj=_writable(annotation.subject),
+        Contents=_writable(annotation.note),
         AP=Dictionary(N=appearance),
     )
 
 
 def _free_text(document: Pdf, to_page: Matrix, panel: Panel) -> Dictionary:
+    """Make a FreeText annotation whose appearance is the panel."""
     picture = Pdf.open(io.BytesIO(panel.pdf))
     appearance = document.copy_foreign(picture.pages[0].as_form_xobject())
     # Turned against the page, so that it is upright as the page is shown. Viewers scale it to fit.
-    appearance.Matrix = np.sign(
-        np.round([to_page.a, to_page.b, -to_page.c, -to_page.d, 0, 0], 9)
-    ).tolist()
+    turn = np.round([to_page.a, to_page.b, -to_page.c, -to_page.d, 0, 0], _MATRIX_DECIMALS)
+    appearance.Matrix = np.sign(turn).tolist()
     return Dictionary(
         Subtype=Name.FreeText,
         Rect=to_page.transform(Rectangle(*panel.box)).as_array(),
         DA="/Helv 10 Tf 0 g",
         F=_PRINTED,
-        Subj=_text(panel.subject),
-        Contents=_text(panel.note),
+        Subj=_writable(panel.subject),
+        Contents=_writable(panel.note),
         AP=Dictionary(N=appearance),
     )
 
 
-def _text(text: str) -> str:
-    """A PDF's own text may hold half of a surrogate pair, which cannot be written."""
+def _writable(text: str) -> str:
+    """Replace any half of a surrogate pair, which text from a PDF may hold and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
 
 
@@ -195,9 +201,10 @@ def _annotations_of(page: Page) -> list[Dictionary]:
 
 
 def _remove_signatures(document: Pdf) -> bool:
-    """Whether there were any. Left in, they would make viewers warn of tampering.
+    """Remove digital signatures, and return whether there were any.
 
-    A seal's picture stays, as part of the page, and gets a note that travels with the file.
+    Left in, they would make viewers warn of tampering. A signature's picture stays, and gets a
+    note that travels with the file.
     """
     for page in document.pages:
         notes = [
@@ -223,6 +230,7 @@ def _is_signed(field: object) -> bool:
 
 
 def _add_image_page(document: Pdf, marked: AnnotatedPage) -> Page:
+    """Add a page that shows the image at `DPI`, compressed without loss."""
     pixels = read_colours(marked.source, marked.number)
     rows, columns = pixels.shape[:2]
     image = document.make_stream(

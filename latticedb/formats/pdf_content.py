@@ -1,4 +1,4 @@
-"""What a PDF page holds beside its pixels, read in one visit."""
+"""What a PDF page holds besides its pixels, read in one call to the worker process."""
 
 from contextlib import closing
 from functools import partial
@@ -9,7 +9,7 @@ from latticedb.arrays import Pixels
 from latticedb.formats.bounded import allow_pixels
 from latticedb.formats.pdf import pixel_matrix, with_document
 from latticedb.formats.pdf_objects import page_objects
-from latticedb.formats.pdf_strokes import all_strokes, pictured_share, visible_strokes
+from latticedb.formats.pdf_strokes import all_strokes, raster_fraction, visible_strokes
 from latticedb.formats.pdf_text import drawn_annotations, page_phrases
 from latticedb.formats.phrases import Phrase
 from latticedb.formats.strokes import Strokes
@@ -21,7 +21,7 @@ class PageContent(NamedTuple):
     """How many annotations a viewer draws on the page, such as stamps. We do not draw them."""
     strokes: Strokes
     pictured: float
-    """The area of the page's raster images, as a share of the page's."""
+    """The area of the page's raster images, as a fraction of the page's."""
 
 
 def pdf_content(pdf: Path | bytes, index: int, pixels: Pixels) -> PageContent:
@@ -38,4 +38,4 @@ def _read_page(document: Any, index: int, width: int, height: int) -> PageConten
         strokes = all_strokes(objects)
         annotations = drawn_annotations(page)
         phrases = page_phrases(page, objects, width, height)
-    return PageContent(phrases, annotations, strokes, pictured_share(objects, width, height))
+    return PageContent(phrases, annotations, strokes, raster_fraction(objects, width, height))

@@ -23,12 +23,14 @@ from pikepdf import (
 )
 
 _LAYER_LISTS = "/ON", "/OFF", "/Order", "/Locked", "/RBGroups", "/AS"
+"""The entries of a default view of layers (optional content groups) that are lists."""
 
 
 def joined_pdf(documents: Sequence[Pdf]) -> bytes:
-    """The first document, whole, followed by the pages of the others. All of them are changed.
+    """Return the first document, whole, followed by the pages of the others.
 
-    The others bring their layers, bookmarks, page labels, links, form fields and restrictions.
+    The others bring their layers, bookmarks, page labels, links, form fields and restrictions. All
+    the documents are changed in memory.
     """
     first, *others = documents
     encryption = _encryption(documents)
@@ -98,23 +100,32 @@ def _resolve_destinations(document: Pdf) -> None:
         owner: Any = action if is_jump else holder
         key = Name.D if is_jump else Name.Dest
         if isinstance(name := owner.get(key), Name | String) and str(name) in named:
-            place = named[str(name)]
-            owner[key] = place.get(Name.D, Array()) if isinstance(place, Dictionary) else place
+            destination = named[str(name)]
+            owner[key] = (
+                destination.get(Name.D, Array())
+                if isinstance(destination, Dictionary)
+                else destination
+            )
 
 
 def _join_layers(first: Pdf, other: Pdf) -> None:
+    """Add the other document's layers to the first's, each on or off as it was."""
     theirs = _copied(first, other, Name.OCProperties)
     if theirs is None:
         return
     ours = _entry(first.Root, Name.OCProperties)
-    our_view, their_view = _entry(ours, Name.D), _entry(theirs, Name.D)
+    our_view = _entry(ours, Name.D)
+    their_view = _entry(theirs, Name.D)
     layers = list(theirs.get(Name.OCGs, []))
     # Each layer's state is spelt out, since the two documents may start from opposite defaults.
-    is_off = their_view.get(Name.BaseState) == Name.OFF
-    exceptions = {layer.objgen for layer in their_view.get(Name.ON if is_off else Name.OFF, [])}
-    off = [layer for layer in layers if is_off != (layer.objgen in exceptions)]
-    their_view.OFF = Array(off)
-    their_view.ON = Array(one for one in layers if is_off == (one.objgen in exceptions))
+    is_off_by_default = their_view.get(Name.BaseState) == Name.OFF
+    exception_ids = {
+        layer.objgen for layer in their_view.get(Name.ON if is_off_by_default else Name.OFF, [])
+    }
+    exceptions = Array(layer for layer in layers if layer.objgen in exception_ids)
+    as_default = Array(layer for layer in layers if layer.objgen not in exception_ids)
+    their_view.OFF = as_default if is_off_by_default else exceptions
+    their_view.ON = exceptions if is_off_by_default else as_default
     ours.OCGs = Array([*ours.get(Name.OCGs, []), *layers])
     for key in _LAYER_LISTS:
         if key in their_view:
@@ -122,14 +133,15 @@ def _join_layers(first: Pdf, other: Pdf) -> None:
 
 
 def _join_bookmarks(first: Pdf, other: Pdf) -> None:
-    """The top bookmarks of a document are a linked list, to which the other's are added."""
+    """Append the other document's top bookmarks to the first's, which are a linked list."""
     theirs = _copied(first, other, Name.Outlines)
     if theirs is None:
         return
     if not _entry(first.Root, Name.Outlines).is_indirect:
         first.Root.Outlines = first.make_indirect(first.Root.Outlines)
     ours = first.Root.Outlines
-    bookmark, seen = theirs.get(Name.First), set()
+    bookmark = theirs.get(Name.First)
+    seen = set()  # A damaged list may lead back into itself.
     while isinstance(bookmark, Dictionary) and bookmark.objgen not in seen:
         seen.add(bookmark.objgen)
         bookmark.Parent = ours
@@ -144,7 +156,7 @@ def _join_bookmarks(first: Pdf, other: Pdf) -> None:
 
 
 def _join_fields(first: Pdf, other: Pdf) -> None:
-    """Fields of one name would share one value, so a name that is taken gets a number."""
+    """Add the other's form fields. A name that is taken gets a number, to keep its value."""
     theirs = _copied(first, other, Name.AcroForm)
     if theirs is None:
         return
@@ -167,7 +179,7 @@ def _join_fields(first: Pdf, other: Pdf) -> None:
 
 
 def _copied(first: Pdf, document: Pdf, key: Name) -> Any:
-    """An entry of a document's catalogue as a part of the first, or None if it has none."""
+    """Copy an entry of a document's catalogue into `first`. Return None if it has none."""
     entry = document.Root.get(key)
     if not isinstance(entry, Dictionary):
         return None

@@ -3,7 +3,7 @@
 A letter may be hidden in many ways: by an invisible mode, a layer that is off, a clip, the paper's
 colour, or paint on top. One test covers them all: a letter can be seen if drawing it changes the
 page's pixels. Texts that overlap are drawn in separate passes, so that a hidden one gets no credit
-for a visible one in the same place.
+for a visible one in the same place. A text here is one of PDFium's text objects.
 """
 
 import ctypes
@@ -27,13 +27,13 @@ from latticedb.formats.pdf_objects import (
     placed_boxes,
 )
 
-_TRIAL_SCALE = 0.5  # of the page's pixels; a letter of two points is still four pixels tall
+_TEST_SCALE = 0.5  # of the page's pixels; a letter of two points is still four pixels tall
 _LEAST_CONTRAST = 8  # grey levels by which a letter must change a pixel
-_LEAST_SHOWN = 0.5  # share of a letter's width, and of its height, that must show
+_LEAST_SHOWN = 0.5  # fraction of a letter's width, and of its height, that must show
 _MOST_PASSES = 8  # one bit of a byte each; texts in a deeper pile share the last pass
-_GREYS = range(96, 250)  # levels of the pens in which a background is plotted
+_GREYS = range(96, 250)  # grey levels in which the building behind a plan is usually plotted
 _MOST_GREY_CHROMA = 16  # levels by which the channels of a grey pen may differ
-_FAR_AWAY = 1e6  # page units
+_FAR_AWAY = 1e6  # page units by which a text is moved to take it off any page
 _CELL = 8  # pixels in the side of a cell of the coarse map of where text is
 
 
@@ -64,8 +64,8 @@ def visible_letters(page: Any, objects: PageObjects, width: int, height: int) ->
     """
     from pypdfium2 import raw
 
-    with closing(page.get_textpage()) as layer:
-        if not layer.count_chars():
+    with closing(page.get_textpage()) as text_page:
+        if not text_page.count_chars():
             return []
     matrix = pixel_matrix(page, width, height)
     is_text = objects.kinds == TEXT
@@ -83,24 +83,23 @@ def visible_letters(page: Any, objects: PageObjects, width: int, height: int) ->
     if not texts:
         return []
     passes, occupied = _assign_passes(cells[texts], width, height)
-    # What touches no text can neither hide nor back it, and would only slow each pass.
+
+    # What touches no text can neither hide it nor lie behind it, and would only slow each pass.
     set_active = pdfium_function("FPDFPageObj_SetIsActive", 2)
     for handle in objects.handles[~is_text & ~_touches(cells, occupied)].tolist():
         set_active(handle, False)
-    places = {at: _hide_text(text) for at, text in text_objects.items()}
-    bare = _render_trial(page, width, height)
+    own_matrices = {at: _hide_text(text) for at, text in text_objects.items()}
+    without_text = _render_small(page, width, height)
+
     letters: list[Letter] = []
     for number in np.unique(passes):
         drawn = np.compress(passes == number, texts).tolist()
         for at in drawn:
-            raw.FPDFPageObj_SetMatrix(text_objects[at], places[at])
+            raw.FPDFPageObj_SetMatrix(text_objects[at], own_matrices[at])
             raw.FPDFPageObj_SetIsActive(text_objects[at], True)
-        # This works in place, since fresh memory of a sheet's size is slow to come by.
-        changed = _render_trial(page, width, height)
-        cv2.absdiff(changed, bare, changed)
-        cv2.threshold(changed, _LEAST_CONTRAST - 1, 1, cv2.THRESH_BINARY, changed)
-        with closing(page.get_textpage()) as layer:
-            letters += _letters(layer, matrix, changed)
+        changed = _changed_pixels(_render_small(page, width, height), without_text)
+        with closing(page.get_textpage()) as text_page:
+            letters += _letters(text_page, matrix, changed)
         for at in drawn:
             _hide_text(text_objects[at])
     return letters
@@ -113,7 +112,10 @@ def _cells(boxes: Floats, width: int, height: int) -> Ints:
 
 
 def _assign_passes(cells: Ints, width: int, height: int) -> tuple[Ints, Grey]:
-    """A pass for each text, by greedy colouring, and a map that is nonzero where there is text."""
+    """Give each text a pass in which it overlaps no other, by greedy graph colouring.
+
+    Also returns a map of the cells, in which bit n is set where pass n has text.
+    """
     occupied = np.zeros((height // _CELL + 1, width // _CELL + 1), np.uint8)
     passes = []
     for x0, y0, x1, y1 in cells.tolist():
@@ -139,44 +141,59 @@ def _hide_text(text: Any) -> Any:
     """
     from pypdfium2 import raw
 
-    place = raw.FS_MATRIX()
-    raw.FPDFPageObj_GetMatrix(text, place)
+    matrix = raw.FS_MATRIX()
+    raw.FPDFPageObj_GetMatrix(text, matrix)
     raw.FPDFPageObj_Transform(text, 1, 0, 0, 1, _FAR_AWAY, _FAR_AWAY)
     raw.FPDFPageObj_SetIsActive(text, False)
-    return place
+    return matrix
 
 
-def _render_trial(page: Any, width: int, height: int) -> Grey:
+def _render_small(page: Any, width: int, height: int) -> Grey:
     """The page as it now stands, small and grey."""
-    scale = _TRIAL_SCALE * max(width, height) / max(page.get_size())
+    scale = _TEST_SCALE * max(width, height) / max(page.get_size())
     return rendered(page, scale, grey=True)
 
 
-def _letters(layer: Any, matrix: Floats, changed: Grey) -> Iterator[Letter]:
+def _changed_pixels(with_text: Grey, without_text: Grey) -> Grey:
+    """Overwrite `with_text` with 1 where the text changed the page, and 0 elsewhere.
+
+    It works in place, since allocating memory of a sheet's size is slow.
+    """
+    cv2.absdiff(with_text, without_text, with_text)
+    cv2.threshold(with_text, _LEAST_CONTRAST - 1, 1, cv2.THRESH_BINARY, with_text)
+    return with_text
+
+
+def _letters(text_page: Any, matrix: Floats, changed: Grey) -> Iterator[Letter]:
     """The letters of a text page that show in `changed`, which marks where they left ink."""
-    every = np.arange(layer.count_chars())
-    codes = _ask("GetUnicode", layer, every)
+    indices = np.arange(text_page.count_chars())
+    codes = _returned("GetUnicode", text_page, indices)
     # PDFium gives a control code for a hyphen at the end of a line.
-    codes[_ask("IsHyphen", layer, every) > 0] = ord("-")
+    codes[_returned("IsHyphen", text_page, indices) > 0] = ord("-")
     texts = [chr(code) for code in codes.astype(np.uint32).clip(max=sys.maxunicode).tolist()]
     is_space = np.array([text.isspace() for text in texts], bool)
-    inked = np.flatnonzero(~is_space & np.array([text.isprintable() for text in texts], bool))
-    left, right, bottom, top = _read("GetCharBox", layer, inked, np.float64, 4).T
+    printable = np.flatnonzero(~is_space & np.array([text.isprintable() for text in texts], bool))
+    left, right, bottom, top = _written("GetCharBox", text_page, printable, np.float64, 4).T
     tight = placed_boxes(np.column_stack([left, bottom, right, top]), matrix)
-    shown = inked[_show(changed, tight * _TRIAL_SCALE)]
+    shown = printable[_are_shown(changed, tight * _TEST_SCALE)]
 
-    owners = _ask("GetTextObject", layer, shown, ctypes.c_ssize_t)
-    starts_word = (np.diff(owners, prepend=0) != 0) | (np.diff(shown, prepend=-1) > 1)
-    spaces_so_far = np.cumsum(is_space & (_ask("IsGenerated", layer, every) == 0))
+    text_objects = _returned("GetTextObject", text_page, shown, ctypes.c_ssize_t)
+    # A gap in the indices means that a space or a hidden letter came before.
+    starts_word = (np.diff(text_objects, prepend=0) != 0) | (np.diff(shown, prepend=-1) > 1)
+    # PDFium generates spaces of its own between words. Only those in the file count.
+    spaces_so_far = np.cumsum(is_space & (_returned("IsGenerated", text_page, indices) == 0))
     follows_space = np.diff(spaces_so_far[shown], prepend=0) > 0
-    cells = _read("GetLooseCharBox", layer, shown, np.float32, 4, is_struct=True)
-    boxes = placed_boxes(cells[:, [0, 3, 2, 1]].astype(np.float64), matrix)
-    origins = _read("GetCharOrigin", layer, shown, np.float64, 2) @ matrix[:2] + matrix[2]
-    own = _read("GetMatrix", layer, shown, np.float32, 6, is_struct=True)
-    font_sizes = _ask("GetFontSize", layer, shown, ctypes.c_double)
-    forward = own[:, :2] @ matrix[:2] @ [1, 1j] * font_sizes
-    upward = own[:, 2:4] @ matrix[:2] @ [1, 1j] * font_sizes
-    pens = _read("GetFillColor", layer, shown, np.int32, 4)[:, :3]
+
+    # PDFium gives these as left, top, right and bottom.
+    loose = _written("GetLooseCharBox", text_page, shown, np.float32, 4, is_struct=True)
+    boxes = placed_boxes(loose[:, [0, 3, 2, 1]].astype(np.float64), matrix)
+    origins = _written("GetCharOrigin", text_page, shown, np.float64, 2) @ matrix[:2] + matrix[2]
+    letter_matrices = _written("GetMatrix", text_page, shown, np.float32, 6, is_struct=True)
+    font_sizes = _returned("GetFontSize", text_page, shown, ctypes.c_double)
+    # Each letter's two axes in pixels, as complex numbers, give its direction and its size.
+    forward = letter_matrices[:, :2] @ matrix[:2] @ [1, 1j] * font_sizes
+    upward = letter_matrices[:, 2:4] @ matrix[:2] @ [1, 1j] * font_sizes
+    pens = _written("GetFillColor", text_page, shown, np.int32, 4)[:, :3]
     is_grey = np.isin(pens.min(axis=1), _GREYS) & (np.ptp(pens, axis=1) <= _MOST_GREY_CHROMA)
     return map(
         Letter,
@@ -191,14 +208,14 @@ def _letters(layer: Any, matrix: Floats, changed: Grey) -> Iterator[Letter]:
     )
 
 
-def _ask(name: str, layer: Any, letters: Ints, result: Any = ctypes.c_int) -> NDArray[Any]:
+def _returned(name: str, text_page: Any, letters: Ints, result: Any = ctypes.c_int) -> NDArray[Any]:
     """What one of PDFium's text functions returns for each of these letters."""
     function = pdfium_function(f"FPDFText_{name}", 2, result)
-    return np.fromiter(map(function, repeat(address_of(layer)), letters.tolist()), result)
+    return np.fromiter(map(function, repeat(address_of(text_page)), letters.tolist()), result)
 
 
-def _read(
-    name: str, layer: Any, letters: Ints, dtype: DTypeLike, fields: int, is_struct: bool = False
+def _written(
+    name: str, text_page: Any, letters: Ints, dtype: DTypeLike, fields: int, is_struct: bool = False
 ) -> NDArray[Any]:
     """What one of PDFium's text functions writes for each of these letters, as a row of `fields`.
 
@@ -208,12 +225,12 @@ def _read(
     addresses = rows.ctypes.data + rows.itemsize * np.arange(rows.size).reshape(rows.shape)
     pointers = addresses.T[: 1 if is_struct else fields].tolist()
     function = pdfium_function(f"FPDFText_{name}", 2 + len(pointers))
-    for arguments in zip(repeat(address_of(layer)), letters.tolist(), *pointers):
+    for arguments in zip(repeat(address_of(text_page)), letters.tolist(), *pointers):
         function(*arguments)
     return rows
 
 
-def _show(changed: Grey, boxes: Floats) -> Bools:
+def _are_shown(changed: Grey, boxes: Floats) -> Bools:
     """Whether the changed pixels span most of each letter, and not just an edge that sticks out."""
     is_finite = np.isfinite(boxes.sum(axis=1))
     boxes = np.where(is_finite[:, None], boxes, 0)

@@ -1,7 +1,8 @@
 """The objects that a PDF page is made of, listed through PDFium.
 
 PDFium gives one object at a time, and a plan may have a million. So the loop that calls it is a
-kernel, which takes its functions as arguments and its handles as plain integers.
+Numba kernel, which takes PDFium's functions as arguments, and pointers (handles) as integers.
+A form is a group of objects that has a matrix of its own, and may hold further forms.
 """
 
 import ctypes
@@ -18,7 +19,12 @@ PATH = 2
 IMAGE = 3
 _FORM = 5
 
-STEPS_PER_CALL = 0.7  # A call through ctypes takes about a third of a microsecond.
+STEPS_PER_CALL = 0.7
+"""The cost of a call through ctypes, about a third of a microsecond, in the steps of `tiered`."""
+_CALLS_PER_OBJECT = 5
+_FLOAT_BYTES = 4
+_MATRIX_BYTES = 6 * _FLOAT_BYTES
+_BOX_BYTES = 4 * _FLOAT_BYTES
 
 
 class PageObjects(NamedTuple):
@@ -35,6 +41,7 @@ class PageObjects(NamedTuple):
 
 
 def page_objects(page: Any, to_pixels: Floats) -> PageObjects:
+    """List an open page's objects. `to_pixels` is the page's `pixel_matrix`."""
     describers = (
         pdfium_function("FPDFPageObj_GetType", 1),
         pdfium_function("FPDFPath_CountSegments", 1),
@@ -45,12 +52,15 @@ def page_objects(page: Any, to_pixels: Floats) -> PageObjects:
     child_of_form = pdfium_function("FPDFFormObj_GetObject", 2, ctypes.c_ssize_t)
     parts: list[tuple[Ints, Floats, Floats]] = []
 
-    def visit(parent: int, count: int, child: Any, outer: Floats) -> None:
+    def visit(parent: int, count: int, get_child: Any, outer: Floats) -> None:
+        """Add the children of a page or a form to `parts`. `outer` takes its units to pixels."""
         rows = np.zeros((max(count, 0), 3), np.int64)
-        own = np.zeros((len(rows), 3, 2), np.float32)
+        local_matrices = np.zeros((len(rows), 3, 2), np.float32)
         bounds = np.zeros((len(rows), 4), np.float32)
-        _list_objects(parent, child, *describers, rows, own.ctypes.data, bounds.ctypes.data)
-        matrices = (own.reshape(-1, 2) @ outer[:2]).reshape(-1, 3, 2)
+        _list_objects(
+            parent, get_child, *describers, rows, local_matrices.ctypes.data, bounds.ctypes.data
+        )
+        matrices = (local_matrices.reshape(-1, 2) @ outer[:2]).reshape(-1, 3, 2)
         matrices[:, 2] += outer[2]
         boxes = placed_boxes(bounds.astype(np.float64), outer)
         start = 0
@@ -69,10 +79,10 @@ def page_objects(page: Any, to_pixels: Floats) -> PageObjects:
     return PageObjects(handles, kinds, points, matrices, boxes)
 
 
-@tiered(steps=lambda rows: 5 * STEPS_PER_CALL * len(rows))
+@tiered(steps=lambda rows: _CALLS_PER_OBJECT * STEPS_PER_CALL * len(rows))
 def _list_objects(
     parent: int,
-    child: Any,
+    get_child: Any,
     kind_of: Any,
     count_points: Any,
     get_matrix: Any,
@@ -81,15 +91,18 @@ def _list_objects(
     matrices: int,
     bounds: int,
 ) -> None:
-    """Fill in each child's row, its six floats at the address `matrices`, and four at `bounds`."""
+    """Fill in each child's row: its handle, its kind and its number of points.
+
+    Its matrix and its bounds are written, as float32, to the arrays at those two addresses.
+    """
     for at in range(len(rows)):
-        handle = child(parent, at)
+        handle = get_child(parent, at)
         rows[at, 0] = handle
         rows[at, 1] = kind_of(handle)
         rows[at, 2] = count_points(handle)
-        get_matrix(handle, matrices + 24 * at)
-        box = bounds + 16 * at
-        get_bounds(handle, box, box + 4, box + 8, box + 12)
+        get_matrix(handle, matrices + _MATRIX_BYTES * at)
+        box = bounds + _BOX_BYTES * at
+        get_bounds(handle, box, box + _FLOAT_BYTES, box + 2 * _FLOAT_BYTES, box + 3 * _FLOAT_BYTES)
 
 
 def placed_boxes(boxes: Floats, matrix: Floats) -> Floats:

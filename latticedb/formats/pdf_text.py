@@ -1,4 +1,8 @@
-"""What a PDF page has beside its pixels: the text that can be seen, and annotations."""
+"""A PDF page's visible text, and the annotations that could show a symbol.
+
+AutoCAD plots text in its SHX fonts as strokes, and adds a note with the same text so that it can
+be searched. Those notes are read as text too.
+"""
 
 import ctypes
 import re
@@ -15,6 +19,8 @@ from latticedb.formats.phrases import Phrase, phrases_of
 
 _SHX_TEXT = "AutoCAD SHX Text"  # the author of the notes that spell out AutoCAD's stroked letters
 _SHX_MARGINS = 5 * DPI / 72  # pixels by which such a note's box is taller than its letters
+_MIN_SIDEWAYS_LETTERS = 3  # fewer letters may be taller than they are wide even when upright
+_UPWARDS = 270  # degrees clockwise from rightwards
 _CONTROL_CODES = {"c": "Ø", "d": "°", "p": "±", "u": "", "o": "", "%": "%"}  # AutoCAD's, after %%
 
 
@@ -63,20 +69,19 @@ def _shx_phrases(page: Any, width: int, height: int) -> list[Phrase]:
         )
         text = " ".join(clean_text(text).split())
         sides = placed_boxes(np.array([[rect.left, rect.bottom, rect.right, rect.top]]), matrix)
-        x0, y0, x1, y1 = (
-            np.rint(np.nan_to_num(sides[0]).clip(0, [width, height] * 2)).astype(int).tolist()
-        )
+        on_page = np.nan_to_num(sides[0]).clip(0, [width, height] * 2)
+        x0, y0, x1, y1 = np.rint(on_page).astype(int).tolist()
         if text and x0 < x1 and y0 < y1:
-            runs_upwards = len(text) > 2 and y1 - y0 > x1 - x0
+            runs_upwards = len(text) >= _MIN_SIDEWAYS_LETTERS and y1 - y0 > x1 - x0
             across = x1 - x0 if runs_upwards else y1 - y0
             size = max(across - _SHX_MARGINS, across / 2)
-            angle = 270 if runs_upwards else 0
+            angle = _UPWARDS if runs_upwards else 0
             phrases.append(Phrase(text, (x0, y0, x1, y1), angle, size, is_annotation=True))
     return [*dict.fromkeys(phrases)]
 
 
 def _shown_annotations(page: Any) -> Iterator[Any]:
-    """Each is open only until the next is asked for."""
+    """Yield the annotations that are not hidden. Each is open only until the next is asked for."""
     from pypdfium2 import raw
 
     unseen = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW

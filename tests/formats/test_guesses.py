@@ -24,8 +24,8 @@ def rows(source, **options):
 def lines(header, row, count=24):
     """CSV text with `count` rows made from the template `row`.
 
-    In it {n} is the row's number, {c} its class, {m} a number that differs in every row, and {k} one
-    that recurs.
+    In it {n} is the row's number, {c} its class, {m} a number that differs in every row, and {k}
+    one that recurs.
     """
     body = (
         row.format(n=n, c="ab"[2 * n > count], m=n * 37 % 101, k=n % 3) for n in range(1, count + 1)
