@@ -11,7 +11,7 @@ from latticedb.demo.sheet import compose_sheet
 from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.burmeister import write_burmeister
+from latticedb.formats.context_files.burmeister import write_burmeister
 from latticedb.formats.disk import naming
 from latticedb.formats.images import files_below, png_bytes
 from latticedb.formats.marks import is_ours

@@ -10,7 +10,7 @@ import pikepdf
 
 from latticedb.arrays import Floats
 from latticedb.demo.symbols import symbol_strokes
-from latticedb.formats.pdf import DPI
+from latticedb.formats.pdf_reading.rendering import DPI
 from latticedb.spotting.boxes import Box, Hit
 
 Colour = tuple[float, float, float]

@@ -9,8 +9,8 @@ from collections.abc import Collection
 import pandas as pd
 
 from latticedb.errors import InputError
-from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key
+from latticedb.formats.table_files.grid import ROW_NAMES
 from latticedb.formats.values import kind_of, missing_among
 from latticedb.messages import quoted, some
 

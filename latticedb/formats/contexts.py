@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
-from latticedb.formats.burmeister import read_burmeister, write_burmeister
-from latticedb.formats.conexp import read_conexp, write_conexp
+from latticedb.formats.context_files.burmeister import read_burmeister, write_burmeister
+from latticedb.formats.context_files.conexp import read_conexp, write_conexp
+from latticedb.formats.context_files.fimi import read_fimi, write_fimi
+from latticedb.formats.context_files.galicia import read_galicia
 from latticedb.formats.disk import naming, read_text
-from latticedb.formats.fimi import read_fimi, write_fimi
-from latticedb.formats.galicia import read_galicia
 from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
 from latticedb.formats.spreadsheet import safe_cell

@@ -23,9 +23,9 @@ from latticedb.formats.columns import (
     naming_column,
     require_column,
 )
-from latticedb.formats.grid import ROW_NAMES
 from latticedb.formats.names import column_key, unique_names
 from latticedb.formats.numbers import is_plain
+from latticedb.formats.table_files.grid import ROW_NAMES
 from latticedb.formats.tables import TextTable
 from latticedb.formats.values import ColumnNotation, Notation, kind_of, missing_labels
 from latticedb.messages import float_text, quoted, some

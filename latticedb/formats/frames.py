@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from latticedb.formats.grid import Declared, cell_text, named_columns
 from latticedb.formats.limits import check_table
 from latticedb.formats.numbers import has_ambiguous_decimal
+from latticedb.formats.table_files.grid import Declared, cell_text, named_columns
 
 
 def frame_cells(frame: pd.DataFrame) -> tuple[pd.DataFrame, Declared]:

@@ -24,7 +24,7 @@ from latticedb.formats.disk import naming
 from latticedb.formats.limits import MAX_XML_BYTES
 from latticedb.formats.marks import is_ours
 from latticedb.formats.names import clean_text, unique_names
-from latticedb.formats.pdf import count_pdf_pages, pdf_page
+from latticedb.formats.pdf_reading.rendering import count_pdf_pages, pdf_page
 from latticedb.formats.raster import (
     array_pixels,
     count_raster_pages,

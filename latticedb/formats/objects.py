@@ -7,12 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from latticedb.fca.context import Context
-from latticedb.formats.arff import read_arff
 from latticedb.formats.columns import find_column
 from latticedb.formats.crosstable import object_rows
-from latticedb.formats.grid import Grid
-from latticedb.formats.lists import are_pairs, read_baskets, read_pairs, refuse_baskets
 from latticedb.formats.names import report_near_duplicates
+from latticedb.formats.shapes.lists import are_pairs, read_baskets, read_pairs, refuse_baskets
+from latticedb.formats.table_files.arff import read_arff
+from latticedb.formats.table_files.grid import Grid
 from latticedb.formats.tables import ExampleValues, TableSource, load, reading, text_table
 from latticedb.formats.values import Notation
 from latticedb.messages import Notify, to_stderr

@@ -12,8 +12,8 @@ from pikepdf import Array, Dictionary, Matrix, Name, Page, Pdf, PdfError, Rectan
 
 from latticedb.errors import InputError
 from latticedb.formats.images import is_pdf, read_colours
-from latticedb.formats.pdf import DPI
 from latticedb.formats.pdf_joining import joined_pdf
+from latticedb.formats.pdf_reading.rendering import DPI
 from latticedb.messages import Notify
 
 _POINTS_PER_PIXEL = 72 / DPI

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from latticedb.arrays import Pixels
 from latticedb.formats.bounded import allow_pixels
-from latticedb.formats.pdf import pixel_matrix, with_document
-from latticedb.formats.pdf_objects import page_objects
-from latticedb.formats.pdf_strokes import all_strokes, raster_fraction, visible_strokes
-from latticedb.formats.pdf_text import drawn_annotations, page_phrases
+from latticedb.formats.pdf_reading.objects import page_objects
+from latticedb.formats.pdf_reading.rendering import pixel_matrix, with_document
+from latticedb.formats.pdf_reading.strokes import all_strokes, raster_fraction, visible_strokes
+from latticedb.formats.pdf_reading.text import drawn_annotations, page_phrases
 from latticedb.formats.phrases import Phrase
 from latticedb.formats.strokes import Strokes
 

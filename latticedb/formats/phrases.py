@@ -13,7 +13,6 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from latticedb.formats.names import clean_text
-from latticedb.formats.pdf_letters import Letter
 
 # All these distances are multiples of the font size.
 _OVERPRINT = 0.12  # a letter repeated within this distance is a bold face, or a shadow
@@ -23,6 +22,26 @@ _NARROWEST_SPACE = 0.15  # a narrower gap lies between the letters of one word
 _WIDEST_UNWRITTEN_SPACE = 0.45  # a wider gap with no space in the file parts two labels
 _WIDEST_SPACE = 1.0  # a wider gap parts two labels in any case
 _EVEN_PITCH = 0.15  # how much the steps may differ between letters that were set one by one
+
+
+class Letter(NamedTuple):
+    """A letter, placed in the page's pixels."""
+
+    text: str
+    box: tuple[float, float, float, float]
+    """Its whole cell (x0, y0, x1, y1), from ascent to descent."""
+    x: float
+    y: float
+    """Where its baseline starts."""
+    angle: float
+    """The direction of writing, in radians clockwise from rightwards."""
+    size: float
+    """The font's size."""
+    starts_word: bool
+    """Whether it is the first of its text object, or follows a space or a hidden letter."""
+    follows_space: bool
+    """Whether the file itself has a space before it."""
+    is_grey: bool
 
 
 class Phrase(NamedTuple):

@@ -12,7 +12,7 @@ from latticedb.errors import InputError
 from latticedb.formats.bounded import allow_pixels, run_bounded
 from latticedb.formats.limits import check_pixels
 from latticedb.formats.markup import parse_xml
-from latticedb.formats.pdf import DPI
+from latticedb.formats.pdf_reading.rendering import DPI
 from latticedb.messages import quoted
 
 _NAMESPACE = "http://www.w3.org/2000/svg"

@@ -16,23 +16,24 @@ import pandas as pd
 
 from latticedb.arrays import Floats
 from latticedb.errors import InputError
-from latticedb.formats.arff import read_arff
 from latticedb.formats.columns import find_column
 from latticedb.formats.dates import century_of, date_order, refuse_mixed_durations
-from latticedb.formats.delimited import read_delimited
 from latticedb.formats.disk import checked_path, naming, read_text
 from latticedb.formats.frames import frame_cells
-from latticedb.formats.grid import Declared, Grid
 from latticedb.formats.magnitudes import refuse_thousands, with_percent_scale
 from latticedb.formats.numbers import has_ambiguous_decimal
-from latticedb.formats.parquet import read_parquet
-from latticedb.formats.suffixes import (
+from latticedb.formats.table_files.arff import read_arff
+from latticedb.formats.table_files.delimited import read_delimited
+from latticedb.formats.table_files.grid import Declared, Grid
+from latticedb.formats.table_files.parquet import read_parquet
+from latticedb.formats.table_files.suffixes import (
     HEADERLESS_SUFFIXES,
     NON_TABLE_SUFFIXES,
     PARQUET_SUFFIXES,
     WORKBOOK_SUFFIXES,
 )
-from latticedb.formats.table_detection import find_table
+from latticedb.formats.table_files.table_detection import find_table
+from latticedb.formats.table_files.workbook import read_workbook
 from latticedb.formats.values import (
     ColumnNotation,
     Notation,
@@ -43,7 +44,6 @@ from latticedb.formats.values import (
     notation_of,
     values_to_normalise,
 )
-from latticedb.formats.workbook import read_workbook
 from latticedb.messages import Notify, quoted, to_stderr
 from latticedb.options import TableOptions, table_options
 

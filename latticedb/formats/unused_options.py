@@ -6,7 +6,7 @@ from pathlib import Path
 
 from latticedb.errors import InputError
 from latticedb.formats.contexts import is_context_file
-from latticedb.formats.suffixes import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
+from latticedb.formats.table_files.suffixes import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 from latticedb.options import TableOptions, given_options, option_names
 
 _ALL_OPTIONS = frozenset(field.name for field in fields(TableOptions))

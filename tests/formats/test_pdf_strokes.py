@@ -6,10 +6,10 @@ import pytest
 from pypdfium2 import PdfDocument
 
 from latticedb import compiled
-from latticedb.formats import pdf_strokes
 from latticedb.formats.images import read_page
-from latticedb.formats.pdf import pixel_matrix
-from latticedb.formats.pdf_objects import page_objects
+from latticedb.formats.pdf_reading import strokes
+from latticedb.formats.pdf_reading.objects import page_objects
+from latticedb.formats.pdf_reading.rendering import pixel_matrix
 from tests.formats.test_pdf import BOX, pdf, stream
 
 PIXELS = 300 / 72
@@ -24,7 +24,7 @@ def strokes_of(content):
     pixels = read_page(content, 0)
     with closing(PdfDocument(content)) as document, closing(document[0]) as page:
         objects = page_objects(page, pixel_matrix(page, *pixels.shape[::-1]))
-        return pdf_strokes.visible_strokes(pdf_strokes.all_strokes(objects), pixels)
+        return strokes.visible_strokes(strokes.all_strokes(objects), pixels)
 
 
 @pytest.mark.parametrize("steps", [0, math.inf], ids=["compiled", "plain"])
@@ -69,5 +69,5 @@ def test_what_cannot_be_seen_is_left_out(hidden):
 
 
 def test_a_page_past_the_limit_has_no_strokes(monkeypatch):
-    monkeypatch.setattr(pdf_strokes, "MAX_POINTS", 5)
+    monkeypatch.setattr(strokes, "MAX_POINTS", 5)
     assert strokes_of(pdf(CIRCLE)).centres.shape == (0, 2)

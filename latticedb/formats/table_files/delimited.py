@@ -8,11 +8,11 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from latticedb.errors import InputError
-from latticedb.formats.grid import Declared, Grid, Record
 from latticedb.formats.limits import check_cells, check_table
 from latticedb.formats.names import clean_text
 from latticedb.formats.numbers import is_number
 from latticedb.formats.spreadsheet import plain_cell
+from latticedb.formats.table_files.grid import Declared, Grid, Record
 from latticedb.options import Shape
 
 _DELIMITERS = "\t;,|"

@@ -13,7 +13,6 @@ from latticedb.arrays import Ints
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.fca.crosses import Crosses
-from latticedb.formats.baskets import HEADER_WORD, basket_rows, id_column, split_lists
 from latticedb.formats.columns import (
     NO_ID,
     find_column,
@@ -23,10 +22,15 @@ from latticedb.formats.columns import (
 )
 from latticedb.formats.crosstable import cross_column
 from latticedb.formats.frames import column_texts, names_rows
-from latticedb.formats.grid import Grid, Record, cell_text, is_comment
-from latticedb.formats.headers import header_needed, unseen_probability, with_numbers_zeroed
 from latticedb.formats.limits import check_lists, check_table
 from latticedb.formats.names import unique_names
+from latticedb.formats.shapes.baskets import HEADER_WORD, basket_rows, id_column, split_lists
+from latticedb.formats.table_files.grid import Grid, Record, cell_text, is_comment
+from latticedb.formats.table_files.headers import (
+    header_needed,
+    unseen_probability,
+    with_numbers_zeroed,
+)
 from latticedb.formats.values import kind_of
 from latticedb.messages import Notify, some
 from latticedb.options import TableOptions

@@ -11,10 +11,10 @@ from typing import IO
 
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
-from latticedb.formats.grid import Declared, Grid, Record, cell_text
 from latticedb.formats.limits import check_bytes, check_sheet
 from latticedb.formats.numbers import has_ambiguous_decimal
-from latticedb.formats.percentages import shown_percentages
+from latticedb.formats.table_files.grid import Declared, Grid, Record, cell_text
+from latticedb.formats.table_files.percentages import shown_percentages
 from latticedb.messages import Notify, quoted, some
 
 _SHEET_FILE = re.compile(r"xl/worksheets/[^/]+\.xml")

@@ -11,8 +11,12 @@ from itertools import chain, pairwise
 
 from latticedb.errors import InputError
 from latticedb.formats.columns import NO_ID, is_identifier_header
-from latticedb.formats.grid import Grid, Record, cell_text, is_comment
-from latticedb.formats.headers import header_needed, unseen_probability, with_numbers_zeroed
+from latticedb.formats.table_files.grid import Grid, Record, cell_text, is_comment
+from latticedb.formats.table_files.headers import (
+    header_needed,
+    unseen_probability,
+    with_numbers_zeroed,
+)
 from latticedb.formats.values import missing_among
 from latticedb.messages import Notify, quoted, some
 

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from latticedb.arrays import Bools, Floats, Ints, offsets_of, owners
 from latticedb.compiled import tiered
-from latticedb.formats.pdf_objects import IMAGE, PATH, STEPS_PER_CALL, PageObjects, pdfium_function
+from latticedb.formats.pdf_reading.objects import (
+    IMAGE,
+    PATH,
+    STEPS_PER_CALL,
+    PageObjects,
+    pdfium_function,
+)
 from latticedb.formats.strokes import Strokes
 
 MAX_POINTS = 8_000_000

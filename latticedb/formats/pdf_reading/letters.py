@@ -11,21 +11,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from latticedb.arrays import Bools, Floats, Grey, Ints
-from latticedb.formats.pdf import pixel_matrix, rendered
-from latticedb.formats.pdf_objects import (
+from latticedb.formats.pdf_reading.objects import (
     TEXT,
     PageObjects,
     address_of,
     pdfium_function,
     placed_boxes,
 )
+from latticedb.formats.pdf_reading.rendering import pixel_matrix, rendered
+from latticedb.formats.phrases import Letter
 
 _TEST_SCALE = 0.5  # of the page's pixels; a letter of two points is still four pixels tall
 _LEAST_CONTRAST = 8  # grey levels by which a letter must change a pixel
@@ -35,26 +36,6 @@ _GREYS = range(96, 250)  # grey levels in which the building behind a plan is us
 _MOST_GREY_CHROMA = 16  # levels by which the channels of a grey pen may differ
 _FAR_AWAY = 1e6  # page units by which a text is moved to take it off any page
 _CELL = 8  # pixels in the side of a cell of the coarse map of where text is
-
-
-class Letter(NamedTuple):
-    """A letter, placed in the page's pixels."""
-
-    text: str
-    box: tuple[float, float, float, float]
-    """Its whole cell (x0, y0, x1, y1), from ascent to descent."""
-    x: float
-    y: float
-    """Where its baseline starts."""
-    angle: float
-    """The direction of writing, in radians clockwise from rightwards."""
-    size: float
-    """The font's size."""
-    starts_word: bool
-    """Whether it is the first of its text object, or follows a space or a hidden letter."""
-    follows_space: bool
-    """Whether the file itself has a space before it."""
-    is_grey: bool
 
 
 def visible_letters(page: Any, objects: PageObjects, width: int, height: int) -> list[Letter]:

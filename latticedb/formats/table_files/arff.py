@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from latticedb.errors import InputError
-from latticedb.formats.grid import Declared, Record, as_frame, cell_text
 from latticedb.formats.limits import check_table
 from latticedb.formats.names import clean_text
 from latticedb.formats.numbers import has_ambiguous_decimal
+from latticedb.formats.table_files.grid import Declared, Record, as_frame, cell_text
 from latticedb.messages import Notify, quoted
 
 # As in Weka, both commas and spaces separate tokens. The last alternative matches a stray quote.

@@ -9,7 +9,7 @@ Of these five rows, `find_table` takes the second for the header and the next tw
     Total,42
 
 The user is told of every filled row that is left out. Whether a row is the header is decided in
-`headers.py`.
+`headers`.
 """
 
 import re
@@ -21,8 +21,9 @@ from math import isclose
 import pandas as pd
 
 from latticedb.errors import InputError
-from latticedb.formats.grid import Record, as_frame, is_comment
-from latticedb.formats.headers import (
+from latticedb.formats.numbers import is_number, parse_number
+from latticedb.formats.table_files.grid import Record, as_frame, is_comment
+from latticedb.formats.table_files.headers import (
     SAMPLE_ROWS,
     could_be_header,
     has_known_names,
@@ -30,7 +31,6 @@ from latticedb.formats.headers import (
     sample_columns,
     without_repeated_header,
 )
-from latticedb.formats.numbers import is_number, parse_number
 from latticedb.formats.values import kind_of
 from latticedb.messages import Notify, quoted, some
 

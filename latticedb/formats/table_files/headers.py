@@ -22,9 +22,9 @@ from itertools import pairwise, zip_longest
 
 from latticedb.errors import InputError
 from latticedb.formats.dates import parse_date
-from latticedb.formats.grid import Record
 from latticedb.formats.names import column_key
 from latticedb.formats.numbers import is_number, is_plain
+from latticedb.formats.table_files.grid import Record
 from latticedb.formats.values import kind_of, missing_among
 from latticedb.messages import some
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from latticedb.formats.names import clean_text
-from latticedb.formats.pdf import DPI, pixel_matrix
-from latticedb.formats.pdf_letters import visible_letters
-from latticedb.formats.pdf_objects import PageObjects, placed_boxes
+from latticedb.formats.pdf_reading.letters import visible_letters
+from latticedb.formats.pdf_reading.objects import PageObjects, placed_boxes
+from latticedb.formats.pdf_reading.rendering import DPI, pixel_matrix
 from latticedb.formats.phrases import Phrase, phrases_of
 
 _SHX_TEXT = "AutoCAD SHX Text"  # the author of the notes that spell out AutoCAD's stroked letters

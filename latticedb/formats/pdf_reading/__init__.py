@@ -1,0 +1,1 @@
+"""Reading PDF pages with PDFium: their pixels, their text and their strokes."""

@@ -1,0 +1,1 @@
+"""Reading a table as a context, whether its rows are objects, pairs or baskets."""

@@ -1,0 +1,1 @@
+"""Reading the file formats of tables as text cells. `formats.tables` chooses among them."""
