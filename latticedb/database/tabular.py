@@ -14,8 +14,8 @@ from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import find_column
-from latticedb.formats.crosstable import cross_column, cross_table, has_marks
-from latticedb.formats.objects import Earlier, Objects, read_objects
+from latticedb.formats.shapes.crosstable import any_means_yes, cross_column, cross_table
+from latticedb.formats.shapes.objects import Earlier, Objects, read_objects
 from latticedb.formats.tables import TableSource
 from latticedb.formats.values import ColumnNotation, Notation
 from latticedb.messages import Notify, some
@@ -122,7 +122,7 @@ def read_more(
     cells = objects.cells
     labels = objects.labels if label is None else [label] * len(objects.labels)
     if isinstance(cells, Context):
-        if is_shape_assumed and has_marks(set(cells.attributes).difference(known)):
+        if is_shape_assumed and any_means_yes(set(cells.attributes).difference(known)):
             raise InputError(
                 f"The lattice was built from {table.shape}, and this looks like a cross table. "
                 "Say which it is with --shape."

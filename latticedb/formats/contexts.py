@@ -98,8 +98,8 @@ def read_context(
         if unused := [name for name in given_options(options) if name != "encoding"]:
             raise InputError(f"For a context file, there is no use for {option_names(unused)}.")
         return read_context_file(source, options, notify)
-    from latticedb.formats.crosstable import cross_column, cross_table
-    from latticedb.formats.objects import read_objects
+    from latticedb.formats.shapes.crosstable import cross_column, cross_table
+    from latticedb.formats.shapes.objects import read_objects
 
     cells = read_objects(source, options, notify=notify).cells
     if isinstance(cells, Context):

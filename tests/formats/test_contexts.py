@@ -11,10 +11,10 @@ from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
 from latticedb.formats.contexts import CONTEXT_SUFFIXES, read_context, write_context
-from latticedb.formats.crosstable import cross_column
 from latticedb.formats.disk import replacing
 from latticedb.formats.graphml import graphml_bytes
-from latticedb.formats.objects import Earlier, read_objects
+from latticedb.formats.shapes.crosstable import cross_column
+from latticedb.formats.shapes.objects import Earlier, read_objects
 from latticedb.formats.spreadsheet import csv_text, plain_cell, safe_cell
 
 SMALL = (("p", "q", "r"), ("a", "b"), [[True, False], [True, True], [False, False]])

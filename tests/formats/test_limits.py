@@ -17,7 +17,7 @@ from latticedb.fca.context import Context
 from latticedb.formats import limits
 from latticedb.formats.contexts import read_context, write_context
 from latticedb.formats.images import png_bytes, read_image
-from latticedb.formats.objects import read_objects
+from latticedb.formats.shapes.objects import read_objects
 from latticedb.formats.sources import read_labelled, read_queries
 
 PNG = png_bytes(np.eye(8, dtype=np.uint8) * 255)

@@ -10,7 +10,7 @@ from latticedb.content import Attribute
 from latticedb.errors import InputError, LimitError
 from latticedb.fca.context import Context
 from latticedb.fca.diagram import build_diagram
-from latticedb.formats.crosstable import cross_column
+from latticedb.formats.shapes.crosstable import cross_column
 from latticedb.scaling.conceptual import Scales, fit_scales
 from latticedb.serialise import from_builtins, to_builtins
 

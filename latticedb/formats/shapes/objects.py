@@ -8,8 +8,8 @@ import pandas as pd
 
 from latticedb.fca.context import Context
 from latticedb.formats.columns import find_column
-from latticedb.formats.crosstable import object_rows
 from latticedb.formats.names import report_near_duplicates
+from latticedb.formats.shapes.crosstable import object_rows
 from latticedb.formats.shapes.lists import are_pairs, read_baskets, read_pairs, refuse_baskets
 from latticedb.formats.table_files.arff import read_arff
 from latticedb.formats.table_files.grid import Grid

@@ -66,7 +66,7 @@ def cross_column(cells: pd.Series) -> Bools | None:
     return None
 
 
-def has_marks(cells: Collection[str]) -> bool:
+def any_means_yes(cells: Collection[str]) -> bool:
     """Whether any of the cells is a usual way to write a cross."""
     return not _YES.isdisjoint(map(_normalised, cells))
 
