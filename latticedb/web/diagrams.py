@@ -119,13 +119,10 @@ def diagram(lattice: CurrentLattice, view: DiagramRequest) -> Drawing:
     found = [nearest_concept(content, intent) for intent in view.path]
     # A classifier that was learnt again in memory alone has paths that the stored lattice lacks.
     path = [] if any(missing for _, missing in found) else [step for step, _ in found]
-    part = whole = parts.whole(content, _MAX_DRAWN_WHOLE)
-    is_legible = part is not None and len(part.concepts) <= _MAX_LEGIBLE
-    # A path or a classifier is of no use without readable labels, so it is drawn whole only if it
-    # is small. For a classifier without a path, the user may choose otherwise.
-    needs_labels = path or (kind_of(content) and not view.extent)
-    wants_whole = is_legible if needs_labels else view.extent != "nearby"
-    if part and wants_whole and {*path, focus} <= {*part.concepts}:
+    whole = parts.whole(content, _MAX_DRAWN_WHOLE)  # None if the lattice is larger
+
+    if whole and _wants_whole(content, whole, view, path) and {*path, focus} <= {*whole.concepts}:
+        part = whole
         nodes = _all_nodes(content, part)
     else:
         if path:
@@ -134,6 +131,7 @@ def diagram(lattice: CurrentLattice, view: DiagramRequest) -> Drawing:
             part = parts.around(content, focus, view.breadth, previous)
         labels = _reduced_labels(part) | _relative_labels(part, focus, path)
         nodes = [_node(content, one, labels[one], _TIGHT) for one in part.concepts]
+
     steps = {concept.id: step for step, concept in enumerate(path)}
     # Only the layered layout is quick enough to follow a click, or for a large diagram.
     layouts = part is whole and len(nodes) <= _MAX_ADDITIVE
@@ -148,6 +146,16 @@ def diagram(lattice: CurrentLattice, view: DiagramRequest) -> Drawing:
         places=_node_positions(tuple(node.box for node in nodes), part.edges, layout),
         edges=[(*edge, edge in part.covers) for edge in part.edges],
     )
+
+
+def _wants_whole(content: Content, whole: Part, view: DiagramRequest, path: list[Concept]) -> bool:
+    """Whether to draw the whole lattice, and not just the path or the focus's surroundings.
+
+    A path or a classifier is of no use without readable labels, so it is drawn whole only if it is
+    small. For a classifier without a path, the user may choose otherwise.
+    """
+    needs_labels = path or (kind_of(content) and not view.extent)
+    return len(whole.concepts) <= _MAX_LEGIBLE if needs_labels else view.extent != "nearby"
 
 
 @lru_cache(maxsize=1)

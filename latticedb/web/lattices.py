@@ -37,7 +37,7 @@ class FormField:
 
 
 @dataclass(frozen=True)
-class Neighbour:
+class AdjacentConcept:
     """A concept directly above or below the selected one.
 
     `change` is the attributes in which the two differ. `conditions` is the same, less those that
@@ -50,12 +50,12 @@ class Neighbour:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class AdjacentConcepts:
     """The `largest` of `count` neighbours. Unless they are `all_counted`, there may be more."""
 
     count: int
     all_counted: bool
-    largest: list[Neighbour]
+    largest: list[AdjacentConcept]
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,8 @@ class ConceptInFull:
     copies: int
     shares: list[tuple[str, float]]
     objects: list[Member]
-    successors: Neighbours
-    predecessors: Neighbours
+    successors: AdjacentConcepts
+    predecessors: AdjacentConcepts
     expansion: Literal["read", "stored", "computed"]
 
 
@@ -189,13 +189,15 @@ def _is_cheap_to_expand(concept: Concept, min_support: int) -> bool:
 
 def _neighbours(
     content: Content, concept: Concept, neighbours: list[Concept], part: slice, all_counted: bool
-) -> Neighbours:
+) -> AdjacentConcepts:
     membership = Membership(content)
     shown = []
     for one in largest(neighbours, part.stop)[part]:
         change = sorted({*one.intent} ^ {*concept.intent})
-        shown.append(Neighbour(change, without_implied(content, change), membership.support(one)))
-    return Neighbours(len(neighbours), all_counted, shown)
+        shown.append(
+            AdjacentConcept(change, without_implied(content, change), membership.support(one))
+        )
+    return AdjacentConcepts(len(neighbours), all_counted, shown)
 
 
 def kind_of(content: Content) -> Literal["table", "symbols"] | None:
