@@ -29,7 +29,7 @@ from latticedb.spotting.boxes import Hit
 from latticedb.spotting.evaluation import Score, pair_up, score_hits
 from latticedb.spotting.scoring.score import WEIGHTS, Terms
 from latticedb.spotting.sheets import open_page
-from latticedb.spotting.template_matching import Search
+from latticedb.spotting.template_matching import SheetSearch
 from scripts.drawing_sets import SETS, VECTOR, Case, DrawingSet
 from scripts.template_matching import above, best_threshold, correlation_peaks
 
@@ -58,13 +58,13 @@ class Tally:
         score = score_hits(counted, self.truth).total
         listed = score_hits(self.hits, self.truth).total
         return (
-            f"{_told(score)}  {self.seconds / len(self.hits):.2f} s a sheet; "
+            f"{_formatted(score)}  {self.seconds / len(self.hits):.2f} s a sheet; "
             f"{right} of {sum(map(len, sure.values()))} at {SURE} are right; "
             f"{listed.found - score.found} doubtful, with which {listed.right} are held"
         )
 
 
-def _told(score: Score) -> str:
+def _formatted(score: Score) -> str:
     return f"F1 {score.f1:.3f} ({score.right} right of {score.found} found, {score.true} true)"
 
 
@@ -79,7 +79,7 @@ def accuracy(drawings: DrawingSet, left_out: Mapping[str, Terms]) -> None:
             for form in drawings.forms:
                 case = form(drawn)
                 start = time.process_time()
-                search = Search(spotter.legend, case.page)
+                search = SheetSearch(spotter.bank, case.page)
                 for fitted, own in weights.items():
                     hits = spotter.hits(search, weights=own)
                     tallies[form.__name__, fitted].add(case, hits, time.process_time() - start)
@@ -97,7 +97,9 @@ def baseline(drawings: DrawingSet) -> None:
     threshold = best_threshold(tally.hits, tally.truth)
     score = score_hits(above(tally.hits, threshold), tally.truth).total
     seconds = tally.seconds / len(tally.hits)
-    print(f"{drawings.name:10} correlation over {threshold:.3f} {_told(score)}  {seconds:.1f} s")
+    print(
+        f"{drawings.name:10} correlation over {threshold:.3f} {_formatted(score)}  {seconds:.1f} s"
+    )
 
 
 def shift(drawings: DrawingSet) -> None:

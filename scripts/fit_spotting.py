@@ -22,7 +22,7 @@ from latticedb.spotting.evaluation import LEAST_OVERLAP
 from latticedb.spotting.scoring.non_maximum_suppression import conflict
 from latticedb.spotting.scoring.score import WEIGHTS, Terms
 from latticedb.spotting.spotter import Spotter
-from latticedb.spotting.template_matching import Search
+from latticedb.spotting.template_matching import SheetSearch
 from scripts.composed_sheets import cluttered_sheets, ruled_sheets, sketches
 from scripts.drawing_sets import SETS, SKETCHES, Case, DrawingSet, as_drawn
 
@@ -36,12 +36,12 @@ BOUNDS = {
     "grey for coloured": (-20, -18),  # black among them, but not the grey of the background
     "paler": (None, -18),  # which does not pass for a black symbol either
     "in running text": (None, -6),  # a letter of a word is no symbol
-    "telling writing": (None, -3),  # nor is a box with letters that no class has
+    "writing that decides": (None, -3),  # nor is a box with letters that no class has
     "extra edges": (None, -5.5),  # nor is a whole table a box
     "shrunk": (-6, 0),  # a loose example is found at any size
     "odd size": (-10, 0),
 }
-_SOFTMAX = "rivals' odds"  # its weight is not fitted
+_SOFTMAX = "softmax"  # its weight is not fitted
 _FITTED = [name for name in WEIGHTS if name != _SOFTMAX]
 _RIVALRY = "like a rival", "like a rival's copies"
 _MOST_SHEETS = 16  # of a set, in each form
@@ -61,7 +61,7 @@ class Observation(NamedTuple):
 
 
 def observations(spotter: Spotter, case: Case) -> Iterator[Observation]:
-    search = Search(spotter.legend, case.page)
+    search = SheetSearch(spotter.bank, case.page)
     candidates = [one for one in spotter.candidates(search) if case.heeds(one.box)]
     boxes = sides([one.box for one in candidates])
     on_truth = overlaps(boxes, [hit.box for hit in case.truth]) >= LEAST_OVERLAP
@@ -79,7 +79,7 @@ def observations(spotter: Spotter, case: Case) -> Iterator[Observation]:
         # At most one of a cluster of wrong candidates can become a false hit.
         weight = (_WRONG_CLASS if true else 1.0) / (1 + len(others) - len(true)) ** 0.5
         yield Observation(one.terms, False, weight)
-        if true and one.terms.get("telling writing") == 0:
+        if true and one.terms.get("writing that decides") == 0:
             alone = one.terms | dict.fromkeys(_RIVALRY, 0.0)
             yield Observation(alone, False, _STRANGER * weight)
 
@@ -110,9 +110,9 @@ def fit(seen: Sequence[Observation]) -> dict[str, float]:
     penalties = _SHRINKAGE * terms.var(axis=0)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = terms @ weights
-        value = shares @ (np.logaddexp(0, odds) - right * odds) + penalties @ weights**2
-        return value, terms.T @ (shares * (expit(odds) - right)) + 2 * penalties * weights
+        log_odds = terms @ weights
+        value = shares @ (np.logaddexp(0, log_odds) - right * log_odds) + penalties @ weights**2
+        return value, terms.T @ (shares * (expit(log_odds) - right)) + 2 * penalties * weights
 
     bounds = [BOUNDS.get(name, (None, 0)) for name in _FITTED]
     best = minimize(loss, np.zeros(len(_FITTED)), jac=True, bounds=bounds).x

@@ -33,9 +33,11 @@ class Box(NamedTuple):
         return cls(x0, y0, x1, y1)
 
     @classmethod
-    def around(cls, points: Floats, pen: float) -> Self:
+    def around(cls, points: Floats, pen_width: float) -> Self:
         """The box of what a pen this wide draws through these points."""
-        low, high = points.min(axis=0) - pen / 2, points.max(axis=0) + pen / 2
+        low = points.min(axis=0) - pen_width / 2
+        high = points.max(axis=0) + pen_width / 2
+        # Points are measured from the middle of a pixel, and boxes from its corner.
         return cls(*(round(side + 0.5) for side in (*low.tolist(), *high.tolist())))
 
     def holds_centre(self, other: "Box") -> bool:
@@ -80,7 +82,7 @@ class Hit:
         return Box(self.x0, self.y0, self.x1, self.y1)
 
 
-def chance(log_odds: float) -> float:
+def logistic(log_odds: float) -> float:
     """The logistic function, from log odds to a probability, in a form that cannot overflow."""
     return (1 + math.tanh(log_odds / 2)) / 2
 

@@ -143,6 +143,8 @@ def cut_example(page: Page, box: Box, legend: Box | None = None) -> bytes:
             f"The box {tuple(box)} lies outside the sheet, which is {width} × {height}. "
             "Give pixels from the top left corner."
         )
+
+    # The box's surroundings show which of its ink belongs to something else.
     side = max(x1 - x0, y1 - y0)
     left, top = max(0, x0 - side), max(0, y0 - side)
     around = page.colours[top : y1 + side, left : x1 + side]
@@ -152,6 +154,7 @@ def cut_example(page: Page, box: Box, legend: Box | None = None) -> bytes:
     background = _background(around, paper, has_dark_paper(grey), window)
     grey = np.where(background, np.median(grey).astype(np.uint8), grey)
     intruding, leads = _crossing(ink_mask(dark_on_light(grey))[0], window)
+
     # A margin of paper keeps a filled symbol from being read as light on dark.
     margin = _margin(inside)
     image = np.tile(paper, (y1 - y0 + 2 * margin, x1 - x0 + 2 * margin, 1))
@@ -167,6 +170,7 @@ def cut_example(page: Page, box: Box, legend: Box | None = None) -> bytes:
 
 
 def _margin(box: Box) -> int:
+    """The pixels of paper around a cut example. Stored examples are read back by this formula."""
     return 2 + max(box.x1 - box.x0, box.y1 - box.y0) // 16
 
 

@@ -24,32 +24,38 @@ class Findings:
         """The cache for the page when it is drawn so many pixels further across and down."""
         return self._shifted.setdefault(tuple(shift), Findings())
 
-    def proposals(
-        self, search: StrokeSearch, template: Template, least: float, most: float
+    def by_strokes(
+        self, search: StrokeSearch, template: Template, least_scale: float, most_scale: float
     ) -> list[Proposal]:
+        """`StrokeSearch.proposals`, cached."""
         return self._cached(
-            template, (least, most), lambda: search.proposals(template, least, most)
+            template,
+            (least_scale, most_scale),
+            lambda: search.proposals(template, least_scale, most_scale),
         )
 
-    def look_alikes(
+    def by_edges(
         self, search: EdgeSearch, template: Template, scale: float, known: Sequence[Proposal]
     ) -> list[Proposal]:
-        question = scale, b"".join(one.pose.tobytes() for one in known)
-        return self._cached(template, question, lambda: search.proposals(template, scale, known))
+        """`EdgeSearch.proposals`, cached."""
+        arguments = scale, b"".join(one.pose.tobytes() for one in known)
+        return self._cached(template, arguments, lambda: search.proposals(template, scale, known))
 
-    def comparisons(self, sheet: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
+    def comparisons(self, rendering: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
+        """`compare`, cached, and in the order of the proposals."""
         keys = {
-            one: (_example(one.template), one.pose.tobytes(), one.measured_pen) for one in proposals
+            one: (_example(one.template), one.pose.tobytes(), one.measured_pen_width)
+            for one in proposals
         }
         new = [one for one, key in keys.items() if key not in self._comparisons]
-        self._comparisons |= {keys[one.proposal]: one for one in compare(sheet, new)}
+        self._comparisons |= {keys[one.proposal]: one for one in compare(rendering, new)}
         known = ((one, self._comparisons[keys[one]]) for one in proposals)
         return [old if old.proposal is one else replace(old, proposal=one) for one, old in known]
 
     def _cached(
-        self, template: Template, question: Hashable, find: Callable[[], list[Proposal]]
+        self, template: Template, arguments: Hashable, find: Callable[[], list[Proposal]]
     ) -> list[Proposal]:
-        key = _example(template), question
+        key = _example(template), arguments
         if key not in self._proposals:
             self._proposals[key] = find()
         return [
@@ -59,4 +65,5 @@ class Findings:
 
 
 def _example(template: Template) -> Hashable:
+    """What identifies a template's example from one classifier to the next."""
     return template.origin or template

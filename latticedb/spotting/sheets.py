@@ -52,7 +52,10 @@ class Page:
 
     @cached_property
     def landmark(self) -> tuple[float, float] | None:
-        """A point of a vector drawing, which is the same one wherever that stands on its page."""
+        """A point of a vector drawing, which is the same one wherever that stands on its page.
+
+        It is the start of the stroke whose length is nearest to a fixed one.
+        """
         if not self.is_vector:
             return None
         stroke = np.abs(self.strokes.lengths - _LANDMARK).round(1).argmin()

@@ -14,7 +14,7 @@ from latticedb.formats.phrases import Phrase, along_and_across, joined
 from latticedb.spotting.boxes import Box, Hit, sides
 
 # In heights of a line of text.
-_REACH = 2.0  # from a symbol, within which a phrase is beside it
+_MOST_GAP = 2.0  # from a symbol, within which a phrase is beside it
 _LINE_SPACING = 1.6  # the most between the middles of two lines of one tag
 _SAME_LINE = 0.5  # the most between the middles of two phrases on one line
 
@@ -85,9 +85,9 @@ def _hits_nearby(hits: Sequence[Hit], phrases: Sequence[Phrase]) -> list[list[in
     symbols = sides([hit.box for hit in hits])
     texts = sides([Box(*phrase.box) for phrase in phrases])
     largest = (symbols[:, 2:] - symbols[:, :2]).max()
-    reaches = [_REACH * phrase.height + (_length(phrase) + largest) / 2 + 1 for phrase in phrases]
+    radii = [_MOST_GAP * phrase.height + (_length(phrase) + largest) / 2 + 1 for phrase in phrases]
     tree = KDTree((symbols[:, :2] + symbols[:, 2:]) / 2)
-    return list(tree.query_ball_point((texts[:, :2] + texts[:, 2:]) / 2, reaches, p=np.inf))
+    return list(tree.query_ball_point((texts[:, :2] + texts[:, 2:]) / 2, radii, p=np.inf))
 
 
 def _owners(phrase: Phrase, hits: Sequence[Hit], near: Sequence[int]) -> list[int]:
@@ -97,7 +97,7 @@ def _owners(phrase: Phrase, hits: Sequence[Hit], near: Sequence[int]) -> list[in
     for at in near:
         hit = hits[at]
         gap = max(hit.x0 - x1, hit.y0 - y1, x0 - hit.x1, y0 - hit.y1, 0)
-        if gap <= min(_REACH * phrase.height, max(hit.x1 - hit.x0, hit.y1 - hit.y0)):
+        if gap <= min(_MOST_GAP * phrase.height, max(hit.x1 - hit.x0, hit.y1 - hit.y0)):
             # Between equal gaps, the nearer middle decides.
             offset = math.hypot(hit.x0 + hit.x1 - x0 - x1, hit.y0 + hit.y1 - y0 - y1)
             within_reach.append((gap, offset, at))

@@ -13,9 +13,9 @@ from latticedb.spotting.boxes import Box, overlaps
 from latticedb.spotting.evaluation import LEAST_OVERLAP
 from latticedb.spotting.scoring.weighing import weigh
 from latticedb.spotting.sheets import Page
-from latticedb.spotting.template_matching import Search
+from latticedb.spotting.template_matching import SheetSearch
+from latticedb.spotting.templates.bank import TemplateBank
 from latticedb.spotting.templates.selection import template_of
-from latticedb.spotting.templates.template import Legend
 
 # A box marks no one place if it has this correlation with a shifted copy of itself.
 _SELF_SIMILAR = 0.9
@@ -52,9 +52,11 @@ def trouble_with(example: bytes, page: Page) -> Trouble | None:
         return Trouble.TOO_PLAIN
     # Told that it was cut from this part, the search keeps to the example's own size.
     origin = replace(template.origin, sheet=around.digest, legend=None)
-    search = Search(Legend([replace(template, origin=origin)]), around)
+    search = SheetSearch(TemplateBank([replace(template, origin=origin)]), around)
     found = [
-        one.box for one in weigh(search.sheet, search.comparisons, search.scales) if one.odds > 0
+        one.box
+        for one in weigh(search.rendering, search.comparisons, search.scales)
+        if one.log_odds > 0
     ]
     return None if (overlaps([box], found) >= LEAST_OVERLAP).any() else Trouble.NOT_FOUND
 
@@ -62,7 +64,7 @@ def trouble_with(example: bytes, page: Page) -> Trouble | None:
 def _matches_when_shifted(pixels: Grey, box: Box) -> bool:
     """Whether the box shows much the same when it is moved, as along a line or over hatching."""
     inside = pixels[box.y0 : box.y1, box.x0 : box.x1]
-    likeness = cv2.matchTemplate(pixels, inside, cv2.TM_CCOEFF_NORMED)
-    rows, columns = np.nonzero(likeness > _SELF_SIMILAR)
+    correlations = cv2.matchTemplate(pixels, inside, cv2.TM_CCOEFF_NORMED)
+    rows, columns = np.nonzero(correlations > _SELF_SIMILAR)
     moves = np.maximum(abs(rows - box.y0) / len(inside), abs(columns - box.x0) / inside.shape[1])
     return bool(((moves >= _NEAREST) & (moves <= _FARTHEST)).any())

@@ -43,7 +43,7 @@ def by_pixels(page, bank):
 @pytest.mark.parametrize("search", [by_strokes, by_edges, by_pixels])
 def test_each_search_proposes_every_one_of_thousands_of_copies(large_field, search):
     page, spotter = large_field
-    centres = np.array([one.pose[:, 2] for one in search(page, spotter.legend)])
+    centres = np.array([one.pose[:, 2] for one in search(page, spotter.bank)])
     cells = np.rint(centres / (PITCH * 300 / 72))
     assert len(np.unique(cells, axis=0)) == 205 * 30
 
@@ -53,4 +53,4 @@ def test_each_search_refuses_more_places_than_the_limit(search, monkeypatch):
     page, spotter = field_of_flags(6, 5)
     monkeypatch.setattr("latticedb.spotting.proposing.crowding.MOST_ON_A_SHEET", 29)
     with pytest.raises(LimitError, match="'flag' fits in over 29 places on the sheet"):
-        search(page, spotter.legend)
+        search(page, spotter.bank)

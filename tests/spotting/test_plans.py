@@ -9,7 +9,7 @@ from latticedb.spotting.examples import ExampleImage, cut_example
 from latticedb.spotting.scoring.score import WEIGHTS
 from latticedb.spotting.scoring.weighing import weigh
 from latticedb.spotting.sheets import Page
-from latticedb.spotting.template_matching import Search
+from latticedb.spotting.template_matching import SheetSearch
 from latticedb.spotting.trial import Trouble, trouble_with
 from tests.spotting.drawing import all_right
 from tests.spotting.plans import LAMP, SPEAKER, Plan, circle, lettered, taught
@@ -51,7 +51,7 @@ def test_a_symbol_that_is_drawn_thousands_of_times_at_one_place_counts_once():
     plan = Plan()
     plan.put(SPEAKER, "speaker", 20, 60)
     plan.put(" ".join([SPEAKER] * 6000), "speaker", 80, 60)
-    assert len(Search(taught(plan.page(), plan.truth[:1]).legend, plan.page()).comparisons) < 10
+    assert len(SheetSearch(taught(plan.page(), plan.truth[:1]).bank, plan.page()).comparisons) < 10
     all_right(found(plan, Plan.page, plan.truth[:1]), plan.truth)
 
 
@@ -127,17 +127,17 @@ def test_rough_copies_score_the_same_wherever_a_vector_drawing_lies():
         plan.put(rough, "lamp", 20 + 27.3 * at, 60, scale=0.5)
     spotter = taught(plan.page(), plan.truth[:1])
 
-    def odds(shift):
-        search = Search(spotter.legend, plan.page(shift))
+    def log_odds(shift):
+        search = SheetSearch(spotter.bank, plan.page(shift))
         # This credit magnifies the degree or two by which equally good poses of a copy differ.
         weights = WEIGHTS | {"like sure copies": 0}
-        weighed = weigh(search.sheet, search.comparisons, search.scales, weights)
-        return sorted(one.odds for one in weighed)
+        weighed = weigh(search.rendering, search.comparisons, search.scales, weights)
+        return sorted(one.log_odds for one in weighed)
 
-    assert len(odds(0)) == 7
+    assert len(log_odds(0)) == 7
     for shift in (0.37, 0.5, 1):
         assert len(spotter.spot(plan.page(shift))) == 7
-        assert odds(shift) == pytest.approx(odds(0.12), abs=0.1)
+        assert log_odds(shift) == pytest.approx(log_odds(0.12), abs=0.1)
 
 
 def test_a_legend_may_be_drawn_at_another_size_than_the_plan_and_is_not_counted(shown):

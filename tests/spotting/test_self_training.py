@@ -3,7 +3,7 @@ import pytest
 
 from latticedb.demo.symbols import draw_symbol
 from latticedb.spotting.sheets import Page
-from latticedb.spotting.template_matching import Search
+from latticedb.spotting.template_matching import SheetSearch
 from tests.spotting.drawing import blank, library_spotter, put
 
 
@@ -15,8 +15,8 @@ def credits(copies):
     for at in range(copies):
         put(sheet, lamp, "lamp", 20 + 150 * at, 30)
     spotter = library_spotter()
-    candidates = spotter.candidates(Search(spotter.legend, Page(sheet)))
-    return [one.terms["like sure copies"] for one in candidates if one.odds > 0]
+    candidates = spotter.candidates(SheetSearch(spotter.bank, Page(sheet)))
+    return [one.terms["like sure copies"] for one in candidates if one.log_odds > 0]
 
 
 def test_sure_copies_excuse_a_difference_that_they_share():

@@ -2,9 +2,15 @@
 
 This finds the copies of a symbol that look like its example but are made in another way: of other
 strokes, of fills, as a glyph or as an image. A rendering has no noise, so each edge pixel's
-direction is exact, and laying one of the template's edges on it fixes a whole pose. Most poses are
-rejected by one look-up in a coarse map of directions, as in `sifting`, and `fitting` refines the
-rest. The work grows with the length of the sheet's lines, and hardly with its area.
+direction is exact, and laying one of the template's edges on it fixes a whole pose.
+
+1. Choose the template's *pivots*: two probes that lie amid long, straight edges.
+2. Lay each pivot on each *seed*. The seeds are the sheet's edge pixels, thinned out.
+3. Reject most of those poses by a few look-ups in a coarse map of directions, as `cascade` does,
+   and most of the rest by looking for each probe's edge in the pixels.
+4. Refine what is left, by `fitting`.
+
+The work grows with the length of the sheet's lines, and hardly with its area.
 """
 
 import math
@@ -20,15 +26,9 @@ from latticedb.arrays import Bools, Floats, Grey, Ints, Pixels
 from latticedb.compiled import flat, inlined, kernel
 from latticedb.spotting.proposing.crowding import refuse_if_crowded
 from latticedb.spotting.proposing.fitting import edge_offset, fit_poses, tolerance
-from latticedb.spotting.raster.edges import PAPER, SECTOR_BITS, SECTORS, TURN
-from latticedb.spotting.templates.template import (
-    GAP,
-    NX,
-    WRITTEN,
-    Legend,
-    Proposal,
-    Template,
-)
+from latticedb.spotting.raster.edges import DIRECTIONS, PAPER, SECTOR_BITS, SECTORS
+from latticedb.spotting.templates.bank import TemplateBank
+from latticedb.spotting.templates.template import GAP, NORMAL, POINT, WRITTEN, Proposal, Template
 
 Points: TypeAlias = NDArray[np.complex128]
 """Points or directions as complex numbers, so that a turn is a multiplication."""
@@ -39,28 +39,31 @@ _RIM = 3  # pixels at the sheet's border, in which no edge is sought
 
 _FINEST_CELL = 2  # pixels; rounding moves an edge this far
 _CELLS_ACROSS = 25  # a symbol spans from this many cells of its map of directions to twice as many
-_KEYS = 2  # edges of a template that are laid on the sheet's; a copy must show one of them
+_PIVOTS = 2  # of each template; a copy must show the edge of one of them
 _PROBES = 48  # looked up for a pose that fits
 _FIRST_PROBES = 3  # looked up for every pose
-# The misses allowed for each probe tried, since other lines cross a symbol.
+# The misses allowed from the start, and for each probe tried, since other lines cross a symbol.
+_COARSE_MISSES_AT_FIRST = 1
+_FINE_MISSES_AT_FIRST = 2
 _COARSE_MISSES = 0.12
 _FINE_MISSES = 0.15
 _POSE_BATCH = 100_000  # poses fitted at a time, so that a sheet full of hatching is refused early
 _MOST_MISSING = 0.2  # share of a template's edges; with more, a place is no copy
 _MOST_DISTORTION = 0.12  # share by which fitting may change the size, in any direction
 # Shares of the edges, for a place at which a pose is known already.
-_CLOSE_FIT = 0.12  # If it misses no more, the place is settled.
+_CLOSE_FIT = 0.12  # If it misses no more, no new pose is tried there.
 _BETTER_FIT = 0.05  # Otherwise, a new pose must miss this much less.
 
-# In choosing keys, as shares of the diameter.
-_NEAR_KEY = 0.25  # probes count less and less beyond this distance
-_KEYS_APART = 0.33  # a second key is the worse for being nearer than this
+# In choosing pivots, as shares of the diameter.
+_NEAR_PIVOT = 0.25  # probes count less and less beyond this distance
+_PIVOTS_APART = 0.33  # a second pivot is the worse for being nearer than this
+_NEAR_LINE = 0.25  # of the furthest probe's distance; a nearer parallel edge tells little more
 # Two probes lie on one straight edge if they agree within both of these.
 _STRAIGHT_ANGLE = math.radians(20)
 _STRAIGHT_OFFSET = 0.02  # of the diameter
 
 
-class _Directions(NamedTuple):
+class _DirectionMap(NamedTuple):
     """A coarse map of a sheet's edges, in square cells."""
 
     nearby: NDArray[np.uint16]
@@ -72,62 +75,67 @@ class _Directions(NamedTuple):
 class EdgeSearch:
     """A rendered sheet, ready to be searched. Its edges are found when they are first needed.
 
-    `words` are boxes of text. No key is laid there, since letters have most of the edges.
+    `words` are boxes of text. No pivot is laid there, since letters have most of the edges.
     """
 
-    def __init__(self, pixels: Pixels, is_dark: bool, words: Floats, legend: Legend) -> None:
+    def __init__(self, pixels: Pixels, is_dark: bool, words: Floats, bank: TemplateBank) -> None:
         self._words = words
         self._pixels = pixels
         self._is_dark = is_dark
-        self._legend = legend
-        self._maps: dict[int, _Directions] = {}
+        self._bank = bank
+        self._maps: dict[int, _DirectionMap] = {}
 
     def proposals(
         self, template: Template, scale: float, known: Sequence[Proposal] = ()
     ) -> list[Proposal]:
         """Where the template lies at this scale, but for `known` places. The best fitting first."""
         size = scale * template.diameter
-        reach = (scale * template.pen + 1) / 2
+        half_width = (scale * template.pen_width + 1) / 2
         radius = 2 * tolerance(size)
         old_poses = np.reshape([one.pose for one in known], (-1, 2, 3))
-        old_poses, _, old_missing = self._fitted(template, old_poses, size, reach)
-        settled = KDTree(old_poses[old_missing <= _CLOSE_FIT, :, 2])
+        old_poses, _, old_missing = self._fitted(template, old_poses, size, half_width)
+        well_fitted = KDTree(old_poses[old_missing <= _CLOSE_FIT, :, 2])
         batches = [(np.empty((0, 2, 3)), np.empty(0), np.empty(0))]
         occupied: set[complex] = set()
-        for poses in self._sifted(template, size, reach):
-            is_new = np.isinf(settled.query(poses[:, :, 2], distance_upper_bound=radius)[0])
-            poses, reaches, missing = self._fitted(template, poses[is_new], size, reach)
-            batches.append((poses, reaches, missing))
+        for poses in self._hypotheses(template, size, half_width):
+            is_new = np.isinf(well_fitted.query(poses[:, :, 2], distance_upper_bound=radius)[0])
+            poses, half_widths, missing = self._fitted(template, poses[is_new], size, half_width)
+            batches.append((poses, half_widths, missing))
             occupied.update((np.floor(poses[:, :, 2] / radius) @ [1, 1j]).tolist())
             refuse_if_crowded(template.label, len(occupied))
-        poses, reaches, missing = map(np.concatenate, zip(*batches, strict=True))
+        poses, half_widths, missing = map(np.concatenate, zip(*batches, strict=True))
         centres = np.concatenate([old_poses, poses])[:, :, 2]
-        misfits = np.concatenate([old_missing - _BETTER_FIT, missing])
-        best = _best_at_each_place(centres, misfits, radius) - len(old_poses)
+        costs = np.concatenate([old_missing - _BETTER_FIT, missing])
+        best = _best_at_each_place(centres, costs, radius) - len(old_poses)
         return [
-            Proposal(template, poses[at], max(1.0, float(2 * reaches[at] - 1)))
+            Proposal(template, poses[at], max(1.0, float(2 * half_widths[at] - 1)))
             for at in best[best >= 0].tolist()
         ]
 
-    def _sifted(self, template: Template, size: float, reach: float) -> Iterator[Floats]:
-        """In batches, the poses that lay a key on an edge of the sheet, and miss few probes."""
+    def _hypotheses(self, template: Template, size: float, half_width: float) -> Iterator[Floats]:
+        """In batches, the poses that lay a pivot on an edge of the sheet, and miss few probes."""
         probes = template.probes
-        probes = probes[(probes[:, WRITTEN] == 0) & (probes[:, GAP] * size >= 2 * reach + 1)]
-        probes = probes[probes[:, NX:GAP].any(axis=1)]  # An edge in a pinhole faces no way.
-        normals = probes[:, NX:GAP] @ [1, 1j]
-        points = size * probes[:, :NX] @ [1, 1j] + reach * normals
-        is_chiral = bool((np.linalg.det(template.square_turns) < 0).any())
-        for key, facing in _keys(points, normals, size):
-            order = _most_telling_first(points - points[key], normals, facing)
-            for flip in (1, -1) if is_chiral and self._legend.mirrors else (1,):
+        probes = probes[(probes[:, WRITTEN] == 0) & (probes[:, GAP] * size >= 2 * half_width + 1)]
+        probes = probes[probes[:, NORMAL].any(axis=1)]  # An edge in a pinhole faces no way.
+        normals = probes[:, NORMAL] @ [1, 1j]
+        points = size * probes[:, POINT] @ [1, 1j] + half_width * normals
+        # A mirror image is listed only if it looks different from every plain turn.
+        is_chiral = bool((np.linalg.det(template.distinct_turns) < 0).any())
+        for pivot, pivot_normal in _pivots(points, normals, size):
+            order = _most_informative_first(points - points[pivot], normals, pivot_normal)
+            for flip in (1, -1) if is_chiral and self._bank.may_mirror else (1,):
                 # One row for each direction in which an edge of the sheet may face.
-                turns = np.exp(2j * np.pi * np.arange(TURN) / TURN) / _flipped(facing, flip)
-                offsets = np.outer(turns, _flipped(points[order] - points[key], flip))
-                facings = np.outer(turns, _flipped(normals[order], flip))
-                from_key = -turns * _flipped(points[key], flip)
-                columns = np.column_stack([size * turns, size * turns * 1j * flip, from_key])
+                turns = np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS) / _flipped(
+                    pivot_normal, flip
+                )
+                offsets = np.outer(turns, _flipped(points[order] - points[pivot], flip))
+                turned_normals = np.outer(turns, _flipped(normals[order], flip))
+                from_pivot = -turns * _flipped(points[pivot], flip)
+                columns = np.column_stack([size * turns, size * turns * 1j * flip, from_pivot])
                 turned = np.stack([columns.real, columns.imag], axis=1)
-                seeds = self._matching_seeds(size, offsets, facings, self._legend.allows(turned))
+                seeds = self._matching_seeds(
+                    size, offsets, turned_normals, self._bank.allows(turned)
+                )
                 for start in range(0, len(seeds), _POSE_BATCH):
                     batch = seeds[start : start + _POSE_BATCH]
                     poses = turned[batch[:, 2]]
@@ -135,47 +143,50 @@ class EdgeSearch:
                     yield poses
 
     def _matching_seeds(
-        self, size: float, offsets: Points, facings: Points, allowed: Bools
+        self, size: float, offsets: Points, turned_normals: Points, allowed: Bools
     ) -> NDArray[np.int32]:
-        """The seeds on which the key finds most probes, the best first.
+        """The seeds on which the pivot finds most probes, the best first.
 
-        `offsets` from the key and `facings` are directions × probes. Only the `allowed` directions
-        are kept.
+        `offsets` from the pivot and `turned_normals` are directions × probes. Only the `allowed`
+        directions are kept.
         """
-        sectors = np.floor(np.angle(facings) / (2 * np.pi) * SECTORS) % SECTORS
+        sectors = np.floor(np.angle(turned_normals) / (2 * np.pi) * SECTORS) % SECTORS
         coarse = np.rint(np.stack([offsets.real, offsets.imag, sectors], axis=-1))
-        fine = np.stack([offsets.real, offsets.imag, facings.real, facings.imag], axis=-1)
+        fine = np.stack(
+            [offsets.real, offsets.imag, turned_normals.real, turned_normals.imag], axis=-1
+        )
         cell_bits = int(math.log2(max(_FINEST_CELL, size / _CELLS_ACROSS)))
         if cell_bits not in self._maps:
-            self._maps[cell_bits] = _directions(self._codes, self._edges, self._words, cell_bits)
+            self._maps[cell_bits] = _direction_map(self._codes, self._edges, self._words, cell_bits)
         nearby, seeds = self._maps[cell_bits]
         is_kept = np.empty(len(seeds), bool)
-        _sift_coarsely(seeds, coarse.astype(np.int32), nearby, cell_bits, is_kept)
+        _test_coarsely(seeds, coarse.astype(np.int32), nearby, cell_bits, is_kept)
         seeds = seeds[np.flatnonzero(is_kept)]
         seeds = seeds[allowed[seeds[:, 2]]]
         misses = np.empty(len(seeds))
-        _sift_finely(seeds, fine, self._codes, tolerance(size), misses)
+        _test_finely(seeds, fine, self._codes, tolerance(size), misses)
         best = np.argsort(misses, kind="stable")[: np.isfinite(misses).sum()]
         return seeds[best]
 
     def _fitted(
-        self, template: Template, poses: Floats, size: float, reach: float
+        self, template: Template, poses: Floats, size: float, half_width: float
     ) -> tuple[Floats, Floats, Floats]:
-        """The poses that fit, refined, with each one's reach and the share of its edges missing."""
-        reaches = np.full(len(poses), reach)
+        """The poses that fit, refined, with their half widths and their shares of missing edges."""
+        half_widths = np.full(len(poses), half_width)
         missing = np.ones(len(poses))
-        numbers = np.zeros(len(poses), np.int64)
-        fit_poses(numbers, poses, template.probes[None], self._codes, reaches, missing)
+        # The kernel is given this one template, so every pose has index 0.
+        template_indices = np.zeros(len(poses), np.int64)
+        fit_poses(template_indices, poses, template.probes[None], self._codes, half_widths, missing)
         fits = np.flatnonzero(missing <= _MOST_MISSING)
         # Fitting may stretch a template onto a look-alike, but a copy has its very shape and size.
         left, sizes, right = np.linalg.svd(poses[fits, :, :2])
         poses[fits, :, :2] = size * left @ right
         fits = fits[np.abs(sizes / size - 1).max(axis=1) <= _MOST_DISTORTION]
-        return poses[fits], reaches[fits], missing[fits]
+        return poses[fits], half_widths[fits], missing[fits]
 
     @cached_property
     def _codes(self) -> NDArray[np.uint8]:
-        """As `Edges.codes`, but with PAPER for ink too."""
+        """Each pixel's edge direction as in `Edges.codes`, or PAPER if it is on no edge."""
         height, width = self._pixels.shape[:2]
         codes = np.full((height, width), PAPER, np.uint8)
         for top in range(0, height, _BAND):
@@ -198,10 +209,11 @@ class EdgeSearch:
 
 
 def _flipped(points: Points, flip: int) -> Points:
+    """The points as they are if `flip` is 1, and mirrored in the x axis if it is -1."""
     return points.real + 1j * flip * points.imag
 
 
-def _keys(points: Points, normals: Points, size: float) -> list[tuple[int, Points]]:
+def _pivots(points: Points, normals: Points, size: float) -> list[tuple[int, Points]]:
     """A few probes far apart, each amid a long straight edge, and the way that edge faces."""
     if len(points) < _PROBES:
         return []
@@ -209,27 +221,29 @@ def _keys(points: Points, normals: Points, size: float) -> list[tuple[int, Point
     is_parallel = (normals / normals[:, None]).real > math.cos(_STRAIGHT_ANGLE)
     is_in_line = np.abs((apart / normals[:, None]).real) < 1 + _STRAIGHT_OFFSET * size
     on_edge = is_parallel & is_in_line
-    # Near probes count most, so a key keeps away from corners, where directions are unsure.
-    merits = (on_edge * np.exp(-np.abs(apart) / (_NEAR_KEY * size))).sum(axis=1)
-    keys = []
-    for _ in range(_KEYS):
-        key = int(merits.argmax())
-        facing = normals[on_edge[key]].sum()
-        keys.append((key, facing / abs(facing)))
-        merits = merits * ~on_edge[key] * np.minimum(1, np.abs(apart[key]) / (_KEYS_APART * size))
-    return keys
+    # Near probes count most, so a pivot keeps away from corners, where directions are unsure.
+    merits = (on_edge * np.exp(-np.abs(apart) / (_NEAR_PIVOT * size))).sum(axis=1)
+    pivots = []
+    for _ in range(_PIVOTS):
+        pivot = int(merits.argmax())
+        pivot_normal = normals[on_edge[pivot]].sum()
+        pivots.append((pivot, pivot_normal / abs(pivot_normal)))
+        merits = (
+            merits * ~on_edge[pivot] * np.minimum(1, np.abs(apart[pivot]) / (_PIVOTS_APART * size))
+        )
+    return pivots
 
 
-def _most_telling_first(offsets: Points, normals: Points, facing: Points) -> Ints:
-    """The probes to look up. Those that the key's own line would satisfy come last."""
-    is_on_line = np.abs((offsets / facing).real) < np.abs(offsets).max() / 4
-    is_on_line &= np.abs((normals / facing).real) > math.cos(2 * _STRAIGHT_ANGLE)
+def _most_informative_first(offsets: Points, normals: Points, pivot_normal: Points) -> Ints:
+    """The probes to look up. Those that the pivot's own line would satisfy come last."""
+    is_on_line = np.abs((offsets / pivot_normal).real) < _NEAR_LINE * np.abs(offsets).max()
+    is_on_line &= np.abs((normals / pivot_normal).real) > math.cos(2 * _STRAIGHT_ANGLE)
     return np.argsort(is_on_line[:_PROBES], kind="stable")
 
 
-def _best_at_each_place(centres: Floats, misfits: Floats, radius: float) -> Ints:
+def _best_at_each_place(centres: Floats, costs: Floats, radius: float) -> Ints:
     """The indices of the poses that have no better one within the radius, the best first."""
-    order = np.argsort(misfits, kind="stable")
+    order = np.argsort(costs, kind="stable")
     # Thinning on a grid first keeps the number of close pairs small.
     cells = np.floor(2 * centres[order] / radius) @ [1, 1j]
     order = order[np.sort(np.unique(cells, return_index=True)[1])]
@@ -237,9 +251,9 @@ def _best_at_each_place(centres: Floats, misfits: Floats, radius: float) -> Ints
     return np.delete(order, pairs[:, 1])
 
 
-def _directions(
+def _direction_map(
     codes: NDArray[np.uint8], edges: NDArray[np.uint32], words: Floats, cell_bits: int
-) -> _Directions:
+) -> _DirectionMap:
     """The map whose cells are 2 ** `cell_bits` pixels wide. It has a rim of one cell."""
     shape = [(side >> cell_bits) + 3 for side in codes.shape]
     nearby = np.zeros(shape, np.uint16)
@@ -249,7 +263,7 @@ def _directions(
         is_text[y0:y1, x0:x1] = True
     seen = np.zeros((shape[1], 2), np.int64)
     count = _spread(codes, edges, cell_bits, is_text, seen, nearby, seeds)
-    return _Directions(nearby, seeds[:count])
+    return _DirectionMap(nearby, seeds[:count])
 
 
 def _as_darkest_channel(pixels: Pixels) -> Grey:
@@ -288,14 +302,19 @@ def _mark_edges(grey: Grey, codes: NDArray[np.uint8], is_lighter: NDArray[np.uin
             lighter[x] = levels[at] >= darkest + _LEAST_STEP
         for x in range(_RIM, width - _RIM):
             at = row + x
-            if lighter[x] and _tops_a_step(levels, at, width):
-                angle = math.atan2(_slope(levels, at, width, 1), _slope(levels, at, 1, width))
-                codes[y, x] = int(angle * (TURN / (2 * math.pi)) + TURN + 0.5) % TURN
+            if lighter[x] and _is_gradient_maximum(levels, at, width):
+                angle = math.atan2(_sobel(levels, at, width, 1), _sobel(levels, at, 1, width))
+                codes[y, x] = (
+                    int(angle * (DIRECTIONS / (2 * math.pi)) + DIRECTIONS + 0.5) % DIRECTIONS
+                )
 
 
 @inlined
-def _tops_a_step(levels: Grey, at: int, width: int) -> bool:
-    """Whether the rise from some neighbour is greater than the rises before it and after it."""
+def _is_gradient_maximum(levels: Grey, at: int, width: int) -> bool:
+    """Whether the rise from some neighbour is greater than the rises before it and after it.
+
+    This thins an edge to one pixel, as non-maximum suppression does in Canny's detector.
+    """
     here = np.int64(levels[at])
     for step in (1, -1, width, -width, width + 1, -width - 1, width - 1, 1 - width):
         last = np.int64(levels[at - step])
@@ -308,7 +327,7 @@ def _tops_a_step(levels: Grey, at: int, width: int) -> bool:
 
 
 @inlined
-def _slope(levels: Grey, at: int, along: int, across: int) -> float:
+def _sobel(levels: Grey, at: int, along: int, across: int) -> float:
     """The 5 × 5 Sobel derivative, whose direction is true to a degree or two."""
     total = 0.0
     for side, weight in ((-2, 1), (-1, 4), (0, 6), (1, 4), (2, 1)):
@@ -329,7 +348,7 @@ def _spread(
     nearby: NDArray[np.uint16],
     seeds: NDArray[np.int32],
 ) -> int:
-    """Fill in the fields of `_Directions`, and return the number of seeds.
+    """Fill in the fields of `_DirectionMap`, and return the number of seeds.
 
     `seen` starts as 0. For each column of cells, it has the last row visited and its sectors.
     """
@@ -344,12 +363,13 @@ def _spread(
         code = directions[at]
         row = (y >> cell_bits) + 1
         column = (x >> cell_bits) + 1
-        sector = 1 << code * SECTORS // TURN
+        sector = 1 << code * SECTORS // DIRECTIONS
         if seen[column, 0] != row:
             seen[column, 0], seen[column, 1] = row, 0
         if not seen[column, 1] & sector:
             seen[column, 1] |= sector
             seeds[count, 0], seeds[count, 1], seeds[count, 2] = x, y, code
+            # A seed on text is not counted, so the next one overwrites it.
             count += not is_text[row, column]
             for cell in range(9):
                 nearby[row + cell // 3 - 1, column + cell % 3 - 1] |= SECTOR_BITS[code]
@@ -357,16 +377,16 @@ def _spread(
 
 
 @kernel
-def _sift_coarsely(
+def _test_coarsely(
     seeds: NDArray[np.int32],
     table: NDArray[np.int32],
     nearby: NDArray[np.uint16],
     cell_bits: int,
     is_kept: Bools,
 ) -> None:
-    """Fill in whether nearly every probe has an edge in a cell nearby, with the key on each seed.
+    """Fill in whether nearly every probe has an edge in a cell nearby, with the pivot on each seed.
 
-    `table` is directions × probes × 3: a probe's x and y from the key, and its sector.
+    `table` is directions × probes × 3: a probe's x and y from the pivot, and its sector.
     """
     count = table.shape[1]
     for at in range(len(seeds)):
@@ -378,10 +398,10 @@ def _sift_coarsely(
         for index in range(_FIRST_PROBES):
             missed += _lacks(nearby, cell_bits, x, y, probes, index)
         index = _FIRST_PROBES
-        while missed <= 1 + _COARSE_MISSES * index and index < count:
+        while missed <= _COARSE_MISSES_AT_FIRST + _COARSE_MISSES * index and index < count:
             missed += _lacks(nearby, cell_bits, x, y, probes, index)
             index += 1
-        is_kept[at] = missed <= 1 + _COARSE_MISSES * index
+        is_kept[at] = missed <= _COARSE_MISSES_AT_FIRST + _COARSE_MISSES * index
 
 
 @inlined
@@ -396,12 +416,12 @@ def _lacks(
 
 
 @kernel
-def _sift_finely(
+def _test_finely(
     seeds: NDArray[np.int32], table: Floats, codes: NDArray[np.uint8], limit: float, misses: Floats
 ) -> None:
     """Fill in how many probes have no edge within `limit` pixels, or infinity if too many.
 
-    `table` is directions × probes × 4: a probe's x and y from the key, and its normal.
+    `table` is directions × probes × 4: a probe's x and y from the pivot, and its normal.
     """
     for at in range(len(seeds)):
         probes = table[seeds[at, 2]]
@@ -412,7 +432,7 @@ def _sift_finely(
             missed += math.isinf(
                 edge_offset(codes, x, y, probes[index, 2], probes[index, 3], limit)
             )
-            if missed > 2 + _FINE_MISSES * index:
+            if missed > _FINE_MISSES_AT_FIRST + _FINE_MISSES * index:
                 missed = np.inf
                 break
         misses[at] = missed

@@ -1,4 +1,6 @@
-"""Spotting on sketches, by segmentation and classification, since no template fits a hand.
+"""Spotting on sketches, by segmentation and classification.
+
+No two hand-drawn copies are alike, so a rigid template cannot find them.
 
 The wires are removed, and the connected ink that is left is grouped into *pieces*. The classifier
 names each piece, and elastic matching against that class's examples (`symbols.overlay`) measures
@@ -27,7 +29,7 @@ from latticedb.spotting.boxes import Box
 from latticedb.spotting.proposing.pixel_search import PixelSearch
 from latticedb.spotting.proposing.pyramid import Level
 from latticedb.spotting.raster.ink import Mask, shrink, stroke_width
-from latticedb.spotting.templates.selection import PER_CLASS, chosen_rows
+from latticedb.spotting.templates.selection import TEMPLATES_PER_CLASS, chosen_rows
 from latticedb.spotting.templates.template import Template
 from latticedb.symbols import overlay
 from latticedb.symbols.poses import Poses
@@ -37,8 +39,7 @@ _SURE_ON_RULED_SHEET = 30  # places; if templates fit so many, it is at worst a 
 _LONG_SIDE = 12  # stroke widths; a shorter line has no room to bend
 _BENT = 0.001  # of its length, by which the usual line strays from straight
 _ASKEW = math.radians(0.75)  # by which the usual line strays from square with the others
-_RULED = 0.65  # of the length of lines; if so much is straight, or square, the sheet is no sketch
-_VARIED = 0.35  # misfit of a class's usual example to the others, from which they are sketches
+_RULED = 0.65  # of the lines, by weight; if so much is straight, or square, it is no sketch
 _SAMPLED_SIDE = 1500  # pixels; a larger sheet is judged at a coarser level
 
 # As shares of a symbol's usual size. No one value suits every symbol, so each pairing is tried.
@@ -49,13 +50,21 @@ _SIZES = 0.4, 2.2  # of a piece
 _WORKING_SIZE = 100  # pixels; sheets with larger symbols are reduced
 _THICKEST_WIRE = 2.5  # stroke widths
 _EDGE_CONTRASTS = 100, 200  # Canny's two thresholds, for ink on white paper
-_FAIR_MISFIT = 1.25  # if no piece fits better than this, the size was probably wrong
+_LEAST_WIRE_ASPECT = 1.5  # a wire's length over its height
+_SMOOTHED_INK = 80  # of 255, from which blurred ink is ink; under half, so thin strokes stay whole
+_CROP_MARGIN = 4  # pixels of paper around the image of a piece
+
+# Limits on the cost of elastic matching, which is 0 for a perfect match.
+# Printed examples match one another closely, so a class is hand-drawn from this low a median cost.
+_HAND_DRAWN_COST = 0.35
+# A sketched symbol matches far less well. If no piece beats this, the size was probably wrong.
+_FAIR_COST = 1.25
 
 
 def _lines_waver(levels: Sequence[Level]) -> bool:
     """Whether the sheet's long lines neither are straight nor stand square to one another."""
     ink = next(
-        (one.drawing for one in levels if max(one.ink.shape) <= _SAMPLED_SIDE), levels[-1].ink
+        (one.graphics for one in levels if max(one.ink.shape) <= _SAMPLED_SIDE), levels[-1].ink
     )
     stroke = max(2.0, stroke_width(ink))
     lines = []
@@ -75,11 +84,12 @@ def _lines_waver(levels: Sequence[Level]) -> bool:
                 lines.append((bend, np.angle(last), len(side) ** 2))
     if not lines:
         return False
-    bends, angles, lengths = np.transpose(lines)  # squared, since long lines tell most
+    # A line weighs the square of its length, since long lines tell most.
+    bends, angles, weights = np.transpose(lines)
     tried = np.radians(np.arange(0, 90, 0.25))[:, None]
     square = np.abs((angles - tried + np.pi / 4) % (np.pi / 2) - np.pi / 4) < _ASKEW
     return bool(
-        max((square @ lengths).max(), lengths[bends < _BENT].sum()) < _RULED * lengths.sum()
+        max((square @ weights).max(), weights[bends < _BENT].sum()) < _RULED * weights.sum()
     )
 
 
@@ -90,15 +100,17 @@ class Piece(NamedTuple):
     box: Box
     length: float
     """The total length of its edges, in pixels."""
-    misfit: float
-    """The `overlay.Fit.misfit` of its class's examples."""
+    matching_cost: float
+    """The cost of bending its class's examples to match it."""
     size_error: float
-    """The natural logarithm of its size over its class's."""
+    """The natural logarithm of its image's longer side over its class's median diameter."""
     doubt: float
     """One less the classifier's confidence."""
 
 
-def _named(classifier: Classifier, crops: Sequence[Grey], lattice: Lattice | None) -> list[Answer]:
+def _classified(
+    classifier: Classifier, crops: Sequence[Grey], lattice: Lattice | None
+) -> list[Answer]:
     """The classifier's answers for parts of a sheet, in one batch."""
     if not crops:
         return []
@@ -113,66 +125,74 @@ class Freehand:
         self._classifier = classifier
 
     @cached_property
-    def _sketched(self) -> set[str]:
-        """The hand-drawn classes: those with more examples than templates, which vary widely."""
+    def _hand_drawn_classes(self) -> set[str]:
+        """The hand-drawn classes: those with too many examples to use all, which vary widely."""
         content = self._classifier.content
         counts = Counter(str(one.label) for one in content.examples if one.source is None)
 
         def varies(own: list[overlay.Template]) -> bool:
             fits = (overlay.Fit.of(a.sketch, [b for b in own if b is not a]) for a in own)
-            return len(own) > 1 and float(np.median([fit.misfit for fit in fits])) > _VARIED
+            return (
+                len(own) > 1 and float(np.median([fit.misfit for fit in fits])) > _HAND_DRAWN_COST
+            )
 
-        many = {label for label, count in counts.items() if count > PER_CLASS} - {NEGATIVE}
+        many = {label for label, count in counts.items() if count > TEMPLATES_PER_CLASS} - {
+            NEGATIVE
+        }
         return {label for label in many if varies(self._examples[label])}
 
-    def pieces(self, ink: PixelSearch, sure: int, lattice: Lattice | None) -> list[Piece]:
-        """The named pieces of a page, which may overlap. Templates have found `sure` places there.
+    def pieces(self, search: PixelSearch, sure_count: int, lattice: Lattice | None) -> list[Piece]:
+        """The classified pieces of a sheet, which may overlap.
 
-        Every class is sought on a sketch, and a hand-drawn class on any sheet. They are
-        sought at the examples' size. If none fits, they are sought again at a size in proportion to
-        the page's pen.
+        `sure_count` is the number of sure candidates that templates gave. Every class is sought on
+        a sketch, and a hand-drawn class on any sheet. They are sought at the examples' size. If
+        none fits, they are sought again at a size in proportion to the sheet's pen width.
         """
-        templates = [one for one in ink.legend.templates if one.label != NEGATIVE]
-        is_sketch = sure < _SURE_ON_RULED_SHEET and _lines_waver(ink.levels)
-        sought = {one.label for one in templates} if is_sketch else self._sketched
+        templates = [one for one in search.bank.templates if one.label != NEGATIVE]
+        is_sketch = sure_count < _SURE_ON_RULED_SHEET and _lines_waver(search.levels)
+        sought = {one.label for one in templates} if is_sketch else self._hand_drawn_classes
         if not templates or not sought:
             return []
-        pieces = list(self._at(1.0, templates, ink, lattice))
-        if not any(piece.misfit < _FAIR_MISFIT for piece in pieces):
-            finest = ink.levels[0]
-            pen = stroke_width(finest.drawing) * float(finest.zoom.mean())
-            scale = pen / float(np.median([one.pen for one in templates]))
-            pieces += self._at(scale, templates, ink, lattice)
+        pieces = list(self._pieces_at(1.0, templates, search, lattice))
+        if not any(piece.matching_cost < _FAIR_COST for piece in pieces):
+            finest = search.levels[0]
+            pen_width = stroke_width(finest.graphics) * finest.mean_reduction
+            scale = pen_width / float(np.median([one.pen_width for one in templates]))
+            pieces += self._pieces_at(scale, templates, search, lattice)
         return [piece for piece in pieces if piece.label in sought]
 
-    def _at(
+    def _pieces_at(
         self,
         scale: float,
         templates: Sequence[Template],
         search: PixelSearch,
         lattice: Lattice | None,
     ) -> Iterator[Piece]:
-        page = search.page
+        """Segment the sheet for symbols of this scale, and classify and match each piece."""
+        grey = search.grey
         level = search.levels[0]
         size = scale * float(np.median([one.diameter for one in templates]))
         margin = size * float(np.median([one.margin for one in templates]))
-        ink = shrink(level.drawing, size / float(level.zoom.mean()) / _WORKING_SIZE)
-        zoom = np.divide(page.shape, ink.shape)[::-1]
+        ink = shrink(level.graphics, size / level.mean_reduction / _WORKING_SIZE)
+        reduction = np.divide(grey.shape, ink.shape)[::-1]
         boxes = [
-            Box.around(np.reshape(piece, (2, 2)) * zoom - 0.5, 2 * margin).within(page.shape)
-            for piece in dict.fromkeys(_pieces(ink, size / zoom.mean()))
+            Box.around(np.reshape(piece, (2, 2)) * reduction - 0.5, 2 * margin).within(grey.shape)
+            for piece in dict.fromkeys(_segmented(ink, size / reduction.mean()))
         ]
-        images = [np.pad(page[y0:y1, x0:x1], 4, constant_values=255) for x0, y0, x1, y1 in boxes]
-        answers = _named(self._classifier, images, lattice)
+        images = [
+            np.pad(grey[y0:y1, x0:x1], _CROP_MARGIN, constant_values=255)
+            for x0, y0, x1, y1 in boxes
+        ]
+        answers = _classified(self._classifier, images, lattice)
         for box, image, answer in zip(boxes, images, answers, strict=True):
             own = [scale * one.diameter for one in templates if one.label == answer.label]
             if answer.label is None or not own or (symbol := cropped(image)) is None:
                 continue
-            misfit = overlay.Fit.of(overlay.Sketch.of(symbol), self._examples[answer.label]).misfit
+            cost = overlay.Fit.of(overlay.Sketch.of(symbol), self._examples[answer.label]).misfit
             size_error = math.log(max(image.shape) / np.median(own))
             on_sheet = Box(*np.add(box, np.tile(search.corner, 2)).tolist())
             length = cv2.countNonZero(cv2.Canny(image, *_EDGE_CONTRASTS))
-            yield Piece(answer.label, on_sheet, length, misfit, size_error, 1 - answer.confidence)
+            yield Piece(answer.label, on_sheet, length, cost, size_error, 1 - answer.confidence)
 
     @cached_property
     def _examples(self) -> dict[str, list[overlay.Template]]:
@@ -185,10 +205,12 @@ class Freehand:
         return examples
 
 
-def _pieces(ink: Mask, size: float) -> Iterator[Box]:
+def _segmented(ink: Mask, size: float) -> Iterator[Box]:
     """The boxes of the ink that is left without the wires, if about `size` pixels across."""
     stroke = max(1.5, stroke_width(ink))
-    smooth = (cv2.GaussianBlur(ink * np.uint8(255), (0, 0), stroke / 3) > 80).view(np.uint8)
+    smooth = (cv2.GaussianBlur(ink * np.uint8(255), (0, 0), stroke / 3) > _SMOOTHED_INK).view(
+        np.uint8
+    )
     for clearance in _CLEARANCES:
         across, down = (_wires(mask, stroke, clearance * size, size) for mask in (smooth, smooth.T))
         rest = (smooth > (across | down.T)).view(np.uint8)
@@ -215,5 +237,7 @@ def _wires(ink: Mask, stroke: float, clearance: float, size: float) -> Mask:
     )
     alone = ink & (strokes == 1) & (inked <= _THICKEST_WIRE * stroke)
     _, marks, stats, _ = cv2.connectedComponentsWithStats(alone)
-    is_wire = (stats[:, 2] >= _SHORTEST_WIRE * size) & (stats[:, 2] > 1.5 * stats[:, 3])
+    is_wire = (stats[:, 2] >= _SHORTEST_WIRE * size) & (
+        stats[:, 2] > _LEAST_WIRE_ASPECT * stats[:, 3]
+    )
     return np.asarray(alone & is_wire[marks], np.uint8)

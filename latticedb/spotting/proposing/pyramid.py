@@ -25,6 +25,7 @@ _ROUND_UP = 0.3
 # In pixels of a level.
 LARGEST = 240.0  # diameter; a larger symbol is found on a coarser level
 _SMALLEST_WHEN_HALVED = 40.0  # the finer level sees smaller ones better
+_COARSEST_SIDE = LARGEST / 4  # no level is made whose longer side would be less
 _TILE = 2048  # bounds the memory that edges take
 _OVERLAP = 300  # more than LARGEST, so that each symbol lies whole in some tile
 
@@ -34,56 +35,67 @@ class Level:
     """The sheet at one size, at which diameters from `smallest` to LARGEST are sought."""
 
     ink: Mask
-    drawing: Mask
+    graphics: Mask
     """The ink that is not text."""
-    zoom: Floats
-    """The sheet's pixels in one of these, across and down."""
+    reduction: Floats
+    """How many of the sheet's pixels lie in one of these, across and down."""
     smallest: float
-    speckled: bool
+    is_speckled: bool
+    """Whether the sheet is a noisy scan."""
 
-    def sweeps(self, diameter: float) -> bool:
+    @property
+    def mean_reduction(self) -> float:
+        return float(self.reduction.mean())
+
+    def is_finest_for(self, diameter: float) -> bool:
         """Whether this is the finest level that can hold a symbol of this many of its pixels."""
-        return (SMALLEST if self.smallest == SMALLEST else LARGEST / 2) < diameter <= LARGEST
+        is_first_level = self.smallest == SMALLEST
+        return (SMALLEST if is_first_level else LARGEST / 2) < diameter <= LARGEST
 
 
 def levels_of(
-    page: Grey, without_text: Callable[[Mask, float], Mask], words: Sequence[Ints], least: float
+    grey: Grey,
+    without_text: Callable[[Mask, float], Mask],
+    words: Sequence[Ints],
+    least_diameter: float,
 ) -> list[Level]:
-    """The pyramid of a dark-on-light page, finest level first. Each is half the one before.
+    """The pyramid of a dark-on-light sheet, finest level first. Each is half the one before.
 
     The levels' ranges of size overlap, so each symbol has more than one chance. `without_text`
     removes the text from a tile of the finest level, given the width of its strokes. `words` are
-    boxes of known text. `least` is the diameter of the smallest symbol that is known to matter.
+    boxes of known text. `least_diameter` is that of the smallest template of a known size.
     """
-    mask, speckled = ink_mask(page)
-    factor = min(stroke_width(mask) / WORKING_STROKE + _ROUND_UP, least / _SMALLEST_WHEN_HALVED)
+    mask, is_speckled = ink_mask(grey)
+    factor = min(
+        stroke_width(mask) / WORKING_STROKE + _ROUND_UP, least_diameter / _SMALLEST_WHEN_HALVED
+    )
     ink = shrink(mask, max(1, int(min(factor, min(mask.shape)))))
-    drawing = ink.copy()
+    graphics = ink.copy()
     stroke = stroke_width(ink)
     for window in _windows(ink):
-        drawing[window] &= without_text(np.ascontiguousarray(ink[window]), stroke)
+        graphics[window] &= without_text(np.ascontiguousarray(ink[window]), stroke)
     for box in words:
         x0, y0, x1, y1 = (max(0, side * len(ink) // len(mask)) for side in box.tolist())
-        drawing[y0:y1, x0:x1] &= ~letters(ink, x0, y0, x1, y1)
+        graphics[y0:y1, x0:x1] &= ~letters(ink, x0, y0, x1, y1)
     levels: list[Level] = []
-    while not levels or max(ink.shape) >= LARGEST / 4:
+    while not levels or max(ink.shape) >= _COARSEST_SIDE:
         smallest = _SMALLEST_WHEN_HALVED if levels else SMALLEST
         levels.append(
-            Level(ink, drawing, np.divide(mask.shape, ink.shape)[::-1], smallest, speckled)
+            Level(ink, graphics, np.divide(mask.shape, ink.shape)[::-1], smallest, is_speckled)
         )
         ink = shrink(ink, 2)
-        drawing = shrink(drawing, 2)
+        graphics = shrink(graphics, 2)
     return levels
 
 
 def tiles(
     levels: Sequence[Level], stage: str, progress: Progress
 ) -> Iterator[tuple[Level, Window]]:
-    """The tiles that hold some drawing, on every level."""
+    """The tiles that hold some graphics, on every level."""
     every = [(level, window) for level in levels for window in _windows(level.ink)]
     for done, (level, window) in enumerate(every):
         progress(stage, done, len(every))
-        if level.drawing[window].any():
+        if level.graphics[window].any():
             yield level, window
     progress(stage, len(every), len(every))
 

@@ -1,9 +1,14 @@
 """Template matching on a vector drawing's strokes, by hypothesis and verification.
 
-A stroke's length and radius of gyration are the same however it is turned or mirrored. The
-example's *keys* are those of its large strokes that are rarest on the sheet. Each stroke of the
-sheet that resembles a key suggests a few poses. A pose is kept if most of the example's strokes are
-then in place, and is refined by least squares. This is exact at any angle and under any clutter.
+A stroke's length and radius of gyration are the same however it is turned or mirrored.
+
+1. Choose the template's *reference strokes*: those of its large strokes that are rarest on the
+   sheet. One that is as common as the lines of a mesh is passed over.
+2. Hypothesise. Each similar stroke of the sheet suggests a few poses, at any angle.
+3. Verify. A pose is kept if most of the template's strokes then lie on strokes of the sheet.
+4. Refine it by least squares.
+
+Lines that cross a symbol are strokes of their own, so they do not hide it.
 """
 
 from dataclasses import dataclass
@@ -15,7 +20,8 @@ from scipy.spatial import KDTree
 from latticedb.arrays import Bools, Floats, Ints, first_of_equal_rows
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.proposing.crowding import refuse_if_crowded
-from latticedb.spotting.templates.template import Legend, Proposal, Template
+from latticedb.spotting.templates.bank import TemplateBank
+from latticedb.spotting.templates.template import Proposal, Template
 
 # Plotters round coordinates, so copies of a stroke differ by some pixels and a share of its size.
 _SLACK_PIXELS = 1.5
@@ -23,12 +29,14 @@ _SLACK_SHARE = 0.03
 _SAME_STROKE = 0.25  # pixels; two strokes that agree this closely are one, drawn twice
 _RADIUS_WEIGHT = 2.0  # rounding moves a radius half as far as it moves a centre
 
-_KEYS = 3  # keys of each example; a copy is found if it has any one of them
-_LEAST_KEY_RADIUS = 0.4  # of the largest stroke's radius; a smaller stroke gives too rough an angle
+_REFERENCE_STROKES = 3  # of each template; a copy is found if it has any one of them
+_LEAST_REFERENCE_RADIUS = (
+    0.4  # of the largest stroke's radius; a smaller stroke gives too rough an angle
+)
 _CHECKED_STROKES = 16  # of an example's longest strokes are looked for at each pose
 # The share of their length that must be found. It is over half, so one stroke of two is too few.
 _LEAST_FOUND_LENGTH = 0.55
-# The most similar strokes × checked strokes for one key. Only a mesh or hatching gives more.
+# The most similar strokes × checked strokes for one reference. Only a mesh or hatching gives more.
 _MOST_CHECKS = 100_000
 # At an unknown scale nearly any stroke is similar, so only this share of those checks is made.
 _UNKNOWN_SCALE_EFFORT = 0.3
@@ -36,7 +44,10 @@ _UNKNOWN_SCALE_EFFORT = 0.3
 # again at the scale that they vote for, finds all the copies.
 _UNKNOWN_SCALE_POSES = 6000
 _SMALLEST_SCALED = 16  # pixels; at an unknown scale, the slack lets anything smaller fit
-_SQUARE = np.sin(np.radians(2))  # a pose this near a quarter turn is that turn
+# A pose within about 2 degrees of a quarter turn is that turn. It is tested on the sine of twice
+# the angle, which is 0 at every quarter turn.
+_AXIS_ALIGNED_SINE = 2 * np.sin(np.radians(2))
+_LENGTH_SLACK = 2  # times `_SLACK_PIXELS`, since both ends of a stroke are rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,125 +55,146 @@ class StrokeSearch:
     """A sheet's strokes, ready to be searched."""
 
     strokes: Strokes
-    legend: Legend
+    bank: TemplateBank
 
     def can_find(self, template: Template, scale: float) -> bool:
         """False if the example has no strokes, or only strokes that the sheet is full of."""
         size = scale * template.diameter
-        keys = self._keys(template, size, size)
-        return any(len(like) <= _max_similar_strokes(template) for _, like in keys)
+        references = self._reference_strokes(template, size, size)
+        return any(len(similar) <= _max_similar_strokes(template) for _, similar in references)
 
-    def proposals(self, template: Template, least: float, most: float) -> list[Proposal]:
-        """Where the template lies, at a scale between these two. The best fitting come first."""
-        sizes = least * template.diameter, most * template.diameter
-        if least < most:
-            sizes = max(sizes[0], min(_SMALLEST_SCALED, template.diameter)), sizes[1]
-        max_similar = round(
-            _max_similar_strokes(template) * (1 if least == most else _UNKNOWN_SCALE_EFFORT)
-        )
+    def proposals(
+        self, template: Template, least_scale: float, most_scale: float
+    ) -> list[Proposal]:
+        """Where the template lies, at a scale between these two. The best fitting come first.
+
+        If the two are equal, this is every place. Otherwise it is a sample.
+        """
+        is_scale_known = least_scale == most_scale
+        least_size = least_scale * template.diameter
+        most_size = most_scale * template.diameter
+        max_similar = _max_similar_strokes(template)
+        if not is_scale_known:
+            least_size = max(least_size, min(_SMALLEST_SCALED, template.diameter))
+            max_similar = round(max_similar * _UNKNOWN_SCALE_EFFORT)
+
         poses = [np.empty((0, 2, 3))]
-        misfits = [np.empty(0)]
-        for key, like in self._keys(template, *sizes):
-            if least == most and len(like) > max_similar:
-                continue  # It is a line of a mesh. Rarer keys find the places, or else pixels do.
-            sample = like[:: 1 + len(like) // (max_similar + 1)]
-            suggested = self._suggested(template, key, sample, sizes)
-            confirmed, misfit = self._confirmed(template, suggested, is_rigid=least == most)
-            poses.append(confirmed)
-            misfits.append(misfit)
-        best_first = np.concatenate(poses)[np.argsort(np.concatenate(misfits), kind="stable")]
-        if least == most:
+        residuals = [np.empty(0)]
+        for reference, similar in self._reference_strokes(template, least_size, most_size):
+            if is_scale_known and len(similar) > max_similar:
+                continue  # It is a line of a mesh. Rarer strokes find the places, or pixels do.
+            sample = similar[:: 1 + len(similar) // (max_similar + 1)]
+            hypotheses = self._hypotheses(template, reference, sample, (least_size, most_size))
+            verified, residual = self._verified(template, hypotheses, is_rigid=is_scale_known)
+            poses.append(verified)
+            residuals.append(residual)
+
+        best_first = np.concatenate(poses)[np.argsort(np.concatenate(residuals), kind="stable")]
+        if is_scale_known:
             distinct = _without_duplicate_poses(best_first)
             refuse_if_crowded(template.label, len(distinct))
         else:
-            distinct = _without_duplicate_poses(best_first[: _KEYS * _UNKNOWN_SCALE_POSES])
+            distinct = _without_duplicate_poses(
+                best_first[: _REFERENCE_STROKES * _UNKNOWN_SCALE_POSES]
+            )
             distinct = distinct[:_UNKNOWN_SCALE_POSES]
         return [Proposal(template, pose) for pose in distinct]
 
     @cached_property
     def _distinct(self) -> Ints:
         """The strokes, but for those drawn again at one place. A pile would take quadratic time."""
-        return _first_in_each_cell(self._places, _SAME_STROKE)
+        return _first_in_each_cell(self._descriptors, _SAME_STROKE)
 
     @cached_property
-    def _places(self) -> Floats:
+    def _descriptors(self) -> Floats:
+        """The x, y and weighted radius of each stroke, by which it is looked up."""
         return np.column_stack([self.strokes.centres, _RADIUS_WEIGHT * self.strokes.radii])
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(self._places[self._distinct], balanced_tree=False)
+        return KDTree(self._descriptors[self._distinct], balanced_tree=False)
 
-    def _keys(self, template: Template, least: float, most: float) -> list[tuple[int, Ints]]:
-        """The example's large strokes that are rarest on the sheet, each with those like it."""
-        own = template.strokes
-        sheet = self.strokes
-        if not len(own) or not len(sheet):
-            return []
-        keys = []
-        for key in np.argsort(-own.radii, kind="stable")[:_CHECKED_STROKES].tolist():
-            if own.radii[key] >= _LEAST_KEY_RADIUS * own.radii.max():
-                sizes = (sheet.radii / own.radii[key]).clip(least, most)
-                is_like = _is_near(sheet.radii, sizes * own.radii[key], 1 / _RADIUS_WEIGHT)
-                is_like &= _is_near(sheet.lengths, sizes * own.lengths[key], 2)
-                if is_like.any():
-                    keys.append((key, np.flatnonzero(is_like)))
-        return sorted(keys, key=lambda key: len(key[1]))[:_KEYS]
+    def _reference_strokes(
+        self, template: Template, least_size: float, most_size: float
+    ) -> list[tuple[int, Ints]]:
+        """The index of each reference stroke, with those of the sheet's strokes that are like it.
 
-    def _suggested(
-        self, template: Template, key: int, like: Ints, sizes: tuple[float, float]
-    ) -> Floats:
-        """The poses that lay the key on each of the similar strokes, `like`.
-
-        These are the square poses, and those that turn the key's start to either end of the stroke.
+        The symbol is sought at diameters between these two, in pixels.
         """
-        own = template.strokes
-        sheet = self.strokes
-        turns = [np.broadcast_to(turn, (len(like), 2, 2)) for turn in template.square_turns]
-        is_new = [np.ones(len(like), bool)] * len(turns)
-        start = own.points[own.offsets[key]] - own.centres[key]
-        for ends in (sheet.offsets[like], sheet.offsets[like + 1] - 1):
-            towards = sheet.points[ends] - sheet.centres[like]
+        ours = template.strokes
+        theirs = self.strokes
+        if not len(ours) or not len(theirs):
+            return []
+        references = []
+        for reference in np.argsort(-ours.radii, kind="stable")[:_CHECKED_STROKES].tolist():
+            if ours.radii[reference] >= _LEAST_REFERENCE_RADIUS * ours.radii.max():
+                sizes = (theirs.radii / ours.radii[reference]).clip(least_size, most_size)
+                is_similar = _is_near(
+                    theirs.radii, sizes * ours.radii[reference], 1 / _RADIUS_WEIGHT
+                )
+                is_similar &= _is_near(
+                    theirs.lengths, sizes * ours.lengths[reference], _LENGTH_SLACK
+                )
+                if is_similar.any():
+                    references.append((reference, np.flatnonzero(is_similar)))
+        return sorted(references, key=lambda pair: len(pair[1]))[:_REFERENCE_STROKES]
+
+    def _hypotheses(
+        self, template: Template, reference: int, similar: Ints, size_range: tuple[float, float]
+    ) -> Floats:
+        """The poses that lay a reference stroke on each of the `similar` strokes of the sheet.
+
+        These are the axis-aligned poses, and those that turn the reference's start to either end of
+        the stroke, mirrored or not.
+        """
+        ours = template.strokes
+        theirs = self.strokes
+        turns = [np.broadcast_to(turn, (len(similar), 2, 2)) for turn in template.distinct_turns]
+        is_new = [np.ones(len(similar), bool)] * len(turns)
+        start = ours.points[ours.offsets[reference]] - ours.centres[reference]
+        for ends in (theirs.offsets[similar], theirs.offsets[similar + 1] - 1):
+            towards = theirs.points[ends] - theirs.centres[similar]
             for flip in (1, -1):
                 angles = np.arctan2(*towards.T[::-1]) - np.arctan2(flip * start[1], start[0])
                 turns.append(_rotations(angles) * [1, flip])
-                is_new.append(np.abs(np.sin(2 * angles)) > 2 * _SQUARE)
-        scales = (sheet.radii[like] / own.radii[key]).clip(*sizes)
-        linear = np.stack(turns) * scales[:, None, None]
-        shifts = sheet.centres[like] - linear @ own.centres[key]
+                is_new.append(np.abs(np.sin(2 * angles)) > _AXIS_ALIGNED_SINE)
+        sizes = (theirs.radii[similar] / ours.radii[reference]).clip(*size_range)
+        linear = np.stack(turns) * sizes[:, None, None]
+        shifts = theirs.centres[similar] - linear @ ours.centres[reference]
         poses = np.concatenate([linear, shifts[..., None]], axis=-1)[np.stack(is_new)]
-        return np.asarray(poses[self.legend.allows(poses)])
+        return np.asarray(poses[self.bank.allows(poses)])
 
-    def _confirmed(
-        self, template: Template, poses: Floats, is_rigid: bool
-    ) -> tuple[Floats, Floats]:
+    def _verified(self, template: Template, poses: Floats, is_rigid: bool) -> tuple[Floats, Floats]:
         """The poses at which enough strokes are in place, refined, and how far off those were."""
-        own = template.strokes
-        checked = np.argsort(-own.lengths, kind="stable")[:_CHECKED_STROKES]
+        ours = template.strokes
+        checked = np.argsort(-ours.lengths, kind="stable")[:_CHECKED_STROKES]
         sizes = np.hypot(poses[:, 0, 0], poses[:, 1, 0])
-        offsets = own.centres[checked] @ poses[:, :, :2].transpose(0, 2, 1)
+        offsets = ours.centres[checked] @ poses[:, :, :2].transpose(0, 2, 1)
         expected = offsets + poses[:, None, :, 2]
-        radii = _RADIUS_WEIGHT * sizes[:, None, None] * own.radii[checked, None]
+        radii = _RADIUS_WEIGHT * sizes[:, None, None] * ours.radii[checked, None]
         slack = _SLACK_PIXELS + _SLACK_SHARE * sizes[:, None]
-        shares = own.lengths[checked] / own.lengths[checked].sum()
+        shares = ours.lengths[checked] / ours.lengths[checked].sum()
         distances, nearest = self._nearest(np.concatenate([expected, radii], axis=2), slack, shares)
-        weights = (distances < slack) * shares
-        kept = weights.sum(axis=1) >= _LEAST_FOUND_LENGTH
+        inlier_weights = (distances < slack) * shares
+        kept = inlier_weights.sum(axis=1) >= _LEAST_FOUND_LENGTH
         found = self.strokes.centres[self._distinct.take(nearest[kept], mode="clip")]
-        misfits = np.minimum(distances, slack)[kept] @ own.lengths[checked] / sizes[kept]
-        return _refined(poses[kept], expected[kept], found, weights[kept], is_rigid), misfits
+        residuals = np.minimum(distances, slack)[kept] @ ours.lengths[checked] / sizes[kept]
+        return _refined(
+            poses[kept], expected[kept], found, inlier_weights[kept], is_rigid
+        ), residuals
 
-    def _nearest(self, places: Floats, slack: Floats, shares: Floats) -> tuple[Floats, Ints]:
+    def _nearest(self, descriptors: Floats, slack: Floats, shares: Floats) -> tuple[Floats, Ints]:
         """For poses × strokes, how far off the nearest stroke of the sheet is, and which it is.
 
         A pose is given up as soon as too great a share of its strokes is missing.
         """
-        distances = np.full(places.shape[:2], np.inf)
-        nearest = np.zeros(places.shape[:2], np.int64)
-        missing = np.zeros(len(places))
-        reach = slack.max(initial=1)
+        distances = np.full(descriptors.shape[:2], np.inf)
+        nearest = np.zeros(descriptors.shape[:2], np.int64)
+        missing = np.zeros(len(descriptors))
+        search_radius = slack.max(initial=1)
         for stroke, share in enumerate(shares):
             rows = np.flatnonzero(missing <= 1 - _LEAST_FOUND_LENGTH)
-            found = self._tree.query(places[rows, stroke], distance_upper_bound=reach)
+            found = self._tree.query(descriptors[rows, stroke], distance_upper_bound=search_radius)
             distances[rows, stroke], nearest[rows, stroke] = found
             missing += share * (distances[:, stroke] >= slack[:, 0])
         return distances, nearest
@@ -172,8 +204,11 @@ def _max_similar_strokes(template: Template) -> int:
     return _MOST_CHECKS // min(max(len(template.strokes), 2), _CHECKED_STROKES)
 
 
-def _is_near(found: Floats, expected: Floats, slacks: float) -> Bools:
-    return np.asarray(np.abs(found - expected) < slacks * _SLACK_PIXELS + _SLACK_SHARE * expected)
+def _is_near(found: Floats, expected: Floats, slack_factor: float) -> Bools:
+    """Whether lengths agree, to within so many times `_SLACK_PIXELS` and a share of their own."""
+    return np.asarray(
+        np.abs(found - expected) < slack_factor * _SLACK_PIXELS + _SLACK_SHARE * expected
+    )
 
 
 def _rotations(angles: Floats) -> Floats:
@@ -186,20 +221,22 @@ def _refined(
 ) -> Floats:
     """Procrustes alignment of the `expected` centres of strokes to those `found`.
 
-    Points are complex numbers, so that a turn and a change of scale are one multiplication. A
-    square pose stays square, and with `is_rigid` the scale stays too.
+    Points are complex numbers, so that a turn and a change of scale are one multiplication. An
+    axis-aligned pose stays so, and with `is_rigid` the scale stays too.
     """
     weights = weights / weights.sum(axis=1, keepdims=True)
-    before, after = expected @ [1, 1j], found @ [1, 1j]
+    before = expected @ [1, 1j]
+    after = found @ [1, 1j]
     old_middle, new_middle = ((weights * points).sum(axis=1) for points in (before, after))
     before = before - old_middle[:, None]
     after = after - new_middle[:, None]
     # The added term holds the pose where the strokes' centres nearly coincide, and tell no angle.
-    prior = (2 * _SLACK_PIXELS) ** 2
-    change = (weights * after * before.conj()).sum(axis=1) + prior
-    change /= (weights * np.abs(before) ** 2).sum(axis=1) + prior
-    is_square = poses[:, 0, 0] * poses[:, 0, 1] == 0
-    angles = np.where(is_square, 0, np.angle(change))
+    regulariser = (2 * _SLACK_PIXELS) ** 2
+    change = (weights * after * before.conj()).sum(axis=1) + regulariser
+    change /= (weights * np.abs(before) ** 2).sum(axis=1) + regulariser
+    # An axis-aligned pose was built from whole numbers, so its zeros are exact.
+    is_axis_aligned = poses[:, 0, 0] * poses[:, 0, 1] == 0
+    angles = np.where(is_axis_aligned, 0, np.angle(change))
     change = np.exp(1j * angles) * (1 if is_rigid else np.abs(change))
     columns = (poses[:, 0] + 1j * poses[:, 1]) * change[:, None]
     # Strokes measure from a pixel's corner, and poses from its middle.
@@ -213,7 +250,7 @@ def _first_in_each_cell(points: Floats, side: float) -> Ints:
 
 
 def _without_duplicate_poses(poses: Floats) -> Floats:
-    """Several keys suggest nearly the same pose. The first of them is kept."""
+    """Several reference strokes suggest nearly the same pose. The first of them is kept."""
     poses = poses[_first_in_each_cell(poses.reshape(-1, 6), _SLACK_PIXELS / 2)]
     same = KDTree(poses.reshape(-1, 6)).query_pairs(2 * _SLACK_PIXELS, output_type="ndarray")
     return np.delete(poses, same[:, 1], axis=0)

@@ -23,10 +23,10 @@ from latticedb.spotting.raster.ink import Mask
 SLACK = 1.5  # pixels that a straight side may bend, as its staircase of pixels does
 _SHORTEST_SIDE = 7  # pixels; a shorter side gives too rough a direction
 _LEAST_SPAN = 3  # pixels; a smaller blob has no shape
-_NOTCH = (0.0, math.radians(120))  # the opening of a notch; a wider one is only a bend
-_NOTCH_DEPTH = 1.5  # reaches from a notch to where the centre lines meet
-# How far a corner may move the end of a side, in units of `Edges.reach`. Without these bounds, a
-# sharp corner would move it without limit.
+_WIDEST_NOTCH = math.radians(120)  # a wider opening is only a bend
+_NOTCH_DEPTH = 1.5  # half widths from a notch to where the centre lines meet
+# How far a corner may move the end of a side, in half widths. Without these bounds, a sharp corner
+# would move it without limit.
 _OUTER_CORNER = 0.7
 _INNER_CORNER = 1.5
 
@@ -57,28 +57,28 @@ class Anchor(NamedTuple):
     frame: Floats
 
     @property
-    def key(self) -> float:
-        """Close for anchors that may be the same part; never close across kinds."""
+    def signature(self) -> float:
+        """A number that is close for anchors that may be the same part, and never across kinds."""
         return 2 * self.kind + self.roundness
 
 
 def find_anchors(edges: Edges, largest: float, slack: float = SLACK) -> list[Anchor]:
     """The anchors up to `largest` pixels across. A side bends by at most `slack` pixels."""
     anchors: list[Anchor] = []
-    shapes = [
-        (outline, is_hole, span)
-        for outline, is_hole in _outlines(edges.mask)
-        if (span := max(cv2.boundingRect(outline)[2:])) - 2 * edges.reach * (not is_hole)
-        >= _LEAST_SPAN
-    ]
+    shapes = []
+    for outline, is_hole in _outlines(edges.mask):
+        span = max(cv2.boundingRect(outline)[2:])
+        # An outer outline lies half a width outside the centre line, on both sides.
+        if span - (0 if is_hole else 2 * edges.half_width) >= _LEAST_SPAN:
+            shapes.append((outline, is_hole, span))
     centres = _centres(edges, [outline for outline, _, span in shapes if span <= largest])
     for outline, is_hole, span in shapes:
         if span <= largest:
             kind = AnchorKind.REGION if is_hole else AnchorKind.COMPONENT
             anchors.extend(_blob(kind, next(centres)))
         corners = cv2.approxPolyDP(outline, slack, closed=True).reshape(-1, 2).tolist()
-        anchors.extend(_sides(corners, edges.reach, largest))
-        anchors.extend(_bays(corners, edges.reach, largest))
+        anchors.extend(_sides(corners, edges.half_width, largest))
+        anchors.extend(_bays(corners, edges.half_width, largest))
     for outline, is_hole in _outlines(_fills(edges)):
         if not is_hole and max(cv2.boundingRect(outline)[2:]) <= largest:
             anchors.extend(_blob(AnchorKind.FILL, outline.astype(np.float64)))
@@ -111,6 +111,7 @@ def _outlines(mask: Mask) -> Iterator[tuple[NDArray[np.int32], bool]]:
 
 
 def _fills(edges: Edges) -> Mask:
+    """The ink that survives an opening with a disc over twice as wide as a stroke."""
     across = 2 * round(edges.width) + 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across + 2, across + 2))
     return np.asarray(cv2.morphologyEx(edges.mask, cv2.MORPH_OPEN, disc))
@@ -123,6 +124,7 @@ def _blob(kind: AnchorKind, points: Floats) -> Iterator[Anchor]:
     if area < _LEAST_SPAN**2:
         return
     xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
+    # The frame is twice the square root of the covariance matrix, in closed form.
     root = math.sqrt(xx * yy - xy * xy)
     norm = math.sqrt(xx + yy + 2 * root) / 2
     frame = [
@@ -132,7 +134,7 @@ def _blob(kind: AnchorKind, points: Floats) -> Iterator[Anchor]:
     yield Anchor(kind, area / (4 * np.pi * root), math.sqrt(area), np.array(frame))
 
 
-def _sides(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
+def _sides(corners: list[list[float]], half_width: float, largest: float) -> Iterator[Anchor]:
     """An anchor for each long enough side of a polygon, moved in to the stroke's centre line."""
     for index, (x0, y0) in enumerate(corners):
         x1, y1 = corners[(index + 1) % len(corners)]
@@ -143,24 +145,24 @@ def _sides(corners: list[list[float]], reach: float, largest: float) -> Iterator
         (xa, ya), (xb, yb) = corners[index - 1], corners[(index + 2) % len(corners)]
         ux, uy = dx / length, dy / length
         # The centre line stops short of an outer corner, and runs on past an inner one.
-        start = reach * _corner(x0 - xa, y0 - ya, ux, uy)
-        span = length - start - reach * _corner(dx, dy, xb - x1, yb - y1)
-        x, y = x0 + start * ux + reach * uy, y0 + start * uy - reach * ux
+        start = half_width * _corner(x0 - xa, y0 - ya, ux, uy)
+        span = length - start - half_width * _corner(dx, dy, xb - x1, yb - y1)
+        x, y = x0 + start * ux + half_width * uy, y0 + start * uy - half_width * ux
         if span >= _SHORTEST_SIDE:
             frame = [[span * ux, -span * uy, x], [span * uy, span * ux, y]]
             yield Anchor(AnchorKind.SIDE, 0.0, span, np.array(frame))
 
 
-def _bays(corners: list[list[float]], reach: float, largest: float) -> Iterator[Anchor]:
+def _bays(corners: list[list[float]], half_width: float, largest: float) -> Iterator[Anchor]:
     """An anchor for each stretch of a polygon between two notches, such as where strokes meet."""
     points = [complex(x, y) for x, y in corners]
     notches = []
     for index, point in enumerate(points):
         before = points[index - 1] - point
         after = points[(index + 1) % len(points)] - point
-        if before and after and _NOTCH[0] < cmath.phase(before / after) < _NOTCH[1]:
+        if before and after and 0 < cmath.phase(before / after) < _WIDEST_NOTCH:
             opening = before / abs(before) + after / abs(after)
-            notches.append((index, point - _NOTCH_DEPTH * reach * opening / abs(opening)))
+            notches.append((index, point - _NOTCH_DEPTH * half_width * opening / abs(opening)))
     for (first, start), (second, end) in zip(notches, notches[1:] + notches[:1], strict=True):
         step = end - start
         if (second - first) % len(points) > 1 and _SHORTEST_SIDE <= abs(step) <= largest:
@@ -169,6 +171,6 @@ def _bays(corners: list[list[float]], reach: float, largest: float) -> Iterator[
 
 
 def _corner(ax: float, ay: float, bx: float, by: float) -> float:
-    """How many reaches a corner adds to a side: the tangent of half the turn, within bounds."""
+    """How many half widths a corner adds to a side: the tangent of half the turn, within bounds."""
     added = math.tan(math.atan2(ay * bx - ax * by, ax * bx + ay * by) / 2)
     return min(_OUTER_CORNER, max(-_INNER_CORNER, added))

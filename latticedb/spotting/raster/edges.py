@@ -1,4 +1,4 @@
-"""Oriented edges of strokes, with the orientation spreading that `sifting` looks them up in.
+"""Oriented edges of strokes, with the orientation spreading that `cascade` looks them up in.
 
 Shapes are compared by their edges because an edge survives what drawings do to a symbol: a stroke
 that merges with a wall keeps its inner edge, and a thicker pen only moves edges outwards.
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from latticedb.arrays import Floats, Ints
 from latticedb.spotting.raster.ink import Mask
 
+# Each pixel has a one-byte *code*: the direction of its edge, a crack, or one of these two.
 PAPER = 254
 INK = 255
-TURN = 240
+DIRECTIONS = 240
 """An edge pixel holds the direction from ink to paper, in this many steps to the full turn."""
 CRACK_X, CRACK_Y = 241, 242
 """A gap of one pixel between strokes, which faces both ways along this axis."""
@@ -28,16 +29,19 @@ SPREADS = (1, 2, 3, 5)
 """How far from an edge, in pixels, each layer of `Edges.nearby` reports it."""
 
 _SMOOTHING = 0.8, 1.15  # pixels; evens out the staircase of a slanted edge, and a rough one
-_STEP = TURN // SECTORS
+_STEP = DIRECTIONS // SECTORS
+# For each code, the bits of its own sector and of the two beside it.
 SECTOR_BITS = np.array(
     [
-        sum(1 << (code // _STEP + side) % SECTORS for side in (-1, 0, 1)) if code < TURN else 0
+        sum(1 << (code // _STEP + side) % SECTORS for side in (-1, 0, 1))
+        if code < DIRECTIONS
+        else 0
         for code in range(256)
     ],
     dtype=np.uint16,
 )
-SECTOR_BITS[CRACK_X] = SECTOR_BITS[0] | SECTOR_BITS[TURN // 2]
-SECTOR_BITS[CRACK_Y] = SECTOR_BITS[TURN // 4] | SECTOR_BITS[3 * TURN // 4]
+SECTOR_BITS[CRACK_X] = SECTOR_BITS[0] | SECTOR_BITS[DIRECTIONS // 2]
+SECTOR_BITS[CRACK_Y] = SECTOR_BITS[DIRECTIONS // 4] | SECTOR_BITS[3 * DIRECTIONS // 4]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +53,11 @@ class Edges:
 
     mask: Mask
     width: float
-    rough: bool = False
+    is_frayed: bool = False
     """Whether a poor scan has frayed the strokes."""
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         """The distance from a stroke's centre line to its edge pixels."""
         return (self.width + 1) / 2
 
@@ -72,7 +76,9 @@ class Edges:
         x, y = self.pixels.T
         framed = np.pad(self.mask, 1).view(bool)
         cracks = [framed[y + 1, x] & framed[y + 1, x + 2], framed[y, x + 1] & framed[y + 2, x + 1]]
-        codes[y, x] = np.select(cracks, [CRACK_X, CRACK_Y], np.floor(turns * TURN) % TURN)
+        codes[y, x] = np.select(
+            cracks, [CRACK_X, CRACK_Y], np.floor(turns * DIRECTIONS) % DIRECTIONS
+        )
         return codes
 
     @cached_property
@@ -101,17 +107,19 @@ class Edges:
 
     def normals(self, pixels: NDArray[np.integer]) -> Floats:
         """Unit vectors from ink to paper, at pixels given as x, y."""
-        slopes = np.column_stack([slope[pixels[:, 1], pixels[:, 0]] for slope in self._slopes])
-        lengths = np.hypot(slopes[:, 0], slopes[:, 1], dtype=np.float64)
-        return np.asarray(-slopes / np.maximum(lengths, 1)[:, None])
+        gradients = np.column_stack(
+            [gradient[pixels[:, 1], pixels[:, 0]] for gradient in self._gradients]
+        )
+        lengths = np.hypot(gradients[:, 0], gradients[:, 1], dtype=np.float64)
+        return np.asarray(-gradients / np.maximum(lengths, 1)[:, None])
 
     def centres(self, pixels: NDArray[np.integer]) -> Floats:
         """The points on the strokes' centre lines that lie behind these edge pixels."""
-        return pixels - self.reach * self.normals(pixels)
+        return pixels - self.half_width * self.normals(pixels)
 
     @cached_property
-    def _slopes(self) -> tuple[NDArray[np.int16], ...]:
-        smooth = cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), _SMOOTHING[self.rough])
+    def _gradients(self) -> tuple[NDArray[np.int16], ...]:
+        smooth = cv2.GaussianBlur(self.mask * np.uint8(255), (5, 5), _SMOOTHING[self.is_frayed])
         return tuple(map(np.asarray, cv2.spatialGradient(smooth)))
 
 

@@ -26,6 +26,7 @@ _SAMPLED_LINES = 400  # rows that stand for the sheet in its statistics
 _FAINTEST = 14  # grey levels at which a line shows on clean paper
 _CLEAR_DEPTH = 50  # grey levels at which it shows on any paper, and beside any ink
 _GRAIN_FACTOR = 4  # times the depth of the paper's grain, which a line must have as well
+_GRAIN_PERCENTILE = 60  # of the depths of all pixels, most of which are paper
 _RIM = 8  # pixels; more than any filter here reaches
 _GRID = 96  # pixels; a multiple of the cells and blocks that a search uses
 _BLOCK = 4  # pixels a side, in maps of what changes slowly
@@ -52,35 +53,35 @@ def dark_on_light(sheet: Grey) -> Grey:
     return np.asarray(cv2.divide(sheet, everywhere, everywhere, scale=255))
 
 
-def inked_part(page: Grey, grid_point: Ints | None = None) -> tuple[Grey, tuple[int, int]]:
-    """Crop a dark-on-light page to its ink and a rim of paper. Also give the crop's left and top.
+def inked_part(grey: Grey, grid_point: Ints | None = None) -> tuple[Grey, tuple[int, int]]:
+    """Crop a dark-on-light sheet to its ink and a rim of paper. Also give the crop's left and top.
 
     A search should give the same result wherever a drawing stands on its page, but the bounds of
     the ink do not move with the drawing if the page's edge cuts some off. So if `grid_point`, a
     point that does move with it, is given, the crop is widened to a coarse grid through that point.
     """
-    x, y, width, height = cv2.boundingRect((page < 255 - _FAINTEST).view(np.uint8))
+    x, y, width, height = cv2.boundingRect((grey < 255 - _FAINTEST).view(np.uint8))
     before, after = np.full((2, 2), _RIM)
     if grid_point is not None:
         before += (np.subtract((x, y), _RIM) - grid_point) % _GRID
         after += -(before + np.add((width, height), _RIM)) % _GRID
     rims = np.column_stack([before, after])[::-1]
-    part = np.pad(page[y : y + height, x : x + width], rims, constant_values=255)
+    part = np.pad(grey[y : y + height, x : x + width], rims, constant_values=255)
     return part, (x - int(before[0]), y - int(before[1]))
 
 
-def ink_mask(page: Grey) -> tuple[Mask, bool]:
-    """Binarise a dark-on-light page. Also say whether it was speckled, and so smoothed first."""
-    rows = _sampled_bands(page)
+def ink_mask(grey: Grey) -> tuple[Mask, bool]:
+    """Binarise a dark-on-light sheet. Also say whether it was speckled, and so smoothed first."""
+    rows = _sampled_bands(grey)
     sample = _threshold(_unsharp_mask(rows, _SHARPENING), _CLEAR_DEPTH)
     if _speck_share(sample) < _SPECKLED:
-        grain = float(np.percentile(_black_hat(rows)[::3, ::3], 60))
+        grain = float(np.percentile(_black_hat(rows)[::3, ::3], _GRAIN_PERCENTILE))
         return _threshold(
-            _unsharp_mask(page, _SHARPENING), _FAINTEST + _GRAIN_FACTOR * grain
+            _unsharp_mask(grey, _SHARPENING), _FAINTEST + _GRAIN_FACTOR * grain
         ), False
     stroke = stroke_width(np.asarray(cv2.medianBlur(sample, 3)))
     spread = float(np.clip(_SMOOTHING * stroke, *_SMOOTHING_RANGE))
-    smooth = np.asarray(cv2.GaussianBlur(page, (0, 0), spread), np.uint8)
+    smooth = np.asarray(cv2.GaussianBlur(grey, (0, 0), spread), np.uint8)
     mask = _threshold(_unsharp_mask(smooth, 2 * spread), _CLEAR_DEPTH)
     mask &= cv2.boxFilter(mask, -1, (9, 9), normalize=False) > _LARGEST_SPECK
     return mask, True
@@ -138,13 +139,13 @@ def _paper_brightness(sheet: Grey) -> Grey:
     return np.asarray(np.maximum(lit, max(1, int(np.median(coarse)) // 2)))
 
 
-def _unsharp_mask(page: Grey, spread: float) -> Grey:
+def _unsharp_mask(grey: Grey, spread: float) -> Grey:
     """An unsharp mask, which keeps faint hairlines and the narrow gaps between strokes."""
-    around = cv2.GaussianBlur(page, (0, 0), spread)
-    return np.asarray(cv2.addWeighted(page, 1.7, around, -0.7, 0, dst=around))
+    around = cv2.GaussianBlur(grey, (0, 0), spread)
+    return np.asarray(cv2.addWeighted(grey, 1.7, around, -0.7, 0, dst=around))
 
 
-def _threshold(page: Grey, faintest: float) -> Mask:
+def _threshold(grey: Grey, faintest: float) -> Mask:
     """Mark thin lines, each cut at half its own depth, and dark areas.
 
     `faintest` is the least depth of a line, in grey levels. An area counts as dark by comparison
@@ -153,7 +154,7 @@ def _threshold(page: Grey, faintest: float) -> Mask:
     """
     faintest = min(faintest, _CLEAR_DEPTH)
     block = np.ones((_BLOCK, _BLOCK), np.uint8)
-    deepest = 255 - cv2.erode(page, block, anchor=(0, 0))[::_BLOCK, ::_BLOCK]
+    deepest = 255 - cv2.erode(grey, block, anchor=(0, 0))[::_BLOCK, ::_BLOCK]
     marked = deepest > faintest
     count, areas = numbered(marked.view(np.uint8))
     darkest = np.zeros(count, np.uint8)
@@ -166,19 +167,19 @@ def _threshold(page: Grey, faintest: float) -> Mask:
 
     def enlarged(blocks: Grey) -> Grey:
         full = cv2.resize(blocks, None, fx=_BLOCK, fy=_BLOCK, interpolation=cv2.INTER_NEAREST)
-        return np.asarray(full[: len(page), : page.shape[1]])
+        return np.asarray(full[: len(grey), : grey.shape[1]])
 
-    depth = _black_hat(page)
+    depth = _black_hat(grey)
     least = np.asarray(cv2.dilate(depth, np.ones((5, 5), np.uint8)), np.uint8)
     least >>= 1
     ink = np.greater(depth, np.maximum(least, enlarged(ripples), out=least), out=depth.view(bool))
-    ink |= np.less_equal(page, enlarged(solid), out=least.view(bool))
+    ink |= np.less_equal(grey, enlarged(solid), out=least.view(bool))
     return np.asarray(ink).view(np.uint8)
 
 
-def _black_hat(page: Grey) -> Grey:
+def _black_hat(grey: Grey) -> Grey:
     """How much darker each pixel of a thin line is than what lies to both sides of it."""
-    return np.asarray(cv2.morphologyEx(page, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)))
+    return np.asarray(cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)))
 
 
 def _speck_share(mask: Mask) -> float:
@@ -190,10 +191,10 @@ def _speck_share(mask: Mask) -> float:
     return (np.count_nonzero(mask & (around == 1)) - _LARGEST_SPECK) / mask.size
 
 
-def _sampled_bands(page: Grey) -> Grey:
+def _sampled_bands(grey: Grey) -> Grey:
     """Bands from all over the page, one under another."""
-    rows = np.arange(len(page))
-    return page.compress(rows // 64 % max(1, len(page) // _SAMPLED_LINES // 2) == 0, axis=0)
+    rows = np.arange(len(grey))
+    return grey.compress(rows // 64 % max(1, len(grey) // _SAMPLED_LINES // 2) == 0, axis=0)
 
 
 def _sampled_rows(image: Grey) -> Grey:

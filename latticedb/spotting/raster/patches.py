@@ -99,9 +99,9 @@ class Gradients(NamedTuple):
             *(np.asarray(one).reshape(patches.shape) for one in (across, down, slopes, sectors))
         )
 
-    def nearby(self, least: float) -> NDArray[np.uint16]:
+    def nearby(self, least_slope: float) -> NDArray[np.uint16]:
         """Bit s says that an edge this steep, within a pixel, faces sector s or one beside it."""
-        own = ((self.slopes > least).astype(np.uint16) << self.sectors).ravel()
+        own = ((self.slopes > least_slope).astype(np.uint16) << self.sectors).ravel()
         bits = own | own << 1 | own >> 1 | own << SECTORS - 1 | own >> SECTORS - 1
         for step in (1, self.slopes.shape[-1]):
             wider = bits.copy()

@@ -31,10 +31,11 @@ _WORD_GAP = 1.1  # the widest within a phrase
 _WIDEST_GAP = 2.5  # the widest within a line
 _KERNING = 0.25  # how far neighbours may overlap
 _ALIKE = 2  # a capital is less than this many small letters tall
-_LEVEL = 0.6  # of the lower one's height, which neighbours share
+_LEAST_SHARED_HEIGHT = 0.6  # of the lower one's height, which neighbours share
 _PUNCTUATION = 1.6  # the widest that a pair of unlike heights may be
-_MODEST = 1.4  # the tallest mark that joins a line between its words
-_BESIDE = 1.1  # the tallest that joins a line at its end
+_TALLEST_BETWEEN_WORDS = 1.4  # the tallest mark that joins a line between its words
+_TALLEST_AT_END = 1.1  # the tallest that joins a line at its end
+_SHORTEST_WORD = 3  # marks; fewer may stand side by side by chance
 _NEIGHBOURS = 12  # nearest marks tried for each; enough to reach past the lines above and below
 _VARIED = 0.06  # share by which sizes in a word differ, and those in a row of one symbol do not
 
@@ -64,11 +65,11 @@ def written_lines(stats: NDArray[np.int32], stroke: float) -> NDArray[np.int32]:
     dense = density > _SPARSEST * np.where(long > _ELONGATED * short, _RUN_DENSITY, 1)
     marks = marks[(marks > 0) & (long[marks] >= _SMALLEST) & dense[marks]]
     lines = np.zeros(len(boxes), np.int32)
-    if len(marks) >= 3:
+    if len(marks) >= _SHORTEST_WORD:
         # Dashes, hatching and dots stand in rows too, but are no evidence of writing.
-        shaped = (density < _SOLID) & (short > _THIN * stroke) & (long < _DASH * short)
+        is_letter_shaped = (density < _SOLID) & (short > _THIN * stroke) & (long < _DASH * short)
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
-            found = _lines(boxes[marks][:, axes], shaped[marks])
+            found = _lines(boxes[marks][:, axes], is_letter_shaped[marks])
             lines[marks[found > 0]] = lines.max() + found[found > 0]
     return lines
 
@@ -100,19 +101,23 @@ def inscription(symbol: Mask, stroke: float) -> tuple[Mask, Mask]:
     return writing, writing & ~enclosed
 
 
-def _lines(boxes: Floats, shaped: Bools) -> Ints:
+def _lines(boxes: Floats, is_letter_shaped: Bools) -> Ints:
     """For each box (x, y, width, height), the number of its row if that holds a word; else 0."""
     pairs, gaps, alike = _side_by_side(boxes)
     words = _groups(pairs[alike & (gaps <= _LETTER_GAP)], len(boxes))
     letters = np.bincount(words)[words]
     x = boxes[:, 0]
     height = boxes[:, 3]
-    written = (letters >= 3) & (np.bincount(words, shaped)[words] >= 2) & _varied(words, boxes)
+    written = (
+        (letters >= _SHORTEST_WORD)
+        & (np.bincount(words, is_letter_shaped)[words] >= 2)
+        & _varied(words, boxes)
+    )
     near, lines = (_groups(pairs[gaps <= gap], len(boxes)) for gap in (_WORD_GAP, _WIDEST_GAP))
     # Short words and lone letters join a line, unless they are taller: that may be a symbol.
-    modest = height <= _MODEST * _greatest(lines, height, written)
+    modest = height <= _TALLEST_BETWEEN_WORDS * _greatest(lines, height, written)
     written |= modest & (letters >= 2)
-    beside = height <= _BESIDE * _greatest(near, height, written)
+    beside = height <= _TALLEST_AT_END * _greatest(near, height, written)
     between = (x < _greatest(lines, x, written)) & (-x < _greatest(lines, -x, written))
     return np.where(beside | (between & modest), lines + 1, 0)
 
@@ -141,7 +146,12 @@ def _side_by_side(boxes: Floats) -> tuple[Ints, Floats, Bools]:
     gaps = (x[right] - x[left] - width[left]) / high
     alike = high < _ALIKE * low
     punctuation = (np.maximum(width[left], width[right]) < _PUNCTUATION * high) & (gaps < _WORD_GAP)
-    fit = (left != right) & (alike | punctuation) & (shared > _LEVEL * low) & (gaps > -_KERNING)
+    fit = (
+        (left != right)
+        & (alike | punctuation)
+        & (shared > _LEAST_SHARED_HEIGHT * low)
+        & (gaps > -_KERNING)
+    )
     return np.column_stack([left, right])[fit], gaps[fit], alike[fit]
 
 

@@ -15,7 +15,13 @@ from numpy.typing import NDArray
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.spotting.raster.colours import Tones
 from latticedb.spotting.raster.patches import INKED, SECTORS, Gradients, blurred, grown, resampled
-from latticedb.spotting.templates.template import NX, SQUARE_TURNS, Proposal, Template
+from latticedb.spotting.templates.template import (
+    AXIS_ALIGNED_TURNS,
+    NORMAL,
+    POINT,
+    Proposal,
+    Template,
+)
 
 _MOST_PIXELS = 4500  # in the box of a patch's symbol; letters in a circle are then still legible
 _LONGEST = 200  # pixels along a patch's symbol
@@ -23,9 +29,14 @@ _SIZE_STEPS = 3  # to a halving; places of about one size share an appearance
 _MARGIN = 0.2  # of the symbol's diameter, so that lines which run on can be seen
 _EDGE = 0.1  # the change of tone in a pixel from which there is an edge
 _CREST = 0.7  # of the steepest slope nearby, which an edge pixel must have
-_LEAD_REACH = 6  # pixels from where a line left the box, within which its stub ends
+_LEAD_RADIUS = 6  # pixels from where a line left the box, within which its stub ends
 _ROUND_ANGLES = 36  # at which the writing in a round symbol is tried
 _MOST_WRITING = 0.8  # share of a symbol's ink
+_RIDGE = 0.9  # of the darkest tone beside it, which a pixel in the middle of a line has
+_FAINTEST_LINE = 0.25  # of the example's darkest tone; anything paler has no skeleton
+_WRITING_INSIDE = 0.9  # share of the writing that must stay inside the body when it is turned
+_TOUCHED = 0.1  # share of a patch's pixel that writing must cover, for the pixel to be writing
+_THICKEN_SOONER = 0.25  # pixels added before the extra pen width is rounded down
 _LEAD_GAP = 0.25  # of the symbol's diameter; strokes this close together belong to its body
 
 
@@ -47,8 +58,10 @@ class Appearance:
         own = float(template.to_image[0, 0])
         wanted = min(proposal.size, _finest_size(template))
         size = own / 2 ** (round(_SIZE_STEPS * math.log2(own / wanted)) / _SIZE_STEPS)
-        extra_pen = size * (proposal.pen / proposal.size - template.pen / template.diameter)
-        return _appearance(template, size, max(0, int(extra_pen + 0.25)))
+        extra_pen = size * (
+            proposal.pen_width / proposal.size - template.pen_width / template.diameter
+        )
+        return _appearance(template, size, max(0, int(extra_pen + _THICKEN_SOONER)))
 
     @cached_property
     def to_patch(self) -> Floats:
@@ -70,20 +83,20 @@ class Appearance:
         return np.asarray(points * self.size + self.to_patch[:2, 2])
 
     @cached_property
-    def ridge(self) -> Ints:
+    def skeleton(self) -> Ints:
         """The pixels along the middle of the body's lines, as indices into a flat patch."""
         tones = self._raw * ~self._written
-        is_top = tones >= 0.9 * grown(tones, 1)
-        return np.flatnonzero(is_top & (tones > 0.25 * tones.max()))
+        is_top = tones >= _RIDGE * grown(tones, 1)
+        return np.flatnonzero(is_top & (tones > _FAINTEST_LINE * tones.max()))
 
     @cached_property
-    def strength(self) -> float:
+    def line_tone(self) -> float:
         """The usual amount of ink on its lines, which is tone 1."""
-        return max(float(np.median(grown(self._raw, 1).ravel()[self.ridge])), 1e-3)
+        return max(float(np.median(grown(self._raw, 1).ravel()[self.skeleton])), 1e-3)
 
     @cached_property
     def tones(self) -> Tones:
-        return np.asarray(np.minimum(self._raw / self.strength, 1))
+        return np.asarray(np.minimum(self._raw / self.line_tone, 1))
 
     @cached_property
     def body(self) -> Tones:
@@ -98,10 +111,10 @@ class Appearance:
         ink = self.body > INKED / 2
         ends = np.zeros(self.shape, np.uint8)
         for x, y in np.rint(self.placed(self.template.leads)).astype(int).tolist():
-            cv2.circle(ends, (x, y), _LEAD_REACH, (1,), cv2.FILLED)
+            cv2.circle(ends, (x, y), _LEAD_RADIUS, (1,), cv2.FILLED)
         # Closing joins the body's strokes into one bulk, and opening then drops lone lines.
         gap = round(_LEAD_GAP * self.size / 2) + 1
-        line = round(self._pen / 2) + 1
+        line = round(self._pen_width / 2) + 1
         core = ~grown(~grown(np.pad(ink, gap + 1), gap), gap + line)
         bulk = grown(core, line)[gap + 1 : -gap - 1, gap + 1 : -gap - 1]
         _, pieces = cv2.connectedComponents((ink & ~grown(bulk, 1)).view(np.uint8))
@@ -136,31 +149,34 @@ class Appearance:
     def writings(self) -> Tones:
         """Its writing in each way that it could stand at a place. Without writing, one blank.
 
-        The proposers go by the body alone, so a symmetric body leaves the writing's pose open, and
+        The searches go by the body alone, so a symmetric body leaves the writing's pose open, and
         many drawings keep writing upright when a symbol turns.
         """
         writing = self.tones * self._written
         if not writing.any():
             return writing[None]
-        turns = SQUARE_TURNS
+        turns = AXIS_ALIGNED_TURNS
         if self.template.is_round:
             angles = np.arange(_ROUND_ANGLES) * 360 / _ROUND_ANGLES
             rotations = [cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2] for angle in angles]
             turns = [turn * [1, flip] for turn in rotations for flip in (1, -1)]
         corners = self.placed(self.template.hull)
         middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
-        ways = [
+        variants = [
             cv2.warpAffine(
                 writing, np.column_stack([turn, middle + shift - turn @ middle]), self.shape[::-1]
             )
             for turn in turns
             for shift in ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
         ]
-        return np.stack([way for way in ways if way[self.inside].sum() > 0.9 * way.sum()] or ways)
+        return np.stack(
+            [way for way in variants if way[self.inside].sum() > _WRITING_INSIDE * way.sum()]
+            or variants
+        )
 
-    def with_writing(self, way: int) -> Tones:
+    def with_writing(self, index: int) -> Tones:
         """The patch that an exact copy would give, with this one of the `writings`."""
-        return np.asarray(np.maximum(self.body, self.writings[way]))
+        return np.asarray(np.maximum(self.body, self.writings[index]))
 
     @cached_property
     def writing_area(self) -> Bools:
@@ -202,41 +218,45 @@ class Appearance:
         return self.gradients.nearby(_EDGE / 2)
 
     @cached_property
-    def beyond(self) -> tuple[Ints, NDArray[np.uint16]]:
+    def overrun_edges(self) -> tuple[Ints, NDArray[np.uint16]]:
         """As `edges`, where its straight edges would be if they ran on past the symbol."""
-        probes = self.template.beyond
-        normals = probes[:, NX:]
-        points = np.rint(self.placed(probes[:, :NX]) + normals * (self._pen + 1) / 2).astype(int)
+        probes = self.template.overrun_probes
+        normals = probes[:, NORMAL]
+        points = np.rint(
+            self.placed(probes[:, POINT]) + normals * (self._pen_width + 1) / 2
+        ).astype(int)
         pixels = np.ravel_multi_index(tuple(points.T[::-1]), self.shape, mode="clip")
         angles = np.arctan2(-normals[:, 1], -normals[:, 0]) % (2 * np.pi)
         bits = np.uint16(1) << (angles * SECTORS / (2 * np.pi)).astype(np.uint16) % SECTORS
-        # In a very small symbol, they would still be within reach of its own edges.
-        is_clear = self.gradients.nearby(_EDGE / 4).ravel()[pixels] & bits == 0
+        # In a very small symbol, they would still be within a pixel of its own edges.
+        is_clear = (self.gradients.nearby(_EDGE / 4).ravel()[pixels] & bits) == 0
         return pixels[is_clear], bits[is_clear]
 
     @property
     def _margin(self) -> float:
-        return _MARGIN * self.size + self._pen / 2 + 3
+        return _MARGIN * self.size + self._pen_width / 2 + 3
 
     @property
-    def _pen(self) -> float:
-        return self.template.pen * self.size / self.template.diameter + self.thicker
+    def _pen_width(self) -> float:
+        return self.template.pen_width * self.size / self.template.diameter + self.thicker
 
     @cached_property
     def _raw(self) -> Tones:
-        reach = round(self.thicker * self.template.to_image[0, 0] / self.size / 2)
-        if not reach:
+        """The example's ink as a patch, thickened to the place's pen width."""
+        radius = round(self.thicker * self.template.to_image[0, 0] / self.size / 2)
+        if not radius:
             return self._resampled(self.template.ink)
         # A square and a diamond make an octagon: nearly a round pen, and much quicker.
-        square = round(reach * (math.sqrt(2) - 1))
-        tones = grown(np.pad(self.template.ink, reach), square)
+        square = round(radius * (math.sqrt(2) - 1))
+        tones = grown(np.pad(self.template.ink, radius), square)
         cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-        thick = cv2.dilate(tones, cross, iterations=reach - square)
-        return self._resampled(np.asarray(thick, np.float32), reach)
+        thick = cv2.dilate(tones, cross, iterations=radius - square)
+        return self._resampled(np.asarray(thick, np.float32), radius)
 
     @cached_property
     def _written(self) -> Bools:
-        writing = self._resampled(self.template.writing.astype(np.float32)) > 0.1
+        """The pixels of the example's own writing."""
+        writing = self._resampled(self.template.writing.astype(np.float32)) > _TOUCHED
         written = grown(writing, (self.thicker + 1) // 2)
         # In a very small copy, the writing and the body have run together.
         return written & bool(self._raw[written].sum() < _MOST_WRITING * self._raw.sum())
@@ -249,6 +269,7 @@ class Appearance:
 
 @lru_cache(1024)
 def _finest_size(template: Template) -> float:
+    """The greatest diameter in pixels at which this template is compared."""
     own = float(template.to_image[0, 0])
     width, height = np.ptp(template.hull, axis=0) + 4 / own
     return min(own, _LONGEST, math.sqrt(_MOST_PIXELS / (width * height)))

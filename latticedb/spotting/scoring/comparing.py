@@ -40,22 +40,22 @@ from latticedb.spotting.raster.patches import (
     unshared,
 )
 from latticedb.spotting.scoring.appearance import Appearance
-from latticedb.spotting.templates.template import Proposal, pen_strengths
+from latticedb.spotting.templates.template import Proposal, strengths_of_lines
 
-Place = TypeVar("Place")
+Item = TypeVar("Place")
 
 _BATCH_PIXELS = 150_000  # of patches compared at once; more would not stay in the cache
 _PAPER_RANK = 0.8  # a patch's paper is lighter than this share of its pixels
 _FAINTEST = 0.03  # the least amount of ink that is taken for a line
-# A symbol was drawn with one pen if coloured or colourless ink alone gives this share of its ink.
-_ONE_PEN = 0.93
+# A symbol is of one kind of ink if coloured or colourless ink alone gives this share of its ink.
+_ONE_KIND_OF_INK = 0.93
 # Changes of tone in a pixel. A faint edge can show that a line is there, but only a strong one
 # counts as a line too many, so that a pale background does no harm.
 _FAINT_EDGE = 0.04
 _STRONG_EDGE = 0.14
 # `Differences.overrun` is a share of at least this many probes, so one stray line weighs little.
 _LEAST_OVERRUN_PROBES = 24
-_SAMPLED_ROWS = 400
+_SAMPLED_ROWS = 400  # that stand for the sheet in its statistics
 _SOME_COLOUR = 0.002  # share of a sheet's ink that is coloured, from which it is in colour
 
 
@@ -104,33 +104,36 @@ class Rendering:
 
 
 class Differences(NamedTuple):
-    """How a place differs from an example. But for `strength`, each is 0 for an exact copy."""
+    """How a place differs from an example. But for `ink_strength`, each is 0 for an exact copy.
 
-    unlike: float
-    """One less the correlation of the two bodies' tones."""
-    unlike_slopes: float
-    """The same of their gradients, which is stricter."""
-    missing: float
+    An *NCC distance* is one less the normalised cross-correlation, and runs from 0 to 2.
+    """
+
+    ncc_distance: float
+    """Between the two bodies' tones."""
+    gradient_ncc_distance: float
+    """Between their gradients, which is stricter."""
+    missing_edges: float
     """The share of the example's edges that have none facing the same way within a pixel."""
-    gaps: float
+    line_gaps: float
     """The share of the middle of its lines that has no ink within a pixel."""
-    extra: float
+    extra_edges: float
     """Other edges within the body, for each of the example's."""
     overrun: float
     """The share of its straight edges that run on, as a table's rules do past a cell."""
-    marks: float
-    """Loose ink where the example is blank, for each unit of its own."""
-    unlike_writing: float
-    """One less the correlation with the example's writing, in its best pose."""
+    stray_ink: float
+    """Detached ink where the example is blank, for each unit of its own."""
+    writing_ncc_distance: float
+    """Between the place's writing and the example's, in its best pose."""
     unshared_writing: float
     """The writing that only one of the two has, for each unit of the example's."""
-    other_tint: float
+    tint_distance: float
     """The distance between the two tints, if the sheet is in colour."""
-    strength: float
-    """The amount of ink on its lines, as a share of the sheet's strongest."""
-    paler: float
-    """The logarithm of the example's strength over the place's."""
-    lighter: float
+    ink_strength: float
+    """How dark the place's lines are at their fullest, as a share of the sheet's darkest ink."""
+    log_strength_ratio: float
+    """The logarithm of the example's ink strength over the place's. Paler lines raise it."""
+    log_ink_ratio: float
     """The logarithm of the example's total ink over the place's. Thinner lines raise it too."""
 
 
@@ -144,7 +147,7 @@ class Comparison:
     is_in_colour: bool
     """Whether the sheet has colour at all."""
     tint: Floats
-    writing: int
+    writing_index: int
     """Which of the appearance's `writings` fits best."""
 
     @cached_property
@@ -161,43 +164,46 @@ class Comparison:
 
     @property
     def expected(self) -> Tones:
-        return self.appearance.with_writing(self.writing)
+        """The patch that an exact copy would give here."""
+        return self.appearance.with_writing(self.writing_index)
 
 
-def compare(sheet: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
+def compare(rendering: Rendering, proposals: Sequence[Proposal]) -> list[Comparison]:
     """Measure each proposal. Those that share an appearance are batched, so the order changes."""
     batches = _batches((Appearance.of(one), one) for one in proposals)
-    return [one for example, batch in batches for one in _compare_batch(sheet, example, batch)]
+    return [
+        one for appearance, batch in batches for one in _compare_batch(rendering, appearance, batch)
+    ]
 
 
 def seen_patches(
-    sheet: Rendering, comparisons: Iterable[Comparison]
+    rendering: Rendering, comparisons: Iterable[Comparison]
 ) -> Iterator[tuple[Comparison, Tones]]:
     """Each comparison with the patch that the sheet gives, in another order."""
-    for example, batch in _batches((one.appearance, one) for one in comparisons):
-        channels, _ = _patches(sheet, example, [one.proposal for one in batch])
-        yield from zip(batch, _own_ink(example, ink_of(channels))[0], strict=True)
+    for appearance, batch in _batches((one.appearance, one) for one in comparisons):
+        channels, _ = _patches(rendering, appearance, [one.proposal for one in batch])
+        yield from zip(batch, _own_ink(appearance, ink_of(channels))[0], strict=True)
 
 
-def colour_names(sheet: Rendering, comparisons: Iterable[Comparison]) -> dict[Comparison, str]:
+def colour_names(rendering: Rendering, comparisons: Iterable[Comparison]) -> dict[Comparison, str]:
     """The name of the colour in which the sheet has each example's lines."""
     names = {}
-    for example, batch in _batches((one.appearance, one) for one in comparisons):
-        channels, _ = _patches(sheet, example, [one.proposal for one in batch])
-        lines = np.flatnonzero((example.body > INKED) & ~example.leads)
-        is_inked = _flat(_own_ink(example, ink_of(channels))[0])[:, lines] > INKED
+    for appearance, batch in _batches((one.appearance, one) for one in comparisons):
+        channels, _ = _patches(rendering, appearance, [one.proposal for one in batch])
+        lines = np.flatnonzero((appearance.body > INKED) & ~appearance.leads)
+        is_inked = _flat(_own_ink(appearance, ink_of(channels))[0])[:, lines] > INKED
         on_lines = np.stack([_flat(channel)[:, lines] for channel in channels], axis=-1)
         for one, pixels, chosen in zip(batch, on_lines, is_inked, strict=True):
-            names[one] = colour_name(pixels[chosen], sheet.is_dark)
+            names[one] = colour_name(pixels[chosen], rendering.is_dark)
     return names
 
 
 def _batches(
-    places: Iterable[tuple[Appearance, Place]],
-) -> Iterator[tuple[Appearance, list[Place]]]:
+    items: Iterable[tuple[Appearance, Item]],
+) -> Iterator[tuple[Appearance, list[Item]]]:
     groups = defaultdict(list)
-    for appearance, place in places:
-        groups[appearance].append(place)
+    for appearance, item in items:
+        groups[appearance].append(item)
     for appearance, own in groups.items():
         count = max(1, _BATCH_PIXELS // math.prod(appearance.shape))
         for start in range(0, len(own), count):
@@ -205,71 +211,85 @@ def _batches(
 
 
 def _compare_batch(
-    sheet: Rendering, example: Appearance, proposals: Sequence[Proposal]
+    rendering: Rendering, appearance: Appearance, proposals: Sequence[Proposal]
 ) -> Iterator[Comparison]:
-    channels, papers = _patches(sheet, example, proposals)
-    tones, strengths = _own_ink(example, ink_of(channels))
-    loose = _loose_marks(example, tones)
-    body = tones * ~loose
-    on_lines = _flat(tones)[:, example.ridge] ** 2
-    absorbed_there = [
-        (_flat(channel)[:, example.ridge] * on_lines).sum(axis=1) for channel in channels
-    ]
-    found_tints = tints(np.stack(absorbed_there, axis=1), sheet.is_dark)
-    unlike_writing, unshared_writing, ways = _writing_differences(example, tones)
-    in_blanks = example.inside & ~example.writing_area
-    ink = strengths * body[:, example.near_body].sum(axis=1)
-    pens = _pen_strengths(sheet, proposals, papers)
-    columns = _body_differences(example, body) | {
-        "marks": (tones * loose)[:, in_blanks].sum(axis=1) / example.tones.sum(),
-        "gaps": (_under_lines(example, tones) < INKED).mean(axis=1),
-        "unlike_writing": unlike_writing,
+    """Measure places that share an appearance, as one stack of patches."""
+    channels, papers = _patches(rendering, appearance, proposals)
+    tones, line_tones = _own_ink(appearance, ink_of(channels))
+    stray = _stray_marks(appearance, tones)
+    body = tones * ~stray
+    found_tints = _line_tints(rendering, appearance, channels, tones)
+    writing_distances, unshared_writing, writing_indices = _writing_differences(appearance, tones)
+    in_blanks = appearance.inside & ~appearance.writing_area
+    ink = line_tones * body[:, appearance.near_body].sum(axis=1)
+    ink_strengths = _place_strengths(rendering, proposals, papers)
+    columns = _body_differences(appearance, body) | {
+        "stray_ink": (tones * stray)[:, in_blanks].sum(axis=1) / appearance.tones.sum(),
+        "line_gaps": (_under_lines(appearance, tones) < INKED).mean(axis=1),
+        "writing_ncc_distance": writing_distances,
         "unshared_writing": unshared_writing,
-        "other_tint": np.linalg.norm(found_tints - example.template.tint, axis=1)
-        * sheet.has_colour,
-        "strength": pens,
-        "paler": np.log(example.template.pen_strength / pens),
-        "lighter": np.log(
-            example.strength * example.body.sum() / np.maximum(ink / sheet.strength, _FAINTEST)
+        "tint_distance": np.linalg.norm(found_tints - appearance.template.tint, axis=1)
+        * rendering.has_colour,
+        "ink_strength": ink_strengths,
+        "log_strength_ratio": np.log(appearance.template.ink_strength / ink_strengths),
+        "log_ink_ratio": np.log(
+            appearance.line_tone
+            * appearance.body.sum()
+            / np.maximum(ink / rendering.strength, _FAINTEST)
         ),
     }
     rows = np.column_stack([columns[name] for name in Differences._fields]).tolist()
-    for proposal, row, tint, way in zip(proposals, rows, found_tints, ways.tolist(), strict=True):
-        yield Comparison(proposal, example, Differences(*row), sheet.has_colour, tint, way)
+    for proposal, row, tint, writing_index in zip(
+        proposals, rows, found_tints, writing_indices.tolist(), strict=True
+    ):
+        yield Comparison(
+            proposal, appearance, Differences(*row), rendering.has_colour, tint, writing_index
+        )
 
 
-def _to_sheet(poses: Floats, example: Appearance) -> Floats:
+def _line_tints(
+    rendering: Rendering, appearance: Appearance, channels: list[Tones], tones: Tones
+) -> Floats:
+    """The tint of each patch along the example's lines. Fully inked pixels count most."""
+    weights = _flat(tones)[:, appearance.skeleton] ** 2
+    totals = [
+        (_flat(channel)[:, appearance.skeleton] * weights).sum(axis=1) for channel in channels
+    ]
+    return tints(np.stack(totals, axis=1), rendering.is_dark)
+
+
+def _to_sheet(poses: Floats, appearance: Appearance) -> Floats:
     """For a pose or a stack of them, the 2 × 3 map from the patch's pixels to the sheet's."""
-    linear = poses[..., :2] / example.size
-    shift = poses[..., 2] - linear @ example.to_patch[:2, 2]
+    linear = poses[..., :2] / appearance.size
+    shift = poses[..., 2] - linear @ appearance.to_patch[:2, 2]
     return np.concatenate([linear, shift[..., None]], axis=-1)
 
 
 def _patches(
-    sheet: Rendering, example: Appearance, proposals: Sequence[Proposal]
+    rendering: Rendering, appearance: Appearance, proposals: Sequence[Proposal]
 ) -> tuple[list[Tones], Pixels]:
     """For each channel, a stack of patches of absorbed light; and each patch's own paper."""
-    maps = _to_sheet(np.array([one.pose for one in proposals]), example)
+    maps = _to_sheet(np.array([one.pose for one in proposals]), appearance)
     patches = np.array(
-        [resampled(sheet.pixels, one, example.shape, cv2.BORDER_REPLICATE) for one in maps]
-    ).reshape(len(proposals), *example.shape, -1)
+        [resampled(rendering.pixels, one, appearance.shape, cv2.BORDER_REPLICATE) for one in maps]
+    ).reshape(len(proposals), *appearance.shape, -1)
     sample = np.moveaxis(patches[:, ::3, ::3], -1, 1).reshape(len(patches), patches.shape[-1], -1)
-    rank = int(sample.shape[-1] * (1 - _PAPER_RANK if sheet.is_dark else _PAPER_RANK))
+    rank = int(sample.shape[-1] * (1 - _PAPER_RANK if rendering.is_dark else _PAPER_RANK))
     paper = np.sort(sample, kind="stable")[..., rank]
-    return absorbed(patches, paper[:, None, None], sheet.is_dark), paper
+    return absorbed(patches, paper[:, None, None], rendering.is_dark), paper
 
 
-def _pen_strengths(sheet: Rendering, proposals: Sequence[Proposal], papers: Pixels) -> Floats:
-    """Read from the sheet's own pixels, since a thin line fades in a reduced patch."""
+def _place_strengths(rendering: Rendering, proposals: Sequence[Proposal], papers: Pixels) -> Floats:
+    """Each place's `ink_strength`, from the sheet's own pixels, since a patch may blur a line."""
     template = proposals[0].template
     poses = np.stack([one.pose for one in proposals])
-    on_lines = template.on_lines(with_channels(sheet.pixels), poses)
-    ink = ink_of(absorbed(on_lines, papers[:, None, None], sheet.is_dark)).whole
-    return np.maximum(pen_strengths(ink), _FAINTEST) / sheet.strength
+    on_lines = template.on_lines(with_channels(rendering.pixels), poses)
+    ink = ink_of(absorbed(on_lines, papers[:, None, None], rendering.is_dark)).whole
+    return np.maximum(strengths_of_lines(ink), _FAINTEST) / rendering.strength
 
 
-def _own_ink(example: Appearance, ink: Ink) -> tuple[Tones, Floats]:
-    """The tones of the pen that drew each place, and that pen's strength.
+def _own_ink(appearance: Appearance, ink: Ink) -> tuple[Tones, Floats]:
+    """Each patch's own ink, scaled so that its lines have tone 1, and the tone that they had.
 
     If coloured ink alone covers the example's lines, black and grey ink is background, and the
     other way round. A wholly coloured example is never pieced together from both.
@@ -277,71 +297,74 @@ def _own_ink(example: Appearance, ink: Ink) -> tuple[Tones, Floats]:
     tones = ink.whole
     if ink.coloured.any():
         layers = ink.whole, ink.coloured, ink.colourless
-        whole, coloured, colourless = (_under_lines(example, one).mean(axis=1) for one in layers)
-        is_one_pen = np.maximum(coloured, colourless) >= _ONE_PEN * whole
-        is_one_pen |= example.template.is_coloured
-        choices = is_one_pen * np.where(coloured > colourless, 1, 2)
+        whole, coloured, colourless = (_under_lines(appearance, one).mean(axis=1) for one in layers)
+        is_one_kind = np.maximum(coloured, colourless) >= _ONE_KIND_OF_INK * whole
+        is_one_kind |= appearance.template.is_coloured
+        # For each place, the index of its layer.
+        choices = np.select([~is_one_kind, coloured > colourless], [0, 1], default=2)
         tones = np.array([layers[choice][at] for at, choice in enumerate(choices.tolist())])
-        if not example.template.is_coloured and example.writing_area.any():
-            np.copyto(tones, ink.whole, where=example.writing_area)
-    strengths = np.maximum(np.median(_under_lines(example, tones), axis=1), _FAINTEST)
-    tones = np.asarray(tones / strengths[:, None, None], np.float32)
-    return tones.clip(0, 1, out=tones), strengths
+        if not appearance.template.is_coloured and appearance.writing_area.any():
+            np.copyto(tones, ink.whole, where=appearance.writing_area)
+    line_tones = np.maximum(np.median(_under_lines(appearance, tones), axis=1), _FAINTEST)
+    tones = np.asarray(tones / line_tones[:, None, None], np.float32)
+    return tones.clip(0, 1, out=tones), line_tones
 
 
-def _under_lines(example: Appearance, patches: Tones) -> Tones:
-    return _flat(grown(patches, 1))[:, example.ridge]
+def _under_lines(appearance: Appearance, patches: Tones) -> Tones:
+    """Patches × pixels: the most ink within a pixel of each point of the example's skeleton."""
+    return _flat(grown(patches, 1))[:, appearance.skeleton]
 
 
-def _loose_marks(example: Appearance, tones: Tones) -> Bools:
+def _stray_marks(appearance: Appearance, tones: Tones) -> Bools:
     """Ink that does not touch the example's body, such as a label. Writing counts as that too."""
     count, marks = numbered((tones > INKED).view(np.uint8).reshape(-1, tones.shape[-1]))
     marks = marks.reshape(tones.shape)
-    is_loose = np.ones(count, bool)
-    is_loose[marks[:, example.body > INKED / 2]] = False
-    is_loose[0] = False
-    loose = grown(is_loose.take(marks), 1) & ~example.near_body
-    return np.asarray(loose | example.writing_area)
+    is_stray = np.ones(count, bool)
+    is_stray[marks[:, appearance.body > INKED / 2]] = False
+    is_stray[0] = False
+    stray = grown(is_stray.take(marks), 1) & ~appearance.near_body
+    return np.asarray(stray | appearance.writing_area)
 
 
-def _body_differences(example: Appearance, body: Tones) -> dict[str, Floats]:
+def _body_differences(appearance: Appearance, body: Tones) -> dict[str, Floats]:
     """The fields of `Differences` that concern the body, for a stack of patches."""
     soft = blurred(body)
     found = Gradients.of(soft)
     nearby = found.nearby(_FAINT_EDGE)
-    edges, directions = example.edges
-    beyond, beyond_directions = example.beyond
-    is_extra = (found.slopes > _STRONG_EDGE) & (example.explained >> found.sectors & 1 == 0)
-    compared = example.footprint & ~example.writing_area
+    edges, directions = appearance.edges
+    overrun_edges, overrun_directions = appearance.overrun_edges
+    is_extra = (found.slopes > _STRONG_EDGE) & (((appearance.explained >> found.sectors) & 1) == 0)
+    compared = appearance.footprint & ~appearance.writing_area
     our_slopes, their_slopes = (
         np.concatenate([one.across[..., compared], one.down[..., compared]], axis=-1)
-        for one in (example.gradients, found)
+        for one in (appearance.gradients, found)
     )
-    running_on = (_flat(nearby)[:, beyond] & beyond_directions > 0).sum(axis=1)
+    running_on = ((_flat(nearby)[:, overrun_edges] & overrun_directions) > 0).sum(axis=1)
     return {
-        "unlike": 1 - _correlations(soft[:, compared], example.soft_body[compared][None])[:, 0],
-        "unlike_slopes": 1 - _correlations(their_slopes, our_slopes[None])[:, 0],
-        "missing": (_flat(nearby)[:, edges] & directions == 0).mean(axis=1),
-        "extra": is_extra[:, example.inside].sum(axis=1) / len(edges),
-        "overrun": running_on / max(len(beyond), _LEAST_OVERRUN_PROBES),
+        "ncc_distance": 1
+        - _correlations(soft[:, compared], appearance.soft_body[compared][None])[:, 0],
+        "gradient_ncc_distance": 1 - _correlations(their_slopes, our_slopes[None])[:, 0],
+        "missing_edges": ((_flat(nearby)[:, edges] & directions) == 0).mean(axis=1),
+        "extra_edges": is_extra[:, appearance.inside].sum(axis=1) / len(edges),
+        "overrun": running_on / max(len(overrun_edges), _LEAST_OVERRUN_PROBES),
     }
 
 
-def _writing_differences(example: Appearance, tones: Tones) -> tuple[Floats, Floats, Ints]:
+def _writing_differences(appearance: Appearance, tones: Tones) -> tuple[Floats, Floats, Ints]:
     """How unlike the writing is, how much of it is unshared, and in which pose it fits best."""
-    area = example.writing_area
+    area = appearance.writing_area
     if not area.any():
         return np.zeros(len(tones)), np.zeros(len(tones)), np.zeros(len(tones), np.int64)
     seen = tones * area
-    likeness = _correlations(blurred(seen)[:, area], example.soft_writings)
-    ways = likeness.argmax(axis=1)
+    correlations = _correlations(blurred(seen)[:, area], appearance.soft_writings)
+    writing_indices = correlations.argmax(axis=1)
     # Writing may be lighter than the body in one and not in the other.
     seen, expected = (
         one / np.maximum(one.max(axis=(1, 2), keepdims=True), INKED / 2)
-        for one in (seen, example.writings[ways] * area)
+        for one in (seen, appearance.writings[writing_indices] * area)
     )
     shares = _flat(unshared(seen, expected)).sum(axis=1) / _flat(expected).sum(axis=1).clip(min=1)
-    return 1 - likeness.max(axis=1), shares, ways
+    return 1 - correlations.max(axis=1), shares, writing_indices
 
 
 def _correlations(these: Tones, those: Tones) -> Floats:

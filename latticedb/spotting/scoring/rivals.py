@@ -39,60 +39,68 @@ class RivalComparison(NamedTuple):
     """Whether two classes differ in nothing but their writing."""
 
 
-class _Contrast(NamedTuple):
-    """Where two examples differ, in the frame of the first."""
+class _Discriminant(NamedTuple):
+    """A linear discriminant between two examples, on patches in the frame of the first."""
 
-    telling: Tones
+    weights: Tones
     """The weights that project a patch on their difference."""
-    weight: float
+    separation: float
     """The projection of the second example, when that of the first is 0."""
-    origin: float
+    bias: float
     """What the weights give for the first example."""
     is_same_shape: bool
     is_only_writing: bool
 
 
 def compare_with_rival(
-    own: Comparison, seen: Tones, rival: Comparison, our_error: float, their_error: float
+    own: Comparison, patch: Tones, rival: Comparison, our_size_error: float, their_size_error: float
 ) -> RivalComparison | None:
     """Which of two examples a place resembles more, where they differ.
 
-    `seen` is the place's patch, in the frame of `own`. Each error is the logarithm of the size
+    `patch` is the place's patch, in the frame of `own`. Each error is the logarithm of the size
     found over the size expected. The result is None if the rival is a negative example that cannot
     be told from our example.
     """
     to_rival = (rival.to_patch @ own.to_sheet)[:2]
     steps = np.rint(to_rival / _POSE_STEPS).astype(np.int64).tobytes()
-    contrast = _contrast(own.appearance, own.writing, rival.appearance, rival.writing, steps)
-    # The projection is leaning / weight: 0 if the place shows our example, and 1 if theirs.
-    weight = contrast.weight
-    leaning = float(np.vdot(contrast.telling, seen)) - contrast.origin
+    discriminant = _discriminant(
+        own.appearance, own.writing_index, rival.appearance, rival.writing_index, steps
+    )
+    # The place's position between the two examples is projection / separation.
+    separation = discriminant.separation
+    projection = float(np.vdot(discriminant.weights, patch)) - discriminant.bias
 
     our_example = own.proposal.template
     their_example = rival.proposal.template
-    if contrast.is_same_shape:
+    if discriminant.is_same_shape:
         if own.is_in_colour:
             between = their_example.tint - our_example.tint
-            weight += _COLOUR_WEIGHT * float(between @ between)
-            leaning += _COLOUR_WEIGHT * float(between @ (own.tint - our_example.tint))
-        if abs(our_error - their_error) * own.proposal.size > _SAME_SIZE_PIXELS:
-            weight += _SIZE_WEIGHT * (our_error - their_error) ** 2
-            leaning += _SIZE_WEIGHT * (our_error - their_error) * our_error
+            separation += _COLOUR_WEIGHT * float(between @ between)
+            projection += _COLOUR_WEIGHT * float(between @ (own.tint - our_example.tint))
+        if abs(our_size_error - their_size_error) * own.proposal.size > _SAME_SIZE_PIXELS:
+            separation += _SIZE_WEIGHT * (our_size_error - their_size_error) ** 2
+            projection += _SIZE_WEIGHT * (our_size_error - their_size_error) * our_size_error
 
     is_negative = their_example.label == NEGATIVE
-    if is_negative and weight < _LEAST_NEGATIVE_DIFFERENCE:
+    if is_negative and separation < _LEAST_NEGATIVE_DIFFERENCE:
         return None
-    leaning = min(1.0, max(0.0, (leaning + _NO_DIFFERENCE / 2) / (weight + _NO_DIFFERENCE)))
-    return RivalComparison(leaning, contrast.is_only_writing and not is_negative)
+    position = (projection + _NO_DIFFERENCE / 2) / (separation + _NO_DIFFERENCE)
+    leaning = min(1.0, max(0.0, position))
+    return RivalComparison(leaning, discriminant.is_only_writing and not is_negative)
 
 
 @lru_cache(512)
-def _contrast(
-    own: Appearance, our_way: int, rival: Appearance, their_way: int, steps: bytes
-) -> _Contrast:
+def _discriminant(
+    own: Appearance,
+    our_writing_index: int,
+    rival: Appearance,
+    their_writing_index: int,
+    steps: bytes,
+) -> _Discriminant:
     """`steps` is the map from our patch to the rival's, in whole `_POSE_STEPS`.
 
-    On a plotted sheet, two examples lie on each other in the same few ways at every place.
+    It is rounded so that it can be a key of the cache. On a plotted sheet, two examples lie on each
+    other in the same few ways at every place.
     """
     to_rival = np.frombuffer(steps, np.int64).reshape(2, 3) * _POSE_STEPS
 
@@ -104,19 +112,22 @@ def _contrast(
     compared = ~own.leads
     if rival.leads.any():
         compared &= in_our_frame(rival.leads.astype(np.float32)) == 0
-    ours = own.with_writing(our_way)
-    theirs = in_our_frame(rival.with_writing(their_way))
+    ours = own.with_writing(our_writing_index)
+    theirs = in_our_frame(rival.with_writing(their_writing_index))
     apart = unshared(ours, theirs) * compared
     difference = blurred(theirs - ours) * compared
-    telling = difference - difference.clip(-_NOISE, _NOISE)
-    telling *= np.where(grown(apart, 1) > 0, 1, _FINE_DETAIL)
-    weight = float(np.vdot(telling, difference))
+    # Soft thresholding takes out the noise.
+    weights = difference - difference.clip(-_NOISE, _NOISE)
+    weights *= np.where(grown(apart, 1) > 0, 1, _FINE_DETAIL)
+    separation = float(np.vdot(weights, difference))
     # Blurring the weights once does the work of blurring each patch that they are applied to.
-    telling = blurred(telling)
+    weights = blurred(weights)
 
     least = _SAME_SHAPE * ours.sum()
     is_same_shape = bool(apart.sum() < least)
     is_only_writing = not is_same_shape and bool(
         (unshared(own.body, in_our_frame(rival.body)) * compared).sum() < least
     )
-    return _Contrast(telling, weight, float(np.vdot(telling, ours)), is_same_shape, is_only_writing)
+    return _Discriminant(
+        weights, separation, float(np.vdot(weights, ours)), is_same_shape, is_only_writing
+    )

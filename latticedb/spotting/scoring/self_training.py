@@ -1,7 +1,10 @@
-"""Self-training: a sheet's sure hits serve as further examples for the other places on it.
+"""Self-training by template adaptation: a sheet's sure hits serve as further examples on it.
 
-They show how this sheet's pen and scanner draw each symbol, which an example from elsewhere cannot.
-The mean of an example and its sure copies is also free of any one copy's wires, labels and specks.
+No weights are fitted again, and nothing is kept from one sheet to the next.
+
+The sure hits show how this sheet's pen and scanner draw each symbol, which an example from
+elsewhere cannot. The mean of an example and its sure copies is also free of any one copy's wires,
+labels and specks.
 """
 
 from collections import Counter, defaultdict
@@ -23,12 +26,12 @@ _SYMMETRIC = 0.9  # correlation of an example with a pose of itself, from which 
 _FEWEST_COPIES = 3  # that are needed to say what is usual for an example
 
 
-class Resemblance(NamedTuple):
+class CopyEvidence(NamedTuple):
     """How a place compares with the other copies of its example that the sheet surely holds."""
 
-    unlike_example: float
+    distance_to_example: float
     """One less the correlation of its thumbnail with the example's."""
-    unlike_copies: float
+    distance_to_copies: float
     """The same with the mean of the example and those copies."""
     usual: Differences | None
     """The median of each of the copies' differences from the example, unless they are too few."""
@@ -37,16 +40,21 @@ class Resemblance(NamedTuple):
 
 
 def thumbnail_of(place: Comparison, patch: Tones) -> Tones:
+    """A place's patch, at the one size at which all the places of its example are compared."""
     return _thumbnail(place.appearance, blurred(patch))
 
 
-def resemblances(
+def copy_evidence(
     thumbnails: Mapping[Comparison, Tones], sure: Collection[Comparison]
-) -> dict[Comparison, Resemblance]:
-    """Compare the places, given each one's `thumbnail_of`. None counts as evidence for itself."""
+) -> dict[Comparison, CopyEvidence]:
+    """Compare each place with the sure copies, given each one's `thumbnail_of`.
+
+    A sure place is left out of the mean that it is compared with, so it cannot vouch for itself.
+    It does count in the median of the differences, which one place hardly moves.
+    """
     places = thumbnails.keys()
-    fitted = Counter(one.proposal.template.label for one in places)
-    held = Counter(one.proposal.template.label for one in sure)
+    place_counts = Counter(one.proposal.template.label for one in places)
+    sure_counts = Counter(one.proposal.template.label for one in sure)
     by_template = defaultdict(list)
     for one in places:
         by_template[one.proposal.template].append(one)
@@ -57,37 +65,41 @@ def resemblances(
         if len(copies) >= _FEWEST_COPIES:
             usual = Differences(*np.median(copies, axis=0).tolist())
         seen = np.stack([thumbnails[one] for one in own])
-        for one, misfits in zip(own, _misfits(own, seen, sure), strict=True):
-            others = held[template.label] - (one in sure)
-            found[one] = Resemblance(*misfits, usual, (others + 1) / fitted[template.label])
+        for one, distances in zip(own, _ncc_distances(own, seen, sure), strict=True):
+            # Every place counts itself as sure, so the share is never 0 and has a logarithm.
+            others = sure_counts[template.label] - (one in sure)
+            found[one] = CopyEvidence(
+                *distances, usual, (others + 1) / place_counts[template.label]
+            )
     return found
 
 
-def _misfits(
+def _ncc_distances(
     places: Sequence[Comparison], seen: Tones, sure: Collection[Comparison]
 ) -> Iterator[tuple[float, float]]:
-    """`unlike_example` and `unlike_copies`, for the places of one example and their thumbnails."""
+    """Each place's distances to its example and to the copies. `seen` are their thumbnails."""
     appearance = places[0].appearance
     compared = _thumbnail(appearance, appearance.footprint.astype(np.float32)) > 0.5
-    kinds = {(one.appearance, one.writing): one for one in places}
+    kinds = {(one.appearance, one.writing_index): one for one in places}
     ideal = {kind: thumbnail_of(one, one.expected) for kind, one in kinds.items()}
-    expected = np.stack([ideal[one.appearance, one.writing] for one in places])
+    expected = np.stack([ideal[one.appearance, one.writing_index] for one in places])
     # Chance decides in which of its poses a symmetric example was laid, so a copy counts in all.
-    poses = _square_poses(expected[:1])[:, 0, compared]
+    poses = _axis_aligned_poses(expected[:1])[:, 0, compared]
     is_symmetry = standardised(poses) @ standardised(poses)[0] > _SYMMETRIC
     is_symmetry[0] = True
-    copies = _square_poses(seen)[is_symmetry].mean(axis=0)[:, compared]
+    copies = _axis_aligned_poses(seen)[is_symmetry].mean(axis=0)[:, compared]
     copies = standardised(copies) * np.array([one in sure for one in places])[:, None]
     expected = standardised(expected[:, compared])
     seen = standardised(seen[:, compared])
+    # Taking a place's own thumbnail from the sum leaves it out of its mean.
     means = standardised(expected + copies.sum(axis=0) - copies)
-    unlike_example = 1 - (seen * expected).sum(axis=1)
-    unlike_copies = 1 - (seen * means).sum(axis=1)
-    return zip(unlike_example.tolist(), unlike_copies.tolist(), strict=True)
+    distance_to_example = 1 - (seen * expected).sum(axis=1)
+    distance_to_copies = 1 - (seen * means).sum(axis=1)
+    return zip(distance_to_example.tolist(), distance_to_copies.tolist(), strict=True)
 
 
-def _square_poses(thumbnails: Tones) -> Tones:
-    """The stack in each of its eight square poses, with the unturned one first."""
+def _axis_aligned_poses(thumbnails: Tones) -> Tones:
+    """The stack in each of its eight axis-aligned poses, with the unturned one first."""
     sides = thumbnails, thumbnails[:, ::-1]
     return np.stack([np.rot90(side, turns, axes=(1, 2)) for side in sides for turns in range(4)])
 

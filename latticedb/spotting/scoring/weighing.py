@@ -27,15 +27,15 @@ from latticedb.spotting.scoring.score import (
     SheetStatistics,
     Terms,
     copy_terms,
-    log_odds,
     piece_terms,
     place_terms,
     rival_terms,
     sheet_terms,
     softmax_term,
+    weighted_sum,
 )
-from latticedb.spotting.scoring.self_training import resemblances, thumbnail_of
-from latticedb.spotting.templates.template import NX, Template
+from latticedb.spotting.scoring.self_training import copy_evidence, thumbnail_of
+from latticedb.spotting.templates.template import POINT, Template
 
 # In log odds. A place counts from 0 up, where it is more likely right than not.
 HOPELESS = -6.0
@@ -50,29 +50,29 @@ _LENGTH_BONUS = 3.0
 
 _RIVAL_IOU = 0.5  # intersection over union, from which two classes compete
 _NEGATIVE_RIVAL_IOU = 0.3  # lower, since a negative example often holds a symbol as a part
-_RIVAL_REACH = 2.0  # box lengths; a box whose centre is further off cannot overlap so much
+_RIVAL_RADIUS = 2.0  # box lengths; a box whose centre is further off cannot overlap so much
 _MOST_RIVALS = 4  # a candidate is compared with only the likeliest, which bounds the work
 _CLAIMED_POINTS = 96  # probes that stand for a template's ink in non-maximum suppression
 _CLAIMED_GRID = 8  # points along each side of a piece's box, which stand for its ink
 
 
 class Scored:
-    """A place with its class and its score so far: the `terms`, and their weighted sum in `odds`.
+    """A place with its class and its score so far: the `terms`, and their weighted sum, `log_odds`.
 
-    `odds` are log odds, and `length` is the total length of its edges, in the sheet's pixels.
+    `length` is the total length of its edges, in the sheet's pixels.
     """
 
     def __init__(self, label: str, length: float, weights: Terms) -> None:
         self.label = label
         self.length = length
         self.terms: dict[str, float] = {}
-        self.odds = 0.0
+        self.log_odds = 0.0
         self._weights = weights
 
     def add(self, terms: Terms) -> None:
         """Add these terms, each in place of any earlier one of its name."""
         self.terms.update(terms)
-        self.odds = log_odds(self.terms, self._weights)
+        self.log_odds = weighted_sum(self.terms, self._weights)
 
 
 class Candidate(Scored):
@@ -93,7 +93,7 @@ class Candidate(Scored):
 
     @cached_property
     def points(self) -> Floats:
-        return self.proposal.placed(self.proposal.template.probes[:_CLAIMED_POINTS, :NX])
+        return self.proposal.placed(self.proposal.template.probes[:_CLAIMED_POINTS, POINT])
 
     def covers(self, points: Floats) -> Bools:
         claimed = self.comparison.appearance.claimed
@@ -125,7 +125,7 @@ AnyScored = TypeVar("AnyScored", bound=Scored)
 
 
 def weigh(
-    sheet: Rendering,
+    rendering: Rendering,
     comparisons: Iterable[Comparison],
     scales: Mapping[Template, float],
     weights: Terms = WEIGHTS,
@@ -135,38 +135,44 @@ def weigh(
     `scales` has the expected scale of each template whose size is known. Candidates of negative
     examples serve only as rivals, and are not returned.
     """
-    candidates = _hopeful(Candidate(comparison, weights) for comparison in comparisons)
+    # Against the example.
+    candidates = _not_hopeless(Candidate(comparison, weights) for comparison in comparisons)
 
+    # Against the sheet's statistics.
     usual = SheetStatistics.of([one.comparison for one in sure_candidates(candidates)])
     for one in candidates:
         if one.proposal.template in scales:
             one.size_error = math.log(one.proposal.scale / scales[one.proposal.template])
         one.add(sheet_terms(one.comparison, usual, one.size_error))
-    candidates = _best_poses(_hopeful(candidates))
+    candidates = _best_poses(_not_hopeless(candidates))
 
-    rivals, thumbnails = _look_again(sheet, candidates)
-    leads = {one: {rival: one.odds - rival.odds for rival in rivals[one]} for one in rivals}
+    # Against the other classes that fit the same place.
+    rivals, thumbnails = _compare_rivals_and_make_thumbnails(rendering, candidates)
+    margins = {
+        one: {rival: one.log_odds - rival.log_odds for rival in rivals[one]} for one in rivals
+    }
     for one, own in rivals.items():
-        contests = [(contest, leads[one][rival]) for rival, contest in own.items()]
+        contests = [(contest, margins[one][rival]) for rival, contest in own.items()]
         one.add(rival_terms(one.comparison, usual, contests))
     _apply_softmax(rivals)
 
+    # Against the copies that are sure by now.
     sure = {one.comparison for one in sure_candidates(candidates, _EXEMPLARY)}
-    alike = resemblances(thumbnails, sure)
-    for one, own_leads in leads.items():
-        others = [(alike[rival.comparison], lead) for rival, lead in own_leads.items()]
-        one.add(copy_terms(one.comparison, alike[one.comparison], others))
+    to_copies = copy_evidence(thumbnails, sure)
+    for one, own_margins in margins.items():
+        others = [(to_copies[rival.comparison], margin) for rival, margin in own_margins.items()]
+        one.add(copy_terms(one.comparison, to_copies[one.comparison], others))
     _apply_softmax(rivals)
     return [*rivals]
 
 
-def colours_of(sheet: Rendering, candidates: Sequence[AnyCandidate]) -> list[str]:
+def colours_of(rendering: Rendering, candidates: Sequence[AnyCandidate]) -> list[str]:
     """The name of the colour in which each is drawn."""
     names = colour_names(
-        sheet, [one.comparison for one in candidates if isinstance(one, Candidate)]
+        rendering, [one.comparison for one in candidates if isinstance(one, Candidate)]
     )
     return [
-        names[one.comparison] if isinstance(one, Candidate) else sheet.colour_in(one.box)
+        names[one.comparison] if isinstance(one, Candidate) else rendering.colour_in(one.box)
         for one in candidates
     ]
 
@@ -175,22 +181,26 @@ def best_first(candidates: Iterable[AnyScored]) -> list[AnyScored]:
     """The likely before the unlikely, and among the likely a whole before its parts."""
 
     def rank(one: Scored) -> float:
-        return one.odds + _LENGTH_BONUS * math.log1p(one.length) if one.odds > 0 else one.odds
+        return (
+            one.log_odds + _LENGTH_BONUS * math.log1p(one.length)
+            if one.log_odds > 0
+            else one.log_odds
+        )
 
     return sorted(candidates, key=rank, reverse=True)
 
 
 def sure_candidates(candidates: Iterable[Candidate], least: float = SURE) -> list[Candidate]:
     """What would be counted above these log odds, if the scores so far were final."""
-    return non_maximum_suppression(best_first(one for one in candidates if one.odds > least))
+    return non_maximum_suppression(best_first(one for one in candidates if one.log_odds > least))
 
 
-def _hopeful(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return [one for one in candidates if one.odds > HOPELESS]
+def _not_hopeless(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return [one for one in candidates if one.log_odds > HOPELESS]
 
 
 def _likeliest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda one: one.odds, reverse=True)
+    return sorted(candidates, key=lambda one: one.log_odds, reverse=True)
 
 
 def _best_poses(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -205,13 +215,13 @@ def _apply_softmax(rivals: Mapping[Candidate, Iterable[Candidate]]) -> None:
     """Make rivals share their place's probability, as their other terms now stand."""
     for one in rivals:
         one.add(softmax_term([]))
-    terms = {one: softmax_term([rival.odds for rival in own]) for one, own in rivals.items()}
+    terms = {one: softmax_term([rival.log_odds for rival in own]) for one, own in rivals.items()}
     for one, term in terms.items():
         one.add(term)
 
 
-def _look_again(
-    sheet: Rendering, candidates: Sequence[Candidate]
+def _compare_rivals_and_make_thumbnails(
+    rendering: Rendering, candidates: Sequence[Candidate]
 ) -> tuple[dict[Candidate, dict[Candidate, RivalComparison]], dict[Comparison, Tones]]:
     """How each candidate stands against its `_rivals`, and each one's thumbnail.
 
@@ -221,7 +231,7 @@ def _look_again(
     owners = {one.comparison: one for one in candidates}
     contests: dict[Candidate, dict[Candidate, RivalComparison]] = {one: {} for one in rivals}
     thumbnails = {}
-    for place, seen in seen_patches(sheet, owners):
+    for place, seen in seen_patches(rendering, owners):
         thumbnails[place] = thumbnail_of(place, seen)
         one = owners[place]
         for rival in rivals.get(one, ()):
@@ -233,14 +243,14 @@ def _look_again(
 
 def _rivals(candidates: Sequence[Candidate]) -> dict[Candidate, list[Candidate]]:
     """For each candidate that is not negative, the other classes that fit its place."""
-    plausible = _likeliest_first(one for one in candidates if one.odds > DOUBTFUL)
+    plausible = _likeliest_first(one for one in candidates if one.log_odds > DOUBTFUL)
     rivals: dict[Candidate, list[Candidate]] = {
         one: [] for one in candidates if one.label != NEGATIVE
     }
     ours = sides([one.box for one in rivals])
     theirs = sides([one.box for one in plausible])
-    reaches = _RIVAL_REACH * (ours[:, 2:] - ours[:, :2]).max(axis=1)
-    nearby = KDTree(_centres(theirs)).query_ball_point(_centres(ours), reaches, return_sorted=True)
+    radii = _RIVAL_RADIUS * (ours[:, 2:] - ours[:, :2]).max(axis=1)
+    nearby = KDTree(_centres(theirs)).query_ball_point(_centres(ours), radii, return_sorted=True)
     for (one, own), near in zip(rivals.items(), nearby, strict=True):
         others = [at for at in near if plausible[at].label != one.label]
         shares = overlaps([one.box], theirs[others])[0] if others else []

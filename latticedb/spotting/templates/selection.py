@@ -10,10 +10,11 @@ from latticedb.content import Content
 from latticedb.errors import InputError
 from latticedb.options import NEGATIVE
 from latticedb.spotting.examples import ExampleImage
-from latticedb.spotting.templates.template import Template, make_template
+from latticedb.spotting.templates.building import make_template
+from latticedb.spotting.templates.template import Template
 
 # Each template adds to the time of every search.
-PER_CLASS = 6  # templates of a class
+TEMPLATES_PER_CLASS = 6  # templates of a class
 _NEGATIVES = 200  # templates of what is no symbol; more, since each stands for one mistake
 _COMPARED = 1000  # newest examples of a class to choose among; the work is quadratic
 
@@ -44,6 +45,7 @@ def chosen_rows(content: Content) -> list[int]:
 
 
 def template_of(label: str, example: bytes) -> Template | None:
+    """The template of one stored image, or None if it has too little ink."""
     return make_template(label, ExampleImage(example))
 
 
@@ -54,9 +56,9 @@ def _medoids(rows: list[int], features: Floats) -> list[int]:
     """
     rows = rows[-_COMPARED:]
     features = features[-_COMPARED:]
-    apart = cdist(features, features)
+    distances = cdist(features, features)
     chosen = {len(rows) - 1}
-    for _ in range(PER_CLASS - 1):
-        nearest = apart[list(chosen)].min(axis=0)
-        chosen.add(int(np.minimum(apart, nearest).sum(axis=1).argmin()))
+    for _ in range(TEMPLATES_PER_CLASS - 1):
+        nearest = distances[list(chosen)].min(axis=0)
+        chosen.add(int(np.minimum(distances, nearest).sum(axis=1).argmin()))
     return [rows[index] for index in sorted(chosen)]
