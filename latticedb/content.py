@@ -1,4 +1,8 @@
-"""The user's data in a lattice: examples, recipe and context. Concepts are derived from it."""
+"""The user's data in a lattice: examples, recipe and context. Concepts are derived from it.
+
+An *example* is an object of the formal context, together with its class and its original row or
+image.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -30,7 +34,7 @@ class Example:
     """An object of the context.
 
     `raw` is what the user gave: a row as a JSON list of cells, or an image as a PNG. A synthetic
-    copy has the name of the example that it was made from in `source`.
+    copy, which data augmentation made, has the name of its original in `source`.
     """
 
     name: str
@@ -112,7 +116,7 @@ class Content:
 
     @cached_property
     def sources(self) -> Ints:
-        """For a copy, the place of the example that it was made from; for any other, its own."""
+        """For a copy, the index of its original; for any other example, its own."""
         return np.array([self.places[e.source or e.name] for e in self.examples], np.int64)
 
     @cached_property
@@ -124,7 +128,7 @@ class Content:
 
     @cached_property
     def codes(self) -> Ints:
-        """Each example's place in `classes`, or -1."""
+        """Each example's index in `classes`, or -1 if it has no class."""
         codes: dict[str | None, int] = {name: code for code, name in enumerate(self.classes)}
         return np.array([codes.get(example.label, -1) for example in self.examples], np.int64)
 
@@ -138,6 +142,7 @@ class Content:
         return self._keeping(~self.belonging_to(names))
 
     def without_copies(self) -> Self:
+        """The content with only the examples that the user gave."""
         return self if self.real.all() else self._keeping(self.real)
 
     def _keeping(self, kept: Bools) -> Self:

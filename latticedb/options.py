@@ -324,9 +324,10 @@ class TableOptions:
 
 
 def table_options(keywords: Mapping[str, Any]) -> TableOptions:
-    """Those of a method's keywords that say how to read a table, checked."""
+    """Those of a `Database` method's keywords that say how to read a table, checked."""
     options = _picked(TableOptions, keywords)
     try:
+        # Unlike `codecs.lookup`, this also refuses codecs that are not for text, such as hex.
         "a".encode(options.encoding or "utf-8")
     except LookupError as error:
         raise InputError(
@@ -355,12 +356,13 @@ def given_options(options: TableOptions) -> list[str]:
 
 
 def given_train_options(keywords: Mapping[str, Any]) -> list[str]:
-    """The names of the training options among a method's keywords that the user set.
+    """The names of the training options among these keywords that the user set.
 
     `method` and `seed` go with everything, and are not counted.
     """
     names = (field.name for field in fields(TrainOptions) if field.name not in {"method", "seed"})
     given = [name for name in names if keywords.get(name) is not None]
+    # For these, False or an empty collection is the same as leaving them out.
     off_by_default = {"categorical", "signatures", "balanced", "weights"}
     return [name for name in given if name not in off_by_default or _is_set(keywords[name])]
 

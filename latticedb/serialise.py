@@ -28,6 +28,7 @@ def from_builtins(kind: type[T], data: object) -> T:
 
 
 def _encode_array(value: object) -> object:
+    """A NumPy scalar as a number, and an array as its type, shape and bytes, written as Base64."""
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, np.ndarray):
@@ -36,6 +37,7 @@ def _encode_array(value: object) -> object:
 
 
 def _decode_array(kind: type, data: Any) -> object:
+    """The inverse of `_encode_array`. Only booleans, integers and floats are accepted."""
     if not isinstance(data, dict) or data.keys() != {"dtype", "shape", "data"}:
         raise ValueError("Expected an array")
     dtype = np.dtype(data["dtype"])

@@ -15,6 +15,7 @@ GOOD_PRECISION = 2 / 3
 VALUE = "value"
 """Where a number is predicted, points are listed under this in place of a class."""
 
+# The columns that an answer's row has only sometimes. A user's column is never given these names.
 _ANSWER_COLUMNS = {"label", "confidence", "value", "low", "high", "error", "reason", "nearest"}
 
 # So that an explanation fits a terminal.
@@ -23,6 +24,18 @@ _CONDITIONS_SHOWN = 4
 _STEPS_SHOWN_AT_EACH_END = 5
 _REASONS_SHOWN = 6
 _COLUMNS_SHOWN = 6
+# A shorter run of steps is shown whole, since the line that stood for it would save little.
+_FEWEST_STEPS_HIDDEN = 3
+
+# A share is written as a whole percentage if that has two digits, and is at least 1% from 100%.
+_LEAST_WHOLE_PERCENT = 0.095
+_LEAST_GAP_TO_CERTAINTY = 0.01
+_MOST_PERCENT_DECIMALS = 4
+# Amounts in this range are written with two decimals. Past it, a float has no such digits.
+_LEAST_PLAIN_AMOUNT = 0.1
+_MOST_PLAIN_AMOUNT = 1e15
+# A rule's expected precision is never printed as 100%.
+_MOST_PRINTED_PRECISION = 0.99
 
 
 def rounded(share: float, digits: int) -> float:
@@ -33,16 +46,16 @@ def rounded(share: float, digits: int) -> float:
 def percent(share: float) -> str:
     """A percentage, with extra decimals near 0 or 1 so that a rare class's rate still shows."""
     margin = min(share, 1 - share)
-    if margin <= 0 or (share >= 0.095 and margin >= 0.01):
+    if margin <= 0 or (share >= _LEAST_WHOLE_PERCENT and margin >= _LEAST_GAP_TO_CERTAINTY):
         return f"{share:.0%}"
-    decimals = max(1, min(-math.floor(math.log10(100 * margin)), 4))
+    decimals = max(1, min(-math.floor(math.log10(100 * margin)), _MOST_PERCENT_DECIMALS))
     return f"{share:.{decimals}%}"
 
 
 def amount(value: float, signed: bool = False) -> str:
     """Points or a predicted number as text: two decimals, or three digits if tiny or vast."""
     sign = "+" if signed else ""
-    if value == 0 or 0.1 <= abs(value) < 1e15:
+    if value == 0 or _LEAST_PLAIN_AMOUNT <= abs(value) < _MOST_PLAIN_AMOUNT:
         return f"{value:{sign},.2f}"
     return f"{value:{sign}.3g}"
 
@@ -123,7 +136,7 @@ class Rule:
 
     def lines(self) -> list[str]:
         premise = f"if {' and '.join(self.conditions)} then" if self.conditions else "always"
-        expected = f"expect {min(self.precision, 0.99):.0%} of new rows"
+        expected = f"expect {min(self.precision, _MOST_PRINTED_PRECISION):.0%} of new rows"
         if self.precision < GOOD_PRECISION:
             lines = [f"No good rule. The best: {premise} {self.label} ({expected})"]
         else:
@@ -192,32 +205,39 @@ class Explanation:
         """The base, the strongest reasons, the rest as one line, and the sum."""
         assert self.base is not None and self.base_rates is not None and self.about is not None
         about = self.about
-        is_number = self.rule is None
+        is_regression = self.rule is None
         rate = self.base_rates[about]
         start = (
-            "the examples' mean" if is_number else f"{percent(rate)} of the examples are {about}"
+            "the examples' mean"
+            if is_regression
+            else f"{percent(rate)} of the examples are {about}"
         )
         rows = [(self.base[about], f"Base: {start}")]
         # A single reason left over is shown, since a summary of it would take a line too.
-        cut = _REASONS_SHOWN if len(self.reasons) > _REASONS_SHOWN + 1 else len(self.reasons)
-        for reason in self.reasons[:cut]:
+        shown = _REASONS_SHOWN if len(self.reasons) > _REASONS_SHOWN + 1 else len(self.reasons)
+        for reason in self.reasons[:shown]:
             premise = " and ".join(reason.conditions)
             rows.append((reason.points[about], f"{premise}: {reason.evidence(about)}"))
-        if rest := self.reasons[cut:]:
+        if rest := self.reasons[shown:]:
             rows.append((sum(one.points[about] for one in rest), f"{len(rest):,} weaker reasons"))
         scores = {
             key: base + sum(reason.points[key] for reason in self.reasons)
             for key, base in self.base.items()
         }
-        rows.append((scores[about], "Sum" if is_number else _sum_text(scores, about)))
-        written = [amount(points, True) if is_number else f"{points:+.2f}" for points, _ in rows]
+        rows.append((scores[about], "Sum" if is_regression else _sum_text(scores, about)))
+        written = [
+            amount(points, signed=True) if is_regression else f"{points:+.2f}" for points, _ in rows
+        ]
         width = max(map(len, written))
-        lines = ["Points:" if is_number else f"Points for {about}:"]
+        lines = ["Points:" if is_regression else f"Points for {about}:"]
         lines += [
             f"  {points:>{width}}  {row[1]}" for points, row in zip(written, rows, strict=True)
         ]
         if rest:
-            by_column = [f"{name} {amount(own[about], True)}" for name, own in self.columns.items()]
+            by_column = [
+                f"{name} {amount(points[about], signed=True)}"
+                for name, points in self.columns.items()
+            ]
             lines.append(f"Points by column: {some(by_column, _COLUMNS_SHOWN, str)}")
         return lines
 
@@ -227,9 +247,8 @@ class Explanation:
         last = len(self.path) - 1
 
         def shown(depth: int) -> bool:
-            return min(depth, last - depth) < _STEPS_SHOWN_AT_EACH_END or bool(
-                self.path[depth].missed
-            )
+            is_near_an_end = min(depth, last - depth) < _STEPS_SHOWN_AT_EACH_END
+            return is_near_an_end or bool(self.path[depth].missed)
 
         def line(depth: int) -> str:
             step = self.path[depth]
@@ -245,7 +264,7 @@ class Explanation:
         lines: list[str] = []
         for is_shown, run in groupby(range(last + 1), shown):
             depths = list(run)
-            if is_shown or len(depths) < 3:
+            if is_shown or len(depths) < _FEWEST_STEPS_HIDDEN:
                 lines += map(line, depths)
             else:
                 lines.append(f"  {'⋮':>{width}}  {len(depths)} more steps")

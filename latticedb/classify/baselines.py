@@ -27,9 +27,18 @@ BOOSTING = "gradient boosting"
 _MAX_ONE_HOT_COLUMNS = 100
 # Classes × features. Boosting grows a tree for each class, and past this takes minutes a fold.
 _MAX_BOOSTING_SIZE = 4000
+# scikit-learn's default for kNN.
+_NEIGHBOURS = 5
+# The share of the largest variance that naive Bayes adds to every variance. Without it, a feature
+# that is constant within a class rules that class out for any other value.
+_VARIANCE_SMOOTHING = 0.01
+# The SVM's cost of a margin violation. scikit-learn's default of 1 regularises more.
+_SVM_COST = 10
+# Ten times scikit-learn's default, so that logistic regression converges on wide tables.
+_LOGISTIC_ITERATIONS = 1000
 
 
-class Guess(NamedTuple):
+class Prediction(NamedTuple):
     """A method's label for one query, and each class's probability if it gives any."""
 
     label: str | None
@@ -39,7 +48,7 @@ class Guess(NamedTuple):
 def with_encoding(estimator: object, categorical: Bools, standardise: bool = False) -> Pipeline:
     """The estimator behind a step that one-hot encodes the categorical features.
 
-    With `standardise`, gaps in numbers are filled with the mean, and the numbers are standardised.
+    With `standardise`, missing numbers are filled with the mean, and all are standardised.
     Otherwise they are passed on as they are.
     """
     filled = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
@@ -52,35 +61,41 @@ def with_encoding(estimator: object, categorical: Bools, standardise: bool = Fal
     return make_pipeline(columns, estimator)
 
 
+def random_state(seed: int) -> int:
+    """The seed, brought into the range that scikit-learn accepts."""
+    return abs(seed) % 2**32
+
+
 def binnable(features: Floats) -> Floats:
     """Fill with zeros each feature that has no value at all, which boosting cannot bin."""
     return np.where(np.isnan(features).all(axis=0), 0, features)
 
 
-def baselines(training: TrainingSet, seed: int) -> dict[str, Pipeline]:
+def baseline_classifiers(training: TrainingSet, seed: int) -> dict[str, Pipeline]:
     """scikit-learn's usual classifiers, unfitted, for the features that the lattice is built on."""
 
-    def pipeline(classifier: object, standardise: bool) -> Pipeline:
+    def pipeline(classifier: object, standardise: bool = False) -> Pipeline:
         return with_encoding(classifier, training.categorical, standardise)
 
-    neighbours = min(5, len(training.classes))
-    state = abs(seed) % 2**32
-    found = {
-        "CART": pipeline(DecisionTreeClassifier(random_state=state), False),
-        # Without smoothing, a feature that is constant within a class has a veto.
-        "naive Bayes": pipeline(GaussianNB(var_smoothing=0.01), True),
-        "kNN": pipeline(KNeighborsClassifier(neighbours, weights="distance"), True),
-        "SVM": pipeline(SVC(C=10, class_weight=_svm_weights(training)), True),
-        "logistic regression": pipeline(LogisticRegression(max_iter=1000), True),
-        "extra trees": pipeline(ExtraTreesClassifier(random_state=state), False),
-        FOREST: pipeline(RandomForestClassifier(random_state=state), False),
+    neighbours = min(_NEIGHBOURS, len(training.classes))
+    state = random_state(seed)
+    classifiers = {
+        "CART": pipeline(DecisionTreeClassifier(random_state=state)),
+        "naive Bayes": pipeline(GaussianNB(var_smoothing=_VARIANCE_SMOOTHING), standardise=True),
+        "kNN": pipeline(KNeighborsClassifier(neighbours, weights="distance"), standardise=True),
+        "SVM": pipeline(SVC(C=_SVM_COST, class_weight=_svm_weights(training)), standardise=True),
+        "logistic regression": pipeline(
+            LogisticRegression(max_iter=_LOGISTIC_ITERATIONS), standardise=True
+        ),
+        "extra trees": pipeline(ExtraTreesClassifier(random_state=state)),
+        FOREST: pipeline(RandomForestClassifier(random_state=state)),
     }
     if training.class_count * training.features.shape[1] <= _MAX_BOOSTING_SIZE:
         # Its early stopping needs two rows of each class.
         stopping = "auto" if np.bincount(training.classes).min() > 1 else False
         boosting = HistGradientBoostingClassifier(early_stopping=stopping, random_state=state)
-        found[BOOSTING] = pipeline(boosting, False)
-    return found
+        classifiers[BOOSTING] = pipeline(boosting)
+    return classifiers
 
 
 def _svm_weights(training: TrainingSet) -> dict[int, float] | None:
@@ -89,15 +104,15 @@ def _svm_weights(training: TrainingSet) -> dict[int, float] | None:
     return None if weights is None else dict(enumerate(weights / (weights @ training.prior)))
 
 
-def guesses(
+def baseline_predictions(
     baseline: Pipeline, training: TrainingSet, labels: list[str], queries: Floats
-) -> list[Guess]:
+) -> list[Prediction]:
     """Fit a baseline and classify the queries. Class weights choose its labels as they do ours."""
     if training.class_count == 1 or not len(queries):
-        return [Guess(labels[0], {labels[0]: 1.0})] * len(queries)
+        return [Prediction(labels[0], {labels[0]: 1.0})] * len(queries)
     baseline.fit(binnable(training.features), training.classes)
     if not hasattr(baseline, "predict_proba"):
-        return [Guess(labels[code], None) for code in baseline.predict(queries)]
-    shares = np.nan_to_num(baseline.predict_proba(queries), nan=1 / len(labels))
-    rows = zip(training.favoured(shares), shares.tolist(), strict=True)
-    return [Guess(labels[code], dict(zip(labels, row, strict=True))) for code, row in rows]
+        return [Prediction(labels[code], None) for code in baseline.predict(queries)]
+    probabilities = np.nan_to_num(baseline.predict_proba(queries), nan=1 / len(labels))
+    rows = zip(training.favoured(probabilities), probabilities.tolist(), strict=True)
+    return [Prediction(labels[code], dict(zip(labels, row, strict=True))) for code, row in rows]

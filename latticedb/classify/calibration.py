@@ -12,6 +12,14 @@ from latticedb.arrays import Floats, Ints
 _M_PER_UNIT_OF_NOISE = 20.0
 # No rule is certain, so its precision must not be printed as 1.000.
 _MAX_PRECISION = 0.999
+# Trust is 1 minus this power of the relative noise. A high power keeps it near 1 until the noise
+# comes close to that of random labels.
+_NOISE_EXPONENT = 4
+# The grid that `Shrinkage.fit` searches: m in steps of √2, and trust in steps of 0.02.
+_M_GRID = np.geomspace(0.5, 256, 19)
+_TRUST_GRID = np.linspace(0, 1, 51)
+# Precisions are kept this far from 0 and 1, where the log-likelihood is infinite.
+_EPSILON = 1e-9
 
 
 class Trial(NamedTuple):
@@ -45,10 +53,9 @@ class Shrinkage:
 
         Trust falls to 0 when nearest neighbours differ in class as often as two random objects do.
         """
-        chance = 1 - float(prior @ prior)
-        return cls(
-            1 + _M_PER_UNIT_OF_NOISE * noise, 1 - min(noise / chance, 1) ** 4 if chance else 1
-        )
+        random_noise = 1 - float(prior @ prior)
+        trust = 1 - min(noise / random_noise, 1) ** _NOISE_EXPONENT if random_noise else 1
+        return cls(1 + _M_PER_UNIT_OF_NOISE * noise, trust)
 
     @classmethod
     def fit(cls, trials: Sequence[Trial]) -> Self | None:
@@ -57,13 +64,13 @@ class Shrinkage:
             return None
         rows, counts = np.unique(np.array(trials), axis=0, return_counts=True)
         agreeing, support, base, observed = rows.T
-        objects = np.geomspace(0.5, 256, 19)
-        trusts = np.linspace(0, 1, 51)
-        leads = (agreeing - support * base) / (support + objects[:, None])
-        stated = np.clip(base + trusts[:, None, None] * leads, 1e-9, 1 - 1e-9)
-        likelihoods = (observed * np.log(stated) + (1 - observed) * np.log1p(-stated)) @ counts
-        trust, size = np.unravel_index(likelihoods.argmax(), likelihoods.shape)
-        return cls(round(float(objects[size]), 2), round(float(trusts[trust]), 2))
+        # Values of m × trials: how far the m-estimate exceeds the base rate.
+        leads = (agreeing - support * base) / (support + _M_GRID[:, None])
+        # Trusts × values of m × trials.
+        stated = np.clip(base + _TRUST_GRID[:, None, None] * leads, _EPSILON, 1 - _EPSILON)
+        log_likelihoods = (observed * np.log(stated) + (1 - observed) * np.log1p(-stated)) @ counts
+        best_trust, best_m = np.unravel_index(log_likelihoods.argmax(), log_likelihoods.shape)
+        return cls(round(float(_M_GRID[best_m]), 2), round(float(_TRUST_GRID[best_trust]), 2))
 
     def precision(self, agreeing: Ints | int, support: Ints | int, base: Floats | float) -> Floats:
         """The precision to expect of rules with these counts. The arguments are as in `Trial`."""

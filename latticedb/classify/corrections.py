@@ -1,6 +1,7 @@
 """A user's corrections: a query that is identical to an added example gets that example's class.
 
-The added examples that are identical to one another are *twins*. They may disagree.
+The added examples that are identical to one another are *twins* (duplicates). Their classes may
+differ.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from latticedb.classify.recipe import Recipe
 from latticedb.content import Example
 
 CORRECTION = "correction"
-"""What `decided_by` says."""
+"""The `decided_by` of an answer that a correction gave."""
 
 
 def latest_twins(recipe: Recipe, examples: Sequence[Example]) -> dict[bytes, list[int]]:
@@ -32,6 +33,7 @@ def latest_twins(recipe: Recipe, examples: Sequence[Example]) -> dict[bytes, lis
             zip(fingerprints, added, strict=True),
             key=lambda pair: votes[pair[0], examples[pair[1]].label],
         )
+        # Reversed, so that between classes with equal votes the later example comes first.
         twins: dict[bytes, list[int]] = {}
         for fingerprint, at in reversed(ranked):
             twins.setdefault(fingerprint, []).append(at)
@@ -57,6 +59,7 @@ def corrected(
 
 
 def correction_explanation(twins: Sequence[Example], path: tuple[Step, ...]) -> Explanation:
+    """The explanation of an answer that these twins decided."""
     name = twins[0].name
     reason = f"Decided by the added example {name}, which is identical to the query."
     doubt = None

@@ -1,4 +1,4 @@
-"""What the scikit-learn estimators share: arrays and DataFrames, with categories, gaps and ids."""
+"""What the scikit-learn estimators share: arrays and DataFrames, with categories and ids."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from latticedb.arrays import Floats, Ints
 from latticedb.classify.model import AttributeTests, class_weights, favoured_class
-from latticedb.classify.rows import Table
+from latticedb.classify.rows import TableSchema
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import NO_ID, id_columns, named_id, require_column
@@ -50,7 +50,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f'Every column only tells rows apart. To learn from them, give id="{NO_ID}".'
             )
-        self.table_ = Table.fit(frame.drop(columns=self.id_columns_), categorical)
+        self.table_ = TableSchema.fit(frame.drop(columns=self.id_columns_), categorical)
         return self.table_.matrix(frame), _checked_weights(sample_weight, len(frame))
 
     def _id_columns(self, frame: pd.DataFrame, categorical: Sequence[str]) -> list[str]:
@@ -69,10 +69,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return given + id_columns(pd.DataFrame(texts, dtype="str"))
 
     def _context(self, scale: AttributeTests, features: Floats) -> Context:
+        """The context of these rows, with attributes named after the table's columns."""
         names = [attribute.name for attribute in scale.attributes(self.table_.columns)]
         return Context(scale.met(features), attributes=names)
 
     def _features(self, X: ArrayLike) -> Floats:
+        """The features of rows to predict, read as `fit` read its own."""
         check_is_fitted(self)
         return self.table_.matrix(self._frame(X, reset=False))
 
@@ -103,10 +105,12 @@ class BaseClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
     class_weight: ClassWeight
 
     @abstractmethod
-    def _fit_classes(self, features: Floats, classes: Ints, weights: Floats) -> None: ...
+    def _fit_classes(self, features: Floats, classes: Ints, weights: Floats) -> None:
+        """Fit to the rows' features, their indices in `classes_`, and their sample weights."""
 
     @abstractmethod
-    def _probabilities(self, features: Floats) -> Floats: ...
+    def _probabilities(self, features: Floats) -> Floats:
+        """Rows × classes: the probabilities, before any class weights."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the attributes, and make the context of the training rows.
@@ -136,6 +140,7 @@ class BaseClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         return self
 
     def _class_weights(self, classes: Ints, weights: Floats, labels: NDArray[Any]) -> Floats | None:
+        """Check `class_weight`, and give a weight for each of `classes_`."""
         if self.class_weight is None:
             return None
         if self.class_weight == "balanced":

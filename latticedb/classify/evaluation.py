@@ -1,4 +1,7 @@
-"""Train and test from scratch, on a test set or by cross-validation, beside the usual baselines."""
+"""Evaluation on a test set or by cross-validation, beside the usual baselines.
+
+A *shuffle* is one repeat of k-fold cross-validation. Regression is scored in number_evaluation.py.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +14,7 @@ from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from latticedb.arrays import Bools, Floats
 from latticedb.classify.answer import Answer, Status
-from latticedb.classify.baselines import Guess, baselines, guesses
+from latticedb.classify.baselines import Prediction, baseline_classifiers, baseline_predictions
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.labels import is_numeric
 from latticedb.classify.leakage import warn_of_leakage
@@ -24,14 +27,15 @@ from latticedb.messages import Notify, Progress, silent, some, to_stderr
 from latticedb.notebook import ShownAsTable
 from latticedb.options import TrainOptions
 
-# The reliability diagram sorts the answers by confidence into this many bins of equal size.
+# The reliability diagram sorts the answers by confidence into this many bins of equal count.
 _CALIBRATION_BINS = 5
 
 # Shares of the answers at which accuracy is reported. Closer towards the end, where mistakes are.
 _COVERAGES = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
 
 # Queries classified at once, which bounds memory.
-_BATCH = 5000
+_BATCH_SIZE = 5000
+# The customary number of folds.
 _TABLE_FOLDS = 10
 # Images get fewer folds, since each fold reads them and makes their synthetic copies anew.
 _IMAGE_FOLDS = 5
@@ -56,6 +60,8 @@ class Share:
 
 @dataclass(frozen=True)
 class ClassScore:
+    """How one class did, of which `tested` queries were. A score is None if it is undefined."""
+
     label: str
     tested: int
     recall: float | None
@@ -64,6 +70,8 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Confusion:
+    """A kind of mistake, and how often it was made. An unreadable query is predicted as None."""
+
     true: str
     predicted: str | None
     count: int
@@ -89,28 +97,35 @@ class CalibrationBin:
 
 @dataclass(frozen=True)
 class Scores:
-    """One method's scores. AUC and log-loss need probabilities, and AUC needs two classes."""
+    """One method's scores. AUC and log-loss need probabilities, and AUC two classes or more."""
 
     accuracy: float
     balanced_accuracy: float
     """The mean of the classes' recalls."""
     auc: float | None
-    """The mean area under the ROC curve of each class against the rest."""
+    """The area under the ROC curve, for each class against the rest, averaged over the classes."""
     log_loss: float | None
-    """In nats. A true class that was given no chance costs 36, as in scikit-learn."""
+    """In nats. As in scikit-learn, a probability of 0 counts as machine epsilon, and costs 36."""
 
     @classmethod
-    def of(cls, truth: Sequence[str], guesses: Sequence[Guess]) -> Self:
-        labels, true = np.unique(np.array(truth, object), return_inverse=True)
-        right = labels[true] == np.array([guess.label for guess in guesses], object)
-        balanced = float(np.mean(np.bincount(true, right) / np.bincount(true)))
-        if not any(guess.probabilities for guess in guesses):
-            return cls(float(right.mean()), balanced, None, None)
-        shares = np.array([[(g.probabilities or {}).get(k, 0.0) for k in labels] for g in guesses])
-        own = shares[np.arange(len(true)), true].clip(np.finfo(float).eps)
-        areas = (roc_auc_score(true == code, shares[:, code]) for code in range(len(labels)))
-        auc = float(np.mean(list(areas))) if len(labels) > 1 else None
-        return cls(float(right.mean()), balanced, auc, float(-np.log(own).mean() + 0.0))
+    def of(cls, truth: Sequence[str], predictions: Sequence[Prediction]) -> Self:
+        labels, true_codes = np.unique(np.array(truth, object), return_inverse=True)
+        right = labels[true_codes] == np.array([each.label for each in predictions], object)
+        accuracy = float(right.mean())
+        balanced = float(np.mean(np.bincount(true_codes, right) / np.bincount(true_codes)))
+        if not any(each.probabilities for each in predictions):
+            return cls(accuracy, balanced, None, None)
+        by_label = (each.probabilities or {} for each in predictions)
+        probabilities = np.array([[row.get(label, 0.0) for label in labels] for row in by_label])
+        of_truth = probabilities[np.arange(len(true_codes)), true_codes].clip(np.finfo(float).eps)
+        # Adding zero turns a loss of -0.0 into 0.0.
+        log_loss = float(-np.log(of_truth).mean() + 0.0)
+        if len(labels) < 2:
+            return cls(accuracy, balanced, None, log_loss)
+        areas = [
+            roc_auc_score(true_codes == code, probabilities[:, code]) for code in range(len(labels))
+        ]
+        return cls(accuracy, balanced, float(np.mean(areas)), log_loss)
 
 
 @dataclass(frozen=True)
@@ -126,6 +141,7 @@ class Report(Scores, ShownAsTable):
     """The accuracy of each shuffle."""
     statuses: dict[str, Share]
     decided_by: dict[str, Share]
+    """The answers, split by the stage that settled them, as `Answer.decided_by` names it."""
     coverage: tuple[Coverage, ...]
     classes: tuple[ClassScore, ...]
     confusions: tuple[Confusion, ...]
@@ -140,20 +156,20 @@ class Report(Scores, ShownAsTable):
         cls,
         truth: Sequence[str],
         answers: Sequence[Answer],
-        baselines: Mapping[str, Sequence[Guess]],
+        baselines: Mapping[str, Sequence[Prediction]],
         folds: int | None = None,
         repeats: int = 1,
     ) -> Self:
         """Score the answers, which are listed one shuffle after another, as `truth` is."""
         true = np.array(truth, object)
-        guessed = np.array([answer.label for answer in answers], object)
-        right = true == guessed
+        predicted = np.array([answer.label for answer in answers], object)
+        right = true == predicted
         statuses = np.array([str(answer.status) for answer in answers])
         deciders = np.array([answer.decided_by or "" for answer in answers])
-        mistakes = Counter(zip(true[~right], guessed[~right], strict=True)).most_common()
+        mistakes = Counter(zip(true[~right], predicted[~right], strict=True)).most_common()
         confidences = np.array([answer.confidence for answer in answers])
-        ours = Scores.of(truth, [Guess(each.label, each.probabilities) for each in answers])
-        # A baseline that sat out a fold has no score.
+        ours = Scores.of(truth, [Prediction(each.label, each.probabilities) for each in answers])
+        # A baseline that was skipped in some fold, as too slow, has no score.
         rivals = {
             name: Scores.of(truth, own) for name, own in baselines.items() if len(own) == len(truth)
         }
@@ -197,8 +213,8 @@ def evaluate(
 ) -> Report | NumberReport:
     """Score a method on `test` or, if there is none, by cross-validation on the samples.
 
-    Everything is fitted anew to each fold's training part, including the columns, the synthetic
-    copies, the projection and the cuts, so nothing is learnt from the part that is tested.
+    Everything is fitted anew to each fold's training part, including the features and the
+    synthetic copies of images, so nothing is learnt from the part that is tested.
     """
     check_labels(samples)
     # Settled on all the rows, since a fold may have too few different numbers to tell.
@@ -207,7 +223,7 @@ def evaluate(
     tally = (
         NumberTally(options, baselines, notify)
         if numeric
-        else _Tally(samples, options, baselines, notify)
+        else _ClassTally(samples, options, baselines, notify)
     )
     if test is not None:
         if folds is not None or repeats is not None:
@@ -218,16 +234,9 @@ def evaluate(
             notify(f"Test classes with no training example count as mistakes: {some(unseen)}.")
         tally.run(samples, test, progress)
         return tally.report()
-    in_time = isinstance(samples, Rows) and samples.times is not None
     folds = _usual_folds(samples) if folds is None else folds
-    if repeats is None:
-        is_small = isinstance(samples, Rows) and len(samples.names) <= _SMALL_TABLE_ROWS
-        repeats = _SMALL_TABLE_REPEATS if is_small and not in_time else 1
-    if repeats < 1:
-        raise InputError("--repeats must be 1 or more.")
-    if in_time and repeats > 1:
-        raise InputError("Rows in order of time are not shuffled. Drop --repeats.")
-    if isinstance(samples, Rows) and in_time:
+    repeats = _checked_repeats(samples, repeats)
+    if isinstance(samples, Rows) and samples.times is not None:
         parts = forward_splits(samples, folds)
     else:
         parts = splits(samples, folds, repeats, options.seed, numeric)
@@ -238,15 +247,30 @@ def evaluate(
     return tally.report(folds, repeats)
 
 
+def _checked_repeats(samples: Samples, repeats: int | None) -> int:
+    """How many shuffles to run: as many as were asked for, or the usual number."""
+    is_in_time_order = isinstance(samples, Rows) and samples.times is not None
+    if repeats is None:
+        is_small = isinstance(samples, Rows) and len(samples.names) <= _SMALL_TABLE_ROWS
+        return _SMALL_TABLE_REPEATS if is_small and not is_in_time_order else 1
+    if repeats < 1:
+        raise InputError("--repeats must be 1 or more.")
+    if is_in_time_order and repeats > 1:
+        raise InputError("Rows in order of time are not shuffled. Drop --repeats.")
+    return repeats
+
+
 def _usual_folds(samples: Samples) -> int:
+    """The default number of folds, or fewer if the samples cannot be split into so many."""
     if not isinstance(samples, Rows):
         return min(_IMAGE_FOLDS, len(samples.names))
     if samples.times is not None:
+        # Times are ranks from 0, so the highest is the number of times after the first.
         return min(_TIME_FOLDS, max(samples.times))
     return min(_TABLE_FOLDS, len(set(samples.groups or range(len(samples.names)))))
 
 
-class _Tally:
+class _ClassTally:
     """The true classes, our answers and the baselines' labels, over all the tests so far."""
 
     def __init__(
@@ -254,11 +278,11 @@ class _Tally:
     ) -> None:
         self._classes = set(samples.labels)
         self._options = options
-        self._baselines = baselines
+        self._with_baselines = baselines
         self._notify = notify
-        self.truth: list[str] = []
-        self.answers: list[Answer] = []
-        self.guesses: dict[str, list[Guess]] = defaultdict(list)
+        self._truth: list[str] = []
+        self._answers: list[Answer] = []
+        self._predictions: dict[str, list[Prediction]] = defaultdict(list)
 
     def run(self, samples: Samples, test: Samples, progress: Progress) -> None:
         """Train on `samples`, and record the answers for `test`."""
@@ -267,29 +291,30 @@ class _Tally:
         weights = {k: v for k, v in (self._options.weights or {}).items() if k not in absent}
         options = replace(self._options, weights=weights or None)
         classifier = Classifier(train(samples, options, progress, numeric=False))
-        self.truth += map(str, test.labels)
-        for batch in batches(test, _BATCH):
+        self._truth += map(str, test.labels)
+        for batch in batches(test, _BATCH_SIZE):
             for answer in classifier.classify(batch, probabilities=True, progress=progress):
-                self.answers.append(answer)
+                self._answers.append(answer)
                 if answer.error:
                     self._notify(f"Counted as a mistake: {answer.input}. {answer.error}")
-        if self._baselines:
+        if self._with_baselines:
             self._compare(classifier, test, progress)
 
     def report(self, folds: int | None = None, repeats: int = 1) -> Report:
-        return Report.of_answers(self.truth, self.answers, self.guesses, folds, repeats)
+        return Report.of_answers(self._truth, self._answers, self._predictions, folds, repeats)
 
     def _compare(self, classifier: Classifier, test: Samples, progress: Progress) -> None:
+        """Record the baselines' predictions, made from the classifier's own features."""
         queries = classifier.recipe.reader.read(test, progress)
         readable = [at for at in range(len(test.names)) if at not in queries.faults]
         progress("Baselines", 0, None)
         training = classifier.training
         labels = classifier.labels
-        for name, baseline in baselines(training, self._options.seed).items():
-            found = guesses(baseline, training, labels, queries.features[readable])
+        for name, baseline in baseline_classifiers(training, self._options.seed).items():
+            found = baseline_predictions(baseline, training, labels, queries.features[readable])
             by_place = dict(zip(readable, found, strict=True))
-            self.guesses[name] += [
-                by_place.get(at, Guess(None, None)) for at in range(len(test.names))
+            self._predictions[name] += [
+                by_place.get(at, Prediction(None, None)) for at in range(len(test.names))
             ]
 
 
@@ -305,18 +330,25 @@ def _calibration(confidences: Floats, right: Bools) -> tuple[CalibrationBin, ...
     )
 
 
-def _class_scores(truth: Sequence[str], guesses: Sequence[str | None]) -> tuple[ClassScore, ...]:
-    """A class never tested has no recall, and one never given has no precision."""
-    labels = sorted({label for label in (*truth, *guesses) if label is not None})
-    # As numbers, since scikit-learn takes no None, the label of an unreadable query.
-    true, guessed = (pd.Index(labels, object).get_indexer(list(each)) for each in (truth, guesses))
+def _class_scores(truth: Sequence[str], given: Sequence[str | None]) -> tuple[ClassScore, ...]:
+    """A class that was never tested has no recall, and one never given has no precision."""
+    labels = sorted({label for label in (*truth, *given) if label is not None})
+    # Labels are passed as codes, since scikit-learn refuses None, the label of an unreadable query.
+    codes_of = pd.Index(labels, object).get_indexer
     precisions, recalls, _, tested = precision_recall_fscore_support(
-        true, guessed, labels=np.arange(len(labels)), zero_division=np.nan
+        codes_of(list(truth)),
+        codes_of(list(given)),
+        labels=np.arange(len(labels)),
+        zero_division=np.nan,
     )
-    recalls, precisions = (
-        [None if np.isnan(x) else float(x) for x in xs] for xs in (recalls, precisions)
+    return tuple(
+        ClassScore(label, int(count), _unless_nan(recall), _unless_nan(precision))
+        for label, count, recall, precision in zip(labels, tested, recalls, precisions, strict=True)
     )
-    return tuple(map(ClassScore, labels, map(int, tested), recalls, precisions))
+
+
+def _unless_nan(score: float) -> float | None:
+    return None if np.isnan(score) else float(score)
 
 
 def _coverage(confidences: Floats, right: Bools) -> tuple[Coverage, ...]:

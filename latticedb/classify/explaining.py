@@ -77,6 +77,7 @@ class Explainer:
         if answer.status is Status.UNKNOWN:
             doubt = reader.why_unknown(self._training, query)
         elif answer.status is Status.AMBIGUOUS:
+            # With no rival among the examples reached, naming a runner-up would mislead.
             unanimous = trace.on_path and len(agreeing) == len(trace.objects)
             doubt = (
                 _WEAK_EVIDENCE
@@ -94,6 +95,7 @@ class Explainer:
         met = scale.met(query[None])[0]
         missed = scale.missed(query[None])[0]
         intents = unpack(path, len(scale))
+        # The attributes that each concept adds to the one before it.
         gains = np.diff(intents, axis=0, prepend=False)
         extents = unpack(context.extents(path), len(context.objects))
 

@@ -1,6 +1,6 @@
 """A classifier that an earlier release fitted, of whose model only the attributes are still read.
 
-Most are learnt again from their examples before they answer. A gallery of images cannot be, since
+Most are refitted to their examples before they answer. A gallery of images cannot be, since
 its features came from another lattice, so it answers with the class of its nearest example.
 """
 
@@ -17,13 +17,15 @@ from latticedb.fca.lattice import Lattice
 from latticedb.options import MethodOptions
 from latticedb.scaling.scale import Scale
 
-# A class's share falls with this power of its distance: twice as far is a sixteenth as likely.
+# A class's probability falls with this power of its distance: twice as far is a sixteenth as likely.
 _SHARPNESS = 4
+# Added to each distance, so that an exact match does not divide by zero.
+_LEAST_DISTANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Frozen:
-    """A `Model` that keeps an earlier release's scale, and answers by nearest neighbour."""
+    """An `ExampleBasedModel` that keeps an earlier release's scale, and answers by nearest neighbour."""
 
     min_support: ClassVar[int] = 0
 
@@ -37,15 +39,18 @@ class Frozen:
         return []
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
+        # Queries × classes: the distance to each class's nearest example.
         nearest = np.full((len(queries), training.class_count), np.inf)
-        for own, query in zip(nearest, queries, strict=True):
-            np.minimum.at(own, training.classes, distances(training, query) + 1e-9)
-        shares = (nearest.min(axis=1, keepdims=True) / nearest) ** _SHARPNESS
-        shares /= shares.sum(axis=1, keepdims=True)
+        for to_classes, query in zip(nearest, queries, strict=True):
+            np.minimum.at(
+                to_classes, training.classes, distances(training, query) + _LEAST_DISTANCE
+            )
+        probabilities = (nearest.min(axis=1, keepdims=True) / nearest) ** _SHARPNESS
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
 
         def trace(query: int) -> Trace:
             everything = np.arange(len(training.classes))
             reason = "Likeness chose the class of the nearest example."
             return Trace(lattice.top.words, everything, reason, on_path=False)
 
-        return Verdicts(shares, ["likeness"] * len(queries), trace)
+        return Verdicts(probabilities, ["likeness"] * len(queries), trace)

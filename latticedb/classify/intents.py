@@ -33,6 +33,6 @@ def without_implied(content: Content, attributes: Sequence[str]) -> tuple[str, .
         _SCALES[content] = recipe.settings.plugin.conditions(recipe), places
     scale, places = _SCALES[content]
     chosen = np.zeros(len(scale), bool)
-    own = [places[name] for name in attributes]
-    chosen[own] = True
-    return tuple(compress(attributes, scale.essential(chosen)[own].tolist()))
+    indices = [places[name] for name in attributes]
+    chosen[indices] = True
+    return tuple(compress(attributes, scale.essential(chosen)[indices].tolist()))

@@ -46,18 +46,20 @@ def warn_of_leakage(samples: Samples, numeric: bool, notify: Notify) -> None:
 
 
 def _kind(rows: Rows, name: str) -> str:
+    """What the column was read as, such as "number", "date" or "text"."""
     notation = rows.notation.columns.get(name)
     return notation.kind if notation else "text"
 
 
 def leaking_columns(rows: Rows, numeric: bool) -> list[str]:
     """The columns that each predict a row's label almost perfectly from the other rows."""
+    # A table's only column is meant to give the label.
     if rows.frame.shape[1] < 2:
         return []
     chosen = np.random.default_rng(0).permutation(len(rows.names))[:_MOST_ROWS]
     if numeric:
-        amounts = np.array(rows.numbers)[chosen]
-        constant_error = float(np.sum((amounts - amounts.mean()) ** 2))
+        targets = np.array(rows.numbers)[chosen]
+        constant_error = float(np.sum((targets - targets.mean()) ** 2))
     else:
         classes = pd.factorize(np.array(rows.labels, object)[chosen])[0]
         constant_error = len(classes) - np.bincount(classes).max()
@@ -68,10 +70,10 @@ def leaking_columns(rows: Rows, numeric: bool) -> list[str]:
         kind = _kind(rows, name)
         # Dates are in ISO form by now, so they sort as text.
         keys = parse_numbers(cells) if kind == "number" else cells
-        values = pd.factorize(keys, sort=kind != "text", use_na_sentinel=False)[0]
         ordered = kind != "text"
+        values = pd.factorize(keys, sort=ordered, use_na_sentinel=False)[0]
         error = (
-            _squared_error(values, amounts, ordered)
+            _squared_error(values, targets, ordered)
             if numeric
             else _mistakes(values, classes, ordered)
         )
@@ -86,32 +88,35 @@ def _mistakes(values: Ints, classes: Ints, ordered: bool) -> float:
     A row is right if it has the commonest class of its value, and another row has both too. If the
     values are `ordered`, a row with a value of its own is right if an adjacent value has its class.
     """
-    width = classes.max() + 1
-    pairs, counts = np.unique(values * width + classes, return_counts=True)
-    largest = np.zeros(values.max() + 1, np.int64)
-    np.maximum.at(largest, pairs // width, counts)
-    sizes = np.bincount(values)
-    supported = largest[largest > 1].sum()
-    if ordered:  # a value that one row has is supported by a neighbour of the same class
-        sequence = np.empty(len(sizes), np.int64)
-        sequence[values] = classes
-        agrees = sequence[1:] == sequence[:-1]
-        supported += np.sum((sizes == 1) & (np.append(agrees, False) | np.append(False, agrees)))
-    return float(len(classes) - supported)
+    class_count = classes.max() + 1
+    pairs, counts = np.unique(values * class_count + classes, return_counts=True)
+    # For each value: how many of its rows have its commonest class.
+    majorities = np.zeros(values.max() + 1, np.int64)
+    np.maximum.at(majorities, pairs // class_count, counts)
+    right = majorities[majorities > 1].sum()
+    if ordered:
+        sizes = np.bincount(values)
+        # For a value with several rows, the class of any one of them will do.
+        class_of_value = np.empty(len(sizes), np.int64)
+        class_of_value[values] = classes
+        agrees = class_of_value[1:] == class_of_value[:-1]
+        agrees_with_neighbour = np.append(agrees, False) | np.append(False, agrees)
+        right += np.sum((sizes == 1) & agrees_with_neighbour)
+    return float(len(classes) - right)
 
 
-def _squared_error(values: Ints, amounts: Floats, ordered: bool) -> float:
+def _squared_error(values: Ints, targets: Floats, ordered: bool) -> float:
     """The leave-one-out squared error of predicting a number from one column.
 
     A row is given the mean of the other rows with its value. If there are none, it gets the mean of
     an adjacent value's rows where values are `ordered`, and otherwise the overall mean.
     """
     sizes = np.bincount(values)
-    sums = np.bincount(values, amounts)
+    sums = np.bincount(values, targets)
     if len(sizes) < 2:
         return np.inf
     neighbours = np.where(values > 0, values - 1, 1)
-    fallback = (sums / sizes)[neighbours] if ordered else amounts.mean()
+    fallback = (sums / sizes)[neighbours] if ordered else targets.mean()
     others = sizes[values] - 1
-    guesses = np.where(others > 0, (sums[values] - amounts) / np.maximum(others, 1), fallback)
-    return float(np.sum((guesses - amounts) ** 2))
+    predictions = np.where(others > 0, (sums[values] - targets) / np.maximum(others, 1), fallback)
+    return float(np.sum((predictions - targets) ** 2))

@@ -21,7 +21,7 @@ _PSEUDO_COUNT = 0.25
 _PSEUDO_COUNT_PER_NOISE = 5.0
 
 
-class Labelled:
+class LabelledObjects:
     """Objects that each have one of `class_count` classes."""
 
     classes: Ints
@@ -39,10 +39,10 @@ class Labelled:
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingSet(Labelled):
+class TrainingSet(LabelledObjects):
     """The labelled objects that a method learns from, in the context's order.
 
-    `features` is objects × features. A category is held as its code and a gap as NaN, and
+    `features` is objects × features. A category is held as its code and a missing value as NaN.
     `categorical` says which features are categories. `classes` holds each object's class number.
     """
 
@@ -55,7 +55,7 @@ class TrainingSet(Labelled):
     class_weights: Floats | None = None
     """What it costs to miss an object of each class."""
     borrowed: bool = False
-    """Whether the model was fitted to other examples."""
+    """Whether these are a gallery's examples, and the model was fitted to others."""
 
     def favoured(self, shares: Floats) -> Ints:
         """The class with the highest probability times class weight, for one row or for each."""
@@ -72,13 +72,13 @@ class TrainingSet(Labelled):
         return varying(self.features) / standard_deviations(self.features)
 
     def comparable(self, queries: Floats, scale: Scale) -> Floats:
-        """The queries, with each category that no example has turned into a gap.
+        """The queries, with a missing value in place of each category that no example has.
 
         Such a category is evidence for no class. It is left alone in a column where being blank is
-        itself an attribute, since a gap would be evidence there.
+        itself an attribute, since a missing value would be evidence there.
         """
-        silent = self.categorical & ~scale.blanks(len(self.categorical))
-        return np.where(silent & (queries == UNSEEN), np.nan, queries)
+        uninformative = self.categorical & ~scale.blanks(len(self.categorical))
+        return np.where(uninformative & (queries == UNSEEN), np.nan, queries)
 
     def counts(self, context: Context, intents: Bitsets) -> Ints:
         """Intents × classes: how many objects of each class each extent holds."""
@@ -116,7 +116,7 @@ class Trace(NamedTuple):
     on_path: bool = True
     """Whether the objects are the extent of the path's last concept."""
     shared: tuple[int, ...] = ()
-    """The query's attributes that every example of its class has, if the method tells those."""
+    """The query's attributes that every example of its class has. Only some methods give them."""
 
     @classmethod
     def along(cls, context: Context, path: Bitsets, reason: str) -> Self:
@@ -127,8 +127,9 @@ class Trace(NamedTuple):
 class Verdicts(NamedTuple):
     """A model's output for a batch of queries.
 
-    `shares` is queries × classes, and holds probabilities. `trace` takes a query's row number, so
-    that only the explanations that are asked for are worked out.
+    `shares` is queries × classes, and holds probabilities. `decided_by` names the stage that
+    settled each query. `trace` takes a query's row number, so that only the explanations that are
+    asked for are worked out.
     """
 
     shares: Floats
@@ -146,12 +147,17 @@ def extent_of(context: Context, intent: Bitsets) -> Ints:
 
 
 def softmax(scores: Floats) -> Floats:
+    """Probabilities from rows × classes scores. Subtracting the highest prevents overflow."""
     powers = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def smoothed(counts: Ints | Floats, noise: float) -> Floats:
-    """Probabilities from concepts × classes counts, by additive smoothing that grows with noise."""
+    """Probabilities from concepts × classes counts, by additive smoothing.
+
+    `noise` is the share of objects whose nearest neighbour has another class. The more there are,
+    the less a concept's counts are trusted.
+    """
     classes = counts.shape[1]
     weights = (
         counts + _PSEUDO_COUNT / classes + _PSEUDO_COUNT_PER_NOISE * noise / max(classes - 1, 1)

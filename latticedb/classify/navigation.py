@@ -1,7 +1,9 @@
 """Top-down navigation of a concept lattice, for a whole batch at a time.
 
 A *walker* is one descent, usually that of one query. All the walkers step down together, so the
-lattice is asked for successors once for each level, and once for each different concept.
+lattice is asked for successors once for each level, and once for each different concept. A
+concept's *successors* are its lower neighbours, which are the next concepts on the way down. A
+concept is given as the bitset of its intent.
 """
 
 from collections.abc import Callable
@@ -16,6 +18,7 @@ from latticedb.fca.bordat import Successors
 from latticedb.fca.lattice import Lattice
 
 STOP = -1
+"""What a chooser gives for a walker that is to stay where it is."""
 
 
 class Frontier(NamedTuple):
@@ -53,10 +56,10 @@ class Paths:
         """The intents that one walker passed through, from the top."""
         path = []
         for walkers, intents in self.levels:
-            place = np.searchsorted(walkers, walker)
-            if place == len(walkers) or walkers[place] != walker:
+            index = np.searchsorted(walkers, walker)
+            if index == len(walkers) or walkers[index] != walker:
                 break
-            path.append(intents[place])
+            path.append(intents[index])
         return np.array(path)
 
 
@@ -65,6 +68,7 @@ def navigate(
 ) -> Paths:
     """Walk down from the top until each walker is told to stop or reaches a terminal concept."""
     walkers = np.arange(walker_count)
+    # The intent that each walker stands on.
     here = np.repeat(lattice.top.words, walker_count, axis=0)
     paths = Paths([], here.copy())
     while len(walkers):

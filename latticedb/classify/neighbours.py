@@ -1,7 +1,7 @@
 """Brute-force nearest neighbours, by standardised Euclidean distance.
 
-Features may be numbers, categories or gaps. The distances also serve for novelty detection, and to
-estimate how much the classes overlap.
+Features may be numbers, categories or missing. The distances also serve for novelty detection, and
+to estimate how much the classes overlap.
 """
 
 from collections.abc import Callable
@@ -23,12 +23,14 @@ _SAMPLE_SIZE = 300
 _RADIUS_QUANTILE = 0.97
 # It is then widened by this factor, since new rows lie a little farther out than old ones.
 _RADIUS_MARGIN = 1.2
+# Noise is capped at that of two equally common classes whose labels are random.
+_MAX_NOISE = 0.5
 # Objects measured at once. A search that only needs a near one may stop after any block.
 _BLOCK = 512
 
 
 def distances(training: TrainingSet, query: Floats) -> Floats:
-    """From one query to each object, in standard deviations. The query's gaps are left out."""
+    """From one query to each object, in standard deviations, over the features that it has."""
     found = np.empty(len(training.classes))
     _squared_distances(
         training.by_feature, training.categorical, training.weights, query.copy(), 0, found
@@ -67,13 +69,18 @@ def class_noise(training: TrainingSet) -> float:
     if not len(sample):
         return 0.0
     pairs, _ = nearest(training, training.features[sample], 2)
+    # An object is usually its own nearest, but an earlier duplicate comes before it.
     others = np.where(pairs[:, 0] == sample, pairs[:, 1], pairs[:, 0])
-    return min(0.5, round(float(np.mean(training.classes[others] != training.classes[sample])), 3))
+    error = float(np.mean(training.classes[others] != training.classes[sample]))
+    return min(_MAX_NOISE, round(error, 3))
 
 
-def _in_radii(training: TrainingSet, radius: float, queries: Floats, own: Floats) -> Floats:
-    """`own` is the reader's own score. Only infinity counts there, and marks a blank query."""
-    return np.where(np.isinf(own), np.inf, nearest(training, queries, 1, radius)[1][:, 0] / radius)
+def _in_radii(
+    training: TrainingSet, radius: float, queries: Floats, readers_scores: Floats
+) -> Floats:
+    """Of the reader's own scores only infinity counts, which marks a blank query."""
+    _, nearest_distances = nearest(training, queries, 1, enough=radius)
+    return np.where(np.isinf(readers_scores), np.inf, nearest_distances[:, 0] / radius)
 
 
 def familiar_radius(training: TrainingSet) -> float:
@@ -102,7 +109,9 @@ def _squared_distances(
 ) -> None:
     """Fill `found` with the squared distances from the query to the objects from `start` on.
 
-    `features` is features × objects. A gap in the query is skipped, and a gap in an object adds 1.
+    `features` is features × objects. A value that the query lacks is skipped. One that an object
+    lacks adds 1, the variance of a standardised feature.
+
     A matrix product is avoided, since its rounding would depend on the size of the batch.
     """
     found[:] = 0
@@ -132,6 +141,7 @@ def _nearest(
     count: int,
     enough: float,
 ) -> tuple[Ints, Floats]:
+    """The kernel of `nearest`. `features` is features × objects."""
     objects = np.zeros((len(queries), count), np.int64)
     squares = np.full((len(queries), count), np.inf)
     block = np.empty(_BLOCK)

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from latticedb.arrays import Bools, Floats
 from latticedb.classify.answer import Answer
-from latticedb.classify.baselines import BOOSTING, FOREST, binnable, with_encoding
+from latticedb.classify.baselines import BOOSTING, FOREST, binnable, random_state, with_encoding
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.labels import with_plain_numbers
 from latticedb.classify.training import train
@@ -87,20 +87,21 @@ class NumberReport(NumberScores, ShownAsTable):
         values = np.where(is_read, values, baselines[MEAN])
         ours = NumberScores.of(true, values)
         rivals = {name: NumberScores.of(true, np.array(own)) for name, own in baselines.items()}
-        first = slice(len(true) // repeats)
+        shuffle_errors = np.sqrt(((values - true) ** 2).reshape(repeats, -1).mean(1))
+        first_shuffle = slice(len(true) // repeats)
         return cls(
             rmse=ours.rmse,
             mae=ours.mae,
             r2=ours.r2,
             tested=len(true),
             folds=folds,
-            shuffles=tuple(np.sqrt(((values - true) ** 2).reshape(repeats, -1).mean(1)).tolist()),
+            shuffles=tuple(shuffle_errors.tolist()),
             coverage=float(np.mean((lows <= true) & (true <= highs))),
             width=float(np.mean((highs - lows)[is_read])) if is_read.any() else 0.0,
             baselines={name: scores.rmse for name, scores in rivals.items()},
             baseline_scores=rivals,
-            truth=tuple(true[first].tolist()),
-            values=tuple(values[first].tolist()),
+            truth=tuple(true[first_shuffle].tolist()),
+            values=tuple(values[first_shuffle].tolist()),
         )
 
     def table_rows(self) -> list[dict[str, Any]]:
@@ -117,7 +118,7 @@ class NumberTally:
 
     def __init__(self, options: TrainOptions, baselines: bool, notify: Notify) -> None:
         self._options = options
-        self._baselines = baselines
+        self._with_baselines = baselines
         self._notify = notify
         self._truth: list[float] = []
         self._answers: list[Answer] = []
@@ -132,15 +133,20 @@ class NumberTally:
             if answer.error:
                 self._notify(f"Scored as the mean: {answer.input}. {answer.error}")
         targets = _numbers(samples)
+        self._values[MEAN] += [float(targets.mean())] * len(test.names)
+        if self._with_baselines:
+            progress("Baselines", 0, None)
+            self._compare(classifier, targets, test, progress)
+
+    def _compare(
+        self, classifier: Classifier, targets: Floats, test: Samples, progress: Progress
+    ) -> None:
+        """Record the baselines' predictions. Where one cannot predict, the mean stands in."""
         means = np.full(len(test.names), targets.mean())
-        self._values[MEAN] += means.tolist()
-        if not self._baselines:
-            return
-        progress("Baselines", 0, None)
         reader = classifier.recipe.reader
         queries = reader.read(test, progress)
         readable = [at for at in range(len(means)) if at not in queries.faults]
-        rivals = number_baselines(categorical_mask(reader.columns), self._options.seed)
+        rivals = baseline_regressors(categorical_mask(reader.columns), self._options.seed)
         for name, baseline in rivals.items():
             values = means.copy()
             if readable and len(targets) > 1:
@@ -156,9 +162,9 @@ def _numbers(samples: Samples) -> Floats:
     return np.array(with_plain_numbers(samples).labels, float)
 
 
-def number_baselines(categorical: Bools, seed: int) -> dict[str, Pipeline]:
+def baseline_regressors(categorical: Bools, seed: int) -> dict[str, Pipeline]:
     """scikit-learn's usual regressors, unfitted, for the features that the rules are made of."""
-    state = abs(seed) % 2**32
+    state = random_state(seed)
     return {
         "CART": with_encoding(DecisionTreeRegressor(random_state=state), categorical),
         "ridge regression": with_encoding(RidgeCV(), categorical, standardise=True),

@@ -33,7 +33,7 @@ _BLANK = np.full((8, 8), 255, np.uint8)
 
 
 class Describer(Protocol):
-    """What turns pixels into features."""
+    """A feature extractor for images."""
 
     @property
     def feature_names(self) -> Sequence[str]: ...
@@ -161,6 +161,8 @@ class FittedReader(ImageReader):
 
 @dataclass(frozen=True, eq=False)
 class SignatureReader(FittedReader):
+    """Reads images as signatures, for Navigala."""
+
     describer: SignatureDescriber
 
 
@@ -174,12 +176,13 @@ def fingerprint(image: Grey) -> bytes:
     return blake2b(f"{image.shape}".encode() + image.tobytes(), digest_size=16).digest()
 
 
-def describers_unfamiliarity(queries: Floats, own: Floats) -> Floats:
+def describers_unfamiliarity(queries: Floats, scores: Floats) -> Floats:
     """The novelty test that takes the describer's own score as it is."""
-    return own
+    return scores
 
 
 def as_pictures(samples: Samples) -> Pictures:
+    """The samples, which must be images."""
     if not isinstance(samples, Pictures):
         raise InputError("This classifier was trained on images. Give it images, not a table.")
     return samples

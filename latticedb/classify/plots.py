@@ -20,6 +20,13 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_CLASSES = 40
 _MOST_LETTERS = 24
 _INCHES_PER_CLASS = 0.3
+# In inches: the least side of a panel, and the room for the class names beside the confusions.
+_PANEL = 4.5
+_NAMES_MARGIN = 2
+# The colour scale runs past the darkest shade, 1, so that no cell is nearly black.
+_END_OF_COLOUR_SCALE = 1.15
+# On a cell darker than this the count is written in white.
+_DARK_SHADE = 0.65
 
 
 def check_plot_suffix(suffix: str) -> None:
@@ -28,6 +35,7 @@ def check_plot_suffix(suffix: str) -> None:
 
 
 def plot_bytes(report: Report | NumberReport, suffix: str = ".png") -> bytes:
+    """The plot of a report, in the format that the file suffix names."""
     check_plot_suffix(suffix)
     figure = _class_figure(report) if isinstance(report, Report) else _number_figure(report)
     buffer = io.BytesIO()
@@ -36,7 +44,7 @@ def plot_bytes(report: Report | NumberReport, suffix: str = ".png") -> bytes:
 
 
 def _number_figure(report: NumberReport) -> Figure:
-    figure = Figure(figsize=(10, 4.5), layout="constrained")
+    figure = Figure(figsize=(10, _PANEL), layout="constrained")
     left, right = figure.subplots(1, 2)
     left.scatter(report.values, report.truth, s=8, alpha=0.5, linewidths=0, rasterized=True)
     centre = float(np.mean(report.truth))
@@ -54,9 +62,9 @@ def _number_figure(report: NumberReport) -> Figure:
 
 
 def _class_figure(report: Report) -> Figure:
-    side = max(4.5, 2 + _INCHES_PER_CLASS * min(len(report.classes), _MOST_CLASSES))
-    figure = Figure(figsize=(side + 9, side), layout="constrained")
-    left, middle, right = figure.subplots(1, 3, width_ratios=(side, 4.5, 4.5))
+    side = max(_PANEL, _NAMES_MARGIN + _INCHES_PER_CLASS * min(len(report.classes), _MOST_CLASSES))
+    figure = Figure(figsize=(side + 2 * _PANEL, side), layout="constrained")
+    left, middle, right = figure.subplots(1, 3, width_ratios=(side, _PANEL, _PANEL))
     _draw_confusions(left, report)
     _draw_coverage(middle, report)
     _draw_calibration(right, report)
@@ -75,12 +83,14 @@ def _draw_confusions(axes: Axes, report: Report) -> None:
     for confusion in report.confusions:
         if confusion.true in places and confusion.predicted in places:
             counts[places[confusion.true], places[confusion.predicted]] = confusion.count
+    # The square root keeps rare mistakes visible.
     shades = np.sqrt(counts / np.maximum([[each.tested] for each in shown], 1))
-    right = np.eye(len(shown), dtype=bool)
-    for cells, colours in ((right, "Blues"), (~right, "Oranges")):
-        axes.imshow(np.where(cells & (counts > 0), shades, np.nan), colours, vmin=0, vmax=1.15)
+    diagonal = np.eye(len(shown), dtype=bool)
+    for cells, colours in ((diagonal, "Blues"), (~diagonal, "Oranges")):
+        layer = np.where(cells & (counts > 0), shades, np.nan)
+        axes.imshow(layer, colours, vmin=0, vmax=_END_OF_COLOUR_SCALE)
     for row, column in np.argwhere(counts):
-        colour = "white" if shades[row, column] > 0.65 else "black"
+        colour = "white" if shades[row, column] > _DARK_SHADE else "black"
         axes.text(column, row, counts[row, column], ha="center", va="center", color=colour, size=8)
     names = [_short(each.label) for each in shown]
     axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
@@ -125,7 +135,8 @@ def _draw_calibration(axes: Axes, report: Report) -> None:
     axes.legend(loc="upper left", fontsize="small")
 
 
-def _per_cent(share: float, place: float) -> str:
+def _per_cent(share: float, position: float) -> str:
+    """A tick's label. Matplotlib passes the tick's position too."""
     return f"{100 * share:.4g}%"
 
 

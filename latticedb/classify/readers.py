@@ -1,4 +1,4 @@
-"""The interface of a reader, which turns the user's rows or images into a method's features."""
+"""The interface of a reader: a feature extractor, which turns rows or images into features."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias
@@ -55,14 +55,15 @@ class Reader(Protocol):
         """Refuse options that would cost too much with this many classes."""
 
     @property
-    def columns(self) -> tuple[Column, ...]: ...
+    def columns(self) -> tuple[Column, ...]:
+        """The name and kind of each feature."""
 
     @property
     def blocks(self) -> tuple[tuple[str, int, int], ...]:
-        """As `TrainingSet.blocks`."""
+        """For images: each signature, and where its features start and end."""
 
     def choices(self) -> list[str]:
-        """What fitting chose, one line each."""
+        """Lines for the user that report what fitting chose."""
 
     def read(self, samples: Samples, progress: Progress) -> EncodedQueries:
         """Encode the samples as queries."""
@@ -91,7 +92,10 @@ class Reader(Protocol):
         """Whether the present features describe these new examples well enough to need no refit."""
 
     def remembers(self, old: Content, new: Content) -> bool:
-        """Whether the recipe may hold something learnt from `old` that `new` would not give."""
+        """Whether the recipe may hold something learnt from `old` that `new` would not give.
+
+        If so, only a refit removes all trace of the examples that have gone (machine unlearning).
+        """
 
     def forget(
         self, scale: Scale, old: Content, new: Content
@@ -102,7 +106,7 @@ class Reader(Protocol):
         """
 
     def restore(self, examples: Sequence[Example]) -> Samples:
-        """The samples that these real examples were made from."""
+        """The inverse of `learn`: the samples that these real examples were made from."""
 
     def fingerprints(self, examples: Sequence[Example]) -> list[bytes]:
         """The fingerprints that `read` would give if these real examples were queries."""

@@ -140,19 +140,22 @@ class Settings:
     method: Method
     options: TrainOptions
     id: str | None = None
+    """The column that names each row."""
     label: str | None = None
+    """The column that holds each row's class or number."""
     notation: Notation = field(default_factory=Notation)
     borrowed: bool = False
-    """Whether the reader and the model were fitted to another lattice's examples."""
+    """Whether it is a gallery, whose reader and model were fitted to its lender's examples."""
     additions: tuple[tuple[str, ...], ...] = ()
     """The names of the examples that each `add` brought, oldest first."""
     version: int = 1
-    """That of the plugin which fitted the reader and the model."""
+    """The version of the plugin that fitted the reader and the model."""
     numeric: bool = False
-    """Whether the labels are a number to predict, and no classes."""
+    """Whether the labels are a number to predict (regression), rather than classes."""
 
     @classmethod
     def of(cls, samples: Samples, options: TrainOptions) -> Self:
+        """The settings for training on these samples. Call `for_fitting` before fitting."""
         if not isinstance(samples, Rows):
             return cls("symbols", options.method, options)
         return cls(
@@ -185,9 +188,9 @@ class Settings:
 
     @property
     def outdated(self) -> bool:
-        """Whether an earlier version fitted the classifier, and it can be learnt again."""
-        can_be_learnt = not self.borrowed or self._newest.standalone
-        return self.version < self._newest.version and can_be_learnt
+        """Whether an earlier version fitted the classifier, and it can be brought up to date."""
+        can_be_updated = not self.borrowed or self._newest.standalone
+        return self.version < self._newest.version and can_be_updated
 
     def for_fitting(self) -> Self:
         """The settings with which to fit a new reader and model, by the newest plugin."""
@@ -215,7 +218,7 @@ class Recipe:
 
     @classmethod
     def decoded(cls, data: dict[str, Any]) -> "Recipe":
-        """From the JSON that a store keeps."""
+        """The recipe that this JSON from a store describes."""
         if "model" not in data:
             raise not_a_classifier()
         settings = from_builtins(Settings, data)
@@ -229,6 +232,7 @@ class Recipe:
         return self.settings.notation.completed({one.name: one.categories for one in columns})
 
     def changed(self, **settings: Any) -> Self:
+        """The recipe with other values for these fields of its settings."""
         return replace(self, settings=replace(self.settings, **settings))
 
     def content(self, examples: Sequence[Example], features: Floats) -> Content:
@@ -237,6 +241,7 @@ class Recipe:
         model = plugin.updated(self, EncodedExamples(tuple(examples), features))
         parts = {"reader": to_builtins(self.reader), "model": to_builtins(model)}
         stored = to_builtins(self.settings) | parts
+        # Updating changes no attribute, and the old model has its conditions cached.
         return Content(
             tuple(examples),
             self.model.scale.attributes(self.reader.columns),
@@ -281,7 +286,10 @@ def training_set_of(content: Content) -> tuple[TrainingSet, list[str]]:
 def labelled(
     reader: Reader, examples: Sequence[Example], features: Floats, settings: Settings | None = None
 ) -> tuple[TrainingSet, list[str]]:
-    """The examples as a method sees them, and the name of each class."""
+    """The examples as a training set, and the name of each of its classes.
+
+    Only with `settings` does the set have class weights, and whatever the plugin adds to it.
+    """
     labels = sorted({str(example.label) for example in examples})
     numbers = {label: number for number, label in enumerate(labels)}
     classes = np.array([numbers[str(example.label)] for example in examples], np.int64)

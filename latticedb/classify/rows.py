@@ -35,10 +35,13 @@ from latticedb.scaling.scale import Scale
 _MOST_OUTLIERS = 3
 # The familiar radius is measured again once the number of examples has changed by this share.
 _RADIUS_DRIFT = 0.02
+# Columns that are named in a line of the training report, and in the error for a missing one.
+_COLUMNS_REPORTED = 12
+_COLUMNS_OFFERED = 30
 
 
 @dataclass(frozen=True)
-class Table:
+class TableSchema:
     """The columns that were learnt from.
 
     A later frame may spell them differently, put them in another order, and have more.
@@ -74,18 +77,18 @@ class Table:
         return matrix
 
     def extended(self, frame: pd.DataFrame) -> Self:
-        """With the frame's new categories."""
+        """The schema with the frame's new categories added."""
         found = zip(self.columns, _places(frame, self.names), strict=True)
-        return replace(self, columns=tuple(own.extended(frame.iloc[:, at]) for own, at in found))
+        return replace(self, columns=tuple(one.extended(frame.iloc[:, at]) for one, at in found))
 
 
 @dataclass(frozen=True)
 class RowReader:
     """The `Reader` of tables. A feature is a cell: a number, a date, or the code of a category."""
 
-    table: Table
+    table: TableSchema
     radius: float | None = None
-    """The familiar radius. It is stored because it is slow to measure."""
+    """The distance past which a row is unknown. It is stored because it is slow to measure."""
     examples: int = 0
     """How many examples there were when the radius was measured."""
 
@@ -107,7 +110,7 @@ class RowReader:
         if not len(frame.columns):
             raise InputError("The table has no column to learn from besides the class and the id.")
         categorical = [name for name in options.categorical if not names_label(name, samples)]
-        return cls(Table.fit(frame, categorical))
+        return cls(TableSchema.fit(frame, categorical))
 
     @staticmethod
     def check_class_count(options: RowOptions, count: int) -> None:
@@ -126,12 +129,16 @@ class RowReader:
         for column in self.columns:
             ordered = "dates" if column.time_unit else "numbers"
             kinds[ordered if column.categories is None else "categories"].append(column.name)
-        return [f"Read as {kind}: {some(names, 12)}." for kind, names in kinds.items() if names]
+        return [
+            f"Read as {kind}: {some(names, _COLUMNS_REPORTED)}."
+            for kind, names in kinds.items()
+            if names
+        ]
 
     def read(self, samples: Samples, progress: Progress) -> EncodedQueries:
         features, faults = self.table.encode(_frame(samples))
         empty = np.isnan(features).all(axis=1)
-        # Adding zero makes -0.0 and 0.0 the same bytes.
+        # Equal rows must have equal bytes. Adding zero makes -0.0 into 0.0, and NaN has many forms.
         fingerprints = [row.tobytes() for row in np.nan_to_num(features + 0.0, nan=np.inf)]
         return EncodedQueries(features, faults, np.where(empty, np.inf, 0.0), fingerprints)
 
@@ -190,7 +197,7 @@ class RowReader:
                 columns[at] = replace(column, categories=tuple(kept))
         if tuple(columns) == self.columns:
             return None
-        return replace(self, table=Table(tuple(columns))).learn(self.restore(new.examples))
+        return replace(self, table=TableSchema(tuple(columns))).learn(self.restore(new.examples))
 
     def restore(self, examples: Sequence[Example]) -> Rows:
         cells = [msgspec.json.decode(example.raw) for example in examples]
@@ -205,6 +212,7 @@ class RowReader:
         """A sentence for each value outside the examples' range, the farthest first."""
         low = np.fmin.reduce(training.features)
         high = np.fmax.reduce(training.features)
+        # In standard deviations. It is negative for a value within the range.
         beyond = np.maximum(low - query, query - high) * training.weights
         for at in np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]:
             name = self.columns[at].name
@@ -219,15 +227,17 @@ class RowReader:
         cells = features.astype(object)
         for place, column in enumerate(self.columns):
             if column.categories is not None:
+                # A missing value gets the code -1, which picks the None at the end.
                 codes = np.nan_to_num(features[:, place], nan=-1).astype(int)
                 cells[:, place] = np.array([*column.categories, None], object)[codes]
             elif column.time_unit:
-                own = features[:, place].tolist()
-                cells[:, place] = [None if isnan(value) else column.format(value) for value in own]
+                times = features[:, place].tolist()
+                cells[:, place] = [None if isnan(time) else column.format(time) for time in times]
         return [msgspec.json.encode(row) for row in cells.tolist()]
 
 
 def _dtype(column: Column) -> str:
+    """The pandas type in which the column's stored cells are restored."""
     if column.categories is not None:
         return "category"
     if column.time_unit == "clock":
@@ -241,7 +251,8 @@ def _places(frame: pd.DataFrame, wanted: Sequence[str]) -> list[int]:
     found = {name: find_column(places, name) for name in wanted}
     if missing := [name for name, match in found.items() if match is None]:
         raise InputError(
-            f"The table has no column {some(missing)}. Its columns are {some(list(places), 30)}."
+            f"The table has no column {some(missing)}. "
+            f"Its columns are {some(list(places), _COLUMNS_OFFERED)}."
         )
     return [places[match] for match in found.values() if match is not None]
 

@@ -13,7 +13,7 @@ import numpy as np
 from latticedb.arrays import Bitsets, Bools, Floats, Ints
 from latticedb.classify.answer import Rule
 from latticedb.classify.calibration import Shrinkage
-from latticedb.classify.model import Labelled, Trace, TrainingSet
+from latticedb.classify.model import LabelledObjects, Trace, TrainingSet
 from latticedb.classify.neighbours import class_noise
 from latticedb.fca.bitsets import sizes, unpack
 from latticedb.fca.context import Context
@@ -22,7 +22,7 @@ from latticedb.scaling.scale import Scale
 
 
 @dataclass(frozen=True, eq=False)
-class RuleSearch(Labelled):
+class RuleSearch(LabelledObjects):
     """Finds and scores rules in a context. A rule is a list of attribute numbers."""
 
     context: Context
@@ -31,6 +31,7 @@ class RuleSearch(Labelled):
     noise: float
 
     def extent(self, attributes: Sequence[int]) -> Bitsets:
+        """The objects that have all these attributes."""
         columns = self.context.columns[list(attributes)]
         return np.asarray(self.context.all_objects & np.bitwise_and.reduce(columns))
 
@@ -51,6 +52,7 @@ class RuleSearch(Labelled):
         outsiders = self.context.all_objects & ~self.extent(offered.tolist())
         while remaining := int(sizes(outsiders)[0]):
             excluded = sizes(outsiders & ~self.context.columns[offered])
+            # No attribute excludes more than `remaining`, so the bonus outweighs any difference.
             bonus = remaining * (preferred[offered] & (excluded > 0))
             best = int(offered[np.argmax(excluded + bonus)])
             chosen.append(best)

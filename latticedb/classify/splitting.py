@@ -19,7 +19,8 @@ def splits(
 
     Folds are stratified by class, unless the label is `numeric`. The rows of a group stay together.
     """
-    units = units_of(samples)
+    units = fold_units(samples)
+    # Whole units are dealt to the folds, each under the class of its first sample.
     firsts = np.unique(units, return_index=True)[1]
     is_grouped = isinstance(samples, Rows) and samples.groups is not None
     classes = pd.factorize(pd.Series(samples.labels))[0][firsts]
@@ -27,6 +28,7 @@ def splits(
         raise InputError("All the rows are in one --group, so none can be held out.")
     if numeric:
         classes = np.zeros_like(classes)
+    # One is added because a missing label has the code -1.
     elif not is_grouped and np.bincount(classes + 1).max(initial=0) < 2:
         raise InputError(
             "Each class has one example, so none can be held out. Give others with --test."
@@ -49,20 +51,16 @@ def forward_splits(rows: Rows, folds: int) -> Iterator[tuple[Samples, Samples]]:
     Rows of one time stay together. A row is not tested if its group is in the training part.
     """
     times = np.array(rows.times)
+    # A time is its rank among the different times, so this counts the rows of each.
     sizes = np.bincount(times)
     if not 1 <= folds < len(sizes):
         raise InputError(
             f"--folds must be at least 1, and less than the number of different times, "
             f"{len(sizes):,}."
         )
-    # Periods are about equally long in rows, and each has at least one time.
-    starts = [0]
-    for period in range(1, folds + 1):
-        wanted = int(np.searchsorted(np.cumsum(sizes), period * len(times) / (folds + 1))) + 1
-        starts.append(min(max(wanted, starts[-1] + 1), len(sizes) - (folds + 1 - period)))
-    units = units_of(rows)
+    units = fold_units(rows)
     is_tested = False
-    for start, stop in pairwise([*starts[1:], len(sizes)]):
+    for start, stop in pairwise(_period_ends(sizes, folds + 1)):
         past = times < start
         held_out = (start <= times) & (times < stop) & ~np.isin(units, units[past])
         if held_out.any():
@@ -72,7 +70,23 @@ def forward_splits(rows: Rows, folds: int) -> Iterator[tuple[Samples, Samples]]:
         raise InputError("No group is new in a later period. Drop --group or --time.")
 
 
-def units_of(samples: Samples) -> Ints:
+def _period_ends(sizes: Ints, periods: int) -> list[int]:
+    """The first time after each period, where `sizes` holds the number of rows at each time.
+
+    Periods have about equally many rows, and each has at least one time.
+    """
+    cumulative = np.cumsum(sizes)
+    ends = []
+    start = 0
+    for period in range(1, periods):
+        balanced = int(np.searchsorted(cumulative, period * int(cumulative[-1]) / periods)) + 1
+        latest = len(sizes) - (periods - period)
+        start = min(max(balanced, start + 1), latest)
+        ends.append(start)
+    return [*ends, len(sizes)]
+
+
+def fold_units(samples: Samples) -> Ints:
     """Number the samples so that those which must stay in one fold have the same number.
 
     These are the rows of a group, or identical images. Identical rows may be separate observations,

@@ -1,8 +1,9 @@
 """Training a classifier, and keeping it up to date as examples are added and removed.
 
-A *gallery* is a classifier that has examples of its own, but borrows the fitted reader and model of
-another lattice, its *lender*. To *refit* is to learn the reader and the model again from all the
-examples.
+To *refit* is to fit the reader and the model again to all the examples, which is slow, so a change
+avoids it where it can. A *gallery* is a classifier that has examples of its own, but borrows the
+fitted reader and model of another lattice, its *lender*. *Copies* are the synthetic images that
+data augmentation makes of an example.
 """
 
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ from latticedb.messages import Progress, silent, some
 from latticedb.options import TrainOptions, option_names
 from latticedb.serialise import from_builtins
 
+# A message about an unknown class lists this many of the known ones.
+_CLASSES_LISTED = 12
 # More classes than this is nearly always a column of ids or numbers taken for the class.
 MAX_CLASSES = 1000
 
@@ -47,7 +50,19 @@ def train(
             "The label is a number to predict, so it has no classes to weight. To make classes "
             "of it, name its column with --categorical."
         )
-    samples = _as_learnt(samples, settings)
+    samples = _with_stored_labels(samples, settings)
+    _check_options_against(samples, options)
+    if lender is None:
+        settings = settings.for_fitting()
+        settings.plugin.reader.check_class_count(settings.method_options, len(set(samples.labels)))
+        return fit(samples, settings, progress)
+    # A gallery has classes of its own, and so class weights of its own.
+    weighted = replace(settings.options, balanced=options.balanced, weights=options.weights)
+    return _gallery(samples, replace(settings, options=weighted), lender)
+
+
+def _check_options_against(samples: Samples, options: TrainOptions) -> None:
+    """Refuse a minimum support that no lattice can have, and weights for unknown classes."""
     if not 0 <= (options.min_support or 0) <= MAX_OBJECTS:
         raise InputError(
             f"The minimum support is a number of examples, not {options.min_support:,}."
@@ -55,14 +70,8 @@ def train(
     if unknown_classes := sorted(set(options.weights or ()) - set(samples.labels)):
         raise InputError(
             f"A weight is given for {some(unknown_classes)}, but the classes are "
-            f"{some(sorted(set(map(str, samples.labels))), 12)}."
+            f"{some(sorted(set(map(str, samples.labels))), _CLASSES_LISTED)}."
         )
-    if lender is None:
-        settings = settings.for_fitting()
-        settings.plugin.reader.check_class_count(settings.method_options, len(set(samples.labels)))
-        return fit(samples, settings, progress)
-    weighted = replace(settings.options, balanced=options.balanced, weights=options.weights)
-    return _gallery(samples, replace(settings, options=weighted), lender)
 
 
 def _gallery(samples: Samples, settings: Settings, lender: Recipe) -> Content:
@@ -74,7 +83,7 @@ def _gallery(samples: Samples, settings: Settings, lender: Recipe) -> Content:
     return recipe.content(*encoded)
 
 
-def _as_learnt(samples: Samples, settings: Settings) -> Samples:
+def _with_stored_labels(samples: Samples, settings: Settings) -> Samples:
     """The samples, with their labels as examples store them. Too many classes are refused."""
     if settings.numeric:
         return with_plain_numbers(samples)
@@ -106,12 +115,13 @@ def refuse_unused_options(
 
 def refuse_other_options(given: Sequence[str], options: TrainOptions, trained: Content) -> None:
     """Where a classifier is used as it was trained, an option may only repeat what it was given."""
-    own = Recipe.of(trained).settings.options
-    chosen = [
+    stored = Recipe.of(trained).settings.options
+    # These two always have a value, so they count as given only if it is not the default.
+    changed = [
         name for name in ("method", "seed") if getattr(options, name) != getattr(TrainOptions, name)
     ]
     if other := [
-        name for name in (*chosen, *given) if getattr(options, name) != getattr(own, name)
+        name for name in (*changed, *given) if getattr(options, name) != getattr(stored, name)
     ]:
         raise InputError(
             f"The stored classifier is used as it was trained, so there is no use for "
@@ -119,8 +129,8 @@ def refuse_other_options(given: Sequence[str], options: TrainOptions, trained: C
         )
 
 
-class Extension(NamedTuple):
-    """Changed content, and whether its reader and model were learnt again."""
+class ChangedContent(NamedTuple):
+    """A classifier's content after a change, and whether the change took a refit."""
 
     content: Content
     refitted: bool
@@ -136,23 +146,24 @@ class Change:
 
     samples: Samples | None = None
     progress: Progress = silent
-    _refit: tuple[Content, Sequence[str]] | None = None
+    _last_refit: tuple[Content, Sequence[str]] | None = None
     """The last refit, and the names that the samples have in it."""
 
-    def apply(self, content: Content, removed: Sequence[str], names: Sequence[str]) -> Extension:
+    def apply(
+        self, content: Content, removed: Sequence[str], names: Sequence[str]
+    ) -> ChangedContent:
         """Remove the examples named in `removed`, and add the samples under `names`.
 
-        The classifier is refitted if it is outdated, if its recipe would keep something of a
-        removed example, or if its scales do not separate a new example from the other classes. An
-        incremental model is refitted only if the examples would now choose another reader.
+        The classifier is refitted in any of three cases: it is outdated, its plugin does not admit
+        the new examples, or its recipe would keep something of a removed example.
         """
         new = _without(content, removed)
-        fits = True  # whether the present reader and model can be kept
+        keeps_model = True
         if self.samples is not None:
             check_labels(self.samples)
-            samples = _as_learnt(self.samples, Recipe.of(new).settings)
+            samples = _with_stored_labels(self.samples, Recipe.of(new).settings)
             _check_new_classes(new, samples)
-            new, fits = _appended(new, replace(samples, names=tuple(names)))
+            new, keeps_model = _appended(new, replace(samples, names=tuple(names)))
         if not new.examples:
             raise InputError(
                 "A classifier needs an example. To be rid of it, use `latticedb drop`."
@@ -161,74 +172,90 @@ class Change:
         if recipe.settings.outdated and recipe.settings.borrowed:
             # An outdated gallery is rebuilt on what it borrowed, rather than refitted.
             new = _gallery(recipe.reader.restore(new.examples), recipe.settings, recipe)
-            recipe = Recipe.of(new)
-            fits = True
-        fits = fits and not recipe.settings.outdated
-        borrowed = recipe.settings.borrowed
-        incremental = recipe.settings.plugin.incremental
-        if fits and not borrowed and (removed or incremental):
-            fits = not recipe.reader.remembers(content, new)
-        if fits:
-            # Without a refit, the reader must itself drop what the removed examples brought.
-            forgets = borrowed or (incremental and removed)
-            if forgets:
-                forgotten = recipe.forgetting(content, new)
-                new = new if forgotten is None else forgotten
-            return Extension(new, refitted=False)
+            keeps_model = True
+        if keeps_model and not _is_stale(content, new, bool(removed)):
+            return ChangedContent(_forgetting(content, new, bool(removed)), refitted=False)
+        return ChangedContent(self._refitted(new, names), refitted=True)
+
+    def _refitted(self, content: Content, names: Sequence[str]) -> Content:
+        """The content with a reader and a model that are fitted to its present examples."""
+        recipe = Recipe.of(content)
         settings = recipe.settings.for_fitting()
-        examples = new.without_copies().examples
+        examples = content.without_copies().examples
         fitted = self._reuse_refit(examples, settings, names)
         if fitted is None:
             fitted = fit(recipe.reader.restore(examples), settings, self.progress)
-        self._refit = fitted, names
-        return Extension(fitted, refitted=True)
+        self._last_refit = fitted, names
+        return fitted
 
     def _reuse_refit(
         self, examples: Sequence[Example], settings: Settings, names: Sequence[str]
     ) -> Content | None:
         """The last refit, extended with those of `examples` that it lacks.
 
-        None if it has other settings, holds an example that has gone, or does not fit the new ones.
+        None if it has other settings, holds an example that has gone, or does not admit the new ones.
         """
-        if self._refit is None:
+        if self._last_refit is None:
             return None
-        fitted, former_names = self._refit
+        fitted, former_names = self._last_refit
         recipe = Recipe.of(fitted)
         # Rows without ids are numbered, and another writer may have taken their numbers since.
         renamed = dict(zip(former_names, names, strict=True))
-        own = tuple(
+        renamed_examples = tuple(
             replace(e, name=renamed[e.name]) if e.name in renamed else e for e in fitted.examples
         )
-        fitted = replace(fitted, examples=own)
+        fitted = replace(fitted, examples=renamed_examples)
         included = set(fitted.without_copies().examples)
-        alike = replace(recipe.settings, additions=settings.additions) == settings
-        if not alike or not included <= set(examples):
+        has_same_settings = replace(recipe.settings, additions=settings.additions) == settings
+        if not has_same_settings or not included <= set(examples):
             return None
-        if more := [example for example in examples if example not in included]:
-            fitted, fits = _appended(fitted, recipe.reader.restore(more))
-            if not fits:
+        if lacking := [example for example in examples if example not in included]:
+            fitted, keeps_model = _appended(fitted, recipe.reader.restore(lacking))
+            if not keeps_model:
                 return None
         recipe = replace(Recipe.of(fitted), settings=settings)
         return recipe.content(fitted.examples, fitted.features)
 
 
-def extend(content: Content, samples: Samples, progress: Progress = silent) -> Extension:
+def extend(content: Content, samples: Samples, progress: Progress = silent) -> ChangedContent:
     """Add the samples to a classifier, and refit it if they need that."""
     return Change(samples, progress).apply(content, (), samples.names)
 
 
+def _is_stale(old: Content, new: Content, has_removals: bool) -> bool:
+    """Whether the recipe of `new` is outdated, or holds what only `old` would have taught it."""
+    recipe = Recipe.of(new)
+    settings = recipe.settings
+    if settings.outdated:
+        return True
+    if settings.borrowed:
+        return False
+    # An incremental model admits any example, so there an addition can make the reader stale too.
+    return (has_removals or settings.plugin.incremental) and recipe.reader.remembers(old, new)
+
+
+def _forgetting(old: Content, new: Content, has_removals: bool) -> Content:
+    """`new`, whose reader drops what removed examples brought, since no refit will do that."""
+    recipe = Recipe.of(new)
+    if recipe.settings.borrowed or (recipe.settings.plugin.incremental and has_removals):
+        forgotten = recipe.forgetting(old, new)
+        if forgotten is not None:
+            return forgotten
+    return new
+
+
 def is_outdated(content: Content) -> bool:
-    """Whether it is a classifier that this version would learn otherwise."""
+    """Whether it is a classifier that an earlier version of its method fitted."""
     return "model" in content.recipe and from_builtins(Settings, content.recipe).outdated
 
 
 def relearnt(content: Content, progress: Progress = silent) -> Content:
-    """An outdated classifier, learnt again from its examples by the present method."""
+    """An outdated classifier, refitted to its examples by the present method."""
     return Change(progress=progress).apply(content, (), ()).content
 
 
 def choices(content: Content) -> list[str]:
-    """What training chose, one line each."""
+    """Lines for the user that report what training chose."""
     recipe = Recipe.of(content)
     lines = recipe.reader.choices() + recipe.model.choices()
     if recipe.settings.borrowed:
@@ -243,6 +270,7 @@ def choices(content: Content) -> list[str]:
 
 
 def check_labels(samples: Samples) -> None:
+    """Refuse an empty set of examples, and an example without a label."""
     if not samples.names:
         raise InputError("There are no examples to learn from.")
     if None in samples.labels:
@@ -270,7 +298,7 @@ def _without(content: Content, names: Sequence[str]) -> Content:
 
 
 def _appended(content: Content, samples: Samples) -> tuple[Content, bool]:
-    """Add the samples without refitting. Also says whether the present model is good enough."""
+    """Add the samples without refitting. Also says whether the present model can be kept."""
     recipe = Recipe.of(content)
     reader, encoded = recipe.reader.learn(samples)
     additions = (*recipe.settings.additions, samples.names)

@@ -17,7 +17,7 @@ both = pytest.mark.parametrize("kind", [LatticeClassifier, NavigalaClassifier])
 
 
 @parametrize_with_checks([LatticeClassifier(), LatticeRegressor(), NavigalaClassifier()])
-def test_scikit_learns_checks(estimator, check):
+def test_an_estimator_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
@@ -66,7 +66,7 @@ def test_numbers_can_be_named_as_categories(kind):
     ],
 )
 @pytest.mark.filterwarnings("error")
-def test_degenerate_tables(kind, X, y, expected):
+def test_a_degenerate_table_still_gets_an_answer(kind, X, y, expected):
     fitted = kind().fit(X, y)
     assert fitted.predict(X).tolist() == expected
     assert [rule.label for rule in fitted.explain(X)] == expected

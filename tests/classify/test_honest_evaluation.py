@@ -78,12 +78,12 @@ def test_a_class_may_be_weighted_before_it_first_occurs(db):
         ({"group": "patient", "test": visits()}, "Drop them or test="),
     ],
 )
-def test_a_column_that_cannot_part_the_rows_is_refused(db, options, message):
+def test_a_column_that_cannot_split_the_rows_is_refused(db, options, message):
     with pytest.raises(InputError, match=message):
         db.evaluate(visits(), **options)
 
 
-def test_only_columns_that_tell_all_are_named():
+def test_only_columns_that_give_the_label_away_are_named():
     rng = np.random.default_rng(1)
     amounts = rng.normal(size=400)
     table = pd.DataFrame(
@@ -123,7 +123,7 @@ def test_a_number_is_scored_by_its_errors_and_its_intervals(db, tmp_path):
     assert db.evaluate(table[:24], folds=2, repeats=2).tested == 48
 
 
-def test_dates_that_tell_all_call_for_a_test_on_later_rows(db, said):
+def test_dates_that_give_the_label_away_call_for_a_test_on_later_rows(db, said):
     table = visits().drop(columns="patient")
     db.evaluate(table, folds=2, repeats=1)
     assert any("'seen'" in line and "time=" in line for line in said)

@@ -1,4 +1,4 @@
-"""What a call to a stored classifier is spared."""
+"""A stored classifier does not repeat slow work, or import libraries that it does not need."""
 
 import gc
 import subprocess

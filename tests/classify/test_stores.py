@@ -1,4 +1,4 @@
-"""One answer and one path, wherever the lattice is and however the queries come."""
+"""Answers and paths are the same in memory and in a store, and alone or in a batch."""
 
 from collections import Counter
 
@@ -16,6 +16,8 @@ QUERIES = rows(parcels(25, seed=1, gaps=0.1)[0])
 
 
 class Counting:
+    """Wraps a store, and counts the calls of each of its methods."""
+
     def __init__(self, store):
         self.store = store
         self.calls = Counter()
@@ -40,7 +42,9 @@ def stored(store, name, queries=QUERIES, **options):
     return Classifier(content).classify(queries, lattice, explain=True), counting.calls
 
 
-def test_cold_and_warm_agree_with_memory_in_a_read_and_a_write_a_level(store, name, in_memory):
+def test_a_store_agrees_with_memory_and_takes_one_read_and_write_for_each_level(
+    store, name, in_memory
+):
     levels = max(len(answer.explanation.path) for answer in in_memory)
     cold, calls = stored(store, name)
     assert cold == in_memory

@@ -29,11 +29,11 @@ def content(options):
     return train(rows(FRAME, LABELS), options)
 
 
-def shrink(content, names):
+def remove(content, names):
     return Change().apply(content, names, ())
 
 
-def verdicts(content, samples):
+def outcomes(content, samples):
     return [(answer.label, answer.status) for answer in Classifier(content).classify(samples)]
 
 
@@ -47,10 +47,10 @@ def test_examples_that_the_cuts_separate_are_appended(content):
 def test_a_new_class_is_learnt_from_the_content_alone_as_from_the_whole_table(content, options):
     heavy = FRAME[:6].assign(**{"weight kg": np.arange(200.0, 206), "wrap": "pallet"})
     nearby = rows(heavy[:5].assign(**{"weight kg": np.arange(200.5, 205)}))
-    assert {status for _, status in verdicts(content, nearby)} == {"unknown"}
+    assert {status for _, status in outcomes(content, nearby)} == {"unknown"}
     grown, refitted = extend(content, rows(heavy, ["lorry"] * 6, "new"))
     assert refitted
-    assert {label for label, _ in verdicts(grown, nearby)} == {"lorry"}
+    assert {label for label, _ in outcomes(grown, nearby)} == {"lorry"}
     fresh = train(rows(pd.concat([FRAME, heavy]), [*LABELS, *["lorry"] * 6]), options)
     assert grown.attributes == fresh.attributes
     assert np.array_equal(grown.incidence, fresh.incidence)
@@ -61,32 +61,32 @@ def test_the_latest_correction_stands_until_it_is_removed(content):
     query = rows(FRAME[:1])
     once = extend(content, rows(row, ["drone"], "first")).content
     twice = extend(once, rows(row, ["barge"], "second")).content
-    assert verdicts(once, query) == [("drone", "accepted")]
+    assert outcomes(once, query) == [("drone", "accepted")]
     [answer] = Classifier(twice).classify(query, explain=True)
     assert (answer.label, answer.decided_by) == ("barge", "correction")
     assert answer.explanation.examples == ("second0",)
-    undone = shrink(twice, ["second0"]).content
-    assert verdicts(undone, query) == [("drone", "accepted")]
+    undone = remove(twice, ["second0"]).content
+    assert outcomes(undone, query) == [("drone", "accepted")]
     assert "second0" not in json.dumps(undone.recipe)
-    assert verdicts(shrink(undone, ["first0"]).content, query)[0][0] == LABELS[0]
+    assert outcomes(remove(undone, ["first0"]).content, query)[0][0] == LABELS[0]
 
 
 def test_a_correction_of_a_wrong_answer_is_recognised(content):
     queries, truth = parcels(150, seed=2, slips=0.2)
-    wrong = np.array([label for label, _ in verdicts(content, rows(queries))]) != truth
+    wrong = np.array([label for label, _ in outcomes(content, rows(queries))]) != truth
     assert wrong.sum() > 10
     mended = extend(content, rows(queries[wrong], truth[wrong], "fix")).content
-    assert verdicts(mended, rows(queries[wrong])) == [(label, "accepted") for label in truth[wrong]]
+    assert outcomes(mended, rows(queries[wrong])) == [(label, "accepted") for label in truth[wrong]]
 
 
 def test_a_symbol_is_recognised_once_added_and_leaves_no_trace_once_removed():
     content = train(legend("box", "cross", "ring"), TrainOptions(copies=8))
     grown = extend(content, legend("wedge")).content
-    assert verdicts(grown, legend("wedge", "ring", size=80)) == [
+    assert outcomes(grown, legend("wedge", "ring", size=80)) == [
         ("wedge", "accepted"),
         ("ring", "accepted"),
     ]
-    assert shrink(grown, ["wedge.png"]).content.recipe == content.recipe
+    assert remove(grown, ["wedge.png"]).content.recipe == content.recipe
 
 
 def test_a_gallery_keeps_the_cuts_of_the_generic_set(content, options):
@@ -94,13 +94,13 @@ def test_a_gallery_keeps_the_cuts_of_the_generic_set(content, options):
     borrowed = train(gallery, options, scales_from=content)
     lent = {part for each in content.attributes for part in re.findall(r"[\d.]+", each.name)}
     assert {cut for each in borrowed.attributes for cut in re.findall(r"[\d.]+", each.name)} == lent
-    assert [label for label, _ in verdicts(borrowed, gallery)] == list(gallery.labels)
+    assert [label for label, _ in outcomes(borrowed, gallery)] == list(gallery.labels)
 
 
 def test_a_recipe_is_strict_json_and_a_damaged_one_is_refused(content):
     recipe = json.loads(json.dumps(content.recipe, allow_nan=False))
     queries = rows(parcels(20, seed=1)[0])
-    assert verdicts(replace(content, recipe=recipe), queries) == verdicts(content, queries)
+    assert outcomes(replace(content, recipe=recipe), queries) == outcomes(content, queries)
     with pytest.raises(InputError, match="damaged"):
         Classifier(replace(content, recipe=recipe | {"model": {"scale": 1}}))
 

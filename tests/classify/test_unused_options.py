@@ -40,7 +40,7 @@ def legend(tmp_path):
         ("lattice", "header", False),
     ],
 )
-def test_on_a_table(db, method, option, value):
+def test_an_unused_option_is_refused_on_a_table(db, method, option, value):
     with pytest.raises(InputError, match=rf"no use for .*\b{option}="):
         db.train("t", TABLE, method=method, **{option: value})
     with pytest.raises(InputError, match=rf"no use for .*\b{option}="):
@@ -57,7 +57,7 @@ def test_on_a_table(db, method, option, value):
         ("lattice", "decimal", ","),
     ],
 )
-def test_on_images(db, legend, method, option, value):
+def test_an_unused_option_is_refused_on_images(db, legend, method, option, value):
     with pytest.raises(InputError, match=rf"no use for .*\b{option}="):
         db.train("s", legend, method=method, **{option: value})
 
@@ -69,7 +69,7 @@ def test_a_gallery_takes_no_other_options_than_its_lenders(db):
         db.train("other", TABLE, scales_from="lender", criterion="distance")
 
 
-def test_an_option_that_one_of_the_inputs_uses_is_in_order(db, tmp_path):
+def test_an_option_that_one_of_the_inputs_uses_is_accepted(db, tmp_path):
     TABLE.to_csv(tmp_path / "rows.csv", index=False)
     db.train("t", TABLE, method="navigala")
     assert len(db.classify("t", [TABLE, tmp_path / "rows.csv"], encoding="utf-8")) == 24
