@@ -11,6 +11,7 @@ from fastapi import APIRouter, Query
 from latticedb.classify.recipe import Recipe
 from latticedb.content import Content
 from latticedb.database.models import exported_sql
+from latticedb.errors import InputError
 from latticedb.explorer.membership import Membership
 from latticedb.options import NEGATIVE, SUMMARY_RULES
 from latticedb.tables.summary import Summary
@@ -79,10 +80,13 @@ def model_sql(db: Db, name: Name, _: CurrentLattice) -> ModelSql:
 @router.get("/key")
 def key(lattice: CurrentLattice) -> Key:
     content = lattice.content
+    recipe = Recipe.of(content)
+    if recipe.settings.plugin.standalone:
+        raise InputError("A model of rules has no key of traits. Its summary lists the rules.")
     real = content.without_copies()
     names = content.context.attributes
     # An uncertain measurement is a missing value, which neither has a trait nor lacks it.
-    missed = Recipe.of(content).model.scale.missed(real.features)
+    missed = recipe.settings.plugin.conditions(recipe).missed(real.features)
     examples = Membership(content).representatives(lattice.top)
     entries = []
     for code, (label, example) in enumerate(zip(real.classes, examples, strict=True)):
