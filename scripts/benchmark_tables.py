@@ -23,7 +23,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from latticedb.arrays import Floats, Ints
 from latticedb.classify.baselines import with_encoding
-from latticedb.classify.rows import Table
+from latticedb.classify.rows import TableSchema
 from latticedb.formats.samples import Rows
 from latticedb.formats.sources import read_labelled
 from latticedb.options import TableOptions
@@ -62,7 +62,7 @@ class Task:
         rows = read_labelled(path, options, notify=quiet)
         assert isinstance(rows, Rows)
         self.frame = rows.frame
-        self.table = Table.fit(rows.frame)
+        self.table = TableSchema.fit(rows.frame)
         self.features = self.table.matrix(rows.frame)
         self.categorical = categorical_mask(self.table.columns)
         self._seed = seed

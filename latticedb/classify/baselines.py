@@ -71,7 +71,7 @@ def binnable(features: Floats) -> Floats:
     return np.where(np.isnan(features).all(axis=0), 0, features)
 
 
-def baseline_classifiers(training: TrainingSet, seed: int) -> dict[str, Pipeline]:
+def baselines(training: TrainingSet, seed: int) -> dict[str, Pipeline]:
     """scikit-learn's usual classifiers, unfitted, for the features that the lattice is built on."""
 
     def pipeline(classifier: object, standardise: bool = False) -> Pipeline:

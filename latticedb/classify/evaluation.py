@@ -14,7 +14,7 @@ from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from latticedb.arrays import Bools, Floats
 from latticedb.classify.answer import Answer, Status
-from latticedb.classify.baselines import Prediction, baseline_classifiers, baseline_predictions
+from latticedb.classify.baselines import Prediction, baseline_predictions, baselines
 from latticedb.classify.classifier import Classifier
 from latticedb.classify.labels import is_numeric
 from latticedb.classify.leakage import warn_of_leakage
@@ -310,7 +310,7 @@ class _ClassTally:
         progress("Baselines", 0, None)
         training = classifier.training
         labels = classifier.labels
-        for name, baseline in baseline_classifiers(training, self._options.seed).items():
+        for name, baseline in baselines(training, self._options.seed).items():
             found = baseline_predictions(baseline, training, labels, queries.features[readable])
             by_place = dict(zip(readable, found, strict=True))
             self._predictions[name] += [

@@ -17,7 +17,7 @@ from latticedb.fca.lattice import Lattice
 from latticedb.options import MethodOptions
 from latticedb.scaling.scale import Scale
 
-# A class's probability falls with this power of its distance: twice as far is a sixteenth as likely.
+# Probability falls with this power of the distance: twice as far is a sixteenth as likely.
 _SHARPNESS = 4
 # Added to each distance, so that an exact match does not divide by zero.
 _LEAST_DISTANCE = 1e-9
@@ -25,7 +25,7 @@ _LEAST_DISTANCE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Frozen:
-    """An `ExampleBasedModel` that keeps an earlier release's scale, and answers by nearest neighbour."""
+    """An `ExampleBasedModel` that keeps an old scale, and answers by nearest neighbour."""
 
     min_support: ClassVar[int] = 0
 

@@ -193,7 +193,7 @@ class Change:
     ) -> Content | None:
         """The last refit, extended with those of `examples` that it lacks.
 
-        None if it has other settings, holds an example that has gone, or does not admit the new ones.
+        None if it has other settings, holds a removed example, or does not admit the new ones.
         """
         if self._last_refit is None:
             return None
@@ -215,11 +215,6 @@ class Change:
                 return None
         recipe = replace(Recipe.of(fitted), settings=settings)
         return recipe.content(fitted.examples, fitted.features)
-
-
-def extend(content: Content, samples: Samples, progress: Progress = silent) -> ChangedContent:
-    """Add the samples to a classifier, and refit it if they need that."""
-    return Change(samples, progress).apply(content, (), samples.names)
 
 
 def _is_stale(old: Content, new: Content, has_removals: bool) -> bool:

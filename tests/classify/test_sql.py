@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from latticedb.classify.calibration import Shrinkage
-from latticedb.classify.rows import Table
+from latticedb.classify.rows import TableSchema
 from latticedb.formats.sources import read_labelled, read_queries
 from latticedb.options import TableOptions
 from latticedb.scaling.columns import categorical_mask
@@ -118,7 +118,7 @@ CASES = {name: (*cells, [NAME] * (name in CODES)) for name, cells in (CELLS | CO
 @pytest.mark.parametrize(("first", "later", "categorical"), CASES.values(), ids=CASES)
 def test_cells_are_read_as_classify_reads_them(run, first, later, categorical):
     rows = read_labelled(pd.DataFrame({NAME: first, "class": "a"}), TableOptions(id="none"))
-    table = Table.fit(rows.frame, categorical)
+    table = TableSchema.fit(rows.frame, categorical)
     queries = pd.DataFrame({"label": 1, NAME: later})
     features, faults = table.encode(read_queries(queries, like=rows.notation).frame)
     model = model_of(telling_rules(table.columns[0], features[:, 0]), features, table)
@@ -135,7 +135,7 @@ def test_any_number_of_rules_and_weights_that_move_labels_alone(run, count):
     rng = np.random.default_rng(0)
     queries = pd.DataFrame({"x": rng.normal(size=40), "y": rng.normal(size=40)})
     rows = read_labelled(queries.assign(label="a"))
-    table = Table.fit(rows.frame)
+    table = TableSchema.fit(rows.frame)
     features = table.matrix(queries)
     rules = [
         [Condition(0, low, low + 1), Condition(1, high=high)]
