@@ -13,5 +13,9 @@ them.
 
 A *figure* is a set of strokes that recurs, and a *copy* is one place where it is drawn. A *lead* is
 a straight stroke that connects a symbol to a wire. *Plotted* strokes come from a vector file, and
-*traced* ones from pixels.
+*traced* ones from pixels. A stroke's *pen* is its colour, width and fill. The *size* of a stroke or
+a figure is the longer side of its box.
+
+Lengths are in pixels of the sheet, which for a PDF is drawn at 300 dpi. Thresholds that give no
+other reason were chosen by trial.
 """

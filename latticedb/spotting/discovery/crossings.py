@@ -9,7 +9,9 @@ from latticedb.spotting.discovery.descriptors import Region
 from latticedb.spotting.discovery.parts import are_grey, sizes_of
 
 _CELL = 2  # pixels in the side of a cell of the maps
-_TOO_LONG = 1.3  # times a figure's diameter
+_TOO_LONG = 1.3  # times a figure's diameter; a larger stroke cannot be one of its own
+_CODES_PER_DOUBLING = 8  # Sizes are told apart in steps of about 9%.
+_FAR = 1e6  # pixels; coordinates and sizes are clipped to this, so that they fit their integers
 
 
 class Crossings:
@@ -18,12 +20,12 @@ class Crossings:
     The first map has all strokes, and the second only those that are not grey.
     """
 
-    def __init__(self, parts: Strokes, shape: tuple[int, int]) -> None:
+    def __init__(self, strokes: Strokes, shape: tuple[int, int]) -> None:
         self._maps = np.zeros((2, shape[0] // _CELL + 1, shape[1] // _CELL + 1), np.uint8)
-        codes = _size_code(sizes_of(parts.boxes))
-        cells = (parts.points / _CELL).clip(-1e6, 1e6).astype(np.int32)
-        lines = np.split(cells, parts.offsets[1:-1])
-        is_grey = are_grey(parts.colours)
+        codes = _size_code(sizes_of(strokes.boxes))
+        cells = (strokes.points / _CELL).clip(-_FAR, _FAR).astype(np.int32)
+        lines = np.split(cells, strokes.offsets[1:-1])
+        is_grey = are_grey(strokes.colours)
         for code in np.unique(codes).tolist():
             for image, is_drawn in zip(self._maps, (True, ~is_grey), strict=True):
                 rows = np.flatnonzero((codes == code) & is_drawn).tolist()
@@ -44,4 +46,4 @@ class Crossings:
 
 def _size_code(sizes: Floats) -> Grey:
     """Sizes on a logarithmic scale that fits in a byte."""
-    return np.asarray(8 * np.log2(sizes.clip(1, 1e6)), np.uint8)
+    return np.asarray(_CODES_PER_DOUBLING * np.log2(sizes.clip(1, _FAR)), np.uint8)

@@ -18,11 +18,13 @@ from latticedb.arrays import Bools, Floats, Grey, Ints
 
 _RINGS = 16
 _ANGLES = 72
-_BLUR = 0.045  # of the radius
+_BLUR = 0.045  # the Gaussian's sigma as a share of the radius: about half the step along the rim
 _LEAST_BLUR = 0.9  # pixels, which hides where a line falls between two of them
 _RIM = 1.5  # pixels inside the pen of the hull, which its pale edge may reach
 _FADE = 0.15  # of the radius; a sharp edge to the inside would cut lines now here and now there
-_PALEST = 0.4  # of the deepest ink of a figure
+_PALEST = 0.4  # of a figure's deepest ink; a paler interior is not stretched to full contrast
+_INPAINT_RADIUS = 2  # pixels
+_FRACTION_BITS = 4  # OpenCV draws at whole coordinates, unless they have bits for a fraction.
 _DARK = 128  # a lighter grey is the background of a coloured figure
 
 # The sample points in the unit disc, rings × angles, as complex numbers x + iy.
@@ -64,10 +66,11 @@ class Region:
         left, top, side = self.window
         image = np.zeros((side, side), np.uint8)
         for line, fill in zip(lines, is_filled, strict=True):
-            sixteenths = np.rint((line - (left + 0.5, top + 0.5)) * 16).astype(np.int32)
+            in_window = line - (left + 0.5, top + 0.5)
+            points = np.rint(in_window * 2**_FRACTION_BITS).astype(np.int32)
             if fill:
-                cv2.fillPoly(image, [sixteenths], (255,), cv2.LINE_AA, 4)
-            cv2.polylines(image, [sixteenths], False, (255,), 1, cv2.LINE_AA, 4)
+                cv2.fillPoly(image, [points], (255,), cv2.LINE_AA, _FRACTION_BITS)
+            cv2.polylines(image, [points], False, (255,), 1, cv2.LINE_AA, _FRACTION_BITS)
         return _to_unit_range(image)
 
     def describe_outline(self, lines: list[Floats], is_filled: list[bool]) -> Grey:
@@ -76,12 +79,12 @@ class Region:
         return _to_bytes(rings, float(rings.max()))
 
     def describe_interior(
-        self, pixels: Grey, paper: Grey, is_coloured: bool, pen: float, crossed: Bools
+        self, pixels: Grey, paper: Grey, is_coloured: bool, stroke_width: float, crossed: Bools
     ) -> Grey:
         """Return the descriptor of the sheet's pixels inside the figure's outline.
 
-        `pen` is the outline's width in pixels. `crossed` marks the pixels of the window that a wire
-        covers, and these are inpainted from both sides.
+        `stroke_width` is the outline's width in pixels. `crossed` marks the pixels of the window
+        that a wire covers, and these are inpainted from both sides.
         """
         left, top, side = self.window
         middle = (left + side // 2, top + side // 2)
@@ -91,13 +94,14 @@ class Region:
         depth = np.abs(channels - paper[:, None, None])
         ink = depth.max(axis=0)
         if is_coloured:
-            least = depth.min(axis=0)
-            ink = np.maximum(ink - least, 2 * (least - _DARK))
+            # Keep the colour's chroma and any dark ink, but not the grey of the background.
+            greyness = depth.min(axis=0)
+            ink = np.maximum(ink - greyness, 2 * (greyness - _DARK))
         if (wires := crossed & (self.inset > 0)).any():
-            ink = cv2.inpaint(ink.astype(np.uint8), wires.view(np.uint8), 2, cv2.INPAINT_NS).astype(
-                np.float32
-            )
-        inside = np.clip((self.inset - pen / 2 - _RIM) / (_FADE * self.radius), 0, 1)
+            levels = ink.astype(np.uint8)
+            inpainted = cv2.inpaint(levels, wires.view(np.uint8), _INPAINT_RADIUS, cv2.INPAINT_NS)
+            ink = inpainted.astype(np.float32)
+        inside = np.clip((self.inset - stroke_width / 2 - _RIM) / (_FADE * self.radius), 0, 1)
         rings = self._polar_samples(ink * inside)
         # Pale letters count as much as dark ones, but an empty inside stays empty.
         return _to_bytes(
@@ -153,10 +157,10 @@ def cluster_descriptors(descriptors: Grey, tolerance: float) -> Ints:
     """Give each descriptor a cluster number, by average linkage. The work is quadratic."""
     if len(descriptors) < 2 or descriptor_distances(descriptors[0], descriptors).max() <= tolerance:
         return np.zeros(len(descriptors), np.int64)
-    apart = np.concatenate(
+    distances = np.concatenate(
         [
             descriptor_distances(descriptor, descriptors[at:])
             for at, descriptor in enumerate(descriptors[:-1], 1)
         ]
     )
-    return np.asarray(fcluster(linkage(apart.clip(min=0), "average"), tolerance, "distance"))
+    return np.asarray(fcluster(linkage(distances.clip(min=0), "average"), tolerance, "distance"))

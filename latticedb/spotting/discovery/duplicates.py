@@ -14,10 +14,9 @@ from latticedb.formats.images import read_colours
 
 _LIKE_SIZE = 1.35  # the greatest ratio between the sides of two examples of one symbol
 _SHIFT = 2  # pixels by which the smaller may overhang the larger
-_BLUR = 0.9  # pixels
-_MOST_INK_DIFFERENCE = (
-    0.3  # the greatest difference in ink, from 0 to 1, that a shift of a pixel does not explain
-)
+_BLUR = 0.9  # the Gaussian's sigma in pixels, which hides where a line falls between two of them
+# Duplicates differ by no more ink than this anywhere, from 0 to 1, if a pixel's shift is forgiven.
+_MOST_INK_DIFFERENCE = 0.3
 
 Ink = NDArray[np.float32]
 
@@ -52,6 +51,7 @@ def are_duplicates(one: Ink, other: Ink) -> bool:
 
 
 def _poses(image: Ink) -> Iterator[Ink]:
+    """Yield the image in its four quarter turns, and then its mirror image in the same."""
     for side in (image, image[::-1]):
         for turns in range(4):
             yield np.ascontiguousarray(np.rot90(side, turns))

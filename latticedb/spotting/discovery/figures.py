@@ -9,7 +9,12 @@ from latticedb.arrays import Bools, Floats, Ints
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.discovery.joining import copy_boxes, with_halves_joined
 from latticedb.spotting.discovery.lettering import are_lettering
-from latticedb.spotting.discovery.mining import Tolerance, cluster_strokes, repeated_figures
+from latticedb.spotting.discovery.mining import (
+    COPIES_EXPONENT,
+    Tolerance,
+    cluster_strokes,
+    repeated_figures,
+)
 from latticedb.spotting.discovery.parts import (
     are_closed,
     are_grey,
@@ -36,8 +41,8 @@ _SIMPLE = 4  # the most strokes in such a symbol
 
 # Wiring and hatching.
 _PARALLEL = 0.97  # how well lines agree in direction, from 0 to 1
-_LONGEST_OPEN = 120  # pixels; a larger loose figure of lines is wiring
-_LOOSE = 2.5  # the most ink in a loose figure, in units of its size
+_LONGEST_OPEN = 120  # pixels; a larger sparse figure of lines is wiring
+_SPARSE_INK = 2.5  # the most total length of lines in a sparse figure, in units of its size
 _WIRE_POINTS = 5  # the most in one stroke of a wire
 _JUNCTION = 16.0  # pixels across the dot at which wires meet, at most
 _TEXTURE_REACH = 0.75  # lengths of a hatch line, within which the next ones lie
@@ -46,10 +51,9 @@ _TEXTURE_REACH = 0.75  # lengths of a hatch line, within which the next ones lie
 _INTRICATE = 10  # ink, in units of size, beyond which more is no better
 _CLEAR_SIZE = 25  # pixels; a smaller figure is likelier to be a letter or a detail
 _GREY_WEIGHT = 0.1  # how much less likely a grey figure is to be a symbol
-_COPIES_EXPONENT = 0.75  # the power of the number of copies in a score
 
 # Parts and wholes.
-_FRAME = 0.6  # share of a figure's size that a closed stroke spans, if it frames the figure
+_FRAME_SHARE = 0.6  # share of a figure's size that a closed stroke spans, if it frames the figure
 _LARGEST_WHOLE = 4.0  # times the size of a part; anything larger is a room
 # A whole has at least this share of its part's quality, so a device is no part of grey furniture.
 _LEAST_QUALITY = 0.3
@@ -75,19 +79,19 @@ class Figure:
 
 
 def score_of(quality: float, copies: int) -> float:
-    """How likely a figure is to be a symbol, for ranking."""
-    return float(quality * max(copies - 1, 0) ** _COPIES_EXPONENT)
+    """Return a score for ranking, which is higher for a likelier symbol. It is no probability."""
+    return float(quality * max(copies - 1, 0) ** COPIES_EXPONENT)
 
 
 def figures_of(
-    parts: Strokes, tolerance: Tolerance, largest: float
+    all_strokes: Strokes, tolerance: Tolerance, largest: float
 ) -> tuple[list[Figure], Strokes]:
     """Mine a sheet's strokes for symbols of up to `largest` pixels across.
 
     Returns the figures, the likeliest first, and the strokes that belong to none. Lettering and the
     grey background are left out of those strokes.
     """
-    small = parts.take(np.flatnonzero(sizes_of(parts.boxes) <= largest))
+    small = all_strokes.take(np.flatnonzero(sizes_of(all_strokes.boxes) <= largest))
     if not len(small):
         return [], Strokes.none()
     stroke_types = cluster_strokes(small, tolerance)
@@ -96,7 +100,9 @@ def figures_of(
         return [], Strokes.none()
     strokes = small.take(drawn)
     stroke_types = np.unique(stroke_types[drawn], return_inverse=True)[1]
-    figure_filter = _FigureFilter(strokes, stroke_types, KDTree(ends_of(parts).reshape(-1, 2)))
+    figure_filter = _FigureFilter(
+        strokes, stroke_types, KDTree(ends_of(all_strokes).reshape(-1, 2))
+    )
     mined = with_halves_joined(
         list(repeated_figures(strokes, stroke_types, tolerance)), strokes, tolerance
     )
@@ -127,8 +133,8 @@ class _FigureFilter:
     def figure(self, copies: Ints) -> Figure | None:
         """Return the figure without its leads, or None if it is too small, hatching or wiring."""
         first = copies[0]
-        lines = np.where(self.is_straight[first], 1, np.diff(self.strokes.offsets)[first] - 1)
-        if lines.sum() < _LEAST_LINES and (len(first) == 1 or not self._are_plates(first)):
+        segments = np.where(self.is_straight[first], 1, np.diff(self.strokes.offsets)[first] - 1)
+        if segments.sum() < _LEAST_LINES and (len(first) == 1 or not self._are_plates(first)):
             return None
         sample = copies[:: 1 + len(copies) // _SAMPLE]
         if self._is_texture(sample) or self._is_wiring(first):
@@ -139,12 +145,13 @@ class _FigureFilter:
         if long < _SMALLEST or short < _NARROWEST:
             return None
         outward = np.array([-1, -1, 1, 1])
+        # For each copy, how far its leads stick out on each of the four sides.
         leads = (copy_boxes(self.strokes, copies) - inner) * outward
         has_stem = (leads[0] > _JOINED).sum() == 1 and bodies.shape[1] <= _SIMPLE
         stubs = np.minimum(leads, (_STEM if has_stem else _STUB) * long)
-        pen = max(self.strokes.widths[bodies[0]].max(), 1)
-        boxes = inner + outward * (stubs + pen / 2)
-        has_frame = self._largest_closed(first) >= _FRAME * long
+        stroke_width = max(self.strokes.widths[bodies[0]].max(), 1)
+        boxes = inner + outward * (stubs + stroke_width / 2)
+        has_frame = self._largest_closed(first) >= _FRAME_SHARE * long
         return Figure(self.strokes, bodies, boxes, self._quality(first, short, long), has_frame)
 
     def _quality(self, copy: Ints, short: float, long: float) -> float:
@@ -172,22 +179,24 @@ class _FigureFilter:
         return float(sizes_of(self.strokes.boxes[copy[self.is_closed[copy]]]).max(initial=0))
 
     def _is_wiring(self, copy: Ints) -> bool:
-        """Whether it is only parallel lines, or a loose figure of lines that is large or dotted."""
+        """Whether it is only parallel lines, or sparse lines that are large or meet at a dot."""
         size = sizes_of(copy_boxes(self.strokes, copy[None]))[0]
         if self._largest_closed(copy) > min(_JUNCTION, size / 4):
-            return False
+            return False  # That closed stroke is too large to be the dot at a junction.
         lines = copy[~self.is_closed[copy]]
         if self.is_straight[copy].all() and len(copy) > 2:
+            # Squaring a line as a complex number doubles its angle, so opposite directions agree.
+            # The sum is then as long as its terms together only if all the lines are parallel.
             steps = (self.ends[copy, 1] - self.ends[copy, 0]) @ [1, 1j]
             if abs((steps**2).sum()) > _PARALLEL * (abs(steps) ** 2).sum():
                 return True
         is_angular = (np.diff(self.strokes.offsets)[lines] <= _WIRE_POINTS).all()
-        is_loose = len(lines) == 2 or self.strokes.lengths[lines].sum() < _LOOSE * size
-        # Wires that meet at a dot are level or upright. A switch is a dot too, with a slanted arm.
+        is_sparse = len(lines) == 2 or self.strokes.lengths[lines].sum() < _SPARSE_INK * size
+        # Wires that meet at a dot are axis-aligned. A switch is a dot too, but has a slanted arm.
         boxes = self.strokes.boxes[lines[self.is_straight[lines]]]
-        is_square = ((boxes[:, 2:] - boxes[:, :2]).min(axis=1) < _JOINED).all()
-        has_junction = len(lines) < len(copy) and is_square
-        return bool(is_angular and is_loose and (size > _LONGEST_OPEN or has_junction))
+        is_axis_aligned = ((boxes[:, 2:] - boxes[:, :2]).min(axis=1) < _JOINED).all()
+        has_junction = len(lines) < len(copy) and is_axis_aligned
+        return bool(is_angular and is_sparse and (size > _LONGEST_OPEN or has_junction))
 
     def _are_plates(self, copy: Ints) -> bool:
         """Whether two lines are alike, as a capacitor's plates and a cross's arms are."""
@@ -204,7 +213,7 @@ class _FigureFilter:
             ends = self.ends[copy[at]]
             beyond = np.maximum(rest[:, :2].min(axis=0) - ends, ends - rest[:, 2:].max(axis=0))
             outside = ends[beyond.max(axis=1) > _JOINED]
-            if len(outside) == 1:
+            if len(outside) == 1:  # The query finds that end itself, so it needs a second one.
                 leads[at] = len(self.all_ends.query_ball_point(outside[0], _JOINED)) > 1
         return leads
 
@@ -227,10 +236,12 @@ class _FigureFilter:
 def _without_parts(figures: list[Figure]) -> list[Figure]:
     """Drop each figure that is mostly a part of another, or is the wiring around a likelier one.
 
-    `figures` must be sorted with the likeliest first.
+    `figures` must be sorted with the likeliest first. One figure holds another if a box of the one
+    holds the centre of a box of the other.
     """
     if not figures:
         return []
+    # These arrays have an entry for every copy of every figure.
     ranks = np.repeat(np.arange(len(figures)), [len(figure.boxes) for figure in figures])
     boxes = np.vstack([figure.boxes for figure in figures])
     qualities = np.array([figure.quality for figure in figures])[ranks]
@@ -239,17 +250,25 @@ def _without_parts(figures: list[Figure]) -> list[Figure]:
     sizes = sizes_of(boxes)
     wholes = []
     for rank, figure in enumerate(figures):
-        own = figure.boxes[:: 1 + len(figure.boxes) // _SAMPLE]
+        sample = figure.boxes[:: 1 + len(figure.boxes) // _SAMPLE]
         is_larger = areas > areas[ranks == rank].max()
-        could_hold = (
+        is_likelier = ranks < rank
+
+        # A whole is larger than its part, but not vastly so. It is likelier, or it has a frame.
+        could_be_whole = (
             is_larger
-            & (are_frames | (ranks < rank))
-            & (sizes < _LARGEST_WHOLE * sizes_of(own).max())
+            & (are_frames | is_likelier)
+            & (sizes < _LARGEST_WHOLE * sizes_of(sample).max())
             & (qualities > _LEAST_QUALITY * figure.quality)
         )
-        is_part = hold_centres(boxes[could_hold], own).any(axis=0).mean() >= _MOSTLY
-        holds_likelier = hold_centres(own, boxes[(ranks < rank) & ~is_larger]).any(axis=1)
-        if not is_part and (figure.has_frame or holds_likelier.mean() < _MOSTLY):
+        is_held = hold_centres(boxes[could_be_whole], sample).any(axis=0)
+        is_part = is_held.mean() >= _MOSTLY
+
+        # Wiring has no frame, and surrounds a likelier figure that is no larger.
+        holds_likelier = hold_centres(sample, boxes[is_likelier & ~is_larger]).any(axis=1)
+        is_wiring = not figure.has_frame and holds_likelier.mean() >= _MOSTLY
+
+        if not is_part and not is_wiring:
             wholes.append(figure)
     return wholes
 

@@ -1,4 +1,4 @@
-"""Which row of a legend each discovered class belongs to."""
+"""Naming discovered classes after the rows of a legend, by spotting the legend's symbols."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -51,7 +51,8 @@ def _row_at_another_size(page: Page, legend: Spotter, box: Box) -> str | None:
     """
     margin = max(box.x1 - box.x0, box.y1 - box.y0) // 2
     window = Box(box.x0 - margin, box.y0 - margin, box.x1 + margin, box.y1 + margin)
-    left, top, _, _ = window = window.within(page.shape)
+    window = window.within(page.shape)
+    left, top, _, _ = window
     own = Box(box.x0 - left, box.y0 - top, box.x1 - left, box.y1 - top)
     distinctive = {one.label for one in legend.legend.templates if one.plainness < _TOO_PLAIN}
     for hit in legend.spot(page.part(window), size=Size.ANY):

@@ -35,6 +35,7 @@ class Pages:
         return self._held(sheet).page
 
     def findings(self, sheet: Sheet) -> Findings:
+        """Return the cache of the searches on this sheet, which lasts as long as its page."""
         return self._held(sheet).findings
 
     def each(self, stage: str, numbers: Sequence[int] | None = None) -> Iterator[tuple[int, Sheet]]:

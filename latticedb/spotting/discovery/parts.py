@@ -10,17 +10,21 @@ from latticedb.formats.strokes import Strokes
 
 # In pixels.
 LARGEST_PLOTTED = 450.0  # a symbol is at most an inch and a half across
-_SAME_POINT = 0.05
+_SAME_POINT = 0.05  # Two ends that are nearer differ only by the rounding of coordinates.
 _SHORT_SEGMENT = 6.0  # a plotter draws a curve as many lines of about this length, or less
-_TOUCHING = 0.5
+_TOUCHING = 0.5  # the widest gap between two boxes that count as overlapping
 _SHORTEST_TAIL = 20.0  # a shorter end of a stroke is no wire
 
 _EQUAL_STEPS = 0.05  # relative difference between the lines of a larger plotted curve
-_BENT = 0.03  # radians
+_BENT = 0.03  # radians by which a stroke must turn to have a corner
 _LEAST_CORNERS = 4  # of a winding stroke
-_LEAST_MESH = 40  # strokes, which cover their box with ink
-_SURE_MESH = 300  # strokes, whether they cover it or not
-_MESH_MARGIN = 0.3  # of the size of its largest piece
+# A mesh is a solid object that is drawn as a wire frame: a run of this many overlapping strokes.
+_LEAST_MESH = 40  # if they cover their box with ink
+_SURE_MESH = 300  # whether they cover it or not
+_MESH_MARGIN = (
+    0.3  # how far its other runs may reach beyond the largest, in units of that one's size
+)
+_TRIANGLE_POINTS = 4  # The first point is repeated at the end.
 _LEAST_TRIANGLES = 3  # of a fill that a plotter has cut up
 _STRAIGHT = 0.98  # the distance between a straight stroke's ends, as a share of its length
 _CLOSED = 0.05  # the same share, for a closed one
@@ -52,13 +56,15 @@ def are_grey(colours: Grey) -> Bools:
     return np.asarray((np.ptp(colours, axis=-1) < _GREY_CHROMA) & (colours.min(axis=-1) > _BLACK))
 
 
-def breadths_of(strokes: Strokes) -> Floats:
+def minor_radii_of(strokes: Strokes) -> Floats:
     """Each stroke's radius of gyration across its long axis. It tells a square from a thin bar."""
     points = strokes.points @ [1, 1j]
     steps = np.diff(points, append=points[-1:])
-    steps[strokes.offsets[1:] - 1] = 0
-    away = points + steps / 2 - (strokes.centres @ [1, 1j])[owners(strokes.offsets)]
-    moments = np.add.reduceat(abs(steps) * (away**2 + steps**2 / 12), strokes.offsets[:-1])
+    steps[strokes.offsets[1:] - 1] = 0  # No segment joins one stroke to the next.
+    midpoints = points + steps / 2 - (strokes.centres @ [1, 1j])[owners(strokes.offsets)]
+    # With points as complex numbers z about the centre, |mean of z²| is the difference between the
+    # squared major and minor radii. Their sum is the squared radius of gyration.
+    moments = np.add.reduceat(abs(steps) * (midpoints**2 + steps**2 / 12), strokes.offsets[:-1])
     elongations = abs(moments) / (strokes.lengths + 1e-9)
     return np.asarray(np.sqrt(np.maximum(strokes.radii**2 - elongations, 0) / 2))
 
@@ -163,22 +169,28 @@ def _with_tails_split(strokes: Strokes) -> Strokes:
     is_inner = rows[:-2] == rows[2:]
     corners = 1 + np.flatnonzero(is_inner & (abs(np.angle(steps[1:] * steps[:-1].conj())) > _BENT))
     winding, starts, counts = np.unique(rows[corners], return_index=True, return_counts=True)
+    # For each stroke that has corners, these are its first and its last.
     bends = corners[np.column_stack([starts, starts + counts - 1])]
     tails = np.linalg.norm(strokes.points[bends] - ends_of(strokes)[winding], axis=2)
+    # A tail must be longer than the mean distance between the stroke's corners.
     usual = (strokes.lengths[winding] - tails.sum(axis=1)) / np.maximum(counts - 1, 1)
     is_winding = (counts >= _LEAST_CORNERS) & ~are_closed(strokes)[winding]
     cuts = bends[is_winding[:, None] & (tails > np.maximum(_SHORTEST_TAIL, usual)[:, None])]
 
     # The point of a cut ends one stroke and starts the next.
-    copies = np.ones(len(rows), np.int64)
-    copies[cuts] = 2
-    last_copies = np.cumsum(copies) - 1
+    repeats = np.ones(len(rows), np.int64)
+    repeats[cuts] = 2
+    last_repeats = np.cumsum(repeats) - 1
     firsts = np.sort(np.concatenate([strokes.offsets[:-1], cuts]))
-    points = np.repeat(strokes.points, copies, axis=0)
-    pens = rows[firsts]
-    offsets = np.append(last_copies[firsts], len(points))
+    points = np.repeat(strokes.points, repeats, axis=0)
+    source_rows = rows[firsts]
+    offsets = np.append(last_repeats[firsts], len(points))
     return Strokes(
-        points, offsets, strokes.widths[pens], strokes.colours[pens], strokes.filled[pens]
+        points,
+        offsets,
+        strokes.widths[source_rows],
+        strokes.colours[source_rows],
+        strokes.filled[source_rows],
     )
 
 
@@ -215,7 +227,8 @@ def _meshes(strokes: Strokes, largest: float) -> Iterator[tuple[int, int]]:
     ink = np.add.reduceat(strokes.lengths * np.maximum(strokes.widths, 1), starts)
     is_covered = ink >= (boxes[:, 2:] - boxes[:, :2] + 1).prod(axis=1)
     is_mesh = (counts >= _SURE_MESH) | ((counts >= _LEAST_MESH) & is_covered)
-    triangles = np.add.reduceat((strokes.filled & (np.diff(strokes.offsets) <= 4)) * 1, starts)
+    is_triangle = strokes.filled & (np.diff(strokes.offsets) <= _TRIANGLE_POINTS)
+    triangles = np.add.reduceat(is_triangle.astype(np.int64), starts)
     is_fill = triangles >= np.maximum(counts / 2, _LEAST_TRIANGLES)
     is_free = np.ones(len(starts), bool)
     seeds = np.flatnonzero((is_mesh | is_fill) & (sizes <= largest))
@@ -228,6 +241,7 @@ def _meshes(strokes: Strokes, largest: float) -> Iterator[tuple[int, int]]:
             around = boxes[seed] + _MESH_MARGIN * sizes[seed] * np.array([-1, -1, 1, 1])
             lies_on = is_free & (boxes[:, :2] >= around[:2]).all(axis=1)
             lies_on &= (boxes[:, 2:] <= around[2:]).all(axis=1)
+            # `argmin` finds the first False, and so counts the unbroken run on each side.
             first -= int(np.append(lies_on[:seed][::-1], False).argmin())
             last += int(np.append(lies_on[seed + 1 :], False).argmin())
         is_free[first : last + 1] = False

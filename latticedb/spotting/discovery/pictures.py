@@ -23,7 +23,11 @@ _LETTERS_A_LINE = 20
 _CELL_WIDTH = 180
 _CELL_HEIGHT = 200
 _THUMBNAIL = 110
+_THUMBNAIL_TOP = 12
 _LINE = 18
+_FONT_SIZE = 14
+_BAND_MARGIN_X = 6  # at the two ends of a family's band
+_BAND_MARGIN_Y = 4
 _FAMILY_TINT = 230, 238, 250  # behind variants of one figure
 
 
@@ -33,22 +37,26 @@ def thumbnails(classes: Sequence[Class], counts: Counter[str]) -> bytes:
     rows = math.ceil(len(classes) / columns)
     sheet = Image.new("RGB", (columns * _CELL_WIDTH, rows * _CELL_HEIGHT), "white")
     pen = ImageDraw.Draw(sheet)
-    font = ImageFont.truetype(FONT_FILE, _LINE - 4)
+    font = ImageFont.truetype(FONT_FILE, _FONT_SIZE)
     families = [one.family for one in classes]
     for at, one in enumerate(classes):
         left = at % columns * _CELL_WIDTH
         top = at // columns * _CELL_HEIGHT
         if one.family is not None and families.count(one.family) > 1:
-            start = left + 6 * (one.family not in families[:at])
-            end = left + _CELL_WIDTH - 6 * (one.family not in families[at + 1 :])
-            pen.rectangle((start, top + 4, end, top + _CELL_HEIGHT - 4), _FAMILY_TINT)
+            start = left + _BAND_MARGIN_X * (one.family not in families[:at])
+            end = left + _CELL_WIDTH - _BAND_MARGIN_X * (one.family not in families[at + 1 :])
+            bottom = top + _CELL_HEIGHT - _BAND_MARGIN_Y
+            pen.rectangle((start, top + _BAND_MARGIN_Y, end, bottom), _FAMILY_TINT)
         with Image.open(io.BytesIO(one.cuts[0].image)) as example:
             small = ImageOps.contain(example.convert("RGB"), (_THUMBNAIL, _THUMBNAIL))
         middle = left + _CELL_WIDTH // 2
-        sheet.paste(small, (middle - small.width // 2, top + 12 + (_THUMBNAIL - small.height) // 2))
+        inner_top = top + _THUMBNAIL_TOP
+        sheet.paste(
+            small, (middle - small.width // 2, inner_top + (_THUMBNAIL - small.height) // 2)
+        )
         name = textwrap.wrap(one.label, _LETTERS_A_LINE, max_lines=2, placeholder="…")
         for line, text in enumerate([*name, f"× {counts[one.label]:,}"], 1):
-            pen.text((middle, top + _THUMBNAIL + 12 + line * _LINE), text, "black", font, "ms")
+            pen.text((middle, inner_top + _THUMBNAIL + line * _LINE), text, "black", font, "ms")
     return png_bytes(np.asarray(sheet))
 
 

@@ -16,7 +16,7 @@ from latticedb.spotting.discovery.mining import PLOTTED
 from latticedb.spotting.discovery.parts import LARGEST_PLOTTED
 
 _SHEET_SPACING = 1e6  # pixels between the left edges of two sheets; far more than any is wide
-_SAME_PLACE = 3.0  # pixels
+_SAME_PLACE = 3.0  # pixels by which two boxes may differ, if sheets have them at the same place
 _MOST_STROKES = 200_000  # of all sheets together
 
 
@@ -43,9 +43,9 @@ def shared_figures(leftovers: Mapping[int, Strokes], most: int) -> dict[int, lis
     in_place = replace(pool, points=pool.points - lefts * [1, 0])
     shared: list[dict[int, Figure]] = []
     for figure in figures_of(pool, PLOTTED, LARGEST_PLOTTED)[0]:
-        columns = np.rint(figure.boxes[:, 0] / _SHEET_SPACING).astype(int)
-        boxes = figure.boxes - _SHEET_SPACING * columns[:, None] * [1, 0, 1, 0]
-        if len(set(columns.tolist())) < len(columns):
+        sheet_indices = np.rint(figure.boxes[:, 0] / _SHEET_SPACING).astype(int)
+        boxes = figure.boxes - _SHEET_SPACING * sheet_indices[:, None] * [1, 0, 1, 0]
+        if len(set(sheet_indices.tolist())) < len(sheet_indices):
             continue  # It repeats within a sheet, so it was considered there.
         # A title block, a north arrow and the building are at the same place on several sheets.
         same_places = (abs(boxes[:, None] - boxes).max(axis=2) < _SAME_PLACE).sum(axis=1)
@@ -53,10 +53,10 @@ def shared_figures(leftovers: Mapping[int, Strokes], most: int) -> dict[int, lis
             continue
         shared.append(
             {
-                numbers[column]: replace(
+                numbers[sheet_index]: replace(
                     figure, strokes=in_place, bodies=figure.bodies[[row]], boxes=boxes[[row]]
                 )
-                for row, column in enumerate(columns.tolist())
+                for row, sheet_index in enumerate(sheet_indices.tolist())
             }
         )
     by_sheet = {

@@ -26,7 +26,7 @@ _LARGEST_TRACED = 0.2  # of a picture's shorter side, whose resolution is not kn
 _MOSTLY_PICTURE = 0.25  # share of a PDF page under images, from which they are traced as well
 _SAMPLE = 160  # copies of a figure whose descriptors are kept
 _CROSSED = 0.25  # a wire crosses a figure if it gets this far towards its middle
-_COLOURED = 40  # levels between the channels of a pen that has a colour
+_COLOURED = 40  # levels between the channels of a stroke_width that has a colour
 
 
 class Copy(NamedTuple):
@@ -36,12 +36,12 @@ class Copy(NamedTuple):
     box: Box
     colour: tuple[int, ...]
     descriptor: Grey
-    is_clear: bool
+    is_uncrossed: bool
     """Whether no wire or wall runs through it."""
     clutter: float
     """How much ink lies in its box and around it, from 0 to 1."""
-    slant: float
-    """How much larger its box is than that of its most upright copy, from 1 up."""
+    area_ratio: float
+    """The area of its box over that of the figure's smallest box. Slanting raises it above 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +75,14 @@ def survey(
     sheet_figures = []
     leftovers = Strokes.none()
     if len(page.strokes):
-        parts = _outside(vector_parts(page.strokes, LARGEST_PLOTTED), [], legend)
-        figures, leftovers = figures_of(parts, PLOTTED, LARGEST_PLOTTED)
-        sheet_figures += describe_figures(figures[:most], page, sheet, parts)
+        strokes = _outside(vector_parts(page.strokes, LARGEST_PLOTTED), [], legend)
+        figures, leftovers = figures_of(strokes, PLOTTED, LARGEST_PLOTTED)
+        sheet_figures += describe_figures(figures[:most], page, sheet, strokes)
     if page.pictured >= _MOSTLY_PICTURE or not len(page.strokes):
         largest = _LARGEST_TRACED * min(page.shape)
-        parts = _outside(traced(page, largest), [phrase.box for phrase in page.phrases], legend)
-        figures, _ = figures_of(parts, TRACED, largest)
-        sheet_figures += describe_figures(figures[:most], page, sheet, parts, is_traced=True)
+        strokes = _outside(traced(page, largest), [phrase.box for phrase in page.phrases], legend)
+        figures, _ = figures_of(strokes, TRACED, largest)
+        sheet_figures += describe_figures(figures[:most], page, sheet, strokes, is_traced=True)
     return sheet_figures, leftovers
 
 
@@ -100,16 +100,16 @@ def describe_figures(
 
 
 def _outside(
-    parts: Strokes, phrases: list[tuple[int, int, int, int]], legend: Box | None
+    strokes: Strokes, phrases: list[tuple[int, int, int, int]], legend: Box | None
 ) -> Strokes:
-    """The parts that lie neither in the legend nor in a phrase."""
-    if not len(parts):
-        return parts
-    is_outside = np.ones(len(parts), bool)
+    """The strokes that lie neither in the legend nor in a phrase."""
+    if not len(strokes):
+        return strokes
+    is_outside = np.ones(len(strokes), bool)
     for x0, y0, x1, y1 in [*phrases, *([legend] if legend else [])]:
-        lefts, tops, rights, bottoms = parts.boxes.T
+        lefts, tops, rights, bottoms = strokes.boxes.T
         is_outside &= (lefts < x0) | (tops < y0) | (rights > x1) | (bottoms > y1)
-    return parts if is_outside.all() else parts.take(np.flatnonzero(is_outside))
+    return strokes if is_outside.all() else strokes.take(np.flatnonzero(is_outside))
 
 
 def _describe_figure(
@@ -119,7 +119,7 @@ def _describe_figure(
     colour = tuple(strokes.colours[figure.bodies[0, 0]].tolist())
     is_coloured = max(colour) - min(colour) >= _COLOURED
     areas = (figure.boxes[:, 2:] - figure.boxes[:, :2]).prod(axis=1)
-    pen = 0.0 if is_traced else float(strokes.widths[figure.bodies[0]].max())
+    stroke_width = 0.0 if is_traced else float(strokes.widths[figure.bodies[0]].max())
     copies = []
     for row in np.unique(np.linspace(0, len(areas) - 1, _SAMPLE).astype(int)).tolist():
         lines = [points_of(strokes, stroke) for stroke in figure.bodies[row]]
@@ -135,19 +135,24 @@ def _describe_figure(
                 sheet,
                 box,
                 colour,
-                descriptor=region.describe_interior(page.colours, paper, is_coloured, pen, crossed),
-                is_clear=not (region.inset[crossed] > _CROSSED * region.inset.max()).any(),
+                descriptor=region.describe_interior(
+                    page.colours, paper, is_coloured, stroke_width, crossed
+                ),
+                is_uncrossed=not (region.inset[crossed] > _CROSSED * region.inset.max()).any(),
                 clutter=_clutter(page.colours, paper, box),
-                slant=float(areas[row] / areas.min()),
+                area_ratio=float(areas[row] / areas.min()),
             )
         )
+    # All copies have the same strokes, so the last one of the loop gives the outline.
     outline = region.describe_outline(lines, strokes.filled[figure.bodies[row]].tolist())
     return SheetFigure(sheet, outline, region.radius, figure.quality, len(areas), copies, is_traced)
 
 
 def _clutter(pixels: Grey, paper: Grey, box: Box) -> float:
     """Return the mean difference from the paper's colour in and around the box, from 0 to 1."""
+    # The margin is two pixels, and an eighth of the box's mean side.
     margin = 2 + (box.x1 - box.x0 + box.y1 - box.y0) // 16
-    x0, y0 = max(box.x0 - margin, 0), max(box.y0 - margin, 0)
+    x0 = max(box.x0 - margin, 0)
+    y0 = max(box.y0 - margin, 0)
     window = pixels[y0 : box.y1 + margin, x0 : box.x1 + margin]
     return float(np.abs(np.subtract(cv2.mean(window)[: len(paper)], paper)).mean() / 255)

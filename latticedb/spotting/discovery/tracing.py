@@ -22,13 +22,15 @@ _SMALLEST = 3  # pixels across; less is a speck
 _SMOOTHING = 0.8  # pixels by which an outline may be straightened
 _WIRE = 30  # pen widths; a longer straight run is a wire or a wall
 
-# A mark that stands alone is a letter if it has the size and build of those in words.
+_NARROWEST_SYMBOL = 3  # pen widths; anything narrower that a wire leaves behind is a scrap of it
+
+# A component that stands alone is a letter if it has the size and shape of those in words.
 _TALLEST_LETTER = 1.25  # times their usual size
-_LETTER_BUILD = 0.25, 0.88  # the least and the greatest width over height
+_LETTER_ASPECTS = 0.25, 0.88  # the least and the greatest width over height
 
 _COLOURED = 0.35  # the least chroma of coloured ink, as a share of its contrast with the paper
 _HUES = 36  # bins around the colour wheel
-_RARE_HUE = 0.002  # share of the ink
+_RARE_HUE = 0.002  # share of the ink; a rarer hue gets no layer, and joins the nearest common one
 
 Colour = tuple[int, int, int]
 
@@ -48,7 +50,7 @@ def traced(page: Page, largest: float) -> Strokes:
         for contour, is_hole in _outlines(layer, pen, largest):
             corners = cv2.approxPolyDP(contour, _SMOOTHING, closed=True)[:, 0]
             polygons.append(np.vstack([corners, corners[:1]]).astype(np.float64) + 0.5)
-            # The pen lies outside the outline of a hole, and inside that of a piece.
+            # The pen lies outside the outline of a hole, and inside that of a component.
             widths.append(2 * pen if is_hole else 0)
             colours.append(colour)
     if not polygons:
@@ -99,31 +101,31 @@ def _colour_of(hue: int) -> Colour:
 
 def _outlines(ink: Mask, pen: float, largest: float) -> Iterator[tuple[Ints, bool]]:
     """Each outline, and whether it is that of a hole."""
-    marks, stats = connected(ink)
+    numbers, stats = connected(ink)
     is_drawn = ~_are_writing(stats, pen)
     is_drawn[0] = False
-    drawing = is_drawn.view(np.uint8)[marks]
+    drawing = is_drawn.view(np.uint8)[numbers]
     contours, hierarchy = cv2.findContours(drawing, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for at, contour in enumerate(contours):
         if _SMALLEST <= max(cv2.boundingRect(contour)[2:]) <= largest:
             yield np.asarray(contour), bool(hierarchy[0, at, 3] >= 0)
 
     is_large = is_drawn & (stats[:, 2:4].max(axis=1) > largest)
-    unwired = _without_wires(is_large.view(np.uint8)[marks], pen)
+    unwired = _without_wires(is_large.view(np.uint8)[numbers], pen)
     for contour in cv2.findContours(unwired, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         sides = cv2.boundingRect(contour)[2:]
-        if 3 * pen <= min(sides) and max(sides) <= largest:
+        if _NARROWEST_SYMBOL * pen <= min(sides) and max(sides) <= largest:
             yield np.asarray(contour), False
 
 
 def _are_writing(stats: NDArray[np.int32], pen: float) -> Bools:
-    """Whether each connected mark stands in a word, or has the size and build of those that do."""
+    """Whether each component stands in a word, or has the size and shape of those that do."""
     is_written = written_lines(stats, pen) > 0
     if not is_written.any():
         return is_written
     short, long = np.sort(stats[:, 2:4], axis=1).T
     is_small = long <= _TALLEST_LETTER * np.median(long[is_written])
-    narrowest, widest = _LETTER_BUILD
+    narrowest, widest = _LETTER_ASPECTS
     return np.asarray(
         is_written | (is_small & (narrowest * long < short) & (short < widest * long))
     )
@@ -132,7 +134,7 @@ def _are_writing(stats: NDArray[np.int32], pen: float) -> Bools:
 def _without_wires(ink: Mask, pen: float) -> Mask:
     """Remove long horizontal and vertical lines, found by morphological opening."""
     length = round(_WIRE * pen) | 1
-    level = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
-    upright = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((length, 1), np.uint8))
-    wires = cv2.dilate(cv2.bitwise_or(level, upright), np.ones((3, 3), np.uint8))
+    horizontal = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
+    vertical = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((length, 1), np.uint8))
+    wires = cv2.dilate(cv2.bitwise_or(horizontal, vertical), np.ones((3, 3), np.uint8))
     return np.asarray(ink > wires).view(np.uint8)

@@ -24,18 +24,20 @@ from latticedb.spotting.legends.view import View
 from latticedb.spotting.sheets import Page, Sheet
 
 _MOST_PIXELS = 36_000_000  # a whole A2 sheet at 300 dpi
-_MOST_PIECES = 5000  # lines and figures; a legend of 300 rows has fewer, and a floor plan has more
+_SHORTEST_SIDE = 10  # pixels; a smaller box cannot hold a letter and a symbol
+_MOST_PIECES = 5000  # lines and graphics; a legend of 300 rows has fewer, and a floor plan has more
 _OCR_LETTER = 24  # pixels: the height of a letter that Tesseract reads best
 _SMALL_LETTER = 16  # pixels; a smaller letter loses detail that a PDF still has
 _UPRIGHT_CONFIDENCE = 75  # Tesseract's confidence in text that is surely not upside down
 _LEGIBLE_CONFIDENCE = 30  # its confidence below which a number is a better name
-_LONG_LINE = 3  # width over height
+_PDF_CONFIDENCE = 100  # for a PDF's own text: the top of Tesseract's scale
+_LONG_LINE = 3  # width over height; sideways text seldom makes such a line by chance
 _SYMBOL_MARGIN = 1  # pixels, for the pale edge of a line
 _SEPARATORS = " =:-–—|_"  # between a symbol and its name, or what OCR makes of a rule
 # A symbol may be a few letters, but a longer word heads a column. At the top, "SYM" is enough.
 _HEADER_LETTERS = 5
 _TOP_HEADER_LETTERS = 3
-_TOP_HEADER_SHAPE = 2.0  # the least width over height of such a word, where it cannot be read
+_TOP_HEADER_ASPECT = 2.0  # the least width over height of such a word, where it cannot be read
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def read_legend(
     """
     height, width = page.shape
     inside = box.within((height, width))
-    if min(inside.x1 - inside.x0, inside.y1 - inside.y0) < 10:
+    if min(inside.x1 - inside.x0, inside.y1 - inside.y0) < _SHORTEST_SIDE:
         raise InputError(
             f"The legend's box {tuple(box)} holds nothing of the sheet, which is {width} × "
             f"{height}. Give pixels from the top left corner."
@@ -99,14 +101,7 @@ def read_legend(
             f"The box {tuple(box)} holds no legend that can be read as symbols with their names. "
             "Box the whole table, and little else."
         )
-    table = tables[0]
-    readings = _readings(table, sheet)
-    if len(tables) > 1 and has_tesseract() and _confidence(readings) < _UPRIGHT_CONFIDENCE:
-        upside_down = _readings(tables[1], sheet)
-        if _confidence(upside_down) > _confidence(readings):
-            table = tables[1]
-            readings = upside_down
-
+    table, readings = _most_legible(tables, sheet)
     names = [
         clean_text(reading.text).strip(_SEPARATORS)
         if reading.confidence >= _LEGIBLE_CONFIDENCE
@@ -132,14 +127,25 @@ def read_legend(
     ]
 
 
+def _most_legible(tables: Sequence[_Table], sheet: Sheet | None) -> tuple[_Table, list[Reading]]:
+    """Read the first table's names and, if OCR is unsure of them, try the upside-down one too."""
+    readings = _readings(tables[0], sheet)
+    if len(tables) > 1 and has_tesseract() and _confidence(readings) < _UPRIGHT_CONFIDENCE:
+        upside_down = _readings(tables[1], sheet)
+        if _confidence(upside_down) > _confidence(readings):
+            return tables[1], upside_down
+    return tables[0], readings
+
+
 def _likely_tables(page: Page, box: Box) -> list[_Table]:
     """Read the legend in its likeliest orientation and, if it has no PDF text, upside down."""
-    letters: Counter[int] = Counter()
+    letters_by_angle: Counter[int] = Counter()
     for phrase in page.phrases:
         if not phrase.is_annotation and box.holds_centre(Box(*phrase.box)):
-            letters[phrase.angle] += len(phrase.text)
-    if letters:
-        table = _table(page, box, letters.most_common(1)[0][0])
+            letters_by_angle[phrase.angle] += len(phrase.text)
+    if letters_by_angle:
+        [(commonest_angle, _)] = letters_by_angle.most_common(1)
+        table = _table(page, box, commonest_angle)
         if any(line.text for entry in table.entries for line in entry.lines):
             return [table]
 
@@ -149,6 +155,7 @@ def _likely_tables(page: Page, box: Box) -> list[_Table]:
 
     angle, table = max(straightened(0), straightened(90), key=lambda one: one[1].text_length)
     tables = [one for one in (table, _table(page, box, angle + 180)) if one.entries]
+    # Most legends have their names on the right, so that orientation is tried first.
     return sorted(tables, key=lambda one: not one.has_names_on_right)
 
 
@@ -161,8 +168,12 @@ def _table(page: Page, box: Box, degrees: float) -> _Table:
             "legend. Box the table, and little else."
         )
     entries = entries_of(found)
-    top = min((entry.symbol_box.y1 for entry in entries), default=0)
-    entries = [entry for entry in entries if not _is_header(entry, entry.symbol_box.y0 < top)]
+    first_row_bottom = min((entry.symbol_box.y1 for entry in entries), default=0)
+    entries = [
+        entry
+        for entry in entries
+        if not _is_header(entry, is_at_top=entry.symbol_box.y0 < first_row_bottom)
+    ]
     lines = (piece.box for piece in found.pieces if piece.is_text)
     length = sum(x1 - x0 for x0, y0, x1, y1 in lines if x1 - x0 > _LONG_LINE * (y1 - y0))
     return _Table(view, found.letter_height, entries, length)
@@ -176,7 +187,7 @@ def _is_header(entry: Entry, is_at_top: bool) -> bool:
     letters = sum(letter.isalpha() for piece in entry.symbol for letter in piece.text or "")
     if letters:
         return letters >= (_TOP_HEADER_LETTERS if is_at_top else _HEADER_LETTERS)
-    return is_at_top and x1 - x0 >= _TOP_HEADER_SHAPE * (y1 - y0)
+    return is_at_top and x1 - x0 >= _TOP_HEADER_ASPECT * (y1 - y0)
 
 
 def _has_pdf_text(entry: Entry) -> bool:
@@ -186,7 +197,7 @@ def _has_pdf_text(entry: Entry) -> bool:
 def _readings(table: _Table, sheet: Sheet | None) -> list[Reading]:
     """Read each entry's name from the PDF's text or, failing that, by OCR."""
     readings = [
-        Reading(joined(line.text for line in entry.reading_order() if line.text), 100)
+        Reading(joined(line.text for line in entry.reading_order() if line.text), _PDF_CONFIDENCE)
         for entry in table.entries
     ]
     unread = [at for at, entry in enumerate(table.entries) if not _has_pdf_text(entry)]
@@ -215,10 +226,11 @@ def _pictures_of_names(table: _Table, entries: Sequence[Entry], sheet: Sheet | N
 
     pictures = []
     for entry in entries:
-        sides = np.subtract(entry.name_box, names[:2] * 2) + np.array([-1, -1, 1, 1])
+        origin = (names.x0, names.y0, names.x0, names.y0)
+        sides = np.subtract(entry.name_box, origin) + np.array([-1, -1, 1, 1])
         x0, y0, x1, y1 = np.rint(zoom * sides.clip(min=0)).astype(int).tolist()
         picture = large[y0:y1, x0:x1]
-        paper = int(np.median(picture[[0, -1]]))
+        paper = int(np.median(picture[[0, -1]]))  # The top and bottom rows are margin.
         pictures.append(np.pad(picture, _OCR_LETTER, constant_values=paper))
     return pictures
 
@@ -228,11 +240,11 @@ def _confidence(readings: Sequence[Reading]) -> float:
 
 
 def _report_name_sources(entries: Sequence[Entry], names: Sequence[str], notify: Notify) -> None:
-    unwritten = [
+    without_pdf_text = [
         name for name, entry in zip(names, entries, strict=True) if not _has_pdf_text(entry)
     ]
-    if any(unwritten):
+    if any(without_pdf_text):
         notify("The legend's names were read by OCR. Check them, and rename any that is wrong.")
-    if not all(unwritten):
+    if not all(without_pdf_text):
         remedy = "Rename them." if has_tesseract() else "Rename them, or install Tesseract."
         notify(f"Rows whose names could not be read are numbered. {remedy}")

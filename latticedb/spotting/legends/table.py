@@ -1,7 +1,15 @@
 """Table structure recognition for a legend: columns by projection profile, and then rows.
 
-Ruled lines help where there are any, but the white space between pieces is enough. A *band* is a
-group of pieces that stand at the same height.
+Ruled lines help where there are any, but the white space between pieces is enough. A *piece* is a
+line of text or a *graphic*, which is any other connected ink. A *band* is a group of pieces that
+stand at the same height. A column's *depth* is the height of its peak in the projection profile,
+which is about the number of rows that it fills.
+
+`entries_of` takes these steps:
+
+1. `_columns` finds the columns, and assigns the pieces to them.
+2. `_column_pairs` decides which columns hold names, and which column of symbols belongs to each.
+3. `_rows` splits each pair of columns into entries, by ruled lines or by white space.
 """
 
 from collections import defaultdict
@@ -10,6 +18,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, groupby, pairwise, zip_longest
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import find_peaks, peak_widths
@@ -18,23 +27,54 @@ from scipy.sparse.csgraph import connected_components
 from latticedb.spotting.boxes import Box, sides
 from latticedb.spotting.legends.pieces import Piece, Pieces, around
 
-# In letter heights.
-_LONG_NAME = 8  # a column of lines this wide holds names, and not codes or quantities
+# Distances, in letter heights.
+_LONG_NAME = 8  # A column of lines this wide holds names, and not codes or quantities.
 _LINE_GAP = 1.1  # the most between two lines of one name
 _WIDE_SPACE = 2.5  # the most between two words of one name
-_GROUP_GAP = 4  # the most between figures that count as one in the profile of the columns
-_TALLEST_SYMBOL = 30
-_LARGEST_LETTER = 1.5  # a figure no larger may be a digit or a letter by itself
-_TAG_GAP = 0.8  # the most between a figure and letters that belong to it
-_PART_GAP = 0.3  # figures that are no farther apart down the table are parts of one symbol
+_GROUP_GAP = 4  # the most between graphics that count as one in the profile of the columns
+_TALLEST_SYMBOL = 30  # Anything taller is a part of the plan.
+_LARGEST_LETTER = 1.5  # A graphic that is no larger may be a digit or a letter by itself.
+_TAG_GAP = 0.8  # the most between a graphic and letters that belong to it
+_PART_GAP = 0.3  # Graphics that are no farther apart down the table are parts of one symbol.
+_NARROWEST_CAPTION = 2  # Narrower text beneath a graphic is a tag, and belongs to the symbol.
+_FARTHEST_SYMBOL = 2  # the most by which a symbol lies above or below its name
 
-_PART_SHARE = 0.4  # of the usual gap between symbols; figures that are nearer are one symbol too
-_TALLER = 1.5  # than the tallest figure, which a symbol of several parts may be
-_LEAST_FILL = 0.08  # the least share of the inked area that the table takes up
-_EXPLAINED = 0.5  # the least share of the figures in a table, by size, that are its symbols
+# Finding columns.
+# A peak must rise above the valley beside it by this share of its height. A lower share would split
+# a column of ragged names, and a higher one would merge columns that a heading spans.
+_PEAK_PROMINENCE = 0.55
+# These two are in pieces. The profile rises by the first from left to right, which breaks ties
+# between equal peaks. The second is added to the least prominence, which is then never 0.
+_TIE_BREAKING_SLOPE = 0.1
+_PROMINENCE_MARGIN = 0.01
+_GROUP_REACH = 1.5  # how far a graphic reaches sideways for its group, in units of its own size
+_STRAY_DEPTH = 2  # A column that is no deeper may be only the ends of a few long names.
+# Text is a heading if it spans two columns, each at least 1 / this as deep as the deepest it spans.
+_HEADING_DEPTH_RATIO = 3
+
+# Telling columns of names from columns of symbols.
+_LINES_PER_GRAPHIC = 2  # A column of text has more lines than this for each graphic.
+_PUNCTUATION_SIZE = 0.9  # A graphic under this share of a line's height may be punctuation.
 _NAME_SHARE = 0.5  # of the widest column's usual line; narrower lines are codes or quantities
+# Text that is under 1 / this as deep as the deepest column is a note, and sets no width for names.
+_NOTE_DEPTH_RATIO = 4
+_SYMBOLS_PER_NAME = 2  # A column of symbols is at most this many times as deep as its names.
+
+# Finding rows and whole symbols.
+# This share of a line's height is ignored at its top and at its bottom, since the ascenders and
+# descenders of two lines may overlap.
+_LINE_INSET = 0.25
+_PART_SHARE = 0.4  # of the usual gap between symbols; graphics that are nearer are one symbol too
+_TALLEST_JOINED = 1.5  # the height of a symbol of several parts, over that of the tallest part
 _RULED_SHARE = 0.6  # of the cells that hold one entry each, in a table that is ruled row by row
-_VARIANT_GAP = 0.5  # between two symbols in one row, in their heights; a symbol's parts are nearer
+# Two symbols in one row are between these distances apart, in units of their height. A symbol's own
+# parts are nearer.
+_VARIANT_GAP = 0.5
+_WIDEST_VARIANT_GAP = 2
+
+# Telling a legend from a part of the plan.
+_LEAST_FILL = 0.08  # the least share of the inked area that the table takes up
+_LEAST_SYMBOL_SHARE = 0.5  # of the graphics in the table, by size, that must be its symbols
 
 
 @dataclass
@@ -54,7 +94,7 @@ class Entry:
 
     def reading_order(self) -> list[Piece]:
         """Return the lines of the name from top to bottom, and from left to right."""
-        return [one for band in _bands(self.lines, 0, 0.25) for one in sorted(band, key=_left)]
+        return [piece for band in _text_bands(self.lines) for piece in sorted(band, key=_left)]
 
     def variants(self, letter_height: float) -> list[Box]:
         """The symbols that stand side by side under this name. Most rows have one."""
@@ -66,10 +106,11 @@ class Entry:
                 groups.append([])
             groups[-1].append(piece)
         boxes = [_bounding_box(group) for group in groups]
-        least = max(height / 2, letter_height)  # which the dashes of a line are not
-        are_whole = all(min(x1 - x0, y1 - y0) >= least for x0, y0, x1, y1 in boxes)
-        are_figures = not any(all(piece.is_text for piece in group) for group in groups)
-        return boxes if are_whole and are_figures else [box]
+        # The dashes of a line also stand side by side, but are too small to be symbols.
+        least_side = max(height / 2, letter_height)
+        are_whole = all(min(x1 - x0, y1 - y0) >= least_side for x0, y0, x1, y1 in boxes)
+        are_graphics = not any(all(piece.is_text for piece in group) for group in groups)
+        return boxes if are_whole and are_graphics else [box]
 
 
 @dataclass
@@ -84,25 +125,27 @@ class _Column:
 
     @cached_property
     def is_text(self) -> bool:
-        """Whether it has over twice as many lines of text as figures.
+        """Whether it has over twice as many lines of text as graphics.
 
         A column of symbols may have letters and headings too, but not so many.
         """
         lines = [piece for piece in self.pieces if piece.is_text]
         if not lines:
             return False
-        least = 0.9 * median(map(_height, lines))  # a smaller figure may be punctuation
-        bands = map(_bounding_box, _bands([piece for piece in self.pieces if not piece.is_text], 0))
-        figures = sum(max(x1 - x0, y1 - y0) > least for x0, y0, x1, y1 in bands)
-        return len(_bands(lines, 0, 0.25)) > 2 * figures
+        punctuation_size = _PUNCTUATION_SIZE * median(map(_height, lines))
+        graphics = [piece for piece in self.pieces if not piece.is_text]
+        boxes = map(_bounding_box, _bands(graphics))
+        graphic_rows = sum(max(x1 - x0, y1 - y0) > punctuation_size for x0, y0, x1, y1 in boxes)
+        return len(_text_bands(lines)) > _LINES_PER_GRAPHIC * graphic_rows
 
     @property
     def usual_width(self) -> float:
+        """The median width of its lines of text, in pixels."""
         return median(one.box.x1 - one.box.x0 for one in self.pieces if one.is_text)
 
     @property
-    def figure_size(self) -> int:
-        """The sum of its figures' squared sizes, which is larger for symbols than for dashes."""
+    def graphic_area(self) -> int:
+        """The sum of its graphics' squared sizes, which is larger for symbols than for dashes."""
         return sum(max(_width(one), _height(one)) ** 2 for one in self.pieces if not one.is_text)
 
     def gap_to(self, box: Box) -> float:
@@ -111,12 +154,27 @@ class _Column:
 
     def runs_on_into(self, piece: Piece, letter_height: float) -> bool:
         """Whether the piece continues one of this column's lines of text, after a wide space."""
-        return self.depth > 2 and any(
+        return self.depth > _STRAY_DEPTH and any(
             line.is_text
             and _overlap_vertically(line.box, piece.box)
             and 0 <= piece.box.x0 - line.box.x1 <= _WIDE_SPACE * letter_height
             for line in self.pieces
         )
+
+
+class _Block(NamedTuple):
+    """A column of names, and the columns that lie between it and the previous column of names.
+
+    One of those `others` holds the symbols. The rest may hold codes, quantities or more symbols.
+    """
+
+    others: list[_Column]
+    names: _Column
+
+    @property
+    def row_count(self) -> int:
+        """An estimate of how many rows have both a symbol and a name."""
+        return min(self.names.depth, _graphics_depth(self.others))
 
 
 def entries_of(found: Pieces) -> list[Entry]:
@@ -132,20 +190,21 @@ def entries_of(found: Pieces) -> list[Entry]:
         for column in columns
         for entry in _captioned_entries(column.pieces, found.letter_height)
     ]
-    # One figure above one line of text could be anything.
+    # One graphic above one line of text could be anything.
     beneath = beneath if len(beneath) > 1 else []
-    readings = [entries for entries in (beside, beneath) if _is_plausible(entries, found)]
-    return max(readings, key=len, default=[])
+    layouts = [entries for entries in (beside, beneath) if _is_plausible(entries, found)]
+    return max(layouts, key=len, default=[])
 
 
 def _is_plausible(entries: Sequence[Entry], found: Pieces) -> bool:
     """Whether the entries look like a legend, and not like a part of the plan.
 
     Some entries can be made of any drawing. A real table fills much of the inked area, and its
-    symbols account for most of the figures within it.
+    symbols account for most of the graphics within it.
     """
 
     def size(pieces: Iterable[Piece]) -> int:
+        """Sum the longer sides of the graphics that are larger than a letter."""
         sizes = (max(_width(one), _height(one)) for one in pieces if not one.is_text)
         return sum(size for size in sizes if size > _LARGEST_LETTER * found.letter_height)
 
@@ -156,24 +215,26 @@ def _is_plausible(entries: Sequence[Entry], found: Pieces) -> bool:
     if _area(table) < _LEAST_FILL * _area(_bounding_box(found.pieces)):
         return False
     within = (piece for piece in found.pieces if table.holds_centre(piece.box))
-    return sum(size(entry.symbol) for entry in entries) >= _EXPLAINED * size(within)
+    return sum(size(entry.symbol) for entry in entries) >= _LEAST_SYMBOL_SHARE * size(within)
 
 
 def _captioned_entries(column: Sequence[Piece], letter_height: float) -> Iterator[Entry]:
     """The entries of a column in which each name stands beneath its symbol."""
 
     def is_caption(band: list[Piece]) -> bool:
-        return all(piece.is_text for piece in band) and max(map(_width, band)) > 2 * letter_height
+        is_wide = max(map(_width, band)) > _NARROWEST_CAPTION * letter_height
+        return is_wide and all(piece.is_text for piece in band)
 
+    # Down the column, runs of graphics alternate with runs of text.
     runs = [
         (is_name, [piece for band in bands for piece in band])
-        for is_name, bands in groupby(_bands(column, 0), key=is_caption)
+        for is_name, bands in groupby(_bands(column), key=is_caption)
     ]
-    for (_, symbol), (is_name, lines) in pairwise(runs):
+    for (_, above), (is_name, lines) in pairwise(runs):
         if is_name:
-            entry = Entry(
-                _bands(symbol, letter_height)[-1], _bands(lines, _LINE_GAP * letter_height)[0]
-            )
+            lowest_symbol = _bands(above, letter_height)[-1]
+            first_paragraph = _bands(lines, _LINE_GAP * letter_height)[0]
+            entry = Entry(lowest_symbol, first_paragraph)
             if entry.name_box.y0 - entry.symbol_box.y1 <= _GROUP_GAP * letter_height:
                 yield entry
 
@@ -182,109 +243,130 @@ def _columns(pieces: Sequence[Piece], letter_height: float) -> list[_Column]:
     """The peaks of the projection profile, each with the pieces that lie in it and in no other."""
     if not pieces:
         return []
-    # Figures that share a row count once, so that an intricate symbol is not a column by itself.
-    figures = [piece for piece in pieces if not piece.is_text]
-    spans = [piece.box for piece in pieces if piece.is_text]
-    groups = _figure_groups(figures, letter_height)
-    spans += map(_bounding_box, groups)
+    # Graphics that share a row count once, so that an intricate symbol is not a column by itself.
+    groups = _graphic_groups([piece for piece in pieces if not piece.is_text], letter_height)
     group_boxes = {piece: _bounding_box(group) for group in groups for piece in group}
-    profile = np.zeros(max(box.x1 for box in spans) + 2, np.intp)
-    for box in spans:
-        profile[box.x0 + 1 : box.x1 + 1] += 1
-    # A slight slope breaks ties, so that of two equal peaks in one column only one is prominent.
-    sloped = profile + np.linspace(0, 0.1, len(profile)) * (profile > 0)
-    peaks, _ = find_peaks(sloped, prominence=0.55 * sloped + 0.01)
-    _, _, lefts, rights = peak_widths(sloped, peaks, rel_height=0.5)
-    columns = [
-        _Column(left - 0.5, right - 0.5, int(profile[peak]))
-        for left, right, peak in zip(lefts, rights, peaks, strict=True)
-    ]
+    text_boxes = [piece.box for piece in pieces if piece.is_text]
+    columns = _profile_peaks([*text_boxes, *map(_bounding_box, groups)])
     for piece in sorted(pieces, key=_left):
-        crossed = [one for one in columns if one.gap_to(piece.box) < 0]
-        deepest = max((one.depth for one in crossed), default=0)
-        if piece.is_text and sum(3 * one.depth >= deepest for one in crossed) > 1:
-            continue  # a heading
-        if crossed:
-            own = max(crossed, key=lambda one: one.depth)
+        spanned = [column for column in columns if column.gap_to(piece.box) < 0]
+        deepest = max((column.depth for column in spanned), default=0)
+        deep_count = sum(_HEADING_DEPTH_RATIO * column.depth >= deepest for column in spanned)
+        if piece.is_text and deep_count > 1:
+            continue  # It is a heading.
+        if spanned:
+            own = max(spanned, key=lambda column: column.depth)
         else:
-            own = columns[
-                np.argmin([one.gap_to(group_boxes.get(piece, piece.box)) for one in columns])
-            ]
-        if piece.is_text and deepest <= 2:
+            box = group_boxes.get(piece, piece.box)
+            own = columns[np.argmin([column.gap_to(box) for column in columns])]
+        if piece.is_text and deepest <= _STRAY_DEPTH:
             # The end of a long name may stand clear of the column in which it began.
             own = next((one for one in columns if one.runs_on_into(piece, letter_height)), own)
         own.pieces.append(piece)
     return [column for column in columns if column.pieces]
 
 
-def _figure_groups(figures: Sequence[Piece], letter_height: float) -> list[list[Piece]]:
-    """The figures, in groups that stand level and close together."""
-    x0, y0, x1, y1 = sides([piece.box for piece in figures]).T[..., None]
-    reach = np.minimum(1.5 * np.maximum(x1 - x0, y1 - y0), _GROUP_GAP * letter_height)
+def _profile_peaks(boxes: Sequence[Box]) -> list[_Column]:
+    """Count the boxes over each x, and return an empty column for each peak of that profile."""
+    # The profile is shifted by one pixel and has a zero at each end, so that no peak is at an edge.
+    profile = np.zeros(max(box.x1 for box in boxes) + 2, np.intp)
+    for box in boxes:
+        profile[box.x0 + 1 : box.x1 + 1] += 1
+    # A slight slope breaks ties, so that of two equal peaks in one column only one is prominent.
+    sloped = profile + np.linspace(0, _TIE_BREAKING_SLOPE, len(profile)) * (profile > 0)
+    peaks, _ = find_peaks(sloped, prominence=_PEAK_PROMINENCE * sloped + _PROMINENCE_MARGIN)
+    _, _, lefts, rights = peak_widths(sloped, peaks, rel_height=0.5)
+    # Sample i stands for the middle of pixel i - 1, which is at x = i - 0.5.
+    return [
+        _Column(left - 0.5, right - 0.5, int(profile[peak]))
+        for left, right, peak in zip(lefts, rights, peaks, strict=True)
+    ]
+
+
+def _graphic_groups(graphics: Sequence[Piece], letter_height: float) -> list[list[Piece]]:
+    """Group the graphics that stand at the same height and close together."""
+    x0, y0, x1, y1 = sides([piece.box for piece in graphics]).T[..., None]
+    reach = np.minimum(_GROUP_REACH * np.maximum(x1 - x0, y1 - y0), _GROUP_GAP * letter_height)
     is_near = (y0 <= y1.T) & (y1 >= y0.T) & (x0 - reach <= x1.T) & (x1 + reach >= x0.T)
     count, numbers = connected_components(is_near, directed=False)
-    return [[*compress(figures, numbers == number)] for number in range(count)]
+    return [[*compress(graphics, numbers == number)] for number in range(count)]
 
 
 def _column_pairs(
     columns: list[_Column], found: Pieces
 ) -> Iterator[tuple[list[Piece], list[Piece]]]:
-    """Each column of symbols with its column of names, which is on the same side for them all."""
+    """Yield the pieces of each column of symbols, and those of its column of names.
+
+    A legend may have several blocks side by side, and columns of codes or quantities as well:
+
+        symbol  code  name  |  symbol  code  name
+
+    Names are on the same side of their symbols in every block. So the columns are split into blocks
+    twice, from the left and from the right, and the split that pairs more rows wins.
+    """
     deepest = max((column.depth for column in columns), default=0)
-    texts = [column for column in columns if column.is_text and 4 * column.depth >= deepest]
+    texts = [one for one in columns if one.is_text and _NOTE_DEPTH_RATIO * one.depth >= deepest]
     if not texts:
         return
-    least = min(
-        _LONG_NAME * found.letter_height, _NAME_SHARE * max(one.usual_width for one in texts)
-    )
+    widest = max(column.usual_width for column in texts)
+    name_width = min(_LONG_NAME * found.letter_height, _NAME_SHARE * widest)
+    with_names_on_right = _blocks(columns, name_width)
+    with_names_on_left = _blocks(columns[::-1], name_width)[::-1]
+    for block in max(with_names_on_right, with_names_on_left, key=_paired_rows):
+        graphic_columns = (column for column in block.others if not column.is_text)
+        symbols = max(graphic_columns, key=lambda column: column.graphic_area)
+        rest = [piece for one in block.others if one is not symbols for piece in one.pieces]
+        yield _with_neighbours(symbols.pieces, rest, found), block.names.pieces
 
-    def names_beside(ordered: list[_Column]) -> list[tuple[list[_Column], _Column]]:
-        pairs = []
-        before: list[_Column] = []
-        for column, following in zip_longest(ordered, ordered[1:]):
-            figures = max((one.depth for one in before if not one.is_text), default=0)
-            is_between_symbols = figures > 0 and following and not following.is_text
-            is_names = column.is_text and (column.usual_width >= least or is_between_symbols)
-            if is_names and 2 * column.depth >= figures:
-                if figures:
-                    pairs.append((before, column))
-                before = []
-            else:
-                before.append(column)
-        return pairs
 
-    def depth(pairs: list[tuple[list[_Column], _Column]]) -> int:
-        return sum(
-            min(names.depth, max(one.depth for one in before if not one.is_text))
-            for before, names in pairs
-        )
+def _blocks(columns: list[_Column], name_width: float) -> list[_Block]:
+    """Go through the columns in the given order, and end a block at each column of names.
 
-    on_right = names_beside(columns)
-    on_left = names_beside(columns[::-1])[::-1]
-    for before, names in max(on_right, on_left, key=depth):
-        main = max((one for one in before if not one.is_text), key=lambda one: one.figure_size)
-        others = [piece for column in before if column is not main for piece in column.pieces]
-        yield _with_neighbours(main.pieces, others, found), names.pieces
+    A column of text holds names if its lines are usually `name_width` pixels wide. Narrower text
+    counts too if it stands between two columns of graphics, since the first has no other names.
+    """
+    blocks = []
+    passed: list[_Column] = []  # since the last column of names
+    for column, following in zip_longest(columns, columns[1:]):
+        symbol_depth = _graphics_depth(passed)
+        is_between_symbols = symbol_depth > 0 and following and not following.is_text
+        is_names = column.is_text and (column.usual_width >= name_width or is_between_symbols)
+        if is_names and _SYMBOLS_PER_NAME * column.depth >= symbol_depth:
+            if symbol_depth:  # Names with no symbols before them make no block.
+                blocks.append(_Block(passed, column))
+            passed = []
+        else:
+            passed.append(column)
+    return blocks
+
+
+def _graphics_depth(columns: Iterable[_Column]) -> int:
+    """Return the depth of the deepest column that is not text, or 0 if there is none."""
+    return max((column.depth for column in columns if not column.is_text), default=0)
+
+
+def _paired_rows(blocks: Iterable[_Block]) -> int:
+    return sum(block.row_count for block in blocks)
 
 
 def _with_neighbours(symbols: list[Piece], others: list[Piece], found: Pieces) -> list[Piece]:
-    """The symbols, with the variants and tags that stand beside them in the same cell."""
+    """Add to the symbols those `others` that stand beside one in its cell: variants and tags."""
 
     def belongs(piece: Piece, symbol: Piece) -> bool:
         both = _bounding_box([piece, symbol])
         gap = both.x1 - both.x0 - _width(piece) - _width(symbol)
+        vertical_gap = both.y1 - both.y0 - _height(piece) - _height(symbol)
         size = max(_height(piece), _height(symbol))
-        is_small = piece.is_text or _height(piece) < _LARGEST_LETTER * found.letter_height
-        reach = _TAG_GAP * found.letter_height if is_small else 2 * size
-        is_level = (
-            both.y1 - both.y0 < _height(piece) + _height(symbol) + _PART_GAP * found.letter_height
-        )
+        is_tag = piece.is_text or _height(piece) < _LARGEST_LETTER * found.letter_height
+        reach = _TAG_GAP * found.letter_height if is_tag else _WIDEST_VARIANT_GAP * size
+        is_beside = gap <= reach and vertical_gap < _PART_GAP * found.letter_height
         is_separated = any(
             both.x0 < rule.x0 < both.x1 and _overlap_vertically(rule, both)
             for rule in found.vertical_rules
         )
-        return gap <= reach and is_level and not is_separated
+        return is_beside and not is_separated
 
+    # This is a flood fill: the loop also reaches the pieces that it appends.
     symbols = list(symbols)
     for symbol in symbols:
         joining = [piece for piece in others if belongs(piece, symbol)]
@@ -294,73 +376,83 @@ def _with_neighbours(symbols: list[Piece], others: list[Piece], found: Pieces) -
 
 
 def _rows(symbols: list[Piece], lines: list[Piece], found: Pieces) -> list[Entry]:
-    """Split a column of symbols and its column of names into entries.
+    """Split a column of symbols and the lines of its column of names into entries.
 
     The ruled lines first cut them into cells. If most cells hold one entry, every cell is a row.
     Otherwise each cell is split by its white space.
     """
-    column = _bounding_box(lines)
-    middle = median((line.box.x0 + line.box.x1) / 2 for line in lines)
-    side = (
-        _bounding_box(symbols).x1
-        if _bounding_box(symbols).x0 < column.x0
-        else _bounding_box(symbols).x0
-    )
-    levels = sorted(
-        (rule.y0 + rule.y1) / 2
-        for rule in found.rules
-        if rule.x0 <= middle <= rule.x1 or rule.x0 <= side <= rule.x1
-    )
+    rule_ys = _dividing_rules(symbols, lines, found.rules)
+    # A cell's key is the number of rules above it.
     cells: dict[int, Entry] = defaultdict(lambda: Entry([], []))
     for piece in symbols:
-        cells[int(np.searchsorted(levels, _middle_y([piece])))].symbol.append(piece)
+        cells[int(np.searchsorted(rule_ys, _middle_y([piece])))].symbol.append(piece)
     for piece in lines:
-        cells[int(np.searchsorted(levels, _middle_y([piece])))].lines.append(piece)
+        cells[int(np.searchsorted(rule_ys, _middle_y([piece])))].lines.append(piece)
     filled = {at: cell for at, cell in sorted(cells.items()) if cell.symbol and cell.lines}
-    split = {at: _unruled_rows(cell, found.letter_height) for at, cell in filled.items()}
-    single = sum(len(rows) <= 1 for rows in split.values())
-    if single >= max(2, _RULED_SHARE * len(filled)):
+    rows_by_cell = {at: _unruled_rows(cell, found.letter_height) for at, cell in filled.items()}
+    single_row_cells = sum(len(rows) <= 1 for rows in rows_by_cell.values())
+    if single_row_cells >= max(2, _RULED_SHARE * len(filled)):
         # Each cell is one row. Before the first rule and after the last there may be a title too.
-        split |= {at: [cell] for at, cell in filled.items() if 0 < at < len(levels)}
-    return [row for rows in split.values() for row in rows]
+        rows_by_cell |= {at: [cell] for at, cell in filled.items() if 0 < at < len(rule_ys)}
+    return [row for rows in rows_by_cell.values() for row in rows]
+
+
+def _dividing_rules(symbols: list[Piece], lines: list[Piece], rules: list[Box]) -> list[float]:
+    """Return the sorted y of each rule that runs through the names or the symbols' inner edge."""
+    symbols_box = _bounding_box(symbols)
+    inner_edge = symbols_box.x1 if symbols_box.x0 < _bounding_box(lines).x0 else symbols_box.x0
+    names_middle = median((line.box.x0 + line.box.x1) / 2 for line in lines)
+    return sorted(
+        (rule.y0 + rule.y1) / 2
+        for rule in rules
+        if rule.x0 <= names_middle <= rule.x1 or rule.x0 <= inner_edge <= rule.x1
+    )
 
 
 def _unruled_rows(cell: Entry, letter_height: float) -> list[Entry]:
     """Split a cell into entries by white space: the gaps between symbols and between paragraphs."""
-    bands = _whole_symbols(cell.symbol, letter_height)
-    # A mark that is no line of text, such as a speck of dirt, must not join two names.
-    lines = [one for one in cell.lines if one.is_text or _height(one) >= letter_height / 2]
-    rows = []
+    symbols = _whole_symbols(cell.symbol, letter_height)
+    rows = [Entry([], name) for name in _names(cell.lines, symbols, letter_height)]
+    if not rows:
+        return []
+    # Each symbol goes to its nearest name, unless that is far off, as it is from a heading.
+    for symbol in symbols:
+        box = _bounding_box(symbol)
+        names_beside = sum(_overlap_vertically(row.name_box, box) for row in rows)
+        # Beside several names, it is several symbols that nearly touch. So it is taken apart.
+        parts = [[piece] for piece in symbol] if names_beside > 1 else [symbol]
+        for part in parts:
+            distances = [_vertical_distance(row.name_box, _bounding_box(part)) for row in rows]
+            nearest = distances.index(min(distances))
+            gap, _ = distances[nearest]
+            is_heading = all(piece.is_text for piece in part) and not names_beside
+            if gap <= _FARTHEST_SYMBOL * letter_height and not is_heading:
+                rows[nearest].symbol += part
+    return [row for row in rows if row.symbol]
+
+
+def _names(
+    pieces: list[Piece], symbols: list[list[Piece]], letter_height: float
+) -> Iterator[list[Piece]]:
+    """Yield the lines of each name: a paragraph, or its share if several symbols are beside it."""
+    # A speck of dirt must not join two names.
+    lines = [piece for piece in pieces if piece.is_text or _height(piece) >= letter_height / 2]
     for paragraph in _bands(lines, _LINE_GAP * letter_height):
         box = _bounding_box(paragraph)
         padded = box._replace(
             y0=round(box.y0 - letter_height / 2), y1=round(box.y1 + letter_height / 2)
         )
-        beside = [band for band in bands if _overlap_vertically(_bounding_box(band), padded)]
-        rows += [Entry([], own) for own in _split_paragraph(paragraph, beside)]
-    if not rows:
-        return []
-    # A name's nearest figures are its symbol, unless they are far off, as a heading's would be.
-    for band in bands:
-        level = [row for row in rows if _overlap_vertically(row.name_box, _bounding_box(band))]
-        for part in [[piece] for piece in band] if len(level) > 1 else [band]:
-            row = min(rows, key=lambda row: _vertical_distance(row.name_box, _bounding_box(part)))
-            is_heading = all(piece.is_text for piece in part) and not level
-            if (
-                _vertical_distance(row.name_box, _bounding_box(part))[0] <= 2 * letter_height
-                and not is_heading
-            ):
-                row.symbol += part
-    return [row for row in rows if row.symbol]
+        beside = [one for one in symbols if _overlap_vertically(_bounding_box(one), padded)]
+        yield from _split_paragraph(paragraph, beside)
 
 
 def _whole_symbols(pieces: Sequence[Piece], letter_height: float) -> list[list[Piece]]:
     """The bands of a column of symbols, with those joined that are near and small together."""
-    bands = _bands(pieces, 0)
+    bands = _bands(pieces)
     boxes = [_bounding_box(band) for band in bands]
     gaps = [lower.y0 - upper.y1 for upper, lower in pairwise(boxes)]
     near = max(_PART_GAP * letter_height, _PART_SHARE * median(gaps or [0]))
-    tallest = _TALLER * max(box.y1 - box.y0 for box in boxes)
+    tallest = _TALLEST_JOINED * max(box.y1 - box.y0 for box in boxes)
     symbols = [bands[0]]
     for band, box, gap in zip(bands[1:], boxes[1:], gaps, strict=True):
         if gap <= near and box.y1 - _bounding_box(symbols[-1]).y0 <= tallest:
@@ -375,23 +467,35 @@ def _split_paragraph(paragraph: list[Piece], symbols: list[list[Piece]]) -> list
 
     A symbol is level with the middle of its name, or with the first line. The better fit decides.
     """
-    lines = _bands(paragraph, 0, 0.25)
+    lines = _text_bands(paragraph)
     if len(symbols) < 2 or len(lines) < 2:
         return [paragraph]
-    line_levels = np.array([_middle_y(line) for line in lines])
-    symbol_levels = np.array([_middle_y(symbol) for symbol in symbols])
-    owners = abs(line_levels[:, None] - symbol_levels).argmin(axis=1)
-    middle_errors = [line_levels[owners == at].mean() - symbol_levels[at] for at in set(owners)]
+    line_ys = np.array([_middle_y(line) for line in lines])
+    symbol_ys = np.array([_middle_y(symbol) for symbol in symbols])
 
-    offsets = line_levels[:, None] - (symbol_levels - symbol_levels[0] + line_levels[0])
-    firsts = abs(offsets).argmin(axis=0)
-    if abs(offsets).min(axis=0).mean() < np.abs(middle_errors).mean():
-        owners = np.searchsorted(firsts, np.arange(len(lines)), side="right")
-    numbered = groupby(zip(owners.tolist(), lines, strict=True), key=lambda pair: pair[0])
-    return [[piece for _, line in own for piece in line] for _, own in numbered]
+    # If symbols are level with the middles of their names, each line belongs to the nearest one.
+    owners = abs(line_ys[:, None] - symbol_ys).argmin(axis=1)
+    offsets = [line_ys[owners == at].mean() - symbol_ys[at] for at in set(owners)]
+    error_if_centred = np.abs(offsets).mean()
+
+    # If they are level with the first lines, each is as far from its line as the first symbol is.
+    expected_ys = symbol_ys - symbol_ys[0] + line_ys[0]
+    distances = abs(line_ys[:, None] - expected_ys)  # lines × symbols
+    error_if_at_top = distances.min(axis=0).mean()
+
+    if error_if_at_top < error_if_centred:
+        first_lines = distances.argmin(axis=0)
+        owners = np.searchsorted(first_lines, np.arange(len(lines)), side="right")
+    by_owner = groupby(zip(owners.tolist(), lines, strict=True), key=lambda pair: pair[0])
+    return [[piece for _, line in own for piece in line] for _, own in by_owner]
 
 
-def _bands(pieces: Sequence[Piece], gap: float, inset: float = 0) -> list[list[Piece]]:
+def _text_bands(lines: Sequence[Piece]) -> list[list[Piece]]:
+    """Group pieces of text that stand on the same line, from top to bottom."""
+    return _bands(lines, inset=_LINE_INSET)
+
+
+def _bands(pieces: Sequence[Piece], gap: float = 0, inset: float = 0) -> list[list[Piece]]:
     """The pieces from top to bottom, parted wherever more than `gap` pixels lie between them.
 
     `inset` is the share of each piece's height that is disregarded at its top and bottom.

@@ -15,7 +15,7 @@ from latticedb.spotting.sheets import Page
 
 _MARGIN = 6  # pixels around the user's box, which may graze what it means to hold
 _SKEWS = np.linspace(-3, 3, 61)  # degrees by which a scan may lean
-_SKEW_SAMPLE = 50_000  # pixels of ink
+_SKEW_SAMPLE = 50_000  # the most pixels of ink that are projected, which bounds the time
 _SKEW_GAIN = 1.03  # how much sharper the rows must get for a turn to be worth its blur
 
 
@@ -50,13 +50,14 @@ class View:
 
         pixels = dark_on_light(np.ascontiguousarray(page.pixels[cut.y0 : cut.y1, cut.x0 : cut.x1]))
         edge = np.pad(np.zeros(np.subtract(pixels.shape, 2), np.uint8), 1, constant_values=1)
-        grey = warped(pixels, 255)
+        grey = warped(pixels, background=255)
         phrases = [
             phrase._replace(box=_transformed_box(Box(*phrase.box), matrix))
             for phrase in page.phrases
             if box.holds_centre(Box(*phrase.box))
         ]
-        return cls(grey, ink_mask(grey)[0], warped(edge, 1), phrases, degrees, matrix)
+        ink, _ = ink_mask(grey)
+        return cls(grey, ink, warped(edge, background=1), phrases, degrees, matrix)
 
     def on_page(self, box: Box) -> Box:
         """Convert a box in this view to the page's pixels."""
@@ -72,6 +73,7 @@ class View:
         columns = columns[::step]
 
         def sharpness(degrees: float) -> float:
+            """Sum the squares of the profile, which is greatest if the ink falls on few rows."""
             heights = np.rint(rows - columns * np.tan(np.radians(degrees))).astype(np.intp)
             return float(np.square(np.bincount(heights - heights.min(initial=0))).sum())
 
