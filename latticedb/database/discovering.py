@@ -18,7 +18,7 @@ from latticedb.options import DISCOVERED, File, as_list, check_counts
 
 if TYPE_CHECKING:
     from latticedb.database.client import Client
-    from latticedb.spotting.discovery.search import Class
+    from latticedb.spotting.discovery.search import DiscoveredClass
     from latticedb.spotting.reports import Spotted
     from latticedb.spotting.sheets import Sheet
 
@@ -90,7 +90,12 @@ def find_classes(
         raise InputError(f"The limit is at most {_MOST_CLASSES} classes, not {limit:,}.")
     from latticedb.database.reviews import reviewer
     from latticedb.formats.marks import with_mark
-    from latticedb.spotting.discovery.search import Discovery, drop_weak_classes, labelled, totals
+    from latticedb.spotting.discovery.search import (
+        Discovery,
+        drop_weak_classes,
+        totals,
+        with_labels,
+    )
     from latticedb.spotting.sheets import list_sheets
 
     client.head_to_replace(name, replace)
@@ -101,8 +106,8 @@ def find_classes(
         outputs.prepare([folder / "figures.png", folder / "lattice.svg"], folder)
 
     discovery = Discovery(list_sheets(sources), legend, client.progress, client.notify)
-    tried, content, found = discovery.tried(discovery.classes(limit))
-    classes = labelled(drop_weak_classes(tried, found))
+    tried, content, found = discovery.train_and_spot(discovery.classes(limit))
+    classes = with_labels(drop_weak_classes(tried, found))
     if content is None or not classes:
         client.notify(
             "No symbol repeats on these sheets, so no classifier was stored. To count a symbol "
@@ -110,12 +115,12 @@ def find_classes(
         )
         return [], {}
     if classes != tried:
-        content = discovery.learnt(classes)
+        content = discovery.train(classes)
     Builder(client, on_demand=True).store(name, LatticeData(content), replace, discard)
     # The stored classifier may have taken over examples that people added to an older one.
     stored = client.classifier(name, 0).content
     if classes != tried or len(stored.examples) != len(content.examples):
-        found = discovery.spotted(stored)
+        found = discovery.spot(stored)
     review = reviewer(client, name)
     counts = totals(review(sheet, one) for sheet, one in found.items())
 
@@ -130,22 +135,22 @@ def find_classes(
 
 
 def _report_legend_mismatches(
-    rows: Sequence[Class], classes: Sequence[Class], notify: Notify
+    rows: Sequence[DiscoveredClass], classes: Sequence[DiscoveredClass], notify: Notify
 ) -> None:
     """Report the legend's rows that were found nowhere, and the classes that it does not name."""
-    found = {one.row for one in classes}
+    found = {one.row_name for one in classes}
     if absent := [row.label for row in rows if row.label not in found]:
         notify(f"In the legend, but found nowhere: {some(absent, len(absent))}.")
-    if unnamed := [one.label for one in classes if one.row is None]:
+    if unnamed := [one.label for one in classes if one.row_name is None]:
         notify(f"Found, but not in the legend: {some(unnamed, len(unnamed))}.")
 
 
-def _results(classes: Sequence[Class], counts: Counter[str]) -> list[Discovered]:
+def _results(classes: Sequence[DiscoveredClass], counts: Counter[str]) -> list[Discovered]:
     """The classes as `discover` returns them. A family is the variants of one figure."""
     first_of_family: dict[int | None, str] = {}
     results = []
     for one in classes:
-        example = one.cuts[0]
+        example = one.crops[0]
         variant_of = first_of_family.get(one.family)
         if one.family is not None:
             first_of_family.setdefault(one.family, one.label)

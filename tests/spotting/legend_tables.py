@@ -23,7 +23,7 @@ NAMES = [
     *("Card reader", "Cold water main", "Thermostat", "Exit sign", "Floor drain with trap primer"),
     *("Motor starter", "Camera, fixed dome"),
 ]
-PIXELS = 300 / 72  # in a point
+PIXELS_PER_POINT = 300 / 72
 SIDE = 800  # of the square page, in points
 
 
@@ -61,13 +61,19 @@ class Style:
             rng.uniform(1.2, 3),
             rng.uniform(0.5, 1.5),
             int(rng.choice([22, 60])),
-            *map(chance, [0.5, 0.15, 0.5, 0.5, 0.25, 0.2, 0.25]),
-            1 + chance(0.3),
-            chance(0.15),
+            capitals=chance(0.5),
+            centred=chance(0.15),
+            header=chance(0.5),
+            title=chance(0.5),
+            sections=chance(0.25),
+            codes=chance(0.2),
+            quantities=chance(0.25),
+            blocks=1 + chance(0.3),
+            symbols_on_right=chance(0.15),
         )
 
 
-class _Drawing:
+class LegendDrawing:
     """A page in points from its bottom left corner, with the middles of the symbols so far."""
 
     def __init__(self, style, shapes):
@@ -93,7 +99,7 @@ class _Drawing:
         self.axes.plot(xs, ys, color="black", lw=0.6)
 
     def table(self, names, widths, left, top):
-        """Returns its right edge and its bottom."""
+        """Draw one table, and return its right edge and its bottom. `widths` is by column."""
         style = self.style
         edges = left + np.cumsum([0, *widths.values()])
         centres = dict(zip(widths, (edges[:-1] + edges[1:]) / 2, strict=True))
@@ -131,13 +137,13 @@ class _Drawing:
         for column, words in (("REF", f"E{number}"), ("QTY", str(7 * number + 1))):
             if column in centres:
                 self.write(centres[column], y, words, centred=True)
-        _symbol(self.axes, self.write, self.shapes[number], centres["SYMBOL"], y, style)
-        self.middles[name] = centres["SYMBOL"] * PIXELS, (SIDE - y) * PIXELS
+        draw_symbol(self.axes, self.write, self.shapes[number], centres["SYMBOL"], y, style)
+        self.middles[name] = centres["SYMBOL"] * PIXELS_PER_POINT, (SIDE - y) * PIXELS_PER_POINT
 
 
 def draw_legend(style, names, rng):
     """The file's bytes, the box around the table, and the middle of each name's symbol."""
-    drawing = _Drawing(style, rng.permutation(len(names)).tolist())
+    drawing = LegendDrawing(style, rng.permutation(len(names)).tolist())
     size = style.size
     names = [name.upper() if style.capitals else name for name in names]
     lines = [line for name in [*names, "DESCRIPTION"] for line in textwrap.wrap(name, style.wrap)]
@@ -168,10 +174,10 @@ def draw_legend(style, names, rng):
         document.pages[0].Rotate = style.turn
         document.save(turned := io.BytesIO())
     content = turned.getvalue()
-    corners = np.array([(24, 24), (left, SIDE - bottom + 6)]) * PIXELS
+    corners = np.array([(24, 24), (left, SIDE - bottom + 6)]) * PIXELS_PER_POINT
     points = np.vstack([corners, [*middles.values()]])
     for _ in range(style.turn // 90):
-        points = np.column_stack([SIDE * PIXELS - points[:, 1], points[:, 0]])
+        points = np.column_stack([SIDE * PIXELS_PER_POINT - points[:, 1], points[:, 0]])
     if style.text == "scan":
         content, points = _scanned(open_page(content), points, rng)
     slack = 0.02 * np.ptp(points[:2], axis=0).max() * (style.text == "scan")
@@ -179,7 +185,7 @@ def draw_legend(style, names, rng):
     return content, box, dict(zip(middles, points[2:].tolist(), strict=True))
 
 
-def _symbol(axes, write, shape, x, y, style):
+def draw_symbol(axes, write, shape, x, y, style):
     r = style.symbol * style.size / 2
     pen = {"fill": False, "lw": 0.7, "color": ["black", "red", "blue"][shape % 3]}
 

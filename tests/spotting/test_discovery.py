@@ -26,7 +26,11 @@ from latticedb.spotting.proposing.stroke_search import StrokeSearch
 from latticedb.spotting.sheets import list_sheets, open_page
 from latticedb.spotting.spotter import Spotter
 
-BLACK, GREY, RED, BLUE, GREEN = (0, 0, 0), (0.7, 0.7, 0.7), (1, 0, 0), (0, 0, 1), (0, 0.6, 0)
+BLACK = (0, 0, 0)
+GREY = (0.7, 0.7, 0.7)
+RED = (1, 0, 0)
+BLUE = (0, 0, 1)
+GREEN = (0, 0.6, 0)
 
 
 def places(count, row=0):
@@ -39,6 +43,7 @@ def places(count, row=0):
 
 
 def mined(*canvases):
+    """The variants that are found with each canvas as a sheet."""
     pages = [open_page(canvas.pdf()) for canvas in canvases]
     return variants_of(
         [one for at, page in enumerate(pages) for one in survey(page, at, 40)[0]], 40
@@ -83,7 +88,7 @@ def test_boxes_that_touch_are_variants_by_their_letters(canvas):
     assert len({variant.family for variant in variants}) == 1
 
 
-def test_a_number_of_its_own_makes_no_variant(canvas):
+def test_copies_that_each_hold_another_number_are_one_class(canvas):
     truth = [
         canvas.symbol(digit, *at, BLACK) for digit, at in zip("1234578", places(7), strict=True)
     ]
@@ -128,13 +133,16 @@ def test_stroked_letters_are_no_symbols(canvas):
 def test_a_switch_is_a_symbol_and_a_junction_of_wires_is_not(canvas):
     turns = np.linspace(0, 2 * np.pi, 13)
     dot = 0.9 * np.column_stack([np.cos(turns), np.sin(turns)])
-    for row, arms in enumerate(
-        [[[(0, 0), (8, 8)], [(8, 8), (10, 6)]], [[(0, 0), (12, 0)], [(0, 0), (0, 9)]]]
-    ):
-        for place in places(5 + row, row):
-            canvas.line(dot + place, [BLACK, BLUE][row], fill=True)
+    switch_arms = [[(0, 0), (8, 8)], [(8, 8), (10, 6)]]
+    junction_arms = [[(0, 0), (12, 0)], [(0, 0), (0, 9)]]
+    for arms, colour, centres in [
+        (switch_arms, BLACK, places(5, row=0)),
+        (junction_arms, BLUE, places(6, row=1)),
+    ]:
+        for centre in centres:
+            canvas.line(dot + centre, colour, fill=True)
             for arm in arms:
-                canvas.line(np.add(arm, place), [BLACK, BLUE][row])
+                canvas.line(np.add(arm, centre), colour)
     assert [len(variant.copies) for variant in mined(canvas)] == [5]
 
 
@@ -215,7 +223,7 @@ def test_a_picture_is_searched_by_its_ink(store, canvas, tmp_path):
     assert [one.count for one in store.discover("scan", tmp_path / "scan.png")] == [6, 4]
 
 
-def test_the_limit_holds_and_a_name_is_not_taken_unasked(store, plan):
+def test_the_limit_holds_and_a_stored_classifier_is_not_replaced_unasked(store, plan):
     assert [one.label for one in store.discover("plan", plan[0], limit=1)] == ["figure 1"]
     with pytest.raises(latticedb.LatticeDBError, match="replace"):
         store.discover("plan", plan[0])
@@ -268,7 +276,8 @@ def test_only_the_first_pages_and_the_one_in_use_are_kept(canvas, tmp_path, monk
 
 def test_a_second_search_reuses_the_first_and_finds_the_same(store, plan, monkeypatch):
     store.discover("plan", plan[0], limit=2)
-    page, kept = open_page(plan[0]), findings.Findings()
+    page = open_page(plan[0])
+    kept = findings.Findings()
     Spotter(store._client.classifier("plan", 0).content).spot(page, findings=kept)
     store.rename("plan", "figure 2", "Socket")
     store.remove("plan", class_name="figure 1")

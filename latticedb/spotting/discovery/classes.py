@@ -117,7 +117,7 @@ def _sheet_scales(sheet_figures: Sequence[SheetFigure]) -> dict[int, float]:
 
 
 def _scale_votes(
-    voters: Sequence[SheetFigure], known: Sequence[SheetFigure], scales: dict[int, float]
+    voters: Sequence[SheetFigure], known: list[SheetFigure], scales: dict[int, float]
 ) -> list[tuple[int, float]]:
     """Return a voter's index and a scale, for each pair of a voter and a known figure like it."""
     if not known:

@@ -15,7 +15,7 @@ from latticedb.draw.picture import picture_bytes
 from latticedb.draw.sketch import Node, sketch_lattice, without_empty_bottom
 from latticedb.fca.context import Context
 from latticedb.formats.images import png_bytes
-from latticedb.spotting.discovery.search import Class
+from latticedb.spotting.discovery.search import DiscoveredClass
 
 _COLUMNS = 8
 _LETTERS_A_LINE = 20
@@ -31,7 +31,7 @@ _BAND_MARGIN_Y = 4
 _FAMILY_TINT = 230, 238, 250  # behind variants of one figure
 
 
-def thumbnails(classes: Sequence[Class], counts: Counter[str]) -> bytes:
+def thumbnails(classes: Sequence[DiscoveredClass], counts: Counter[str]) -> bytes:
     """A PNG file of each class's example, name and count. A figure's variants share a band."""
     columns = min(_COLUMNS, len(classes))
     rows = math.ceil(len(classes) / columns)
@@ -47,7 +47,7 @@ def thumbnails(classes: Sequence[Class], counts: Counter[str]) -> bytes:
             end = left + _CELL_WIDTH - _BAND_MARGIN_X * (one.family not in families[at + 1 :])
             bottom = top + _CELL_HEIGHT - _BAND_MARGIN_Y
             pen.rectangle((start, top + _BAND_MARGIN_Y, end, bottom), _FAMILY_TINT)
-        with Image.open(io.BytesIO(one.cuts[0].image)) as example:
+        with Image.open(io.BytesIO(one.crops[0].image)) as example:
             small = ImageOps.contain(example.convert("RGB"), (_THUMBNAIL, _THUMBNAIL))
         middle = left + _CELL_WIDTH // 2
         inner_top = top + _THUMBNAIL_TOP
@@ -60,7 +60,7 @@ def thumbnails(classes: Sequence[Class], counts: Counter[str]) -> bytes:
     return png_bytes(np.asarray(sheet))
 
 
-def lattice_of_figures(classes: Sequence[Class], counts: Counter[str]) -> bytes:
+def lattice_of_figures(classes: Sequence[DiscoveredClass], counts: Counter[str]) -> bytes:
     """An SVG file. Each figure is a concept below the top, and its variants are its successors."""
     outlines: dict[object, int] = {}
     intents = []
@@ -70,7 +70,7 @@ def lattice_of_figures(classes: Sequence[Class], counts: Counter[str]) -> bytes:
         )
         intents.append([f"outline {number}", *(f"{number}: {trait}" for trait in one.traits)])
     attributes = list(dict.fromkeys(name for intent in intents for name in intent))
-    images = {f"{one.label} × {counts[one.label]:,}": one.cuts[0].image for one in classes}
+    images = {f"{one.label} × {counts[one.label]:,}": one.crops[0].image for one in classes}
     crosses = [[name in intent for name in attributes] for intent in intents]
     sketch = without_empty_bottom(sketch_lattice(Context(crosses, images, attributes)))
 

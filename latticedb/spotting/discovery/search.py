@@ -32,15 +32,15 @@ from latticedb.spotting.reports import Spotted, count_hits
 from latticedb.spotting.sheets import Sheet
 from latticedb.spotting.spotter import Spotter
 
-_EXTRA_FIGURES = (
-    20  # figures beyond the limit that each sheet offers, since sheets rank them differently
-)
-# Copies were mined in any turn and mirror, so they are counted in any.
-# Spotting compares with the examples themselves, so a few synthetic copies of each are enough.
+# Each sheet offers this many figures beyond the limit, since sheets rank them differently.
+_EXTRA_FIGURES = 20
+# Figures were mined in any rotation and mirroring, so they are counted in any. The option `copies`
+# is the number of augmented images for each example, and not a figure's copies on a sheet. Spotting
+# compares with the examples themselves, so a few are enough.
 OPTIONS = TrainOptions(rotation=Rotation.ANY, mirror=True, copies=8)
 
 
-class Cut(NamedTuple):
+class Crop(NamedTuple):
     """An example, and where it was cut."""
 
     sheet: Sheet
@@ -49,22 +49,22 @@ class Cut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Class:
+class DiscoveredClass:
     """A discovered class of symbol, with its name and its examples."""
 
     label: str
-    cuts: tuple[Cut, ...]
+    crops: tuple[Crop, ...]
     family: int | None = None
     """Variants of one figure share it. A legend's row that was not mined has none."""
     traits: tuple[str, ...] = ()
-    row: str | None = None
-    """The name of its row in the legend."""
+    row_name: str | None = None
+    """The name of its row in the legend, if it has one."""
     places: tuple[tuple[Sheet, Box], ...] = ()
     """Some of the places where it was mined."""
 
 
 class Discovery:
-    """The search of one set of sheets. Its memory does not grow with their pages."""
+    """The search of one set of sheets. However many there are, only a few are open at a time."""
 
     def __init__(
         self,
@@ -81,39 +81,41 @@ class Discovery:
         self.rows = self._legend_rows()
         """A class for each row of the legend, with the legend's own symbols for examples."""
 
-    def classes(self, limit: int) -> list[Class]:
+    def classes(self, limit: int) -> list[DiscoveredClass]:
         """The likeliest classes. Those that the legend names come first."""
         most = limit + _EXTRA_FIGURES
         usable = self._with_examples(variants_of(self._find_figures(most), most))
         names = self._rows_of([variant for variant, _ in usable])
         mined = [
-            Class("", cuts, variant.family, variant.traits, name, self._places(variant))
-            for (variant, cuts), name in zip(usable, names, strict=True)
+            DiscoveredClass("", crops, variant.family, variant.traits, name, self._places(variant))
+            for (variant, crops), name in zip(usable, names, strict=True)
         ]
-        named_families = {one.family for one in mined if one.row}
+        named_families = {one.family for one in mined if one.row_name}
         ordered = [
             *(one for one in mined if one.family in named_families),
-            *(one for one in self.rows if one.row not in names),
+            *(one for one in self.rows if one.row_name not in names),
             *(one for one in mined if one.family not in named_families),
         ]
-        return labelled(ordered[:limit])
+        return with_labels(ordered[:limit])
 
-    def learnt(self, classes: Sequence[Class]) -> Content:
+    def train(self, classes: Sequence[DiscoveredClass]) -> Content:
         """Train a classifier on the classes' examples."""
-        cuts = [(one.label, cut) for one in classes for cut in one.cuts]
-        if self._legend and all(cut.sheet != self._legend[0] for _, cut in cuts):
+        crops = [(one.label, crop) for one in classes for crop in one.crops]
+        if self._legend and all(crop.sheet != self._legend[0] for _, crop in crops):
             # Only an example from the legend's sheet can tell `spot` to leave the legend out.
-            symbols = {row.row: row.cuts[0] for row in self.rows}
-            cuts += [(one.label, symbols[one.row]) for one in classes if one.row][:1]
-        names = [example_name(cut.sheet.short_name, cut.box) for _, cut in cuts]
+            # One is enough, so only the first class that has a row gets that row's symbol.
+            symbols = {row.row_name: row.crops[0] for row in self.rows}
+            named = [one for one in classes if one.row_name]
+            crops += [(one.label, symbols[one.row_name]) for one in named[:1]]
+        names = [example_name(crop.sheet.short_name, crop.box) for _, crop in crops]
         pictures = Pictures(
             unique_names(names, lambda _: None),
-            tuple(label for label, _ in cuts),
-            tuple(cut.image for _, cut in cuts),
+            tuple(label for label, _ in crops),
+            tuple(crop.image for _, crop in crops),
         )
         return training.train(pictures, OPTIONS, self._progress)
 
-    def spotted(self, content: Content) -> dict[Sheet, Spotted]:
+    def spot(self, content: Content) -> dict[Sheet, Spotted]:
         """What `spot` finds on each sheet, with the doubtful hits."""
         spotter = Spotter(content)
         found = {}
@@ -127,14 +129,17 @@ class Discovery:
             found[sheet] = Spotted(sheet.name, *self._pages[sheet].shape[::-1], tuple(hits))
         return {sheet: found[sheet] for sheet in self.sheets if sheet in found}
 
-    def tried(
-        self, classes: list[Class]
-    ) -> tuple[list[Class], Content | None, dict[Sheet, Spotted]]:
-        """The classes that can be counted, their classifier if there are any, and its hits."""
+    def train_and_spot(
+        self, classes: list[DiscoveredClass]
+    ) -> tuple[list[DiscoveredClass], Content | None, dict[Sheet, Spotted]]:
+        """Train on the classes and spot them, dropping any that fits in too many places to count.
+
+        Returns the classes that remain, their classifier if there are any, and its hits.
+        """
         while classes:
-            content = self.learnt(classes)
+            content = self.train(classes)
             try:
-                return classes, content, self.spotted(content)
+                return classes, content, self.spot(content)
             except CrowdedError as error:
                 self._notify(f"Passed over {error.label}, which fits in too many places to count.")
                 at = [one.label for one in classes].index(error.label)
@@ -169,17 +174,17 @@ class Discovery:
     def _legend_on(self, sheet: Sheet) -> Box | None:
         return self._legend[1] if self._legend and self._legend[0] == sheet else None
 
-    def _legend_rows(self) -> list[Class]:
+    def _legend_rows(self) -> list[DiscoveredClass]:
         if self._legend is None:
             return []
         sheet, area = self._legend
         page = self._pages[sheet]
-        with naming(sheet.name):
+        with naming(sheet.name):  # An error's message then says which sheet it is about.
             return [
-                Class(
+                DiscoveredClass(
                     row.name,
-                    tuple(Cut(sheet, box, cut_example(page, box, area)) for box in row.symbols),
-                    row=row.name,
+                    tuple(Crop(sheet, box, cut_example(page, box, area)) for box in row.symbols),
+                    row_name=row.name,
                 )
                 for row in read_legend(page, area, self._notify, sheet)
             ]
@@ -188,7 +193,7 @@ class Discovery:
         """Return each variant's row in the legend, or None, by spotting the legend's symbols."""
         if not self.rows:
             return [None] * len(variants)
-        spotter = Spotter(self.learnt(self.rows))
+        spotter = Spotter(self.train(self.rows))
         places: dict[int, dict[int, list[Box]]] = defaultdict(dict)
         for at, variant in enumerate(variants):
             example = variant.examples[0]
@@ -199,33 +204,33 @@ class Discovery:
             rows |= match_legend_rows(self._pages[sheet], spotter, places[number])
         return [rows.get(at) for at in range(len(variants))]
 
-    def _with_examples(self, variants: Sequence[Variant]) -> list[tuple[Variant, tuple[Cut, ...]]]:
+    def _with_examples(self, variants: Sequence[Variant]) -> list[tuple[Variant, tuple[Crop, ...]]]:
         """The variants that have a usable example, and repeat no likelier one of another family."""
         wanted = {(copy.sheet, copy.box) for variant in variants for copy in variant.examples}
         numbers = sorted({number for number, _ in wanted})
-        cuts = {}
+        crops = {}
         for number, sheet in self._pages.each("Cutting examples", numbers):
             for box in (box for on, box in wanted if on == number):
                 # An example that remembers the legend keeps the legend's symbols out of the count.
                 image = cut_example(self._pages[sheet], box, self._legend_on(sheet))
                 if cropped(working_image(image)) is not None:
-                    cuts[number, box] = Cut(sheet, box, image)
+                    crops[number, box] = Crop(sheet, box, image)
 
         kept = []
         inks: list[tuple[int, Ink]] = []
         for variant in variants:
             own = tuple(
-                cuts[at] for one in variant.examples if (at := (one.sheet, one.box)) in cuts
+                crops[at] for one in variant.examples if (at := (one.sheet, one.box)) in crops
             )
-            own_inks = [normalised_ink(cut.image) for cut in own]
-            rivals = (ink for family, ink in inks if family != variant.family)
-            if own and not any(are_duplicates(own_inks[0], ink) for ink in rivals):
+            own_inks = [normalised_ink(crop.image) for crop in own]
+            other_families = (ink for family, ink in inks if family != variant.family)
+            if own and not any(are_duplicates(own_inks[0], ink) for ink in other_families):
                 kept.append((variant, own))
                 inks += [(variant.family, ink) for ink in own_inks]
         return kept
 
 
-def labelled(classes: Sequence[Class]) -> list[Class]:
+def with_labels(classes: Sequence[DiscoveredClass]) -> list[DiscoveredClass]:
     """Name each class after its legend row or, failing that, as "figure 3" or "figure 3b"."""
     sizes = Counter(one.family for one in classes)
     numbers = dict(zip(sizes, count(1)))
@@ -234,7 +239,7 @@ def labelled(classes: Sequence[Class]) -> list[Class]:
     for one in classes:
         letter = _letters(seen[one.family]) if sizes[one.family] > 1 else ""
         seen[one.family] += 1
-        names.append(one.row or f"figure {numbers[one.family]}{letter}")
+        names.append(one.row_name or f"figure {numbers[one.family]}{letter}")
     labels = unique_names(names, lambda _: None)
     return [replace(one, label=label) for one, label in zip(classes, labels, strict=True)]
 
@@ -244,11 +249,14 @@ def _letters(number: int) -> str:
     return chr(ord("a") + number % 26) * (number // 26 + 1)
 
 
-def drop_weak_classes(classes: Sequence[Class], found: dict[Sheet, Spotted]) -> list[Class]:
+def drop_weak_classes(
+    classes: Sequence[DiscoveredClass], found: dict[Sheet, Spotted]
+) -> list[DiscoveredClass]:
     """Keep the classes that `spot` finds repeatedly. A class with a legend row needs one hit.
 
-    A class is dropped if it mostly takes hits from a likelier one. That is so if half of its hits
-    lie where likelier classes were mined, or as many hits as it has mined places of its own.
+    `classes` has the likeliest first. A hit is *taken* if it lies where a likelier class that was
+    kept had been mined. The taken hits must be fewer than half of a class's hits, and fewer than
+    the places where it was mined itself. Otherwise it mostly counts another class's symbols.
     """
     kept = []
     mined: dict[Sheet, list[Box]] = defaultdict(list)
@@ -259,7 +267,7 @@ def drop_weak_classes(classes: Sequence[Class], found: dict[Sheet, Spotted]) -> 
             hits += len(own)
             taken += int(hold_centres(sides(own), sides(mined[sheet])).any(axis=1).sum())
         repeats = hits >= LEAST_COPIES and taken < min(hits / 2, len(one.places))
-        if repeats or (hits and one.row):
+        if repeats or (hits and one.row_name):
             kept.append(one)
             for sheet, box in one.places:
                 mined[sheet].append(box)
