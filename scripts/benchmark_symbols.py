@@ -35,7 +35,7 @@ from latticedb.images.copies import synthetic_copy
 from latticedb.images.examples import ranks
 from latticedb.messages import silent
 from latticedb.options import PAPER_SIGNATURES, Method, SymbolOptions, TrainOptions
-from latticedb.symbols import looks
+from latticedb.symbols.looks import SymbolSet
 from scripts import legends
 from scripts.measuring import SYMBOL_SETS, parser_of, print_table, timed
 
@@ -48,13 +48,13 @@ TWIN_DRAWINGS, ICON_DRAWINGS = 20, 1000
 
 
 @dataclass
-class SymbolSet:
+class Benchmark:
     training: Samples
     test: Samples
     options: TrainOptions
 
     @classmethod
-    def read(cls, folder: Path, validate: bool, options: TrainOptions) -> "SymbolSet":
+    def read(cls, folder: Path, validate: bool, options: TrainOptions) -> "Benchmark":
         """To validate, test on `dev` if there is one, else on the last third of each class."""
         if folder.name == "twins":
             legend, seed = legends.twins(), options.seed + validate
@@ -75,7 +75,7 @@ class SymbolSet:
     def baseline(self) -> SVC:
         """With our cleaning, and copies under the turns and mirroring that our training chose."""
         training, rng = self.trained[1].training, np.random.default_rng(self.options.seed)
-        assert isinstance(training, looks.SymbolSet)
+        assert isinstance(training, SymbolSet)
         symmetry = training.describer.symmetry
         images, labels = list(map(read_image, self.training.images)), list(self.training.labels)
         for label in sorted(set(labels)):
@@ -124,7 +124,7 @@ def median_path(answers: list[Answer]) -> str:
     return f"{np.median([len(each.explanation.path) - 1 for each in known]):g}"
 
 
-def accuracy(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
+def accuracy(symbols: Benchmark) -> Iterator[tuple[str, str]]:
     """Accuracy is over all test images. The rest is over those of classes that training has."""
     answers = symbols.trained[1].classify(symbols.test, explain=True)
     right, sure = symbols.right(answers), accepted(answers)
@@ -142,7 +142,7 @@ def accuracy(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     yield "True among them, %", percent(np.array(among)[known])
 
 
-def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
+def strangers(symbols: Benchmark) -> Iterator[tuple[str, str]]:
     """Every fifth class is left out. Test classes that training never had count as left out."""
     left_out = sorted(set(symbols.training.labels))[4::5]
     training = subset(symbols.training, ~np.isin(symbols.training.labels, left_out))
@@ -153,7 +153,7 @@ def strangers(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     yield "Of those, right, %", percent(symbols.right(answers)[known & sure])
 
 
-def alone(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
+def alone(symbols: Benchmark) -> Iterator[tuple[str, str]]:
     """Each class as a legend of its own, on its test images and on one of every other class."""
     labels, members, others = np.array(symbols.test.labels), list[bool](), list[bool]()
     firsts = ranks(np.unique(labels, return_inverse=True)[1]) == 0
@@ -167,7 +167,7 @@ def alone(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     yield "Strangers accepted", f"{sum(others)} of {len(others)}"
 
 
-def cost(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
+def cost(symbols: Benchmark) -> Iterator[tuple[str, str]]:
     """From file to label. Each run of ours starts from a lattice with no concept computed."""
     test, (training, classifier), _ = symbols.test, symbols.trained, symbols.baseline
     ours, theirs = [], []
@@ -179,7 +179,7 @@ def cost(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
     yield "HOG and SVM, ms", f"{1000 * min(theirs) / len(test.labels):.1f}"
 
 
-def navigala(symbols: SymbolSet) -> Iterator[tuple[str, str]]:
+def navigala(symbols: Benchmark) -> Iterator[tuple[str, str]]:
     """With its defaults, and on each signature alone without copies or projection."""
     defaults = replace(symbols.options, method=Method.NAVIGALA)
     bare = replace(defaults, copies=0, projection=False)
@@ -219,7 +219,7 @@ def main() -> None:
     arguments = parser.parse_args()
     options = TrainOptions(seed=arguments.seed)
     sets = {
-        name: SymbolSet.read(arguments.data / "symbols" / name, arguments.validate, options)
+        name: Benchmark.read(arguments.data / "symbols" / name, arguments.validate, options)
         for name in arguments.sets
     }
     cv2.setNumThreads(1)

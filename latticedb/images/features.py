@@ -1,16 +1,18 @@
-"""Feature extraction for Navigala and its iterative form: signatures, optionally projected.
+"""Feature extraction by global shape descriptors, which the Navigala paper calls signatures.
 
 A describer is a frozen dataclass that turns images into rows of features. It is fitted to the
 examples, stored with the classifier, and then describes queries and added examples alike.
 
-`papers.bags` and `symbols.appearance` have the other describers. They cannot be merged, because
-each method's stored lattice is built on its own describer's features.
+`SignatureDescriber` serves the method Navigala (Visani, Bertet and Ogier, 2011), and classifiers
+stored by the first version of the default method. Both use it, so it lives below both packages.
+`papers.bags`, `papers.staged` and `symbols.appearance` have the other describers. They cannot be
+merged, because each method's stored lattice is built on its own describer's features.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,10 +35,8 @@ from latticedb.images.symmetry import choose_symmetry
 from latticedb.messages import Progress, silent
 from latticedb.options import Rotation, SignatureOptions
 
-# Images that pass through each stage together.
+# The number of images that pass through each stage of `describe` together.
 _BATCH_SIZE = 32
-# Objects sampled to rank the signatures. Each is measured against all the others.
-_MOST_PROBES = 500
 
 
 class ExampleFeatures(NamedTuple):
@@ -55,7 +55,7 @@ class QueryFeatures(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SignatureDescriber:
-    """Cleans an image, takes its signatures and, by default, projects them to class scores.
+    """Cleans an image, takes its signatures and, by default, regresses them to class scores.
 
     `copies` is the largest number of synthetic copies that any example got.
     """
@@ -102,8 +102,8 @@ class SignatureDescriber:
         """Each signature and where its features start and end, unless a projection mixed them."""
         if self.projection:
             return ()
-        dot = np.pad(np.ones((4, 4), np.float32), 2)
-        shapes = {name: Shapes.of(dot, [name]) for name in self.signatures}
+        shapes = {name: Shapes.layout([name]) for name in self.signatures}
+        # `Shapes.vectors` puts the invariants before the rings.
         names = sorted(shapes, key=lambda name: shapes[name].rings.size > 0)
         ends = np.cumsum([shapes[name].vectors(self.symmetry).size for name in names]).tolist()
         return tuple(zip(names, [0, *ends], ends, strict=False))
@@ -160,8 +160,9 @@ class SignatureDescriber:
         """Fit the projection to at most `MOST_ROWS` rows, and give every row its class scores."""
         # If some rows must be left out, examples are kept in preference to copies. Later examples
         # are kept in preference to earlier ones, because users' corrections come last.
-        order = np.lexsort((-sources, ranks(sources)))
-        rows = np.sort(order[fair_share(classes[order], MOST_ROWS)])
+        by_preference = np.lexsort((-sources, ranks(sources)))
+        sample = fair_share(classes[by_preference], MOST_ROWS)
+        rows = np.sort(by_preference[sample])
         features = np.empty((len(shapes), len(self.classes)))
         projection, features[rows] = Projection.fit(
             shapes[rows], classes[rows], sources[rows], self.symmetry
@@ -169,70 +170,6 @@ class SignatureDescriber:
         for row in np.setdiff1d(np.arange(len(shapes)), rows):
             features[row], _ = projection.read(shapes[row : row + 1])
         return replace(self, projection=projection), ExampleFeatures(features, sources)
-
-
-@dataclass(frozen=True, eq=False)
-class StagedDescriber:
-    """One describer for each signature, the most accurate first, with features concatenated."""
-
-    readers: tuple[SignatureDescriber, ...]
-
-    @classmethod
-    def fit(
-        cls,
-        images: Sequence[Grey],
-        labels: Sequence[str],
-        options: SignatureOptions,
-        progress: Progress = silent,
-    ) -> tuple[Self, ExampleFeatures]:
-        fitted = [
-            SignatureDescriber.fit(images, labels, replace(options, signatures=(name,)), progress)
-            for name in sorted(set(options.signatures or options.DEFAULT_SIGNATURES))
-        ]
-        classes = np.unique(labels, return_inverse=True)[1]
-        fitted.sort(
-            key=lambda pair: -_neighbour_accuracy(pair[1].features, classes[pair[1].sources])
-        )
-        describers = tuple(describer for describer, _ in fitted)
-        return cls(describers), _joined([described for _, described in fitted])
-
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        return tuple(
-            f"{name} by {_name(describer)}" if describer.projection else name
-            for describer in self.readers
-            for name in describer.feature_names
-        )
-
-    @property
-    def blocks(self) -> tuple[tuple[str, int, int], ...]:
-        ends = list(accumulate(len(describer.feature_names) for describer in self.readers))
-        names = [_name(describer) for describer in self.readers]
-        return tuple(zip(names, [0, *ends], ends, strict=False))
-
-    def choices(self) -> list[str]:
-        """What fitting chose, one line each. The strictest signature's symmetry is reported."""
-        strictest = min(self.readers, key=lambda describer: astuple(describer.symmetry))
-        names = ", then ".join(name for name, _, _ in self.blocks)
-        return [f"Signatures: {names}.", *strictest.choices()[1:]]
-
-    def describe(self, images: Iterable[Grey]) -> QueryFeatures:
-        """An image is as unfamiliar as the signatures find it on average."""
-        features = []
-        unfamiliarity = []
-        for image in images:
-            results = [describer.describe([image]) for describer in self.readers]
-            features.append(np.hstack([each.features[0] for each in results]))
-            unfamiliarity.append(np.mean([each.unfamiliarity[0] for each in results]))
-        return QueryFeatures(
-            np.reshape(features, (-1, self.blocks[-1][2])), np.array(unfamiliarity)
-        )
-
-    def describe_examples(self, images: Sequence[Grey]) -> ExampleFeatures:
-        return _joined([describer.describe_examples(images) for describer in self.readers])
-
-    def recognises(self, images: Sequence[Grey], labels: Sequence[str]) -> bool:
-        return all(describer.recognises(images, labels) for describer in self.readers)
 
 
 def signature_choices(signatures: Sequence[str], symmetry: Symmetry) -> list[str]:
@@ -259,22 +196,3 @@ def chosen_signatures(options: SignatureOptions) -> tuple[str, ...]:
             offered = ", ".join(SIGNATURES)
             raise InputError(f"There is no signature {name!r}. Choose from: {offered}.")
     return tuple(name for name in SIGNATURES if name in wanted)
-
-
-def _name(describer: SignatureDescriber) -> str:
-    return " + ".join(describer.signatures)
-
-
-def _neighbour_accuracy(features: Floats, classes: Ints) -> float:
-    """The leave-one-out accuracy of the nearest-neighbour rule, on a sample of the rows."""
-    from scipy.spatial.distance import cdist
-
-    probes = np.arange(0, len(classes), 1 + len(classes) // _MOST_PROBES)
-    distances = cdist(features[probes], features)
-    distances[np.arange(len(probes)), probes] = np.inf
-    return float(np.mean(classes[distances.argmin(axis=1)] == classes[probes]))
-
-
-def _joined(parts: Sequence[ExampleFeatures]) -> ExampleFeatures:
-    """Every describer makes as many copies of each example, so that their rows line up."""
-    return ExampleFeatures(np.hstack([part.features for part in parts]), parts[0].sources)

@@ -1,4 +1,7 @@
-"""The registry of signatures (shape descriptors), and the arrays that hold their values."""
+"""The registry of signatures (shape descriptors), and the arrays that hold their values.
+
+Every method for images can use any of them, through the option `signatures`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -60,6 +63,12 @@ class Shapes:
         rings = [np.empty((0, CHANNELS, SECTORS)), *(p for p in parts if p.ndim > 1)]
         invariants = [np.empty(0), *(p for p in parts if p.ndim == 1)]
         return cls(np.concatenate(rings, dtype=np.float32)[None], np.concatenate(invariants)[None])
+
+    @classmethod
+    def layout(cls, signatures: Sequence[str]) -> Self:
+        """The shape of a dummy symbol. Its values mean nothing, but its arrays' sizes are real."""
+        dot = np.pad(np.ones((4, 4), np.float32), 2)
+        return cls.of(dot, signatures)
 
     @classmethod
     def joined(cls, shapes: Sequence[Self]) -> Self:

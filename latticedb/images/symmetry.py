@@ -10,7 +10,7 @@ import numpy as np
 
 from latticedb.arrays import Ints
 from latticedb.images.examples import fair_share, ranks
-from latticedb.images.projection import InvariantKernel, Ridge
+from latticedb.images.kernel_ridge import InvariantKernel, Ridge
 from latticedb.images.shapes import Shapes, Symmetry
 from latticedb.options import NEGATIVE, ImageOptions, Rotation
 
@@ -40,10 +40,10 @@ def choose_symmetry(shapes: Shapes, labels: Sequence[str], options: ImageOptions
     tried = fair_share(classes, _MOST_EXAMPLES)
     shapes = shapes[symbols[tried]]
     classes = classes[tried]
-    strict = _Trial(shapes, classes, strictest)
+    strict = _CrossValidation(shapes, classes, strictest)
     for symmetry in lenient:
         threshold = _AGAINST_ROTATION if symmetry.mirror == strictest.mirror else _AGAINST_MIRRORING
-        if not _Trial(shapes, classes, symmetry).is_worse_than(strict, threshold):
+        if not _CrossValidation(shapes, classes, symmetry).is_worse_than(strict, threshold):
             return symmetry
     return strictest
 
@@ -57,7 +57,7 @@ def _allowed(options: ImageOptions) -> list[Symmetry]:
     return [each for each in every if each.turn or not each.mirror or options.mirror]
 
 
-class _Trial:
+class _CrossValidation:
     """A cross-validation under one symmetry.
 
     `right` says which examples were classified correctly. `rivals` is the kernel matrix, with zeros
@@ -74,12 +74,13 @@ class _Trial:
         self.right = (scores.argmax(axis=1) == classes) & (sizes > 1)
         self.rivals = np.where(classes[:, None] != classes, likeness, 0)
 
-    def is_worse_than(self, strict: "_Trial", threshold: float) -> bool:
+    def is_worse_than(self, strict: "_CrossValidation", threshold: float) -> bool:
         """Whether it loses to `strict` by McNemar's test, or merges classes and gains nothing."""
         lost = np.sum(strict.right & ~self.right)
         won = np.sum(self.right & ~strict.right)
-        twinned = ((self.rivals > _MERGED_LIKENESS) & (strict.rivals < _DISTINCT_LIKENESS)).any(
-            axis=1
-        ) & ~self.right
-        merged = 2 * np.bincount(self._classes, twinned) >= np.bincount(self._classes)
-        return bool(lost - won > threshold * np.sqrt(lost + won) or (merged.any() and lost >= won))
+        is_significant = lost - won > threshold * np.sqrt(lost + won)
+        merged_pairs = (self.rivals > _MERGED_LIKENESS) & (strict.rivals < _DISTINCT_LIKENESS)
+        merged_examples = merged_pairs.any(axis=1) & ~self.right
+        # A class is merged with another if at least half of its examples are.
+        merged = 2 * np.bincount(self._classes, merged_examples) >= np.bincount(self._classes)
+        return bool(is_significant or (merged.any() and lost >= won))

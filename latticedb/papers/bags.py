@@ -117,9 +117,11 @@ class BagDescriber:
         copies = copy_counts(classes, options.copies)
         sources = sources_of(copies)
         # How many images each example gives to the sample: itself first, and then its copies.
-        shares = np.bincount(sources[fair_share(classes[sources], _VOCABULARY_IMAGES)])
+        image_counts = np.bincount(sources[fair_share(classes[sources], _VOCABULARY_IMAGES)])
         tasks = [
-            (descriptor, images[at], at, share - 1) for at, share in enumerate(shares) if share
+            (descriptor, images[at], at, count - 1)
+            for at, count in enumerate(image_counts)
+            if count
         ]
         sample = in_parallel(_descriptors, tasks, "Learning words", progress)
         vocabulary = Vocabulary.fit(np.vstack([*chain(*sample)]), options.words, descriptor.seed)

@@ -4,6 +4,10 @@ The paper is "Symbol recognition using a Galois lattice of frequent graphical pa
 attributes are the words that occur often enough: visual words for an image, and categories or
 ranges for a row of a table. A query descends the lattice several times through words that it has,
 and the objects in the concepts that it reaches vote by their Jaccard similarity to it.
+
+Two thresholds apply. A word is "frequent" by how often it occurs, as in the paper. A concept is
+kept if its support, which is its number of objects, is high enough; that makes an iceberg lattice.
+The repeated descents, the weights of the votes and the words of a table are our own reading.
 """
 
 from collections.abc import Iterator
@@ -28,7 +32,8 @@ from latticedb.scaling.scale import Condition, Scale, cut_between
 LEAST_FREQUENCY = 5 / 9
 """A word is frequent if it occurs at least this many times as often as the mean word.
 
-It is the paper's threshold θ = 2/3 × 500, divided by the paper's mean of 1,000 × 300 / 500.
+The paper's threshold is θ = 2/3 × 500 occurrences. Its 1,000 symbols of 300 points each, spread
+over 500 words, give the mean word 600 occurrences. This is the ratio of the two.
 """
 # A number is cut into quantile bins, and a word is a run of them, so that near values share words.
 _BINS = 8
@@ -78,7 +83,7 @@ class Frequent:
         ]
 
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
-        """Descend from each of the query's rarest words. The objects at the ends vote."""
+        """Descend from each of the best `DESCENTS` first steps. The objects at the ends vote."""
         context = lattice.context
         met = pack(self.scale.met(queries))
         missed = pack(self.scale.missed(queries))
@@ -86,7 +91,8 @@ class Frequent:
         def choose(at: Frontier) -> Ints:
             query, descent = np.divmod(at.walkers, DESCENTS)
             # Descent k leaves the top by its k-th best successor, and takes the best from then on.
-            ranks = descent * np.array_equal(at.intents, lattice.top.words)
+            at_top = np.array_equal(at.intents, lattice.top.words)
+            ranks = descent if at_top else np.zeros_like(descent)
             return choose_successors(
                 at.intents, at.successors, at.places, ranks, query, met, missed
             )
@@ -184,17 +190,20 @@ def choose_successors(
         found = 0
         for row in range(successors.offsets[place], successors.offsets[place + 1]):
             gained = contradicted = 0
-            for word in range(intents.shape[1]):
-                new = successors.intents[row, word] & ~intents[place, word]
-                gained += popcount(new & met[query, word])
-                contradicted += popcount(new & missed[query, word])
+            # A bitset is stored in chunks of 64 attributes.
+            for chunk in range(intents.shape[1]):
+                new = successors.intents[row, chunk] & ~intents[place, chunk]
+                gained += popcount(new & met[query, chunk])
+                contradicted += popcount(new & missed[query, chunk])
             if gained and not contradicted and successors.supports[row]:
                 rows[found] = row
+                # One sort key holds both orders: the gain in its high bits, the support in its low.
                 costs[found] = successors.supports[row] - (gained << 32)
                 found += 1
         if ranks[walker] < found:
             for _ in range(ranks[walker] + 1):
                 best = costs[:found].argmin()
+                # Every real cost is negative, so this takes the successor out of the running.
                 costs[best] = 0
             chosen[walker] = rows[best]
     return chosen
@@ -214,16 +223,15 @@ def all_words(training: TrainingSet) -> tuple[Scale, Floats]:
     An image's features are its counts of visual words. A row's words are its categories, and the
     ranges that its numbers lie in.
     """
+    # Only images have blocks of features.
     if training.blocks:
         count = training.features.shape[1]
         return Scale.of(Condition(word, low=0) for word in range(count)), training.features
-    scale = Scale.of(
-        condition
-        for feature, values in enumerate(training.by_feature)
-        for condition in (_categories if training.categorical[feature] else _ranges)(
-            feature, values
-        )
-    )
+    conditions: list[Condition] = []
+    for feature, values in enumerate(training.by_feature):
+        words_of = _categories if training.categorical[feature] else _ranges
+        conditions.extend(words_of(feature, values))
+    scale = Scale.of(conditions)
     return scale, scale.met(training.features).astype(np.float64)
 
 

@@ -22,7 +22,7 @@ from latticedb.scaling.scale import Scale
 SIMILAR = 5
 """At most this many objects are "very similar" to a query: the nearest ones."""
 
-LEFT_OF_A_CLASS = 12
+MOST_REMAINING_OF_A_CLASS = 12
 """At most this many objects of a class, the nearest, go on. It bounds a later lattice's cost."""
 
 # A very similar object is also within this many times the distance of the nearest one.
@@ -32,13 +32,13 @@ _SIMILAR_REACH = 2.0
 class _Stage(NamedTuple):
     """One lattice's result for a query: its path up to any close call, and the objects `reached`.
 
-    `left` holds the objects that go on to the next lattice. It is empty if there was no close call.
+    `remaining` holds the objects that go on to the next lattice. It is empty if no call was close.
     """
 
     shares: Floats
     path: Bitsets
     reached: Ints
-    left: Ints
+    remaining: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Iterative:
             np.reshape([_shares(stages) for stages in histories], (-1, training.class_count)),
             ["path" if len(stages) == 1 else "iteration" for stages in histories],
             lambda row: (
-                _trace(training, histories[row]) if histories[row][1:] else verdicts.trace(row)
+                _trace(training, histories[row]) if len(histories[row]) > 1 else verdicts.trace(row)
             ),
         )
 
@@ -85,12 +85,14 @@ class Iterative:
         """Navigate a lattice of each further signature over the objects left, while some are."""
         options = NavigalaOptions(criterion=self.first.criterion, choice=self.first.choice)
         stages = [first]
-        while len(left := stages[-1].left) and len(stages) < len(training.blocks):
-            part = _part(training, len(stages), left)
+        while len(stages[-1].remaining) and len(stages) < len(training.blocks):
+            objects = stages[-1].remaining
+            part = _part(training, len(stages), objects)
             own = query[None, _columns(training, len(stages))]
             model = Navigala.fit(part, options)
             lattice = Lattice(Context(model.scale.met(part.features)))
-            stages.append(_stage(part, lattice, own, model.decide(part, lattice, own), 0, left))
+            verdicts = model.decide(part, lattice, own)
+            stages.append(_stage(part, lattice, own, verdicts, 0, objects))
         return stages
 
 
@@ -130,23 +132,26 @@ def _stage(
     if len(rivals) == 1:
         return _Stage(shares, trace.path, objects[trace.objects], objects[:0])
     extents = unpack(lattice.context.extents(trace.path), len(objects))
+    # The path is kept as far as its concepts hold all the very similar objects.
     depth = np.count_nonzero(extents[:, similar].all(axis=1))
     held = nearest[extents[depth - 1, nearest]]
-    left = np.concatenate([held[part.classes[held] == each][:LEFT_OF_A_CLASS] for each in rivals])
-    return _Stage(shares, trace.path[:depth], objects[trace.objects], objects[np.sort(left)])
+    by_class = [held[part.classes[held] == each][:MOST_REMAINING_OF_A_CLASS] for each in rivals]
+    remaining = objects[np.sort(np.concatenate(by_class))]
+    return _Stage(shares, trace.path[:depth], objects[trace.objects], remaining)
 
 
 def _shares(stages: list[_Stage]) -> Floats:
     """The mean of the stages' class shares. A last stage with no doubt outweighs all before it."""
     weights = np.ones(len(stages))
-    weights[-1] = 1 if len(stages[-1].left) else len(stages)
+    weights[-1] = 1 if len(stages[-1].remaining) else len(stages)
     return np.asarray(np.average([stage.shares for stage in stages], axis=0, weights=weights))
 
 
 def _trace(training: TrainingSet, stages: list[_Stage]) -> Trace:
     names = [name for name, _, _ in training.blocks[: len(stages)]]
-    rivals = len(np.unique(training.classes[stages[0].left]))
-    ending = "Doubt remained, so all of them voted" if len(stages[-1].left) else "The last was sure"
+    rivals = len(np.unique(training.classes[stages[0].remaining]))
+    has_doubt = len(stages[-1].remaining) > 0
+    ending = "Doubt remained, so all of them voted" if has_doubt else "The last was sure"
     reason = (
         f"The path, by {names[0]}, stops where {rivals} classes are too close to call. Lattices "
         f"of the examples left went on by {', then '.join(names[1:])}. {ending}."

@@ -2,6 +2,9 @@
 
 A query descends the concept lattice from the top, as it would a decision tree. At each step it
 takes the successor whose new fuzzy intervals fit it best, until a concept holds only one class.
+
+The paper has two kinds of criterion. A cutting criterion (`Criterion`) makes the intervals, and a
+choice criterion (`Choice`) picks a successor. The paper gives only a class; confidences are ours.
 """
 
 from dataclasses import dataclass
@@ -21,19 +24,25 @@ from latticedb.papers.intervals import Intervals
 from latticedb.scaling.scale import Scale
 
 NEAR = 0.5
-"""An interval is near a query within this fuzzy distance. It is c in the paper's criterion 3."""
+"""An interval is near a query within this fuzzy distance. It is c in choice criterion 3."""
 
 NEAREST = 3
-"""How many of the nearest intervals count for their successors. It is k in criterion 2."""
+"""How many of the nearest intervals count for their successors. It is k in choice criterion 2."""
+
+# Where no class has a majority, the nearest example's class leads by this part of an example. That
+# is enough for it to win, and too little to make it look sure.
+_TIE_BREAKING_LEAD = 0.5
+# The fuzzy distance of a missing value. It lies half-way between inside an interval and outside.
+_MISSING_DISTANCE = 0.5
 
 _BY_MAJORITY = "Decided by the majority of the concept at the end of the path."
 _BY_NEAREST = "Decided by the nearest example in the path's last concept, which has no majority."
 
 
-class Ranking(NamedTuple):
+class RankedSuccessors(NamedTuple):
     """Walker i's non-empty successors, best first, are `rows[offsets[i] : offsets[i + 1]]`.
 
-    `costs` has a column for each criterion in the order applied. Less is better.
+    `costs` has a column for each choice criterion in the order applied. Less is better.
     """
 
     offsets: Ints
@@ -95,29 +104,33 @@ class Navigala:
 
         paths = navigate(lattice, len(queries), lambda at: self.rank(queries, at).best(), pure)
         counts = training.counts(lattice.context, paths.ends).astype(float)
-        tied = 2 * counts.max(axis=1) <= counts.sum(axis=1)
-        for query in np.flatnonzero(tied):
+        # A majority is more than half, so counts of 4, 3 and 3 have none.
+        no_majority = 2 * counts.max(axis=1) <= counts.sum(axis=1)
+        for query in np.flatnonzero(no_majority):
             objects = extent_of(lattice.context, paths.ends[query])
-            counts[query, _nearest_class(training, objects, queries[query])] = (
-                counts[query].max() + 0.5
-            )
+            winner = _nearest_class(training, objects, queries[query])
+            counts[query, winner] = counts[query].max() + _TIE_BREAKING_LEAD
         return Verdicts(
             self.shares(counts, paths.ends, queries),
             ["path"] * len(queries),
             lambda query: Trace.along(
-                lattice.context, paths.of(query), _BY_NEAREST if tied[query] else _BY_MAJORITY
+                lattice.context,
+                paths.of(query),
+                _BY_NEAREST if no_majority[query] else _BY_MAJORITY,
             ),
         )
 
     def shares(self, counts: Floats, intents: Bitsets, queries: Floats) -> Floats:
         """Each final concept's class shares, flattened as far as the query misses its intent."""
-        distances = np.nan_to_num(self.intervals.distances(queries), nan=0.5)
+        distances = np.nan_to_num(self.intervals.distances(queries), nan=_MISSING_DISTANCE)
         owned = unpack(intents, len(self.scale))
+        # This is about the mean membership. The extra 1 counts as an interval that fits, so that an
+        # empty intent does not divide by zero.
         fit = 1 - np.sum(distances * owned, axis=1) / (owned.sum(axis=1) + 1)
         even = counts.mean(axis=1, keepdims=True)
         return smoothed(even + (counts - even) * fit[:, None], self.noise)
 
-    def rank(self, queries: Floats, frontier: Frontier) -> Ranking:
+    def rank(self, queries: Floats, frontier: Frontier) -> RankedSuccessors:
         """Order the successors by their new intervals alone. Walker i is `queries[i]`."""
         found = frontier.successors
         width = len(self.scale)
@@ -126,6 +139,7 @@ class Navigala:
         walkers = owners(offsets)
         walkers = walkers[found.supports[rows] > 0]
         rows = rows[found.supports[rows] > 0]
+        # Each pair of a walker and a successor has a row here, which marks the intervals it adds.
         gained = csr_array(unpack(found.intents & ~parents, width))[rows]
         pairs, intervals = gained.tocoo().coords
         cells = (walkers[pairs], intervals)
@@ -133,9 +147,10 @@ class Navigala:
             np.bincount(pairs, np.nan_to_num(cost[cells]), len(rows))
             for cost in self._costs(queries[frontier.walkers], cells)
         ]
+        # Sort by walker, then by each cost in turn. The larger extent wins a tie.
         order = np.lexsort([-found.supports[rows], *costs[::-1], walkers])
         offsets = np.searchsorted(walkers, np.arange(len(frontier.walkers) + 1))
-        return Ranking(offsets, rows[order], np.array(costs, float).T[order])
+        return RankedSuccessors(offsets, rows[order], np.array(costs, float).T[order])
 
     def _costs(self, queries: Floats, candidates: tuple[Ints, Ints]) -> list[Floats]:
         """Queries × intervals, for each criterion: what an interval costs its successor."""
@@ -149,8 +164,9 @@ class Navigala:
             return [_reward(distances == 0), _reward(distances <= NEAR), centres]
         offered = np.full_like(distances, np.nan)
         offered[candidates] = distances[candidates]
-        places = np.argsort(np.lexsort([centres, offered]), axis=1)
-        return [_reward((places < NEAREST) & ~np.isnan(offered))]
+        nearest_first = np.lexsort([centres, offered])
+        ranks = np.argsort(nearest_first, axis=1)
+        return [_reward((ranks < NEAREST) & ~np.isnan(offered))]
 
 
 def _nearest_class(training: TrainingSet, objects: Ints, query: Floats) -> int:

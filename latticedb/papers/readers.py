@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from latticedb.classify.pictures import FittedReader
-from latticedb.images.features import StagedDescriber
 from latticedb.papers.bags import BagDescriber
+from latticedb.papers.staged import StagedDescriber
 
 
 @dataclass(frozen=True, eq=False)

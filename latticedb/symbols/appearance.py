@@ -1,8 +1,8 @@
 """The feature vector of the default method: a symbol's traits, its size and its signatures.
 
 A row holds the traits, then the diameter, then the invariant signatures, then the flattened rings.
-It depends on no other example. A query's row continues with its sketch's zoom and pixels. An
-example's sketch is not stored, but made from its image when a second look needs it.
+It depends on no other example. A query's row continues with the zoom and the pixels of its
+`overlay.Thumbnail`. An example's thumbnail is not stored, but made from its image when needed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -31,12 +31,13 @@ from latticedb.images.shapes import Shapes, Symmetry
 from latticedb.images.symmetry import choose_symmetry
 from latticedb.messages import Progress, silent
 from latticedb.options import SymbolOptions, TrainOptions
-from latticedb.symbols.overlay import SIDE, Sketch
+from latticedb.symbols.overlay import SIDE, Thumbnail
 from latticedb.symbols.traits import TRAITS, measure_traits
 
 SIZE = len(TRAITS)
 """The place in a row of the symbol's diameter in pixels, after its traits. A blank's is NaN."""
-# `bounded` may have halved a symbol that is larger, so all of those count as this size.
+# `bounded` may have halved a symbol that is larger, so all of those count as this size. It is half
+# of the longest side that `bounded` returns, less an eighth for the margins.
 _LARGEST_SIZE = MAX_SIDE // 2 * 7 // 8
 
 
@@ -90,9 +91,9 @@ class AppearanceDescriber:
             if symbol is None:
                 rows.append(np.full(width, np.nan))
             else:
-                sketch = Sketch.of(symbol)
+                thumbnail = Thumbnail.of(symbol)
                 row = _row(symbol, size, self.signatures)
-                rows.append(np.concatenate([row, [sketch.zoom], sketch.image.ravel()]))
+                rows.append(np.concatenate([row, [thumbnail.zoom], thumbnail.image.ravel()]))
         features = np.reshape(rows, (-1, width))
         return QueryFeatures(features, np.where(np.isnan(features[:, SIZE]), np.inf, 0))
 
@@ -118,15 +119,14 @@ class AppearanceDescriber:
         shape = len(rows), *self._layout.rings.shape[1:]
         return Shapes(rings.reshape(shape), rows[:, SIZE + 1 : middle])
 
-    def sketch(self, query: Floats) -> Sketch:
-        """The sketch that a query's row ends with."""
+    def thumbnail(self, query: Floats) -> Thumbnail:
+        """The thumbnail that a query's row ends with."""
         tail = query[len(self.feature_names) :]
-        return Sketch(tail[1:].reshape(SIDE, SIDE).astype(np.float32), float(tail[0]))
+        return Thumbnail(tail[1:].reshape(SIDE, SIDE).astype(np.float32), float(tail[0]))
 
     @cached_property
     def _layout(self) -> Shapes:
-        """The signatures of a dummy symbol, which give the sizes of a row's parts."""
-        return Shapes.of(np.pad(np.ones((4, 4), np.float32), 2), self.signatures)
+        return Shapes.layout(self.signatures)
 
     def _rows(self, images: Sequence[Grey], progress: Progress) -> Floats:
         tasks = [(image, self.signatures) for image in images]
@@ -147,7 +147,9 @@ def _cropped_with_size(image: Grey) -> tuple[Ink | None, float]:
     if (symbol := as_ink(covered)) is None:
         return None, np.nan
     outlines, _ = cv2.findContours(covered, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return symbol, min(2 * cv2.minEnclosingCircle(np.concatenate(outlines))[1] + 1, _LARGEST_SIZE)
+    _, radius = cv2.minEnclosingCircle(np.concatenate(outlines))
+    # The circle passes through the centres of pixels, so the ink is one pixel wider.
+    return symbol, min(2 * radius + 1, _LARGEST_SIZE)
 
 
 def _example_row(image: Grey, signatures: Sequence[str]) -> Floats:

@@ -21,7 +21,7 @@ from latticedb.symbols.poses import Singles
 CLEAR_DIFFERENCE = 0.15
 """A difference of this strength is real. Noise gives less, and a different letter up to 1."""
 
-# Lengths are in pixels of a sketch. Differences are pooled by a Gaussian blur of this width.
+# Lengths are in pixels of a thumbnail. Differences are pooled by a Gaussian blur of this width.
 _POOLING_SIGMA = 2.5
 # The disc around the worst place that is registered again on its own.
 _DETAIL_RADIUS = 18
@@ -59,7 +59,7 @@ _HULL_LEVEL = 0.4
 _SOBEL_GAIN = 4
 
 
-class Difference(NamedTuple):
+class LocalDifference(NamedTuple):
     """The `worst` local difference between two images, and what noise is `expected` to give."""
 
     worst: float
@@ -73,8 +73,8 @@ class Difference(NamedTuple):
         return self.worst - self.expected
 
 
-def difference(query: Ink, example: Ink) -> Difference:
-    """The worst local difference between two sketch images that are already roughly aligned."""
+def difference(query: Ink, example: Ink) -> LocalDifference:
+    """The worst local difference between two thumbnails' images that are roughly aligned."""
     query, example = _registered(query, example)
     unmatched, inside = _unmatched(query, example)
     # Noise is measured on the rims of the ink only. Otherwise a fill would be most of the symbol,
@@ -85,7 +85,7 @@ def difference(query: Ink, example: Ink) -> Difference:
     differences = _pooled(unmatched * inside)
     if differences.max() - expected > CLEAR_DIFFERENCE / 2:
         differences = _after_moving_detail(query, example, differences, inside)
-    return Difference(float(differences.max()), expected, place_of_peak(differences))
+    return LocalDifference(float(differences.max()), expected, place_of_peak(differences))
 
 
 def _after_moving_detail(query: Ink, example: Ink, differences: Singles, inside: Grey) -> Singles:
@@ -105,7 +105,7 @@ def _after_moving_detail(query: Ink, example: Ink, differences: Singles, inside:
 
 
 def worst_anywhere(query: Ink, example: Ink) -> float:
-    """As `Difference.worst`, but outside the outlines too, and with no detail moved."""
+    """As `LocalDifference.worst`, but outside the outlines too, and with no detail moved."""
     return float(_pooled(_unmatched(*_registered(query, example))[0]).max())
 
 

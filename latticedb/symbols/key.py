@@ -1,8 +1,15 @@
-"""The default method for symbols: likeness chooses the class, and a second look settles rivals.
+"""The default method for symbols: a cascade classifier, explained by an identification key.
 
-A path through an identification key shows the traits that are measured on the query. A broken line
-or a stray mark can change those, so a step is taken only where likeness agrees with it. The path
-therefore describes the answer, and is no second piece of evidence for it.
+An identification key, as in a field guide, narrows the classes down one visible trait at a time.
+Here it is the concept lattice of the examples and their `traits`. A query goes through four steps:
+
+1. The first look, which users know as "likeness", gives each class a probability (see `looks`).
+2. The query descends the key by its own traits. A broken line or a stray mark can change those, so
+   a step is taken only if the classes that it keeps hold nearly all of that probability. The path
+   thus explains the answer and drops improbable classes, but it changes no probability.
+3. If close rivals remain at the end of the path, the second look ranks them again.
+4. The query is unknown if it is unlike every class, if its outline has another shape than its
+   class's, or if it differs from its class in one detail.
 """
 
 from collections.abc import Sequence
@@ -32,7 +39,7 @@ _CANDIDATE_SHARE = 0.005
 # The same after a second look. It is lower, because the second look can be overconfident.
 _COMPARED_SHARE = 0.0005
 # An explanation mentions size if it favours the answer by these log odds, which are two to one.
-_NOTABLE_SIZE_ODDS = 0.7
+_NOTABLE_SIZE_LOG_ODDS = 0.7
 # The place of the outline's shape among a row's traits.
 _OUTLINE_COLUMN = list(TRAITS).index("outline")
 # Noise can hide an outline's shape, but cannot turn a circle into a square. So a symbol whose
@@ -40,24 +47,25 @@ _OUTLINE_COLUMN = list(TRAITS).index("outline")
 _OTHER_OUTLINE_UNFAMILIARITY = 2.0
 # A class is likely if its share is this fraction of the best one's. A symbol that differs in a
 # detail, such as a letter, from every likely class is unknown.
-_LIKELY_SHARE = 0.1
+_LIKELY_RATIO = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class TraitScale(Scale):
-    """A nominal scale with one attribute for each value of each trait, named as in `TRAITS`."""
+    """A nominal scale in FCA's sense: one yes-or-no attribute for each value of each measure."""
 
     def attributes(self, columns: Sequence[Column]) -> tuple[Attribute, ...]:
         measures = [columns[feature].name for feature in self.features]
+        # A category's condition is an interval that ends at its code plus 0.5.
         values = zip(measures, self.highs.astype(int), strict=True)
         return tuple(Attribute(TRAITS[measure][value], measure) for measure, value in values)
 
 
 class _Decision(NamedTuple):
-    """The outcome for one query. `left` holds the classes at the end of its path in the key."""
+    """The outcome for one query. `remaining` holds the classes at the end of its path."""
 
     shares: Floats
-    left: Ints
+    remaining: Ints
     second: SecondLook | None
     unfamiliarity: float
     odd_detail: OddDetail | None
@@ -85,6 +93,7 @@ class TraitKey:
 
     @property
     def min_support(self) -> int:
+        """Always 0, because a class with a single example needs a concept of its own."""
         return 0
 
     def choices(self) -> list[str]:
@@ -93,38 +102,20 @@ class TraitKey:
     def decide(self, training: TrainingSet, lattice: Lattice, queries: Floats) -> Verdicts:
         """Score each query, descend the key, and take a second look where rivals are left."""
         assert isinstance(training, SymbolSet)
-        all_scored, first_shares = zip(*map(training.looks.first, queries), strict=True)
+        all_scored, first_shares = zip(*map(training.matcher.first_look, queries), strict=True)
         met = pack(self.scale.met(queries))
         missed = pack(self.scale.missed(queries))
         paths = _descend_key(training, lattice, met, missed, np.array(first_shares))
-        left = training.counts(lattice.context, paths.ends) > 0
+        at_path_end = training.counts(lattice.context, paths.ends) > 0
         decisions = [
             _decide_query(training, *each)
-            for each in zip(queries, all_scored, first_shares, left, strict=True)
+            for each in zip(queries, all_scored, first_shares, at_path_end, strict=True)
         ]
 
         def trace(query: int) -> Trace:
-            decision = decisions[query]
-            path = paths.of(query)
-            if decision.unfamiliarity > 1:
-                # An unknown symbol is given no trait. Even the top concept is dropped from its
-                # path if it has traits, as it does when all examples share some.
-                path = path[~path.any(axis=1)]
-                reason = "No class fits, so no trait is given."
-                if decision.odd_detail:
-                    label = training.labels[int(training.favoured(decision.shares))]
-                    place = decision.odd_detail.place
-                    reason = f"It resembles {label}, but at a second look differs from it {place}."
-                return Trace(path, np.empty(0, np.int64), reason, on_path=False)
-            reason = _reason(decision, training.labels)
-            members = training.classes == training.favoured(decision.shares)
-            of_class = np.bitwise_and.reduce(lattice.context.rows[members])
-            shared = np.flatnonzero(unpack((of_class & met[query])[None], len(self.scale))[0])
-            if decision.second:
-                reached = decision.second.examples[0]
-            else:
-                reached = extent_of(lattice.context, path[-1])
-            return Trace(path, reached, reason, on_path=False, shared=tuple(shared.tolist()))
+            if decisions[query].unfamiliarity > 1:
+                return _unknown_trace(training, decisions[query], paths.of(query))
+            return _known_trace(training, lattice, decisions[query], paths.of(query), met[query])
 
         return Verdicts(
             np.array([decision.shares for decision in decisions]),
@@ -151,32 +142,36 @@ def _descend_key(
         found = frontier.successors
         chosen = np.full(len(frontier.walkers), STOP)
         below = classes_in(found.intents)
-        counts = below.sum(axis=1)
-        for at, (walker, place) in enumerate(zip(frontier.walkers, frontier.places, strict=True)):
+        class_counts = below.sum(axis=1)
+        # A walker is a query that is still descending, and its place is the concept that it is at.
+        for at, (query, place) in enumerate(zip(frontier.walkers, frontier.places, strict=True)):
             rows = np.arange(found.offsets[place], found.offsets[place + 1])
             added = found.intents[rows] & ~frontier.intents[place]
-            rows = rows[(added & met[walker]).any(axis=1) & ~(added & missed[walker]).any(axis=1)]
-            rows = rows[below[rows] @ shares[walker] >= _KEPT_SHARE]
+            rows = rows[(added & met[query]).any(axis=1) & ~(added & missed[query]).any(axis=1)]
+            rows = rows[below[rows] @ shares[query] >= _KEPT_SHARE]
             if len(rows):
-                chosen[at] = rows[counts[rows].argmin()]
+                chosen[at] = rows[class_counts[rows].argmin()]
         return chosen
 
-    return navigate(lattice, len(met), choose, lambda intents: classes_in(intents).sum(axis=1) < 2)
+    def is_pure(intents: Bitsets) -> Bools:
+        return np.asarray(classes_in(intents).sum(axis=1) <= 1)
+
+    return navigate(lattice, len(met), choose, is_pure)
 
 
 def _decide_query(
-    training: SymbolSet, query: Floats, scored: ClassScores, shares: Floats, left: Bools
+    training: SymbolSet, query: Floats, scored: ClassScores, shares: Floats, at_path_end: Bools
 ) -> _Decision:
     """Refine the first look by the second, and then test whether the symbol is unknown.
 
     The second look only redistributes the probability of the classes that it compares.
     """
-    looks = training.looks
-    classes = np.flatnonzero(left)
+    matcher = training.matcher
+    classes = np.flatnonzero(at_path_end)
     second = None
     is_blank = not np.isfinite(scored.variance)
-    if not is_blank and len(rivals := looks.rivals(scored, shares, classes)) > 1:
-        second = looks.second(query, scored, rivals)
+    if not is_blank and len(rivals := matcher.rivals(scored, shares, classes)) > 1:
+        second = matcher.second_look(query, scored, rivals)
         shares = shares.copy()
         shares[second.classes] = second.shares * shares[rivals].sum()
     unfamiliarity = scored.unfamiliarity(second.same_shape if second else ())
@@ -185,6 +180,7 @@ def _decide_query(
     if np.all(np.abs(outlines - query[_OUTLINE_COLUMN]) > 0):
         unfamiliarity = max(unfamiliarity, _OTHER_OUTLINE_UNFAMILIARITY)
     odd = None
+    # Without `projection`, the user has asked for plain nearest neighbours, with no further test.
     if unfamiliarity <= 1 and training.details and training.describer.options.projection:
         odd = _odd_detail(training, query, scored, shares)
     return _Decision(shares, classes, second, odd.unfamiliarity if odd else unfamiliarity, odd)
@@ -195,23 +191,57 @@ def _odd_detail(
 ) -> OddDetail | None:
     """Where it differs from its likeliest class, unless it fits that or another likely one."""
     best = int(training.favoured(shares))
-    looks = training.looks
-    others = (
-        int(at) for at in np.flatnonzero(shares >= _LIKELY_SHARE * shares[best]) if at != best
-    )
-    odd = looks.odd_detail(query, scored, best)
-    return odd if odd and all(looks.odd_detail(query, scored, at) for at in others) else None
+    odd = training.matcher.odd_detail(query, scored, best)
+    if odd is None:
+        return None
+    for other in np.flatnonzero(shares >= _LIKELY_RATIO * shares[best]).tolist():
+        if other != best and training.matcher.odd_detail(query, scored, other) is None:
+            return None
+    return odd
 
 
 def _candidates(decision: _Decision) -> Bools:
-    """For each class, whether it is still possible. None is for an unknown symbol."""
+    """For each class, whether it is still possible. An unknown symbol has no candidates."""
     possible = np.zeros(len(decision.shares), bool)
     shares = decision.shares
     if decision.unfamiliarity <= 1:
-        possible[decision.left] = shares[decision.left] >= min(_CANDIDATE_SHARE, shares.max())
+        possible[decision.remaining] = shares[decision.remaining] >= min(
+            _CANDIDATE_SHARE, shares.max()
+        )
         if decision.second:
             possible[decision.second.classes] = decision.second.shares >= _COMPARED_SHARE
     return possible
+
+
+def _unknown_trace(training: SymbolSet, decision: _Decision, path: Bitsets) -> Trace:
+    """The explanation of an unknown symbol, which is given no trait and no example."""
+    # Only the top concept can stay on the path, and only if its intent is empty. It is not if all
+    # the examples share some trait.
+    has_traits = path.any(axis=1)
+    reason = "No class fits, so no trait is given."
+    if decision.odd_detail:
+        label = training.labels[int(training.favoured(decision.shares))]
+        place = decision.odd_detail.place
+        reason = f"It resembles {label}, but at a second look differs from it {place}."
+    return Trace(path[~has_traits], np.empty(0, np.int64), reason, on_path=False)
+
+
+def _known_trace(
+    training: SymbolSet, lattice: Lattice, decision: _Decision, path: Bitsets, met: Bitsets
+) -> Trace:
+    """The explanation of an answer. `met` holds the query's traits.
+
+    `on_path` is false, because likeness decides and not the concept at the end of the path.
+    """
+    members = training.classes == training.favoured(decision.shares)
+    class_traits = np.bitwise_and.reduce(lattice.context.rows[members])
+    shared = np.flatnonzero(unpack((class_traits & met)[None], len(lattice.context.attributes))[0])
+    if decision.second:
+        examples = decision.second.examples[0]
+    else:
+        examples = extent_of(lattice.context, path[-1])
+    reason = _reason(decision, training.labels)
+    return Trace(path, examples, reason, on_path=False, shared=tuple(shared.tolist()))
 
 
 def _reason(decision: _Decision, labels: Sequence[str]) -> str:
@@ -235,7 +265,7 @@ def _second_look_reason(second: SecondLook, labels: Sequence[str]) -> str:
         signs.append(f"fits it better than {names[1]} {fit.where_better_than(rival)}")
     if second.scores[0] > second.scores[1]:
         signs.append("is more like it as a whole")
-    if second.by_size[0] - second.by_size[1] > _NOTABLE_SIZE_ODDS:
+    if second.by_size[0] - second.by_size[1] > _NOTABLE_SIZE_LOG_ODDS:
         signs.append("is nearer its size")
     verdict = " and ".join(signs) or f"cannot be told from {names[1]}"
     return f"A second look compared {some(names, len(names), str)}: {names[0]} {verdict}."

@@ -24,7 +24,7 @@ from latticedb.images.gradients import gradient, gradient_rings, partial_whiteni
 from latticedb.symbols.poses import Harmonics, Poses, Singles
 
 SIDE = 64
-"""The side of a sketch, in pixels. Its edges are pooled in cells of 2 × 2 pixels."""
+"""The side of a `Thumbnail`, in pixels. Its edges are pooled in cells of 2 × 2 pixels."""
 _DIRECTIONS = 8
 # The most that a patch may shift along each axis, in cells.
 _MAX_SHIFT = 2
@@ -34,9 +34,9 @@ _PATCH_RADIUS = 2
 _MARGIN = _MAX_SHIFT + _PATCH_RADIUS
 _CELLS = SIDE // 2 + 2 * _MARGIN
 _INNER = slice(_MARGIN, -_MARGIN)
-# Limits on half a sketch's side, in radii of gyration, so that a far speck cannot shrink it.
+# Limits on half a thumbnail's side, in radii of gyration, so that a far speck cannot shrink it.
 _HALF_WIDTH_RANGE = (1.0, 2.4)
-# A sketch is framed around the pixels above this share of the darkest, and widened by this factor.
+# A thumbnail frames the pixels above this share of the darkest, with a margin of this factor.
 _INK_LEVEL = 0.3
 _FRAME_MARGIN = 1.1
 # The Gaussian blur, in cells, that spreads each edge over the neighbouring cells.
@@ -57,7 +57,7 @@ _LEAST_MISFIT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
+class Thumbnail:
     """A symbol normalised for matching: `SIDE` pixels square, centred and partly whitened.
 
     `zoom` is its radius of gyration in pixels. See `gradients.partial_whitening`.
@@ -83,28 +83,33 @@ class Sketch:
         return gradient_rings(self.image).astype(np.float32)[None]
 
 
-class Template:
-    """An example, ready to be laid on sketches in any of `poses`."""
+class DeformableTemplate:
+    """An example, ready to be aligned with thumbnails in any of `poses`."""
 
     def __init__(self, symbol: Ink, poses: Poses) -> None:
         self._symbol = symbol
         self._poses = poses
         self._centre, self._linear = partial_whitening(symbol, 1)
-        self.sketch = Sketch.of(symbol)
-        self._harmonics: Harmonics = poses.harmonics(self.sketch.rings)
+        self.thumbnail = Thumbnail.of(symbol)
+        self._harmonics: Harmonics = poses.harmonics(self.thumbnail.rings)
 
-    def misfits(self, query: Sketch, tries: int, upright: bool) -> Singles:
+    def misfits(self, query: Thumbnail, tries: int, upright: bool) -> Singles:
         """For each cell of the query, how badly it and the example match in their best pose."""
-        maps = (_distortion(query.edges, _edges(laid)) for laid in self.laid(query, tries, upright))
+        maps = (
+            _distortion(query.edges, _edges(aligned))
+            for aligned in self.aligned(query, tries, upright)
+        )
         return min(maps, key=_total_misfit)
 
-    def laid(self, query: Sketch, tries: int = _MOST_POSES, upright: bool = False) -> Iterator[Ink]:
+    def aligned(
+        self, query: Thumbnail, tries: int = _MOST_POSES, upright: bool = False
+    ) -> Iterator[Ink]:
         """The example as it would lie on the query's image, in its likeliest poses."""
         for pose in self._likely_poses(query, upright)[:tries]:
             linear = query.zoom * self._poses.matrix(pose) @ self._linear
             yield resampled(self._symbol, self._centre, linear, SIDE)
 
-    def _likely_poses(self, query: Sketch, upright: bool) -> list[int]:
+    def _likely_poses(self, query: Thumbnail, upright: bool) -> list[int]:
         """The poses at which the ring descriptors correlate best, from the best down."""
         poses = self._poses
         if poses.count == 1:
@@ -131,7 +136,9 @@ class Fit:
     cells: Singles
 
     @classmethod
-    def of(cls, query: Sketch, examples: Sequence[Template], upright: bool = False) -> Self:
+    def of(
+        cls, query: Thumbnail, examples: Sequence[DeformableTemplate], upright: bool = False
+    ) -> Self:
         """The geometric mean of the best whole templates' misfit and the cell-wise best misfit."""
         tries = max(1, _MOST_POSES // len(examples))
         maps = [example.misfits(query, tries, upright) for example in examples]

@@ -4,6 +4,9 @@ This is the "likeness" of the manual, and the first look at a query. A regressio
 each query, to the examples and synthetic copies that are nearest to it. Nothing is trained in
 advance, so an example can be added or removed without touching the others.
 
+A "row" is an example or one of its copies. It is described by its rings, which are a polar
+histogram of gradients (`images.gradients`), and by any invariant signatures that the user chose.
+
 `images.projection` fits one regression to all examples instead. It cannot be replaced by this one,
 because stored classifiers hold its weights and the features that it made.
 """
@@ -15,7 +18,7 @@ import numpy as np
 
 from latticedb.arrays import Bools, Floats, Ints
 from latticedb.images.examples import ranks
-from latticedb.images.projection import PENALTY, invariant_scales
+from latticedb.images.kernel_ridge import PENALTY, invariant_scales
 from latticedb.images.shapes import Shapes, Symmetry
 from latticedb.symbols.poses import Poses, Singles
 
@@ -26,7 +29,7 @@ _GAMMA = 2.0
 _NARROW_QUOTAS = (20, 16, 12, 8, 6, 6, 4, 4, 4, 4)
 _WIDE_QUOTAS = (60, 50, *[40] * 6, *[20] * 8)
 # The wide regression is skipped if the best class leads the next by this much of a score.
-_CLEAR_LEAD = 0.7
+_CLEAR_MARGIN = 0.7
 # Only this many of the nearest rows are considered. They fill the quotas unless a few classes are
 # very large.
 _MOST_RANKED_ROWS = 2000
@@ -37,17 +40,22 @@ _ORIENTED_CLASS = 5
 _UPRIGHT_WITHIN = 2.0
 # For an upright query, the share of its scores that comes from a regression on unturned rows.
 _UPRIGHT_WEIGHT = 0.6
-# The limit on the distance from a perfect score times the variance factor (see `unfamiliarity`).
-# About nine in ten hand-drawn members of a class fall under it.
+# Without regression, a class's score falls as this power of its least squared distance. It is
+# steep, so that the nearest class takes most of the score.
+_DISTANCE_POWER = -3
+
+# The constants below belong to the two tests of `ClassScores.unfamiliarity`.
+
+# The limit of the test by scores. About nine in ten hand-drawn members of a class fall under it.
 _FAMILIAR_LIMIT = 0.4
 # Above this usual variance the limit rises in proportion, because true members score poorly too.
-_LOOSE_VARIANCE = 0.1
-# The variance factor is the query's variance over the usual one, capped and raised to a power below
-# 1, because a wall beside a known symbol raises the variance too.
+_HIGH_VARIANCE = 0.1
+# That test is scaled by the query's variance over the usual one. The ratio is capped and raised to
+# a power below 1, because a wall beside a known symbol raises the variance too.
 _VARIANCE_POWER = 0.75
-_MOST_VARIANCE = 1.5
-# Among few classes, anything scores like one of them. So a query is also unknown if its variance
-# exceeds the usual one by this factor times the cube root of the number of classes.
+_MOST_VARIANCE_RATIO = 1.5
+# The limit of the test by variance is the usual variance times this factor, times the cube root of
+# the number of classes.
 _FAR_VARIANCE = 2.0
 # The variance that scanning alone causes. It is a lower bound on the usual variance in that test,
 # or examples that are all alike would make every scan unknown.
@@ -59,7 +67,7 @@ class ClassScores(NamedTuple):
 
     scores: Floats
     """For each class: near 1 for the query's own and 0 for another, or NaN if it is not near."""
-    distances: Singles
+    squared_distances: Singles
     """The squared distance to each example and copy."""
     variance: float = 0.0
     """The regression's predictive variance, from 0 (at a row) to 1 (far off). A blank's is inf."""
@@ -69,21 +77,30 @@ class ClassScores(NamedTuple):
     """Whether the scores take into account that the query is the same way up as the examples."""
 
     def unfamiliarity(self, as_one: Sequence[int] = ()) -> float:
-        """A novelty score, which is above 1 if the query is unlike every class.
+        """An open-set novelty score, which is above 1 if the query is unlike every class.
 
-        It combines the variance with the distance of the scores from a one-hot vector, because an
-        unknown symbol can pass either test alone. The classes `as_one` have the same shape, so
-        their scores are added up first.
+        It is the worse of two tests, because an unknown symbol can pass either alone. The classes
+        `as_one` have the same shape, and count as one class.
         """
+        return float(max(self._novelty_by_scores(list(as_one)), self._novelty_by_variance()))
+
+    def _novelty_by_scores(self, as_one: list[int]) -> float:
+        """How far the scores are from a one-hot vector, which a perfect member of a class has."""
         scores = np.nan_to_num(self.scores)
-        scores = np.append(np.delete(scores, list(as_one)), scores[list(as_one)].sum())
-        from_member = np.sqrt(max(scores @ scores - 2 * scores.max() + 1, 0))
-        ratio = min(self.variance / self.usual_variance, _MOST_VARIANCE)
-        far = _FAR_VARIANCE * np.cbrt(len(self.scores)) * max(self.usual_variance, _SCAN_VARIANCE)
-        limit = _FAMILIAR_LIMIT * max(self.usual_variance / _LOOSE_VARIANCE, 1)
-        by_scores = from_member * ratio**_VARIANCE_POWER / limit
-        by_variance = self.variance / far
-        return float(max(by_scores, by_variance))
+        scores = np.append(np.delete(scores, as_one), scores[as_one].sum())
+        from_one_hot = np.sqrt(max(scores @ scores - 2 * scores.max() + 1, 0))
+        variance_ratio = min(self.variance / self.usual_variance, _MOST_VARIANCE_RATIO)
+        limit = _FAMILIAR_LIMIT * max(self.usual_variance / _HIGH_VARIANCE, 1)
+        return float(from_one_hot * variance_ratio**_VARIANCE_POWER / limit)
+
+    def _novelty_by_variance(self) -> float:
+        """How far the query is from every row.
+
+        Among few classes anything scores like one of them, so this test is strictest there.
+        """
+        usual = max(self.usual_variance, _SCAN_VARIANCE)
+        limit = _FAR_VARIANCE * np.cbrt(len(self.scores)) * usual
+        return float(self.variance / limit)
 
 
 class _Regression(NamedTuple):
@@ -105,18 +122,19 @@ class LocalRidge:
         self._scales = invariant_scales(shapes.invariants) / np.sqrt(_GAMMA)
         self._invariants = (shapes.invariants * self._scales).astype(np.float32)
         self._classes = classes
-        self._sizes = np.bincount(classes[real])
+        self._example_counts = np.bincount(classes[real])
 
-    def distances(self, shape: Shapes) -> Singles:
+    def squared_distances(self, shape: Shapes) -> Singles:
         """The squared distance from one shape to each row, in the pose that brings it nearest."""
         return np.asarray(self._distances_by_pose(shape)[1].min(axis=0).clip(min=0))
 
     def by_neighbours(self, shape: Shapes) -> ClassScores:
         """Score each class by an inverse power of its nearest distance, with no regression."""
-        distances = self.distances(shape)
-        nearest = np.full(len(self._sizes), np.inf)
+        distances = self.squared_distances(shape)
+        nearest = np.full(len(self._example_counts), np.inf)
         np.minimum.at(nearest, self._classes, distances + 1e-6)
-        return ClassScores(nearest**-3 / np.sum(nearest**-3), distances)
+        weights = nearest**_DISTANCE_POWER
+        return ClassScores(weights / weights.sum(), distances)
 
     def by_regression(self, shape: Shapes) -> ClassScores:
         """Score by a narrow regression, and by a wide one if no class then leads clearly."""
@@ -126,22 +144,19 @@ class LocalRidge:
         narrow = self._regress(query, by_pose, all_poses, _NARROW_QUOTAS)
         scores = narrow.scores
         upright = False
-        if _lead(scores) < _CLEAR_LEAD:
+        if _margin(scores) < _CLEAR_MARGIN:
             scores = self._regress(query, by_pose, all_poses, _WIDE_QUOTAS).scores
             # Some symbols differ only in which way up they are. If the query seems to be upright,
             # blend in a regression that may not turn the rows.
             unturned = by_pose[self._poses.upright]
             upright = bool(
                 len(unturned) < len(by_pose)
-                and self._sizes[np.nanargmax(scores)] >= _ORIENTED_CLASS
+                and self._example_counts[np.nanargmax(scores)] >= _ORIENTED_CLASS
                 and unturned.min() < _UPRIGHT_WITHIN * distances.min()
             )
             if upright:
-                upright_scores = self._regress(
-                    query, unturned, self._poses.upright, _WIDE_QUOTAS
-                ).scores
-                both = np.array([upright_scores * _UPRIGHT_WEIGHT, scores * (1 - _UPRIGHT_WEIGHT)])
-                scores = np.where(np.isnan(both).all(axis=0), np.nan, np.nansum(both, axis=0))
+                regression = self._regress(query, unturned, self._poses.upright, _WIDE_QUOTAS)
+                scores = _blended(regression.scores, scores)
                 distances = (distances + unturned.min(axis=0)) / 2
         # A row's leave-one-out variance is the reciprocal of its diagonal entry in the inverse.
         usual = float(np.median(1 / np.linalg.inv(narrow.kernel).diagonal()))
@@ -171,13 +186,15 @@ class LocalRidge:
         squares = products.diagonal()
         kernel = np.exp(_GAMMA * (2 * products - squares - squares[:, None]))
         kernel[np.diag_indices_from(kernel)] += PENALTY
-        likeness = np.exp(-_GAMMA * squares)
+        query_kernel = np.exp(-_GAMMA * squares)
         # These are the rows' weights in the prediction. A class's score is the sum over its rows.
-        weights = np.linalg.solve(kernel, likeness)
+        weights = np.linalg.solve(kernel, query_kernel)
         classes = self._classes[rows]
-        scores = np.full(len(self._sizes), np.nan)
+        scores = np.full(len(self._example_counts), np.nan)
         scores[classes] = np.bincount(classes, weights)[classes]
-        return _Regression(scores, max(1 + PENALTY - weights @ likeness, 0), kernel)
+        # This is the predictive variance of the equivalent Gaussian process.
+        variance = max(1 + PENALTY - weights @ query_kernel, 0)
+        return _Regression(scores, variance, kernel)
 
     def _nearest(self, distances: Singles, quotas: tuple[int, ...]) -> Ints:
         """The nearest rows, of which the k-th nearest class gives at most `quotas[k]`."""
@@ -189,7 +206,13 @@ class LocalRidge:
         return np.asarray(order[ranks(classes) < row_quotas])
 
 
-def _lead(scores: Floats) -> float:
+def _blended(upright: Floats, any_pose: Floats) -> Floats:
+    """The weighted mean of two sets of scores. A missing one counts as 0, unless both are."""
+    both = np.array([upright * _UPRIGHT_WEIGHT, any_pose * (1 - _UPRIGHT_WEIGHT)])
+    return np.where(np.isnan(both).all(axis=0), np.nan, np.nansum(both, axis=0))
+
+
+def _margin(scores: Floats) -> float:
     """The margin of the best score over the second best."""
     *_, second, first = np.sort(np.nan_to_num(np.append(scores, 0)))
     return float(first - second)

@@ -55,17 +55,16 @@ def descriptors(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, descriptor in product(symbol_sets(data, "circuit"), Descriptor):
         trial = _trial(data, name, replace(DEFAULTS, descriptor=descriptor))
-        accuracy, training = (
-            trial.accuracy(Frequent.fit(trial.training, FrequentOptions())),
-            trial.training,
-        )
+        accuracy = trial.accuracy(Frequent.fit(trial.training, FrequentOptions()))
+        training = trial.training
         ranked = np.argsort(
             [bag_distances(training, query) for query in trial.queries], stable=True
         )
         hits = np.cumsum(training.classes[ranked] == trial.truth[:, None], axis=1)
         for count in RETRIEVED:
             found = hits[:, count - 1]
-            precision, recall = np.mean(found / count), np.mean(found / hits[:, -1])
+            precision = np.mean(found / count)
+            recall = np.mean(found / hits[:, -1])
             rows.append((name, descriptor.value, accuracy, count, precision, recall))
     columns = ["set", "descriptor", "accuracy", "retrieved", "precision", "recall"]
     return pd.DataFrame(rows, columns=columns)

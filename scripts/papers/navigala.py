@@ -28,7 +28,7 @@ from latticedb.papers.navigala import Navigala
 from scripts.papers.sets import CLASSES, MILD, MIXED, STRONG, models, noisy
 from scripts.papers.trial import Trial, as_published
 
-TENS = CLASSES[:10], CLASSES[10:20]
+TEN_CLASS_SETS = CLASSES[:10], CLASSES[10:20]
 """Figures on ten classes are means over these two sets."""
 
 PUBLISHED_ERRORS = {
@@ -43,8 +43,9 @@ SHUFFLES = 5
 def cutting(data: Path | None) -> pd.DataFrame:
     """Figures 6 to 9. Ten classes, each with 10 training and 90 test images."""
     rows = []
-    for classes in TENS:
-        training, test = noisy(classes, 10, MIXED, seed=1), noisy(classes, 90, MIXED, seed=2)
+    for classes in TEN_CLASS_SETS:
+        training = noisy(classes, 10, MIXED, seed=1)
+        test = noisy(classes, 90, MIXED, seed=2)
         for signature in IterativeOptions.DEFAULT_SIGNATURES:
             trial = Trial.of(training, test, as_published(signature))
             for criterion in Criterion:
@@ -57,7 +58,8 @@ def cutting(data: Path | None) -> pd.DataFrame:
 
 def choice(data: Path | None) -> pd.DataFrame:
     """Section 3.3.1. Accuracy by choice criterion: 25 classes, 10 training and 20 test images."""
-    training, test = noisy(CLASSES, 10, MIXED, seed=1), noisy(CLASSES, 20, MIXED, seed=2)
+    training = noisy(CLASSES, 10, MIXED, seed=1)
+    test = noisy(CLASSES, 20, MIXED, seed=2)
     rows = []
     for signature in IterativeOptions.DEFAULT_SIGNATURES:
         trial = Trial.of(training, test, as_published(signature))
@@ -69,7 +71,9 @@ def choice(data: Path | None) -> pd.DataFrame:
 
 def classifiers(data: Path | None) -> pd.DataFrame:
     """Figure 10. On the R-signature; each block in turn is learnt, and the rest are tested."""
-    protocols = [(classes, 91, MILD, {1: 5, 2: 10, 3: 26}) for classes in TENS]
+    # Each protocol has its classes, the images of each, their noise levels, and for each of the
+    # paper's numbered tests the number of blocks into which the images are split.
+    protocols = [(classes, 91, MILD, {1: 5, 2: 10, 3: 26}) for classes in TEN_CLASS_SETS]
     rows = []
     for classes, each, levels, tests in [*protocols, (CLASSES, 7, STRONG, {4: 5})]:
         pool = Trial.of(models(classes), noisy(classes, each, levels, 3), as_published("radon"))
@@ -79,7 +83,8 @@ def classifiers(data: Path | None) -> pd.DataFrame:
                     pool.training, features=pool.queries[block], classes=pool.truth[block]
                 )
                 rest = np.delete(pool.queries, block, axis=0), np.delete(pool.truth, block)
-                trial, rivals = Trial(learnt, *rest), baselines(learnt, seed=0)
+                trial = Trial(learnt, *rest)
+                rivals = baselines(learnt, seed=0)
                 rows.append(
                     {"test": f"Test{test}", "classes": len(classes), "learnt": len(block)}
                     | {"Navigala": trial.accuracy(Navigala.fit(learnt, NavigalaOptions()))}
@@ -91,7 +96,7 @@ def classifiers(data: Path | None) -> pd.DataFrame:
 def tree(data: Path | None) -> pd.DataFrame:
     """Section 4.2.1. Lattice against CART on the same cuts: 10 models, 900 test images."""
     rows = []
-    for copies, classes in product((0, 40), TENS):
+    for copies, classes in product((0, 40), TEN_CLASS_SETS):
         options = replace(as_published("radon"), copies=copies)
         trial = Trial.of(models(classes), noisy(classes, 90, MIXED, seed=2), options)
         model = Navigala.fit(trial.training, NavigalaOptions())
@@ -125,10 +130,13 @@ def on_demand(data: Path | None) -> pd.DataFrame:
     """Table 3. The whole lattice against generation on demand: 25 models, 250 test images."""
     trial = Trial.of(models(CLASSES), noisy(CLASSES, 10, MIXED, seed=2), as_published("radon"))
     model = Navigala.fit(trial.training, NavigalaOptions())
-    trial.accuracy(model, Prebuilt(trial.lattice(model).context))  # loads the compiled kernels
-    rows, paths = [], []
+    # This first run loads the compiled kernels, so that neither timing includes that.
+    trial.accuracy(model, Prebuilt(trial.lattice(model).context))
+    rows = []
+    paths = []
     for generation in ("whole", "on demand"):
-        start, lattice = time.process_time(), trial.lattice(model)
+        start = time.process_time()
+        lattice = trial.lattice(model)
         if generation == "whole":
             lattice = Prebuilt(lattice.context)
         learnt = time.process_time()
@@ -146,7 +154,8 @@ def uci(data: Path | None) -> pd.DataFrame:
     rows = []
     for name, folds in product(PUBLISHED_ERRORS, (10, 5)):
         if data and (path := data / "tables" / f"{name}.csv").exists():
-            samples, options = read_labelled(path), TrainOptions(Method.NAVIGALA)
+            samples = read_labelled(path)
+            options = TrainOptions(Method.NAVIGALA)
             report = evaluate(samples, options, folds=folds, repeats=SHUFFLES)
             rows.append((name, folds, 100 * (1 - report.accuracy), PUBLISHED_ERRORS[name][folds]))
     return pd.DataFrame(rows, columns=["table", "folds", "error", "published"])

@@ -32,7 +32,8 @@ def classifiers(table: pd.DataFrame) -> Figure:
 
 
 def vocabulary(table: pd.DataFrame) -> Figure:
-    figure, sets = _figure(), table.groupby("set", sort=False)
+    figure = _figure()
+    sets = table.groupby("set", sort=False)
     for axes, (name, own) in zip(
         figure.subplots(1, len(sets), squeeze=False)[0], sets, strict=True
     ):
@@ -42,7 +43,8 @@ def vocabulary(table: pd.DataFrame) -> Figure:
 
 
 def precision_and_recall(table: pd.DataFrame) -> Figure:
-    figure, sets = _figure(), table.groupby("set", sort=False)
+    figure = _figure()
+    sets = table.groupby("set", sort=False)
     for axes, (name, own) in zip(
         figure.subplots(1, len(sets), squeeze=False)[0], sets, strict=True
     ):

@@ -13,8 +13,10 @@ from latticedb.formats.sources import read_labelled
 from latticedb.images.copies import noisy_copy
 
 CLASSES = SYMBOLS[:25]
-MILD, MIXED, STRONG = (0.5, 1.0), (1.0, 2.0, 3.0), (2.0, 3.0)
-"""Levels of Kanungo noise, which the images of a class take in turn."""
+# Levels of Kanungo noise, which the images of a class take in turn.
+MILD = (0.5, 1.0)
+MIXED = (1.0, 2.0, 3.0)
+STRONG = (2.0, 3.0)
 
 
 def models(classes: Sequence[str]) -> Pictures:
@@ -24,7 +26,8 @@ def models(classes: Sequence[str]) -> Pictures:
 
 def noisy(classes: Sequence[str], each: int, levels: Sequence[float], seed: int) -> Pictures:
     """Turned, scaled and degraded drawings: one of every class, then another, and so on."""
-    rng, clean = np.random.default_rng(seed), models(classes).images
+    rng = np.random.default_rng(seed)
+    clean = models(classes).images
     rounds = zip(range(each), cycle(levels))
     images = tuple(noisy_copy(image, rng, level) for _, level in rounds for image in clean)
     return Pictures(tuple(map(str, range(len(images)))), tuple(classes) * each, images)

@@ -20,7 +20,8 @@ from scripts.papers.trial import Trial
 
 def iterative(data: Path | None) -> pd.DataFrame:
     """Section 3.3.3. Accuracy of Navigala on each signature, and of iterating over all four."""
-    options, rows = TrainOptions(Method.ITERATIVE), {}
+    options = TrainOptions(Method.ITERATIVE)
+    rows = {}
     for name, (training, test) in symbol_sets(data, *SYMBOL_SETS).items():
         trial = Trial.of(training, test, options)
         rows[name] = {"iterative": trial.accuracy(Iterative.fit(trial.training, NavigalaOptions()))}
@@ -37,8 +38,10 @@ def iterative(data: Path | None) -> pd.DataFrame:
 
 def gallery(data: Path | None) -> pd.DataFrame:
     """Section 2.2. Accuracy from 14 clean models, with their own cuts and those of 14 others."""
-    generic, own = noisy(SYMBOLS[::2], 40, MIXED, seed=1), models(SYMBOLS[1::2])
-    test, rows = noisy(SYMBOLS[1::2], 20, MIXED, seed=2), []
+    generic = noisy(SYMBOLS[::2], 40, MIXED, seed=1)
+    own = models(SYMBOLS[1::2])
+    test = noisy(SYMBOLS[1::2], 20, MIXED, seed=2)
+    rows = []
     variants = {method.value: TrainOptions(method) for method in Method}
     variants["navigala --no-projection"] = TrainOptions(Method.NAVIGALA, projection=False)
     for name, options in variants.items():

@@ -16,6 +16,7 @@ from latticedb.formats.samples import Samples
 from latticedb.messages import silent
 from latticedb.options import Method, TrainOptions
 
+# A whole lattice is given up at this size, which bounds an experiment's time and memory.
 MOST_CONCEPTS = 300_000
 
 
@@ -26,7 +27,10 @@ def as_published(*signatures: str) -> TrainOptions:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`truth` is each query's class, or -1 for a class that training did not have."""
+    """A training set and the features of some queries.
+
+    `truth` is each query's class, or -1 for a class that training did not have.
+    """
 
     training: TrainingSet
     queries: Floats
@@ -40,8 +44,9 @@ class Trial:
         return cls(classifier.training, classifier.recipe.reader.read(test, silent).features, truth)
 
     def block(self, start: int, end: int) -> Self:
-        """With only these features."""
-        training, own = self.training, slice(start, end)
+        """The same trial with only the features from `start` up to `end`."""
+        training = self.training
+        own = slice(start, end)
         part = TrainingSet(
             training.features[:, own],
             training.classes,
@@ -55,7 +60,7 @@ class Trial:
         return Lattice(context, model.min_support)
 
     def accuracy(self, model: Model, lattice: Lattice | None = None) -> float:
-        """In per cent."""
+        """The model's accuracy on the queries, in per cent."""
         verdicts = model.decide(self.training, lattice or self.lattice(model), self.queries)
         return 100 * float(np.mean(verdicts.shares.argmax(axis=1) == self.truth))
 

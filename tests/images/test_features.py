@@ -42,7 +42,7 @@ def test_the_examples_decide_on_rotation_and_mirroring(count):
     assert symmetry_of(plain + turned, rotation=Rotation.ANY).turn
 
 
-def test_a_legend_drawn_at_odd_angles_still_turns():
+def test_a_legend_drawn_at_odd_angles_stays_rotation_invariant():
     legend = [(name, draw_symbol(name, angle=40 * at)) for at, name in enumerate(SYMBOLS)]
     assert symmetry_of(legend) == Symmetry(turn=True, mirror=True)
 
@@ -56,7 +56,7 @@ def test_upright_makes_a_turned_symbol_unfamiliar_and_says_so(signatures):
 
 
 @pytest.mark.parametrize(("name", "size"), [("radon", 50), ("zernike", 47), ("fourier-mellin", 76)])
-def test_a_signature_can_be_had_alone_as_in_the_paper(name, size):
+def test_one_signature_without_projection_gives_its_own_values_as_features(name, size):
     describer, described = fit(
         kind=NavigalaImageOptions, signatures=(name,), copies=0, projection=False
     )

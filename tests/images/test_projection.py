@@ -6,7 +6,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from latticedb.demo.symbols import SYMBOLS, draw_symbol
 from latticedb.images.cleaning import cropped
 from latticedb.images.gradients import mirrored
-from latticedb.images.projection import PENALTY, InvariantKernel, Projection, Ridge
+from latticedb.images.kernel_ridge import PENALTY, InvariantKernel, Ridge
+from latticedb.images.projection import Projection
 from latticedb.images.shapes import Shapes, Symmetry
 
 SYMMETRIES = [Symmetry(turn, mirror) for turn in (True, False) for mirror in (True, False)]

@@ -43,7 +43,7 @@ def classifier():
     return Classifier(train(legend(KNOWN), TrainOptions()))
 
 
-def test_one_example_a_class_names_noisy_turned_and_mirrored_copies(classifier):
+def test_one_example_of_each_class_is_enough_for_noisy_turned_and_mirrored_copies(classifier):
     drawings = [draw_symbol(name) for name in KNOWN]
     queries = noisy([*drawings, *(drawing[:, ::-1].copy() for drawing in drawings)])
     assert accepted(classifier, queries) == KNOWN * 2

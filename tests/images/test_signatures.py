@@ -11,11 +11,11 @@ from latticedb.images.invariants import fourier_mellin_invariants, r_signature, 
 from tests.images.scans import padded
 
 INVARIANTS = [r_signature, zernike_moments, fourier_mellin_invariants]
-ALL = [*INVARIANTS, gradient_rings]
-SOME = ["amplifier", "bed", "switch"]
+ALL_SIGNATURES = [*INVARIANTS, gradient_rings]
+SOME_SYMBOLS = ["amplifier", "bed", "switch"]
 
 
-def apart(first, second):
+def relative_error(first, second):
     return np.linalg.norm(first - second) / np.linalg.norm(first)
 
 
@@ -26,7 +26,7 @@ def on_polar_grid(disc, radii, angles=256):
     return ndimage.map_coordinates(disc, [middle + points.imag, middle + points.real], order=3)
 
 
-@pytest.mark.parametrize("name", SOME)
+@pytest.mark.parametrize("name", SOME_SYMBOLS)
 def test_r_signature_agrees_with_scikit_images_radon_transform(name):
     symbol = cropped(draw_symbol(name))
     # The signature's pixels and rays are twice as wide, which blurs as this does.
@@ -34,10 +34,10 @@ def test_r_signature_agrees_with_scikit_images_radon_transform(name):
     energies = np.sum(radon(disc, np.arange(100) * 1.8, circle=False) ** 2, axis=0)
     harmonics = np.abs(np.fft.rfft(energies))
     assert r_signature(symbol).shape == (50,)
-    assert apart(harmonics[1:] / harmonics[0], r_signature(symbol)) < 0.05
+    assert relative_error(harmonics[1:] / harmonics[0], r_signature(symbol)) < 0.05
 
 
-@pytest.mark.parametrize("name", SOME)
+@pytest.mark.parametrize("name", SOME_SYMBOLS)
 def test_zernike_moments_agree_with_quadrature_of_jacobi_polynomials(name):
     symbol = cropped(draw_symbol(name))
     radii = (np.arange(200) + 0.5) / 200
@@ -47,7 +47,7 @@ def test_zernike_moments_agree_with_quadrature_of_jacobi_polynomials(name):
         for m in range(n % 2, n + 1, 2):
             radial = radii**m * special.eval_jacobi((n - m) // 2, 0, m, 2 * radii**2 - 1)
             moments.append((n + 1) * abs(np.sum(radial * circles[:, m] * radii)))
-    assert apart(np.array(moments[1:]) / moments[0], zernike_moments(symbol)) < 0.02
+    assert relative_error(np.array(moments[1:]) / moments[0], zernike_moments(symbol)) < 0.02
 
 
 def test_zernike_moments_of_a_disc_have_their_closed_form():
@@ -57,7 +57,7 @@ def test_zernike_moments_of_a_disc_have_their_closed_form():
     assert (z20, z22) == pytest.approx((3 / 2, 0), abs=0.02)
 
 
-@pytest.mark.parametrize("name", SOME)
+@pytest.mark.parametrize("name", SOME_SYMBOLS)
 def test_fourier_mellin_invariants_agree_with_quadrature(name):
     symbol = cropped(draw_symbol(name))
     radii = (np.arange(200) + 0.5) / 200
@@ -68,7 +68,10 @@ def test_fourier_mellin_invariants_agree_with_quadrature(name):
         for k in range(9)
         for v in range(-4 if k else 0, 5)
     ]
-    assert apart(np.array(transform[1:]) / transform[0], fourier_mellin_invariants(symbol)) < 0.03
+    assert (
+        relative_error(np.array(transform[1:]) / transform[0], fourier_mellin_invariants(symbol))
+        < 0.03
+    )
 
 
 @pytest.mark.parametrize("signature", INVARIANTS)
@@ -81,17 +84,17 @@ def test_a_turned_and_scaled_symbol_is_nearest_to_its_model(signature):
     assert np.count_nonzero(nearest != np.arange(len(SYMBOLS))) <= mistakes
 
 
-@pytest.mark.parametrize("name", SOME)
+@pytest.mark.parametrize("name", SOME_SYMBOLS)
 def test_turning_rolls_the_rings_and_mirroring_reverses_them(name):
     drawing = draw_symbol(name, angle=10)
     rings = gradient_rings(cropped(drawing))
     turned = gradient_rings(cropped(draw_symbol(name, angle=10 + 3 * 360 / SECTORS)))
-    assert apart(np.roll(rings, -3, axis=2), turned) < 0.1 < apart(rings, turned)
+    assert relative_error(np.roll(rings, -3, axis=2), turned) < 0.1 < relative_error(rings, turned)
     flipped = gradient_rings(cropped(drawing[::-1].copy()))
-    assert apart(mirrored(rings), flipped) < 0.02 < apart(rings, flipped)
+    assert relative_error(mirrored(rings), flipped) < 0.02 < relative_error(rings, flipped)
 
 
-@pytest.mark.parametrize("signature", ALL)
+@pytest.mark.parametrize("signature", ALL_SIGNATURES)
 @pytest.mark.parametrize("radius", [15, 30])
 def test_ink_in_the_corners_counts(signature, radius):
     middle = cv2.circle(np.full((128, 128), 255, np.uint8), (64, 64), radius, 0, 5)
@@ -99,7 +102,9 @@ def test_ink_in_the_corners_counts(signature, radius):
     marked[np.ix_(*[np.r_[:7, -7:0]] * 2)] = 0
     plain = signature(cropped(middle))
     turned = signature(cropped(np.rot90(middle).copy()))
-    assert apart(plain, signature(cropped(marked))) > max(0.05, 5 * apart(plain, turned))
+    assert relative_error(plain, signature(cropped(marked))) > max(
+        0.05, 5 * relative_error(plain, turned)
+    )
 
 
 def test_the_disc_holds_ink_that_is_far_from_the_centre():
@@ -122,16 +127,16 @@ def test_rings_tell_in_which_direction_far_ink_lies():
     assert with_marks((4, 124), (124, 4)).argmax() % 8 in {5, 6}
 
 
-@pytest.mark.parametrize("signature", ALL)
+@pytest.mark.parametrize("signature", ALL_SIGNATURES)
 @pytest.mark.parametrize("size", [64, 301, 700])
 def test_the_canvas_and_the_place_on_it_do_not_matter(signature, size):
     drawing = draw_symbol("amplifier", size)
     for margins in [((0, 1), (0, 1)), ((1, 0), (0, 0)), ((7, 30), (41, 2))]:
         moved = padded(drawing, margins)
-        assert apart(signature(cropped(drawing)), signature(cropped(moved))) < 0.03
+        assert relative_error(signature(cropped(drawing)), signature(cropped(moved))) < 0.03
 
 
-@pytest.mark.parametrize("signature", ALL)
+@pytest.mark.parametrize("signature", ALL_SIGNATURES)
 @pytest.mark.parametrize("ink", [np.s_[20, 5:55], np.s_[:, 30], np.s_[20, 30]])
 def test_a_line_or_a_dot_has_a_signature_like_any_other(signature, ink):
     image = np.full((40, 60), 255, np.uint8)
@@ -141,9 +146,10 @@ def test_a_line_or_a_dot_has_a_signature_like_any_other(signature, ink):
     assert values.shape == signature(cropped(draw_symbol("lamp"))).shape
 
 
-@pytest.mark.parametrize("signature", ALL)
-def test_no_digit_depends_on_where_memory_lies(signature):
+@pytest.mark.parametrize("signature", ALL_SIGNATURES)
+def test_a_signature_does_not_depend_on_memory_alignment(signature):
     drawing = draw_symbol("bed", angle=30)
+    # Arrays of growing sizes are kept alive, so that each crop lands at another address.
     ballast = []
     results = set()
     for size in range(40):

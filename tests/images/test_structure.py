@@ -63,14 +63,15 @@ def test_the_counts_are_those_of_listing_every_path(extra):
     linked = edges != SpatialRelation.NONE
     touching = linked & (edges < SpatialRelation.PARALLEL)
     triples = list(permutations(strokes, 3))
-    counts = np.split(structural_signature(symbol) ** 2, [4, 8, 68, 152])
-    assert counts[0].sum() == pytest.approx(4 + len(extra))
-    assert counts[2].sum() == pytest.approx(linked.sum() / 2)
-    assert counts[3].sum() == pytest.approx(
+    counts = structural_signature(symbol) ** 2
+    by_kind, _, one_edge, two_edges, loop_count = np.split(counts, [4, 8, 68, 152])
+    assert by_kind.sum() == pytest.approx(4 + len(extra))
+    assert one_edge.sum() == pytest.approx(linked.sum() / 2)
+    assert two_edges.sum() == pytest.approx(
         sum(linked[a, b] & linked[b, c] for a, b, c in triples) / 2
     )
     loops = sum(touching[a, b] & touching[b, c] & touching[c, a] for a, b, c in triples) / 6
-    assert counts[4] == pytest.approx([loops])
+    assert loop_count == pytest.approx([loops])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 90), (40, 40)])

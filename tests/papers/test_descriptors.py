@@ -29,7 +29,7 @@ def symbol(name, **drawing):
     return cropped(draw_symbol(name, **drawing))
 
 
-def apart(first, second):
+def chamfer_distance(first, second):
     """The mean distance from a descriptor to the nearest one of the other symbol."""
     return cdist(first, second).min(axis=1).mean()
 
@@ -98,7 +98,7 @@ def test_a_turned_and_scaled_symbol_is_described_alike(kind):
     other = describe(symbol("resistor"))
     turned = describe(symbol("and-gate", size=200, angle=70))
     assert 0 < len(own) <= POINTS
-    assert apart(turned, own) < 0.6 * apart(turned, other)
+    assert chamfer_distance(turned, own) < 0.6 * chamfer_distance(turned, other)
 
 
 def test_upright_windows_tell_a_turned_symbol_apart():
@@ -106,7 +106,9 @@ def test_upright_windows_tell_a_turned_symbol_apart():
     turned = symbol("diode", angle=180)
     turning = LocalDescriptor()
     upright = LocalDescriptor(turn=False)
-    assert apart(upright(own), upright(turned)) > 2 * apart(turning(own), turning(turned))
+    assert chamfer_distance(upright(own), upright(turned)) > 2 * chamfer_distance(
+        turning(own), turning(turned)
+    )
 
 
 def test_words_are_the_clusters_and_a_bag_counts_them():

@@ -33,7 +33,7 @@ def decide(training, queries, **options):
 
 
 @parametrize_with_checks([FrequentLatticeClassifier()])
-def test_the_estimator_contract(estimator, check):
+def test_the_estimator_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
@@ -103,7 +103,7 @@ def test_a_faint_likeness_gives_the_label_but_no_confidence():
     assert 0.5 < shares[1] < 0.6
 
 
-def test_bags_are_apart_by_hellingers_distance():
+def test_the_distance_between_bags_is_hellingers():
     counts = np.array([[4.0, 0, 0], [1, 1, 2], [0, 3, 5]])
     roots = np.sqrt(counts / counts.sum(axis=1, keepdims=True))
     expected = np.linalg.norm(roots - roots[1], axis=1) / np.sqrt(2)
@@ -117,7 +117,7 @@ def test_it_learns_numbers_in_a_grid_search():
     assert search.fit(*load_wine(return_X_y=True)).cv_results_["mean_test_score"].min() > 0.88
 
 
-def test_categories_gaps_and_unseen_values():
+def test_categories_missing_values_and_unseen_values_are_classified():
     frame = pd.DataFrame({"leaf": ["oval"] * 6 + ["spiky"] * 5 + [None], "height": range(12)})
     fitted = FrequentLatticeClassifier().fit(frame, ["low"] * 6 + ["tall"] * 6)
     queries = pd.DataFrame({"height": [np.nan, 11, 0], "leaf": ["spiky", None, "round"]})

@@ -49,5 +49,5 @@ def test_the_stored_path_is_navigalas_up_to_the_close_call():
 
 
 def test_with_one_signature_it_is_navigala():
-    ours, theirs = (decide(kind, sample(1), BLOCKS[:1])[1] for kind in (Iterative, Navigala))
-    assert np.array_equal(ours.shares, theirs.shares)
+    iterative, navigala = (decide(kind, sample(1), BLOCKS[:1])[1] for kind in (Iterative, Navigala))
+    assert np.array_equal(iterative.shares, navigala.shares)

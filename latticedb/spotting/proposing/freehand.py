@@ -130,8 +130,8 @@ class Freehand:
         content = self._classifier.content
         counts = Counter(str(one.label) for one in content.examples if one.source is None)
 
-        def varies(own: list[overlay.Template]) -> bool:
-            fits = (overlay.Fit.of(a.sketch, [b for b in own if b is not a]) for a in own)
+        def varies(own: list[overlay.DeformableTemplate]) -> bool:
+            fits = (overlay.Fit.of(a.thumbnail, [b for b in own if b is not a]) for a in own)
             return (
                 len(own) > 1 and float(np.median([fit.misfit for fit in fits])) > _HAND_DRAWN_COST
             )
@@ -188,20 +188,22 @@ class Freehand:
             own = [scale * one.diameter for one in templates if one.label == answer.label]
             if answer.label is None or not own or (symbol := cropped(image)) is None:
                 continue
-            cost = overlay.Fit.of(overlay.Sketch.of(symbol), self._examples[answer.label]).misfit
+            cost = overlay.Fit.of(overlay.Thumbnail.of(symbol), self._examples[answer.label]).misfit
             size_error = math.log(max(image.shape) / np.median(own))
             on_sheet = Box(*np.add(box, np.tile(search.corner, 2)).tolist())
             length = cv2.countNonZero(cv2.Canny(image, *_EDGE_CONTRASTS))
             yield Piece(answer.label, on_sheet, length, cost, size_error, 1 - answer.confidence)
 
     @cached_property
-    def _examples(self) -> dict[str, list[overlay.Template]]:
+    def _examples(self) -> dict[str, list[overlay.DeformableTemplate]]:
         content = self._classifier.content
         poses = Poses(Symmetry(turn=True, mirror=True))
         examples = defaultdict(list)
         for row in chosen_rows(content):
             if (symbol := cropped(read_image(content.examples[row].raw))) is not None:
-                examples[str(content.examples[row].label)].append(overlay.Template(symbol, poses))
+                examples[str(content.examples[row].label)].append(
+                    overlay.DeformableTemplate(symbol, poses)
+                )
         return examples
 
 

@@ -21,7 +21,7 @@ from latticedb.options import TrainOptions
 from scripts import legends
 from tests.classify.adding import extend
 from tests.images.test_recognition import legend, noisy, pictures
-from tests.images.test_traits import STRUCTURE, true_of
+from tests.symbols.test_traits import STRUCTURE, true_of
 
 FEW = ["diode", "door", "lamp", "pump"]
 BLANK = np.full((60, 60), 255, np.uint8)
@@ -53,7 +53,7 @@ def test_a_path_is_a_few_successors_and_states_only_true_traits(key):
             assert lower in lattice.successors(upper)
 
 
-def test_the_shared_traits_are_the_symbols_own_and_its_classs(key):
+def test_shared_traits_are_true_of_both_the_query_and_its_class(key):
     broken = draw_symbol("lamp")
     broken[60:68, :40] = 255
     whole, damaged = (each.explanation for each in explained(key, [draw_symbol("lamp"), broken]))
@@ -114,7 +114,7 @@ def test_coarse_pixels_do_not_hide_that_classes_have_one_shape():
     assert {(each.label, each.status) for each in answers} == {("50", Status.ACCEPTED)}
 
 
-def test_size_has_no_say_between_single_examples_of_different_shapes():
+def test_size_is_ignored_between_single_examples_of_different_shapes():
     twins = legends.twins()
     small = turned(twins["circle M"], 0, 0.6)
     both = trained(pictures(["M", "H"], [small, twins["circle H"]]))
@@ -123,7 +123,7 @@ def test_size_has_no_say_between_single_examples_of_different_shapes():
     assert not any("size" in each.explanation.reason for each in answers)
 
 
-def test_where_it_cannot_tell_it_gives_the_classes_left():
+def test_identical_classes_are_both_candidates_of_an_ambiguous_answer():
     images = [draw_symbol(name) for name in ("pump", "pump", "door")]
     [answer] = explained(trained(pictures(["a", "b", "door"], images)), noisy(images[:1]))
     assert (answer.status, answer.candidates) == (Status.AMBIGUOUS, ("a", "b"))
@@ -131,14 +131,14 @@ def test_where_it_cannot_tell_it_gives_the_classes_left():
 
 
 @pytest.mark.parametrize("names", [FEW, ["lamp", "pump"], ["lamp"]], ids=len)
-def test_a_blank_or_a_stranger_is_given_no_trait_even_if_every_example_has_it(names):
-    blank, stranger = explained(trained(legend(names)), [BLANK, draw_symbol("battery")])
-    for answer in (blank, stranger):
+def test_a_blank_or_unknown_symbol_is_given_no_trait_even_if_every_example_has_it(names):
+    blank, unknown = explained(trained(legend(names)), [BLANK, draw_symbol("battery")])
+    for answer in (blank, unknown):
         assert (answer.status, answer.candidates) == (Status.UNKNOWN, ())
         assert not any(step.intent or step.met for step in answer.explanation.path)
         assert not answer.explanation.examples
     assert "blank" in " ".join(blank.explanation.lines())
-    assert "unlike every example" in " ".join(stranger.explanation.lines())
+    assert "unlike every example" in " ".join(unknown.explanation.lines())
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
@@ -151,7 +151,7 @@ def test_few_classes_do_not_accept_everything(count):
     assert np.mean([each.status is Status.UNKNOWN for each in others]) >= 0.9
 
 
-def test_examples_that_are_all_alike_do_not_make_a_scan_a_stranger():
+def test_identical_examples_do_not_make_a_scan_of_them_unknown():
     alike = trained(pictures(FEW * 40, [draw_symbol(name) for name in FEW] * 40))
     scans = [kanungo(draw_symbol(name), np.random.default_rng(0)) for name in FEW]
     assert [(each.label, each.status) for each in explained(alike, scans)] == [
@@ -171,7 +171,7 @@ def test_an_answer_does_not_depend_on_its_batch(key):
         assert (alone.confidence, alone.explanation) == (answer.confidence, answer.explanation)
 
 
-def test_a_class_comes_and_goes_and_the_rest_stays(db, name):
+def test_adding_and_removing_a_class_keeps_the_other_concepts(db, name):
     db.train(name, legend(FEW), jobs=1)
     db.build(name)
     before = db.lattice(name, keep=0)
@@ -197,7 +197,7 @@ def test_adding_a_class_gives_what_training_with_it_would():
     assert {row.tobytes() for row in grown.features} == {row.tobytes() for row in whole.features}
 
 
-def test_a_turned_twin_changes_the_symmetry_as_it_comes_and_as_it_goes():
+def test_adding_or_removing_a_turned_copy_of_a_class_changes_the_symmetry():
     twin = pictures(["diode up"], [draw_symbol("diode", angle=90)], "new")
     grown, refitted = extend(train(legend(FEW), TrainOptions()), twin)
     answers = explained(Classifier(grown), [draw_symbol("diode", 100, angle=at) for at in (2, 88)])
@@ -261,7 +261,7 @@ def test_another_letter_is_unknown_though_no_class_is_a_rival(letters):
     )
 
 
-def test_a_bar_or_a_fill_is_a_difference_where_it_lies_and_a_lead_is_none():
+def test_an_added_bar_or_fill_is_located_and_an_added_wire_is_ignored():
     barred = lettered("M")
     filled = lettered("M")
     wired = lettered("M")
