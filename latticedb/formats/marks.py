@@ -28,9 +28,8 @@ def with_mark(content: bytes, lattice: str = "") -> bytes:
     """
     digest = hashlib.sha256(f"{lattice}\0".encode())
     digest.update(content)
-    at, stamp = _stamp_in_format(
-        content, f"Written by LatticeDB {digest.hexdigest()[:16]}".encode()
-    )
+    text = f"Written by LatticeDB {digest.hexdigest()[:16]}"
+    at, stamp = _stamp_in_format(content, text.encode())
     return b"".join([content[:at], stamp, content[at:]])
 
 

@@ -53,9 +53,9 @@ def read_texts(pictures: Sequence[Grey]) -> list[Reading]:
         _, page, *_, confidence, text = line.split("\t")
         if text.strip():
             words[int(page) - 1].append(Reading(text.strip(), float(confidence)))
-    return [
-        Reading(
-            joined(word.text for word in page), fmean([word.confidence for word in page] or [0])
-        )
-        for page in words
-    ]
+    return list(map(_whole_reading, words))
+
+
+def _whole_reading(words: Sequence[Reading]) -> Reading:
+    confidences = [word.confidence for word in words]
+    return Reading(joined(word.text for word in words), fmean(confidences or [0]))

@@ -89,8 +89,7 @@ class Strokes:
         middles = self.points + steps / 2
         centres = np.add.reduceat(middles * masses[:, None], starts) / totals[:, None]
         from_centre = middles - centres[owners(self.offsets)]
+        squared_distances = from_centre[:, 0] ** 2 + from_centre[:, 1] ** 2
         # By the parallel axis theorem, with length² / 12 for a rod about its own middle.
-        inertia = masses * (
-            from_centre[:, 0] ** 2 + from_centre[:, 1] ** 2 + segment_lengths**2 / 12
-        )
+        inertia = masses * (squared_distances + segment_lengths**2 / 12)
         return lengths, centres, np.sqrt(np.add.reduceat(inertia, starts) / totals)

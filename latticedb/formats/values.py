@@ -159,11 +159,9 @@ def missing_among(values: Collection[str]) -> set[str]:
     if rest and all(map(_CODE.fullmatch, rest)):
         return missing - {"NA"}  # beside EU and APAC, it is North America
     numeric_only = {value for value in others - missing if value.lower() in _MISSING_AMONG_NUMBERS}
-    return (
-        missing | numeric_only
-        if numeric_only and _majority_kind(rest - numeric_only) != "text"
-        else missing
-    )
+    if numeric_only and _majority_kind(rest - numeric_only) != "text":
+        return missing | numeric_only
+    return missing
 
 
 def missing_labels(values: Collection[str], known: Collection[str], declared: bool) -> set[str]:
@@ -179,9 +177,8 @@ def missing_labels(values: Collection[str], known: Collection[str], declared: bo
         missing = set(filter(notation.is_missing, values)).difference(known)
     else:
         missing = missing_among(values)
-    return {
-        value for value in missing if value.lower() != "none"
-    }  # beside 1, 2 and 3 it is a grade
+    # Beside 1, 2 and 3, "none" is a grade.
+    return {value for value in missing if value.lower() != "none"}
 
 
 def kind_of(values: Iterable[str]) -> Literal["text", "number", "date"]:

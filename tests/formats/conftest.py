@@ -1,5 +1,7 @@
 import pytest
 
+from latticedb import connect
+
 
 @pytest.fixture
 def save(tmp_path):
@@ -12,3 +14,15 @@ def save(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def notices():
+    """The notices that `db` has given so far."""
+    return []
+
+
+@pytest.fixture
+def db(tmp_path, notices):
+    with connect(tmp_path / "store.db", notify=notices.append) as opened:
+        yield opened

@@ -6,14 +6,7 @@ import re
 import pandas as pd
 import pytest
 
-from latticedb import connect
 from latticedb.errors import InputError
-
-
-@pytest.fixture
-def db(tmp_path):
-    with connect(tmp_path / "store.db", notify=lambda _: None) as opened:
-        yield opened
 
 
 def labels(db, source, **options):

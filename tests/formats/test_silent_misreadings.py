@@ -8,23 +8,11 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from latticedb import connect
 from latticedb.errors import InputError
 from latticedb.formats.contexts import read_context
 from latticedb.formats.sources import read_labelled
 from latticedb.formats.tables import read_table
 from latticedb.options import TableOptions
-
-
-@pytest.fixture
-def notices():
-    return []
-
-
-@pytest.fixture
-def db(tmp_path, notices):
-    with connect(tmp_path / "store.db", notify=notices.append) as opened:
-        yield opened
 
 
 def labels(db, source, **options):

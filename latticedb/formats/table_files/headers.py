@@ -37,7 +37,7 @@ has a few new words by chance, so it need not win every vote."""
 _ROWS_PER_CATEGORY = 2
 """A text column holds categories if it has at least this many rows for each distinct value."""
 _MIN_SURE_SERIES = 3
-"""Two numbers rise in half of all data rows. From this many, a series is evidence by itself."""
+"""Two numbers often rise by chance. From this many, a series is evidence by itself."""
 _MIN_UNEVEN_SERIES = 6
 """From this many numbers, a series need not be evenly spaced. Six that differ and come in random
 order rise only once in 720 rows."""
