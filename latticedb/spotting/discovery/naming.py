@@ -14,7 +14,7 @@ _MOSTLY = 0.5  # share of a class's copies on which a row's symbol must be found
 
 # A search at any size finds more chance matches, so its tests are stricter.
 _SAME_BOX = 0.7  # intersection over union
-_TOO_PLAIN = 0.8  # the plainness of a bare box or circle, which only its size tells from others
+_TOO_BARE = 0.8  # the bareness of an empty box or circle, which only its size tells from others
 
 Key = TypeVar("Key")
 
@@ -54,7 +54,7 @@ def _row_at_another_size(page: Page, legend: Spotter, box: Box) -> str | None:
     window = window.within(page.shape)
     left, top, _, _ = window
     own = Box(box.x0 - left, box.y0 - top, box.x1 - left, box.y1 - top)
-    distinctive = {one.label for one in legend.legend.templates if one.plainness < _TOO_PLAIN}
+    distinctive = {one.label for one in legend.bank.templates if one.bareness < _TOO_BARE}
     for hit in legend.spot(page.part(window), size=Size.ANY):
         if hit.label in distinctive and overlaps([own], [hit.box])[0, 0] >= _SAME_BOX:
             return hit.label
