@@ -52,7 +52,7 @@ _SYMBOL_GAP_RATIO = 1.2  # the gap after a small symbol, over the next widest in
 _SMALL_SYMBOL_PARTS = 2  # the most components in such a symbol
 
 
-class Piece(NamedTuple):
+class LegendPiece(NamedTuple):
     """A line of text or a graphic, with its box in the view's pixels."""
 
     box: Box
@@ -68,7 +68,7 @@ class Piece(NamedTuple):
 class Pieces:
     """Everything that was found in a legend."""
 
-    pieces: list[Piece]
+    pieces: list[LegendPiece]
     rules: list[Box]
     """The horizontal ruled lines."""
     vertical_rules: list[Box]
@@ -98,10 +98,10 @@ def pieces_of(view: View) -> Pieces:
     graphics = [Box(*sides) for sides in components[sizes > _SPECK * letter_height].tolist()]
     # Letters within a graphic are part of it.
     lines = [
-        Piece(line.box) if any(_encloses(graphic, line.box) for graphic in graphics) else line
+        LegendPiece(line.box) if any(_encloses(graphic, line.box) for graphic in graphics) else line
         for line in pdf_lines + ink_lines
     ]
-    return Pieces([*lines, *map(Piece, graphics)], rules, vertical_rules, letter_height)
+    return Pieces([*lines, *map(LegendPiece, graphics)], rules, vertical_rules, letter_height)
 
 
 def around(boxes: Iterable[Sequence[int]]) -> Box:
@@ -217,7 +217,7 @@ def _in_phrases(components: Ints, phrases: Sequence[Phrase]) -> Bools:
     return np.asarray((high - low).clip(min=0).prod(axis=2) >= _IN_PHRASE * areas[:, None])
 
 
-def _pdf_text_lines(components: Ints, phrases: Sequence[Phrase]) -> tuple[list[Piece], Ints]:
+def _pdf_text_lines(components: Ints, phrases: Sequence[Phrase]) -> tuple[list[LegendPiece], Ints]:
     """The phrases, each in the box of its own ink, and the components that belong to none."""
     if not phrases:
         return [], components
@@ -229,7 +229,7 @@ def _pdf_text_lines(components: Ints, phrases: Sequence[Phrase]) -> tuple[list[P
         is_within.any(axis=1), np.where(is_within, offsets, np.inf).argmin(axis=1), -1
     )
     lines = [
-        Piece(around(components[owners == at].tolist()), phrases[at].text)
+        LegendPiece(around(components[owners == at].tolist()), phrases[at].text)
         for at in np.unique(owners[owners >= 0]).tolist()
     ]
     return lines, components[owners < 0]
@@ -237,7 +237,7 @@ def _pdf_text_lines(components: Ints, phrases: Sequence[Phrase]) -> tuple[list[P
 
 def _ink_text_lines(
     components: Ints, letter_height: float, vertical_rules: Mask
-) -> tuple[list[Piece], Ints]:
+) -> tuple[list[LegendPiece], Ints]:
     """Find lines of text by run-length smoothing. Returns them, and the components left over."""
     heights = components[:, 3] - components[:, 1]
     is_letter = (heights <= _TALLEST_LETTER * letter_height) & (
@@ -270,7 +270,7 @@ def _ink_text_lines(
             is_punctuation = is_near & is_free & (heights < _LOWEST_LINE * letter_height)
             is_punctuation &= components[:, 2] - components[:, 0] <= _WORD_GAP * letter_height
             own = np.union1d(members, np.flatnonzero(is_punctuation))
-            lines.append(Piece(around(components[own].tolist()), ""))
+            lines.append(LegendPiece(around(components[own].tolist()), ""))
             is_free[own] = False
     return lines, components[is_free]
 

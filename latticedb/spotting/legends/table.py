@@ -25,7 +25,7 @@ from scipy.signal import find_peaks, peak_widths
 from scipy.sparse.csgraph import connected_components
 
 from latticedb.spotting.boxes import Box, sides
-from latticedb.spotting.legends.pieces import Piece, Pieces, around
+from latticedb.spotting.legends.pieces import LegendPiece, Pieces, around
 
 # Distances, in letter heights.
 _LONG_NAME = 8  # A column of lines this wide holds names, and not codes or quantities.
@@ -81,8 +81,8 @@ _LEAST_SYMBOL_SHARE = 0.5  # of the graphics in the table, by size, that must be
 class Entry:
     """A row of the table: the pieces of its symbol, and the lines of its name."""
 
-    symbol: list[Piece]
-    lines: list[Piece]
+    symbol: list[LegendPiece]
+    lines: list[LegendPiece]
 
     @property
     def symbol_box(self) -> Box:
@@ -92,7 +92,7 @@ class Entry:
     def name_box(self) -> Box:
         return _bounding_box(self.lines)
 
-    def reading_order(self) -> list[Piece]:
+    def reading_order(self) -> list[LegendPiece]:
         """Return the lines of the name from top to bottom, and from left to right."""
         return [piece for band in _text_bands(self.lines) for piece in sorted(band, key=_left)]
 
@@ -100,7 +100,7 @@ class Entry:
         """The symbols that stand side by side under this name. Most rows have one."""
         box = self.symbol_box
         height = box.y1 - box.y0
-        groups: list[list[Piece]] = []
+        groups: list[list[LegendPiece]] = []
         for piece in sorted(self.symbol, key=_left):
             if not groups or piece.box.x0 - _bounding_box(groups[-1]).x1 > _VARIANT_GAP * height:
                 groups.append([])
@@ -121,7 +121,7 @@ class _Column:
     right: float
     depth: int
     """The most pieces that stand one above another in it."""
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[LegendPiece] = field(default_factory=list)
 
     @cached_property
     def is_text(self) -> bool:
@@ -152,7 +152,7 @@ class _Column:
         """Return the horizontal gap to the box, which is negative if they overlap."""
         return max(self.left - box.x1, box.x0 - self.right)
 
-    def runs_on_into(self, piece: Piece, letter_height: float) -> bool:
+    def runs_on_into(self, piece: LegendPiece, letter_height: float) -> bool:
         """Whether the piece continues one of this column's lines of text, after a wide space."""
         return self.depth > _STRAY_DEPTH and any(
             line.is_text
@@ -203,7 +203,7 @@ def _is_plausible(entries: Sequence[Entry], found: Pieces) -> bool:
     symbols account for most of the graphics within it.
     """
 
-    def size(pieces: Iterable[Piece]) -> int:
+    def size(pieces: Iterable[LegendPiece]) -> int:
         """Sum the longer sides of the graphics that are larger than a letter."""
         sizes = (max(_width(one), _height(one)) for one in pieces if not one.is_text)
         return sum(size for size in sizes if size > _LARGEST_LETTER * found.letter_height)
@@ -218,10 +218,10 @@ def _is_plausible(entries: Sequence[Entry], found: Pieces) -> bool:
     return sum(size(entry.symbol) for entry in entries) >= _LEAST_SYMBOL_SHARE * size(within)
 
 
-def _captioned_entries(column: Sequence[Piece], letter_height: float) -> Iterator[Entry]:
+def _captioned_entries(column: Sequence[LegendPiece], letter_height: float) -> Iterator[Entry]:
     """The entries of a column in which each name stands beneath its symbol."""
 
-    def is_caption(band: list[Piece]) -> bool:
+    def is_caption(band: list[LegendPiece]) -> bool:
         is_wide = max(map(_width, band)) > _NARROWEST_CAPTION * letter_height
         return is_wide and all(piece.is_text for piece in band)
 
@@ -239,7 +239,7 @@ def _captioned_entries(column: Sequence[Piece], letter_height: float) -> Iterato
                 yield entry
 
 
-def _columns(pieces: Sequence[Piece], letter_height: float) -> list[_Column]:
+def _columns(pieces: Sequence[LegendPiece], letter_height: float) -> list[_Column]:
     """The peaks of the projection profile, each with the pieces that lie in it and in no other."""
     if not pieces:
         return []
@@ -283,7 +283,9 @@ def _profile_peaks(boxes: Sequence[Box]) -> list[_Column]:
     ]
 
 
-def _graphic_groups(graphics: Sequence[Piece], letter_height: float) -> list[list[Piece]]:
+def _graphic_groups(
+    graphics: Sequence[LegendPiece], letter_height: float
+) -> list[list[LegendPiece]]:
     """Group the graphics that stand at the same height and close together."""
     x0, y0, x1, y1 = sides([piece.box for piece in graphics]).T[..., None]
     reach = np.minimum(_GROUP_REACH * np.maximum(x1 - x0, y1 - y0), _GROUP_GAP * letter_height)
@@ -294,7 +296,7 @@ def _graphic_groups(graphics: Sequence[Piece], letter_height: float) -> list[lis
 
 def _column_pairs(
     columns: list[_Column], found: Pieces
-) -> Iterator[tuple[list[Piece], list[Piece]]]:
+) -> Iterator[tuple[list[LegendPiece], list[LegendPiece]]]:
     """Yield the pieces of each column of symbols, and those of its column of names.
 
     A legend may have several blocks side by side, and columns of codes or quantities as well:
@@ -349,10 +351,12 @@ def _paired_rows(blocks: Iterable[_Block]) -> int:
     return sum(block.row_count for block in blocks)
 
 
-def _with_neighbours(symbols: list[Piece], others: list[Piece], found: Pieces) -> list[Piece]:
+def _with_neighbours(
+    symbols: list[LegendPiece], others: list[LegendPiece], found: Pieces
+) -> list[LegendPiece]:
     """Add to the symbols those `others` that stand beside one in its cell: variants and tags."""
 
-    def belongs(piece: Piece, symbol: Piece) -> bool:
+    def belongs(piece: LegendPiece, symbol: LegendPiece) -> bool:
         both = _bounding_box([piece, symbol])
         gap = both.x1 - both.x0 - _width(piece) - _width(symbol)
         vertical_gap = both.y1 - both.y0 - _height(piece) - _height(symbol)
@@ -375,7 +379,7 @@ def _with_neighbours(symbols: list[Piece], others: list[Piece], found: Pieces) -
     return symbols
 
 
-def _rows(symbols: list[Piece], lines: list[Piece], found: Pieces) -> list[Entry]:
+def _rows(symbols: list[LegendPiece], lines: list[LegendPiece], found: Pieces) -> list[Entry]:
     """Split a column of symbols and the lines of its column of names into entries.
 
     The ruled lines first cut them into cells. If most cells hold one entry, every cell is a row.
@@ -397,7 +401,9 @@ def _rows(symbols: list[Piece], lines: list[Piece], found: Pieces) -> list[Entry
     return [row for rows in rows_by_cell.values() for row in rows]
 
 
-def _dividing_rules(symbols: list[Piece], lines: list[Piece], rules: list[Box]) -> list[float]:
+def _dividing_rules(
+    symbols: list[LegendPiece], lines: list[LegendPiece], rules: list[Box]
+) -> list[float]:
     """Return the sorted y of each rule that runs through the names or the symbols' inner edge."""
     symbols_box = _bounding_box(symbols)
     inner_edge = symbols_box.x1 if symbols_box.x0 < _bounding_box(lines).x0 else symbols_box.x0
@@ -432,8 +438,8 @@ def _unruled_rows(cell: Entry, letter_height: float) -> list[Entry]:
 
 
 def _names(
-    pieces: list[Piece], symbols: list[list[Piece]], letter_height: float
-) -> Iterator[list[Piece]]:
+    pieces: list[LegendPiece], symbols: list[list[LegendPiece]], letter_height: float
+) -> Iterator[list[LegendPiece]]:
     """Yield the lines of each name: a paragraph, or its share if several symbols are beside it."""
     # A speck of dirt must not join two names.
     lines = [piece for piece in pieces if piece.is_text or _height(piece) >= letter_height / 2]
@@ -446,7 +452,7 @@ def _names(
         yield from _split_paragraph(paragraph, beside)
 
 
-def _whole_symbols(pieces: Sequence[Piece], letter_height: float) -> list[list[Piece]]:
+def _whole_symbols(pieces: Sequence[LegendPiece], letter_height: float) -> list[list[LegendPiece]]:
     """The bands of a column of symbols, with those joined that are near and small together."""
     bands = _bands(pieces)
     boxes = [_bounding_box(band) for band in bands]
@@ -462,7 +468,9 @@ def _whole_symbols(pieces: Sequence[Piece], letter_height: float) -> list[list[P
     return symbols
 
 
-def _split_paragraph(paragraph: list[Piece], symbols: list[list[Piece]]) -> list[list[Piece]]:
+def _split_paragraph(
+    paragraph: list[LegendPiece], symbols: list[list[LegendPiece]]
+) -> list[list[LegendPiece]]:
     """Split evenly spaced lines of text into one name for each symbol beside them.
 
     A symbol is level with the middle of its name, or with the first line. The better fit decides.
@@ -490,17 +498,19 @@ def _split_paragraph(paragraph: list[Piece], symbols: list[list[Piece]]) -> list
     return [[piece for _, line in own for piece in line] for _, own in by_owner]
 
 
-def _text_bands(lines: Sequence[Piece]) -> list[list[Piece]]:
+def _text_bands(lines: Sequence[LegendPiece]) -> list[list[LegendPiece]]:
     """Group pieces of text that stand on the same line, from top to bottom."""
     return _bands(lines, inset=_LINE_INSET)
 
 
-def _bands(pieces: Sequence[Piece], gap: float = 0, inset: float = 0) -> list[list[Piece]]:
+def _bands(
+    pieces: Sequence[LegendPiece], gap: float = 0, inset: float = 0
+) -> list[list[LegendPiece]]:
     """The pieces from top to bottom, parted wherever more than `gap` pixels lie between them.
 
     `inset` is the share of each piece's height that is disregarded at its top and bottom.
     """
-    bands: list[list[Piece]] = []
+    bands: list[list[LegendPiece]] = []
     bottom = -np.inf
     for piece in sorted(pieces, key=lambda one: one.box.y0 + inset * _height(one)):
         if piece.box.y0 + inset * _height(piece) - bottom > gap:
@@ -520,7 +530,7 @@ def _overlap_vertically(one: Box, other: Box) -> bool:
     return one.y0 < other.y1 and other.y0 < one.y1
 
 
-def _bounding_box(pieces: Sequence[Piece]) -> Box:
+def _bounding_box(pieces: Sequence[LegendPiece]) -> Box:
     return around(piece.box for piece in pieces)
 
 
@@ -528,18 +538,18 @@ def _area(box: Box) -> int:
     return (box.x1 - box.x0) * (box.y1 - box.y0)
 
 
-def _middle_y(pieces: Sequence[Piece]) -> float:
+def _middle_y(pieces: Sequence[LegendPiece]) -> float:
     box = _bounding_box(pieces)
     return (box.y0 + box.y1) / 2
 
 
-def _left(piece: Piece) -> int:
+def _left(piece: LegendPiece) -> int:
     return piece.box.x0
 
 
-def _width(piece: Piece) -> int:
+def _width(piece: LegendPiece) -> int:
     return piece.box.x1 - piece.box.x0
 
 
-def _height(piece: Piece) -> int:
+def _height(piece: LegendPiece) -> int:
     return piece.box.y1 - piece.box.y0
