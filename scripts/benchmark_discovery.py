@@ -19,9 +19,9 @@ import pikepdf
 import latticedb
 from latticedb.database.discovering import find_classes
 from latticedb.formats.images import png_bytes
+from latticedb.spotting.box_tables import boxes_by_sheet, read_boxes
 from latticedb.spotting.boxes import Hit
 from latticedb.spotting.evaluation import score_hits
-from latticedb.spotting.examples import boxes_by_sheet, read_boxes
 from latticedb.spotting.reports import Spotted
 from latticedb.spotting.sheets import list_sheets
 from scripts.measuring import cpu_seconds

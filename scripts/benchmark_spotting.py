@@ -15,7 +15,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -31,6 +30,7 @@ from latticedb.spotting.scoring.score import WEIGHTS, Terms
 from latticedb.spotting.sheets import open_page
 from latticedb.spotting.template_matching import SheetSearch
 from scripts.drawing_sets import SETS, VECTOR, Case, DrawingSet
+from scripts.measuring import cpu_seconds
 from scripts.template_matching import above, best_threshold, correlation_peaks
 
 SURE = 0.9
@@ -78,11 +78,11 @@ def accuracy(drawings: DrawingSet, left_out: Mapping[str, Terms]) -> None:
         for drawn in map(drawings.case, names):
             for form in drawings.forms:
                 case = form(drawn)
-                start = time.process_time()
+                start = cpu_seconds()
                 search = SheetSearch(spotter.bank, case.page)
                 for fitted, own in weights.items():
                     hits = spotter.hits(search, weights=own)
-                    tallies[form.__name__, fitted].add(case, hits, time.process_time() - start)
+                    tallies[form.__name__, fitted].add(case, hits, cpu_seconds() - start)
     for (form_name, fitted), tally in tallies.items():
         print(f"{drawings.name:10} {form_name:9} {fitted:10} {tally}", flush=True)
 
@@ -91,9 +91,9 @@ def baseline(drawings: DrawingSet) -> None:
     """Correlation, with the threshold and the sizes of loose examples chosen in hindsight."""
     tally = Tally()
     for case, examples in drawings.cases_with_pictures():
-        start = time.process_time()
+        start = cpu_seconds()
         peaks = correlation_peaks(case.page.colours, examples)
-        tally.add(case, peaks, time.process_time() - start)
+        tally.add(case, peaks, cpu_seconds() - start)
     threshold = best_threshold(tally.hits, tally.truth)
     score = score_hits(above(tally.hits, threshold), tally.truth).total
     seconds = tally.seconds / len(tally.hits)

@@ -15,8 +15,9 @@ from latticedb.formats.images import labelled_pictures, read_image
 from latticedb.formats.samples import Pictures
 from latticedb.images.copies import kanungo, turned
 from latticedb.options import TrainOptions
+from latticedb.spotting.box_tables import read_boxes
 from latticedb.spotting.boxes import Box, Hit
-from latticedb.spotting.examples import cut_example, read_boxes
+from latticedb.spotting.examples import cut_example
 from latticedb.spotting.raster.colours import has_dark_paper
 from latticedb.spotting.sheets import Page, open_page
 from latticedb.spotting.spotter import Spotter

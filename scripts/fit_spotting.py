@@ -61,6 +61,7 @@ class Observation(NamedTuple):
 
 
 def observations(spotter: Spotter, case: Case) -> Iterator[Observation]:
+    """Each candidate on a sheet as a weighted training row, right if it lies on a true box."""
     search = SheetSearch(spotter.bank, case.page)
     candidates = [one for one in spotter.candidates(search) if case.heeds(one.box)]
     boxes = sides([one.box for one in candidates])
@@ -92,6 +93,7 @@ def balanced(searched: Sequence[tuple[Spotter, Case]], share: float) -> list[Obs
 
 
 def of_set(drawings: DrawingSet) -> list[Observation]:
+    """The observations of a sample of a set's sheets, in each of its forms."""
     sheets = [(spotter, name) for spotter, names in drawings.spotters() for name in names]
     sample = sheets[:: 1 + (len(sheets) - 1) // _MOST_SHEETS]
     cases = [(spotter, drawings.case(name)) for spotter, name in sample]
@@ -104,6 +106,7 @@ def of_set(drawings: DrawingSet) -> list[Observation]:
 
 
 def fit(seen: Sequence[Observation]) -> dict[str, float]:
+    """Weighted logistic regression, with an L2 penalty and within `BOUNDS`."""
     terms = np.array([[one.terms.get(name, 0.0) for name in _FITTED] for one in seen])
     right = np.array([one.is_right for one in seen])
     shares = np.array([one.weight for one in seen])
@@ -124,7 +127,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("left_out", type=Path)
     arguments = parser.parse_args()
-    seen = defaultdict(list)
+    seen: dict[str, list[Observation]] = defaultdict(list)
     for name in SETS:
         drawings = DrawingSet(arguments.data, name)
         seen[drawings.maker] += of_set(drawings)

@@ -1,8 +1,8 @@
 """The baseline for spotting: normalised cross-correlation, in colour.
 
-An example is tried at the size at which it is given, in its eight square poses. The correlation is
-OpenCV's TM_CCOEFF_NORMED. It is computed here so that all the poses share one Fourier transform of
-each tile of the sheet, and so that blank tiles are skipped.
+An example is tried at the size at which it is given, in its eight axis-aligned poses. The
+correlation is OpenCV's TM_CCOEFF_NORMED. It is computed here so that all the poses share one
+Fourier transform of each tile of the sheet, and so that blank tiles are skipped.
 """
 
 from collections import defaultdict
@@ -26,7 +26,7 @@ _MOST_PEAKS = 10_000  # on a sheet: many times as many as any has symbols
 _TILE = 256  # pixels a side, or more for large examples
 _BLANK = 1.0  # standard deviation in grey levels, below which a window shows nothing
 _SAME_POSE = 0.98  # correlation from which two poses of a symmetric example are one
-_SAME_PLACE = 0.3  # intersection over union, from which the lower of two peaks is dropped
+_SAME_PLACE_IOU = 0.3  # intersection over union, from which the lower of two peaks is dropped
 
 Boxes = Mapping[str, Sequence[Hit]]
 
@@ -48,7 +48,7 @@ def correlation_peaks(sheet: Pixels, examples: Iterable[tuple[str, Pixels]]) -> 
         ]
         for label, box, correlation in _peaks(with_channels(_reduced(sheet, factor)), poses):
             peaks.append(Hit(label, *Box(*(factor * side for side in box)), correlation))
-    return _highest(peaks)
+    return _non_maximum_suppression(peaks)
 
 
 def above(peaks: Boxes, threshold: float) -> dict[str, list[Hit]]:
@@ -85,10 +85,10 @@ def _with_channels_of(sheet: Pixels, image: Pixels) -> Pixels:
 
 def _peaks(sheet: Pixels, poses: Sequence[tuple[str, Pixels]]) -> Iterator[tuple[str, Box, float]]:
     """The best pose at each local maximum of the correlation."""
-    reach = max(max(pose.shape[:2]) for _, pose in poses) // 2 + 1
-    side = cv2.getOptimalDFTSize(max(_TILE, 8 * reach))
-    step = side - 2 * reach
-    padded = np.pad(sheet, ((reach, side), (reach, side), (0, 0)), mode="edge")
+    margin = max(max(pose.shape[:2]) for _, pose in poses) // 2 + 1
+    side = cv2.getOptimalDFTSize(max(_TILE, 8 * margin))
+    step = side - 2 * margin
+    padded = np.pad(sheet, ((margin, side), (margin, side), (0, 0)), mode="edge")
     kernels = [(pose.shape[:2], _kernel_spectra(pose, side)) for _, pose in poses]
     for top, left in product(range(0, sheet.shape[0], step), range(0, sheet.shape[1], step)):
         tile = padded[top : top + side, left : left + side]
@@ -97,8 +97,8 @@ def _peaks(sheet: Pixels, poses: Sequence[tuple[str, Pixels]]) -> Iterator[tuple
         scores = np.stack([*_correlations(tile, kernels)])
         best = scores.max(axis=0)
         is_top = (best > THRESHOLDS[0]) & (best == cv2.dilate(best, np.ones((7, 7), np.uint8)))
-        for y, x in np.argwhere(is_top[reach:-reach, reach:-reach]).tolist():
-            here = scores[:, y + reach, x + reach]
+        for y, x in np.argwhere(is_top[margin:-margin, margin:-margin]).tolist():
+            here = scores[:, y + margin, x + margin]
             label, pose = poses[here.argmax()]
             height, width = pose.shape[:2]
             x0 = left + x - width // 2
@@ -143,12 +143,12 @@ def _correlations(
         yield np.asarray(sums / norms(*shape))
 
 
-def _highest(peaks: Sequence[Hit]) -> list[Hit]:
+def _non_maximum_suppression(peaks: Sequence[Hit]) -> list[Hit]:
     ordered = sorted(peaks, key=lambda hit: -hit.confidence)[:_MOST_PEAKS]
     boxes = sides([hit.box for hit in ordered])
     left = np.arange(len(ordered))
     kept = []
     while len(left):
         kept.append(ordered[left[0]])
-        left = left[overlaps(boxes[left[0]], boxes[left])[0] < _SAME_PLACE]
+        left = left[overlaps(boxes[left[0]], boxes[left])[0] < _SAME_PLACE_IOU]
     return kept

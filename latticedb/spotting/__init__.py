@@ -15,8 +15,8 @@ The pipeline
 
 `raster` holds the image processing that the stages share. The other modules surround the pipeline.
 
-- Input: `sheets` reads drawings. `examples` and `cutting` cut examples from them, `trial` checks a
-  new example, and `identity` says which examples are the same.
+- Input: `sheets` reads drawings, and `box_tables` a user's boxes. `cutting` cuts `examples` along
+  them, `trial` checks a new example, and `identity` says which examples are the same.
 - Output: `runs` spots a set of files. `tags` and `areas` give each hit its text and its area.
   `reports`, `markup` and `totals_panel` deliver the hits, and `evaluation` measures them.
 - Without examples: `legends` reads a drawing's legend, and `discovery` finds what repeats.

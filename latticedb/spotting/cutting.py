@@ -8,7 +8,8 @@ from latticedb.formats.disk import naming
 from latticedb.formats.samples import Pictures
 from latticedb.messages import Notify, quoted, to_stderr
 from latticedb.options import NEGATIVE
-from latticedb.spotting.examples import boxes_by_sheet, cut_example, read_boxes
+from latticedb.spotting.box_tables import boxes_by_sheet, read_boxes
+from latticedb.spotting.examples import cut_example
 from latticedb.spotting.identity import Site, example_name, site_of
 from latticedb.spotting.sheets import list_sheets
 from latticedb.spotting.trial import Trouble, trouble_with

@@ -13,8 +13,8 @@ import numpy as np
 
 from latticedb.content import Content
 from latticedb.messages import Notify, Progress, silent, some, to_stderr
+from latticedb.spotting.box_tables import boxes_by_sheet, read_boxes
 from latticedb.spotting.boxes import Hit, overlaps
-from latticedb.spotting.examples import boxes_by_sheet, read_boxes
 from latticedb.spotting.sheets import list_sheets
 from latticedb.spotting.spotter import Spotter
 

@@ -1,10 +1,8 @@
-"""Boxes that a user gives in a table, and the examples cut from sheets along them."""
+"""Stored examples: cutting one from a sheet as a PNG file, and reading its ink back."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
 
 import cv2
 import msgspec
@@ -13,12 +11,10 @@ import numpy as np
 from latticedb.arrays import Bools, Floats, Pixels, offsets_of
 from latticedb.errors import InputError
 from latticedb.formats.colour import as_grey, paper_colour
-from latticedb.formats.disk import naming
 from latticedb.formats.images import png_bytes, png_notes, read_colours
 from latticedb.formats.strokes import Strokes
 from latticedb.images.cleaning import MAX_SIDE, coverage, reduced
-from latticedb.messages import Notify, quoted, some, to_stderr
-from latticedb.spotting.boxes import Box, Hit
+from latticedb.spotting.boxes import Box
 from latticedb.spotting.raster.colours import (
     Tones,
     absorbed,
@@ -28,7 +24,7 @@ from latticedb.spotting.raster.colours import (
     with_channels,
 )
 from latticedb.spotting.raster.ink import Mask, dark_on_light, ink_mask, numbered
-from latticedb.spotting.sheets import Page, Sheet
+from latticedb.spotting.sheets import Page
 
 # The names of the notes in a cut example's PNG file.
 _ORIGIN = "origin"
@@ -47,6 +43,9 @@ _DARK = 0.75  # a colourless mark that never reaches this is grey
 _COLOURED_SPAN = 0.55  # of a box's width and height, which a coloured symbol's ink spans
 _STRAY_INK = 0.1  # share of a coloured example's ink that may be colourless
 _LEAD_PIXELS = 4  # past a box; ink that ends sooner was only clipped by it
+_FRINGE_PIXELS = 4  # around an intruding mark, which are erased with it
+_LARGEST_SPECK = 4  # pixels; so small a mark is not protected from that erasing
+_LETTER_GAPS_ACROSS = 25  # the gap between a label's letters is taken as a box's side over this
 _LEAST_PART = 0.1  # of the ink in a box; less, if it belongs to something outside, is no part of it
 
 
@@ -69,70 +68,6 @@ class Origin:
     """The sheet's `Page.landmark`."""
 
 
-def read_boxes(
-    path: Path | str, class_name: str | None = None, notify: Notify = to_stderr
-) -> dict[str, list[Hit]]:
-    """Each sheet's boxes, from the columns sheet, class (or label), x0, y0, x1 and y1.
-
-    `class_name` takes the place of the class column. Without a sheet column, the name is empty.
-    """
-    # These load pandas, which spotting itself does not need.
-    from latticedb.formats.columns import find_column, named_label, require_column
-    from latticedb.formats.spreadsheet import plain_cell
-    from latticedb.formats.tables import read_table
-    from latticedb.scaling.columns import parse_numbers
-
-    table = read_table(path, notify)
-
-    def texts(column: str | None) -> list[str]:
-        return [*map(plain_cell, table[column].fillna(""))] if column else [""] * len(table)
-
-    with naming(path):
-        numbers = [
-            parse_numbers(table[require_column(table.columns, side)]) for side in Box._fields
-        ]
-        sheets = texts(find_column(table.columns, "sheet"))
-        column = named_label(table.columns) or require_column(
-            ["class"] if class_name else table.columns, "class"
-        )
-        labels = [class_name] * len(table) if class_name else texts(column)
-        boxes: dict[str, list[Hit]] = {}
-        for row, (sheet, label, *box) in enumerate(zip(sheets, labels, *numbers, strict=True), 1):
-            if not (sheet or np.isfinite(box).any()) and (class_name or not label):
-                continue  # a spacer
-            if not label:
-                raise InputError(f"Box {row} has no class. Fill it in, or delete the row.")
-            if not (np.isfinite(box).all() and box[0] + 1 <= box[2] and box[1] + 1 <= box[3]):
-                raise InputError(
-                    f"Box {row} is no rectangle. Give pixels with x0 < x1 and y0 < y1."
-                )
-            boxes.setdefault(sheet, []).append(Hit(label, *(round(side) for side in box)))
-    return boxes
-
-
-def boxes_by_sheet(
-    boxes: Mapping[str, Sequence[Hit]], sheets: Sequence[Sheet]
-) -> dict[Sheet, list[Hit]]:
-    """The boxes of each sheet that has some. A table may name a sheet by the end of its path."""
-    paired: dict[Sheet, list[Hit]] = {}
-    for name, hits in boxes.items():
-        named = [sheet for sheet in sheets if sheet.answers_to(name)]
-        if len(named) > 1:
-            raise InputError(
-                f"The boxes on {quoted(name) if name else 'no named sheet'} could be on "
-                f"{some([sheet.name_in(sheet.path.parent.parent) for sheet in named])}. "
-                "Name one in the column `sheet`."
-            )
-        if named:
-            paired.setdefault(named[0], []).extend(hits)
-    if not paired:
-        raise InputError(
-            f"The boxes are on {some([*boxes])}, and the sheets are "
-            f"{some([sheet.short_name for sheet in sheets])}. Give the sheets that the table names."
-        )
-    return paired
-
-
 def cut_example(page: Page, box: Box, legend: Box | None = None) -> bytes:
     """What lies in the box, as a PNG file that remembers its `Origin` and its strokes."""
     height, width = page.shape
@@ -146,14 +81,17 @@ def cut_example(page: Page, box: Box, legend: Box | None = None) -> bytes:
 
     # The box's surroundings show which of its ink belongs to something else.
     side = max(x1 - x0, y1 - y0)
-    left, top = max(0, x0 - side), max(0, y0 - side)
+    left = max(0, x0 - side)
+    top = max(0, y0 - side)
     around = page.colours[top : y1 + side, left : x1 + side]
     window = np.s_[y0 - top : y1 - top, x0 - left : x1 - left]
     grey = as_grey(around, paper_colour(page.colours))
-    paper = around.reshape(grey.size, -1)[np.argsort(grey, axis=None)[grey.size // 2]]
+    median_pixel = np.argsort(grey, axis=None)[grey.size // 2]
+    paper = around.reshape(grey.size, -1)[median_pixel]
     background = _background(around, paper, has_dark_paper(grey), window)
     grey = np.where(background, np.median(grey).astype(np.uint8), grey)
-    intruding, leads = _crossing(ink_mask(dark_on_light(grey))[0], window)
+    ink, _ = ink_mask(dark_on_light(grey))
+    intruding, leads = _intruders_and_leads(ink, window)
 
     # A margin of paper keeps a filled symbol from being read as light on dark.
     margin = _margin(inside)
@@ -205,22 +143,32 @@ def _strokes_within(strokes: Strokes, box: Box, is_kept: Bools) -> list[list[lis
     return kept
 
 
-def _crossing(ink: Mask, window: tuple[slice, slice]) -> tuple[Bools, tuple[tuple[int, int], ...]]:
+def _intruders_and_leads(
+    ink: Mask, window: tuple[slice, slice]
+) -> tuple[Bools, tuple[tuple[int, int], ...]]:
     """The pixels of neighbours or labels that reach into the window, and where wires leave it."""
     count, marks = numbered(ink)
     whole, inner = (np.bincount(part[part > 0], minlength=count) for part in (marks, marks[window]))
-    slight = (inner > 0) & (inner < _LEAST_PART * inner.sum())
-    intruding = slight & (whole > 2 * inner)
+
+    # A mark intrudes if it gives little of the window's ink, and lies mostly outside it.
+    is_slight = (inner > 0) & (inner < _LEAST_PART * inner.sum())
+    is_intruder = is_slight & (whole > 2 * inner)
     # The rest of a label stands close by.
-    beside = _grown(intruding[marks], 1 + max(marks[window].shape) // 25)
-    intruding |= slight & np.isin(np.arange(count), marks[beside > 0])
+    beside = _grown(is_intruder[marks], 1 + max(marks[window].shape) // _LETTER_GAPS_ACROSS)
+    is_intruder |= is_slight & np.isin(np.arange(count), marks[beside > 0])
+    intruding = is_intruder[marks]
+
+    # A lead is where the symbol's own ink crosses a thin ring around the window.
     box = np.zeros(ink.shape, bool)
     box[window] = True
-    ring = (_grown(box, _LEAD_PIXELS) > _grown(box, _LEAD_PIXELS - 1)) & (inner > 0)[marks]
-    middles = cv2.connectedComponentsWithStats((ring > intruding[marks]).view(np.uint8))[3][1:]
+    ring = _grown(box, _LEAD_PIXELS) > _grown(box, _LEAD_PIXELS - 1)
+    crossings = ring & (inner > 0)[marks] & ~intruding
+    middles = cv2.connectedComponentsWithStats(crossings.view(np.uint8))[3][1:]
     leads = tuple((round(x) - window[1].start, round(y) - window[0].start) for x, y in middles)
-    kept = (ink > intruding[marks]) & (whole > _LEAD_PIXELS)[marks]
-    return (_grown(intruding[marks], _LEAD_PIXELS) > _grown(kept, 1))[window], leads
+
+    # An intruder's pale fringe goes with it, but for what lies beside the ink that is kept.
+    kept = (ink > 0) & ~intruding & (whole > _LARGEST_SPECK)[marks]
+    return (_grown(intruding, _FRINGE_PIXELS) > _grown(kept, 1))[window], leads
 
 
 def _grown(where: Bools, pixels: int) -> Mask:

@@ -20,6 +20,9 @@ MARKED_SIDE = 8000
 """In pixels. A larger sheet is halved until its marked-up copy has no longer side."""
 
 _LABEL_HEIGHTS = 11, 40  # least and greatest height of a label, in pixels
+_LABELS_A_SYMBOL = 4  # the usual symbol is this many times as tall as a label
+_LINE_SPACING = 1.2  # the height of a label's box over that of its letters
+_LABEL_OPACITY = 40  # of 255, so that the drawing shows through the box
 
 
 def hit_colours(content: Content, hits: Iterable[Hit] = ()) -> dict[str, Colour]:
@@ -39,20 +42,21 @@ def marked_up(sheet: Grey, hits: Sequence[Hit], colours: Mapping[str, Colour]) -
     zoom = small.shape[1] / sheet.shape[1]
     image = Image.fromarray(small).convert("RGB")
     usual = zoom * np.median([max(hit.x1 - hit.x0, hit.y1 - hit.y0) for hit in hits] or [0])
-    height = int(np.clip(usual / 4, *_LABEL_HEIGHTS))
+    height = int(np.clip(usual / _LABELS_A_SYMBOL, *_LABEL_HEIGHTS))
     font = ImageFont.truetype(FONT_FILE, height)
-    pen = ImageDraw.Draw(image, "RGBA")
+    canvas = ImageDraw.Draw(image, "RGBA")
     line = max(2, height // 8)
     frames = sides([hit.box for hit in hits]) * zoom + np.multiply([-1, -1, 1, 1], line + 1)
     taken = frames
     for hit, frame in zip(hits, frames, strict=True):
         colour = _colour(hit, colours)
         name = _name(hit)
-        pen.rectangle(frame.tolist(), outline=colour, width=line)
-        place = _freest_place(frame, pen.textlength(name, font) + 2, 1.2 * height, taken, small)
-        taken = np.vstack([taken, place])
-        pen.rectangle(place.tolist(), fill=(*colour, 40))
-        pen.text((place[0] + 1, place[1]), name, colour, font)
+        canvas.rectangle(frame.tolist(), outline=colour, width=line)
+        width = canvas.textlength(name, font) + 2
+        label_box = _freest_box(frame, width, _LINE_SPACING * height, taken, small)
+        taken = np.vstack([taken, label_box])
+        canvas.rectangle(label_box.tolist(), fill=(*colour, _LABEL_OPACITY))
+        canvas.text((label_box[0] + 1, label_box[1]), name, colour, font)
     return np.asarray(image)
 
 
@@ -94,18 +98,18 @@ def _annotations(sheet: Spotted, colours: Mapping[str, Colour]) -> list[Annotati
     return annotations
 
 
-def _freest_place(frame: Floats, wide: float, high: float, taken: Floats, sheet: Grey) -> Floats:
+def _freest_box(frame: Floats, width: float, height: float, taken: Floats, sheet: Grey) -> Floats:
     """The box for a label beside the frame that covers least of what is `taken`, then of ink."""
     x0, y0, x1, y1 = frame
-    corners = [(x, y) for y in (y1 + 1, y0 - high - 1) for x in (x0, x1 - wide)]
-    corners += [(x, y) for x in (x1 + 1, x0 - wide - 1) for y in (y0, y1 - high)]
-    starts = np.minimum(corners, np.subtract(sheet.shape[::-1], (wide, high))).clip(min=0)
+    corners = [(x, y) for y in (y1 + 1, y0 - height - 1) for x in (x0, x1 - width)]
+    corners += [(x, y) for x in (x1 + 1, x0 - width - 1) for y in (y0, y1 - height)]
+    starts = np.minimum(corners, np.subtract(sheet.shape[::-1], (width, height))).clip(min=0)
 
-    def cost(place: Floats) -> tuple[float, float]:
-        left, top, right, bottom = place.astype(int)
-        return covered(place, taken).sum(), -sheet[top : bottom + 1, left : right + 1].mean()
+    def cost(label_box: Floats) -> tuple[float, float]:
+        left, top, right, bottom = label_box.astype(int)
+        return covered(label_box, taken).sum(), -sheet[top : bottom + 1, left : right + 1].mean()
 
-    return np.asarray(min(np.hstack([starts, np.add(starts, (wide, high))]), key=cost))
+    return np.asarray(min(np.hstack([starts, np.add(starts, (width, height))]), key=cost))
 
 
 def _name(hit: Hit) -> str:

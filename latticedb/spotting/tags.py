@@ -150,7 +150,7 @@ def _share_down_stacks(labels: Sequence[Phrase], owners: list[list[int]]) -> Non
 
     for first in [at for at, own in enumerate(owners) if own]:
         stack = [first]
-        for at in stack:
+        for at in stack:  # a flood fill: the list grows as it is read
             stack += [other for other in adjoining(at) if other not in stack]
             if len(stack) > _MOST_LINES:
                 break

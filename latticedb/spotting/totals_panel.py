@@ -1,4 +1,4 @@
-"""The legend of a marked PDF: each class's colour and count, placed where the sheet is emptiest."""
+"""The panel on a marked PDF with each class's colour and count, where the sheet is emptiest."""
 
 import io
 import math
@@ -39,6 +39,7 @@ _SMALLEST_ROW = 40  # pixels, which is 10 points; a sheet with no room for it ge
 _SHRINKING = 1, 0.8, 0.6, 0.45  # scales at which the panel is tried, in search of an empty place
 _MAP_SIDE = 800  # pixels of the map of where a sheet has ink
 _LEAST_CONTRAST = 6  # grey levels; a hairline is pale on so small a map
+_MARGINS_A_SIDE = 50  # the unprinted margin is taken as the shorter side over this
 _HIT_WEIGHT = 100  # covering a hit is this many times worse than covering other ink
 
 
@@ -124,7 +125,7 @@ def _clutter(source: Path | bytes, index: int, sheet: Spotted) -> Floats:
     contrast = cv2.morphologyEx(as_grey(small), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     clutter = (contrast > _LEAST_CONTRAST).astype(np.float64)
     # Printers do not reach the edge.
-    edge = min(clutter.shape) // 50
+    edge = min(clutter.shape) // _MARGINS_A_SIDE
     inner = clutter[edge : len(clutter) - edge, edge : clutter.shape[1] - edge]
     clutter = np.pad(inner, edge, constant_values=1)
     zoom = small.shape[1] / sheet.width
@@ -146,6 +147,7 @@ def _emptiest_box(clutter: Floats, sheet: Spotted, width: float, height: float) 
     for scale in np.multiply(_SHRINKING, largest).tolist():
         wide = min(math.ceil(width * scale * zoom), clutter.shape[1])
         high = min(math.ceil(height * scale * zoom), clutter.shape[0])
+        # The clutter under every position of the box, from the summed-area table.
         costs = sums[high:, wide:] + sums[:-high, :-wide] - sums[high:, :-wide]
         costs -= sums[:-high, wide:]
         # Of equally empty places, the one nearest to the top right corner.

@@ -8,7 +8,7 @@ from latticedb.messages import silent
 from latticedb.spotting.proposing.edge_search import EdgeSearch
 from latticedb.spotting.proposing.pixel_search import PixelSearch
 from latticedb.spotting.proposing.stroke_search import StrokeSearch
-from tests.spotting.plans import Plan, taught
+from tests.spotting.plans import PIXELS, Plan, taught
 
 FLAG = "-3 -3 m 3 -3 l -3 3 l s -3 -3 m 0 0 l S"
 PITCH = 9  # points from one copy to the next
@@ -44,7 +44,7 @@ def by_pixels(page, bank):
 def test_each_search_proposes_every_one_of_thousands_of_copies(large_field, search):
     page, spotter = large_field
     centres = np.array([one.pose[:, 2] for one in search(page, spotter.bank)])
-    cells = np.rint(centres / (PITCH * 300 / 72))
+    cells = np.rint(centres / (PITCH * PIXELS))
     assert len(np.unique(cells, axis=0)) == 205 * 30
 
 

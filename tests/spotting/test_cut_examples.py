@@ -95,8 +95,10 @@ def test_a_negative_example_rules_out_its_like_on_other_sheets():
         return bar(sheet, x, y, label=NEGATIVE)
 
     sheet, truth, _ = plan()
-    refused, other = stroked(sheet, 480, 260), blank(120, 400)
-    stop, _ = bar(other, 40, 40), stroked(other, 240, 40)
+    refused = stroked(sheet, 480, 260)
+    other = blank(120, 400)
+    stop = bar(other, 40, 40)
+    stroked(other, 240, 40)
     assert len(taught(sheet, truth[2:4]).spot(other, doubtful=True)) == 2
     all_right(taught(sheet, [*truth[2:4], refused]).spot(other, doubtful=True), [stop])
 
@@ -126,14 +128,14 @@ def test_a_text_layer_tells_a_letter_from_a_symbol():
 
 def sketch(rng, kinds):
     """A wavering loop of wire, with a zigzag or a coil in the middle of each side."""
-    sheet, truth = blank(620, 620), []
-    corners = np.array([90 + 90j, 530 + 90j, 530 + 530j, 90 + 530j]) + rng.normal(0, 14, (4, 2)) @ [
-        1,
-        1j,
-    ]
+    sheet = blank(620, 620)
+    truth = []
+    jitter = rng.normal(0, 14, (4, 2)) @ [1, 1j]
+    corners = np.array([90 + 90j, 530 + 90j, 530 + 530j, 90 + 530j]) + jitter
     for kind, start, end in zip(kinds, corners, np.roll(corners, -1), strict=True):
         along = np.linspace(0, 1, 600)
-        inside, turns = np.abs(along - 0.5) < 0.13, rng.integers(3, 6)
+        inside = np.abs(along - 0.5) < 0.13
+        turns = rng.integers(3, 6)
         phase = (along - 0.37) / 0.26 * turns
         coil = 13 * np.sin(2 * np.pi * phase) + 18j * (1 - np.cos(2 * np.pi * phase))
         shape = coil if kind == "coil" else 24j * (4 * np.abs((phase - 0.25) % 1 - 0.5) - 1)
@@ -148,7 +150,8 @@ def sketch(rng, kinds):
 
 
 def test_freehand_symbols_are_found_on_their_wires_from_one_example():
-    rng, kinds = np.random.default_rng(0), ["coil", "zigzag", "zigzag", "coil"]
+    rng = np.random.default_rng(0)
+    kinds = ["coil", "zigzag", "zigzag", "coil"]
     sheet, truth = sketch(rng, kinds)
     spotter = taught(sheet, truth[:2])
     sketches = [sketch(rng, rng.permutation(kinds).tolist()) for _ in range(4)]

@@ -17,9 +17,9 @@ from latticedb.demo.symbols import draw_symbol
 from latticedb.errors import InputError
 from latticedb.formats.images import read_page
 from latticedb.options import TrainOptions
+from latticedb.spotting.box_tables import read_boxes
 from latticedb.spotting.boxes import Box, Hit
 from latticedb.spotting.cutting import cut_examples
-from latticedb.spotting.examples import read_boxes
 from latticedb.spotting.markup import marked_up
 from latticedb.spotting.reports import Spotted, coco, count_hits, count_rows, total_rows
 from latticedb.spotting.runs import spot_files

@@ -86,7 +86,8 @@ def test_classes_that_differ_only_in_colour_or_in_size_are_told_apart(shown):
 
 
 def test_touching_boxes_are_named_by_their_letters_and_other_letters_do_not_count(shown):
-    plan, names = Plan(), ["RB", "RE", "DC"]
+    plan = Plan()
+    names = ["RB", "RE", "DC"]
     for at, name in enumerate(names):
         plan.put(lettered(name), name, 20 + 30 * at, 120, "blue")
         for row, degrees in enumerate([0, 90, 180]):

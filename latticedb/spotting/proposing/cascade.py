@@ -25,9 +25,8 @@ from latticedb.spotting.templates.template import GAP, NORMAL, NX, NY, OUTER, PO
 MOST_STRETCH = 1.5
 """How much more a symbol may be scaled one way than the other."""
 
-_SIGNATURE_SLACK = (
-    0.05  # anchors are paired if their roundness differs by no more, as noise may make it
-)
+# Anchors are paired if their roundness differs by no more than noise may make it.
+_SIGNATURE_SLACK = 0.05
 _CASCADE_PROBES = 40  # probes tried; the fit, which costs more, uses the rest
 # From each of these diameters in pixels, edges are sought in the next layer of `Edges.nearby`.
 _LAYER_DIAMETERS = 28, 56, 100

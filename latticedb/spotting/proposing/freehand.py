@@ -27,7 +27,7 @@ from latticedb.images.shapes import Symmetry
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box
 from latticedb.spotting.proposing.pixel_search import PixelSearch
-from latticedb.spotting.proposing.pyramid import Level
+from latticedb.spotting.proposing.pyramid import PyramidLevel
 from latticedb.spotting.raster.ink import Mask, shrink, stroke_width
 from latticedb.spotting.templates.selection import TEMPLATES_PER_CLASS, chosen_rows
 from latticedb.spotting.templates.template import Template
@@ -61,7 +61,7 @@ _HAND_DRAWN_COST = 0.35
 _FAIR_COST = 1.25
 
 
-def _lines_waver(levels: Sequence[Level]) -> bool:
+def _lines_waver(levels: Sequence[PyramidLevel]) -> bool:
     """Whether the sheet's long lines neither are straight nor stand square to one another."""
     ink = next(
         (one.graphics for one in levels if max(one.ink.shape) <= _SAMPLED_SIDE), levels[-1].ink
@@ -93,7 +93,7 @@ def _lines_waver(levels: Sequence[Level]) -> bool:
     )
 
 
-class Piece(NamedTuple):
+class FreehandPiece(NamedTuple):
     """Ink between wires, with the class that the classifier gave it."""
 
     label: str
@@ -141,7 +141,9 @@ class Freehand:
         }
         return {label for label in many if varies(self._examples[label])}
 
-    def pieces(self, search: PixelSearch, sure_count: int, lattice: Lattice | None) -> list[Piece]:
+    def pieces(
+        self, search: PixelSearch, sure_count: int, lattice: Lattice | None
+    ) -> list[FreehandPiece]:
         """The classified pieces of a sheet, which may overlap.
 
         `sure_count` is the number of sure candidates that templates gave. Every class is sought on
@@ -167,7 +169,7 @@ class Freehand:
         templates: Sequence[Template],
         search: PixelSearch,
         lattice: Lattice | None,
-    ) -> Iterator[Piece]:
+    ) -> Iterator[FreehandPiece]:
         """Segment the sheet for symbols of this scale, and classify and match each piece."""
         grey = search.grey
         level = search.levels[0]
@@ -192,7 +194,9 @@ class Freehand:
             size_error = math.log(max(image.shape) / np.median(own))
             on_sheet = Box(*np.add(box, np.tile(search.corner, 2)).tolist())
             length = cv2.countNonZero(cv2.Canny(image, *_EDGE_CONTRASTS))
-            yield Piece(answer.label, on_sheet, length, cost, size_error, 1 - answer.confidence)
+            yield FreehandPiece(
+                answer.label, on_sheet, length, cost, size_error, 1 - answer.confidence
+            )
 
     @cached_property
     def _examples(self) -> dict[str, list[overlay.DeformableTemplate]]:

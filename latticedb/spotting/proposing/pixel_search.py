@@ -27,7 +27,7 @@ from latticedb.spotting.proposing.fitting import fit_poses
 from latticedb.spotting.proposing.pyramid import (
     LARGEST,
     WORKING_STROKE,
-    Level,
+    PyramidLevel,
     Window,
     levels_of,
     tiles,
@@ -41,9 +41,8 @@ from latticedb.spotting.templates.template import POINT, SMALLEST, WRITTEN, Prop
 
 _BORDER = 6  # pixels of paper around a tile, so that ink at its rim has edges
 _MOST_MISSING = 0.35  # share of a template's edges; with more, a pose is not worth comparing
-_MOST_MISSING_AT_ANY_SIZE = (
-    0.28  # less, since a template that may have any size fits more by chance
-)
+# Less, since a template that may have any size fits more by chance.
+_MOST_MISSING_AT_ANY_SIZE = 0.28
 # Two poses of a template are duplicates if they agree to within so many pixels in both of these.
 _SAME_CENTRE = 6
 _SAME_EXTENT = 12
@@ -67,7 +66,7 @@ class PixelSearch:
     """The part of the sheet that has ink. Tiles and grids start there, and so move with it."""
     corner: tuple[int, int]
     """Where that part begins on the sheet."""
-    levels: list[Level]
+    levels: list[PyramidLevel]
 
     @classmethod
     def of(
@@ -116,7 +115,7 @@ class _Hypotheses(NamedTuple):
 
 def _search_tile(
     bank: TemplateBank,
-    level: Level,
+    level: PyramidLevel,
     window: Window,
     anchored: Scales,
     swept: Mapping[Template, float],
@@ -154,7 +153,7 @@ def _search_tile(
             yield float(missing[at]), Proposal(template, on_sheet, pen_width, share_on_text)
 
 
-def _anchored_sizes(bank: TemplateBank, level: Level, anchored: Scales) -> Floats:
+def _anchored_sizes(bank: TemplateBank, level: PyramidLevel, anchored: Scales) -> Floats:
     """Templates × 2: the least and the greatest diameter that is sought, in the level's pixels."""
     # A template that is not anchored gets the empty range of scales, from 1 to 0.
     on_sheet = [np.multiply(anchored.get(one, (1, 0)), one.diameter) for one in bank.templates]
@@ -165,7 +164,7 @@ def _anchored_sizes(bank: TemplateBank, level: Level, anchored: Scales) -> Float
 
 
 def _sweeps(
-    bank: TemplateBank, level: Level, swept: Mapping[Template, float]
+    bank: TemplateBank, level: PyramidLevel, swept: Mapping[Template, float]
 ) -> Iterator[tuple[int, float, float]]:
     """The index, diameter and half width of each template that is swept over this level."""
     for template_index, template in enumerate(bank.templates):

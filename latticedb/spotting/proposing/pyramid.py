@@ -31,7 +31,7 @@ _OVERLAP = 300  # more than LARGEST, so that each symbol lies whole in some tile
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class PyramidLevel:
     """The sheet at one size, at which diameters from `smallest` to LARGEST are sought."""
 
     ink: Mask
@@ -58,7 +58,7 @@ def levels_of(
     without_text: Callable[[Mask, float], Mask],
     words: Sequence[Ints],
     least_diameter: float,
-) -> list[Level]:
+) -> list[PyramidLevel]:
     """The pyramid of a dark-on-light sheet, finest level first. Each is half the one before.
 
     The levels' ranges of size overlap, so each symbol has more than one chance. `without_text`
@@ -77,11 +77,13 @@ def levels_of(
     for box in words:
         x0, y0, x1, y1 = (max(0, side * len(ink) // len(mask)) for side in box.tolist())
         graphics[y0:y1, x0:x1] &= ~letters(ink, x0, y0, x1, y1)
-    levels: list[Level] = []
+    levels: list[PyramidLevel] = []
     while not levels or max(ink.shape) >= _COARSEST_SIDE:
         smallest = _SMALLEST_WHEN_HALVED if levels else SMALLEST
         levels.append(
-            Level(ink, graphics, np.divide(mask.shape, ink.shape)[::-1], smallest, is_speckled)
+            PyramidLevel(
+                ink, graphics, np.divide(mask.shape, ink.shape)[::-1], smallest, is_speckled
+            )
         )
         ink = shrink(ink, 2)
         graphics = shrink(graphics, 2)
@@ -89,8 +91,8 @@ def levels_of(
 
 
 def tiles(
-    levels: Sequence[Level], stage: str, progress: Progress
-) -> Iterator[tuple[Level, Window]]:
+    levels: Sequence[PyramidLevel], stage: str, progress: Progress
+) -> Iterator[tuple[PyramidLevel, Window]]:
     """The tiles that hold some graphics, on every level."""
     every = [(level, window) for level in levels for window in _windows(level.ink)]
     for done, (level, window) in enumerate(every):

@@ -76,9 +76,8 @@ def ink_mask(grey: Grey) -> tuple[Mask, bool]:
     sample = _threshold(_unsharp_mask(rows, _SHARPENING), _CLEAR_DEPTH)
     if _speck_share(sample) < _SPECKLED:
         grain = float(np.percentile(_black_hat(rows)[::3, ::3], _GRAIN_PERCENTILE))
-        return _threshold(
-            _unsharp_mask(grey, _SHARPENING), _FAINTEST + _GRAIN_FACTOR * grain
-        ), False
+        faintest = _FAINTEST + _GRAIN_FACTOR * grain
+        return _threshold(_unsharp_mask(grey, _SHARPENING), faintest), False
     stroke = stroke_width(np.asarray(cv2.medianBlur(sample, 3)))
     spread = float(np.clip(_SMOOTHING * stroke, *_SMOOTHING_RANGE))
     smooth = np.asarray(cv2.GaussianBlur(grey, (0, 0), spread), np.uint8)
@@ -153,6 +152,8 @@ def _threshold(grey: Grey, faintest: float) -> Mask:
     highlighter's stroke behind black lines is paper.
     """
     faintest = min(faintest, _CLEAR_DEPTH)
+
+    # On a coarse map of blocks, find the grey level up to which an area is solid ink.
     block = np.ones((_BLOCK, _BLOCK), np.uint8)
     deepest = 255 - cv2.erode(grey, block, anchor=(0, 0))[::_BLOCK, ::_BLOCK]
     marked = deepest > faintest
@@ -160,6 +161,7 @@ def _threshold(grey: Grey, faintest: float) -> Mask:
     darkest = np.zeros(count, np.uint8)
     np.maximum.at(darkest, areas[marked], deepest[marked])
     solid = 255 - np.maximum(darkest // 2, np.uint8(min(_CLEAR_DEPTH, 1.5 * faintest)))[areas]
+
     # JPEG leaves ripples for a few blocks around dark ink.
     ripples = (cv2.dilate(deepest, np.ones((5, 5), np.uint8)) // 4).clip(
         int(faintest), _CLEAR_DEPTH
@@ -169,6 +171,8 @@ def _threshold(grey: Grey, faintest: float) -> Mask:
         full = cv2.resize(blocks, None, fx=_BLOCK, fy=_BLOCK, interpolation=cv2.INTER_NEAREST)
         return np.asarray(full[: len(grey), : grey.shape[1]])
 
+    # A pixel is ink if it has half the depth of its line and is no ripple, or if it is solid.
+    # Arrays are reused for the results, since each is as large as the sheet.
     depth = _black_hat(grey)
     least = np.asarray(cv2.dilate(depth, np.ones((5, 5), np.uint8)), np.uint8)
     least >>= 1

@@ -68,6 +68,7 @@ def written_lines(stats: NDArray[np.int32], stroke: float) -> NDArray[np.int32]:
     if len(marks) >= _SHORTEST_WORD:
         # Dashes, hatching and dots stand in rows too, but are no evidence of writing.
         is_letter_shaped = (density < _SOLID) & (short > _THIN * stroke) & (long < _DASH * short)
+        # Swapping x and y finds the lines that run up the sheet.
         for axes in ([0, 1, 2, 3], [1, 0, 3, 2]):
             found = _lines(boxes[marks][:, axes], is_letter_shaped[marks])
             lines[marks[found > 0]] = lines.max() + found[found > 0]
@@ -80,7 +81,8 @@ def inscription(symbol: Mask, stroke: float) -> tuple[Mask, Mask]:
     Enclosed writing, such as a tag number, belongs to the symbol. The rest is a nearby label.
     """
     _, labels, stats, _ = cv2.connectedComponentsWithStats(symbol)
-    body = np.argwhere(labels == 1 + stats[1:, 2:4].prod(axis=1).argmax())[:, ::-1]
+    largest = 1 + stats[1:, 2:4].prod(axis=1).argmax()  # by the area of its box; 0 is paper
+    body = np.argwhere(labels == largest)[:, ::-1]
     outline = cv2.convexHull(body.astype(np.int32))
     size = min(cv2.minAreaRect(outline)[1])
     marks = [
@@ -92,13 +94,19 @@ def inscription(symbol: Mask, stroke: float) -> tuple[Mask, Mask]:
     ]
     writing = np.zeros_like(symbol)
     enclosed = np.zeros_like(symbol)
-    if any(_THIN * stroke < min(mark[2:]) > max(mark[2:]) / _DASH for mark in marks):
+    # Dots and dashes alone are part of the design.
+    if any(_is_letter_shaped(width, height, stroke) for _, _, width, height in marks):
         for x, y, width, height in marks:
             writing[y - 1 : y + height + 1, x - 1 : x + width + 1] = 1
     closed = cv2.dilate(symbol & ~writing, np.ones((5, 5), np.uint8))
     outlines, _ = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(enclosed, outlines, -1, (1,), cv2.FILLED)
     return writing, writing & ~enclosed
+
+
+def _is_letter_shaped(width: int, height: int, stroke: float) -> bool:
+    short, long = sorted((width, height))
+    return short > _THIN * stroke and short > long / _DASH
 
 
 def _lines(boxes: Floats, is_letter_shaped: Bools) -> Ints:

@@ -42,7 +42,7 @@ from latticedb.spotting.raster.patches import (
 from latticedb.spotting.scoring.appearance import Appearance
 from latticedb.spotting.templates.template import Proposal, strengths_of_lines
 
-Item = TypeVar("Place")
+Item = TypeVar("Item")
 
 _BATCH_PIXELS = 150_000  # of patches compared at once; more would not stay in the cache
 _PAPER_RANK = 0.8  # a patch's paper is lighter than this share of its pixels

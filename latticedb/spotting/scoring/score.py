@@ -20,7 +20,7 @@ from statistics import median
 from typing import NamedTuple, Self, TypeAlias
 
 from latticedb.spotting.boxes import logistic
-from latticedb.spotting.proposing.freehand import Piece
+from latticedb.spotting.proposing.freehand import FreehandPiece
 from latticedb.spotting.scoring.comparing import Comparison
 from latticedb.spotting.scoring.rivals import RivalComparison
 from latticedb.spotting.scoring.self_training import CopyEvidence
@@ -69,9 +69,8 @@ WEIGHTS = {
     "freehand, class in doubt": -0.6,
 }
 
-_COMPRESSION_KNEE = (
-    0.05  # a difference counts in proportion up to here, and by its logarithm beyond
-)
+# A difference counts in proportion up to here, and by its logarithm beyond.
+_COMPRESSION_KNEE = 0.05
 _MOST_EXTRA = 2.0  # times the example's own edges; more says nothing further
 _TYPICAL_EDGES = 100  # edge pixels of a shape whose simplicity is 1, such as a circle 16 across
 _FULL_HUE = 0.2  # distance from grey, at which a tint is wholly a colour
@@ -109,10 +108,8 @@ class SheetStatistics(NamedTuple):
 
     @classmethod
     def of(cls, sure: Sequence[Comparison]) -> Self:
-        proposals = [one.proposal for one in sure]
-        log_scales = [
-            math.log(one.scale) for one in proposals if not one.template.has_known_size
-        ] or [0.0]
+        loose = [one.proposal for one in sure if not one.proposal.template.has_known_size]
+        log_scales = [math.log(one.scale) for one in loose] or [0.0]
         log_scale = median(log_scales)
         spread = 2 * (_SAME_SIZE + median(abs(one - log_scale) for one in log_scales))
         if len(sure) < _FEWEST_FOR_STATISTICS:
@@ -139,6 +136,7 @@ def place_terms(comparison: Comparison) -> dict[str, float]:
     extra = min(differences.extra_edges, _MOST_EXTRA)
     colourless = max(0.0, 1 - math.hypot(*comparison.tint) / _FULL_HUE)
     lost_colour = colourless * (template.is_coloured and comparison.is_in_colour)
+    greyness = max(1 - differences.ink_strength, _BLACK_AS_GREY * _bareness(comparison))
     other_colour = (differences.tint_distance - _FULL_HUE) / (_OTHER_HUE - _FULL_HUE)
     # A hairline between two rows of pixels is paler, and a thin pen has less ink. Grey is both.
     paler = min(differences.log_strength_ratio, differences.log_ink_ratio)
@@ -153,13 +151,12 @@ def place_terms(comparison: Comparison) -> dict[str, float]:
         "other writing": differences.writing_ncc_distance,
         "lines run on": simplicity * differences.overrun,
         "lines run on, if bare": _bareness(comparison) * differences.overrun,
-        # Simplicity is squared here and in "shrunk", so that only very simple shapes pay much.
+        # Simplicity is squared here and in "shrunk", so that intricate shapes pay very little.
         "in running text": simplicity**2 * proposal.share_on_text,
         # A pixel more or less is no stretch.
         "stretched": max(0.0, proposal.stretch - 1 / proposal.size),
         "other colour": simplicity * min(1.0, max(0.0, other_colour)),
-        "grey for coloured": lost_colour
-        * max(1 - differences.ink_strength, _BLACK_AS_GREY * _bareness(comparison)),
+        "grey for coloured": lost_colour * greyness,
         "paler": colourless * template.has_known_size * max(0.0, paler - _SAME_INK),
         "shrunk": simplicity**2 * (not template.has_known_size) * max(0.0, 1 - proposal.scale),
     }
@@ -174,11 +171,8 @@ def sheet_terms(
     """
     differences = comparison.differences
     proposal = comparison.proposal
-    terms = {
-        "less exact than usual": max(
-            0.0, _compressed(differences.gradient_ncc_distance) - usual.distance
-        )
-    }
+    distance = _compressed(differences.gradient_ncc_distance)
+    terms = {"less exact than usual": max(0.0, distance - usual.distance)}
     if proposal.template.has_known_size:
         other_size = max(0.0, abs(size_error) - 1 / proposal.size)
         terms["other size"] = _simplicity(comparison) * other_size
@@ -221,23 +215,20 @@ def copy_terms(
         (distance - _compressed(one.distance_to_copies)) * _rival_weight(margin)
         for one, margin in rivals
     )
+    credit = max(0.0, _compressed(own.distance_to_example) - distance)
     terms = {
-        "like sure copies": min(
-            max(0.0, _compressed(own.distance_to_example) - distance), _MOST_CREDIT
-        ),
+        "like sure copies": min(credit, _MOST_CREDIT),
         # A class that half fits all over this sheet is likely to fit here by chance as well.
         "seldom sure": -math.log(own.sure_share),
         "like a rival's copies": max([0.0, *closer]),
     }
     if own.usual is not None:
         differences = comparison.differences
-        rougher = _compressed(differences.gradient_ncc_distance) - _compressed(
-            own.usual.gradient_ncc_distance
-        )
+        usual_distance = _compressed(own.usual.gradient_ncc_distance)
+        rougher = _compressed(differences.gradient_ncc_distance) - usual_distance
+        more_missing = differences.missing_edges - own.usual.missing_edges
         terms["less exact than copies"] = max(0.0, rougher)
-        terms["less whole than copies"] = max(
-            0.0, differences.missing_edges - own.usual.missing_edges
-        )
+        terms["less whole than copies"] = max(0.0, more_missing)
         # Another colour may well be lighter or darker, and another size may keep its pen.
         if comparison.proposal.template.has_known_size and differences.tint_distance < _FULL_HUE:
             other_ink = abs(differences.log_ink_ratio - own.usual.log_ink_ratio)
@@ -254,7 +245,7 @@ def softmax_term(rivals: Sequence[float]) -> dict[str, float]:
     return {"softmax": math.log1p(sum(map(math.exp, rivals)))}
 
 
-def piece_terms(piece: Piece) -> dict[str, float]:
+def piece_terms(piece: FreehandPiece) -> dict[str, float]:
     """The intercept and the penalties of a freehand piece, which is no copy of any one example."""
     return {
         "freehand": 1.0,
@@ -280,7 +271,7 @@ def _simplicity(comparison: Comparison) -> float:
 
 
 def _bareness(comparison: Comparison) -> float:
-    """A bare outline does not count as bare if it holds the example's own writing."""
+    """The template's bareness, lowered if the place holds the example's own writing."""
     return comparison.proposal.template.bareness * (1 - _same_writing(comparison))
 
 

@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from latticedb.arrays import Bools, Floats
 from latticedb.options import NEGATIVE
 from latticedb.spotting.boxes import Box, overlaps, sides
-from latticedb.spotting.proposing.freehand import Piece
+from latticedb.spotting.proposing.freehand import FreehandPiece
 from latticedb.spotting.raster.colours import Tones
 from latticedb.spotting.scoring.comparing import Comparison, Rendering, colour_names, seen_patches
 from latticedb.spotting.scoring.non_maximum_suppression import non_maximum_suppression
@@ -106,7 +106,7 @@ class Candidate(Scored):
 class FreehandCandidate(Scored):
     """A freehand piece. As a `Claim`, it claims its whole box."""
 
-    def __init__(self, piece: Piece, weights: Terms = WEIGHTS) -> None:
+    def __init__(self, piece: FreehandPiece, weights: Terms = WEIGHTS) -> None:
         super().__init__(piece.label, piece.length, weights)
         self.box = piece.box
         self.add(piece_terms(piece))
