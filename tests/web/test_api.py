@@ -142,3 +142,9 @@ def test_a_summary_is_kept_until_the_examples_change(db, http, name):
     db.remove(name, [one.name for one in db.objects(name) if one.label == "reed"])
     assert labels() == {"daisy", "poppy"}
     db.drop(name)
+
+
+def test_a_model_of_rules_has_no_key_of_traits(http):
+    reply = http.get("/page/key", params={"lattice": "plants"})
+    assert reply.status_code == 400
+    assert "no key of traits" in reply.text
