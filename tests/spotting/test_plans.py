@@ -48,11 +48,19 @@ def test_a_coloured_symbol_is_found_on_a_grey_room_label(shown):
 
 
 def test_a_symbol_that_is_drawn_thousands_of_times_at_one_place_counts_once():
-    plan = Plan()
-    plan.put(SPEAKER, "speaker", 20, 60)
-    plan.put(" ".join([SPEAKER] * 6000), "speaker", 80, 60)
-    assert len(SheetSearch(taught(plan.page(), plan.truth[:1]).bank, plan.page()).comparisons) < 10
-    all_right(found(plan, Plan.page, plan.truth[:1]), plan.truth)
+    def piled(times):
+        plan = Plan()
+        plan.put(SPEAKER, "speaker", 20, 60)
+        plan.put(" ".join([SPEAKER] * times), "speaker", 80, 60)
+        return plan
+
+    def places_compared(plan):
+        page = plan.page()
+        return len(SheetSearch(taught(page, plan.truth[:1]).bank, page).comparisons)
+
+    pile = piled(6000)
+    assert places_compared(pile) == places_compared(piled(1))
+    all_right(found(pile, Plan.page, pile.truth[:1]), pile.truth)
 
 
 def test_grey_furniture_does_not_pass_for_a_black_symbol(shown):
