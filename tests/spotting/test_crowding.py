@@ -54,3 +54,10 @@ def test_each_search_refuses_more_places_than_the_limit(search, monkeypatch):
     monkeypatch.setattr("latticedb.spotting.proposing.crowding.MOST_ON_A_SHEET", 29)
     with pytest.raises(LimitError, match="'flag' fits in over 29 places on the sheet"):
         search(page, spotter.bank)
+
+
+def test_poses_with_one_centre_are_one_place_for_the_search_of_strokes(monkeypatch):
+    page, spotter = field_of_flags(6, 5)
+    poses = len(by_strokes(page, spotter.bank))
+    monkeypatch.setattr("latticedb.spotting.proposing.crowding.MOST_ON_A_SHEET", poses - 1)
+    assert len(by_strokes(page, spotter.bank)) == poses

@@ -30,9 +30,8 @@ _SAME_STROKE = 0.25  # pixels; two strokes that agree this closely are one, draw
 _RADIUS_WEIGHT = 2.0  # rounding moves a radius half as far as it moves a centre
 
 _REFERENCE_STROKES = 3  # of each template; a copy is found if it has any one of them
-_LEAST_REFERENCE_RADIUS = (
-    0.4  # of the largest stroke's radius; a smaller stroke gives too rough an angle
-)
+# Of the largest stroke's radius. A smaller stroke gives too rough an angle.
+_LEAST_REFERENCE_RADIUS = 0.4
 _CHECKED_STROKES = 16  # of an example's longest strokes are looked for at each pose
 # The share of their length that must be found. It is over half, so one stroke of two is too few.
 _LEAST_FOUND_LENGTH = 0.55
@@ -92,7 +91,9 @@ class StrokeSearch:
         best_first = np.concatenate(poses)[np.argsort(np.concatenate(residuals), kind="stable")]
         if is_scale_known:
             distinct = _without_duplicate_poses(best_first)
-            refuse_if_crowded(template.label, len(distinct))
+            # A copy may fit in several poses, which are one place.
+            places = _first_in_each_cell(distinct[:, :, 2], least_size / 2)
+            refuse_if_crowded(template.label, len(places))
         else:
             distinct = _without_duplicate_poses(
                 best_first[: _REFERENCE_STROKES * _UNKNOWN_SCALE_POSES]
