@@ -18,7 +18,7 @@ from latticedb.classify.rows import TableSchema
 from latticedb.errors import InputError
 from latticedb.fca.context import Context
 from latticedb.formats.columns import NO_ID, id_columns, named_id, require_column
-from latticedb.formats.frames import column_texts
+from latticedb.formats.table_files.frames import column_texts
 
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
 

@@ -20,10 +20,10 @@ from latticedb.database.examples import ExampleReader
 from latticedb.database.workers import Workers, jobs_in_use
 from latticedb.errors import InputError
 from latticedb.formats.disk import read_bytes
-from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
 from latticedb.formats.samples import ImageSource, Pictures, Rows, Samples, batches, subset
 from latticedb.formats.sources import read_queries
+from latticedb.formats.stamps import with_stamp
 from latticedb.formats.tables import TableSource
 from latticedb.messages import Progress, silent
 from latticedb.options import TableOptions, check_counts
@@ -251,7 +251,7 @@ class PictureFolder:
         for image, answer in zip(_pictures(batch).images, answers, strict=True):
             self._images_seen += 1
             if not answer.error:
-                picture = with_mark(explanation_picture(content, image, answer))
+                picture = with_stamp(explanation_picture(content, image, answer))
                 self._outputs.write(self._file(self._images_seen, answer.input), picture)
 
     def _file(self, number: int, name: str) -> Path:

@@ -51,6 +51,6 @@ def context(
 
 def _tex_file(table: CrossTable) -> bytes:
     from latticedb.draw.tex_table import to_tex
-    from latticedb.formats.marks import with_mark
+    from latticedb.formats.stamps import with_stamp
 
-    return with_mark(to_tex(table))
+    return with_stamp(to_tex(table))

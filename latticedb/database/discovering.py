@@ -89,7 +89,7 @@ def find_classes(
     if limit > _MOST_CLASSES:
         raise InputError(f"The limit is at most {_MOST_CLASSES} classes, not {limit:,}.")
     from latticedb.database.reviews import reviewer
-    from latticedb.formats.marks import with_mark
+    from latticedb.formats.stamps import with_stamp
     from latticedb.spotting.discovery.search import (
         Discovery,
         drop_weak_classes,
@@ -129,8 +129,8 @@ def find_classes(
     if folder is not None:
         from latticedb.spotting.discovery.pictures import lattice_of_figures, thumbnails
 
-        outputs.write(folder / "figures.png", with_mark(thumbnails(classes, counts)))
-        outputs.write(folder / "lattice.svg", with_mark(lattice_of_figures(classes, counts)))
+        outputs.write(folder / "figures.png", with_stamp(thumbnails(classes, counts)))
+        outputs.write(folder / "lattice.svg", with_stamp(lattice_of_figures(classes, counts)))
     return _results(classes, counts), found
 
 

@@ -53,7 +53,7 @@ def draw(
     from latticedb.draw.scene import arrange
     from latticedb.draw.sketch import sketch_neighbourhood, sketch_path
     from latticedb.draw.tree import arrange_key
-    from latticedb.formats.marks import with_mark
+    from latticedb.formats.stamps import with_stamp
 
     client = self._client
     output = Path(output)
@@ -72,7 +72,7 @@ def draw(
     content = lattice.content
     legend = _legend(content)
     if as_key and legend and _has_traits(legend):
-        outputs.write(output, with_mark(write(arrange_key(identification_key(legend)))))
+        outputs.write(output, with_stamp(write(arrange_key(identification_key(legend)))))
         return
     if path is not None:
         sketch = sketch_path(_path_concepts(client, lattice, path), content.real)
@@ -84,7 +84,7 @@ def draw(
             client.notify(f"{sketch.caption}.")
     if legend:
         sketch = with_pictures(sketch, legend)
-    outputs.write(output, with_mark(write(arrange(sketch, layout))))
+    outputs.write(output, with_stamp(write(arrange(sketch, layout))))
 
 
 def _legend(content: Content) -> Content | None:

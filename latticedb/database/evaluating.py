@@ -93,7 +93,7 @@ def evaluate(
     given = given_train_options(locals())
     from latticedb.classify import evaluation, training
     from latticedb.database.examples import ExampleReader
-    from latticedb.formats.marks import with_mark
+    from latticedb.formats.stamps import with_stamp
     from latticedb.formats.unused_options import refuse_unused_table_options
 
     refuse_unused_table_options([source] if test is None else [source, test], table)
@@ -121,5 +121,5 @@ def evaluate(
             notify=client.notify,
         )
     if plot is not None:
-        outputs.write(Path(plot), with_mark(plot_bytes(report, Path(plot).suffix)))
+        outputs.write(Path(plot), with_stamp(plot_bytes(report, Path(plot).suffix)))
     return report

@@ -43,7 +43,7 @@ def export(self: OpenStore, name: str, file: File, *, replace: bool = False) -> 
             added examples, reviews or answers which the lattice lacks.
     """
     from latticedb.formats.contexts import CONTEXT_SUFFIXES
-    from latticedb.formats.marks import with_mark
+    from latticedb.formats.stamps import with_stamp
     from latticedb.store.archive import to_archive
 
     client = self._client
@@ -60,7 +60,7 @@ def export(self: OpenStore, name: str, file: File, *, replace: bool = False) -> 
     if suffix == ".sql":
         from latticedb.database.models import exported_sql
 
-        outputs.write(path, with_mark(exported_sql(client, name), name))
+        outputs.write(path, with_stamp(exported_sql(client, name), name))
         return
     head, content = client.load(name)
     if suffix == ".json":
@@ -81,13 +81,13 @@ def _graphml_file(head: Head, content: Content, path: Path, progress: Progress) 
     """The whole Hasse diagram as GraphML. It is computed, since the store may hold only a part."""
     from latticedb.formats.disk import naming
     from latticedb.formats.graphml import graphml_bytes
-    from latticedb.formats.marks import with_mark
+    from latticedb.formats.stamps import with_stamp
 
     context = content.without_copies().context
     limit = max(MAX_CONCEPTS, head.concepts)
     diagram = build_diagram(context, content.min_support, limit, progress=progress)
     with naming(path):
-        return with_mark(graphml_bytes(context, diagram), head.name)
+        return with_stamp(graphml_bytes(context, diagram), head.name)
 
 
 def _context_file(name: str, content: Content, path: Path) -> bytes:

@@ -14,9 +14,9 @@ from latticedb.fca.context import Context
 from latticedb.formats.context_files.burmeister import write_burmeister
 from latticedb.formats.disk import naming
 from latticedb.formats.images import files_below, png_bytes
-from latticedb.formats.marks import is_ours
 from latticedb.formats.outputs import Outputs
 from latticedb.formats.spreadsheet import csv_text
+from latticedb.formats.stamps import is_ours
 from latticedb.images.copies import noisy_copy
 from latticedb.messages import quoted
 

@@ -30,8 +30,8 @@ from latticedb.errors import InputError
 from latticedb.explorer.captions import Caption, thumbnail_of
 from latticedb.explorer.serving import version_of
 from latticedb.formats.images import page_count
-from latticedb.formats.marks import with_mark
 from latticedb.formats.spreadsheet import csv_download
+from latticedb.formats.stamps import with_stamp
 from latticedb.messages import some
 from latticedb.options import NEGATIVE, By
 from latticedb.spotting import reports
@@ -287,9 +287,9 @@ class Count:
         match kind:
             case "marked.pdf":
                 pages = [(one.sheet.content, one.sheet.index, one.spotted) for one in searched]
-                return with_mark(marked_pdf(pages, self.colours))
+                return with_stamp(marked_pdf(pages, self.colours))
             case "coco.json":
-                return with_mark(json.dumps(reports.coco(sheets, self.classes)).encode())
+                return with_stamp(json.dumps(reports.coco(sheets, self.classes)).encode())
             case "totals.csv":
                 rows = [reports.total_columns(by), *reports.total_rows(sheets, self.classes, by)]
             case "counts.csv":

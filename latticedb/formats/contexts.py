@@ -16,9 +16,9 @@ from latticedb.formats.context_files.conexp import read_conexp, write_conexp
 from latticedb.formats.context_files.fimi import read_fimi, write_fimi
 from latticedb.formats.context_files.galicia import read_galicia
 from latticedb.formats.disk import naming, read_text
-from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
 from latticedb.formats.spreadsheet import safe_cell
+from latticedb.formats.stamps import with_stamp
 from latticedb.messages import Notify, quoted, to_stderr
 from latticedb.options import Shape, TableOptions, given_options, option_names, table_options
 
@@ -137,4 +137,4 @@ def context_bytes(context: Context, path: Path, lattice: str = "") -> bytes:
     file = io.BytesIO()
     with naming(path):
         writer(context, file)
-    return with_mark(file.getvalue(), lattice) if writer is write_conexp else file.getvalue()
+    return with_stamp(file.getvalue(), lattice) if writer is write_conexp else file.getvalue()

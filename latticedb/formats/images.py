@@ -22,7 +22,6 @@ from latticedb.errors import InputError
 from latticedb.formats.colour import as_grey
 from latticedb.formats.disk import naming
 from latticedb.formats.limits import MAX_XML_BYTES
-from latticedb.formats.marks import is_ours
 from latticedb.formats.names import clean_text, unique_names
 from latticedb.formats.pdf_reading.rendering import count_pdf_pages, pdf_page
 from latticedb.formats.raster import (
@@ -33,6 +32,7 @@ from latticedb.formats.raster import (
     raster_page,
 )
 from latticedb.formats.samples import ImageSource, Pictures
+from latticedb.formats.stamps import is_ours
 from latticedb.formats.svg import svg_as_png
 from latticedb.messages import Notify, some
 

@@ -89,7 +89,7 @@ def _refuse_bare_numbers(
     if not len(sizes):
         return
     size = float(np.median(given))
-    as_fractions = notation.has_shares(name)
+    as_fractions = notation.scales_percent(name)
     too_large = as_fractions and size > max(sizes.max(), _FAR_OFF * np.median(sizes))
     too_small = not as_fractions and size < 1 and _FAR_OFF * size < np.median(sizes)
     if too_large or too_small:

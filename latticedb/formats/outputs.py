@@ -9,8 +9,8 @@ from pathlib import Path
 
 from latticedb.errors import InputError
 from latticedb.formats.disk import naming, replacing
-from latticedb.formats.marks import is_ours
 from latticedb.formats.samples import Pictures
+from latticedb.formats.stamps import is_ours
 
 _STORE_ENDINGS = ("", "-journal", "-wal", "-shm")
 """What SQLite adds to a store's name for its own files. It may delete or read any such file."""

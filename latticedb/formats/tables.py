@@ -19,11 +19,11 @@ from latticedb.errors import InputError
 from latticedb.formats.columns import find_column
 from latticedb.formats.dates import century_of, date_order, refuse_mixed_durations
 from latticedb.formats.disk import checked_path, naming, read_text
-from latticedb.formats.frames import frame_cells
 from latticedb.formats.magnitudes import refuse_thousands, with_percent_scale
 from latticedb.formats.numbers import has_ambiguous_decimal
 from latticedb.formats.table_files.arff import read_arff
 from latticedb.formats.table_files.delimited import read_delimited
+from latticedb.formats.table_files.frames import frame_cells
 from latticedb.formats.table_files.grid import Declared, Grid
 from latticedb.formats.table_files.parquet import read_parquet
 from latticedb.formats.table_files.suffixes import (

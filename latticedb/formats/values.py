@@ -65,7 +65,7 @@ class ColumnNotation:
     shares: bool | None = None
     """Whether 12% is 0.12 rather than 12. None leaves that to the header."""
 
-    def has_shares(self, name: str) -> bool:
+    def scales_percent(self, name: str) -> bool:
         """Whether 12% is read as 0.12 in the column of this name."""
         return not is_percent_header(name) if self.shares is None else self.shares
 
@@ -76,7 +76,7 @@ class ColumnNotation:
         numeric_only = self.kind != "text" and cell.lower() in _MISSING_AMONG_NUMBERS
         return numeric_only or _MISSING.fullmatch(cell) is not None
 
-    def gap_words(self) -> tuple[list[str], list[str]]:
+    def missing_spellings(self) -> tuple[list[str], list[str]]:
         """List the spellings of a missing value, for SQL, which has no regular expressions.
 
         The first list must match exactly, and the second in upper or lower case.
@@ -111,7 +111,7 @@ class ColumnNotation:
             if number.unit not in _UNIT_SYMBOLS and number.unit not in re.split(r"[^\w°]|_", name):
                 return cell  # nothing says that the bare numbers were in this unit
         digits = number.readings.get(self.decimal) or next(iter(number.readings.values()))
-        return as_fraction(digits) if number.unit == "%" and self.has_shares(name) else digits
+        return as_fraction(digits) if number.unit == "%" and self.scales_percent(name) else digits
 
 
 @dataclass(frozen=True)

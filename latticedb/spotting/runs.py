@@ -13,8 +13,8 @@ from latticedb.content import Content
 from latticedb.errors import DamagedError, InputError
 from latticedb.fca.lattice import Lattice
 from latticedb.formats.images import png_bytes, read_shifted
-from latticedb.formats.marks import with_mark
 from latticedb.formats.outputs import Outputs
+from latticedb.formats.stamps import with_stamp
 from latticedb.messages import Notify, Progress, silent, to_stderr
 from latticedb.options import By, Size
 from latticedb.spotting import markup
@@ -95,14 +95,14 @@ def spot_files(
     colours = markup.hit_colours(spotter.content, (hit for one in results for hit in one.hits))
     for sheet in read if copies else ():
         picture = png_bytes(markup.marked_up(sheet.read(), read[sheet].hits, colours))
-        outputs.write(copies[sheet], with_mark(picture))
+        outputs.write(copies[sheet], with_stamp(picture))
     if coco_file is not None:
         document = coco([*read.values()], spotter.classes)
-        outputs.write(Path(coco_file), with_mark(json.dumps(document).encode()))
+        outputs.write(Path(coco_file), with_stamp(json.dumps(document).encode()))
     if marked_pdf is not None and read:
         pages = [(sheet.path, sheet.index, one) for sheet, one in read.items()]
         pdf = markup.marked_pdf(pages, colours, notify)
-        outputs.write(Path(marked_pdf), with_mark(pdf))
+        outputs.write(Path(marked_pdf), with_stamp(pdf))
     return results
 
 

@@ -23,7 +23,7 @@ from latticedb.formats.images import (
     read_shifted,
 )
 from latticedb.formats.limits import MAX_COSTLY_PAGES
-from latticedb.formats.pdf_content import pdf_content
+from latticedb.formats.pdf_reading.content import pdf_content
 from latticedb.formats.phrases import Phrase
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.boxes import Box

@@ -126,7 +126,7 @@ def _in_list(values: Iterable[str]) -> str:
 
 
 def _null_if_missing(cell: str, notation: ColumnNotation) -> str:
-    exact, any_case = notation.gap_words()
+    exact, any_case = notation.missing_spellings()
     tests = [f"{cell} {_in_list(exact)}"]
     if any_case:
         tests.append(f"LOWER({cell}) {_in_list(any_case)}")
@@ -197,7 +197,7 @@ def _number_steps(
     if notation.decimal == ",":
         # With a decimal comma the text "1.250" means 1250, so only a typed number may be cast.
         is_castable += f" AND LOWER(TYPEOF({cell})) NOT IN ('text', 'varchar')"
-    is_percentage = f"{alias} LIKE '%!%%' ESCAPE '!'" if notation.has_shares(name) else "1 = 0"
+    is_percentage = f"{alias} LIKE '%!%%' ESCAPE '!'" if notation.scales_percent(name) else "1 = 0"
     is_readable = f"{direct} IS NOT NULL OR {alias} IS NULL OR {_plain_number_test(alias)}"
     return [
         {

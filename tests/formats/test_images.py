@@ -21,7 +21,7 @@ from latticedb.formats.images import (
     read_image,
     read_page,
 )
-from latticedb.formats.marks import is_ours, with_mark
+from latticedb.formats.stamps import is_ours, with_stamp
 from latticedb.images.cleaning import coverage
 
 # An L, which no turn or flip maps onto itself.
@@ -69,7 +69,7 @@ def test_png_notes_are_read_back_and_never_taken_for_the_output_stamp(save):
     notes = {"Software": "Written by LatticeDB 0123456789abcdef", "sheet": "Łódź 図.pdf", "box": ""}
     content = png_bytes(DRAWING, notes)
     assert_drawing(read_image(content))
-    assert png_notes(content) == png_notes(with_mark(content)) == notes
+    assert png_notes(content) == png_notes(with_stamp(content)) == notes
     assert not is_ours(save(content, "a.png"))
     for other in DRAWING, png_bytes(DRAWING), encoded(PICTURE, "TIFF"), save(content, "b.png"):
         assert png_notes(other) == {}

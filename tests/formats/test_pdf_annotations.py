@@ -8,8 +8,8 @@ from pikepdf import Dictionary, Name, OutlineItem, Pdf, Permissions
 from pypdfium2 import PdfDocument
 
 from latticedb.formats.images import page_count, png_bytes, read_colours, read_page
-from latticedb.formats.marks import with_mark
 from latticedb.formats.pdf_annotations import AnnotatedPage, Annotation, annotated_pdf
+from latticedb.formats.stamps import with_stamp
 
 MARK = Annotation((20, 30, 60, 90), (255, 0, 0), "lämp", "lämp (0.99) \ud800")
 
@@ -48,7 +48,7 @@ def marked(*sources, notify=pytest.fail):
         for source in sources
         for number in range(page_count(source))
     ]
-    return with_mark(annotated_pdf(pages, notify))
+    return with_stamp(annotated_pdf(pages, notify))
 
 
 @pytest.mark.parametrize("prefixes", [["E-"], ["E-", "M-"]])

@@ -20,11 +20,11 @@ from latticedb.formats.columns import (
     may_be_measured,
     require_column,
 )
-from latticedb.formats.frames import column_texts, names_rows
 from latticedb.formats.limits import check_lists, check_table
 from latticedb.formats.names import unique_names
 from latticedb.formats.shapes.baskets import HEADER_WORD, basket_rows, id_column, split_lists
 from latticedb.formats.shapes.crosstable import cross_column
+from latticedb.formats.table_files.frames import column_texts, names_rows
 from latticedb.formats.table_files.grid import Grid, Record, cell_text, is_comment
 from latticedb.formats.table_files.headers import (
     header_needed,

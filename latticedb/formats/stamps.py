@@ -21,7 +21,7 @@ _PNG_HEADER_BYTES = 33  # the signature and the IHDR chunk, which must come firs
 _COCO_START = b'{"info": {'
 
 
-def with_mark(content: bytes, lattice: str = "") -> bytes:
+def with_stamp(content: bytes, lattice: str = "") -> bytes:
     """Add the stamp to the content of a PNG, PDF, TeX, SQL, XML or COCO file.
 
     An export names its `lattice`, which goes into the checksum.
@@ -34,7 +34,7 @@ def with_mark(content: bytes, lattice: str = "") -> bytes:
 
 
 def is_ours(path: Path, lattice: str = "") -> bool:
-    """Whether the file is as `with_mark` left it, or is a JSON export of `lattice`."""
+    """Whether the file is as `with_stamp` left it, or is a JSON export of `lattice`."""
     with suppress(OSError, ValueError):
         if not path.is_file():
             return False
@@ -47,7 +47,7 @@ def is_ours(path: Path, lattice: str = "") -> bool:
                 file.seek(0)
                 content = file.read()
                 _, stamp = _stamp_in_format(content, found[0])
-                return with_mark(content.replace(stamp, b"", 1), lattice) == content
+                return with_stamp(content.replace(stamp, b"", 1), lattice) == content
     return False
 
 
