@@ -38,7 +38,11 @@ def evaluate(
         int | None, Option(metavar="K", help="Default: 10 for a table, 5 for images or --time.")
     ] = None,
     repeats: Annotated[
-        int | None, Option(metavar="N", help="Average over N shuffles. Default: 5 if it is quick.")
+        int | None,
+        Option(
+            metavar="N",
+            help="Average over N shuffles. Default: 5 for a table of up to 1,000 rows, else 1.",
+        ),
     ] = None,
     group: Annotated[
         str | None,

@@ -76,7 +76,8 @@ def evaluate(
         source: Examples, as for `train`.
         test: Examples to test on, in place of cross-validation.
         folds: By default 10 for a table, and 5 for images or with `time`.
-        repeats: Average over this many shuffles. By default 5, if that is quick.
+        repeats: Average over this many shuffles. By default 5 for a table of up to 1,000 rows
+            without `time`, and otherwise 1.
         group: A column whose rows stay together, such as a patient's. It is not learnt from.
         time: A column of dates or numbers. Each period is tested after learning from the past.
         baselines: Also score scikit-learn's usual classifiers, on the same folds.
