@@ -13,7 +13,7 @@ from latticedb import LatticeClassifier, LatticeDBError, LatticeRegressor, Navig
 from tests.tables import parcels
 
 FRAME, LABELS = parcels(200)
-both = pytest.mark.parametrize("kind", [LatticeClassifier, NavigalaClassifier])
+both_classifiers = pytest.mark.parametrize("kind", [LatticeClassifier, NavigalaClassifier])
 
 
 @parametrize_with_checks([LatticeClassifier(), LatticeRegressor(), NavigalaClassifier()])
@@ -30,12 +30,12 @@ def test_a_grid_search_over_a_pipeline():
     assert len(set(search.cv_results_["mean_test_score"])) == 2
 
 
-@both
+@both_classifiers
 def test_cross_validation_on_a_frame_with_categories_and_gaps(kind):
     assert cross_val_score(make_pipeline(kind()), FRAME, LABELS, cv=3).mean() > 0.75
 
 
-@both
+@both_classifiers
 def test_dtypes_order_and_extra_columns_change_no_answer(kind):
     expected = kind().fit(FRAME, LABELS).predict_proba(FRAME)
     nullable = FRAME.convert_dtypes().astype({"wrap": "category"})
@@ -46,7 +46,7 @@ def test_dtypes_order_and_extra_columns_change_no_answer(kind):
     assert np.array_equal(kind().fit(cells, LABELS).predict_proba(cells), expected)
 
 
-@both
+@both_classifiers
 def test_numbers_can_be_named_as_categories(kind):
     X = [[1], [2], [3]] * 5
     y = ["odd", "even", "odd"] * 5
@@ -54,7 +54,7 @@ def test_numbers_can_be_named_as_categories(kind):
     assert (rule.conditions, rule.label, rule.support) == (("x0 = 2",), "even", 5)
 
 
-@both
+@both_classifiers
 @pytest.mark.parametrize(
     ("X", "y", "expected"),
     [

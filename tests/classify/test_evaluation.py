@@ -39,7 +39,7 @@ def report():
 
 
 def test_each_shuffle_tests_each_row_once_in_stratified_folds():
-    found = list(splits(TRAINING, 5, 2, 0))
+    found = list(splits(TRAINING, folds=5, repeats=2, seed=0))
     totals = Counter(TRAINING.labels)
     for training, test in found:
         assert sorted(training.names + test.names) == sorted(TRAINING.names)
@@ -47,14 +47,17 @@ def test_each_shuffle_tests_each_row_once_in_stratified_folds():
         assert all(abs(n - totals[label] / 5) < 1 for label, n in Counter(test.labels).items())
     for shuffle in (found[:5], found[5:]):
         assert sorted(name for _, test in shuffle for name in test.names) == sorted(TRAINING.names)
-    assert found[0][1].names != found[5][1].names
+    first_tests = [test.names for _, test in (found[0], found[5])]
+    assert first_tests[0] != first_tests[1], "the two shuffles differ"
 
 
 def test_copies_of_an_image_stay_in_one_fold():
     shapes = [(shape, size) for shape in ("box", "ring") for size in (40, 50, 60)] * 2
     names = tuple(f"{shape} {size}/{at}" for at, (shape, size) in enumerate(shapes))
-    pictures = Pictures(names, tuple(s for s, _ in shapes), tuple(drawn(*s) for s in shapes))
-    for parts in splits(pictures, 3, 2, 0):
+    labels = tuple(shape for shape, _ in shapes)
+    images = tuple(drawn(shape, size) for shape, size in shapes)
+    pictures = Pictures(names, labels, images)
+    for parts in splits(pictures, folds=3, repeats=2, seed=0):
         training, test = ({name.split("/")[0] for name in part.names} for part in parts)
         assert test and not training & test
 
@@ -82,15 +85,19 @@ def test_the_scores_are_scikit_learns_for_the_classifiers_answers(report):
     assert {(c.true, c.predicted): c.count for c in report.confusions} == {
         (labels[i], labels[j]): matrix[i, j] for i, j in np.argwhere(matrix) if i != j
     }
+
     right = np.equal(guessed, TEST.labels)
     for point in report.coverage:
         kept = np.array([answer.confidence >= point.confidence for answer in answers])
         assert (point.coverage, point.accuracy) == (kept.mean(), right[kept].mean())
     assert report.coverage[-1].coverage == 1
+
     shares = [[answer.probabilities[label] for label in labels] for answer in answers]
     assert report.balanced_accuracy == pytest.approx(balanced_accuracy_score(TEST.labels, guessed))
     assert report.auc == pytest.approx(roc_auc_score(TEST.labels, shares, multi_class="ovr"))
     assert report.log_loss == pytest.approx(log_loss(TEST.labels, shares))
+
+    # Calibration is reported for five equal parts of the answers, in order of confidence.
     fifths = np.sort([answer.confidence for answer in answers]).reshape(5, -1).mean(axis=1)
     assert [part.confidence for part in report.calibration] == pytest.approx(fifths)
     assert np.mean([part.accuracy for part in report.calibration]) == pytest.approx(right.mean())
@@ -115,8 +122,10 @@ def test_the_forest_is_scikit_learns_own_on_the_same_folds():
     frame, labels = parcels(90, gaps=0, slips=0.2)
     samples = rows(frame[["weight kg", "length"]], labels)
     scores = [
-        RandomForestClassifier(random_state=0).fit(a.frame, a.labels).score(b.frame, b.labels)
-        for a, b in splits(samples, 2, 1, 0)
+        RandomForestClassifier(random_state=0)
+        .fit(training.frame, training.labels)
+        .score(test.frame, test.labels)
+        for training, test in splits(samples, folds=2, repeats=1, seed=0)
     ]
     found = evaluate(samples, OPTIONS, folds=2, repeats=1, baselines=True)
     assert found.baselines["random forest"] == pytest.approx(np.mean(scores))
@@ -148,8 +157,12 @@ def test_an_impossible_experiment_is_refused(samples, arguments, message):
 
 def test_a_plot_shows_right_answers_in_blue_and_mistakes_in_orange(report):
     pixels = np.asarray(Image.open(io.BytesIO(plot_bytes(report))).convert("RGB"), int)
-    warmth = (pixels[..., 0] - pixels[..., 2])[:, : pixels.shape[1] // 3]
-    assert np.mean(warmth < -50) > np.mean(warmth > 30) / 3 > 0.01
+    confusion_panel = pixels[:, : pixels.shape[1] // 3]
+    red_minus_blue = confusion_panel[..., 0] - confusion_panel[..., 2]
+    blue_share = np.mean(red_minus_blue < -50)
+    orange_share = np.mean(red_minus_blue > 30)
+    assert orange_share > 0.03
+    assert blue_share > orange_share / 3
 
 
 def test_class_names_stay_text_in_a_plot():

@@ -14,6 +14,7 @@ from latticedb.formats.sources import read_labelled
 
 @pytest.fixture
 def said():
+    """The notices that `db` has given."""
     return []
 
 
@@ -49,7 +50,7 @@ def test_a_score_that_rests_on_recognising_patients_falls_once_they_stay_togethe
 def test_no_group_is_on_both_sides_and_each_row_is_tested_once():
     rows = read_labelled(visits(), group="Patient")
     assert "patient" not in rows.frame
-    parts = list(splits(rows, 4, 1, 0))
+    parts = list(splits(rows, folds=4, repeats=1, seed=0))
     assert all(set(training.groups).isdisjoint(test.groups) for training, test in parts)
     assert sorted(name for _, test in parts for name in test.names) == sorted(rows.names)
 
@@ -59,7 +60,9 @@ def test_every_tested_row_is_later_than_all_that_were_learnt_from(folds):
     parts = list(forward_splits(read_labelled(visits(), time="seen"), folds))
     assert len(parts) == folds
     assert all(past.frame["seen"].max() < test.frame["seen"].min() for past, test in parts)
-    assert len(parts[0][0].names) + sum(len(test.names) for _, test in parts) == 240
+    never_tested, _ = parts[0]
+    tested_count = sum(len(test.names) for _, test in parts)
+    assert len(never_tested.names) + tested_count == len(visits())
 
 
 def test_a_class_may_be_weighted_before_it_first_occurs(db):
@@ -97,7 +100,8 @@ def test_only_columns_that_give_the_label_away_are_named():
     )
     classes = read_labelled(table.assign(target=np.where(amounts > 1, "left", "stayed")))
     assert leaking_columns(classes, numeric=False) == ["refund", "closed"]
-    assert leaking_columns(read_labelled(table.assign(target=3 * amounts)), True) == ["refund"]
+    numbers = read_labelled(table.assign(target=3 * amounts))
+    assert leaking_columns(numbers, numeric=True) == ["refund"]
 
 
 def test_a_single_class_is_named(db, said):

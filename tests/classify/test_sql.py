@@ -34,10 +34,11 @@ def on_duckdb(sql, frame):
 
 
 engines = pytest.mark.parametrize("run", [on_sqlite, on_duckdb])
-NAME = 'a "b"; -- é?'
+NAME = 'a "b"; -- é?'  # a column's name that SQL must quote
 
 
 def model_of(rules, features, table, classes=("it's", 'a "b"\n--')):
+    """A model of these rules with random points, so that a score shows which rules a row met."""
     points = np.random.default_rng(0).normal(size=(len(rules), len(classes))).round(4)
     ranges = Ranges.of(features, categorical_mask(table.columns))
     base = np.zeros(len(classes))
@@ -46,8 +47,9 @@ def model_of(rules, features, table, classes=("it's", 'a "b"\n--')):
 
 def telling_rules(column, values):
     """Rules that tell each of these values from the next, and from a gap."""
+    # A condition without bounds asks only whether column 0 has a value.
     rules = [[Condition(0)], [Condition(0, negated=True)]]
-    for value in np.unique(values[np.isfinite(values) & ~np.isnan(values)]).tolist():
+    for value in np.unique(values[np.isfinite(values)]).tolist():
         if column.categories is None:
             below = value - 0.5 if column.time_unit else np.nextafter(value, -np.inf)
             rules += [[Condition(0, high=value)], [Condition(0, low=below)]]
@@ -111,7 +113,10 @@ CODES = {
     "weighed": (["5 kg", "7.5 kg", "1,200 kg"], ["5 kg", "7.50kg", "1,200 kg", "6 kg", "heavy"]),
     "long": (["12345678901234567", "7"], ["12345678901234567", "12345678901234568", "7.0"]),
 }
-CASES = {name: (*cells, [NAME] * (name in CODES)) for name, cells in (CELLS | CODES).items()}
+CASES = {
+    name: (first, later, [NAME] if name in CODES else [])
+    for name, (first, later) in (CELLS | CODES).items()
+}
 
 
 @engines

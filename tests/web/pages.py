@@ -17,6 +17,7 @@ DROP = """(files) => {
 
 
 def drop(page, files):
+    """Drop files on the page, given as the bytes of each by its name."""
     page.evaluate(DROP, [[name, base64.b64encode(data).decode()] for name, data in files.items()])
 
 
@@ -30,12 +31,12 @@ def press(page, name):
 
 
 def come_back(page):
-    """As from a terminal. The page would also notice by itself, a little later."""
+    """Return to the window, so that the page looks for changes now rather than a little later."""
     page.evaluate("dispatchEvent(new Event('focus'))")
 
 
 def hold(page, pattern):
-    """The next such request waits in the list, until it is continued."""
+    """Hold back the next request that matches, until `release` is given the returned list."""
     held = []
     page.route(pattern, lambda route: held.append(route), times=1)
     return held
@@ -67,10 +68,12 @@ def downloaded_rows(page, name):
 
 
 def listed(page, section):
+    """The items in one section of the Explore tab, such as "Intent"."""
     return page.locator(f"#explore [aria-label={section}] li")
 
 
 def ask(page, **cells):
+    """Type a row into the Classify tab, and have it classified."""
     tab(page, "Classify")
     for column, value in cells.items():
         page.locator("#fields label", has_text=column).locator("input").fill(value)

@@ -53,7 +53,7 @@ def test_images_for_another_kind_of_lattice_are_refused_as_described(http, route
 
 
 def test_a_server_fault_is_reported_in_the_documented_form(http, monkeypatch):
-    monkeypatch.setattr(latticedb.Database, "query", None)
+    monkeypatch.setattr(latticedb.Database, "query", None)  # Calling it raises a TypeError.
     response = http.post("/api/query?lattice=animals", json={"query": "RETURN 1"})
     assert (response.status_code, [*response.json()]) == (500, ["error"])
 
@@ -111,6 +111,7 @@ def test_the_manuals_curl_example_runs(db, samples, tmp_path):
         script = script.replace("http://127.0.0.1:8765/", url)
         variables = {"PATH": os.environ["PATH"], "LATTICEDB_TOKEN": TOKEN}
         printed = subprocess.check_output(["sh", "-ec", script], cwd=samples, env=variables)
+    # The script prints its JSON replies with nothing between them.
     *replies, spotted = json.loads(b"[%s]" % printed.replace(b"}{", b"},{"))
     assert spotted["totals"]
     labels = [[answer["label"] for answer in reply["answers"]] for reply in replies]

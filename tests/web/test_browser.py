@@ -406,6 +406,7 @@ def test_a_table_is_summed_up_and_a_legend_is_a_key(page, visit, db):
 
 
 def test_a_row_is_read_in_the_notation_of_its_table(page, visit, db, name, tmp_path):
+    # The table has decimal commas, points between thousands, units, and NA as a region's name.
     header = "size;price;day;weight;region;note;class\n"
     rows = [
         f"{k + 4},{n};{k + 1}.{n}50;0{n + 1}/0{3 * k + 1}/2024;"
@@ -511,6 +512,7 @@ def test_busy_and_failed_states_say_what_is_going_on(page, visit):
     page.keyboard.press("Escape")
     expect(alert).to_be_hidden()
 
+    # The browser makes the huge file itself, so that its bytes need not be sent to it.
     huge = DROP.replace("new File([", f"new File([new Uint8Array({guard.MAX_UPLOAD + 1}), ")
     page.evaluate(huge, [["huge.png", ""]])
     expect(alert).to_have_text("huge.png is past the limit of 100 MB. Use the command line.")

@@ -101,12 +101,14 @@ def test_the_bars_add_up_and_the_summary_agrees_with_the_table(page, opened, db,
     if label == "risk":
         assert float(total) == pytest.approx(answer.value)
     else:
-        assert 1 / (1 + np.exp(-float(total))) == pytest.approx(answer.probabilities["yes"])
+        log_odds = float(total)
+        assert 1 / (1 + np.exp(-log_odds)) == pytest.approx(answer.probabilities["yes"])
 
     tab(page, "Summary")
     rules = page.locator("[aria-label=Rules] tbody tr:has(.chips)")
     expect(rules.first).to_be_visible()
     for rule in rules.all()[:5]:
+        # pandas finds the rows that meet the rule as shown. The resolver reads a bare a as "a".
         met = frame
         for condition in rule.locator("li").all_inner_texts():
             test = condition.replace("≤", "<=").replace("≥", ">=").replace("≠", "!=")

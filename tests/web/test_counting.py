@@ -1,4 +1,8 @@
-"""Counting a drawing in Chromium, from nothing to the downloads."""
+"""Counting a drawing in Chromium, from nothing to the downloads.
+
+The tests press the page's keys: B draws a box, L leaves a box out, A accepts a hit, X rejects it,
+R renames it, and U undoes the last step.
+"""
 
 import io
 import json
@@ -34,7 +38,7 @@ from tests.web.serving import TOKEN, sheet_of
 
 
 def ink_box(label, place):
-    """Of the symbol at this place in a `sheet_of`."""
+    """The tight box around the symbol at this place in a `sheet_of`."""
     rows, columns = np.nonzero(draw_symbol(label) < 128)
     x = 30 + 190 * place
     y = 50
@@ -58,6 +62,10 @@ def name_it(page, label):
 
 
 def shows(page, *rows):
+    """Expect these rows of up-to-date counts, each as the text of its cells run together.
+
+    "lamp3" is 3 lamps. With several pages, "lamp23" is 2 lamps on this page and 3 in all.
+    """
     expect(page.get_by_role("list", name="Counts").get_by_role("button")).to_have_text(rows)
     expect(page.locator("#count-stale")).to_be_hidden()
 
@@ -140,15 +148,10 @@ def test_a_sheet_is_counted_from_nothing_and_spot_agrees(page, served, address, 
 def test_hits_are_judged_by_keyboard_least_sure_first(page, visit, db, name, monkeypatch):
     labels = "lamp", "pump", "lamp", "door"
     hits = [
-        Hit(label, *ink_box(label, place), confidence, status)
-        for place, (label, confidence, status) in enumerate(
-            zip(
-                labels,
-                (0.9, 0.6, 0.7, 0.3),
-                [HitStatus.COUNTED] * 3 + [HitStatus.DOUBTFUL],
-                strict=True,
-            )
-        )
+        Hit("lamp", *ink_box("lamp", 0), 0.9, HitStatus.COUNTED),
+        Hit("pump", *ink_box("pump", 1), 0.6, HitStatus.COUNTED),
+        Hit("lamp", *ink_box("lamp", 2), 0.7, HitStatus.COUNTED),
+        Hit("door", *ink_box("door", 3), 0.3, HitStatus.DOUBTFUL),
     ]
     # Which hits are in doubt is the spotter's affair.
     monkeypatch.setattr(Spotter, "spot", lambda *_, **__: hits)
@@ -158,6 +161,7 @@ def test_hits_are_judged_by_keyboard_least_sure_first(page, visit, db, name, mon
     drop(page, {"plan.png": png_bytes(sheet_of(*labels))})
     shows(page, "lamp2", "pump1", "diode0", "door0")
     expect(page.locator("#strip li")).to_have_text(["door", "pump", "lamp", "lamp"])
+    # Go to the first hit. Accept the door, reject the pump, and rename a lamp.
     for key in ("ArrowRight", "a", "x", "r"):
         page.keyboard.press(key)
     name_it(page, "fan")
@@ -248,7 +252,7 @@ def test_a_long_search_shows_its_page_and_stops_when_cancelled(page, visit, monk
         expect(page.locator("#busy")).to_contain_text("Searching long.tif#1 (1 of 2)Looking")
         come_back(page)
         press(page, "Cancel")
-        assert ends.get(timeout=60) is False
+        assert ends.get(timeout=60) is False, "Cancel ended the search, before the test did"
     finally:
         over.set()
     expect(page.locator("#count-stale")).to_contain_text("2 pages are not searched.")
@@ -264,6 +268,6 @@ def test_a_large_sheet_is_shown_in_its_own_pixels_when_zoomed_in(page, url):
     page.locator("#sheet image").first.hover(force=True)
     page.mouse.wheel(0, -1500)
     detail = page.locator("#sheet image[x]:not([x='0'])").last
-    box = [int(detail.get_attribute(side)) for side in ("x", "y", "width", "height")]
+    x, y, width, height = (int(detail.get_attribute(key)) for key in ("x", "y", "width", "height"))
     picture = read_image(page.request.get(url + detail.get_attribute("href")).body())
-    assert np.array_equal(picture, sheet[box[1] : box[1] + box[3], box[0] : box[0] + box[2]])
+    assert np.array_equal(picture, sheet[y : y + height, x : x + width])

@@ -25,6 +25,7 @@ def test_a_drawn_part_keeps_the_order_of_the_whole_lattice(seed):
         parts.around(content, focus, 3, None),
         parts.along(content, path, focus, 3),
     ):
+        # For each drawn edge: whether it is shown as a true cover, rather than as a shortcut.
         drawn = {(part.concepts[a], part.concepts[b]): (a, b) in part.covers for a, b in part.edges}
         expected = nx.transitive_reduction(order.subgraph(part.concepts)).edges
         assert drawn == {edge: covers.has_edge(*edge) for edge in expected}
@@ -72,7 +73,7 @@ def test_a_page_that_shows_an_older_version_is_refused(http, db, name):
         "version": http.get(f"/page/lattice?lattice={name}").json()["version"],
     }
     bodies = {"diagram": {}, "concept": {"intent": []}, "classify/row": {"height": "1", "soil": ""}}
-    for status in (200, 412):
+    for status in (200, 412):  # The removal at the end of the first pass outdates the version.
         for route, body in bodies.items():
             assert http.post(f"/page/{route}", params=shown, json=body).status_code == status
         db.remove(name, db.objects(name)[0].name)

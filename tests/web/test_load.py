@@ -122,7 +122,8 @@ def test_a_server_that_is_stopped_leaves_no_upload(tmp_path, stop):
         ) as server,
     ):
         try:
-            with client(server.stdout.readline().split()[4]) as http:
+            [url] = [word for word in server.stdout.readline().split() if "://" in word]
+            with client(url) as http:
                 pool.submit(http.post, "/api/spot?lattice=any", files=FILES)
                 assert server.stdout.readline() == "searching\n"
                 assert [*temporary.rglob("plan.png")]

@@ -74,9 +74,8 @@ def doubtful(label, box):
 )
 def test_a_mark_overrules_the_hit_at_its_place_and_no_other(hits, marks, counted, lessons):
     places = apply_marks(hits, marks)
-    assert sorted(one.hit.label for one in places if one.is_reported and one.hit.counted) == [
-        *counted
-    ]
+    labels = sorted(one.hit.label for one in places if one.is_reported and one.hit.counted)
+    assert labels == list(counted)  # Each letter of `counted` is one hit's class.
     assert [one.label_to_teach for one in places if one.label_to_teach] == lessons
 
 
@@ -134,12 +133,12 @@ def test_a_verdict_that_the_sender_has_not_seen_stays(review, late):
 
 def test_undo_leaves_a_verdict_that_came_after_it(review):
     accepting = review(ReviewChange([ACCEPTED, ELSEWHERE]))
-    review(ReviewChange([REFUSED], [ACCEPTED]))
+    review(ReviewChange(add=[REFUSED], remove=[ACCEPTED]))
     assert "1 place" in review(accepting.undo).notice
     assert review.marks() == [REFUSED]
 
-    renaming = review(ReviewChange([Mark(COUNTED, HERE, "b")], [REFUSED]))
-    review(ReviewChange([ACCEPTED], review.marks()))
+    renaming = review(ReviewChange(add=[Mark(COUNTED, HERE, "b")], remove=[REFUSED]))
+    review(ReviewChange(add=[ACCEPTED], remove=review.marks()))
     with pytest.raises(StaleError):
         review(renaming.undo)
     assert review.marks() == [ACCEPTED]
@@ -156,7 +155,8 @@ def test_agreeing_with_a_colleague_is_no_conflict_and_undoes_nothing_of_theirs(r
 def test_undo_puts_a_mark_back_beside_the_one_that_it_overlapped(review):
     both = [ACCEPTED, Mark(COUNTED, SHIFTED, "b")]
     review(ReviewChange(both))
-    review(review(ReviewChange([REFUSED], [ACCEPTED], seen=both)).undo)
+    rejecting = review(ReviewChange(add=[REFUSED], remove=[ACCEPTED], seen=both))
+    review(rejecting.undo)
     assert set(review.marks()) == set(both)
 
 

@@ -9,10 +9,10 @@ from latticedb.errors import InputError, NameTakenError
 from latticedb.formats.images import png_bytes
 from latticedb.options import NEGATIVE
 from tests.web.pages import drop, press, tab
-from tests.web.serving import client, sheet_of
+from tests.web.serving import sheet_of
 from tests.web.test_counting import draw, ink_box, name_it, shows
 
-FIRST = [25, 45, 165, 185]
+FIRST = [25, 45, 165, 185]  # a box around the first symbol of a `sheet_of`
 
 
 def saved(folder, file, *labels):
@@ -49,7 +49,7 @@ def test_one_box_under_two_classes_is_refused(db, name, tmp_path):
         db.train(name, **given)
 
 
-class Counter:
+class SheetClient:
     """Makes the page's calls about one sheet, which is always called plan.png."""
 
     def __init__(self, http, name, *labels):
@@ -59,10 +59,12 @@ class Counter:
         self.where = {"lattice": name, "digest": self.digests[0], "index": 0}
 
     def post(self, route, body=None, **more):
+        """The reply's last line. A long job streams its progress first, as lines of JSON."""
         response = self.http.post(f"/page/{route}", params=self.where | more, json=body)
         return json.loads(response.text.splitlines()[-1])
 
     def box(self, box, label, **more):
+        """Teach the box as an example, and return the step that undoes this."""
         mark = {"verdict": "counted", "box": box, "label": label}
         return self.post("teach/box", mark, **more)["result"]["undo"]
 
@@ -71,17 +73,11 @@ class Counter:
         self.post("review", {"add": [{"verdict": "rejected", "box": box, "label": label}]})
 
 
-@pytest.fixture
-def http(url):
-    with client(url) as http:
-        yield http
-
-
 def test_teaching_never_removes_the_last_example_of_a_class_and_undo_restores_any_other(
     http, db, name
 ):
     lamp = ink_box("lamp", 0)
-    sheet = Counter(http, name, "lamp", "lamp")
+    sheet = SheetClient(http, name, "lamp", "lamp")
     sheet.box(lamp, "lamp", first=True)
     sheet.reject(lamp, "lamp")
     assert "last example stays" in sheet.post("teach/review", sheet.digests)["error"]
@@ -97,8 +93,8 @@ def test_teaching_never_removes_the_last_example_of_a_class_and_undo_restores_an
 
 
 def test_a_sheet_of_the_same_name_adds_its_own_example_and_undo_spares_later_work(http, db, name):
-    lamps = Counter(http, name, "lamp")
-    pumps = Counter(http, name, "pump")
+    lamps = SheetClient(http, name, "lamp")
+    pumps = SheetClient(http, name, "pump")
     making = lamps.box(FIRST, "lamp", first=True)
     adding = pumps.box(FIRST, "pump")
     assert [one.label for one in examples(db, name)] == ["lamp", "pump"]
@@ -117,13 +113,14 @@ def test_the_page_says_that_a_colleagues_rejection_stays(page, visit, http, db, 
     tab(page, "Spot")
     drop(page, {"plan.png": png_bytes(sheet_of(*labels))})
     shows(page, "lamp2", "pump1", "diode0", "door0")
-    colleague = Counter(http, name, *labels)
+    colleague = SheetClient(http, name, *labels)
 
     def colleague_rejects(label):
         items = colleague.post("count", colleague.digests)["places"]
         item = next(one for one in items if one["found"]["label"] == label)
         mark = {"verdict": "rejected", "box": item["found"]["box"], "label": label}
-        colleague.post("review", {"add": [mark], "remove": [*filter(None, [item["mark"]])]})
+        replaced = [item["mark"]] if item["mark"] else []
+        colleague.post("review", {"add": [mark], "remove": replaced})
 
     colleague_rejects("lamp")
     press(page, "Accept 3 counted")

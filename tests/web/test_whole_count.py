@@ -197,7 +197,12 @@ def test_each_page_is_drawn_once_for_any_number_of_viewers(http, monkeypatch):
     [digest] = http.post("/page/sheets", files={"files": ("set.tif", tiff(*pages))}).json()
     opened = []
     open_page = counting.open_page
-    monkeypatch.setattr(counting, "open_page", lambda *at: opened.append(at[1]) or open_page(*at))
+
+    def recording_open_page(file, index, *rest):
+        opened.append(index)
+        return open_page(file, index, *rest)
+
+    monkeypatch.setattr(counting, "open_page", recording_open_page)
     for _ in range(3):
         for index, pixels in enumerate(pages):
             view = {"digest": digest, "index": index, "box": "250,3,700,520", "scale": 1}
