@@ -157,6 +157,7 @@ class RowOptions(MethodOptions):
     """The options of every method that learns from the rows of a table."""
 
     categorical: tuple[str, ...] = ()
+    """The columns whose numbers are codes for categories."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,8 +165,10 @@ class ImageOptions(MethodOptions):
     """The options of every method that learns from images. None leaves the choice to the data."""
 
     copies: int | None = None
+    """How many synthetic images data augmentation makes for each class."""
     rotation: Rotation = Rotation.AUTO
     mirror: bool | None = None
+    """Whether a mirrored symbol is the same symbol."""
 
     def check(self) -> None:
         super().check()
@@ -181,6 +184,7 @@ class SignatureOptions(ImageOptions):
 
     signatures: tuple[str, ...] = ()
     projection: bool = True
+    """Whether signatures are turned into class scores, by kernel ridge regression."""
 
     def check(self) -> None:
         for name in self.signatures:
@@ -248,6 +252,7 @@ class FrequentOptions(MethodOptions):
     """The options of the frequent method's model, whatever it learns from."""
 
     word_filter: bool = True
+    """Whether rare words are dropped."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -261,6 +266,7 @@ class FrequentImageOptions(FrequentOptions, ImageOptions):
 
     descriptor: Descriptor = Descriptor.REGIONS
     words: int = 500
+    """The size of the vocabulary."""
 
     def check(self) -> None:
         super().check()

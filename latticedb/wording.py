@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from enum import Enum, auto
 
 
-class Reader(Enum):
+class Audience(Enum):
     """Who reads a message. PAGE is the explorer's page, and HTTP any other client of its server."""
 
     COMMAND_LINE = auto()
@@ -20,7 +20,7 @@ class Reader(Enum):
     HTTP = auto()
 
 
-_reader: ContextVar[Reader] = ContextVar("reader", default=Reader.PYTHON)
+_audience: ContextVar[Audience] = ContextVar("audience", default=Audience.PYTHON)
 
 _CONTROLS = {
     "date_order": "Dates",
@@ -72,23 +72,23 @@ _PARTS = rf"{_QUOTED}|`(?:latticedb )?(?P<command>[a-z]+)[^`]*`|(?P<verb>\b[Pp]a
 
 
 @contextmanager
-def read_by(reader: Reader) -> Iterator[None]:
-    """Word the errors and notices within for this reader."""
-    before = _reader.set(reader)
+def read_by(audience: Audience) -> Iterator[None]:
+    """Word the errors and notices within for this audience."""
+    before = _audience.set(audience)
     try:
         yield
     finally:
-        _reader.reset(before)
+        _audience.reset(before)
 
 
 def worded(message: str) -> str:
-    """The message for the present reader. Wording it a second time changes nothing."""
-    reader = _reader.get()
-    if reader is Reader.COMMAND_LINE:
+    """The message for the present audience. Wording it a second time changes nothing."""
+    audience = _audience.get()
+    if audience is Audience.COMMAND_LINE:
         return message
-    if reader is Reader.PYTHON:
+    if audience is Audience.PYTHON:
         return re.sub(_PARTS, _for_python, message)
-    controls = _CONTROLS if reader is Reader.PAGE else {}
+    controls = _CONTROLS if audience is Audience.PAGE else {}
     return re.sub(_PARTS, lambda part: _for_client(part, controls), message)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import latticedb
 from latticedb import Context, Database, LatticeDBError, connect
-from latticedb.wording import _CONTROLS, Reader, controls_named, read_by, worded
+from latticedb.wording import _CONTROLS, Audience, controls_named, read_by, worded
 
 PACKAGE = Path(latticedb.__file__).parent
 
@@ -27,9 +27,9 @@ PACKAGE = Path(latticedb.__file__).parent
     ],
 )
 def test_each_reader_gets_an_option_as_it_can_give_it(message, python, page):
-    expected = {Reader.COMMAND_LINE: None, Reader.PYTHON: python, Reader.PAGE: page}
-    for reader, text in expected.items():
-        with read_by(reader):
+    expected = {Audience.COMMAND_LINE: None, Audience.PYTHON: python, Audience.PAGE: page}
+    for audience, text in expected.items():
+        with read_by(audience):
             assert worded(message) == (text or message)
             assert worded(worded(message)) == worded(message)
 
@@ -42,7 +42,7 @@ def test_one_refusal_suits_python_the_command_line_and_the_page(cli, samples, tm
             db.build("taken", Context([[1]]))
         db.train("plants", samples / "plants.csv")
     assert any("label=" in line for line in told)
-    with read_by(Reader.PAGE):
+    with read_by(Audience.PAGE):
         assert controls_named(str(refused.value)) == {"replace": "Replace"}
     outcome = cli("build", "taken", samples / "animals.cxt", "--store", tmp_path / "own.db")
     assert "pass --replace," in outcome.err

@@ -347,7 +347,7 @@ class Answer(ShownAsTable):
         return self.explanation.lines() if self.explanation else []
 
 
-class Answers(list[Answer], ShownAsTable):
+class AnswerList(list[Answer], ShownAsTable):
     """A list of answers, which a notebook shows as a table. So is a slice of it."""
 
     def table_rows(self) -> list[dict[str, Any]]:
@@ -356,8 +356,8 @@ class Answers(list[Answer], ShownAsTable):
     @overload
     def __getitem__(self, place: SupportsIndex) -> Answer: ...
     @overload
-    def __getitem__(self, place: slice) -> "Answers": ...
-    def __getitem__(self, place: SupportsIndex | slice) -> "Answer | Answers":
+    def __getitem__(self, place: slice) -> "AnswerList": ...
+    def __getitem__(self, place: SupportsIndex | slice) -> "Answer | AnswerList":
         if isinstance(place, slice):
-            return Answers(super().__getitem__(place))
+            return AnswerList(super().__getitem__(place))
         return super().__getitem__(place)

@@ -16,7 +16,8 @@ class Classifier:
     """Reads samples with a recipe's reader, and has its method answer the readable ones.
 
     It is made from a lattice's content, and making a second for the same content is cheap. A
-    standalone model can be given as its recipe alone, and then shows no paths and no examples.
+    standalone model can be given as its recipe alone, and then shows no paths and no examples. A
+    *path* is the chain of concepts that a sample follows down from the top of the lattice.
     """
 
     def __init__(self, source: Content | Recipe) -> None:

@@ -5,6 +5,7 @@ For a predicted number, it shows the predictions against the truth, and each met
 
 import io
 from collections import Counter
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -114,11 +115,7 @@ def _draw_coverage(axes: Axes, report: Report) -> None:
     for (name, accuracy), marker in zip(report.baselines.items(), "sv^DPX<>", strict=False):
         axes.plot(1, accuracy, marker, label=name)
     axes.set(xlim=(0, 1.04), xlabel="share of answers kept, surest first", ylabel="accuracy")
-    axes.set(title="Accuracy against coverage", box_aspect=0.9)
-    axes.xaxis.set_major_formatter(_per_cent)
-    axes.yaxis.set_major_formatter(_per_cent)
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower left", fontsize="small")
+    _finish_share_plot(axes, "Accuracy against coverage", legend_at="lower left")
 
 
 def _draw_calibration(axes: Axes, report: Report) -> None:
@@ -128,11 +125,18 @@ def _draw_calibration(axes: Axes, report: Report) -> None:
     axes.plot(ends, ends, "--", color="grey", label="as often right as stated")
     axes.plot(confidences, accuracies, "o-", label="LatticeDB, in equal parts")
     axes.set(xlim=ends, ylim=ends, xlabel="mean confidence", ylabel="accuracy")
-    axes.set(title="Calibration", box_aspect=0.9)
+    _finish_share_plot(axes, "Calibration", legend_at="upper left")
+
+
+def _finish_share_plot(
+    axes: Axes, title: str, legend_at: Literal["lower left", "upper left"]
+) -> None:
+    """Give a plot of one share against another its title, ticks in per cent, grid and legend."""
+    axes.set(title=title, box_aspect=0.9)
     axes.xaxis.set_major_formatter(_per_cent)
     axes.yaxis.set_major_formatter(_per_cent)
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper left", fontsize="small")
+    axes.legend(loc=legend_at, fontsize="small")
 
 
 def _per_cent(share: float, position: float) -> str:

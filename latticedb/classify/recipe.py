@@ -4,6 +4,9 @@ A recipe is all that a classifier stores besides its examples: its settings, a *
 rows or images into features (a feature extractor), and a *model* of those features. A *gallery* is
 a classifier that has examples of its own, but borrows the reader and the model of another, its
 *lender*.
+
+A lattice's `Content` is all that defines it: its examples, their features, its formal context, and
+the recipe as JSON.
 """
 
 from abc import ABC, abstractmethod

@@ -218,7 +218,10 @@ class Change:
 
 
 def _is_stale(old: Content, new: Content, has_removals: bool) -> bool:
-    """Whether the recipe of `new` is outdated, or holds what only `old` would have taught it."""
+    """Whether the recipe of `new` is outdated, or holds what only `old` would have taught it.
+
+    In the second case only a refit removes all trace of the examples that have gone.
+    """
     recipe = Recipe.of(new)
     settings = recipe.settings
     if settings.outdated:

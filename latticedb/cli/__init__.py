@@ -35,7 +35,7 @@ from latticedb.cli import (
 from latticedb.cli.output import printable
 from latticedb.cli.parameters import FormatOption, StoreOption
 from latticedb.errors import LatticeDBError
-from latticedb.wording import Reader, read_by
+from latticedb.wording import Audience, read_by
 
 # Imports make many objects and no garbage, so the garbage collector starts only in a long run.
 _GC_DELAY_SECONDS = 3.0
@@ -124,7 +124,7 @@ def main() -> None:
         gc.freeze()  # or Python would search every library for cycles as it exits
 
 
-@read_by(Reader.COMMAND_LINE)
+@read_by(Audience.COMMAND_LINE)
 def run() -> None:
     """Run the command in `sys.argv`, and print an expected failure as one line."""
     # Results are UTF-8 whatever the locale. A character that cannot be encoded is escaped.

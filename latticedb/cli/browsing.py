@@ -21,7 +21,7 @@ from latticedb.cli.session import Session
 from latticedb.options import MAX_CONCEPTS, Basis, Ranking
 
 if TYPE_CHECKING:
-    from latticedb.fca.rules import Rule
+    from latticedb.fca.rules import AssociationRule
 
 Aoc = Annotated[bool, Option("--aoc", help="Only each object's and each attribute's concept.")]
 WhichBasis = Annotated[Basis, Option(help="The fewest implications, or the shortest premises.")]
@@ -135,7 +135,7 @@ def _columns_to_show(columns: list[str], rows: list[dict[str, Any]], session: Se
     return [column for column in columns if any(row[column] is not None for row in rows)]
 
 
-def print_rules(session: Session, listed: list[Rule], measures: list[str]) -> None:
+def print_rules(session: Session, listed: list[AssociationRule], measures: list[str]) -> None:
     """Print rules. A table shows just these `measures`, and CSV and JSON show them all."""
     if session.format is Format.TABLE:
         rows = ({"rule": str(one), **{m: getattr(one, m) for m in measures}} for one in listed)

@@ -18,7 +18,7 @@ from latticedb.messages import counted
 if TYPE_CHECKING:
     from latticedb.database.answers import ExpertAnswer
     from latticedb.database.exploring import Exploration
-    from latticedb.fca.exploration import Question
+    from latticedb.fca.exploration import ExpertQuestion
 
 
 def explore(
@@ -71,7 +71,7 @@ class _Dialogue:
             except (InputError, NameTakenError, NotFoundError) as error:
                 self._tell(f"Refused. {error}")
 
-    def _ask(self, question: Question) -> ExpertAnswer | None:
+    def _ask(self, question: ExpertQuestion) -> ExpertAnswer | None:
         self._tell(f"Does {question} always hold?")
         match _read("[y]es, [n]o, [u]ndo, [q]uit:").lower():
             case "y" | "yes":

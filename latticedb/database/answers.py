@@ -12,7 +12,7 @@ import numpy as np
 from latticedb.content import Content, Example
 from latticedb.fca.bitsets import unpack
 from latticedb.fca.crosses import stacked
-from latticedb.fca.exploration import Question, counterexamples
+from latticedb.fca.exploration import ExpertQuestion, counterexamples
 from latticedb.messages import some
 from latticedb.serialise import from_builtins
 
@@ -35,8 +35,8 @@ class ExpertAnswer:
     background: bool = False
 
     @property
-    def question(self) -> Question:
-        return Question(self.premise, self.conclusion)
+    def question(self) -> ExpertQuestion:
+        return ExpertQuestion(self.premise, self.conclusion)
 
     def __str__(self) -> str:
         verdict = "yes" if self.counterexample is None else f"no, {self.counterexample}"
@@ -71,7 +71,7 @@ class AnswerLog:
         }
 
     def plus(
-        self, question: Question, counterexample: str | None = None, background: bool = False
+        self, question: ExpertQuestion, counterexample: str | None = None, background: bool = False
     ) -> AnswerLog:
         """The log with one more answer, which gets the next number."""
         answer = ExpertAnswer(self.given + 1, *question, counterexample, background)

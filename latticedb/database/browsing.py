@@ -23,7 +23,7 @@ from latticedb.fca.diagram import build_diagram
 from latticedb.fca.entailment import Entailment, entailment
 from latticedb.fca.implications import canonical_basis
 from latticedb.fca.premises import proper_basis
-from latticedb.fca.rules import Rule, luxenburger_basis
+from latticedb.fca.rules import AssociationRule, luxenburger_basis
 from latticedb.fca.stability import stability
 from latticedb.options import (
     MAX_CONCEPTS,
@@ -103,7 +103,7 @@ def implications(
     basis: Basis | str = Basis.CANONICAL,
     min_support: int | str | None = None,
     max_concepts: int = MAX_CONCEPTS,
-) -> list[Rule]:
+) -> list[AssociationRule]:
     """Implications from which all others follow.
 
     Args:
@@ -140,7 +140,7 @@ def rules(
     min_support: int | str | None = None,
     limit: int | None = None,
     max_concepts: int = MAX_CONCEPTS,
-) -> list[Rule]:
+) -> list[AssociationRule]:
     """The Luxenburger basis of association rules, the most confident first.
 
     Args:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from latticedb.classify.answer import Answer, Answers
+from latticedb.classify.answer import Answer, AnswerList
 from latticedb.database.open_store import OpenStore
 from latticedb.database.workers import Workers
 from latticedb.options import (
@@ -42,7 +42,7 @@ def classify(
     save: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Answers:
+) -> AnswerList:
     """An answer for each row or image, in order. The list has `to_frame()`.
 
     Args:
@@ -57,7 +57,7 @@ def classify(
         save: False stores no concept. The answers are the same.
         header, decimal, date_order, encoding, cypher, from_, jobs, scheduler: As for `train`.
     """
-    return Answers(stream(**locals()))
+    return AnswerList(stream(**locals()))
 
 
 def stream(

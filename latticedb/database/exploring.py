@@ -28,7 +28,7 @@ from latticedb.fca.context import Context
 from latticedb.fca.exploration import (
     Agenda,
     Evidence,
-    Question,
+    ExpertQuestion,
     Theory,
     as_question,
     check_counterexample,
@@ -36,7 +36,7 @@ from latticedb.fca.exploration import (
     relative_basis,
 )
 from latticedb.fca.implications import canonical_basis
-from latticedb.fca.rules import Rule
+from latticedb.fca.rules import AssociationRule
 from latticedb.messages import some
 from latticedb.options import File
 from latticedb.store.lattice import StoredLattice
@@ -45,7 +45,7 @@ from latticedb.store.protocol import Head, Transaction
 from latticedb.store.revising import Revision
 
 Expert: TypeAlias = Callable[[tuple[str, ...], tuple[str, ...]], tuple[str, Iterable[str]] | None]
-Background: TypeAlias = File | Iterable[Rule | tuple[Iterable[str], Iterable[str]]]
+Background: TypeAlias = File | Iterable[AssociationRule | tuple[Iterable[str], Iterable[str]]]
 
 
 class _ExplorationState:
@@ -119,7 +119,7 @@ class Exploration:
         self._client = client
         self._name = name
         self._discard = discard
-        self._basis: tuple[Context, list[Rule]] | None = None
+        self._basis: tuple[Context, list[AssociationRule]] | None = None
         self._last_state: _ExplorationState | None = None
         self._cached = _CachedLog(None, {}, AnswerLog())
         state = self._current_state()
@@ -139,14 +139,14 @@ class Exploration:
         """Everyone's, oldest first."""
         return list(self._current_state().log.answers)
 
-    def question(self) -> Question | None:
+    def question(self) -> ExpertQuestion | None:
         """The next one, or None when all that holds in the context has been accepted."""
         state = self._current_state()
         if state.agenda is None:
             state.agenda = Agenda(state.evidence, self._basis_of)
         return state.agenda.next(state.theory)
 
-    def basis(self) -> list[Rule]:
+    def basis(self) -> list[AssociationRule]:
         """The context's canonical basis, which is the domain's once no question is left.
 
         With background implications, it is the fewest that are needed besides those.
@@ -186,7 +186,7 @@ class Exploration:
         before, after = self._change(change)
         return list(after.answers[len(before.answers) :])
 
-    def accept(self, question: Question) -> ExpertAnswer | None:
+    def accept(self, question: ExpertQuestion) -> ExpertAnswer | None:
         """None, with a message, if it has been accepted or refuted, say by a colleague."""
         question = as_question(self._context, question)
         why_not_stored = ""
@@ -208,7 +208,7 @@ class Exploration:
         return after.answers[-1]
 
     def refute(
-        self, question: Question, name: str, attributes: Iterable[str]
+        self, question: ExpertQuestion, name: str, attributes: Iterable[str]
     ) -> ExpertAnswer | None:
         """Add a counterexample with all its attributes. None if a colleague has just done so."""
         if not isinstance(name, str) or not name.strip():
@@ -308,7 +308,7 @@ class Exploration:
                 "them. Export it as .cxt, build a lattice from that, and explore this one."
             )
 
-    def _basis_of(self, context: Context) -> list[Rule]:
+    def _basis_of(self, context: Context) -> list[AssociationRule]:
         """The context's canonical basis. The last one is cached, since it can take long to find."""
         if self._basis is None or self._basis[0] is not context:
             try:
@@ -327,7 +327,7 @@ def explore(
     *,
     background: Background | None = None,
     discard: bool = False,
-) -> list[Rule]:
+) -> list[AssociationRule]:
     """Ask about each implication that is still open, and return the canonical basis.
 
     Every answer is stored at once, so after an exception a new call goes on from there. A

@@ -3,8 +3,10 @@
 A hit is a detection: a box and a class that the classifier found. A mark is a manual annotation: a
 box with a person's verdict. A page's review is the list of its marks, which overrule the hits.
 
-A review is stored as a note of the classifier, under the digest of the file and the number of the
-page. Marks refer to boxes, not to hits, so they still hold after the classifier has learnt more.
+A review is stored as a *note* of the classifier: a JSON value that the store keeps beside a
+lattice, under a key. Its key has the digest of the file and the number of the page.
+
+Marks refer to boxes, not to hits, so they still hold after the classifier has learnt more.
 Two marks are "at the same place" if either box contains the centre of the other.
 """
 

@@ -1,4 +1,9 @@
-"""An identification key as a scene: a tree from left to right, with the symbols at its ends."""
+"""An identification key as a scene: a tree from left to right, with the symbols at its ends.
+
+The key is a decision tree, and a `Lead` is one of its nodes. A lead's `trait` labels the line that
+comes to it, its `classes` hold one example of each class that remains, and its `leads` are its
+children.
+"""
 
 from math import ceil
 from statistics import median

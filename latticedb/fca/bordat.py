@@ -15,6 +15,8 @@ compiled on bitsets, and first drops the attributes that do not split the extent
 - `_by_size` takes the largest of a few long columns, eliminates its subsets, and repeats.
 - `_by_candidates` compares each of many columns only with those that could contain it.
 
+The vector instruction is `bitsets.matching`, which compares `LANES` words at once.
+
 J.-P. Bordat, "Calcul pratique du treillis de Galois d'une correspondance", Mathématiques et
 Sciences Humaines 96, 1986. Its use on demand follows Bertet, Guillas and Ogier, "Extensions of
 Bordat's algorithm for attributes", CLA 2007.

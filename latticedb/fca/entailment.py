@@ -11,13 +11,13 @@ from latticedb.fca.bitsets import named, pack, unpack
 from latticedb.fca.concept import closure
 from latticedb.fca.context import Context
 from latticedb.fca.implications import canonical_basis, ranked_implications
-from latticedb.fca.rules import Rule
+from latticedb.fca.rules import AssociationRule
 from latticedb.messages import Progress, silent
 from latticedb.options import Basis
 
 
 class Implication(Protocol):
-    """Anything with a premise and a conclusion, such as a `Rule` or a `Question`."""
+    """Anything with a premise and a conclusion, like an `AssociationRule` or `ExpertQuestion`."""
 
     @property
     def premise(self) -> tuple[str, ...]: ...
@@ -36,7 +36,7 @@ class Entailment:
     attributes: tuple[str, ...]
     closure: tuple[str, ...]
     support: int
-    implications: tuple[Rule, ...]
+    implications: tuple[AssociationRule, ...]
 
 
 def entailment(
@@ -77,7 +77,7 @@ def derive(given: Iterable[str], rules: Sequence[Implication]) -> tuple[set[str]
     return reached, steps
 
 
-def _canonical(context: Context, progress: Progress) -> list[Rule]:
+def _canonical(context: Context, progress: Progress) -> list[AssociationRule]:
     try:
         return canonical_basis(context, progress=progress)
     except LimitError as error:
@@ -87,7 +87,7 @@ def _canonical(context: Context, progress: Progress) -> list[Rule]:
         ) from error
 
 
-def _proper(context: Context, given: tuple[str, ...]) -> list[Rule]:
+def _proper(context: Context, given: tuple[str, ...]) -> list[AssociationRule]:
     """For each attribute that is not given, find one proper premise among those that are.
 
     Each premise starts as all the given attributes, and loses every one that it does not need.

@@ -4,9 +4,9 @@ A question follows from the context and the accepted implications alone. So noth
 needs to be stored: they may come from anyone, and be taken back in any order. An `Agenda` only
 saves work from one question to the next, and a new one is made when an answer is taken back.
 
-Three types stand for implications. A `Question` is just a premise and a conclusion, whether it is
-still open or has been accepted. A `Rule` also has a support in some context. `Implication` is the
-protocol that both follow.
+Three types stand for implications. An `ExpertQuestion` is just a premise and a conclusion, whether
+it is still open or has been accepted. An `AssociationRule` also has a support in some context.
+`Implication` is the protocol that both follow.
 
 Ganter and Obiedkov, "Conceptual Exploration", Springer, 2016.
 """
@@ -23,11 +23,11 @@ from latticedb.fca.bitsets import named, to_integers
 from latticedb.fca.context import Context
 from latticedb.fca.entailment import Implication
 from latticedb.fca.implications import ranked_implications
-from latticedb.fca.rules import Rule, implication_text
+from latticedb.fca.rules import AssociationRule, implication_text
 from latticedb.messages import some
 
 
-class Question(NamedTuple):
+class ExpertQuestion(NamedTuple):
     """Does everything that has the premise have the conclusion?"""
 
     premise: tuple[str, ...]
@@ -37,14 +37,14 @@ class Question(NamedTuple):
         return implication_text(self.premise, self.conclusion)
 
 
-def as_question(context: Context, given: Any) -> Question:
+def as_question(context: Context, given: Any) -> ExpertQuestion:
     """A question, a rule or a pair of names, with its sides disjoint and in the context's order."""
     match given:
-        case (premise, conclusion) | Rule(premise=premise, conclusion=conclusion):
+        case (premise, conclusion) | AssociationRule(premise=premise, conclusion=conclusion):
             having, entailed = map(context.attribute_set, (premise, conclusion))
         case _:
             raise InputError(f"A question is a premise and a conclusion, not {given!r}.")
-    question = Question(*named(np.vstack([having, entailed & ~having]), context.attributes))
+    question = ExpertQuestion(*named(np.vstack([having, entailed & ~having]), context.attributes))
     if not question.conclusion:
         raise InputError(f"{question} asks nothing: its conclusion must add to its premise.")
     return question
@@ -97,13 +97,13 @@ class Theory:
     """
 
     def __init__(self, attributes: Sequence[str]) -> None:
-        self.implications: list[Question] = []
+        self.implications: list[ExpertQuestion] = []
         self._stated: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()
         # For each attribute, the set of the implications that need it, and of those that give it.
         self._needing = dict.fromkeys(attributes, 0)
         self._giving = dict.fromkeys(attributes, 0)
 
-    def add(self, implication: Question) -> None:
+    def add(self, implication: ExpertQuestion) -> None:
         bit = 1 << len(self.implications)
         self.implications.append(implication)
         self._stated.add(implication)
@@ -147,11 +147,13 @@ class Agenda:
     needs the new context's basis.
     """
 
-    def __init__(self, evidence: Evidence, basis_of: Callable[[Context], Sequence[Rule]]) -> None:
+    def __init__(
+        self, evidence: Evidence, basis_of: Callable[[Context], Sequence[AssociationRule]]
+    ) -> None:
         self._evidence = evidence
         self._basis_of = basis_of
         self._round: deque[tuple[str, ...]] = deque()
-        self._heap: list[tuple[int, int, Rule]] | None = None
+        self._heap: list[tuple[int, int, AssociationRule]] | None = None
         """The basis, by a lower bound on each closed premise's size. None until it is needed."""
 
     def take_in(self, evidence: Evidence) -> None:
@@ -160,7 +162,7 @@ class Agenda:
         self._round = deque(evidence.ranked(self._round))
         self._heap = None
 
-    def next(self, accepted: Theory) -> Question | None:
+    def next(self, accepted: Theory) -> ExpertQuestion | None:
         """Return the next question, or None if the exploration is complete.
 
         `accepted` may have gained implications since the last call, but must have lost none.
@@ -169,7 +171,7 @@ class Agenda:
             premise = self._round[0]
             is_closed = len(accepted.closure(premise)) == len(premise)
             if is_closed and (conclusion := self._evidence.consequences(premise)):
-                return Question(premise, conclusion)
+                return ExpertQuestion(premise, conclusion)
             self._round.popleft()
         return None
 
@@ -196,8 +198,8 @@ class Agenda:
 
 
 def relative_basis(
-    context: Context, basis: Sequence[Rule], background: Iterable[Question]
-) -> list[Rule]:
+    context: Context, basis: Sequence[AssociationRule], background: Iterable[ExpertQuestion]
+) -> list[AssociationRule]:
     """The fewest implications that give all of the `basis`, together with the `background`."""
     theory = Theory(context.attributes)
     for implication in background:
@@ -226,7 +228,7 @@ def counterexamples(context: Context, implication: Implication) -> list[str]:
 
 
 def check_counterexample(
-    name: str, attributes: set[str], question: Question, accepted: Iterable[Question]
+    name: str, attributes: set[str], question: ExpertQuestion, accepted: Iterable[ExpertQuestion]
 ) -> None:
     """Refuse an object that does not refute the question, or that breaks an accepted answer."""
     if lacking := [one for one in question.premise if one not in attributes]:

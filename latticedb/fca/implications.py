@@ -25,7 +25,7 @@ from latticedb.errors import LimitError
 from latticedb.fca.bitsets import ONE, ZERO, lowest, sizes, word_count
 from latticedb.fca.context import Context
 from latticedb.fca.crosses import Crosses
-from latticedb.fca.rules import Rule, name_rules
+from latticedb.fca.rules import AssociationRule, name_rules
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
@@ -84,7 +84,7 @@ def canonical_basis(
     max_concepts: int = MAX_CONCEPTS,
     max_implications: int = MAX_IMPLICATIONS,
     progress: Progress = silent,
-) -> list[Rule]:
+) -> list[AssociationRule]:
     """Return the fewest implications that entail all whose support is at least `min_support`.
 
     The support of an implication is the number of objects that have its premise.
@@ -107,7 +107,9 @@ def canonical_basis(
     return ranked_implications(context, premises, closures & ~premises)
 
 
-def ranked_implications(context: Context, premises: Bitsets, conclusions: Bitsets) -> list[Rule]:
+def ranked_implications(
+    context: Context, premises: Bitsets, conclusions: Bitsets
+) -> list[AssociationRule]:
     """Make rules of these implications, by falling support and then by rising size of premise."""
     supports = context.supports(premises)
     rank = np.lexsort((sizes(premises), -supports))

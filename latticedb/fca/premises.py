@@ -21,7 +21,7 @@ from latticedb.fca.arrows import down_arrows, first_occurrences
 from latticedb.fca.bitsets import from_integers, pack, to_integers
 from latticedb.fca.context import Context
 from latticedb.fca.implications import MAX_IMPLICATIONS, ranked_implications
-from latticedb.fca.rules import Rule
+from latticedb.fca.rules import AssociationRule
 from latticedb.messages import Progress, silent
 from latticedb.options import MAX_CONCEPTS
 
@@ -36,7 +36,7 @@ def proper_basis(
     max_tried: int = MAX_CONCEPTS,
     max_implications: int = MAX_IMPLICATIONS,
     progress: Progress = silent,
-) -> list[Rule]:
+) -> list[AssociationRule]:
     """Return a rule for each proper premise that at least `min_support` objects have.
 
     Its conclusion holds the attributes that the premise entails and no subset of it does.

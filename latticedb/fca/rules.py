@@ -16,7 +16,7 @@ from latticedb.fca.diagram import Diagram
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class AssociationRule:
     """`support` objects have both sides. If none has, `lift` is undefined and None."""
 
     premise: tuple[str, ...]
@@ -39,7 +39,7 @@ def luxenburger_basis(
     min_confidence: float = 0.0,
     min_support: int = 0,
     limit: int | None = None,
-) -> list[Rule]:
+) -> list[AssociationRule]:
     """Return a rule for each edge of the diagram whose lower concept has objects.
 
     The most confident rules come first, and at most `limit` are returned.
@@ -58,13 +58,13 @@ def luxenburger_basis(
 
 def name_rules(
     context: Context, premises: Bitsets, conclusions: Bitsets, supports: Ints, confidences: Floats
-) -> list[Rule]:
-    """Turn rows of bitsets into `Rule`s, with the attributes' names and each rule's lift."""
+) -> list[AssociationRule]:
+    """Turn rows of bitsets into rules, with the attributes' names and each rule's lift."""
     unique_sets, indices = distinct(conclusions)
     conclusion_supports = np.maximum(1, context.supports(unique_sets))[indices]
     lifts = confidences * len(context.objects) / conclusion_supports
     return [
-        Rule(premise, conclusion, support, confidence, lift if support else None)
+        AssociationRule(premise, conclusion, support, confidence, lift if support else None)
         for premise, conclusion, support, confidence, lift in zip(
             _names(context, premises),
             _names(context, conclusions),

@@ -1,4 +1,4 @@
-"""Drawing a user's file in a child process, with limits on its processor time and memory.
+"""Drawing (rendering) a user's file in a child process, with limits on its time and memory.
 
 A PDF or SVG file of a few kilobytes can ask for hours of drawing, or for all memory, in more ways
 than a check could foresee. Neither PDFium nor resvg can be interrupted within one object, so the
@@ -39,8 +39,8 @@ _PARENT_POLL_SECONDS = 0.5  # between a worker's checks that its parent is alive
 # A worker ends itself after this much processor time. It is well past any allowance, so that a
 # living parent always acts first.
 _ORPHAN_SECONDS = 2 * MAX_DRAWING_SECONDS
-# Elsewhere Numba is loaded early, since more kernels will follow. A worker has only two, so they
-# must repay the whole cost of loading it.
+# Elsewhere Numba is loaded early, since more kernels will follow. A worker runs only the two
+# kernels of `pdf_reading`, so they must repay the whole cost of loading it.
 _NUMBA_SECONDS = 0.5
 _BAND_ROWS = 256  # of a picture, sent at a time: 10 MB of an A0 sheet
 _REMEDY = "Plot it with fewer layers, hatches or effects, or save it as a PNG file."

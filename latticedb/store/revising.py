@@ -3,6 +3,10 @@
 Only a concept whose intent is a subset of a changed object's row can change (Godin, Missaoui and
 Alaoui, "Incremental concept formation algorithms based on Galois (concept) lattices", 1995). Those
 concepts are expanded again by Bordat's algorithm, and the rest of the lattice is left alone.
+
+A stored concept is *expanded* if all its successors are stored too, and a lattice is *complete* if
+all its concepts are. An expanded concept has a *seal*: a checksum of its support and successors.
+So comparing seals tells whether a concept's edges can stay, without reading them.
 """
 
 from collections.abc import Callable
@@ -94,6 +98,8 @@ class Revision:
         sealed = set(to_bytes(intents[kept_seals != UNEXPANDED]))
         unsealed = np.flatnonzero([bits not in sealed for bits in to_bytes(level.parents)])
         store_level(tx, self.new, Level(level.parents[unsealed], level.successors.take(unsealed)))
+
+        # Update the links, and put back what users had attached to the nodes.
         tx.reattach(self.new, self.discard)
         return tx.head
 

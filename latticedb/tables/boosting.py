@@ -6,6 +6,9 @@ outputs. G sums the loss's negative gradient over the rows that meet the rule, a
 derivative. Refining stops when no condition gains more than it costs. The rule's points are then a
 small share of the Newton step G / (H + λ), and the next round starts.
 
+A rule's *points* are its weights, one for each *output*. Regression and two classes have one
+output, and more classes have one each. `cells` is columns × rows, and holds each value's bin.
+
 M. Boley, S. Teshuva, P. Le Bodic and G. I. Webb, "Better short than greedy: interpretable models
 through optimal rule boosting", SDM 2021, has the objective. The search here is greedy, and sees a
 random part of the rows, columns and thresholds, so that many weak rules average their errors out.

@@ -2,9 +2,9 @@
 
 The *student*, a small ensemble, learns the predictions of the *teacher*, a large one, because those
 are less noisy than the labels. A booster proposes rules for what the student still gets wrong, and
-the student takes those that would gain most once all its points are refitted. That is the
-criterion of F. Yang, P. Le Bodic, M. Kamp and M. Boley, "Orthogonal gradient boosting for simpler
-additive rule ensembles", AISTATS 2024.
+the student takes those that would gain most once all its *points*, the rules' weights, are
+refitted. That is the criterion of F. Yang, P. Le Bodic, M. Kamp and M. Boley, "Orthogonal gradient
+boosting for simpler additive rule ensembles", AISTATS 2024.
 
 A rule's points must agree with its examples: it may raise only a class that is commoner among them
 than overall, and lower only one that is rarer. Otherwise a reason would contradict its own counts.
@@ -54,7 +54,10 @@ _REFIT_STEPS = 2
 
 
 class DistillationSet(NamedTuple):
-    """The rows that a student learns from: first real examples, and then synthetic rows."""
+    """The rows that a student learns from: first real examples, and then synthetic rows.
+
+    `folds` makes a synthetic row from an example, by swapping in some cells of other examples.
+    """
 
     cells: Cells
     teacher: Targets
@@ -77,8 +80,8 @@ class _Candidates(NamedTuple):
 class Student:
     """Grows a small ensemble, whose rules use only the given `columns`.
 
-    `uncertainty` is how unsure the teacher is of the examples, from 0 to 1, where 1 is as unsure as
-    the base rates alone.
+    `base` is each output's score for a row that meets no rule. `uncertainty` is how unsure the
+    teacher is of the examples, from 0 to 1, where 1 is as unsure as the base rates alone.
     """
 
     def __init__(

@@ -1,5 +1,8 @@
 """Learning an additive rule ensemble, by gradient boosting and knowledge distillation.
 
+A rule is a conjunction of conditions, and its *points* are its weights, one for each output. A
+row's score is the base score plus the points of all the rules that it meets.
+
 1. Boosting makes the *teacher*, an ensemble of many weak rules, with early stopping on held-out
    rows (boosting.py).
 2. Ever larger *students*, which are small ensembles, imitate it (distillation.py). The held-out
@@ -129,7 +132,11 @@ class _LearningTask:
 
 @dataclass(frozen=True, eq=False)
 class _Learner:
-    """Learns a model from binned rows, with held-out rows or without."""
+    """Learns a model from binned rows, with held-out rows or without.
+
+    `cells` is columns × rows, and holds each value's bin. Until the last step a model is a `Draft`:
+    its conditions are on bins rather than on values, and its points are not calibrated.
+    """
 
     task: _LearningTask
     bins: Bins
@@ -239,6 +246,7 @@ def learn_rules(
     else:
         model = learner.unvalidated()
     model = replace(model, class_weights=class_weights, learnt_from=len(features))
+    # Rules whose points were rounded to 0 go, and the others get the counts of their examples.
     return model.without_idle_rules().counted(features, targets)
 
 

@@ -31,7 +31,7 @@ from latticedb.web import (
 )
 from latticedb.web.guard import Guard, failure
 from latticedb.web.shelf import Shelf
-from latticedb.wording import Reader, read_by
+from latticedb.wording import Audience, read_by
 
 _API_VERSION = "1"
 _OUTAGE_SECONDS = 1  # enough to replace a broken connection; a client can ask again after a 503
@@ -99,8 +99,8 @@ def _for_clients(app: ASGIApp) -> ASGIApp:
     """
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        reader = Reader.PAGE if scope["path"].startswith("/page/") else Reader.HTTP
-        with waiting_at_most(_OUTAGE_SECONDS), read_by(reader):
+        audience = Audience.PAGE if scope["path"].startswith("/page/") else Audience.HTTP
+        with waiting_at_most(_OUTAGE_SECONDS), read_by(audience):
             await app(scope, receive, send)
 
     return answer

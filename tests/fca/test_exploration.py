@@ -13,12 +13,12 @@ import pytest
 from latticedb import Context, connect
 from latticedb.database import answers, exploring
 from latticedb.errors import InputError, NameTakenError, NotFoundError
-from latticedb.fca.exploration import Question
+from latticedb.fca.exploration import ExpertQuestion
 from latticedb.store.revising import Revision
 from tests.oracles import Plain
 
 POND = Context([[1, 1, 0], [0, 1, 1]], ["duck", "otter"], ["flies", "swims", "fur, thick"])
-ALL_SWIM = Question((), ("swims",))
+ALL_SWIM = ExpertQuestion((), ("swims",))
 
 
 def hidden(seed):
@@ -165,9 +165,9 @@ def test_an_implication_is_accepted_once_however_it_is_written(embedded):
 def test_a_counterexample_may_not_break_an_accepted_implication(embedded):
     embedded.build("one", Context([[0, 0, 0], [1, 1, 1]], attributes="abc"))
     steps = embedded.exploration("one")
-    steps.accept(Question(("a",), ("b", "c")))
+    steps.accept(ExpertQuestion(("a",), ("b", "c")))
     with pytest.raises(InputError, match=r"breaks \{a\} → \{b, c\}.* lacks 'c'"):
-        steps.refute(Question(("b",), ("a", "c")), "new", ["a", "b"])
+        steps.refute(ExpertQuestion(("b",), ("a", "c")), "new", ["a", "b"])
     assert embedded.info("one").objects == 2
 
 
@@ -273,7 +273,7 @@ def test_a_background_is_stored_whole_or_not_at_all_and_binds_counterexamples(db
     [answer] = steps.assume([ALL_SWIM, ALL_SWIM])
     assert (str(answer), steps.assume([ALL_SWIM])) == ("1. {} → {swims}: background", [])
     with pytest.raises(InputError, match="breaks"):
-        steps.refute(Question(("flies",), ("fur, thick",)), "owl", ["flies"])
+        steps.refute(ExpertQuestion(("flies",), ("fur, thick",)), "owl", ["flies"])
     db.build(name, POND, replace=True)
     assert steps.answers() == [answer]
     assert steps.question() is None

@@ -13,6 +13,9 @@ is compared with its column, and votes:
 
 `is_header` lists the rules that turn the votes into a decision. Where the votes are close, it asks
 the user. The thresholds are heuristics: looser ones would ask less often, and misread more files.
+
+Lists and baskets have header tests of their own, in `formats.shapes`. `unseen_probability` and
+`with_numbers_zeroed` are here for those.
 """
 
 import re
@@ -103,7 +106,10 @@ def is_header(first: Record, rows: list[Record], header_is_usual: bool) -> bool:
 
 
 def could_be_header(row: Record, rows_below: list[Record]) -> bool:
-    """Whether the row's filled cells all differ, and none of them looks like data."""
+    """Whether the row's filled cells all differ, and none of them looks like data.
+
+    This test never asks the user. It serves to find where a table starts, below any titles.
+    """
     filled = [cell for cell in row.cells if cell]
     if missing_among(filled) or len(set(filled)) < len(filled):
         return False

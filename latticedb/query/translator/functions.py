@@ -85,6 +85,7 @@ def _rounding(places: int) -> str:
     size = "abs({0})"
     down = f"floor({size} * {scale})"
     up = f"CASE WHEN {size} >= ({down} + 0.5) / {scale} THEN 1 ELSE 0 END"
+    # Adding 0.0 turns -0.0 into 0.0.
     result = f"({down} + {up}) / {scale} * CASE WHEN {{0}} < 0 THEN -1 ELSE 1 END + 0.0"
     if not places:
         result = "floor({0}) + CASE WHEN {0} - floor({0}) >= 0.5 THEN 1.0 ELSE 0.0 END"
@@ -111,7 +112,9 @@ def _concatenation_type(types: Sequence[Type]) -> Type:
 _INFINITY = "0.0 ^ (-1)"
 _NAN = "{0} * (-1) ^ 0.5"  # NaN, or null if the argument is null
 _NULL_OR_JOINED = "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN {0} + {1} END"
+# On Neo4j, a lattice's own node has a second label.
 _LABELS = "CASE WHEN 'Lattice' IN labels({0}) THEN ['LatticeDB', 'Lattice'] ELSE labels({0}) END"
+# Where kglite's division by zero gives null, the power gives Neo4j's infinity or NaN.
 _QUOTIENT = "coalesce({0} / {1}, {0} * {1} ^ (-1))"
 _BY_ZERO = "a division by zero", "test the divisor with WHERE or CASE"  # an error in Neo4j too
 _STEPPED_RANGE = _unless(  # Neo4j gives the start, and kglite nothing
@@ -158,6 +161,7 @@ _SIGNATURES: dict[str, list[_Signature]] = {
         ("integer integer", INTEGER, _unless("{1} = 0", *_BY_ZERO, "{0} / {1}")),
         ("number integer", _arithmetic_type, _unless("{1} = 0", *_BY_ZERO, "{0} / {1}")),
         ("number float", FLOAT, _QUOTIENT),
+        # Only an integer zero is an error. Its text is '0', and a float zero's is '0.0'.
         ("number number", _arithmetic_type, _unless("toString({1}) = '0'", *_BY_ZERO, _QUOTIENT)),
     ],
     "%": [

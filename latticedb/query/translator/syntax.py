@@ -20,7 +20,14 @@ class Tree(NamedTuple):
     """The syntax tree of an expression. Two trees are equal if they are written alike.
 
     `parts` are the subexpressions. `value` is whatever else that `kind` of expression needs, such
-    as a variable's name, an operator, or a constant as JSON.
+    as a variable's name, an operator, or a constant as JSON. For example, `n.size > 2` is:
+
+        Tree("comparison", ">", (
+            Tree("property", "size", (Tree("variable", "n"),)),
+            Tree("constant", "2"),
+        ))
+
+    `expressions.Scope` translates each kind, in a method that is named after it.
     """
 
     kind: str
@@ -151,6 +158,7 @@ class _Parser:
         self.at = at
 
     def key(self, ahead: int = 0) -> str:
+        """A coming word or symbol in upper case. Any other token, such as a string, gives ""."""
         return self.tokens[self.at + ahead].key
 
     def take(self, *choices: str) -> str:
