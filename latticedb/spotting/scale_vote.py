@@ -31,7 +31,11 @@ _OWN_SCALE_ADVANTAGE = 2.0  # another scale needs this many times the evidence o
 
 
 class Verdict(NamedTuple):
-    """The scale at which to expect a template. Unless it is final, a later vote may change it."""
+    """The scale at which to expect a template.
+
+    It is not final while the evidence is too weak. The template then takes part in the next vote,
+    if `template_matching` holds one after a further search.
+    """
 
     scale: float
     is_final: bool

@@ -54,7 +54,8 @@ class Spotter:
         templates = templates_of(content)
         self._classifier = Classifier(content)
         if isinstance(training := self._classifier.training, SymbolSet):
-            # On a sheet, wires and labels would count as odd details.
+            # The classifier rejects a symbol that has a detail which its class lacks. That check is
+            # turned off, since on a sheet a wire or a label would be such a detail.
             self._classifier.training = replace(training, details=False)
         options = self._classifier.recipe.settings.options
         may_turn = options.rotation is not Rotation.UPRIGHT
@@ -110,6 +111,7 @@ class Spotter:
     ) -> list[Hit]:
         """Score the proposals and suppress the non-maxima. Doubtful hits are included.
 
+        A hit is counted if its log odds are above 0, and is doubtful from `DOUBTFUL` up to 0.
         Benchmarks pass other `weights`, to measure a set that was left out of their fit.
         """
         candidates = self.candidates(search, lattice, weights)

@@ -129,8 +129,9 @@ class SymbolSet(TrainingSet):
 class SymbolMatcher:
     """Compares queries with a training set of symbols.
 
-    A query is a row from `AppearanceDescriber.describe`. The examples' images are decoded when they
-    are first needed, and then cached.
+    A query is a row from `AppearanceDescriber.describe`. Its column `SIZE` is the symbol's diameter
+    in pixels, or NaN for a blank image. The examples' images are decoded when they are first
+    needed, and then cached.
     """
 
     def __init__(self, training: SymbolSet) -> None:
@@ -222,7 +223,8 @@ class SymbolMatcher:
         thumbnail = self._describer.thumbnail(query)
         found = self._differences(thumbnail, self._members(class_code), scored.squared_distances)
         # `least` is the difference with the lowest `worst` so far, by which differences compare.
-        # They are computed one at a time, and the first usually settles the matter.
+        # They are computed one at a time, and the first usually settles the matter. A difference's
+        # `strength` is its `worst` less what noise is `expected` to give.
         for least in accumulate(found, min):
             if least.strength <= CLEAR_DIFFERENCE or least.worst <= self._tolerance(class_code):
                 return None

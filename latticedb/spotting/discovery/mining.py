@@ -4,7 +4,9 @@ Strokes are first clustered into *types* by their pen, length and radii of gyrat
 rotation or mirroring changes. Each type has a formal context, which itemset mining would call a
 table of transactions. Its objects (transactions) are the strokes of that type, called *anchors*. An
 attribute (item) says that a smaller stroke of some type lies at some distance from the anchor. So a
-concept's intent (a closed itemset) is a figure, and its extent is the copies of that figure.
+concept's intent (a closed itemset) is a figure, and its extent is the copies of that figure. Its
+*support* is their number, and its *successors* are the next concepts with more strokes and fewer
+copies (lower neighbours).
 
 Figures are chosen greedily, as the factors of a Boolean matrix are (Belohlavek and Vychodil, 2010),
 except that no stroke belongs to two figures.

@@ -1,4 +1,9 @@
-"""Discovery on a set of sheets: from their figures to named classes with examples, and counts."""
+"""Discovery on a set of sheets: from their figures to named classes with examples, and counts.
+
+A *figure* is a set of strokes that repeats. Figures of one shape make a *family*, and each of its
+*variants*, which may differ in their letters or colour, becomes a class. A sheet's *leftovers* are
+the strokes that belong to no figure on it. They may still repeat from one sheet to another.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

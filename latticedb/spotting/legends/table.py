@@ -382,8 +382,8 @@ def _with_neighbours(
 def _rows(symbols: list[LegendPiece], lines: list[LegendPiece], found: Pieces) -> list[Entry]:
     """Split a column of symbols and the lines of its column of names into entries.
 
-    The ruled lines first cut them into cells. If most cells hold one entry, every cell is a row.
-    Otherwise each cell is split by its white space.
+    The horizontal ruled lines first cut them into cells. If most cells hold one entry, every cell
+    is a row. Otherwise each cell is split by its white space.
     """
     rule_ys = _dividing_rules(symbols, lines, found.rules)
     # A cell's key is the number of rules above it.

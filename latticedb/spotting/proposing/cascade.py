@@ -8,6 +8,15 @@ IEEE TPAMI 34, 2012.
 Poses come from two sources. `poses_from_anchors` pairs similar anchors, at any size and angle.
 Where the size is known, `poses_from_sweep` slides the template over the sheet in each axis-aligned
 pose, and so also finds symbols whose anchors have merged with other ink.
+
+The kernels take plain arrays from `raster.edges` and `templates.template`:
+
+- `nearby` has a bit at each pixel for each of 16 directions (*sectors*), which is set if an edge
+  near the pixel faces that way. Each of its *layers* spreads the edges further than the last.
+- `codes` says of each pixel whether it is paper, ink or an edge.
+- `seeds` are edge pixels at which a sweep starts, as rows of x, y and the bits of their sectors.
+- `probes` has a row for each probe. Its lengths are in diameters of the template. `GAP` is the room
+  from its stroke to the next, and `OUTER` says whether it faces out of the symbol.
 """
 
 import math
@@ -25,7 +34,8 @@ from latticedb.spotting.templates.template import GAP, NORMAL, NX, NY, OUTER, PO
 MOST_STRETCH = 1.5
 """How much more a symbol may be scaled one way than the other."""
 
-# Anchors are paired if their roundness differs by no more than noise may make it.
+# Anchors are paired if their signatures are this close. They are then of one kind, and their
+# roundness differs by no more than noise may make it.
 _SIGNATURE_SLACK = 0.05
 _CASCADE_PROBES = 40  # probes tried; the fit, which costs more, uses the rest
 # From each of these diameters in pixels, edges are sought in the next layer of `Edges.nearby`.
@@ -101,6 +111,7 @@ def poses_from_sweep(
     `size` is its diameter in pixels. The result is as for `poses_from_anchors`.
     """
     template = bank.templates[template_index]
+    # The edges of a poor scan are frayed, so they are never sought in the tightest layer.
     layer = max(_spread_layer(size), int(edges.is_frayed))
     # Leave out the edges that a pen of this width closes up, and those of the writing.
     probes = template.probes[template.probes[:, GAP] * size >= 2 * half_width]
@@ -209,6 +220,9 @@ def _match_anchors(
     `misses` is anchors × templates and must start as infinity; `poses` has a 2 × 3 map for each.
     `frames` are the templates' anchors and `owners` their templates. `similar` gives the range of
     `frames` that resembles each of the sheet's anchors. `pose` is scratch space.
+
+    A template's frame maps it to the unit disc, and a sheet's anchor maps that disc to the sheet.
+    So their product is a pose.
     """
     for at in range(len(anchors)):
         least = np.inf

@@ -41,14 +41,22 @@ _BENT = 0.001  # of its length, by which the usual line strays from straight
 _ASKEW = math.radians(0.75)  # by which the usual line strays from square with the others
 _RULED = 0.65  # of the lines, by weight; if so much is straight, or square, it is no sketch
 _SAMPLED_SIDE = 1500  # pixels; a larger sheet is judged at a coarser level
+_LEAST_LINE_WIDTH = 2.0  # pixels; lengths in stroke widths take a thinner stroke to be this wide
+_CORNER_DEPTH = 2  # stroke widths; an outline that strays further from straight has a corner
+_SIDE_PARTS = 5  # a side is measured at three points, and the part at each end is left out
+_ANGLE_STEP = 0.25  # degrees between the directions that are tried for the sheet's axes
 
 # As shares of a symbol's usual size. No one value suits every symbol, so each pairing is tried.
 _CLEARANCES = 0.25, 0.6  # of paper to both sides of a wire
 _GAPS = 0.08, 0.25  # up to which ink belongs together
-_SHORTEST_WIRE = 0.12
-_SIZES = 0.4, 2.2  # of a piece
+_SHORTEST_WIRE = 0.12  # a shorter straight stroke is taken for a part of a symbol
+_SIZES = 0.4, 2.2  # the least and the greatest diagonal of a piece's box
+
+# Cutting a sketch into pieces.
 _WORKING_SIZE = 100  # pixels; sheets with larger symbols are reduced
 _THICKEST_WIRE = 2.5  # stroke widths
+_LEAST_WIRE_WIDTH = 1.5  # pixels; reducing a sheet leaves its wires one or two pixels wide
+_BLURS_PER_STROKE = 3  # a stroke's width over the Gaussian blur that smooths its edges
 _EDGE_CONTRASTS = 100, 200  # Canny's two thresholds, for ink on white paper
 _LEAST_WIRE_ASPECT = 1.5  # a wire's length over its height
 _SMOOTHED_INK = 80  # of 255, from which blurred ink is ink; under half, so thin strokes stay whole
@@ -62,35 +70,43 @@ _FAIR_COST = 1.25
 
 
 def _lines_waver(levels: Sequence[PyramidLevel]) -> bool:
-    """Whether the sheet's long lines neither are straight nor stand square to one another."""
+    """Whether the sheet's long lines neither are straight nor stand square to one another.
+
+    The lines are the *sides* of the ink's outlines: their stretches from one corner to the next.
+    Points are complex numbers here.
+    """
     ink = next(
         (one.graphics for one in levels if max(one.ink.shape) <= _SAMPLED_SIDE), levels[-1].ink
     )
-    stroke = max(2.0, stroke_width(ink))
+    stroke = max(_LEAST_LINE_WIDTH, stroke_width(ink))
     lines = []
     for outline in cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+        # An outline runs along both edges of a line, and so is twice as long.
         if len(outline) < 2 * _LONG_SIDE * stroke:
             continue
         points = outline.reshape(-1, 2)
-        corners = cv2.approxPolyDP(outline, 2 * stroke, closed=True).reshape(-1, 2)
+        corners = cv2.approxPolyDP(outline, _CORNER_DEPTH * stroke, closed=True).reshape(-1, 2)
         ends = np.flatnonzero(np.isin(points @ [1, 1j], corners @ [1, 1j]))
         for side in np.split(np.roll(points, -ends[0], axis=0), ends[1:] - ends[0]):
             if len(side) >= _LONG_SIDE * stroke:
                 # Averaging each fifth of the side smooths a scan's frayed edges. The first and the
                 # last fifth are left out, because they hold the corners.
-                means = np.array([part.mean(axis=0) for part in np.array_split(side, 5)[1:-1]])
-                first, last = (means[1:] - means[0]) @ [1, 1j]
-                bend = abs((first * last.conjugate()).imag) / max(abs(last), 1) / len(side)
-                lines.append((bend, np.angle(last), len(side) ** 2))
+                parts = np.array_split(side, _SIDE_PARTS)[1:-1]
+                means = np.array([part.mean(axis=0) for part in parts])
+                to_middle, chord = (means[1:] - means[0]) @ [1, 1j]
+                # The cross product gives the middle point's distance from the chord.
+                sag = abs((to_middle * chord.conjugate()).imag) / max(abs(chord), 1)
+                lines.append((sag / len(side), np.angle(chord), len(side) ** 2))
     if not lines:
         return False
     # A line weighs the square of its length, since long lines tell most.
     bends, angles, weights = np.transpose(lines)
-    tried = np.radians(np.arange(0, 90, 0.25))[:, None]
+    tried = np.radians(np.arange(0, 90, _ANGLE_STEP))[:, None]
+    # Directions × lines: whether the line is parallel or perpendicular to the direction.
     square = np.abs((angles - tried + np.pi / 4) % (np.pi / 2) - np.pi / 4) < _ASKEW
-    return bool(
-        max((square @ weights).max(), weights[bends < _BENT].sum()) < _RULED * weights.sum()
-    )
+    square_weight = (square @ weights).max()
+    straight_weight = weights[bends < _BENT].sum()
+    return bool(max(square_weight, straight_weight) < _RULED * weights.sum())
 
 
 class FreehandPiece(NamedTuple):
@@ -177,6 +193,8 @@ class Freehand:
         margin = size * float(np.median([one.margin for one in templates]))
         ink = shrink(level.graphics, size / level.mean_reduction / _WORKING_SIZE)
         reduction = np.divide(grey.shape, ink.shape)[::-1]
+        # Each box gets the examples' usual margin on every side, as a pen twice that wide would
+        # give it. The 0.5 is from a pixel's corner to its middle.
         boxes = [
             Box.around(np.reshape(piece, (2, 2)) * reduction - 0.5, 2 * margin).within(grey.shape)
             for piece in dict.fromkeys(_segmented(ink, size / reduction.mean()))
@@ -213,16 +231,17 @@ class Freehand:
 
 def _segmented(ink: Mask, size: float) -> Iterator[Box]:
     """The boxes of the ink that is left without the wires, if about `size` pixels across."""
-    stroke = max(1.5, stroke_width(ink))
-    smooth = (cv2.GaussianBlur(ink * np.uint8(255), (0, 0), stroke / 3) > _SMOOTHED_INK).view(
-        np.uint8
-    )
+    stroke = max(_LEAST_WIRE_WIDTH, stroke_width(ink))
+    blurred = cv2.GaussianBlur(ink * np.uint8(255), (0, 0), stroke / _BLURS_PER_STROKE)
+    smooth = (blurred > _SMOOTHED_INK).view(np.uint8)
     for clearance in _CLEARANCES:
         across, down = (_wires(mask, stroke, clearance * size, size) for mask in (smooth, smooth.T))
-        rest = (smooth > (across | down.T)).view(np.uint8)
+        rest = (smooth > (across | down.T)).view(np.uint8)  # ink that is no wire
         # Where wires turn or meet, a crumb is left.
         _, marks, stats, _ = cv2.connectedComponentsWithStats(rest)
         rest &= (stats[:, 2:4].max(axis=1) > _THICKEST_WIRE * stroke)[marks]
+        # Dilation joins the ink across gaps. Its window's side is made odd, so that it has a
+        # middle, and what it added is then taken off each box again.
         for gap in (round(share * size) | 1 for share in _GAPS):
             grown = cv2.dilate(np.pad(rest, gap // 2), np.ones((gap, gap), np.uint8))
             for x, y, *extent, _ in cv2.connectedComponentsWithStats(grown)[2][1:].tolist():
@@ -236,6 +255,7 @@ def _wires(ink: Mask, stroke: float, clearance: float, size: float) -> Mask:
     """The horizontal strokes that have no other ink within `clearance` pixels above or below."""
     ink = np.ascontiguousarray(ink)
     column = (1, 2 * round(clearance) + 1)
+    # In a window one pixel wide, count the strokes by their top edges, and count the ink.
     starts = (np.diff(ink.view(np.int8), axis=0, prepend=np.int8(0)) > 0).view(np.uint8)
     strokes, inked = (
         cv2.boxFilter(mask, -1, column, normalize=False, borderType=cv2.BORDER_CONSTANT)

@@ -3,6 +3,9 @@
 On each tile, `edges` finds the oriented edges, `anchors` the parts that suggest a pose, `cascade`
 rejects most poses cheaply, and `fitting` refines the rest. Text is left out when anchors are found,
 unless it is really a row of symbols.
+
+A level of the pyramid has two masks: all its `ink`, and its `graphics`, which is the ink without
+the text.
 """
 
 import math
@@ -45,7 +48,7 @@ _MOST_MISSING = 0.35  # share of a template's edges; with more, a pose is not wo
 _MOST_MISSING_AT_ANY_SIZE = 0.28
 # Two poses of a template are duplicates if they agree to within so many pixels in both of these.
 _SAME_CENTRE = 6
-_SAME_EXTENT = 12
+_SAME_EXTENT = 12  # the width and the height of the box around the template's posed unit square
 
 # A line of text is really a row of symbols if most of it fits templates closely. Letters can fit
 # a template roughly, so all three limits are strict.
@@ -140,6 +143,8 @@ def _search_tile(
             _Hypotheses(*poses_from_anchors(bank, edges, anchors, sizes), edges.half_width)
         )
 
+    # Poses measure from a pixel's middle, but scaling holds its corner still. So half a pixel is
+    # added here, and taken off again after the scaling.
     corner = np.array([window[1].start, window[0].start]) - _BORDER + 0.5
     text = ink - graphics
     for template_indices, poses, half_width in hypotheses:
@@ -218,7 +223,7 @@ def _share_on(mask: Mask, template: Template, pose: Floats) -> float:
 def _without_text(bank: TemplateBank, ink: Mask, stroke: float) -> Mask:
     """The ink without its lines of text. A line stays if most of it fits templates closely."""
     mark_at, stats = connected(ink)
-    areas = stats[:, 4]
+    areas = stats[:, 4]  # A mark's row is its x, y, width, height and area.
     line_of_mark = written_lines(stats, stroke)  # 0 for a mark that is in no line
 
     # To save time, a line's other marks are tried only if its largest one fits a template.

@@ -1,4 +1,8 @@
-"""Ink and its colour: how much of it lies on a pixel, whether it has a hue, and its name."""
+"""Ink and its colour: how much of it lies on a pixel, whether it has a hue, and its name.
+
+Ink is measured by the light that it *absorbs*: how much darker than the paper it makes each of red,
+green and blue. Its amount is the greatest of the three, and its chroma the greatest less the least.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -16,10 +20,13 @@ _FRINGE = 0.04  # the chroma that JPEG and scanners give to grey ink
 _CHROMA_GAIN = 2.5  # lets a muted colour, such as teal or brown, count as wholly coloured
 _BLACK = 0.8  # the amount of colourless ink from which it is black, and not grey
 _EXTREMES = 0.02, 99.98  # percentiles for darkest and lightest, since ink may be very sparse
-_SAMPLED_ROWS = 400
+_SAMPLED_ROWS = 400  # that stand for the sheet in its statistics
+_NO_INK = 1e-6  # stands in for an amount of 0, so that bare paper can be divided by its amount
 # Each name holds for hues up to so many degrees. The borders lie between CAD's usual pens.
 _HUES = {18: "red", 45: "orange", 72: "yellow", 160: "green", 195: "cyan", 258: "blue"}
 _HUES |= {287: "purple", 340: "magenta", 361: "red"}
+# Red is at both ends of the circle of hues. So these are the distinct names, and for each range of
+# hues the index of its name.
 _NAMES, _NAME_OF_HUE = np.unique([*_HUES.values()], return_inverse=True)
 
 
@@ -42,6 +49,7 @@ def absorbed(pixels: Pixels, paper: NDArray[np.generic], is_dark: bool) -> list[
     channels = []
     for at in range(pixels.shape[-1]):
         level = paper[..., at].astype(np.float32)
+        # The way from the paper to black, or to white. It is never 0, since it is a divisor.
         span = np.minimum(level - 255, -1) if is_dark else np.maximum(level, 1)
         # Here and in `ink_of`, working in place keeps the patches in the processor's cache.
         channel = pixels[..., at].astype(np.float32)
@@ -76,6 +84,7 @@ def has_dark_paper(sheet: Grey) -> bool:
     """Whether the ink is lighter than the paper, as on a screenshot or a negative."""
     rows = sheet[:: max(1, len(sheet) // _SAMPLED_ROWS)]
     low, middle, high = np.percentile(rows, [_EXTREMES[0], 50, _EXTREMES[1]])
+    # Most pixels are paper, so the median is the paper's grey. The ink is the farther extreme.
     return bool(middle - low < high - middle)
 
 
@@ -91,8 +100,9 @@ def tints(channels: Floats, is_dark: bool) -> Floats:
 
     A pure hue lies at a distance near 1. A line's tint does not depend on how thin it is.
     """
-    shares = channels / np.maximum(channels.max(axis=-1, keepdims=True), 1e-6)
+    shares = channels / np.maximum(channels.max(axis=-1, keepdims=True), _NO_INK)
     away = np.broadcast_to(shares - shares.mean(axis=-1, keepdims=True), (*shares.shape[:-1], 3))
+    # On light paper, ink shows the colours that it does not absorb. On dark paper, those it adds.
     return np.asarray(away if is_dark else -away)
 
 

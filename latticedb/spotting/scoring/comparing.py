@@ -2,6 +2,10 @@
 
 Each proposed place is resampled from the sheet's pixels into a patch in its example's frame,
 whichever search proposed it. The `Differences` measured there are what the score is computed from.
+
+The other side of the comparison is an `Appearance`: the template drawn as a patch, at about the
+place's size and with its pen. Its masks say where to measure. `inside` is the convex hull of its
+ink, `footprint` adds a rim of paper to that, and `skeleton` is the middle of its lines.
 """
 
 import math
@@ -273,6 +277,7 @@ def _patches(
     patches = np.array(
         [resampled(rendering.pixels, one, appearance.shape, cv2.BORDER_REPLICATE) for one in maps]
     ).reshape(len(proposals), *appearance.shape, -1)
+    # Every third pixel each way is enough to find the paper: patches × channels × pixels.
     sample = np.moveaxis(patches[:, ::3, ::3], -1, 1).reshape(len(patches), patches.shape[-1], -1)
     rank = int(sample.shape[-1] * (1 - _PAPER_RANK if rendering.is_dark else _PAPER_RANK))
     paper = np.sort(sample, kind="stable")[..., rank]
@@ -333,6 +338,8 @@ def _body_differences(appearance: Appearance, body: Tones) -> dict[str, Floats]:
     nearby = found.nearby(_FAINT_EDGE)
     edges, directions = appearance.edges
     overrun_edges, overrun_directions = appearance.overrun_edges
+    # An edge is extra if it is strong, and the example has none nearby that faces the same way.
+    # Both `nearby` and `explained` hold one bit for each direction (sector).
     is_extra = (found.slopes > _STRONG_EDGE) & (((appearance.explained >> found.sectors) & 1) == 0)
     compared = appearance.footprint & ~appearance.writing_area
     our_slopes, their_slopes = (

@@ -114,6 +114,8 @@ def _discriminant(
         compared &= in_our_frame(rival.leads.astype(np.float32)) == 0
     ours = own.with_writing(our_writing_index)
     theirs = in_our_frame(rival.with_writing(their_writing_index))
+    # `apart` is the lines of either that lie over a pixel from the other's. A difference counts
+    # fully beside those, and as fine detail elsewhere.
     apart = unshared(ours, theirs) * compared
     difference = blurred(theirs - ours) * compared
     # Soft thresholding takes out the noise.

@@ -209,7 +209,11 @@ def rival_terms(
 def copy_terms(
     comparison: Comparison, own: CopyEvidence, rivals: Sequence[tuple[CopyEvidence, float]]
 ) -> dict[str, float]:
-    """The evidence of the sheet's sure hits. Each of the `rivals` comes as for `rival_terms`."""
+    """The evidence of the sheet's sure hits. Each of the `rivals` comes as for `rival_terms`.
+
+    A place earns credit for being nearer to the sure copies than to the example. It is penalised
+    for matching the example worse than they do, and `own.usual` is their median `Differences`.
+    """
     distance = _compressed(own.distance_to_copies)
     closer = (
         (distance - _compressed(one.distance_to_copies)) * _rival_weight(margin)
