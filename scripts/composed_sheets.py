@@ -49,6 +49,10 @@ _PLAIN_SHAPES = {
 }
 _PLAIN_SIZES = 26, 40, 60, 90  # pixels; each has a sheet
 _PLAIN_COPIES = 6  # of each shape on a sheet
+_COPY_SCALES = 0.96, 1.04  # the range of a copy's width and height, as shares of the size
+_CLUTTER_COLUMNS = 6  # the room for the table and the text, as that of so many copies
+_SIZE_PER_PEN = 45  # pixels of a shape's size for each pixel that is added to its pen
+_FONT_HEIGHT = 28  # pixels; about that of a line of OpenCV's text at scale 1
 
 
 def ruled_sheets() -> Iterator[tuple[Spotter, Case]]:
@@ -77,40 +81,45 @@ def cluttered_sheets() -> Iterator[tuple[Spotter, Case]]:
 
 def _cluttered(size: int, rng: np.random.Generator) -> Case:
     """A row of copies of each shape, then a table, then a line of text. Most copies are wired."""
-    pitch = 5 * size // 2
-    sheet = np.full((pitch * (len(_PLAIN_SHAPES) + 1), pitch * (_PLAIN_COPIES + 6)), 255, np.uint8)
-    pen = 1 + size // 45
+    pitch = 5 * size // 2  # pixels from one copy, or one row, to the next
+    height = pitch * (len(_PLAIN_SHAPES) + 1)
+    width = pitch * (_PLAIN_COPIES + _CLUTTER_COLUMNS)
+    sheet = np.full((height, width), 255, np.uint8)
+    pen = 1 + size // _SIZE_PER_PEN
     truth = []
     for row, (name, paths) in enumerate(_PLAIN_SHAPES.items()):
         top = size + row * pitch
         for column in range(_PLAIN_COPIES):
             left = size + column * pitch
-            extent = size * rng.uniform(0.96, 1.04, 2)
+            extent = size * rng.uniform(*_COPY_SCALES, 2)
             lines = [np.rint(path * extent + (left, top)).astype(np.int32) for path in paths]
             cv2.polylines(sheet, lines, False, (0,), pen, cv2.LINE_AA)
             truth.append(Hit(name, *Box.around(np.vstack(lines), pen + 4)))
-            if column % 3:
+            if column % 3:  # Every third copy has no wire, and the first of those is the example.
                 middle = top + size // 2
                 cv2.line(sheet, (left - size, middle), (left, middle), (0,), pen)
         left = size + _PLAIN_COPIES * pitch
-        across = left + np.cumsum([0, *rng.uniform(0.3, 1.2, 4) * size]).astype(int)
-        down = top + np.cumsum([0, *rng.uniform(0.25, 0.6, 4) * size]).astype(int)
-        for x, y in zip(across.tolist(), down.tolist(), strict=True):
-            cv2.line(sheet, (x, down[0]), (x, down[-1]), (0,), pen)
-            cv2.line(sheet, (left, y), (across[-1], y), (0,), pen)
-        words = "".join(rng.choice([*"ABDEHOPTUado0489  "], 14))
-        height = size * rng.uniform(0.4, 1) / 28
-        cv2.putText(
-            sheet,
-            words,
-            (left + 2 * pitch, top + size),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            height,
-            (0,),
-            1,
-            cv2.LINE_AA,
-        )
+        _draw_table(sheet, left, top, size, pen, rng)
+        _draw_letters(sheet, left + 2 * pitch, top + size, size, rng)
     return Case("", Page(sheet), truth, [])
+
+
+def _draw_table(
+    sheet: Grey, left: int, top: int, size: int, pen: int, rng: np.random.Generator
+) -> None:
+    """A table of 4 × 4 uneven cells, which resemble boxes and bars of this size."""
+    across = left + np.cumsum([0, *rng.uniform(0.3, 1.2, 4) * size]).astype(int)
+    down = top + np.cumsum([0, *rng.uniform(0.25, 0.6, 4) * size]).astype(int)
+    for x, y in zip(across.tolist(), down.tolist(), strict=True):
+        cv2.line(sheet, (x, down[0]), (x, down[-1]), (0,), pen)
+        cv2.line(sheet, (left, y), (across[-1], y), (0,), pen)
+
+
+def _draw_letters(sheet: Grey, left: int, bottom: int, size: int, rng: np.random.Generator) -> None:
+    """A line of random letters, up to `size` pixels tall, most of which enclose some paper."""
+    words = "".join(rng.choice([*"ABDEHOPTUado0489  "], 14))
+    scale = size * rng.uniform(0.4, 1) / _FONT_HEIGHT
+    cv2.putText(sheet, words, (left, bottom), cv2.FONT_HERSHEY_SIMPLEX, scale, (0,), 1, cv2.LINE_AA)
 
 
 def sketches(data: Path) -> Iterator[tuple[Spotter, Case]]:
@@ -122,6 +131,7 @@ def sketches(data: Path) -> Iterator[tuple[Spotter, Case]]:
         rng = np.random.default_rng(seed)
         hand = {}
         for at in rng.permutation(len(folders))[:_CLASSES_EACH]:
+            # Shorter names come first, so that 9 precedes 10.
             paths = sorted(folders[at].iterdir(), key=lambda path: (len(path.name), path.name))
             first = rng.integers(len(paths) - _ONE_HAND)
             hand[folders[at].name] = paths[first : first + _ONE_HAND]
@@ -129,6 +139,8 @@ def sketches(data: Path) -> Iterator[tuple[Spotter, Case]]:
         legend = _sketch({name: paths[:count] for name, paths in hand.items()}, rng)
         spotter = spotter_of([(legend.page, hit) for hit in legend.truth])
         for at in range(1, _SKETCHES_EACH + 1):
+            # Examples come from the start of a hand's drawings, and each sketch takes two others
+            # from the end.
             yield spotter, _sketch({name: own[-at::-3][:2] for name, own in hand.items()}, rng)
 
 
@@ -139,6 +151,7 @@ def _sketch(drawings: Mapping[str, Sequence[Path]], rng: np.random.Generator) ->
     truth = []
     rungs = []
     for row, (name, paths) in enumerate(drawings.items(), 1):
+        # The ends of the rung's wires from left to right, in pairs. Every position is jittered.
         ends = [rng.normal((_CELL / 4, row * _ROW), 10)]
         for column, path in enumerate(paths, 1):
             symbol = _without_leads(255 - read_image(path))
@@ -166,6 +179,7 @@ def _without_leads(symbol: Grey) -> Grey:
     """Cropped to the columns whose ink spans more than a line's width."""
     ink = symbol < 128
     rows = np.arange(len(ink))[:, None]
+    # For each column, the distance from its highest ink to its lowest.
     spans = (rows * ink).max(axis=0) - np.where(ink, rows, len(ink)).min(axis=0)
     body = np.flatnonzero(spans > min(3 * stroke_width(ink.view(np.uint8)), spans.max() / 2))
     symbol = symbol[:, body[0] : body[-1] + 1]
@@ -176,6 +190,7 @@ def _without_leads(symbol: Grey) -> Grey:
 def _draw_wavering(
     sheet: Grey, start: np.ndarray, end: np.ndarray, rng: np.random.Generator
 ) -> None:
+    """Draw a wire that three random sine waves bend by a few pixels. Its ends stay in place."""
     along = np.linspace(0, 1, 40)[:, None]
     waves = np.sin(np.pi * along * [1, 2, 3]) @ rng.normal(0, 2, (3, 2))
     points = start + along * (end - start) + waves

@@ -22,16 +22,20 @@ from latticedb.spotting.raster.colours import has_dark_paper
 from latticedb.spotting.sheets import Page, open_page
 from latticedb.spotting.spotter import Spotter
 
+# The names of the sets, by their kind of sheet: vector PDF files, images, generated, and sketched.
 VECTOR = "kicad", "odrive", "lettered", "factory"
 PICTURES = "feedwater", "garage", "printed", "firealarm", "doors"
 GENERATED = "floorplan", "pid"
 """Their examples are loose images."""
 SKETCHES = "hand", "hand-10"
+"""Both have the same sheets. The second takes its examples from legend-10.csv."""
 SETS = *VECTOR, *PICTURES, *GENERATED, *SKETCHES
 
 _OWN_EXAMPLES = "printed", "doors"  # each of their sheets is by another hand
 _SKEW = 2.0  # degrees, as of a sheet laid carelessly on a scanner
 _DARK_CUT = 0.72  # of the paper's brightness; a scanner that cut at mid-grey would erase grey lines
+_SIDE_PER_MARGIN = 50  # a scan's longer side over the margin that keeps its turned corners in view
+_PAPER_STEP = 9  # pixels between those whose median is the paper's brightness
 
 
 class Case(NamedTuple):
@@ -43,6 +47,7 @@ class Case(NamedTuple):
     ignored: list[Hit]
 
     def heeds(self, box: Box) -> bool:
+        """Whether a hit with this box is scored."""
         return not any(zone.box.holds_centre(box) for zone in self.ignored)
 
 
@@ -61,15 +66,16 @@ def as_scan(case: Case) -> Case:
     if has_dark_paper(sheet):  # A screenshot would be printed dark on white first.
         sheet = 255 - sheet
     height, width = sheet.shape
-    margin = max(sheet.shape) // 50
+    margin = max(sheet.shape) // _SIDE_PER_MARGIN
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), _SKEW, 1)
     turn[:, 2] += margin
 
     def moved(hit: Hit) -> Hit:
         corners = np.array([[x, y, 1] for x in (hit.x0, hit.x1) for y in (hit.y0, hit.y1)])
+        # Boxes measure from a pixel's corner, and `Box.around` from its middle.
         return Hit(hit.label, *Box.around(corners @ turn.T - 0.5, 0))
 
-    paper = float(np.median(sheet[::9, ::9]))
+    paper = float(np.median(sheet[::_PAPER_STEP, ::_PAPER_STEP]))
     size = width + 2 * margin, height + 2 * margin
     skewed = cv2.warpAffine(sheet, turn, size, borderValue=(paper,))
     cut = np.where(skewed < _DARK_CUT * paper, np.uint8(0), np.uint8(255))
@@ -78,10 +84,13 @@ def as_scan(case: Case) -> Case:
 
 
 Form = Callable[[Case], Case]
+"""A way in which a sheet may reach a user: as it was drawn, as a PNG, or as a scan."""
 
 
 @dataclass
 class DrawingSet:
+    """One of the `SETS`, within the `data` folder."""
+
     data: Path
     name: str
 
@@ -92,7 +101,10 @@ class DrawingSet:
 
     @property
     def forms(self) -> list[Form]:
-        """No scan is made of lettered, since some of its classes differ in colour alone."""
+        """The forms in which the set is tried.
+
+        No scan is made of "lettered", since some of its classes differ in colour alone.
+        """
         forms: list[Form] = [as_drawn, as_png] if self.name in VECTOR else [as_drawn]
         return forms if self.name == "lettered" else [*forms, as_scan]
 
@@ -102,6 +114,7 @@ class DrawingSet:
 
     @cached_property
     def truth(self) -> dict[str, list[Hit]]:
+        """The true boxes on each sheet, by the sheet's name."""
         return dict(sorted(read_boxes(self.folder / "boxes.csv").items()))
 
     def case(self, name: str) -> Case:
@@ -112,7 +125,8 @@ class DrawingSet:
 
     def groups(self) -> Iterator[tuple[list[tuple[Page, Hit]], list[str]]]:
         """The boxes of examples, each on its page, and the sheets to search with them."""
-        legend = read_boxes(self.folder / f"legend{self.name.removeprefix(self.maker)}.csv")
+        suffix = self.name.removeprefix(self.maker)  # "-10" or nothing
+        legend = read_boxes(self.folder / f"legend{suffix}.csv")
         folder = self.folder / ("legend-sheets" if self.name in SKETCHES else "sheets")
         pages = {name: _opened(folder, name) for name in legend}
         boxes = {name: [(pages[name], hit) for hit in hits] for name, hits in legend.items()}
@@ -134,6 +148,7 @@ class DrawingSet:
             yield from ((self.case(name), crops) for name in names)
 
     def spotters(self) -> Iterator[tuple[Spotter, list[str]]]:
+        """Each spotter that the set's examples give, with the names of the sheets to search."""
         if self.name in GENERATED:
             examples = labelled_pictures(self._loose_examples, None, print)
             yield Spotter(train(examples, TrainOptions())), [*self.truth]
@@ -165,5 +180,6 @@ def _at_true_sizes(loose: list[tuple[str, Grey]], truth: list[Hit]) -> Iterator[
 
 
 def _opened(folder: Path, name: str) -> Page:
+    """Open a sheet by its name: a file, with "#2" after it for its second page."""
     file, _, page = name.partition("#")
     return open_page(folder / file, int(page or 1) - 1)

@@ -19,6 +19,7 @@ NAMES = ("diode", "door", "gate-valve", "lamp", "pump", "transformer")
 
 
 def learn(examples, **options):
+    """Train a classifier on a mapping from each class to its one image."""
     names = tuple(examples)
     return train(Pictures(names, names, tuple(examples.values())), TrainOptions(**options))
 
@@ -46,6 +47,7 @@ def put(sheet, image, label, x, y):
 
 
 def written(sheet, text, x, y, size, family="DejaVu Sans"):
+    """A copy of the sheet with text on it, whose size is in pixels."""
     image = Image.fromarray(sheet)
     font = ImageFont.truetype(font_manager.findfont(family), size)
     ImageDraw.Draw(image).multiline_text((x, y), text, 0, font, spacing=size // 2)
@@ -59,6 +61,7 @@ def tally(hits, truth):
 
 
 def all_right(hits, truth):
+    """Assert that every true symbol has its hit, and that there is no other hit."""
     assert tally(hits, truth) == (len(truth),) * 3, [
         (hit.label, *hit.box, hit.confidence) for hit in hits
     ]

@@ -29,9 +29,11 @@ SIDE = 800  # of the square page, in points
 
 @dataclass(frozen=True)
 class Style:
+    """How a legend is laid out. Sizes are in points, and `wrap` is in characters."""
+
     rules: str = "grid"  # or "rows", "frame" or "none"
     text: str = "text"  # or "outlines" or "scan"
-    turn: int = 0
+    turn: int = 0  # of the page, in degrees clockwise
     font: str = "DejaVu Sans"
     size: float = 8
     symbol: float = 1.8  # its side, in font sizes
@@ -44,7 +46,7 @@ class Style:
     sections: bool = False
     codes: bool = False
     quantities: bool = False
-    blocks: int = 1
+    blocks: int = 1  # tables side by side
     symbols_on_right: bool = False
 
     @classmethod
@@ -89,6 +91,7 @@ class LegendDrawing:
         return TextPath((0, 0), words, prop=self.font).vertices[:, 0].max()
 
     def write(self, x, y, words, centred=False):
+        """Write a line whose middle is at height y, as real text or as its letters' outlines."""
         corner = x - self.width_of(words) / 2 if centred else x, y - 0.35 * self.style.size
         if self.style.text == "text":
             self.axes.text(*corner, words, fontproperties=self.font)
@@ -128,6 +131,7 @@ class LegendDrawing:
         return edges[-1], y
 
     def entry(self, name, centres, name_width, y):
+        """Draw one row at height y. `centres` gives the x of the middle of each column."""
         style = self.style
         lines = textwrap.wrap(name, style.wrap)
         x = centres["DESCRIPTION"] - (0 if style.centred else name_width / 2 - 0.7 * style.size)
@@ -175,6 +179,7 @@ def draw_legend(style, names, rng):
         document.save(turned := io.BytesIO())
     content = turned.getvalue()
     corners = np.array([(24, 24), (left, SIDE - bottom + 6)]) * PIXELS_PER_POINT
+    # Two corners of the table, and then the symbols' middles. All are turned with the page.
     points = np.vstack([corners, [*middles.values()]])
     for _ in range(style.turn // 90):
         points = np.column_stack([SIDE * PIXELS_PER_POINT - points[:, 1], points[:, 0]])
@@ -186,6 +191,7 @@ def draw_legend(style, names, rng):
 
 
 def draw_symbol(axes, write, shape, x, y, style):
+    """Draw one of nine shapes about (x, y). `write` is as `LegendDrawing.write`."""
     r = style.symbol * style.size / 2
     pen = {"fill": False, "lw": 0.7, "color": ["black", "red", "blue"][shape % 3]}
 
@@ -193,17 +199,17 @@ def draw_symbol(axes, write, shape, x, y, style):
         axes.plot(x + r * np.array(xs), y + r * np.array(ys), color=pen["color"], lw=0.7, **more)
 
     match shape % 9:
-        case 0:
+        case 0:  # a crossed circle
             axes.add_patch(Circle((x, y), r, **pen))
             line([-0.7, 0.7, 0, 0.7, -0.7], [-0.7, 0.7, 0, -0.7, 0.7])
-        case 1:
+        case 1:  # a box with letters in it
             axes.add_patch(Rectangle((x - 1.6 * r, y - r), 3.2 * r, 2 * r, **pen))
             write(x, y, "CR", centred=True)
-        case 2:
+        case 2:  # a bow tie
             line([-1, 1, 1, -1, -1], [-0.6, 0.6, -0.6, 0.6, -0.6])
-        case 3:
+        case 3:  # a solid triangle
             axes.add_patch(Polygon([(x - r, y - r), (x + r, y - r), (x, y + r)], color="black"))
-        case 4:
+        case 4:  # a dashed line
             line([-2.4, 2.4], [0, 0], dashes=(6, 3))
         case 5:  # in two parts, side by side
             for side in (-1, 1):
@@ -212,10 +218,10 @@ def draw_symbol(axes, write, shape, x, y, style):
             line([0, 0, -1, 1], [1, 0, 0, 0])
             line([-0.6, 0.6], [-0.45, -0.45])
             line([-0.3, 0.3], [-0.9, -0.9])
-        case 7:
+        case 7:  # a circle with letters beside it
             axes.add_patch(Circle((x, y), 0.7 * r, **pen))
             write(x + 0.9 * r, y - 0.2 * r, "WP")
-        case 8:
+        case 8:  # a circle around a dot
             axes.add_patch(Circle((x, y), r, **pen))
             axes.add_patch(Circle((x, y), r / 3, color="black"))
 

@@ -1,4 +1,14 @@
-"""Small vector plans for the tests. Lengths are in points, from the bottom left corner."""
+"""Small vector plans for the tests. Lengths are in points, from the bottom left corner.
+
+Shapes are written in PDF's operators, each of which follows its operands:
+
+    m, l, c   move, line, Bézier curve     re       rectangle (x, y, width, height)
+    S, s      stroke, close and stroke     f, b     fill, close and fill and stroke
+    RG, G     colour or grey of strokes    rg, g    colour or grey of fills and text
+    w         pen width                    cm       affine map
+    q, Q      save and restore the state   BT, ET   begin and end text
+    Tf        font and size                Td, Tj   place and show text
+"""
 
 import math
 
@@ -11,7 +21,7 @@ from latticedb.spotting.sheets import open_page
 from latticedb.spotting.spotter import Spotter
 from tests.formats.test_pdf import pdf
 
-PIXELS = 300 / 72
+PIXELS = 300 / 72  # to a point
 WIDTH, HEIGHT = 240, 144
 PENS = {
     "red": "1 0 0",
@@ -24,7 +34,9 @@ PENS = {
 
 
 def circle(radius, paint="S"):
-    r, k = radius, 0.5523 * radius
+    """A circle about the origin, as four Bézier curves."""
+    r = radius
+    k = 0.5523 * radius  # from a quarter circle's end to its control point
     return (
         f"{r} 0 m {r} {k} {k} {r} 0 {r} c {-k} {r} {-r} {k} {-r} 0 c "
         f"{-r} {-k} {-k} {-r} 0 {-r} c {k} {-r} {r} {-k} {r} 0 c {paint} "
@@ -32,6 +44,7 @@ def circle(radius, paint="S"):
 
 
 def lettered(text):
+    """A square, 12 points across, with this text in it."""
     return f"-6 -6 12 12 re S BT /F 6 Tf -4 -2.1 Td ({text}) Tj ET"
 
 
@@ -41,13 +54,18 @@ SPEAKER = "-6 -2 m -2 -2 l 6 -6 l 6 6 l -2 2 l -6 2 l s -2 -2 m -2 2 l S 1 0 m 6
 
 
 class Plan:
+    """A page that is being drawn. `truth` holds the true box of each symbol on it, in pixels."""
+
     def __init__(self, background="", size=(WIDTH, HEIGHT)):
         self.width, self.height = size
         self.content = f"q {background} Q "
         self.truth = []
 
     def put(self, shape, label, x, y, pen="black", degrees=0, scale=1, radius=6):
-        """A shape without a label is drawn, but is no symbol."""
+        """Draw a shape about (x, y), and return its box, which reaches `radius` points each way.
+
+        A shape without a label is drawn, but is no symbol. The pen's width ignores the scale.
+        """
         cos, sin = (scale * part(math.radians(degrees)) for part in (math.cos, math.sin))
         style = f"{PENS[pen]} RG {PENS[pen]} rg {0.5 / scale:f} w"
         self.content += f"q {style} {cos:f} {sin:f} {-sin:f} {cos:f} {x} {y} cm {shape} Q "
@@ -59,12 +77,15 @@ class Plan:
         return hit
 
     def page(self, shift=0):
+        """The plan as an opened PDF page, moved right and up by `shift` points."""
         font = "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>"
         entries = f"/MediaBox[0 0 {self.width} {self.height}]/Resources<<{font}>>"
         return open_page(pdf(f"1 0 0 1 {shift} {shift} cm {self.content}", entries))
 
 
 def taught(page, hits, legend=None):
+    """A spotter whose examples are cut from the page at these hits."""
     images = tuple(cut_example(page, hit.box, legend) for hit in hits)
-    names, labels = tuple(map(str, range(len(hits)))), tuple(hit.label for hit in hits)
+    names = tuple(map(str, range(len(hits))))
+    labels = tuple(hit.label for hit in hits)
     return Spotter(train(Pictures(names, labels, images), TrainOptions()))

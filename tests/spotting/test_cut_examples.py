@@ -17,6 +17,7 @@ from tests.spotting.drawing import all_right, blank, put, tally, written
 
 
 def taught(sheet, hits):
+    """A spotter whose examples are cut from the sheet at these hits, with 2 pixels of margin."""
     images = tuple(
         cut_example(Page(sheet), Box(*np.add(h.box, [-2, -2, 2, 2]).tolist())) for h in hits
     )
@@ -25,6 +26,7 @@ def taught(sheet, hits):
 
 
 def bar(sheet, x, y, scale=1.0, label="stop"):
+    """Draw a rectangle, the symbol of the class "stop", and return its true box."""
     width, height = round(90 * scale), round(36 * scale)
     cv2.rectangle(sheet, (x, y), (x + width, y + height), 0, 2)
     return Hit(label, x - 1, y - 1, x + width + 2, y + height + 2)
@@ -127,21 +129,26 @@ def test_a_text_layer_tells_a_letter_from_a_symbol():
 
 
 def sketch(rng, kinds):
-    """A wavering loop of wire, with a zigzag or a coil in the middle of each side."""
+    """A wavering loop of wire, with a zigzag or a coil in the middle of each side.
+
+    Points are complex numbers. A symbol is a displacement from its wire, whose real part is along
+    the wire and whose imaginary part is across it.
+    """
     sheet = blank(620, 620)
     truth = []
     jitter = rng.normal(0, 14, (4, 2)) @ [1, 1j]
     corners = np.array([90 + 90j, 530 + 90j, 530 + 530j, 90 + 530j]) + jitter
     for kind, start, end in zip(kinds, corners, np.roll(corners, -1), strict=True):
         along = np.linspace(0, 1, 600)
+        # The symbol takes up the side from 0.37 to 0.63 of its length. `phase` counts its turns.
         inside = np.abs(along - 0.5) < 0.13
         turns = rng.integers(3, 6)
         phase = (along - 0.37) / 0.26 * turns
         coil = 13 * np.sin(2 * np.pi * phase) + 18j * (1 - np.cos(2 * np.pi * phase))
         shape = coil if kind == "coil" else 24j * (4 * np.abs((phase - 0.25) % 1 - 0.5) - 1)
-        aside = inside * shape * rng.uniform(0.9, 1.15) + 4j * np.sin(
-            along * rng.choice([2, 3]) * np.pi
-        )
+        symbol = inside * shape * rng.uniform(0.9, 1.15)
+        waver = 4j * np.sin(along * rng.choice([2, 3]) * np.pi)
+        aside = symbol + waver
         line = start + along * (end - start) + aside * (end - start) / abs(end - start)
         points = np.column_stack([line.real, line.imag])
         cv2.polylines(sheet, [points.round().astype(np.int32)], False, 0, 3, cv2.LINE_AA)

@@ -175,6 +175,7 @@ def test_sheets_at_two_scales_share_their_classes():
 
 @pytest.fixture
 def plan(tmp_path):
+    """The demo's plan as a file, and the true count of each of its classes."""
     content, truth = draw_plan()
     (tmp_path / "plan.pdf").write_bytes(content)
     return tmp_path / "plan.pdf", Counter(hit.label for hit in truth)
@@ -182,6 +183,7 @@ def plan(tmp_path):
 
 @pytest.fixture
 def told():
+    """The messages that the store has given its user."""
     return []
 
 
@@ -267,6 +269,7 @@ def test_only_the_first_pages_and_the_one_in_use_are_kept(canvas, tmp_path, monk
     for at in range(5):
         (tmp_path / f"{at}.pdf").write_bytes(canvas.pdf())
     sheets = list_sheets([tmp_path])
+    # There is room to keep two pages.
     monkeypatch.setattr(pages, "_KEPT_BYTES", 2.5 * sheets[0].open().colours.nbytes)
     held = pages.Pages(sheets, silent)
     opened = [weakref.ref(held[sheet]) for _, sheet in held.each("First")]
@@ -283,7 +286,7 @@ def test_a_second_search_reuses_the_first_and_finds_the_same(store, plan, monkey
     store.remove("plan", class_name="figure 1")
     spotter = Spotter(store._client.classifier("plan", 0).content)
     fresh = spotter.spot(page, doubtful=True)
-    monkeypatch.setattr(StrokeSearch, "proposals", None)
+    monkeypatch.setattr(StrokeSearch, "proposals", None)  # Searching again would now fail.
     assert spotter.spot(page, doubtful=True, findings=kept) == fresh
     assert {hit.label for hit in fresh} == {"Socket"}
 

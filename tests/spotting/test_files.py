@@ -28,6 +28,7 @@ from tests.spotting.drawing import all_right, blank, library_spotter, put
 
 
 def page(*names):
+    """An image of these symbols in a row, and their true boxes."""
     sheet = blank(200, 150 * len(names) + 50)
     truth = [put(sheet, draw_symbol(n), n, 30 + 150 * at, 30) for at, n in enumerate(names)]
     return Image.fromarray(sheet), truth
@@ -39,6 +40,7 @@ def table(path, *lines):
 
 
 def rows(sheet, hits):
+    """The hits as lines of a table of boxes."""
     return [",".join(map(str, (sheet, hit.label, *hit.box))) for hit in hits]
 
 
@@ -189,6 +191,7 @@ def test_a_set_gives_the_same_totals_and_annotations_on_any_number_of_workers(tm
     assert total_rows(found, ["diode"]) == [("diode", 0), ("door", 1), ("lamp", 1), ("pump", 1)]
     assert (f"{file}#2", "pump", 0) in count_rows(found, ["pump"])
     with closing(PdfDocument(marked)) as document:
+        # Each page has a panel of totals, and one annotation for each hit or excluded box.
         assert [FPDFPage_GetAnnotCount(one) for one in document] == [3, 1, 3]
     assert (read_page(marked, 2) == read_page(file, 2)).all()
     with parallel_config("threading", n_jobs=2):

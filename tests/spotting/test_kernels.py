@@ -1,4 +1,9 @@
-"""Each spotting kernel against a plain twin, on a drawn symbol in poses that are a little off."""
+"""Each spotting kernel against a plain twin, on a drawn symbol in poses that are a little off.
+
+A twin is a slow version of the same computation in NumPy. `misses` is that of the cascade, and
+`aligned` and `missing` are those of fitting. A probe's first four columns are its x and y, and the
+x and y of its normal.
+"""
 
 import numpy as np
 import pytest
@@ -25,10 +30,11 @@ from latticedb.spotting.templates.bank import TemplateBank
 from latticedb.spotting.templates.building import make_template
 from latticedb.spotting.templates.template import GAP, OUTER, WRITTEN
 
-SIZES = np.array([[10.0, 240.0]])
+SIZES = np.array([[10.0, 240.0]])  # the least and the greatest diameter that is sought, in pixels
 
 
 def scales(pose):
+    """The pose's size and stretch: the geometric mean and the ratio of its singular values."""
     long, short = np.linalg.svd(pose[:, :2], compute_uv=False)
     return np.sqrt(long * short), long / short
 
@@ -38,6 +44,7 @@ def sector(direction):
 
 
 def facing(code):
+    """The unit normal of an edge pixel that has this code."""
     angle = (code + 0.5) * 2 * np.pi / DIRECTIONS
     return np.array([np.cos(angle), np.sin(angle)])
 
@@ -49,12 +56,14 @@ def pixel(edges, point):
 
 
 def placed(probe, pose, half_width):
+    """Where a probe's edge should lie on the sheet, and its unit normal there."""
     normal = np.linalg.inv(pose[:, :2]).T @ probe[2:4]
     normal /= np.linalg.norm(normal)
     return pose @ [*probe[:2], 1] + half_width * normal, normal
 
 
 def offset(edges, point, normal, limit):
+    """How far along the normal the nearest edge that faces the same way lies, or infinity."""
     most = int(limit + 0.5)
     for along in sorted(range(most, -most - 1, -1), key=abs):
         at = pixel(edges, point + along * normal)
@@ -67,8 +76,9 @@ def offset(edges, point, normal, limit):
 
 
 def aligned(template, pose, edges):
-    """The pose and the reach after weighted least squares, or None if the edges are lost."""
+    """The pose and the half width after weighted least squares, or None if the edges are lost."""
     half_width = edges.half_width
+    # There are seven unknowns: the six entries of the pose, and then the half width.
     damping = np.diag(fitting._DAMPING + fitting._PEN_DAMPING * (np.arange(7) == 6))
     for count, search, needed in fitting._ROUNDS:
         size = scales(pose)[0]
@@ -84,6 +94,7 @@ def aligned(template, pose, edges):
                 offsets.append(off)
         if len(rows) < needed * len(tried) or 3 * len(tried) < count:
             return None
+        # Cauchy weights make distant edges count less.
         weighted = np.transpose(rows) / (1 + (2 * np.array(offsets) / limit) ** 2)
         step = np.linalg.solve(weighted @ rows + damping, weighted @ offsets)
         pose = pose + step[:6].reshape(2, 3)
@@ -96,6 +107,7 @@ def aligned(template, pose, edges):
 
 
 def missing(template, pose, edges, half_width):
+    """The share of the template's edges that the sheet lacks. A displaced edge counts in part."""
     size = scales(pose)[0]
     limit = fitting.tolerance(size)
     costs = []
@@ -115,6 +127,7 @@ def template_of(name, mask):
 
 
 def misses(template, pose, edges):
+    """The cascade's cost of a pose, with the penalty for stretch, or infinity if it is rejected."""
     size, stretch = scales(pose)
     layer = max(1, np.digitize(size, cascade._LAYER_DIAMETERS))
     missed = 0
@@ -132,6 +145,7 @@ def misses(template, pose, edges):
 
 
 def box(inscribed):
+    """The mask of a rectangle, with two blocks in it for writing if it is `inscribed`."""
     mask = np.pad(np.zeros((60, 80), np.uint8), 3, constant_values=1)
     if inscribed:
         mask[26:40, 28:38] = mask[26:40, 46:56] = 1

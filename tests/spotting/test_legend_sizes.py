@@ -19,10 +19,11 @@ from tests.spotting.legend_tables import (
 @pytest.mark.parametrize("scale", [0.6, 1.6])
 def test_a_legends_symbols_are_found_at_the_plans_size_and_not_in_the_legend(tmp_path, scale):
     style = Style(symbol=2.2)
-    shapes = [0, 2, 3, 8]
+    shapes = [0, 2, 3, 8]  # a crossed circle, a bow tie, a triangle and a dotted circle
     drawing = LegendDrawing(style, shapes)
     right, bottom = drawing.table(NAMES[:4], {"SYMBOL": 60, "DESCRIPTION": 170}, 30, SIDE - 30)
     on_plan = replace(style, symbol=style.symbol * scale)
+    # Four copies of each, in a grid on which every row has the shapes in another order.
     for at in range(16):
         x = 80 + 110.3 * (at % 4)
         y = 80 + 90.7 * (at // 4)

@@ -89,7 +89,7 @@ def test_names_may_stand_beneath_their_symbols_and_rules_may_be_dashed():
             else:
                 middles[name] = ring(60, 50 + 80 * at)
                 caption(name, 130, 57 + 80 * at)
-                sheet[90 + 80 * at, 20:480][np.arange(460) % 12 < 7] = 0
+                sheet[90 + 80 * at, 20:480][np.arange(460) % 12 < 7] = 0  # a dashed rule
         rows = read_legend(Page(sheet, phrases), Box(0, 0, 500, 400))
         assert [row.name for row in rows] == rightly_named(rows, middles) == [*names]
 
@@ -98,12 +98,14 @@ def test_what_reaches_into_a_loose_box_is_passed_over_and_a_plan_is_no_legend():
     content, box, middles = drawn()
     page = open_page(content)
     pixels = page.pixels.copy()
+    # A hatched wall runs down the page, to the left of the table.
     pixels[:, [20, 21, 60, 61]] = 0
     for y in range(0, len(pixels), 12):
         cv2.line(pixels, (20, y), (60, y + 9), 0)
     rows = read_legend(Page(pixels, page.phrases), box._replace(x0=0))
     assert rightly_named(rows, middles) == TEN
 
+    # Scattered circles stand for a part of the plan.
     for x, y in np.random.default_rng(0).integers(1300, 2400, (150, 2)).tolist():
         cv2.circle(pixels, (x, y), 25, 0, 2)
     with pytest.raises(InputError, match="little else"):

@@ -17,8 +17,13 @@ O = open, X = closed, D = drain, V = vent, A = air, 0 = off."""
 
 
 def shape(parts, size, pen=2, angle=0):
-    """Closed outlines, given in the square from -1 to 1."""
-    side, turn = round(size * 1.5) + 4 * pen, np.exp(1j * np.radians(angle))
+    """An image of closed outlines, whose corners are complex numbers in the square from -1 to 1.
+
+    That square is `size` pixels across. It is drawn four times as large and then reduced, which
+    smooths its edges.
+    """
+    side = round(size * 1.5) + 4 * pen
+    turn = np.exp(1j * np.radians(angle))
     image = blank(4 * side, 4 * side)
     for corners in parts:
         points = (np.array(corners) * turn * size + side * (1 + 1j)) * 2
@@ -31,6 +36,7 @@ TRIANGLE = np.array([-1j, 1 + 0.8j, -1 + 0.8j])
 BOX = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
 RING = np.exp(2j * np.pi * np.arange(48) / 48)
 CROSS = [np.array([-1 - 1j, 1 + 1j]) * 0.7, np.array([1 - 1j, -1 + 1j]) * 0.7]
+BOW_TIE = BOX[[0, 2, 1, 3]]
 
 
 @pytest.mark.parametrize("inner", [0.6, 1], ids=["clear of the box", "touching the box"])
@@ -48,7 +54,7 @@ def test_a_triangle_in_a_box_is_neither_a_triangle_nor_a_box(inner):
 
 @pytest.mark.parametrize("pen", [1, 2, 3])
 def test_instances_a_twelfth_of_their_example_and_with_strokes_as_thick_are_found(pen):
-    shapes = {"triangle": [TRIANGLE], "lamp": [RING, *CROSS], "valve": [BOX[[0, 2, 1, 3]]]}
+    shapes = {"triangle": [TRIANGLE], "lamp": [RING, *CROSS], "valve": [BOW_TIE]}
     spotter = Spotter(learn({name: shape(parts, 240, pen) for name, parts in shapes.items()}))
     sheet = blank(220, 300)
     truth = [
@@ -61,6 +67,7 @@ def test_instances_a_twelfth_of_their_example_and_with_strokes_as_thick_are_foun
 
 @pytest.fixture(scope="module")
 def tiny():
+    """Images of four very small symbols, and a spotter that was trained on them."""
     shapes = {"ring": [RING], "triangle": [TRIANGLE], "box": [BOX], "lamp": [RING, *CROSS]}
     images = {name: shape(parts, 11, pen=1) for name, parts in shapes.items()}
     return images, Spotter(learn(images))
@@ -105,7 +112,7 @@ def test_a_symbol_that_stands_inside_another_is_counted_too():
 
 @pytest.mark.parametrize("whole", ["control valve", "boxed"])
 def test_a_shape_that_contains_a_known_symbol_is_ruled_out_by_a_negative_example(whole):
-    valve = BOX[[0, 2, 1, 3]].real + 0.5j * BOX[[0, 2, 1, 3]].imag
+    valve = BOW_TIE.real + 0.5j * BOW_TIE.imag
     added = [1.2 * BOX] if whole == "boxed" else [np.array([0, -0.8j]), 0.35 * RING - 1.15j]
     larger = shape([part / 1.5 for part in (valve, *added)], 120)
     sheet = blank(260, 520)
@@ -116,7 +123,7 @@ def test_a_shape_that_contains_a_known_symbol_is_ruled_out_by_a_negative_example
 
 @pytest.mark.parametrize("pen", [3, 4])
 def test_small_thick_instances_of_large_thin_examples_are_found(pen):
-    shapes = {"triangle": [TRIANGLE], "lamp": [RING, *CROSS], "valve": [BOX[[0, 2, 1, 3]]]}
+    shapes = {"triangle": [TRIANGLE], "lamp": [RING, *CROSS], "valve": [BOW_TIE]}
     spotter = Spotter(learn({name: shape(parts, 300, 3) for name, parts in shapes.items()}))
     sheet = blank(260, 220)
     truth = [
@@ -131,6 +138,7 @@ def test_near_twins_are_told_apart():
     arrow = np.array([0.3, -0.2 + 0.2j, -0.2 - 0.2j]) + 0.3j
     stem = np.array([-1 + 0.3j, 1 + 0.3j])
     body = [RING, stem * 0.95, np.array([-0.5 - 0.85j, -0.5 + 0.85j])]
+    # The two differ only in which way a small arrowhead points.
     shapes = {"in": [*body, arrow], "out": [*body, -arrow.conj()]}
     spotter = Spotter(learn({name: shape(parts, 80) for name, parts in shapes.items()}))
     sheet = blank(280, 560)

@@ -1,4 +1,8 @@
-"""Strokes, colours and letters, on a vector plan and on a picture of it."""
+"""Strokes, colours and letters, on a vector plan and on a picture of it.
+
+`plans` explains the PDF operators. Spacings such as 37.3 points make each copy fall differently on
+the pixels.
+"""
 
 import numpy as np
 import pytest
@@ -19,13 +23,14 @@ HATCHING = "0.6 G 0.4 w " + " ".join(f"{x} 0 m {x + 90} 90 l S" for x in range(-
 
 @pytest.fixture(params=["vector", "picture"])
 def shown(request):
-    """A plan as a page."""
+    """A function that makes a page of a plan: with its strokes and text, or as pixels alone."""
     if request.param == "picture":
         return lambda plan, shift=0: Page(plan.page(shift).colours)
     return Plan.page
 
 
 def found(plan, shown, examples):
+    """The hits on a plan, of a spotter whose examples are cut from that plan."""
     page = shown(plan)
     return taught(page, examples).spot(page)
 

@@ -116,6 +116,7 @@ def shown(pdf):
 
 @pytest.mark.parametrize("rotate", [0, 90, 180, 270])
 def test_the_marked_pdf_has_an_upright_legend_on_empty_paper_and_shows_what_was_left_out(rotate):
+    # Bars fill the page up to x = 128, so the only empty paper is to the right of that.
     pdf = pdf_with(rotate, b"".join(b"%d 0 2 144 re f " % x for x in range(0, 130, 6)))
     height, width = open_page(pdf).shape
     hits = (Hit("lamp", 10, 10, 30, 30), Hit("lamp", 40, 10, 60, 30), Hit("$ф_$", 70, 10, 90, 30))
@@ -131,6 +132,7 @@ def test_the_marked_pdf_has_an_upright_legend_on_empty_paper_and_shows_what_was_
         document.save(alone := io.BytesIO())
     picture = shown(alone.getvalue())
     red, blue = (np.argwhere((picture == one).all(axis=2)).mean(axis=0) for one in colours.values())
+    # The two classes' colours stand one above the other, so the panel is upright.
     assert blue[0] < red[0]
     assert abs(blue[1] - red[1]) < 1
 
@@ -140,6 +142,7 @@ def test_autocads_notes_are_text_of_the_drawing():
         subtype = pikepdf.Name.Square
         return {"/Subtype": subtype, "/T": author, "/Contents": text, "/Rect": rect, "/F": flags}
 
+    # In AutoCAD's text, "%%U" underlines and "%%c" is the sign for a diameter. Flag 2 hides.
     notes = [
         note("%%UL-1 %%c25", [60, 112, 38, 124]),
         note("HIDDEN", [60, 112, 38, 124], flags=2),

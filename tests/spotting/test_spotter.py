@@ -33,6 +33,17 @@ def scaled(hits, factor):
     return [Hit(hit.label, *(round(side * factor) for side in hit.box)) for hit in hits]
 
 
+def as_poor_jpeg(sheet):
+    _, encoded = cv2.imencode(".jpg", sheet, [cv2.IMWRITE_JPEG_QUALITY, 25])
+    return cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)
+
+
+def with_grey_bands(sheet):
+    """Every other band of 90 rows is a fifth darker."""
+    rows = np.indices(sheet.shape)[0]
+    return np.where(rows // 90 % 2, sheet, sheet // 5 * 4)
+
+
 def test_turned_and_scaled_symbols_on_lines_and_among_text_get_tight_boxes():
     hits = library_spotter().spot(SHEET)
     all_right(hits, TRUTH)
@@ -47,10 +58,8 @@ def test_turned_and_scaled_symbols_on_lines_and_among_text_get_tight_boxes():
         pytest.param(lambda s: 255 - s, id="light on dark"),
         pytest.param(lambda s: 160 + s // 3, id="faint"),
         pytest.param(lambda s: (s * np.linspace(0.5, 1, s.shape[1])).astype("u1"), id="shaded"),
-        pytest.param(
-            lambda s: np.where(np.indices(s.shape)[0] // 90 % 2, s, s // 5 * 4), id="tint"
-        ),
-        pytest.param(lambda s: cv2.imdecode(cv2.imencode(".jpg", s, [1, 25])[1], 0), id="JPEG"),
+        pytest.param(with_grey_bands, id="tint"),
+        pytest.param(as_poor_jpeg, id="JPEG"),
         pytest.param(lambda s: kanungo(s, np.random.default_rng(0)), id="speckled"),
         pytest.param(lambda s: np.dstack([s, s, np.full_like(s, 255)]), id="blue ink"),
     ],
@@ -76,6 +85,7 @@ def test_pale_ink_is_ink_beside_black_ink_and_a_highlighter_is_not(paper, ink):
         (marker, (255, 255, 0)),
         (black, (0, 0, 0)),
     ):
+        # Each layer absorbs its share of the light, as inks on top of one another do.
         sheet *= 1 - (1 - layer[..., None] / 255) * (1 - np.divide(colour, 255))
     all_right(library_spotter().spot(sheet.astype("u1")), truth)
 
@@ -99,6 +109,7 @@ def test_symbols_against_walls_and_under_lines_are_found():
         put(sheet, draw_symbol(name, stroke=2), name, 30 + 140 * at, 40)
         for at, name in enumerate(["door", "gate-valve", "pump", "transformer"])
     ]
+    # A wall under the door, a wall beside the valve, and a line across the other two.
     sheet[truth[0].y1 - 2 : truth[0].y1 + 20, :170] = 0
     sheet[:, truth[1].x0 - 16 : truth[1].x0 + 2] = 0
     cv2.line(sheet, (300, 80), (619, 125), 0, 2)
@@ -106,6 +117,7 @@ def test_symbols_against_walls_and_under_lines_are_found():
 
 
 def test_a_symbol_is_counted_once_wherever_the_tiles_meet():
+    # The second tile begins 2048 pixels along, and the first overlaps it.
     sheet = blank(140, 2700)
     truth = [put(sheet, draw_symbol("pump"), "pump", x, 5) for x in (0, 1990, 2130, 2290, 2570)]
     all_right(library_spotter().spot(sheet), truth)
@@ -149,6 +161,7 @@ def test_symbols_centred_in_an_excluded_box_are_left_out():
 def test_after_a_negative_example_its_like_is_not_counted_and_the_rest_still_is():
     sheet, truth = compose_sheet(["gate-valve", "control-valve"], rows=2, columns=4, seed=1)
     wanted = [hit for hit in truth if hit.label == "gate-valve"]
+    # At first the four control valves are taken for gate valves too.
     assert tally(library_spotter().spot(sheet, doubtful=True), wanted) == (4, 8, 4)
     x0, y0, x1, y1 = next(hit.box for hit in truth if hit.label == "control-valve")
     cut = np.pad(sheet[y0:y1, x0:x1], 8, constant_values=255)
@@ -167,6 +180,7 @@ def freehand(name, rng):
     if name == "coil":
         x, y = x + 40 / turns * np.sin(2 * np.pi * along), np.cos(2 * np.pi * along)
     else:
+        # A triangle wave from -1 to 1.
         y = 4 * np.abs(along % 1 - 0.5) - 1
     image = blank(80, 120)
     points = np.column_stack([x + 18, heights * y + 40]).round().astype(np.int32)

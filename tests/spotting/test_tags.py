@@ -1,4 +1,9 @@
-"""The text of a PDF page: only what can be seen, once, in reading order, and with its own hit."""
+"""The text of a PDF page: only what can be seen, once, in reading order, and with its own hit.
+
+Pages are written in the PDF operators that `plans` lists, and in these: `Tm` places and turns text,
+`3 Tr` makes it invisible and `1 Tr` outlined, `W n` clips, `gs` sets the opacity, `BDC` and `EMC`
+enclose a layer's content, and `Do` draws a form.
+"""
 
 import pytest
 
@@ -21,6 +26,7 @@ def text(words, x=40, y=52, turn="1 0 0 1", size=6):
 
 
 def page(content, entries=""):
+    """A page with this content. Its object 5 is a layer that is off, and object 6 a form."""
     form = stream(text("FORM", 0, 1), "/Subtype/Form/BBox[0 0 50 20]/Matrix[1 0 0 1 10 0]")
     more = ["<</Type/OCG/Name(Prices)>>", form]
     return open_page(pdf(content, f"/MediaBox[0 0 144 108]{RESOURCES}{entries}", LAYERS, more))
@@ -122,6 +128,7 @@ def test_a_phrase_that_runs_towards_another_symbol_stays_whole():
     ("entries", "count"),
     [
         (f"/Subtype/Stamp{PLACED}", 1),
+        # Flag 2 hides an annotation, and flag 4 prints it.
         (f"/Subtype/Stamp{PLACED.replace('/F 4', '/F 2')}", 0),
         (f"/Subtype/Link{PLACED}", 0),
         (f"/Subtype/Square/T(AutoCAD SHX Text){PLACED}", 0),

@@ -37,6 +37,7 @@ def explained(classifier, images):
 
 @pytest.fixture(scope="module")
 def key():
+    """A classifier with one example of each of the demo's symbols."""
     return trained(legend(SYMBOLS))
 
 
@@ -55,7 +56,7 @@ def test_a_path_is_a_few_successors_and_states_only_true_traits(key):
 
 def test_shared_traits_are_true_of_both_the_query_and_its_class(key):
     broken = draw_symbol("lamp")
-    broken[60:68, :40] = 255
+    broken[60:68, :40] = 255  # a gap in the left of its circle
     whole, damaged = (each.explanation for each in explained(key, [draw_symbol("lamp"), broken]))
     assert "4 enclosed areas" in whole.shared_traits
     assert "4 enclosed areas" not in damaged.shared_traits
@@ -66,7 +67,7 @@ def test_shared_traits_are_true_of_both_the_query_and_its_class(key):
 
 def test_a_broken_line_does_not_lead_the_path_astray(key):
     image = draw_symbol("lamp")
-    image[60:68, :40] = 255
+    image[60:68, :40] = 255  # a gap in the left of its circle
     [answer] = explained(key, [image])
     assert answer.label == "lamp"
     assert "4 enclosed areas" not in answer.explanation.path[-1].intent
@@ -233,6 +234,7 @@ print({"sklearn", "skimage", "scipy.ndimage", "scipy.sparse", "scipy.spatial"} &
 
 
 def lettered(letter, outline="ellipse"):
+    """An image, 100 pixels square, of a letter in an outline."""
     page = Image.new("L", (400, 400), 255)
     pen = ImageDraw.Draw(page)
     getattr(pen, outline)((60, 60, 340, 340), outline=0, width=9)

@@ -12,6 +12,7 @@ from latticedb.symbols.traits import TRAITS, _skeleton, measure_traits
 
 # Read off each drawing's strokes: pieces, enclosed areas, free ends, and then what else is true.
 # A free end is None where a solid part or a dot makes it a matter of taste.
+# A symbol that is neither clearly compact nor clearly oblong may be called either.
 STRUCTURE = {
     "ac-source": (2, 1, 2, "round circle compact half"),
     "amplifier": (1, 1, 3, "triangle compact mirror"),
@@ -55,6 +56,7 @@ IF_PRESENT = {
 
 
 def true_of(name):
+    """The traits that may truly be stated of a symbol."""
     pieces, areas, ends, words = STRUCTURE[name]
     words = words.split()
     true = {IF_PRESENT[word] for word in words if word in IF_PRESENT}
@@ -74,6 +76,7 @@ def true_of(name):
 
 
 def stated(image):
+    """The traits that are measured on an image, without those that are unsure."""
     values = zip(TRAITS.values(), measure_traits(cropped(image)), strict=True)
     return {names[int(value)] for names, value in values if not np.isnan(value)}
 
