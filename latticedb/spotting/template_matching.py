@@ -1,8 +1,9 @@
 """Template matching on one sheet: where each template may lie, and at what scale.
 
 Three searches propose poses. On a vector drawing, `stroke_search` finds the copies that have an
-example's strokes, and `edge_search` those that only look the same. `pixel_search` is many times
-slower, but needs neither a clean rendering nor a known size, so it does what those two cannot.
+example's strokes, and `edge_search` those that are resized or only look the same. `pixel_search`
+is many times slower, but needs neither a clean rendering nor a known size, so it does what those
+two cannot.
 
 A sheet may be plotted at another scale than the one that the examples were cut from, so the surest
 matches vote on its scale (`scale_vote`), and the search is repeated at the winner.
@@ -24,6 +25,7 @@ from latticedb.spotting.boxes import Box, sides
 from latticedb.spotting.findings import Findings
 from latticedb.spotting.proposing.edge_search import EdgeSearch
 from latticedb.spotting.proposing.pixel_search import PixelSearch, Scales
+from latticedb.spotting.proposing.resizing import MOST_SIZE_ERROR
 from latticedb.spotting.proposing.stroke_search import StrokeSearch
 from latticedb.spotting.raster.colours import coloured_only
 from latticedb.spotting.raster.ink import dark_on_light
@@ -42,8 +44,6 @@ from latticedb.spotting.templates.template import Proposal, Template
 
 MOST_SCALE = 4.5
 """How many times larger or smaller than an example's own sheet another may be plotted."""
-MOST_SIZE_ERROR = 1.45
-"""How many times larger or smaller than expected a cut example's copy may be."""
 
 _SMALLEST_SHIFT = 0.002  # pixels; PDFium places a line no finer than this
 _LEAST_RESCALING = SAME_SCALE / 3  # a scale that is nearer to 1 is not worth another search
@@ -163,9 +163,13 @@ class SheetSearch:
         return True
 
     def _by_edges(self, templates: Sequence[Template]) -> None:
-        """Add the copies that look like these templates, but are not made of their strokes."""
+        """Add the copies of these templates that are resized, or made of other strokes."""
         search = EdgeSearch(
-            self.rendering.pixels, self.rendering.is_dark, self._words_not_grey, self.bank
+            self.rendering.pixels,
+            self.rendering.is_dark,
+            self.page.strokes,
+            self._words_not_grey,
+            self.bank,
         )
         for done, template in enumerate(templates):
             self._progress("Following the edges", done, len(templates))

@@ -1,7 +1,8 @@
 """The second stage of spotting: searches that propose where a symbol may lie.
 
 - `stroke_search` matches a vector drawing's strokes.
-- `edge_search` matches the edges of a clean rendering, at a known size.
+- `edge_search` matches the edges of a clean rendering, at a known size. It also tests the poses
+  that `resizing` reads from the strokes, for copies that are larger, smaller or stretched.
 - `pixel_search` matches any image at any size, over a `pyramid`. Its `cascade` rejects poses early.
 - `freehand` segments and classifies a sketch.
 

@@ -1,4 +1,4 @@
-"""Template matching on the edges of a cleanly rendered sheet, at a known size and at any angle.
+"""Template matching on the edges of a cleanly rendered sheet, near a known size, at any angle.
 
 This finds the copies of a symbol that look like its example but are made in another way: of other
 strokes, of fills, as a glyph or as an image. A rendering has no noise, so each edge pixel's
@@ -11,10 +11,13 @@ direction is exact, and laying one of the template's edges on it fixes a whole p
 4. Refine what is left, by `fitting`.
 
 The work grows with the length of the sheet's lines, and hardly with its area.
+
+Repeating that for every size and stretch would be too slow. For the copies that are resized, the
+sheet's strokes give the poses instead (`resizing`), and only step 4 is needed.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -24,8 +27,10 @@ from scipy.spatial import KDTree
 
 from latticedb.arrays import Bools, Floats, Grey, Ints, Pixels
 from latticedb.compiled import flat, inlined, kernel
+from latticedb.formats.strokes import Strokes
 from latticedb.spotting.proposing.crowding import refuse_if_crowded
 from latticedb.spotting.proposing.fitting import edge_offset, fit_poses, tolerance
+from latticedb.spotting.proposing.resizing import ResizedCopies
 from latticedb.spotting.raster.edges import DIRECTIONS, PAPER, SECTOR_BITS, SECTORS
 from latticedb.spotting.templates.bank import TemplateBank
 from latticedb.spotting.templates.template import GAP, NORMAL, POINT, WRITTEN, Proposal, Template
@@ -72,13 +77,45 @@ class _DirectionMap(NamedTuple):
     """The x, y and direction of one edge pixel for each cell and sector."""
 
 
+class _Fits(NamedTuple):
+    """Refined poses, with each one's half width and its share of missing edges."""
+
+    poses: Floats
+    half_widths: Floats
+    missing: Floats
+
+    @property
+    def centres(self) -> Floats:
+        return self.poses[:, :, 2]
+
+    def take(self, rows: Ints | Bools) -> "_Fits":
+        return _Fits(self.poses[rows], self.half_widths[rows], self.missing[rows])
+
+    def undistorted(self, size: float) -> "_Fits":
+        """Those of about this diameter, put back to exactly that and to the template's shape.
+
+        Fitting may stretch a template onto a look-alike, which would then score as a copy.
+        """
+        left, sizes, right = np.linalg.svd(self.poses[:, :, :2])
+        poses = np.concatenate([size * left @ right, self.poses[:, :, 2:]], axis=2)
+        is_near = np.abs(sizes / size - 1).max(axis=1) <= _MOST_DISTORTION
+        return self._replace(poses=poses).take(is_near)
+
+    def proposals(self, template: Template) -> list[Proposal]:
+        pen_widths = np.maximum(1.0, 2 * self.half_widths - 1).tolist()
+        return [Proposal(template, *fit) for fit in zip(self.poses, pen_widths, strict=True)]
+
+
 class EdgeSearch:
     """A rendered sheet, ready to be searched. Its edges are found when they are first needed.
 
     `words` are boxes of text. No pivot is laid there, since letters have most of the edges.
     """
 
-    def __init__(self, pixels: Pixels, is_dark: bool, words: Floats, bank: TemplateBank) -> None:
+    def __init__(
+        self, pixels: Pixels, is_dark: bool, strokes: Strokes, words: Floats, bank: TemplateBank
+    ) -> None:
+        self._resized = ResizedCopies(strokes)
         self._words = words
         self._pixels = pixels
         self._is_dark = is_dark
@@ -88,29 +125,45 @@ class EdgeSearch:
     def proposals(
         self, template: Template, scale: float, known: Sequence[Proposal] = ()
     ) -> list[Proposal]:
-        """Where the template lies at this scale, but for `known` places. The best fitting first."""
+        """The places at this scale that are not `known`, and then those of resized copies."""
         size = scale * template.diameter
         half_width = (scale * template.pen_width + 1) / 2
+        same_size = self._same_size(template, size, half_width, known)
+        return same_size + self._other_size(template, size, half_width)
+
+    def _same_size(
+        self, template: Template, size: float, half_width: float, known: Sequence[Proposal]
+    ) -> list[Proposal]:
+        """The places of this diameter that are not `known`. The best fitting come first."""
         radius = 2 * tolerance(size)
         old_poses = np.reshape([one.pose for one in known], (-1, 2, 3))
-        old_poses, _, old_missing = self._fitted(template, old_poses, size, half_width)
-        well_fitted = KDTree(old_poses[old_missing <= _CLOSE_FIT, :, 2])
-        batches = [(np.empty((0, 2, 3)), np.empty(0), np.empty(0))]
-        occupied: set[complex] = set()
-        for poses in self._hypotheses(template, size, half_width):
+        old = self._fitted(template, old_poses, half_width).undistorted(size)
+        well_fitted = KDTree(old.centres[old.missing <= _CLOSE_FIT])
+
+        def fit_if_new(poses: Floats) -> _Fits:
             is_new = np.isinf(well_fitted.query(poses[:, :, 2], distance_upper_bound=radius)[0])
-            poses, half_widths, missing = self._fitted(template, poses[is_new], size, half_width)
-            batches.append((poses, half_widths, missing))
-            occupied.update((np.floor(poses[:, :, 2] / radius) @ [1, 1j]).tolist())
-            refuse_if_crowded(template.label, len(occupied))
-        poses, half_widths, missing = map(np.concatenate, zip(*batches, strict=True))
-        centres = np.concatenate([old_poses, poses])[:, :, 2]
-        costs = np.concatenate([old_missing - _BETTER_FIT, missing])
-        best = _best_at_each_place(centres, costs, radius) - len(old_poses)
-        return [
-            Proposal(template, poses[at], max(1.0, float(2 * half_widths[at] - 1)))
-            for at in best[best >= 0].tolist()
-        ]
+            return self._fitted(template, poses[is_new], half_width).undistorted(size)
+
+        batches = map(fit_if_new, self._hypotheses(template, size, half_width))
+        new = _gathered(template, batches, radius)
+        centres = np.concatenate([old.centres, new.centres])
+        costs = np.concatenate([old.missing - _BETTER_FIT, new.missing])
+        best = _best_at_each_place(centres, costs, radius) - len(old.poses)
+        return new.take(best[best >= 0]).proposals(template)
+
+    def _other_size(self, template: Template, size: float, half_width: float) -> list[Proposal]:
+        """The poses from `resizing` at which the whole template fits. The best come first."""
+        radius = 2 * tolerance(size)
+        poses = self._resized.poses(template, size)
+        poses = poses[self._bank.allows(poses)]
+        batches = (
+            self._fitted(template, poses[start : start + _POSE_BATCH], half_width)
+            for start in range(0, len(poses), _POSE_BATCH)
+        )
+        fits = _gathered(template, batches, radius)
+        return fits.take(_best_at_each_place(fits.centres, fits.missing, radius)).proposals(
+            template
+        )
 
     def _hypotheses(self, template: Template, size: float, half_width: float) -> Iterator[Floats]:
         """In batches, the poses that lay a pivot on an edge of the sheet, and miss few probes."""
@@ -168,21 +221,14 @@ class EdgeSearch:
         best = np.argsort(misses, kind="stable")[: np.isfinite(misses).sum()]
         return seeds[best]
 
-    def _fitted(
-        self, template: Template, poses: Floats, size: float, half_width: float
-    ) -> tuple[Floats, Floats, Floats]:
-        """The poses that fit, refined, with their half widths and their shares of missing edges."""
+    def _fitted(self, template: Template, poses: Floats, half_width: float) -> _Fits:
+        """The poses that fit, refined."""
         half_widths = np.full(len(poses), half_width)
         missing = np.ones(len(poses))
         # The kernel is given this one template, so every pose has index 0.
         template_indices = np.zeros(len(poses), np.int64)
         fit_poses(template_indices, poses, template.probes[None], self._codes, half_widths, missing)
-        fits = np.flatnonzero(missing <= _MOST_MISSING)
-        # Fitting may stretch a template onto a look-alike, but a copy has its very shape and size.
-        left, sizes, right = np.linalg.svd(poses[fits, :, :2])
-        poses[fits, :, :2] = size * left @ right
-        fits = fits[np.abs(sizes / size - 1).max(axis=1) <= _MOST_DISTORTION]
-        return poses[fits], half_widths[fits], missing[fits]
+        return _Fits(poses, half_widths, missing).take(missing <= _MOST_MISSING)
 
     @cached_property
     def _codes(self) -> NDArray[np.uint8]:
@@ -206,6 +252,17 @@ class EdgeSearch:
             for start in range(0, len(codes), step)
         ]
         return np.concatenate(bands)
+
+
+def _gathered(template: Template, batches: Iterable[_Fits], radius: float) -> _Fits:
+    """The batches joined. The sheet is refused as soon as they fill too many places."""
+    gathered = [_Fits(np.empty((0, 2, 3)), np.empty(0), np.empty(0))]
+    occupied: set[complex] = set()
+    for fits in batches:
+        gathered.append(fits)
+        occupied.update((np.floor(fits.centres / radius) @ [1, 1j]).tolist())
+        refuse_if_crowded(template.label, len(occupied))
+    return _Fits(*map(np.concatenate, zip(*gathered, strict=True)))
 
 
 def _flipped(points: Points, flip: int) -> Points:
