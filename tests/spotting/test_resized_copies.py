@@ -64,3 +64,14 @@ def test_a_resized_copy_goes_to_the_class_that_is_nearest_in_size(form):
         plan.put(LAMP, "large", 20 + 35.3 * column, 100, scale=1.3 * (2 - factor))
     page = form(plan.page())
     all_right(taught(page, plan.truth[:2]).spot(page), plan.truth)
+
+
+def test_a_turned_rectangle_may_begin_at_another_corner():
+    plan = Plan()
+    for column, length in enumerate([12, 12, 12, 10.5, 13.5]):
+        lying = f"{-length / 2} -2.5 {length} 5 re S"
+        standing = f"-2.5 {-length / 2} 5 {length} re S"
+        plan.put(lying + " -2 0 m 2 0 l S", "fuse", 20 + 35.3 * column, 40)
+        plan.put(standing + " 0 -2 m 0 2 l S", "fuse", 20 + 35.3 * column, 100)
+    page = plan.page()
+    all_right(taught(page, plan.truth[:1]).spot(page), plan.truth)

@@ -30,7 +30,7 @@ from latticedb.compiled import flat, inlined, kernel
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.proposing.crowding import refuse_if_crowded
 from latticedb.spotting.proposing.fitting import edge_offset, fit_poses, tolerance
-from latticedb.spotting.proposing.resizing import ResizedCopies
+from latticedb.spotting.proposing.resizing import ResizedCopies, is_resized
 from latticedb.spotting.raster.edges import DIRECTIONS, PAPER, SECTOR_BITS, SECTORS
 from latticedb.spotting.templates.bank import TemplateBank
 from latticedb.spotting.templates.template import GAP, NORMAL, POINT, WRITTEN, Proposal, Template
@@ -161,6 +161,8 @@ class EdgeSearch:
             for start in range(0, len(poses), _POSE_BATCH)
         )
         fits = _gathered(template, batches, radius)
+        # Fitting brings some poses back onto a copy of the very size, which is proposed already.
+        fits = fits.take(is_resized(fits.poses, size))
         return fits.take(_best_at_each_place(fits.centres, fits.missing, radius)).proposals(
             template
         )

@@ -8,12 +8,12 @@ so a *run* of two successive strokes may serve instead of one.
 A run is only a part of its symbol. `edge_search` tests each pose against the whole.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from latticedb.arrays import Bools, Floats
+from latticedb.arrays import Bools, Floats, first_of_equal_rows
 from latticedb.formats.strokes import Strokes
 from latticedb.spotting.proposing.cascade import MOST_STRETCH
 from latticedb.spotting.templates.template import Template
@@ -24,9 +24,11 @@ MOST_SIZE_ERROR = 1.45
 _LANDMARKS = 6  # points along each stroke; more than a pose needs, so that they test its shape too
 _RUN_LENGTHS = 1, 2  # strokes
 _RUNS = 2  # of each length; a copy is found if it has any one of them
+_MOST_CORNERS = 4  # of a polygon that is tried from each corner; each one costs a search
+_SAME_SIZE = 1.5  # pixels of diameter; `stroke_search` finds a copy that differs by less
+_SAME_POSE = 2.0  # pixels; several runs give one copy's pose, and it is tested once
 # As shares of the diameter.
 _LEAST_SPREAD = 0.04  # of a run's landmarks, in its narrowest direction; less fixes no pose
-_SAME_SIZE = 0.02  # `stroke_search` finds a copy that differs by less, in any direction
 _MOST_RESIDUAL = 0.03  # by which landmarks may miss their places, as a root mean square
 
 
@@ -39,7 +41,10 @@ class ResizedCopies:
     def poses(self, template: Template, size: float) -> Floats:
         """The poses, within `MOST_SIZE_ERROR` of this diameter, that lay a run on a like one."""
         runs = (run for length in _RUN_LENGTHS for run in _widest_runs(template.strokes, length))
-        poses = np.concatenate([np.empty((0, 2, 3)), *(self._fits(run, size) for run in runs)])
+        # A symmetric symbol looks the same from several corners, so it needs fewer ways.
+        ways = (way for run in runs for way in _ways_to_draw(run)[: len(template.distinct_turns)])
+        poses = np.concatenate([np.empty((0, 2, 3)), *(self._fits(way, size) for way in ways)])
+        poses = poses[np.sort(first_of_equal_rows(np.rint(poses.reshape(-1, 6) / _SAME_POSE)))]
         # Strokes measure from a pixel's corner, and poses from its middle.
         poses[:, :, 2] -= 0.5
         return poses
@@ -58,18 +63,18 @@ class ResizedCopies:
         maps = targets @ np.linalg.pinv(source).T
         squares = ((maps @ source.T - targets) ** 2).reshape(-1, 2 * len(source)).sum(axis=1)
         poses = maps.reshape(-1, 2, 3)[squares < len(source) * (_MOST_RESIDUAL * size) ** 2]
-        return poses[_is_resized(poses, size)]
+        return poses[is_resized(poses, size)]
 
     @cached_property
     def _landmarks(self) -> Floats:
         return _landmarks(self.strokes)
 
 
-def _is_resized(poses: Floats, size: float) -> Bools:
+def is_resized(poses: Floats, size: float) -> Bools:
     """Whether each pose differs from this diameter, but by no more than a copy may."""
     longer, shorter = np.linalg.svd(poses[:, :, :2] / size, compute_uv=False).T
     scales = np.sqrt(longer * shorter)
-    is_same = (longer < 1 + _SAME_SIZE) & (shorter > 1 - _SAME_SIZE)
+    is_same = size * np.maximum(longer - 1, 1 - shorter) < _SAME_SIZE
     is_in_range = (scales > 1 / MOST_SIZE_ERROR) & (scales < MOST_SIZE_ERROR)
     return np.asarray(~is_same & is_in_range & (longer <= MOST_STRETCH * shorter))
 
@@ -82,6 +87,18 @@ def _widest_runs(strokes: Strokes, length: int) -> list[Strokes]:
     spreads = np.linalg.svd(centred, compute_uv=False)[:, 1] / np.sqrt(length * _LANDMARKS)
     widest = np.argsort(-spreads, kind="stable")[:_RUNS]
     return [strokes.take(runs[at]) for at in widest if spreads[at] >= _LEAST_SPREAD]
+
+
+def _ways_to_draw(run: Strokes) -> list[Strokes]:
+    """The run itself, or a simple polygon begun at each of its corners.
+
+    Some programs begin every rectangle at its top left, however the symbol is turned.
+    """
+    corners = len(run.points) - 1
+    if len(run) > 1 or corners > _MOST_CORNERS or not np.allclose(run.points[0], run.points[-1]):
+        return [run]
+    orders = (np.arange(first, first + corners + 1) % corners for first in range(corners))
+    return [replace(run, points=run.points[order]) for order in orders]
 
 
 def _landmarks(strokes: Strokes) -> Floats:
