@@ -33,7 +33,8 @@ def by_strokes(page, bank):
 
 
 def by_edges(page, bank):
-    return EdgeSearch(page.colours, False, np.empty((0, 4)), bank).proposals(bank.templates[0], 1)
+    search = EdgeSearch(page.colours, False, page.strokes, np.empty((0, 4)), bank)
+    return search.proposals(bank.templates[0], 1)
 
 
 def by_pixels(page, bank):
