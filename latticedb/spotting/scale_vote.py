@@ -30,7 +30,7 @@ _LEAST_EVIDENCE = 1.3
 _OWN_SCALE_ADVANTAGE = 2.0  # another scale needs this many times the evidence of scale 1
 
 
-class Verdict(NamedTuple):
+class Outcome(NamedTuple):
     """The scale at which to expect a template.
 
     It is not final while the evidence is too weak. The template then takes part in the next vote,
@@ -50,19 +50,19 @@ class ScaleVote:
         self._is_decisive = evidence >= _LEAST_EVIDENCE
         self._has_most_classes = has_most_classes(voters_for(sure, self._winner), classes)
 
-    def verdict(self, template: Template, is_from_this_plan: bool) -> Verdict:
+    def verdict(self, template: Template, is_from_this_plan: bool) -> Outcome:
         """The scale of a template, given whether it was boxed on this sheet, outside a legend."""
         own = [one for one in self._sure if one.template is template]
         agrees = self._is_decisive and voters_for(own, self._winner)
         if template.origin and template.origin.legend and own and not agrees:
             # A plan has one scale as a whole, but a legend may draw each row at its own.
-            return Verdict(_commonest_scale(own)[0], is_final=True)
+            return Outcome(_commonest_scale(own)[0], is_final=True)
         if not self._is_decisive:
-            return Verdict(1.0, is_final=False)
+            return Outcome(1.0, is_final=False)
         if is_from_this_plan and not self._has_most_classes:
             # One class that has smaller look-alikes does not overrule the user's box.
-            return Verdict(1.0, is_final=True)
-        return Verdict(self._winner, is_final=True)
+            return Outcome(1.0, is_final=True)
+        return Outcome(self._winner, is_final=True)
 
 
 def voters_for(sure: Sequence[Proposal], scale: float) -> list[Template]:
