@@ -90,12 +90,7 @@ def find_classes(
         raise InputError(f"The limit is at most {_MOST_CLASSES} classes, not {limit:,}.")
     from latticedb.database.reviews import reviewer
     from latticedb.formats.stamps import with_stamp
-    from latticedb.spotting.discovery.search import (
-        Discovery,
-        drop_weak_classes,
-        totals,
-        with_labels,
-    )
+    from latticedb.spotting.discovery.search import Discovery, totals
     from latticedb.spotting.sheets import list_sheets
 
     client.head_to_replace(name, replace)
@@ -106,20 +101,17 @@ def find_classes(
         outputs.prepare([folder / "figures.png", folder / "lattice.svg"], folder)
 
     discovery = Discovery(list_sheets(sources), legend, client.progress, client.notify)
-    tried, content, found = discovery.train_and_spot(discovery.classes(limit))
-    classes = with_labels(drop_weak_classes(tried, found))
-    if content is None or not classes:
+    classes, content, found = discovery.train_and_spot(discovery.classes(limit))
+    if content is None:
         client.notify(
             "No symbol repeats on these sheets, so no classifier was stored. To count a symbol "
             "that is drawn once, box an example of it and train on that."
         )
         return [], {}
-    if classes != tried:
-        content = discovery.train(classes)
     Builder(client, on_demand=True).store(name, LatticeData(content), replace, discard)
     # The stored classifier may have taken over examples that people added to an older one.
     stored = client.classifier(name, 0).content
-    if classes != tried or len(stored.examples) != len(content.examples):
+    if len(stored.examples) != len(content.examples):
         found = discovery.spot(stored)
     review = reviewer(client, name)
     counts = totals(review(sheet, one) for sheet, one in found.items())

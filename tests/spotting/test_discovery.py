@@ -15,14 +15,15 @@ from latticedb.formats.images import png_bytes
 from latticedb.formats.samples import Pictures
 from latticedb.messages import silent
 from latticedb.spotting import findings
-from latticedb.spotting.boxes import Box, overlaps
+from latticedb.spotting.boxes import Box, Hit, overlaps
 from latticedb.spotting.discovery import pages
 from latticedb.spotting.discovery.classes import variants_of
 from latticedb.spotting.discovery.naming import match_legend_rows
-from latticedb.spotting.discovery.search import OPTIONS
+from latticedb.spotting.discovery.search import OPTIONS, DiscoveredClass, Discovery, with_labels
 from latticedb.spotting.discovery.survey import survey
 from latticedb.spotting.examples import cut_example
 from latticedb.spotting.proposing.stroke_search import StrokeSearch
+from latticedb.spotting.reports import Spotted
 from latticedb.spotting.sheets import list_sheets, open_page
 from latticedb.spotting.spotter import Spotter
 
@@ -314,3 +315,27 @@ def test_a_figure_that_fits_everywhere_is_passed_over(store, told, tmp_path, mon
     (tmp_path / "scan.png").write_bytes(png_bytes(open_page(canvas.pdf()).pixels))
     assert [one.count for one in store.discover("scan", tmp_path / "scan.png")] == [4]
     assert "Passed over figure 1, which fits in too many places to count." in told
+
+
+def test_a_class_that_inherits_a_likelier_ones_symbols_from_a_dropped_one_is_dropped(monkeypatch):
+    boxes = [Box(50 * at, 0, 50 * at + 30, 30) for at in range(12)]
+    mined_at = [boxes[:8], boxes[8:11], boxes[11:]]
+    classes = with_labels(
+        [
+            DiscoveredClass("", (), family, places=tuple(("sheet", box) for box in own))
+            for family, own in enumerate(mined_at)
+        ]
+    )
+
+    def spot(self, trained):
+        """The last class always wins half of the places where the first was mined."""
+        winners = {box: one.label for one in trained for _, box in one.places}
+        winners |= dict.fromkeys(boxes[:4], trained[-1].label)
+        hits = tuple(Hit(label, *box, 0.9) for box, label in winners.items())
+        return {"sheet": Spotted("sheet", 600, 30, hits)}
+
+    monkeypatch.setattr(Discovery, "train", lambda self, classes: classes)
+    monkeypatch.setattr(Discovery, "spot", spot)
+    kept, _, found = Discovery([], None, silent, print).train_and_spot(classes)
+    assert kept == classes[:1]
+    assert [hit.label for hit in found["sheet"].hits] == ["figure 1"] * 8

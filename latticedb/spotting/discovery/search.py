@@ -137,18 +137,26 @@ class Discovery:
     def train_and_spot(
         self, classes: list[DiscoveredClass]
     ) -> tuple[list[DiscoveredClass], Content | None, dict[Sheet, Spotted]]:
-        """Train on the classes and spot them, dropping any that fits in too many places to count.
+        """Train on the classes and spot them, until none is weak or fits in too many places.
+
+        A dropped class leaves its hits to the others, which can show that one of them only repeats
+        a likelier class. So the classes are judged again after every count.
 
         Returns the classes that remain, their classifier if there are any, and its hits.
         """
         while classes:
             content = self.train(classes)
             try:
-                return classes, content, self.spot(content)
+                found = self.spot(content)
             except CrowdedError as error:
                 self._notify(f"Passed over {error.label}, which fits in too many places to count.")
                 at = [one.label for one in classes].index(error.label)
                 classes = classes[:at] + classes[at + 1 :]
+                continue
+            kept = with_labels(drop_weak_classes(classes, found))
+            if kept == classes:
+                return classes, content, found
+            classes = kept
         return [], None, {}
 
     def _find_figures(self, most: int) -> list[SheetFigure]:
