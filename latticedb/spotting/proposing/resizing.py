@@ -63,7 +63,7 @@ class ResizedCopies:
         maps = targets @ np.linalg.pinv(source).T
         squares = ((maps @ source.T - targets) ** 2).reshape(-1, 2 * len(source)).sum(axis=1)
         poses = maps.reshape(-1, 2, 3)[squares < len(source) * (_MOST_RESIDUAL * size) ** 2]
-        return poses[is_resized(poses, size)]
+        return np.asarray(poses[is_resized(poses, size)])
 
     @cached_property
     def _landmarks(self) -> Floats:
